@@ -1,0 +1,55 @@
+"""Data contracts for Apache Airflow, enforced by Great Expectations."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from airflow_contracts.contract import Contract, load_contract
+    from airflow_contracts.errors import ContractError, GateError, SourceError, StoreError, UsageError
+    from airflow_contracts.gate import check
+    from airflow_contracts.operators.gate import ContractGateOperator
+    from airflow_contracts.operators.quarantine import QuarantineOperator
+    from airflow_contracts.report import Report
+    from airflow_contracts.sensors.freshness import ContractFreshnessSensor
+    from airflow_contracts.source import File
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Contract",
+    "ContractError",
+    "ContractFreshnessSensor",
+    "ContractGateOperator",
+    "File",
+    "GateError",
+    "QuarantineOperator",
+    "Report",
+    "SourceError",
+    "StoreError",
+    "UsageError",
+    "check",
+    "load_contract",
+]
+
+# Resolved on first use: provider discovery imports this package before Airflow's configuration exists.
+_MODULES = {
+    "Contract": "contract",
+    "ContractError": "errors",
+    "ContractFreshnessSensor": "sensors.freshness",
+    "ContractGateOperator": "operators.gate",
+    "File": "source",
+    "GateError": "errors",
+    "QuarantineOperator": "operators.quarantine",
+    "Report": "report",
+    "SourceError": "errors",
+    "StoreError": "errors",
+    "UsageError": "errors",
+    "check": "gate",
+    "load_contract": "contract",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,180 @@
+"""From a YAML file to a Contract, or to a list of everything that is wrong with it."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import get_args
+from zoneinfo import ZoneInfo, available_timezones
+
+import polars as pl
+import semver
+
+from airflow_contracts.contract.columns import COLUMN_KEYS, read_column
+from airflow_contracts.contract.dialect import CSV_KEYS, read_dialect
+from airflow_contracts.contract.model import Contract, Tolerance
+from airflow_contracts.document import (
+    COUNT,
+    TEXT,
+    Fields,
+    Key,
+    Node,
+    list_of,
+    map_of,
+    object_of,
+    parse_document,
+    read_text,
+)
+from airflow_contracts.errors import ContractError
+from airflow_contracts.rules import CONTRACT_RULES
+from airflow_contracts.rules.allowed import WARNING_SPELLING
+from airflow_contracts.rules.base import Declared, Rule
+from airflow_contracts.rules.keys import PrimaryKey
+from airflow_contracts.rules.required import Required
+from airflow_contracts.rules.structure import ExtraColumns, ExtraPolicy, Present, Readable, Record, Type
+from airflow_contracts.values.column import Column, Dialect, folded
+from airflow_contracts.wording import suggestion
+
+SUFFIXES = (".yaml", ".yml")
+_POLICIES: tuple[ExtraPolicy, ...] = get_args(ExtraPolicy)
+_PERCENT = r"^([0-9]{1,3}(?:\.[0-9]{1,12})?) ?%$"
+_NAMES = {"anyOf": [TEXT, list_of(TEXT)]}
+CONTRACT_KEYS = (
+    Key("name", TEXT, "It names the data, such as daily_orders.", indonesian="nama", needed=True),
+    Key("version", {"type": ["string", "number"]}, "It is a version such as 1.0.0.", indonesian="versi", needed=True),
+    Key("owner", TEXT, "It is the team that produces the data.", indonesian="pemilik", needed=True),
+    Key("consumers", _NAMES, "The teams that use the data.", indonesian="konsumen"),
+    Key("description", TEXT, "What the data is.", indonesian="deskripsi"),
+    Key("tolerance", {"anyOf": [COUNT, TEXT | {"pattern": _PERCENT}]}, "Rows that may be quarantined: 10, or 1%."),
+    Key("timezone", TEXT, "The zone of times that carry no offset (default UTC)."),
+    Key("extra_columns", {"enum": list(_POLICIES)}, "What to do with columns that the contract lacks."),
+    Key("columns", map_of(object_of(COLUMN_KEYS)), "It gives each column's type.", indonesian="kolom", needed=True),
+    *(key for rule in CONTRACT_RULES for key in rule.keys),
+    Key("warn", _NAMES, "The ids of the rules that only warn."),
+    Key("csv", object_of(CSV_KEYS), "How delimited text is written."),
+)
+
+
+def load_contract(path: str | os.PathLike[str]) -> Contract:
+    """Load a contract file. Raises ContractError, which lists every problem with its line."""
+    return parse_contract(read_text(Path(path)), os.fspath(path))
+
+
+def find_contract(name: str, folders: Sequence[Path]) -> Path:
+    """The file that a path or a name means. A name is a file in the first of the folders that has it."""
+    has_suffix = name.lower().endswith(SUFFIXES)
+    endings = [""] if has_suffix else SUFFIXES
+    candidates = [folder / f"{name}{ending}" for folder in folders for ending in endings]
+    for path in [*candidates, Path(name)] if not has_suffix else [Path(name), *candidates]:
+        if path.is_file():
+            return path
+    known = sorted({path.stem for folder in folders for path in folder.glob("*.y*ml")} - {"teams"})
+    looked = f" Looked in {', '.join(map(str, folders))}." if folders and not os.path.isabs(name) else ""
+    fix = suggestion(Path(name).stem, known) if known else "Give the path of its file, or set [contracts] folder."
+    raise ContractError(f'There is no contract "{name}".{looked} {fix}')
+
+
+def parse_contract(text: str, file: str) -> Contract:
+    root = parse_document(text, file, "the contract")
+    with root.going_on():
+        contract = _read(root.fields(CONTRACT_KEYS), text)
+    root.problems.raise_any()
+    return contract
+
+
+def _read(fields: Fields, text: str) -> Contract:
+    timezone = fields.get("timezone", _timezone, "UTC")
+    columns, rules, warn = _read_columns(fields, timezone)
+    declared = Declared(columns, timezone)
+    for rule_class in CONTRACT_RULES:
+        with fields.node.going_on():
+            rules += rule_class.read(fields, declared)
+    policy: ExtraPolicy = fields.get("extra_columns", lambda node: node.choice(_POLICIES)) or "keep"
+    valid = {name: column for name, column in columns.items() if column}
+    needed = {c for rule in rules if isinstance(rule, Required | PrimaryKey) for c in rule.columns}
+    presence = [Present(column, column in needed) for column in valid.values()]
+    rules = [Readable(), *presence, ExtraColumns(policy, tuple(valid)), Record(), *rules]
+    for rule_id, uses in Counter(rule.id for rule in rules).items():
+        if uses > 1:
+            fields.node.note(f'two rules have the id "{rule_id}". Rename the check, expectation or column.')
+    warn.update(fields.get("warn", lambda node: node.each(lambda item: _warning(item, rules)), []))
+    return Contract(
+        name=fields.get("name", Node.name, ""),
+        version=fields.get("version", _version, ""),
+        owner=fields.get("owner", Node.name, ""),
+        consumers=tuple(fields.get("consumers", lambda node: node.each(Node.name), [])),
+        description=fields.get("description", Node.text),
+        tolerance=fields.get("tolerance", _tolerance, Tolerance()),
+        timezone=timezone,
+        extra_columns=policy,
+        dialect=fields.get("csv", read_dialect, Dialect()),
+        columns=valid,
+        rules=tuple(rules),
+        warn=frozenset(warn | ({ExtraColumns.id} if policy != "block" else set())),
+        text=text,
+        file=fields.node.problems.file,
+    )
+
+
+def _read_columns(fields: Fields, timezone: str) -> tuple[dict[str, Column | None], list[Rule], set[str]]:
+    columns: dict[str, Column | None] = {}
+    rules: list[Rule] = []
+    warn: set[str] = set()
+    spellings: dict[str, str] = {}
+    entries = fields.get("columns", lambda node: node.entries() or node.refuse("the contract has no columns. Add one."))
+    for written, node in (entries or {}).items():
+        name = written.strip()
+        columns[name] = None
+        with node.going_on():
+            if not name:
+                node.refuse("a column has a blank name. Give it one.")
+            if spellings.setdefault(folded(name), written) != written:
+                node.refuse(f'columns "{spellings[folded(name)]}" and "{written}" match the same name. Keep one.')
+            column_fields = node.called(f'column "{name}"').fields(COLUMN_KEYS)
+            column, own_rules = read_column(name, column_fields, timezone)
+            columns[name] = column
+            rules += [Type(column), *own_rules]
+            if WARNING_SPELLING in column_fields.spellings:
+                warn.add(f"{name}.allowed")
+    return columns, rules, warn
+
+
+def _warning(node: Node, rules: list[Rule]) -> str:
+    by_id = {rule.id: rule for rule in rules}
+    rule_id = node.text()
+    if rule_id not in by_id:
+        node.refuse(f'warn names "{rule_id}", which is not a rule of this contract. {suggestion(rule_id, by_id)}')
+    rule = by_id[rule_id]
+    if isinstance(rule, Readable | Record | Type):
+        node.refuse(f'"{rule_id}" always blocks, since what cannot be read cannot be published. Remove it from warn.')
+    if isinstance(rule, ExtraColumns) and rule.policy == "block":
+        node.refuse("extra_columns is set to block, and also listed in warn. Choose one.")
+    return rule_id
+
+
+def _timezone(node: Node) -> str:
+    name = node.text()
+    try:
+        ZoneInfo(name)
+        pl.Series([0], dtype=pl.Datetime).dt.replace_time_zone(name)
+    except (KeyError, ValueError, OSError, pl.exceptions.PolarsError):
+        fix = suggestion(name, sorted(available_timezones()))
+        node.refuse(f'"{name}" is not a time zone. {fix if fix.startswith("Did") else "Write one such as Asia/Jakarta."}')
+    return name
+
+
+def _version(node: Node) -> str:
+    try:
+        return str(semver.Version.parse(node.text(), optional_minor_and_patch=True))
+    except ValueError:
+        node.wrong("a version such as 1.2.0")
+
+
+def _tolerance(node: Node) -> Tolerance:
+    if (percent := re.fullmatch(_PERCENT, node.text())) and Decimal(percent[1]) <= 100:
+        return Tolerance(Decimal(percent[1]), percent=True)
+    if re.fullmatch("[0-9]{1,18}", node.text()):
+        return Tolerance(Decimal(node.text()))
+    node.wrong("a whole number of rows, such as 10, or a share up to 100%, such as 0.5%")

@@ -1,0 +1,61 @@
+"""A contract as it is once loaded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
+from typing import TypeVar
+
+from airflow_contracts.rules.base import Rule
+from airflow_contracts.rules.freshness import Freshness
+from airflow_contracts.rules.structure import ExtraPolicy, Present
+from airflow_contracts.values.column import Column, Dialect
+from airflow_contracts.wording import counted
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How many rows may be quarantined before the whole batch is held."""
+
+    amount: Decimal = Decimal(0)
+    percent: bool = False
+
+    def allows(self, bad: int, total: int) -> bool:
+        return bad <= (Fraction(self.amount) * total / 100 if self.percent else self.amount)
+
+    def __str__(self) -> str:
+        return f"{self.amount}%" if self.percent else counted(int(self.amount), "row")
+
+
+@dataclass(frozen=True)
+class Contract:
+    name: str
+    version: str
+    owner: str
+    consumers: tuple[str, ...]
+    description: str | None
+    tolerance: Tolerance
+    timezone: str
+    extra_columns: ExtraPolicy
+    dialect: Dialect
+    columns: Mapping[str, Column]
+    rules: tuple[Rule, ...]
+    warn: frozenset[str]
+    text: str = field(compare=False, repr=False)
+    file: str = field(compare=False)
+
+    def rules_of(self, kind: type[R]) -> list[R]:
+        return [rule for rule in self.rules if isinstance(rule, kind)]
+
+    def only_warns(self, rule: Rule) -> bool:
+        return rule.id in self.warn or (isinstance(rule, Present) and not rule.needed)
+
+    @property
+    def freshness(self) -> Freshness | None:
+        return next(iter(self.rules_of(Freshness)), None)
+
+    @property
+    def has_pii(self) -> bool:
+        return any(column.pii for column in self.columns.values())

@@ -1,0 +1,103 @@
+"""The result of a check. It is frozen, fits in JSON, and holds no personal or undeclared value."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+FORMAT = 1
+
+Verdict = Literal["passed", "partial", "failed"]
+Mode = Literal["enforce", "observe"]
+
+
+@dataclass(frozen=True)
+class Sample:
+    row: int
+    value: str | None
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    id: str
+    column: str | None
+    severity: Literal["block", "warn"]
+    status: Literal["passed", "failed", "not_run"]
+    count: int
+    message: str
+    samples: tuple[Sample, ...] = ()
+
+    @property
+    def blocks(self) -> bool:
+        return self.status == "failed" and self.severity == "block"
+
+
+@dataclass(frozen=True)
+class Rows:
+    total: int
+    accepted: int
+    quarantined: int
+    held: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The Airflow task that ran a check."""
+
+    dag_id: str
+    task_id: str
+    run_id: str
+    map_index: int = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    format: int = FORMAT
+    contract: str
+    version: str
+    owner: str
+    consumers: tuple[str, ...]
+    batch: str
+    verdict: Verdict
+    summary: str
+    """Why the verdict is what it is, in a sentence."""
+    mode: Mode
+    rows: Rows | None
+    rules: tuple[RuleResult, ...] = field(repr=False)
+    accepted: str | None = None
+    quarantine: str | None = None
+    held_source: str | None = None
+    """The folder with a byte-exact copy of a failed batch's files."""
+    sources: tuple[str, ...]
+    title_lines: int
+    """How many lines above the header were skipped."""
+    as_of: str
+    checked_at: str
+    origin: Origin | None = None
+
+    @property
+    def failures(self) -> list[RuleResult]:
+        """The rules that failed, those that block first."""
+        return sorted((rule for rule in self.rules if rule.status == "failed"), key=lambda rule: not rule.blocks)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = _with_lists(asdict(self))
+        return plain
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        nested = {
+            "consumers": tuple(data["consumers"]),
+            "sources": tuple(data["sources"]),
+            "rows": data["rows"] and Rows(**data["rows"]),
+            "origin": data["origin"] and Origin(**data["origin"]),
+            "rules": tuple(
+                RuleResult(**rule | {"samples": tuple(Sample(**sample) for sample in rule["samples"])})
+                for rule in data["rules"]
+            ),
+        }
+        return cls(**data | nested)
+
+
+def _with_lists(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_lists(member) for key, member in value.items()}
+    return [_with_lists(item) for item in value] if isinstance(value, tuple) else value

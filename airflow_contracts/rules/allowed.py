@@ -1,0 +1,50 @@
+"""A column with a fixed list of values."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from airflow_contracts.document import VALUE, Fields, Key, list_of
+from airflow_contracts.rules.base import ColumnRule, Question, Stock, ValueRule, Values
+from airflow_contracts.rules.exact import stock_values
+from airflow_contracts.values.column import Column
+from airflow_contracts.values.literals import Literals, literals
+from airflow_contracts.wording import listed
+
+IN_SET = "expect_column_values_to_be_in_set"
+WARNING_SPELLING = "nilai_diizinkan"
+
+
+@dataclass(frozen=True)
+class Allowed(ColumnRule, ValueRule):
+    choices: Literals
+    suffix = "allowed"
+    on_distinct_values = True
+    keys = (Key("allowed", list_of(VALUE) | {"minItems": 1}, "The only values allowed.", indonesian=WARNING_SPELLING),)
+
+    @classmethod
+    def read(cls, fields: Fields, column: Column) -> Self | None:
+        node = fields["allowed"]
+        return cls(column, literals(node.items() or node.refuse(f"{node.label} is empty. List the values."), column))
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.column.name} is one of {listed(self.choices.texts)}"
+
+    @property
+    def fault(self) -> str:
+        return f"not one of {listed(self.choices.texts)}"
+
+    def question(self, values: Values) -> Question:
+        return Question.about(_as_text(values[self.column.name]), IN_SET, value_set=_as_text(self.choices.values).to_list())
+
+    def stock(self) -> Stock:
+        value_set, caveat = stock_values(self.choices.values)
+        return Stock(self.on_source(IN_SET, value_set=value_set), caveat)
+
+
+def _as_text(values: pl.Series) -> pl.Series:
+    """Equal typed values have equal texts, which GX compares exactly."""
+    text = values.cast(pl.String)
+    return text.replace("-0.0", "0.0") if values.dtype.is_float() else text

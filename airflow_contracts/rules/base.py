@@ -1,0 +1,166 @@
+"""What every rule knows: its YAML keys, its sentence, and what to ask Great Expectations."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self, TypeAlias
+
+import polars as pl
+
+from airflow_contracts.document import Fields, Key, Node
+from airflow_contracts.values.column import TYPES, Column, TypeName
+from airflow_contracts.wording import counted, suggestion
+
+Status: TypeAlias = Literal["passed", "failed", "not_run"]
+Values: TypeAlias = Mapping[str, pl.Series]
+"""Typed values by column name."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """A GX expectation as plain data."""
+
+    type: str
+    kwargs: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Question:
+    """An expectation, and the columns to run it on."""
+
+    expectation: Expectation
+    columns: Values
+
+    @classmethod
+    def about(cls, values: pl.Series, expectation_type: str, **kwargs: Any) -> "Question":
+        return cls(Expectation(expectation_type, {"column": "value", **kwargs}), {"value": values})
+
+    @classmethod
+    def whether(cls, holds: pl.Series) -> "Question":
+        """About a derived column of truth values, in which null passes."""
+        return cls.about(holds.cast(pl.Float64), "expect_column_values_to_be_between", min_value=1)
+
+
+@dataclass(frozen=True)
+class Stock:
+    """A rule as stock GX can run it on the source's own columns, and what is lost on the way."""
+
+    expectation: Expectation | None
+    caveat: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The result of a rule about the whole batch."""
+
+    status: Status
+    message: str
+
+
+@dataclass(frozen=True)
+class Declared:
+    """The columns of the contract being read. One whose type was refused is None."""
+
+    columns: Mapping[str, Column | None]
+    timezone: str
+
+    def named(self, node: Node, name: str | None = None) -> Column:
+        name = node.name() if name is None else name
+        if name not in self.columns:
+            node.refuse(f'{node.label} names "{name}", which is not a column. {suggestion(name, self.columns)}')
+        return self.columns[name] or node.give_up()
+
+
+class Rule(ABC):
+    keys: ClassVar[tuple[Key, ...]] = ()
+    kind: ClassVar[Literal["schema", "business"]] = "business"
+
+    @property
+    @abstractmethod
+    def id(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def sentence(self) -> str:
+        """The promise, in words."""
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """The columns that the rule reads."""
+        return ()
+
+    @property
+    def reads_pii(self) -> bool:
+        return any(column.pii for column in self.columns)
+
+    @abstractmethod
+    def stock(self) -> Stock: ...
+
+
+class RowRule(Rule):
+    """A rule that names the rows which break it."""
+
+    @property
+    def reason(self) -> str:
+        """Why one row is in quarantine."""
+        return f"The row breaks the promise that {self.sentence}"
+
+    def summary(self, count: int) -> str:
+        return f"{counted(count, 'row breaks', 'rows break')} the promise that {self.sentence}"
+
+
+class ValueRule(RowRule):
+    """A row rule that GX decides from the row alone."""
+
+    on_distinct_values: ClassVar[bool] = False
+    """Whether few values are expected, so that GX need see each only once."""
+
+    @abstractmethod
+    def question(self, values: Values) -> Question: ...
+
+
+class ContractRule(Rule):
+    """A rule that is written at the top level of a contract."""
+
+    @classmethod
+    @abstractmethod
+    def read(cls, fields: Fields, declared: Declared) -> Iterator[Rule]: ...
+
+
+@dataclass(frozen=True)
+class OnColumn(Rule):
+    column: Column
+    suffix: ClassVar[str]
+
+    @property
+    def id(self) -> str:
+        return f"{self.column.name}.{self.suffix}"
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (self.column,)
+
+    def on_source(self, expectation_type: str, **kwargs: Any) -> Expectation:
+        return Expectation(expectation_type, {"column": self.column.name, **kwargs})
+
+
+class ColumnRule(OnColumn, RowRule):
+    """A rule that is written among a column's keys."""
+
+    types: ClassVar[tuple[TypeName, ...]] = TYPES
+
+    @classmethod
+    @abstractmethod
+    def read(cls, fields: Fields, column: Column) -> Self | None: ...
+
+    @property
+    @abstractmethod
+    def fault(self) -> str:
+        """What a bad value is, such as "missing"."""
+
+    @property
+    def reason(self) -> str:
+        return f"{self.column.name} is {self.fault}"
+
+    def summary(self, count: int) -> str:
+        return f"{counted(count, 'value is', 'values are')} {self.fault}"

@@ -1,0 +1,40 @@
+"""A column that may not be null."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from airflow_contracts.document import FLAG, Fields, Key, Node
+from airflow_contracts.rules.base import ColumnRule, Question, Stock, ValueRule, Values
+from airflow_contracts.values.column import Column
+from airflow_contracts.values.series import VALUE, computed
+
+NOT_NULL = "expect_column_values_to_not_be_null"
+
+
+@dataclass(frozen=True)
+class Required(ColumnRule, ValueRule):
+    suffix = "required"
+    kind = "schema"
+    keys = (Key("required", FLAG, "Whether every row must have a value.", indonesian="wajib"),)
+
+    @classmethod
+    def read(cls, fields: Fields, column: Column) -> Self | None:
+        return cls(column) if fields.get("required", Node.flag) else None
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.column.name} always has a value"
+
+    @property
+    def fault(self) -> str:
+        return "missing"
+
+    def question(self, values: Values) -> Question:
+        # Only the nulls matter, so the values need not be copied into pandas.
+        same_nulls = computed(values[self.column.name], pl.when(VALUE.is_not_null()).then(pl.lit(1, pl.Float32)))
+        return Question.about(same_nulls, NOT_NULL)
+
+    def stock(self) -> Stock:
+        return Stock(self.on_source(NOT_NULL))

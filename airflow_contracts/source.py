@@ -1,0 +1,42 @@
+"""How a DAG author names a batch. Imported when a DAG is parsed, so it only holds arguments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, ClassVar, Protocol, TypeAlias, runtime_checkable
+
+
+@runtime_checkable
+class StoragePath(Protocol):
+    """A path that brings its own fsspec file system, such as a ``UPath`` or an ``ObjectStoragePath``."""
+
+    @property
+    def fs(self) -> Any: ...
+    @property
+    def path(self) -> str: ...
+
+
+Place: TypeAlias = str | PathLike[str] | StoragePath
+
+
+@dataclass
+class File:
+    """A file, folder or glob, with what its path cannot say.
+
+    :param conn_id: The Airflow connection that opens the path.
+    :param format: ``csv``, ``jsonl`` or ``parquet``, where the name has no telling extension.
+    """
+
+    template_fields: ClassVar[tuple[str, ...]] = ("path", "conn_id")
+
+    path: Place
+    conn_id: str | None = None
+    format: str | None = None
+
+
+Source: TypeAlias = Place | File | Sequence[Place | File]
+
+
+def as_files(source: Source) -> list[File]:
+    parts = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
+    return [part if isinstance(part, File) else File(part) for part in parts]

@@ -1,0 +1,1 @@
+"""From files to typed chunks, one at a time."""

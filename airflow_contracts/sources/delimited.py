@@ -1,0 +1,162 @@
+"""Delimited text. A regular block goes to Polars' CSV parser, and any other is taken apart by the grammar.
+
+No CSV parser is trusted with an irregular block: they pad short rows, and let an unclosed quote swallow records.
+"""
+
+import codecs
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from airflow_contracts.sources.files import SourceFile
+from airflow_contracts.sources.header import HEAD_BYTES, find_header
+from airflow_contracts.sources.records import (
+    CHUNK_CELLS,
+    CHUNK_ROWS,
+    MAX_RECORD_BYTES,
+    Header,
+    Records,
+    UnreadableError,
+    too_long,
+)
+from airflow_contracts.sources.text import TextFile
+from airflow_contracts.values.cells import TextCells, json_strings
+from airflow_contracts.values.column import Dialect, folded
+from airflow_contracts.values.series import only
+
+_LINES_IN_A_CELL = 100
+
+
+class DelimitedReader:
+    def __init__(self, file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> None:
+        self._text = TextFile(file, dialect.encoding)
+        self._dialect = dialect
+        with self._text.decoding(), closing(self._text.pieces(HEAD_BYTES)) as pieces:
+            head = codecs.getincrementaldecoder("utf-8")().decode(next(pieces, b""))
+        self._line = find_header(head, dialect, declared)
+        self._grammar = self._line.grammar
+        self._names = self._line.names
+        self._row_bytes = len(head) // (max(head.count("\n"), head.count("\r")) or 1) + 1
+        self._records_read = 0
+        self.header = Header(self._names, self._line.title_lines)
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        wanted = [at for at, name in enumerate(self._names) if only is None or folded(name) == only]
+        size = min(chunk_bytes, self._row_bytes * min(CHUNK_ROWS, CHUNK_CELLS // self._line.width))
+        pending = b""
+        with self._text.decoding():
+            for piece in chain(self._text.pieces(size, self._line.end), [None]):
+                if piece is None and not pending:
+                    return
+                block = pending + (piece or b"\n")
+                records, used = self._regular(block, wanted) or self._irregular(block, wanted, last=piece is None)
+                pending = block[used:]
+                if len(pending) > MAX_RECORD_BYTES:
+                    raise too_long()
+                if records.size:
+                    self._records_read += records.size
+                    yield records
+
+    def _regular(self, block: bytes, wanted: list[int]) -> tuple[Records, int] | None:
+        has_quotes = b'"' in block
+        end = _outside_quotes(block) if has_quotes else block.rfind(b"\n") + 1
+        body, width, named = block[:end], self._line.width, len(self._names)
+        if not 0 < end <= MAX_RECORD_BYTES or body.startswith(codecs.BOM_UTF8) or (has_quotes and width == 1):
+            return None
+        with suppress(pl.exceptions.PolarsError, OSError):
+            if not (self._grammar.is_regular(body.decode(), width) if has_quotes else _has_plain_line_ends(body)):
+                return None
+            schema = dict.fromkeys(map(str, range(width)), pl.String)
+            frame = pl.read_csv(body, has_header=False, separator=self._grammar.delimiter, schema=schema)
+            columns = [column.alias("") for column in frame]
+            # Polars raises on a long row, and pads a short one, which leaves a null in the last column.
+            if columns[-1].has_nulls() and not has_quotes:
+                if _count(body, self._grammar.delimiter) != frame.height * (width - 1):
+                    return None
+            if any(column.null_count() < frame.height for column in columns[named:]):
+                return None
+            columns = [column.fill_null("") for column in _without_blank_rows(columns[:named])]
+            return self._as_records({at: columns[at] for at in wanted}, len(columns[0])), end
+        return None
+
+    def _irregular(self, block: bytes, wanted: list[int], *, last: bool) -> tuple[Records, int]:
+        end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
+        text = block[:end].decode()
+        if '"' in text:
+            lines = self._grammar.records(text)
+            if not last:
+                end -= len(lines[-1].encode())
+                lines = lines.head(-1)
+            lines = lines.str.strip_chars_end("\r\n")
+        else:
+            lines = self._grammar.lines(text)
+        if (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
+            raise too_long()
+        lines = lines.filter(~self._grammar.blank(lines, len(self._names)))
+        if len(unclosed := self._grammar.unclosed(lines).arg_true()):
+            raise UnreadableError(
+                f"a quote in record {self._records_read + unclosed[0] + 1:,} is never closed. "
+                'Close it, and write a quote inside a quoted cell as ""'
+            )
+        return self._taken_apart(lines, wanted), end
+
+    def _taken_apart(self, lines: pl.Series, wanted: list[int]) -> Records:
+        cells, named = self._grammar.cells(lines), len(self._names)
+        counts = cells.list.len()
+        flawed = (counts < named) | (cells.list.slice(named).list.join("").str.strip_chars() != "")
+        cells = only(cells, ~flawed) if flawed.any() else cells
+        sound = self._as_records({at: cells.list.get(at, null_on_oob=True) for at in wanted}, len(lines))
+
+        def received(positions: pl.Series) -> pl.Series:
+            return json_strings(lines.gather(positions)).zip_with(flawed.gather(positions), sound.received(positions))
+
+        flaws = counts.filter(flawed).cast(pl.String) + f" cells where the header has {named}"
+        return Records(len(lines), sound.cells, received, flawed.arg_true(), flaws.str.replace("^1 cells", "1 cell"))
+
+    def _as_records(self, columns: dict[int, pl.Series], size: int) -> Records:
+        def received(positions: pl.Series) -> pl.Series:
+            cells = pl.DataFrame({self._names[at]: column.gather(positions) for at, column in columns.items()})
+            return cells.to_struct("").struct.json_encode()
+
+        return Records(size, {self._names[at]: TextCells(c, self._dialect) for at, c in columns.items()}, received)
+
+
+def _count(data: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+
+
+def _has_plain_line_ends(body: bytes) -> bool:
+    """Polars does not end a line at a lone carriage return."""
+    if b"\r" not in body:
+        return True
+    data = np.frombuffer(body, np.uint8)
+    return bool((data[np.flatnonzero(data == ord("\r")) + 1] == ord("\n")).all())
+
+
+def _outside_quotes(block: bytes) -> int:
+    """The end of the last line with an even number of quotes before it, or 0."""
+    end, quotes = len(block), _count(block, '"')
+    for _ in range(_LINES_IN_A_CELL):
+        line_end = block.rfind(b"\n", 0, end)
+        quotes -= block.count(b'"', line_end + 1, end)
+        if line_end < 0 or quotes % 2 == 0:
+            return line_end + 1
+        end = line_end
+    return 0
+
+
+def _without_blank_rows(columns: list[pl.Series]) -> list[pl.Series]:
+    def empty(cells: pl.Series) -> pl.Series:
+        return (cells.str.strip_chars() == "").fill_null(True)
+
+    blank = empty(columns[0]).arg_true()
+    for column in columns[1:]:
+        if len(blank):
+            blank = blank.filter(empty(column.gather(blank)))
+    if not len(blank):
+        return columns
+    kept = pl.repeat(True, len(columns[0]), eager=True).scatter(blank, False)
+    return [column.filter(kept) for column in columns]

@@ -1,0 +1,70 @@
+"""What every format's reader gives, and the limits that they share."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import polars as pl
+import pyarrow as pa
+
+from airflow_contracts.values.cells import Cells
+from airflow_contracts.values.column import folded
+
+CHUNK_BYTES = 32 * 1024 * 1024
+CHUNK_CELLS = 4_000_000
+CHUNK_ROWS = 500_000
+MAX_RECORD_BYTES = 64 * 1024 * 1024
+MAX_COLUMNS = 10_000
+
+
+class UnreadableError(Exception):
+    """The file fails the rule ``readable``. The message goes into the report, so it holds no cell."""
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...] | None
+    """None where each record names its own columns."""
+    title_lines: int = 0
+    types: Mapping[str, pa.DataType] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Records:
+    """Consecutive records of one file, not yet typed."""
+
+    size: int
+    cells: Mapping[str, Cells]
+    """By the file's own names. A malformed record is null in every column."""
+    received: Callable[[pl.Series], pl.Series]
+    """The records at some positions, as JSON."""
+    malformed: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))
+    flaws: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    """What is wrong with each malformed record."""
+
+
+class Reader(Protocol):
+    header: Header
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        """All records in order. With ``only``, a folded name, other columns may be left out."""
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UnreadableError(f"it has more columns than the limit of {MAX_COLUMNS:,}")
+
+
+def check_names(names: Sequence[str], declared: Mapping[str, str]) -> None:
+    check_width(len(names))
+    first: dict[str, int] = {}
+    for number, name in enumerate(map(folded, names), 1):
+        if first.setdefault(name, number) != number:
+            called = f'"{declared[name]}"' if name in declared else "the same"
+            raise UnreadableError(f"columns {first[name]} and {number} are both named {called}. Rename or remove one")
+
+
+def too_long() -> UnreadableError:
+    return UnreadableError(
+        f"a record is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB. Look for an unclosed quote or bracket"
+    )

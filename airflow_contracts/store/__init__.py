@@ -1,0 +1,1 @@
+"""The only writer. See docs/store.md for the layout."""

@@ -1,0 +1,64 @@
+"""Writes the accepted rows as a folder of Parquet files with one schema."""
+
+import json
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.locations import Location
+from airflow_contracts.rules.required import Required
+from airflow_contracts.store.layout import create
+
+_PART_BYTES = 16 * 1024 * 1024
+_NULLABLE_IN_PANDAS = {"integer": ("int64", "Int64"), "boolean": ("bool", "boolean")}
+
+
+class AcceptedWriter:
+    def __init__(self, folder: Location, contract: Contract) -> None:
+        self._folder = folder
+        self._declared = [pa.field(name, column.nulls(0).to_arrow().type) for name, column in contract.columns.items()]
+        self._metadata = _pandas_metadata(contract)
+        self._waiting: list[pa.Table] = []
+        self._widths: list[int] = []
+
+    def write(self, rows: pa.Table) -> None:
+        self._waiting.append(rows)
+        if sum(table.nbytes for table in self._waiting) >= _PART_BYTES:
+            self._flush(rows.schema)
+
+    def finish(self, undeclared: Sequence[pa.Field]) -> None:
+        schema = pa.schema([*self._declared, *undeclared])
+        if self._waiting or not self._widths:
+            self._flush(schema)
+        # JSON can bring a new key late. Readers take the first part's schema, and would drop that column.
+        for number, width in enumerate(self._widths):
+            if width < len(schema):
+                with self._folder.fs.open(self._part(number).path, "rb") as narrow:
+                    rows = pq.ParquetFile(narrow).read()
+                self._write_part(number, [rows], schema)
+
+    def _flush(self, schema: pa.Schema) -> None:
+        self._write_part(len(self._widths), self._waiting, schema)
+        self._widths.append(len(schema))
+        self._waiting = []
+
+    def _part(self, number: int) -> Location:
+        return self._folder / f"part-{number:06}.parquet"
+
+    def _write_part(self, number: int, tables: list[pa.Table], schema: pa.Schema) -> None:
+        rows = pa.concat_tables([schema.empty_table(), *tables], promote_options="default")
+        with create(self._part(number)) as out:
+            pq.write_table(rows.replace_schema_metadata(self._metadata), out, compression="snappy")
+
+
+def _pandas_metadata(contract: Contract) -> dict[str, str]:
+    """Without it, pandas reads integers beside a null as floats, and rounds the large ones."""
+    never_null = {rule.column for rule in contract.rules_of(Required) if not contract.only_warns(rule)}
+    columns = [
+        {"name": name, "field_name": name, "pandas_type": types[0], "numpy_type": types[1], "metadata": None}
+        for name, column in contract.columns.items()
+        if column not in never_null and (types := _NULLABLE_IN_PANDAS.get(column.type))
+    ]
+    return {"pandas": json.dumps({"index_columns": [], "column_indexes": [], "columns": columns})}

@@ -1,0 +1,90 @@
+"""Where things are in a store, and how its reports are found."""
+
+import hashlib
+import json
+import re
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import IO, Any
+
+from airflow_contracts.errors import StoreError
+from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.report import FORMAT, Report
+
+REPORT = "report.json"
+CONTRACT = "contract.yaml"
+ACCEPTED = "accepted"
+QUARANTINE = "quarantine.jsonl"
+HELD_SOURCE = "source"
+
+_PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
+_PATH_FIELDS = ("accepted", "quarantine", "held_source")
+
+
+def folder_name(name: str) -> str:
+    """One safe path segment for each name, also where the file system ignores letter case."""
+    if _PLAIN_NAME.fullmatch(name):
+        return name
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "-", name)[-80:].strip("-_") or "x"
+    return f"{readable}.{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:16]}"
+
+
+def new_attempt_id() -> str:
+    """Later attempts sort later."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(4)}"
+
+
+def resolved(report: Report, attempt: Location) -> Report:
+    """Stored paths are relative to the attempt, so that a store can be moved."""
+    paths = {name: str(attempt / path) for name in _PATH_FIELDS if (path := getattr(report, name))}
+    return replace(report, **paths)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Location
+
+    def batch_folder(self, contract: str, batch: str) -> Location:
+        return self.root / folder_name(contract) / "batches" / folder_name(batch)
+
+    def reports(self, contract: str, batch: str) -> Iterator[Report]:
+        """The committed attempts at a batch, newest first. The first is the current one."""
+        for attempt in reversed(children(self.batch_folder(contract, batch))):
+            if (stored := read_json(attempt / REPORT)) is not None:
+                yield resolved(Report.from_dict(stored), attempt)
+
+
+def children(folder: Location) -> list[Location]:
+    with faults_as(StoreError, f"list {folder}"):
+        folder.fs.invalidate_cache()
+        try:
+            paths = folder.fs.ls(folder.path, detail=False)
+        except FileNotFoundError:
+            return []
+    return [Location(folder.fs, path) for path in sorted(paths)]
+
+
+def read_json(file: Location) -> dict[str, Any] | None:
+    """None for a file that is absent, or that a killed writer left unfinished."""
+    with faults_as(StoreError, f"read {file}"):
+        try:
+            stored: dict[str, Any] = json.loads(file.fs.cat_file(file.path))
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return None
+    if stored["format"] > FORMAT:
+        raise StoreError(f"{file} was written by a newer airflow-contracts. Upgrade this one.")
+    return stored
+
+
+def write_bytes(file: Location, data: bytes) -> None:
+    with faults_as(StoreError, f"write {file}"), create(file) as out:
+        out.write(data)
+
+
+def create(file: Location) -> IO[bytes]:
+    if file.is_local:
+        file.fs.makedirs(file.path.rpartition("/")[0], exist_ok=True)
+    opened: IO[bytes] = file.fs.open(file.path, "wb")
+    return opened

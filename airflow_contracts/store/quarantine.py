@@ -1,0 +1,44 @@
+"""The quarantine's format: one line of JSON for each bad row."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from airflow_contracts.sources.batch import Chunk
+from airflow_contracts.verdict.ledger import Breach
+
+_ROWS_AT_ONCE = 50_000
+
+
+def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[bytes]:
+    file = f'"file":{json.dumps(chunk.file)},' if chunk.file else ""
+    for start in range(0, len(bad), _ROWS_AT_ONCE):
+        positions = bad.slice(start, _ROWS_AT_ONCE)
+        reasons = (
+            pl.concat(_reasons(breach, positions[0], positions[-1]) for breach in breaches)
+            .sort("position", maintain_order=True)
+            .group_by("position", maintain_order=True)
+            .agg("reason")
+        )
+        line = pl.concat_str(
+            pl.lit('{"row":'),
+            pl.col("position").cast(pl.Int64) + chunk.first_row,
+            pl.lit(f',{file}"data":'),
+            pl.lit(chunk.records.received(positions)),
+            pl.lit(',"reasons":['),
+            pl.col("reason").list.join(","),
+            pl.lit("]}\n"),
+        )
+        yield reasons.select(line.str.join().cast(pl.Binary)).item()
+
+
+def _reasons(breach: Breach, first: int, last: int) -> pl.DataFrame:
+    rule = breach.rule
+    hints = pl.lit(None, pl.String) if breach.hints is None else pl.lit(breach.hints)
+    found = breach.positions.to_frame("position").with_columns(hint=hints).filter(pl.col("position").is_between(first, last))
+    distinct = found["hint"].fill_null("").unique().to_list()
+    messages = (f"{rule.reason} ({hint})" if hint else rule.reason for hint in distinct)
+    texts = [json.dumps({"rule": rule.id, "kind": rule.kind, "message": m}, ensure_ascii=False) for m in messages]
+    reason = pl.col("hint").fill_null("").replace_strict(distinct, texts, return_dtype=pl.String)
+    return found.select("position", reason=reason)

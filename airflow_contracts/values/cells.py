@@ -1,0 +1,74 @@
+"""One column of one chunk as it arrived, and the cells of delimited text."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+import pyarrow as pa
+
+from airflow_contracts.values.column import Column, Dialect
+from airflow_contracts.values.series import VALUE, computed, only
+from airflow_contracts.values.text import from_text, text_hints
+
+
+@dataclass(frozen=True)
+class Typed:
+    values: pl.Series
+    """Null where the cell is null or not of the type."""
+    faults: pl.Series
+    """The positions of the cells that are not of the type."""
+    hints: pl.Series
+    """For each fault, the setting that would read it, or null."""
+
+    @classmethod
+    def absent(cls, column: Column, size: int) -> "Typed":
+        return cls(column.nulls(size), pl.Series(dtype=pl.UInt32), pl.Series(dtype=pl.String))
+
+
+class Cells(Protocol):
+    def typed(self, column: Column) -> Typed: ...
+
+    def shown(self, positions: pl.Series) -> pl.Series:
+        """The cells as text, for samples."""
+
+    def undeclared(self) -> pa.Array:
+        """The cells as they are published when the contract does not name their column."""
+
+
+def faults_between(arrived: pl.Series, values: pl.Series) -> pl.Series:
+    if arrived.null_count() == values.null_count():
+        return pl.Series(dtype=pl.UInt32)
+    return (arrived.is_not_null() & values.is_null()).arg_true()
+
+
+def typed_text(text: pl.Series, column: Column, dialect: Dialect, *, delimited: bool) -> Typed:
+    values = from_text(text, column, dialect)
+    faults = faults_between(text, values)
+    unread = text.gather(faults)
+    return Typed(values, faults, text_hints(unread, column, dialect, delimited=delimited) if len(faults) else unread)
+
+
+@dataclass(frozen=True)
+class TextCells:
+    text: pl.Series
+    dialect: Dialect
+
+    def typed(self, column: Column) -> Typed:
+        text = self._filled(trim=self.dialect.trim or column.type != "string")
+        return typed_text(text, column, self.dialect, delimited=True)
+
+    def shown(self, positions: pl.Series) -> pl.Series:
+        return self.text.gather(positions)
+
+    def undeclared(self) -> pa.Array:
+        return self._filled(trim=self.dialect.trim).to_arrow()
+
+    def _filled(self, *, trim: bool) -> pl.Series:
+        text = self.text.str.strip_chars() if trim else self.text
+        null = text.is_in(["", *self.dialect.null_values]) if self.dialect.null_values else text == ""
+        return only(text, ~null) if null.any() else text
+
+
+def json_strings(text: pl.Series) -> pl.Series:
+    """Each text as a JSON string."""
+    return computed(text, pl.struct(v=VALUE).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}"))

@@ -1,0 +1,73 @@
+"""A column's type, and the settings that say how its values are written."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+import polars as pl
+
+TypeName: TypeAlias = Literal["string", "integer", "number", "decimal", "boolean", "date", "timestamp"]
+TYPES: tuple[TypeName, ...] = get_args(TypeName)
+NUMERIC: tuple[TypeName, ...] = ("integer", "number", "decimal")
+TEMPORAL: tuple[TypeName, ...] = ("date", "timestamp")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: TypeName
+    description: str | None = None
+    pii: str | None = None
+    precision: int = 38
+    scale: int = 0
+    timezone: str = "UTC"
+    time_format: str | None = None
+    ambiguous: Literal["earliest", "latest"] | None = None
+    unit: Literal["us", "ns"] = "us"
+    truncate: bool = False
+
+    @property
+    def dtype(self) -> pl.DataType:
+        dtypes: dict[TypeName, pl.DataType] = {
+            "string": pl.String(),
+            "integer": pl.Int64(),
+            "number": pl.Float64(),
+            "decimal": pl.Decimal(self.precision, self.scale),
+            "boolean": pl.Boolean(),
+            "date": pl.Date(),
+            "timestamp": pl.Datetime(self.unit, "UTC"),
+        }
+        return dtypes[self.type]
+
+    @property
+    def noun(self) -> str:
+        if self.type == "decimal":
+            return f"a decimal({self.precision}, {self.scale})"
+        return "an integer" if self.type == "integer" else f"a {self.type}"
+
+    def nulls(self, count: int) -> pl.Series:
+        return pl.Series(dtype=self.dtype).clear(count)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How delimited text is written. What is None was not declared."""
+
+    delimiter: str | None = None
+    encoding: str | None = None
+    null_values: tuple[str, ...] = ()
+    decimal: str | None = None
+    thousands: str | None = None
+    trim: bool = True
+
+    @property
+    def decimal_mark(self) -> str:
+        return self.decimal or ("," if self.thousands == "." else ".")
+
+
+PLAIN = Dialect(decimal=".")
+"""Numbers as JSON and contracts write them, where 150.000 can only be one hundred and fifty."""
+
+
+def folded(name: str) -> str:
+    """What two spellings of one column name have in common."""
+    return name.strip().casefold()

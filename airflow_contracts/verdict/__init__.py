@@ -1,0 +1,1 @@
+"""From what the reader and the engine found to the report's rules and verdict."""

@@ -1,0 +1,28 @@
+"""What a report may show of cells and of undeclared names."""
+
+import re
+from collections.abc import Sequence
+
+from airflow_contracts.wording import listed, printable, shortened
+
+SAMPLE_CHARACTERS = 80
+NAMES_SHOWN = 10
+_NAME_CHARACTERS = 40
+_LIKE_A_VALUE = re.compile(r"@|[0-9](?:[ ()+.-]*[0-9]){8}")
+_LIKE_A_NAME = re.compile(r"[^\W\d][\w .-]*")
+
+
+def shape(value: str) -> str:
+    """Budi-17 becomes Aaaa-99."""
+    return "".join(
+        "9" if char.isnumeric() else "A" if char.isupper() else char if char.isascii() and not char.isalpha() else "a"
+        for char in value
+    )
+
+
+def names_shown(names: Sequence[str], *, maybe_cells: bool, has_pii: bool) -> str:
+    """Where no declared name is among them, the names may be the first record of a file that has no header."""
+    if maybe_cells and (has_pii or not all(map(_LIKE_A_NAME.fullmatch, names))):
+        return "names that are not shown, since none is in the contract and they may be data (is the header missing?)"
+    safe = [shape(name) if _LIKE_A_VALUE.search(name) else name for name in names]
+    return listed([printable(shortened(name, _NAME_CHARACTERS)) for name in safe], NAMES_SHOWN)

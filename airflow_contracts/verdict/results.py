@@ -1,0 +1,44 @@
+"""Puts the rules' results in order, and draws the verdict from them."""
+
+from collections.abc import Mapping, Sequence
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.report import Rows, RuleResult, Verdict
+from airflow_contracts.rules.base import Outcome, Rule
+from airflow_contracts.wording import counted
+
+
+def kept(rule: Rule) -> Outcome:
+    return Outcome("passed", f"Kept: {rule.sentence}")
+
+
+def batch_result(rule: Rule, outcome: Outcome, *, warns: bool) -> RuleResult:
+    column = rule.columns[0].name if len(rule.columns) == 1 else None
+    count = int(outcome.status == "failed")
+    return RuleResult(rule.id, column, "warn" if warns else "block", outcome.status, count, outcome.message)
+
+
+def all_results(contract: Contract, known: Mapping[str, RuleResult]) -> tuple[RuleResult, ...]:
+    """Every rule of the contract. One without a result says that it did not run."""
+    stopped = Outcome("not_run", "The check stopped before this rule")
+    return tuple(known.get(r.id) or batch_result(r, stopped, warns=contract.only_warns(r)) for r in contract.rules)
+
+
+def decide(contract: Contract, batch_rules: Sequence[RuleResult], total: int, bad: int) -> tuple[Verdict, Rows, str]:
+    """The verdict on a batch that was read to its end, where its rows go, and why."""
+    causes = [result.message for result in batch_rules if result.blocks]
+    share = f"{bad:,} of {counted(total, 'row')} ({bad / (total or 1):.2%}) broke a rule"
+    if bad and bad == total:
+        causes.append("Every row broke a rule")
+    elif not contract.tolerance.allows(bad, total):
+        causes.append(f"{share}, which is over the tolerance of {contract.tolerance}")
+    if causes:
+        return "failed", Rows(total, 0, bad, total - bad), summary_of(causes)
+    if bad:
+        return "partial", Rows(total, total - bad, bad, 0), f"{share}, within the tolerance of {contract.tolerance}."
+    return "passed", Rows(total, total, 0, 0), "No blocking rule was broken."
+
+
+def summary_of(causes: Sequence[str]) -> str:
+    more = [f"{counted(len(causes) - 3, 'more rule')} failed"] if len(causes) > 3 else []
+    return ". ".join([*causes[:3], *more]) + "."

@@ -1,0 +1,33 @@
+"""Judges whether a batch has the contract's columns."""
+
+from airflow_contracts.report import RuleResult
+from airflow_contracts.rules.base import Outcome
+from airflow_contracts.rules.structure import ExtraColumns, Present
+from airflow_contracts.sources.batch import Batch
+from airflow_contracts.verdict.masking import names_shown
+from airflow_contracts.verdict.results import batch_result, kept
+from airflow_contracts.wording import listed
+
+
+def structure_results(batch: Batch) -> dict[str, RuleResult]:
+    contract = batch.contract
+    lacking = [set(map(id, batch.absent.get(name, []))) for name in contract.columns]
+    undeclared = list(batch.undeclared.values())
+    names = names_shown(undeclared, maybe_cells=bool(set.intersection(*lacking)), has_pii=contract.has_pii)
+    results = {}
+    for rule in contract.rules_of(Present):
+        files = batch.absent.get(rule.column.name)
+        renamed = rule.column.name in batch.possible_renames
+        if not batch.headers:
+            outcome = Outcome("not_run", "In JSON, an absent key is a null")
+        elif files:
+            where = f" from {listed([file.location.name for file in files], 3)}" if len(batch.files) > 1 else ""
+            outcome = Outcome("failed", rule.absence(where, names if renamed else None))
+        else:
+            outcome = kept(rule)
+        warns = rule.id in contract.warn if renamed else contract.only_warns(rule)
+        results[rule.id] = batch_result(rule, outcome, warns=warns)
+    for extra in contract.rules_of(ExtraColumns):
+        outcome = Outcome("failed", extra.surplus(len(undeclared), names)) if undeclared else kept(extra)
+        results[extra.id] = batch_result(extra, outcome, warns=contract.only_warns(extra))
+    return results

@@ -1,0 +1,45 @@
+"""Small pieces of English that messages share."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def listed(items: Sequence[str], limit: int = 10) -> str:
+    shown = ", ".join(items[:limit])
+    return f"{shown} and {len(items) - limit:,} more" if len(items) > limit else shown
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def printable(text: str) -> str:
+    """The text on one line, with nothing that a terminal or a mail header would act on."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def suggestion(wrong: str, choices: Iterable[str]) -> str:
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if close := get_close_matches(wrong.casefold(), by_folded, n=1, cutoff=0.7):
+        return f'Did you mean "{by_folded[close[0]]}"?'
+    return f"Choose from: {listed(list(by_folded.values()), 25)}."
+
+
+def duration(length: timedelta) -> str:
+    seconds = length.total_seconds()
+    size, unit = next(
+        (size, unit)
+        for start, size, unit in ((259200, 86400, "day"), (3600, 3600, "hour"), (60, 60, "minute"), (0, 1, "second"))
+        if abs(seconds) >= start
+    )
+    amount = f"{seconds / size:,.1f}".removesuffix(".0")
+    return f"{amount} {unit}" if amount == "1" else f"{amount} {unit}s"
+
+
+def moment(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC".replace(":00 UTC", " UTC")
