@@ -23,7 +23,7 @@ class Look:
 def promise_of(contract: Contract) -> Freshness:
     if contract.freshness is None:
         raise UsageError(
-            f"{contract.file} makes no freshness promise. Add one, such as freshness: {{column: created_at, max_age: 24h}}."
+            f"{contract.file} makes no freshness promise. Add one: freshness: {{column: created_at, max_age: 24h}}."
         )
     return contract.freshness
 

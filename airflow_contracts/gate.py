@@ -66,7 +66,9 @@ def check(
     if not isinstance(contract, Contract):
         raise UsageError("check() takes a loaded contract. Pass load_contract(path).")
     if mode not in ("enforce", "observe") or batch == "" or chunk_bytes < 1:
-        raise UsageError('mode must be "enforce" or "observe", batch must not be empty, and chunk_bytes must be above 0.')
+        raise UsageError(
+            'mode must be "enforce" or "observe", batch must not be empty, and chunk_bytes must be above 0.'
+        )
     time = judging_time(as_of, contract.timezone)
     batch_id = new_attempt_id().lower() if batch is None else str(batch)
     data = Batch(contract, find_files(source, locate))
@@ -148,5 +150,7 @@ def _judge_rows(
                     progress(sum(min(f.bytes_read, f.size) for f in data.files), sum(f.size for f in data.files))
             outcomes = judge.outcomes(ledger.total)
     if freshness and newest:
-        outcomes[freshness.id] = newest.outcome() if ledger.total else Outcome("not_run", "There are no records to judge")
+        outcomes[freshness.id] = (
+            newest.outcome() if ledger.total else Outcome("not_run", "There are no records to judge")
+        )
     return outcomes

@@ -71,5 +71,5 @@ def faults_as(kind: type[GateError], doing: str) -> Iterator[None]:
         yield
     except GateError:
         raise
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - each storage library has classes of its own
         raise kind(f"Could not {doing}: {without_secrets(str(error)) or type(error).__name__}") from None

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
+from airflow_contracts.wording import counted
+
 FORMAT = 1
 
 Verdict = Literal["passed", "partial", "failed"]
@@ -13,6 +15,9 @@ Mode = Literal["enforce", "observe"]
 class Sample:
     row: int
     value: str | None
+
+    def __str__(self) -> str:
+        return f"row {self.row}: {self.value}" if self.value else f"row {self.row}"
 
 
 @dataclass(frozen=True)
@@ -78,13 +83,30 @@ class Report:
         """The rules that failed, those that block first."""
         return sorted((rule for rule in self.rules if rule.status == "failed"), key=lambda rule: not rule.blocks)
 
+    @property
+    def whereabouts(self) -> str:
+        """What was and was not published, in a sentence."""
+        if self.rows is None:
+            return "Nothing was published: the check stopped before any row was judged."
+        rows, total = self.rows, counted(self.rows.total, "row")
+        if self.mode == "observe":
+            return f"Observed only: of {total}, {rows.accepted:,} would go on and {rows.quarantined:,} to quarantine."
+        if self.verdict == "failed":
+            return f"Nothing was published: of {total}, {rows.quarantined:,} quarantined and {rows.held:,} held."
+        return f"Of {total}, {rows.accepted:,} accepted and {rows.quarantined:,} quarantined."
+
+    @property
+    def places(self) -> list[tuple[str, str]]:
+        places = (("Accepted", self.accepted), ("Quarantine", self.quarantine), ("Held source", self.held_source))
+        return [(name, path) for name, path in places if path]
+
     def to_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = _with_lists(asdict(self))
         return plain
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        nested = {
+        nested: dict[str, Any] = {
             "consumers": tuple(data["consumers"]),
             "sources": tuple(data["sources"]),
             "rows": data["rows"] and Rows(**data["rows"]),

@@ -52,7 +52,9 @@ def read_column(name: str, fields: Fields, timezone: str) -> tuple[Column, list[
     rules = []
     for rule_class in COLUMN_RULES:
         with fields.node.going_on():
-            if _applies(fields, rule_class.keys, rule_class.types, column) and (rule := rule_class.read(fields, column)):
+            if _applies(fields, rule_class.keys, rule_class.types, column) and (
+                rule := rule_class.read(fields, column)
+            ):
                 rules.append(rule)
     return column, rules
 

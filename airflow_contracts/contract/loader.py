@@ -28,7 +28,7 @@ from airflow_contracts.document import (
     read_text,
 )
 from airflow_contracts.errors import ContractError
-from airflow_contracts.rules import CONTRACT_RULES
+from airflow_contracts.rules import COLUMN_RULES, CONTRACT_RULES
 from airflow_contracts.rules.allowed import WARNING_SPELLING
 from airflow_contracts.rules.base import Declared, Rule
 from airflow_contracts.rules.keys import PrimaryKey
@@ -38,6 +38,7 @@ from airflow_contracts.values.column import Column, Dialect, folded
 from airflow_contracts.wording import suggestion
 
 SUFFIXES = (".yaml", ".yml")
+_SUFFIXES_OF_RULES = {rule.suffix for rule in COLUMN_RULES}
 _POLICIES: tuple[ExtraPolicy, ...] = get_args(ExtraPolicy)
 _PERCENT = r"^([0-9]{1,3}(?:\.[0-9]{1,12})?) ?%$"
 _NAMES = {"anyOf": [TEXT, list_of(TEXT)]}
@@ -76,6 +77,12 @@ def find_contract(name: str, folders: Sequence[Path]) -> Path:
     raise ContractError(f'There is no contract "{name}".{looked} {fix}')
 
 
+def contract_files(folder: Path) -> list[Path]:
+    """The YAML files in a folder and below it, except hidden ones."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
 def parse_contract(text: str, file: str) -> Contract:
     root = parse_document(text, file, "the contract")
     with root.going_on():
@@ -99,7 +106,7 @@ def _read(fields: Fields, text: str) -> Contract:
     for rule_id, uses in Counter(rule.id for rule in rules).items():
         if uses > 1:
             fields.node.note(f'two rules have the id "{rule_id}". Rename the check, expectation or column.')
-    warn.update(fields.get("warn", lambda node: node.each(lambda item: _warning(item, rules)), []))
+    warn.update(fields.get("warn", lambda node: node.each(lambda item: _warning(item, rules, declared)), []))
     return Contract(
         name=fields.get("name", Node.name, ""),
         version=fields.get("version", _version, ""),
@@ -141,10 +148,14 @@ def _read_columns(fields: Fields, timezone: str) -> tuple[dict[str, Column | Non
     return columns, rules, warn
 
 
-def _warning(node: Node, rules: list[Rule]) -> str:
+def _warning(node: Node, rules: list[Rule], declared: Declared) -> str:
     by_id = {rule.id: rule for rule in rules}
     rule_id = node.text()
     if rule_id not in by_id:
+        column, _, suffix = rule_id.rpartition(".")
+        well_formed = column in ("check", "expect") or (column in declared.columns and suffix in _SUFFIXES_OF_RULES)
+        if well_formed and node.problems.found:
+            node.give_up()  # its rule may be one that was refused
         node.refuse(f'warn names "{rule_id}", which is not a rule of this contract. {suggestion(rule_id, by_id)}')
     rule = by_id[rule_id]
     if isinstance(rule, Readable | Record | Type):
@@ -161,7 +172,9 @@ def _timezone(node: Node) -> str:
         pl.Series([0], dtype=pl.Datetime).dt.replace_time_zone(name)
     except (KeyError, ValueError, OSError, pl.exceptions.PolarsError):
         fix = suggestion(name, sorted(available_timezones()))
-        node.refuse(f'"{name}" is not a time zone. {fix if fix.startswith("Did") else "Write one such as Asia/Jakarta."}')
+        node.refuse(
+            f'"{name}" is not a time zone. {fix if fix.startswith("Did") else "Write one such as Asia/Jakarta."}'
+        )
     return name
 
 

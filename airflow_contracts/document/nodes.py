@@ -106,7 +106,9 @@ class Node:
         text = self.text()
         if getattr(self.raw, "style", None):
             return text
-        return self.number() if _NUMBER.fullmatch(text) else {"true": True, "false": False, "null": None}.get(text, text)
+        return (
+            self.number() if _NUMBER.fullmatch(text) else {"true": True, "false": False, "null": None}.get(text, text)
+        )
 
     def items(self) -> list["Node"]:
         if not isinstance(self.raw, yaml.SequenceNode):

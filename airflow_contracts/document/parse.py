@@ -56,8 +56,9 @@ def _check_limits(text: str, file: str) -> None:
     unfinished: list[tuple[str | None, int]] = []
     deepest: list[int] = [0]
     for event in yaml.parse(text, _Loader):
+        line = event.start_mark.line + 1 if event.start_mark else 1
         if getattr(event, "tag", None) not in (None, "!", "tag:yaml.org,2002:str"):
-            raise ContractError(f"{file}:{event.start_mark.line + 1}: YAML tags are not allowed. Remove the tag.")
+            raise ContractError(f"{file}:{line}: YAML tags are not allowed. Remove the tag.")
         if isinstance(event, yaml.CollectionStartEvent):
             anchors.pop(event.anchor, None)
             unfinished.append((event.anchor, total))
@@ -76,6 +77,6 @@ def _check_limits(text: str, file: str) -> None:
             deepest[-1] = max(deepest[-1], depth)
         if total > MAX_NODES or len(unfinished) + deepest[-1] > MAX_DEPTH:
             raise ContractError(
-                f"{file}:{event.start_mark.line + 1}: with its aliases expanded, the file is over the limit of "
+                f"{file}:{line}: with its aliases expanded, the file is over the limit of "
                 f"{MAX_NODES:,} values or {MAX_DEPTH} levels of nesting. Use fewer aliases or less nesting."
             )

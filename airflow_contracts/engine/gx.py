@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from great_expectations.core.batch import Batch
-from great_expectations.execution_engine import PandasExecutionEngine
+from great_expectations.execution_engine.pandas_execution_engine import PandasExecutionEngine
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.validator import Validator
 
@@ -62,19 +62,18 @@ def ask_about_batch(question: Question, rule_id: str) -> BatchAnswer:
 
 
 def _validate(question: Question, result_format: dict[str, Any], rule_id: str) -> Any:
-    frame = pd.DataFrame({name: _for_pandas(values) for name, values in question.columns.items()}, copy=False)
+    frame: Any = pd.DataFrame({name: _for_pandas(values) for name, values in question.columns.items()}, copy=False)
     expectation = question.expectation
     try:
         configuration = ExpectationConfiguration(type=expectation.type, kwargs=dict(expectation.kwargs))
         configuration.to_domain_obj()
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 - GX has no common base for these
         raise GateError(f"Great Expectations refuses the arguments of {rule_id}: {error}") from None
     try:
         validator = _QuietValidator(PandasExecutionEngine(), batches=[Batch(data=frame)])
         runtime = {"result_format": result_format, "catch_exceptions": False}
         (answer,) = validator.graph_validate([configuration], runtime)
-    except Exception as error:
-        # GX's own message and traceback may quote cells.
+    except Exception as error:  # noqa: BLE001 - GX's own message and traceback may quote cells
         raise GateError(f"Great Expectations could not run {rule_id} ({type(error).__name__}).") from None
     return answer
 

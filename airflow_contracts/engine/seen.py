@@ -81,7 +81,9 @@ class SeenKeys:
     def _remember(self, run: Entries) -> None:
         if not len(run):
             return
-        while self._runs and len(self._runs[-1]) < _GROWTH * len(run) and len(self._runs[-1]) + len(run) <= _LONGEST_RUN:
+        while (
+            self._runs and len(self._runs[-1]) < _GROWTH * len(run) and len(self._runs[-1]) + len(run) <= _LONGEST_RUN
+        ):
             run = np.concatenate([self._runs.pop(), run])
             run.sort(kind="stable")
         self._runs.append(run)
@@ -113,7 +115,9 @@ class _Shelf:
 
     def fetch(self, serials: Entries) -> list[pl.DataFrame]:
         groups = np.split(serials.astype(np.int64), np.searchsorted(serials, self._first_serials[1:]))
-        return [self._take(index, group - self._first_serials[index]) for index, group in enumerate(groups) if len(group)]
+        return [
+            self._take(index, group - self._first_serials[index]) for index, group in enumerate(groups) if len(group)
+        ]
 
     def _take(self, index: int, positions: NDArray[np.int64]) -> pl.DataFrame:
         if self._file is None or index + 1 == len(self._offsets):

@@ -5,6 +5,7 @@ from typing import Any
 
 from great_expectations import ExpectationSuite
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+from great_expectations.expectations.metadata_types import FailureSeverity
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.rules.base import Expectation, Rule
@@ -19,7 +20,9 @@ class Export:
 
 
 def export_suite(contract: Contract) -> Export:
-    expectations, approximated, left_out = [], {}, {}
+    expectations = []
+    approximated: dict[str, str] = {}
+    left_out: dict[str, str] = {}
     for rule in contract.rules:
         stock = rule.stock()
         if stock.expectation:
@@ -36,5 +39,5 @@ def _configured(rule: Rule, expectation: Expectation, *, warns: bool) -> Expecta
         type=expectation.type,
         kwargs={name: value for name, value in expectation.kwargs.items() if value is not None},
         meta={"rule": rule.id},
-        severity="warning" if warns else "critical",
+        severity=FailureSeverity.WARNING if warns else FailureSeverity.CRITICAL,
     )

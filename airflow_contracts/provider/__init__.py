@@ -1,0 +1,1 @@
+"""What ties the core to Airflow: registration, settings, connections, the trigger and delivery."""

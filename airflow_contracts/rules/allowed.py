@@ -37,7 +37,9 @@ class Allowed(ColumnRule, ValueRule):
         return f"not one of {listed(self.choices.texts)}"
 
     def question(self, values: Values) -> Question:
-        return Question.about(_as_text(values[self.column.name]), IN_SET, value_set=_as_text(self.choices.values).to_list())
+        return Question.about(
+            _as_text(values[self.column.name]), IN_SET, value_set=_as_text(self.choices.values).to_list()
+        )
 
     def stock(self) -> Stock:
         value_set, caveat = stock_values(self.choices.values)

@@ -51,18 +51,19 @@ class Range(ColumnRule, ValueRule):
             return Bound(found.texts[0], key == strict, found.values) if found else None
 
         lower, upper = side("min", "greater_than"), side("max", "less_than")
-        if lower and upper and lower.stored >= upper.stored:
-            if lower.stored > upper.stored or lower.strict or upper.strict:
-                fields.node.refuse(
-                    f"no value can pass {fields.node.label}: its {'greater_than' if lower.strict else 'min'} is "
-                    f"{lower.text} and its {'less_than' if upper.strict else 'max'} is {upper.text}. Swap or widen them."
-                )
+        if lower and upper and (lower.stored, lower.strict or upper.strict) > (upper.stored, False):
+            fields.node.refuse(
+                f"no value can pass {fields.node.label}: its {'greater_than' if lower.strict else 'min'} is "
+                f"{lower.text} and its {'less_than' if upper.strict else 'max'} is {upper.text}. Swap or widen them."
+            )
         return cls(column, lower, upper) if lower or upper else None
 
     @property
     def sentence(self) -> str:
         sides = ((self.lower, "above", "at least"), (self.upper, "below", "at most"))
-        limits = (f"{strict if bound.strict else inclusive} {bound.text}" for bound, strict, inclusive in sides if bound)
+        limits = (
+            f"{strict if bound.strict else inclusive} {bound.text}" for bound, strict, inclusive in sides if bound
+        )
         return f"{self.column.name} is {' and '.join(limits)}"
 
     @property

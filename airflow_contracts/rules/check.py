@@ -18,7 +18,7 @@ class Check(ContractRule, ValueRule):
 
     @classmethod
     def read(cls, fields: Fields, declared: Declared) -> Iterator[Rule]:
-        for name, node in fields.get("checks", Node.entries, {}).items():
+        for name, node in (fields.get("checks", Node.entries) or {}).items():
             with node.going_on():
                 yield cls._read_one(name, node.called(f'check "{name}"'), declared)
 
@@ -53,7 +53,9 @@ class Check(ContractRule, ValueRule):
     def question(self, values: Values) -> Question:
         from airflow_contracts.rules import sql  # noqa: PLC0415 - the parser is slow to import
 
-        return Question.whether(sql.holds(self.sql, {column: values[column.name] for column in self.reads}, self.timezone))
+        return Question.whether(
+            sql.holds(self.sql, {column: values[column.name] for column in self.reads}, self.timezone)
+        )
 
     def stock(self) -> Stock:
         return Stock(None, "GX has no SQL conditions for DataFrames")

@@ -30,7 +30,7 @@ class NamedExpectation(ContractRule):
 
     @classmethod
     def read(cls, fields: Fields, declared: Declared) -> Iterator[Rule]:
-        for name, node in fields.get("expectations", Node.entries, {}).items():
+        for name, node in (fields.get("expectations", Node.entries) or {}).items():
             with node.going_on():
                 yield _read_one(name, node.called(f'expectation "{name}"'), declared)
 
@@ -71,13 +71,15 @@ class NamedExpectation(ContractRule):
         if self.entry.feed == "numbers":
             scale = self._scale
             columns = [_in_units(column, scale) for column in columns]
-            for name in arguments:
+            for name, value in self.arguments.items():
                 if self.entry.arguments[name] == "amount":
-                    arguments[name] = float(Fraction(str(arguments[name])) * 10**scale)
+                    arguments[name] = float(Fraction(str(value)) * 10**scale)
         elif self.entry.feed == "ranks" and columns:
             columns = self._as_ranks(columns, arguments)
         names = [f"value{index}" for index in range(len(columns))]
-        return Question(Expectation(self.type, self._subjects(names) | arguments), dict(zip(names, columns, strict=True)))
+        return Question(
+            Expectation(self.type, self._subjects(names) | arguments), dict(zip(names, columns, strict=True))
+        )
 
     @property
     def _literals(self) -> dict[str, Literals]:

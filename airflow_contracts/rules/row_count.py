@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
+import polars as pl
+
 from airflow_contracts.document import COUNT, Fields, Key, Node, object_of
 from airflow_contracts.rules.base import ContractRule, Declared, Expectation, Question, Rule, Stock
 from airflow_contracts.wording import counted
 
-import polars as pl
-
-_KEYS = (Key("min", COUNT, "The fewest records (default 1)."), Key("max", COUNT, "The most records.", indonesian="maks"))
+_KEYS = (
+    Key("min", COUNT, "The fewest records (default 1)."),
+    Key("max", COUNT, "The most records.", indonesian="maks"),
+)
 
 
 @dataclass(frozen=True)

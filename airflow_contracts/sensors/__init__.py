@@ -1,0 +1,1 @@
+"""Sensors wait for a promise to be kept."""

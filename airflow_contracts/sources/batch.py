@@ -63,7 +63,7 @@ class Batch:
         row = 1
         for file, reader in zip(self.files, self._readers, strict=True):
             with _naming(file):
-                for records in reader.records(chunk_bytes, only and folded(only.name)):
+                for records in reader.records(chunk_bytes, folded(only.name) if only else None):
                     yield self._typed(records, row, file, [only] if only else list(self.contract.columns.values()))
                     row += records.size
 

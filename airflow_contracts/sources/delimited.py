@@ -73,9 +73,9 @@ class DelimitedReader:
             frame = pl.read_csv(body, has_header=False, separator=self._grammar.delimiter, schema=schema)
             columns = [column.alias("") for column in frame]
             # Polars raises on a long row, and pads a short one, which leaves a null in the last column.
-            if columns[-1].has_nulls() and not has_quotes:
-                if _count(body, self._grammar.delimiter) != frame.height * (width - 1):
-                    return None
+            may_be_padded = columns[-1].has_nulls() and not has_quotes
+            if may_be_padded and _count(body, self._grammar.delimiter) != frame.height * (width - 1):
+                return None
             if any(column.null_count() < frame.height for column in columns[named:]):
                 return None
             columns = [column.fill_null("") for column in _without_blank_rows(columns[:named])]

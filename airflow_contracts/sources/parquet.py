@@ -23,7 +23,9 @@ class ParquetReader:
         with self._opened() as parquet:
             schema = parquet.schema_arrow
         check_names(schema.names, declared)
-        self.header = Header(tuple(name.strip() for name in schema.names), types={f.name.strip(): f.type for f in schema})
+        self.header = Header(
+            tuple(name.strip() for name in schema.names), types={f.name.strip(): f.type for f in schema}
+        )
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         with self._opened() as parquet:
@@ -58,7 +60,9 @@ def arrow_records(batch: pa.RecordBatch) -> Records:
     cells = {name.strip(): ArrowCells(array) for name, array in zip(batch.schema.names, batch.columns, strict=True)}
 
     def received(positions: pl.Series) -> pl.Series:
-        members = [pl.lit(json.dumps(n, ensure_ascii=False) + ":") + pl.lit(c.as_json(positions)) for n, c in cells.items()]
+        members = [
+            pl.lit(json.dumps(n, ensure_ascii=False) + ":") + pl.lit(c.as_json(positions)) for n, c in cells.items()
+        ]
         return pl.select(("{" + pl.concat_str(members, separator=",") + "}").alias("")).to_series()
 
     return Records(batch.num_rows, cells, received)

@@ -98,7 +98,9 @@ class Attempt:
                 shutil.copyfileobj(original, copy, _COPY_BYTES)
 
 
-def refuse_anothers_batch(store: Store, contract: str, batch: str, origin: Origin | None, sources: Sequence[str]) -> None:
+def refuse_anothers_batch(
+    store: Store, contract: str, batch: str, origin: Origin | None, sources: Sequence[str]
+) -> None:
     if origin is None:
         return
     earlier = next((report for report in store.reports(contract, batch) if report.origin), None)
@@ -106,12 +108,14 @@ def refuse_anothers_batch(store: Store, contract: str, batch: str, origin: Origi
         return
     owner = earlier.origin
     # A later run may map the same batch to another index. Within a run, indexes are different tasks.
-    sibling = owner.run_id == origin.run_id and owner.map_index != origin.map_index and earlier.sources != tuple(sources)
+    sibling = (
+        owner.run_id == origin.run_id and owner.map_index != origin.map_index and earlier.sources != tuple(sources)
+    )
     if (owner.dag_id, owner.task_id) != (origin.dag_id, origin.task_id) or sibling:
         index = f"[{owner.map_index}]" if owner.map_index >= 0 else ""
         raise UsageError(
             f'The batch "{batch}" of {contract} belongs to the task {owner.dag_id}.{owner.task_id}{index}, and '
-            "checking it here would supersede that task's result. Give this task a batch of its own, or leave batch out."
+            "checking it here would supersede that task's result. Give this task its own batch, or leave batch out."
         )
 
 

@@ -36,7 +36,11 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
 def _reasons(breach: Breach, first: int, last: int) -> pl.DataFrame:
     rule = breach.rule
     hints = pl.lit(None, pl.String) if breach.hints is None else pl.lit(breach.hints)
-    found = breach.positions.to_frame("position").with_columns(hint=hints).filter(pl.col("position").is_between(first, last))
+    found = (
+        breach.positions.to_frame("position")
+        .with_columns(hint=hints)
+        .filter(pl.col("position").is_between(first, last))
+    )
     distinct = found["hint"].fill_null("").unique().to_list()
     messages = (f"{rule.reason} ({hint})" if hint else rule.reason for hint in distinct)
     texts = [json.dumps({"rule": rule.id, "kind": rule.kind, "message": m}, ensure_ascii=False) for m in messages]

@@ -112,7 +112,9 @@ def _number(values: pl.Series, column: Column) -> pl.Series:
     if values.dtype.is_float():
         exact = values.is_finite() if column.type == "number" else computed(values, VALUE.floor() == VALUE)
         return only(converted, exact)
-    return converted if column.type == "integer" else only(converted, converted.cast(pl.Int128) == values.cast(pl.Int128))
+    return (
+        converted if column.type == "integer" else only(converted, converted.cast(pl.Int128) == values.cast(pl.Int128))
+    )
 
 
 def _json_values(array: pa.Array) -> list[Any]:

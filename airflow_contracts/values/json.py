@@ -88,7 +88,9 @@ def json_cells(values: Sequence[Parsed]) -> JsonCells:
         kind = pl.lit(_KIND_OF[types.pop()], JSON_KINDS)
         return JsonCells(text, computed(text, pl.when(VALUE.is_not_null()).then(kind)))
     texts = [value if value is None or isinstance(value, str) else _written(value) for value in values]
-    return JsonCells(pl.Series(texts, dtype=pl.String), pl.Series([_KIND_OF[type(v)] for v in values], dtype=JSON_KINDS))
+    return JsonCells(
+        pl.Series(texts, dtype=pl.String), pl.Series([_KIND_OF[type(v)] for v in values], dtype=JSON_KINDS)
+    )
 
 
 def _depth(value: Parsed) -> int:

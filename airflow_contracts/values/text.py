@@ -50,7 +50,9 @@ def text_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimited: 
     if column.type in TEMPORAL:
         unread = VALUE.str.contains(_DATE_LIKE) & ~VALUE.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")
         advice = 'day and month order is never guessed: set the column\'s format, such as "%d/%m/%Y"'
-        hints.append(pl.when(unread).then(pl.lit(f'format is "{column.time_format}"' if column.time_format else advice)))
+        hints.append(
+            pl.when(unread).then(pl.lit(f'format is "{column.time_format}"' if column.time_format else advice))
+        )
     if delimited:
         null_like = VALUE.str.to_lowercase().is_in(_NULL_LIKE)
         hints.append(pl.when(null_like).then(pl.lit("if it stands for no value, list it in csv.null_values")))

@@ -42,7 +42,9 @@ def pattern_of(time_format: str) -> str:
     pattern = "^" + pl.escape_regex(literals[0])
     for index, code in enumerate(codes):
         # Beside another number, 2026111 could be January or November: there the leading zero is needed.
-        neighbours = [codes[at] for at in (index - 1, index + 1) if 0 <= at < len(codes) and not literals[max(at, index)]]
+        neighbours = [
+            codes[at] for at in (index - 1, index + 1) if 0 <= at < len(codes) and not literals[max(at, index)]
+        ]
         width = "2" if any(neighbour in "YymdHIMSf" for neighbour in neighbours) else "1,2"
         pattern += _OTHERS.get(code) or f"(?<{_TWO_DIGITS[code]}>[0-9]{{{width}}})"
         pattern += pl.escape_regex(literals[index + 1])

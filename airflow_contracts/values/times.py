@@ -91,7 +91,9 @@ def _readings(text: pl.Series, pattern: str) -> pl.DataFrame:
     month = pl.coalesce("month", pl.col("month_name").str.head(3).str.to_lowercase().replace(month_numbers))
     day = pl.concat_str(year, month, "day", separator="-").str.to_date("%Y-%m-%d", strict=False)
     afternoon = (pl.col("half").str.to_lowercase() == "pm").cast(pl.Int64) * 12
-    hour = pl.when(hour12.is_null()).then(whole("hour", 23)).when(hour12.is_between(1, 12)).then(hour12 % 12 + afternoon)
+    hour = (
+        pl.when(hour12.is_null()).then(whole("hour", 23)).when(hour12.is_between(1, 12)).then(hour12 % 12 + afternoon)
+    )
     seconds = day.cast(pl.Int64) * _DAY + hour * 3600 + whole("minute", 59) * 60 + whole("second", 59)
 
     digits = OFFSET.str.replace_all("[^0-9]", "").str.pad_end(4, "0").cast(pl.Int64)

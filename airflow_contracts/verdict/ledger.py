@@ -53,7 +53,9 @@ class Ledger:
             account = self._accounts[breach.rule.id]
             account.count += len(breach.positions)
             for position in breach.positions.head(SAMPLES - len(account.samples)):
-                account.samples.append(Sample(chunk.first_row + position, self._shown(breach, position, chunk, breaches)))
+                account.samples.append(
+                    Sample(chunk.first_row + position, self._shown(breach, position, chunk, breaches))
+                )
             if breach.hints is not None:
                 hints = breach.hints.drop_nulls().unique(maintain_order=True).head(_HINTS)
                 account.hints = list(dict.fromkeys([*account.hints, *hints]))[:_HINTS]

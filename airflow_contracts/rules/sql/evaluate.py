@@ -97,7 +97,9 @@ def _joined(operands: Iterable[Operand], *, decisive: bool) -> Operand:
     """OR, where true is decisive, or AND. A side that decides guards the other from its faults."""
 
     def join(left: Operand, right: Operand) -> Operand:
-        decided = (left.values.eq_missing(decisive) & ~left.broken) | (right.values.eq_missing(decisive) & ~right.broken)
+        decided = (left.values.eq_missing(decisive) & ~left.broken) | (
+            right.values.eq_missing(decisive) & ~right.broken
+        )
         values = left.values | right.values if decisive else left.values & right.values
         return Operand("boolean", values, (left.broken | right.broken) & ~decided)
 
@@ -136,12 +138,16 @@ class _Evaluator:
                 return Operand.constant("string", node.this, self._size)
             case exp.Literal() if _NUMBER.fullmatch(node.this):
                 number, whole = Fraction(node.this), node.this.isdigit() and int(node.this) < 2**63
-                return Operand.constant("integer" if whole else "decimal", number.numerator, self._size, number.denominator)
+                return Operand.constant(
+                    "integer" if whole else "decimal", number.numerator, self._size, number.denominator
+                )
             case exp.Interval() if node.text("unit").upper().rstrip("S") in _SECONDS and _NUMBER.fullmatch(node.name):
                 seconds = Fraction(node.name) * _SECONDS[node.text("unit").upper().rstrip("S")]
                 return Operand.constant("interval", int(seconds * 10**9), self._size)
             case exp.Cast() if node.this.is_string and node.to.is_type("date", "timestamp", "timestamptz"):
-                return as_kind(self.value(node.this), "date" if node.to.is_type("date") else "timestamp", self._timezone)
+                return as_kind(
+                    self.value(node.this), "date" if node.to.is_type("date") else "timestamp", self._timezone
+                )
         return None
 
     def _condition(self, node: Any) -> Operand | None:
@@ -155,13 +161,19 @@ class _Evaluator:
                 return self._compared(exp.NullSafeEQ, self.value(node.this), self.value(node.expression))
             case exp.In() if node.expressions:
                 operand = self.value(node.this)
-                return _joined((self._compared(exp.EQ, operand, self.value(e)) for e in node.expressions), decisive=True)
+                return _joined(
+                    (self._compared(exp.EQ, operand, self.value(e)) for e in node.expressions), decisive=True
+                )
             case exp.Between():
                 operand, sides = self.value(node.this), ((exp.GTE, "low"), (exp.LTE, "high"))
-                return _joined((self._compared(op, operand, self.value(node.args[s])) for op, s in sides), decisive=False)
+                return _joined(
+                    (self._compared(op, operand, self.value(node.args[s])) for op, s in sides), decisive=False
+                )
             case exp.Like() | exp.ILike() if node.expression.is_string:
                 text = self.value(node.this).require("string")
-                like = pc.match_like(text.values.to_arrow(), node.expression.name, ignore_case=isinstance(node, exp.ILike))
+                like = pc.match_like(
+                    text.values.to_arrow(), node.expression.name, ignore_case=isinstance(node, exp.ILike)
+                )
                 return Operand("boolean", pl.Series("", like), text.broken)
         return None
 

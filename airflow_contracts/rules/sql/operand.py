@@ -87,7 +87,7 @@ def alike(operands: Sequence[Operand], timezone: str) -> list[Operand]:
     """The operands with one kind and one denominator, so that their values compare."""
     kinds = {operand.kind for operand in operands} - {"null"}
     order: tuple[Kind, ...] = ("timestamp", "date", "number", "decimal", "integer", "interval", "boolean", "string")
-    kind = next((kind for kind in order if kind in kinds), "boolean")
+    kind: Kind = next((kind for kind in order if kind in kinds), "boolean")
     converted = [as_kind(operand, kind, timezone) for operand in operands]
     fixed = lcm(*(operand.denominator for operand in converted if isinstance(operand.denominator, int)))
     common = [o.expanded(fixed // o.denominator if isinstance(o.denominator, int) else fixed) for o in converted]

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint schema
+
+demo: .venv/.demo  ## Run the example DAG in real Airflow, on four batches
+	$(BIN)/python -m demo
+
+test: .venv/.dev  ## Run every test
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/.dev  ## Check style, types, layers, dependencies and the Compose file
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/deptry .
+	$(BIN)/check-jsonschema --builtin-schema vendor.compose-spec docker-compose.yml
+	$(BIN)/airflow-contracts lint contracts
+
+schema: .venv/.dev  ## Write the contract's JSON Schema again
+	$(BIN)/python -m airflow_contracts.contract.schema > airflow_contracts/contract/contract.schema.json
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.demo .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,3 @@
+from airflow_contracts.cli.app import main
+
+main()

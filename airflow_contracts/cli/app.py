@@ -1,0 +1,26 @@
+"""The program. Commands import what they need when they run, so that help is instant."""
+
+from collections.abc import Sequence
+
+import typer
+
+from airflow_contracts.cli import check, export, freshness, lint
+from airflow_contracts.cli.context import COULD_NOT_CHECK, Surroundings, tell
+from airflow_contracts.errors import GateError
+
+app = typer.Typer(
+    help="Check data against its contract. Exit status: 0 passed or partial, 1 failed, 2 could not check.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (check.check, lint.lint, freshness.freshness, export.export):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None, where: Surroundings | None = None, name: str | None = None) -> None:
+    try:
+        app(arguments, prog_name=name or "airflow-contracts", obj=where)
+    except GateError as error:
+        tell(str(error))
+        raise SystemExit(COULD_NOT_CHECK) from None

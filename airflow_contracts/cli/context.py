@@ -1,0 +1,64 @@
+"""What the commands share: where they run, and how they print and fail."""
+
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from airflow_contracts.source import File
+
+if TYPE_CHECKING:
+    from airflow_contracts.contract import Contract
+    from airflow_contracts.locations import Locator
+
+FAILED, COULD_NOT_CHECK = 1, 2
+
+ContractArgument = Annotated[str, typer.Argument(metavar="CONTRACT", help="A contract's file, or its name.")]
+SourceArguments = Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Paths, URLs or globs: one batch.")]
+AsOfOption = Annotated[str | None, typer.Option(metavar="TIME", help="Judge freshness as of this time, not now.")]
+FormatOption = Annotated[
+    str | None, typer.Option("--format", metavar="FORMAT", help="The source's format, if its name does not tell.")
+]
+ConnectionOption = Annotated[
+    str | None, typer.Option(metavar="ID", help="The source's Airflow connection (with `airflow contracts`).")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """Under `airflow contracts`, these come from Airflow's configuration and connections."""
+
+    folders: tuple[Path, ...] = (Path("contracts"),)
+    locator: "Locator | None" = None
+
+    @property
+    def locate(self) -> "Locator":
+        from airflow_contracts.locations import locate
+
+        return self.locator or locate
+
+    def contract(self, name: str) -> "Contract":
+        from airflow_contracts.contract import find_contract, load_contract
+
+        return load_contract(find_contract(name, self.folders))
+
+
+def surroundings(context: typer.Context) -> Surroundings:
+    return context.ensure_object(Surroundings)
+
+
+def files(paths: list[str], conn_id: str | None, file_format: str | None) -> list[File]:
+    return [File(path, conn_id=conn_id, format=file_format) for path in paths]
+
+
+def print_json(data: Any) -> None:
+    sys.stdout.write(json.dumps(data, indent=2) + "\n")
+
+
+def tell(text: str) -> None:
+    """Whatever is not the result goes to standard error."""
+    sys.stderr.write(text + "\n")

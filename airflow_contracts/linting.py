@@ -1,0 +1,39 @@
+"""Finds the problems in a set of contracts, and in how their teams are reached."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from airflow_contracts.alerts.teams import FILE_NAMES, load_teams, teams_beside
+from airflow_contracts.contract import load_contract
+from airflow_contracts.errors import ContractError
+
+
+@dataclass(frozen=True)
+class Lint:
+    contracts: int
+    problems: list[str]
+    warnings: list[str]
+
+
+def lint_files(files: Sequence[Path]) -> Lint:
+    problems: list[str] = []
+    warnings: list[str] = []
+    by_name: dict[str, Path] = {}
+    files = list({file.resolve(): file for file in files}.values())
+    for file in files:
+        try:
+            if file.name in FILE_NAMES:
+                load_teams(file)
+                continue
+            contract = load_contract(file)
+            if (first := by_name.setdefault(contract.name, file)) != file:
+                problems.append(
+                    f'{file}:1: {first} is also named "{contract.name}". They would share results: rename one.'
+                )
+            teams = teams_beside(file)
+            if not teams.routes_to(contract.owner):
+                warnings.append(f"{file}: nobody would be told of a failure. {teams.no_route(contract.owner)}")
+        except ContractError as error:
+            problems += error.problems
+    return Lint(sum(file.name not in FILE_NAMES for file in files), list(dict.fromkeys(problems)), warnings)

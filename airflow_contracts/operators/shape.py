@@ -1,0 +1,71 @@
+"""Reads the DAG around a gate, to choose how a failed batch is stopped."""
+
+from typing import Any
+
+from airflow.sdk import TriggerRule
+
+GATE_MARK, QUARANTINE_MARK = "is_contract_gate", "is_contract_quarantine"
+
+# Airflow keeps a cleared task skipped only if it is the gate's own child. These would run further down.
+_RUN_AFTER_A_SKIP = (
+    TriggerRule.NONE_FAILED,
+    TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS,
+    TriggerRule.ONE_SUCCESS,
+    TriggerRule.ALL_SKIPPED,
+)
+_STOPPED_BY_A_SKIP = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_SKIPPED)
+
+
+def _is(task: Any, mark: str) -> bool:
+    return bool(getattr(getattr(task, "operator_class", task), mark, False))
+
+
+def is_mapped(task: Any) -> bool:
+    return bool(task.is_mapped or task.get_closest_mapped_task_group())
+
+
+def gates_before(quarantine: Any) -> list[Any]:
+    """The gates that a quarantine task follows directly, or else at any distance."""
+    near, far = quarantine.upstream_list, quarantine.get_flat_relatives(upstream=True)
+    gates = [task for task in near if _is(task, GATE_MARK)] or [task for task in far if _is(task, GATE_MARK)]
+    return sorted(gates, key=lambda gate: gate.task_id)
+
+
+def quarantines_after(gate: Any) -> list[Any]:
+    return [task for task in gate.downstream_list if _is(task, QUARANTINE_MARK)]
+
+
+def publishing_side(gate: Any) -> list[Any]:
+    """Every task that the gate leads to other than through its quarantine tasks."""
+    own = {task.task_id for task in quarantines_after(gate)}
+    children = [task for task in gate.downstream_list if task.task_id not in own]
+    found = {t.task_id: t for child in children for t in (child, *child.get_flat_relatives(upstream=False))}
+    return [task for task_id, task in sorted(found.items()) if task_id not in own]
+
+
+def why_skipping_is_unsafe(gate: Any) -> str | None:
+    """None where skipping both keeps every publisher from running and leaves a quarantine task to turn the run red."""
+    quarantines, publishers = quarantines_after(gate), publishing_side(gate)
+    if not quarantines:
+        return "no QuarantineOperator follows it"
+    if any(map(is_mapped, (gate, *quarantines, *publishers))):
+        return "mapped tasks cannot be skipped reliably"
+    if not any(_ends_the_run_red(task, gate) for task in quarantines):
+        return "its quarantine task has other tasks before or after it"
+    for task in publishers:
+        if task.trigger_rule in _RUN_AFTER_A_SKIP and task.task_id not in gate.downstream_task_ids:
+            return f"the trigger rule of {task.task_id} would let it run if it were skipped and then cleared"
+    return None
+
+
+def _ends_the_run_red(quarantine: Any, gate: Any) -> bool:
+    is_leaf = not quarantine.downstream_task_ids and not quarantine.is_teardown
+    runs_after_success = quarantine.trigger_rule not in (TriggerRule.ONE_FAILED, TriggerRule.ALL_FAILED, "all_skipped")
+    return bool(is_leaf and runs_after_success and quarantine.upstream_task_ids == {gate.task_id})
+
+
+def publishers_wait_for(quarantine: Any) -> bool:
+    """Whether skipping this quarantine task would also skip a task that publishes a good batch."""
+    after = {task.task_id for task in quarantine.get_flat_relatives(upstream=False)}
+    publishers = (task for gate in gates_before(quarantine) for task in publishing_side(gate))
+    return any(task.task_id in after and task.trigger_rule in _STOPPED_BY_A_SKIP for task in publishers)

@@ -1,0 +1,21 @@
+"""``airflow contracts ...``: the same commands, with Airflow's settings and connections."""
+
+import argparse
+
+from airflow.cli.cli_config import ActionCommand, Arg, CLICommand
+
+
+def commands() -> list[CLICommand]:
+    command = Arg(("contracts_command",), metavar="COMMAND", nargs="?", help="Leave it out to list the commands")
+    rest = Arg(("contracts_arguments",), metavar="...", nargs=argparse.REMAINDER, help="See COMMAND --help")
+    return [ActionCommand(name="contracts", help="Check data against its contracts", func=_run, args=(command, rest))]
+
+
+def _run(parsed: argparse.Namespace) -> None:
+    from airflow_contracts.cli.app import main
+    from airflow_contracts.cli.context import Surroundings
+    from airflow_contracts.provider.connections import locate
+    from airflow_contracts.provider.settings import contract_folders
+
+    arguments = [parsed.contracts_command or "--help", *parsed.contracts_arguments]
+    main(arguments, Surroundings(contract_folders(), locate), "airflow contracts")

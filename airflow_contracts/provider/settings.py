@@ -1,0 +1,34 @@
+"""The ``[contracts]`` section, and its defaults."""
+
+import os
+from pathlib import Path
+
+from airflow.sdk import conf
+
+from airflow_contracts.errors import UsageError
+from airflow_contracts.locations import Location
+from airflow_contracts.provider.connections import locate
+
+
+def _setting(name: str) -> str | None:
+    return conf.get("contracts", name, fallback=None) or None
+
+
+def contract_folders(bundle: Path | None = None) -> tuple[Path, ...]:
+    if folder := _setting("folder"):
+        return (Path(folder).expanduser(),)
+    dags = Path(conf.get_mandatory_value("core", "dags_folder")).expanduser()
+    return ((bundle or dags) / "contracts", dags.parent / "contracts")
+
+
+def store_location(task_executor: str | None = None) -> Location:
+    if store := _setting("store"):
+        return locate(store, _setting("store_conn_id"))
+    executors = conf.get_mandatory_value("core", "executor").split(",")
+    executor = next((entry for entry in executors if task_executor and task_executor in entry), executors[0])
+    if not executor.strip().endswith("LocalExecutor"):
+        raise UsageError(
+            f"[contracts] store is not set. Under {executor.strip()}, a worker's own disk would lose the quarantine. "
+            "Set AIRFLOW__CONTRACTS__STORE to a shared folder or an object-storage URL."
+        )
+    return locate(Path(os.environ.get("AIRFLOW_HOME", "~/airflow")) / "contracts-store")

@@ -1,0 +1,54 @@
+"""Waits in the triggerer for a source to be fresh."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from airflow.triggers.base import BaseTrigger, TriggerEvent
+
+from airflow_contracts.contract import parse_contract
+from airflow_contracts.errors import GateError
+from airflow_contracts.freshness import look
+from airflow_contracts.provider.connections import locate
+from airflow_contracts.source import File
+
+
+class FreshnessTrigger(BaseTrigger):
+    """Ends by itself at its deadline, so that the sensor resumes and can tell the owner.
+
+    It carries the contract's text, because the triggerer may not have the DAG's bundle.
+    """
+
+    def __init__(
+        self, contract_text: str, files: list[dict[str, Any]], as_of: str, deadline: str, poke_interval: float
+    ) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.contract_text = contract_text
+        self.files = files
+        self.as_of = as_of
+        self.deadline = deadline
+        self.poke_interval = poke_interval
+
+    def serialize(self) -> tuple[str, dict[str, Any]]:
+        names = ("contract_text", "files", "as_of", "deadline", "poke_interval")
+        return f"{__name__}.{type(self).__name__}", {name: getattr(self, name) for name in names}
+
+    async def run(self) -> AsyncIterator[TriggerEvent]:
+        deadline = datetime.fromisoformat(self.deadline)
+        while True:
+            await asyncio.sleep(max(0, min(self.poke_interval, (deadline - datetime.now(UTC)).total_seconds())))
+            seen = await asyncio.to_thread(self._look)
+            if seen["fresh"] or datetime.now(UTC) >= deadline:
+                yield TriggerEvent(seen)
+                return
+            self.log.info("Still waiting. %s.", seen["message"])
+
+    def _look(self) -> dict[str, Any]:
+        contract = parse_contract(self.contract_text, "contract")
+        try:
+            return asdict(look(contract, [File(**f) for f in self.files], datetime.fromisoformat(self.as_of), locate))
+        except GateError as fault:
+            # The storage may be back by the next look. If it never is, the sensor raises this.
+            return {"fresh": False, "message": str(fault).removesuffix("."), "fault": True}

@@ -1,0 +1,1 @@
+"""A local Airflow and inbox, for `make demo` and for the tests."""
