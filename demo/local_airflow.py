@@ -2,12 +2,33 @@
 
 import os
 import secrets
+import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.request import urlopen
+
+from demo.inbox import free_port
+
+
+def wait_for(ready: Callable[[], Any], what: str, seconds: float = 300) -> Any:
+    deadline = time.monotonic() + seconds
+    while not (result := ready()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Gave up waiting for {what}.")
+        time.sleep(0.3)
+    return result
+
+
+def _answers(url: str) -> bool:
+    with suppress(OSError), urlopen(url, timeout=5):  # noqa: S310 - our own loopback address
+        return True
+    return False
 
 
 class LocalAirflow:
@@ -32,6 +53,36 @@ class LocalAirflow:
         if check and done.returncode:
             raise RuntimeError(f"airflow {' '.join(arguments)} failed:\n{done.stdout}\n{done.stderr}")
         return done
+
+    @contextmanager
+    def serving(self) -> Iterator[str]:
+        """Runs every component on loopback, and gives the address. `airflow standalone` would open other ports."""
+        port = free_port()
+        url = f"http://127.0.0.1:{port}"
+        self.settings |= {"AIRFLOW__API__BASE_URL": url, "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{url}/execution/"}
+        components = {
+            "api-server": ["--host=127.0.0.1", f"--port={port}"],
+            "dag-processor": [],
+            "scheduler": ["--skip-serve-logs"],
+            "triggerer": ["--skip-serve-logs"],
+        }
+        with ExitStack() as running:
+            for name, options in components.items():
+                running.enter_context(self._started(name, options))
+            wait_for(lambda: _answers(f"{url}/api/v2/version"), f"Airflow to start; see the logs in {self.home}")
+            yield url
+
+    @contextmanager
+    def _started(self, name: str, options: list[str]) -> Iterator[None]:
+        command = [sys.executable, "-m", "airflow", name, *options]
+        with (self.home / f"{name}.log").open("w") as log:
+            process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log, process_group=0)  # noqa: S603
+        try:
+            yield
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
 
     def query(self, sql: str, *values: Any) -> list[Any]:
         with closing(sqlite3.connect(self.home / "airflow.db", timeout=30)) as database:

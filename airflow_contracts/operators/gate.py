@@ -55,6 +55,7 @@ class ContractGateOperator(TemplatedSource, SkipMixin):
         self.batch = batch
         self.as_of = as_of
         self.mode = mode
+        self.do_xcom_push = self.multiple_outputs = True
         self.outlets = self.outlets or [AssetAlias(PUBLISHED)]
 
     def execute(self, context: Context) -> dict[str, Any]:
@@ -75,13 +76,16 @@ class ContractGateOperator(TemplatedSource, SkipMixin):
                 locate=connections.locate,
             )
         self._log_report(report)
-        result = self._push(report, context)
+        result = {key: value for key, value in report.to_dict().items() if key != "rules"}
         self._emit_events(report, context)
         if self.mode == "enforce" and report.verdict != "passed":
             told = delivery.tell_owner(contract, about_batch(report, task.link_to(context)))
             self.log.warning("%s", told)
             context["ti"].xcom_push("told", told)
             if report.verdict == "failed":
+                # Skipping and failing both end the task before it can return.
+                for key, value in (*result.items(), ("return_value", result)):
+                    context["ti"].xcom_push(key, value)
                 self._stop_publishers(report, told, context)
         return result
 
@@ -92,13 +96,6 @@ class ContractGateOperator(TemplatedSource, SkipMixin):
         for rule in report.failures:
             samples = f" ({'; '.join(map(str, rule.samples))})" if rule.samples else ""
             self.log.warning("%s", printable(f"{rule.id} {rule.severity}s: {rule.message}{samples}"))
-
-    def _push(self, report: "Report", context: Context) -> dict[str, Any]:
-        """Pushed here, because skipping and failing both end the task before it can return."""
-        result = {key: value for key, value in report.to_dict().items() if key != "rules"}
-        for key, value in (*result.items(), ("return_value", result)):
-            context["ti"].xcom_push(key, value)
-        return result
 
     def _emit_events(self, report: "Report", context: Context) -> None:
         if not (report.accepted and report.rows and report.rows.accepted):
@@ -114,7 +111,9 @@ class ContractGateOperator(TemplatedSource, SkipMixin):
                 context["outlet_events"][outlet].extra = extra
 
     def _stop_publishers(self, report: "Report", told: str, context: Context) -> None:
-        if reason := shape.why_skipping_is_unsafe(self):
+        # A mapped task runs as an unmapped copy of itself, so the DAG is asked for the original.
+        gate = self.dag.get_task(self.task_id)
+        if reason := shape.why_skipping_is_unsafe(gate):
             self.log.info("The gate fails, rather than skip what follows it, because %s.", reason)
             raise AirflowFailException(printable(f"{report.contract} failed its contract. {report.summary} {told}"))
-        self.skip(context["ti"], shape.publishing_side(self))
+        self.skip(context["ti"], shape.publishing_side(gate))

@@ -7,7 +7,8 @@ from airflow.cli.cli_config import ActionCommand, Arg, CLICommand
 
 def commands() -> list[CLICommand]:
     command = Arg(("contracts_command",), metavar="COMMAND", nargs="?", help="Leave it out to list the commands")
-    rest = Arg(("contracts_arguments",), metavar="...", nargs=argparse.REMAINDER, help="See COMMAND --help")
+    # Airflow logs to standard output, unless a command has an argument called "output".
+    rest = Arg(("output",), metavar="...", nargs=argparse.REMAINDER, help="See COMMAND --help")
     return [ActionCommand(name="contracts", help="Check data against its contracts", func=_run, args=(command, rest))]
 
 
@@ -17,5 +18,5 @@ def _run(parsed: argparse.Namespace) -> None:
     from airflow_contracts.provider.connections import locate
     from airflow_contracts.provider.settings import contract_folders
 
-    arguments = [parsed.contracts_command or "--help", *parsed.contracts_arguments]
+    arguments = [parsed.contracts_command or "--help", *parsed.output]
     main(arguments, Surroundings(contract_folders(), locate), "airflow contracts")

@@ -1,0 +1,45 @@
+"""These tests share one live Airflow: API server, scheduler, DAG processor and triggerer."""
+
+import shutil
+from pathlib import Path
+
+import httpx
+import pytest
+
+from demo.inbox import Inbox
+from demo.local_airflow import LocalAirflow, wait_for
+from tests.in_airflow.live import Live
+
+HERE = Path(__file__).parent
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "live" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("live"))
+
+
+@pytest.fixture(scope="session")
+def live(tmp_path_factory):
+    home = tmp_path_factory.mktemp("airflow")
+    shutil.copytree(HERE / "dags", home / "dags")
+    with Inbox() as inbox:
+        airflow = LocalAirflow(
+            home,
+            home / "dags",
+            AIRFLOW_CONN_SMTP_DEFAULT=inbox.connection,
+            AIRFLOW__CORE__PARALLELISM="3",
+            AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS="true",
+            AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL="3600",
+            AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME="0.3",
+        )
+        airflow.run("db", "migrate")
+        with airflow.serving() as url, httpx.Client(base_url=url, timeout=60, trust_env=False) as api:
+            api.headers["Authorization"] = f"Bearer {api.get('/auth/token').json()['access_token']}"
+            parsed = (
+                "SELECT fileloc FROM dag JOIN serialized_dag USING (dag_id) UNION SELECT filename FROM import_error"
+            )
+            wait_for(lambda: len(airflow.query(parsed)) == len(list((home / "dags").glob("*.py"))), "the DAGs")
+            assert airflow.query("SELECT stacktrace FROM import_error") == []
+            yield Live(airflow, api, inbox)

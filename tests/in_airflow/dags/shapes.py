@@ -1,0 +1,109 @@
+"""A DAG for each shape that a gate or a sensor may stand in."""
+
+import json
+from datetime import timedelta
+from pathlib import Path
+
+from airflow.sdk import DAG, Asset, get_current_context, task, task_group
+
+from airflow_contracts import ContractFreshnessSensor, ContractGateOperator, File, QuarantineOperator
+
+CONTRACT = "{{ dag_run.conf.folder }}/contract.yaml"
+SOURCE = "{{ dag_run.conf.folder }}/0.csv"
+# So that a failure which should not be retried would show.
+RETRIES = {"retries": 1, "retry_delay": timedelta(0)}
+
+
+def shape(name):
+    return DAG(name, default_args=RETRIES, max_active_runs=64)
+
+
+def gate(task_id="gate", **options):
+    return ContractGateOperator(task_id=task_id, **{"contract": CONTRACT, "source": SOURCE, **options})
+
+
+def quarantine():
+    return QuarantineOperator(task_id="quarantine")
+
+
+def publisher(name, accepted=None, **options):
+    @task(task_id=name, **options)
+    def publish(path):
+        import pyarrow.parquet as pq
+
+        context = get_current_context()
+        index = context["ti"].map_index
+        record = Path(context["dag_run"].conf["folder"], f"{name}{index if index >= 0 else ''}.ran")
+        record.write_text(json.dumps(path and pq.ParquetDataset(path).read()["n"].to_pylist()))
+
+    return publish(accepted)
+
+
+@task
+def sources(dag_run=None):
+    return [f"{dag_run.conf['folder']}/{index}.csv" for index in range(dag_run.conf["batches"])]
+
+
+with shape("plain"):
+    checked = gate()
+    checked >> [publisher("load", checked.output["accepted"]), quarantine()]
+
+with shape("further_down"):
+    checked = gate(outlets=[Asset("orders")], source=File(SOURCE, format="csv"))
+    checked >> [load := publisher("load", trigger_rule="none_failed"), quarantine()]
+    load >> publisher("report") >> publisher("tidy", trigger_rule="all_done")
+
+with shape("none_failed_further_down"):
+    gate() >> [load := publisher("load"), quarantine()]
+    load >> publisher("report", trigger_rule="none_failed")
+
+with shape("no_quarantine"):
+    checked = gate()
+    checked >> [publisher("load"), publisher("anyway", checked.output["accepted"], trigger_rule="all_done")]
+
+with shape("publisher_after_quarantine"):
+    checked = gate()
+    checked >> quarantine() >> publisher("load", checked.output["accepted"])
+
+with shape("mapped_gate"):
+    ContractGateOperator.partial(task_id="gate", contract=CONTRACT).expand(source=sources()) >> [
+        publisher("load"),
+        quarantine(),
+    ]
+
+with shape("mapped_group"):
+
+    @task_group(prefix_group_id=False)
+    def each(source):
+        checked = gate(source=source)
+        checked >> [publisher("load", checked.output["accepted"]), quarantine()]
+
+    each.expand(source=sources())
+
+with shape("shared_quarantine"):
+    first, second, shared = gate("first"), gate("second", source="{{ dag_run.conf.folder }}/1.csv"), quarantine()
+    first >> [publisher("load_first"), shared]
+    second >> [publisher("load_second"), shared]
+
+with shape("observe"):
+    gate(mode="observe", outlets=[Asset("observed")]) >> [publisher("load"), quarantine()]
+
+with shape("by_name"):
+    gate(contract="in_the_bundle", batch="{{ run_id }}-x", as_of="2026-10-20T12:00+07:00")
+
+for name, options in {
+    "poke": {},
+    "reschedule": {"mode": "reschedule"},
+    "deferred": {"deferrable": True},
+}.items():
+    for suffix, timeout in (("waits", 600), ("times_out", 3)):
+        with shape(f"{name}_{suffix}"):
+            sensor = ContractFreshnessSensor(
+                task_id="fresh", contract=CONTRACT, source=File(SOURCE), poke_interval=1, timeout=timeout, **options
+            )
+            sensor >> publisher("load")
+
+with shape("soft_fail"):
+    ContractFreshnessSensor(
+        task_id="fresh", contract=CONTRACT, source=SOURCE, timeout=0, soft_fail=True, deferrable=True
+    )

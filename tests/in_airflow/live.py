@@ -1,0 +1,115 @@
+"""Triggers runs in the live Airflow, and looks at what they did."""
+
+import json
+import uuid
+from dataclasses import dataclass
+
+import httpx
+
+from demo.inbox import Inbox, html_of
+from demo.local_airflow import LocalAirflow, wait_for
+from tests.kit import write
+
+CONTRACT = """\
+name: {name}
+version: 1.0.0
+owner: {name}
+tolerance: 1
+freshness: {{column: at, max_age: 24h}}
+columns: {{n: {{type: integer, min: 0}}, at: {{type: timestamp}}}}
+"""
+LOGICAL_DATE = "2026-10-20T09:00:00Z"
+DATA = {
+    "passed": "n,at\n1,2026-10-20\n2,2026-10-20\n",
+    "partial": "n,at\n1,2026-10-20\n-2,2026-10-20\n",
+    "failed": "n,at\n1,2026-10-20\n-2,2026-10-20\n-3,2026-10-20\n",
+    "stale": "n,at\n1,2026-10-01\n",
+}
+
+
+@dataclass
+class Live:
+    airflow: LocalAirflow
+    api: httpx.Client
+    inbox: Inbox
+
+    def start(self, dag_id, *batches, contract=CONTRACT, logical_date=None):
+        """Each run has a contract, a team and files of its own. A batch is a key of DATA, or None for no file."""
+        run = Run(self, dag_id, f"r{uuid.uuid4().hex[:12]}")
+        write(run.folder / "contract.yaml", contract.format(name=run.id))
+        write(run.folder / "teams.yaml", f"{run.id}: {{email: [{run.id}@example.com]}}")
+        for index, batch in enumerate(batches):
+            if batch:
+                run.deliver(batch, index)
+        conf = {"folder": str(run.folder), "batches": len(batches)}
+        body = {"dag_run_id": run.id, "logical_date": logical_date, "run_after": LOGICAL_DATE, "conf": conf}
+        self.api.post(f"/api/v2/dags/{dag_id}/dagRuns", json=body).raise_for_status()
+        return run
+
+
+@dataclass
+class Run:
+    live: Live
+    dag_id: str
+    id: str
+
+    @property
+    def folder(self):
+        return self.live.airflow.home / "runs" / self.id
+
+    def deliver(self, batch, index=0):
+        write(self.folder / "partial.tmp", DATA[batch]).rename(self.folder / f"{index}.csv")
+
+    def _rows(self, columns, table):
+        return self.live.airflow.query(f"SELECT {columns} FROM {table} WHERE run_id = ?", self.id)
+
+    @property
+    def state(self):
+        return self._rows("state", "dag_run")[0][0]
+
+    @property
+    def tasks(self):
+        rows = self._rows("task_id, map_index, state", "task_instance")
+        return {task if index < 0 else f"{task}[{index}]": state for task, index, state in rows}
+
+    def tries(self, task_id):
+        return dict(self._rows("task_id, try_number", "task_instance"))[task_id]
+
+    def xcom(self, task_id):
+        return {
+            key: json.loads(value)
+            for task, key, value in self._rows("task_id, key, CAST(value AS TEXT)", "xcom")
+            if task == task_id
+        }
+
+    def log(self, task_id):
+        folder = self.live.airflow.home / "logs" / f"dag_id={self.dag_id}" / f"run_id={self.id}" / f"task_id={task_id}"
+        return "".join(file.read_text() for file in folder.rglob("*.log"))
+
+    @property
+    def published(self):
+        """What each publisher that really ran was given."""
+        return {file.stem: json.loads(file.read_text()) for file in self.folder.glob("*.ran")}
+
+    @property
+    def mail(self):
+        return [(mail["Subject"], html_of(mail)) for mail in self.live.inbox.mail if self.id in mail["To"]]
+
+    @property
+    def asset_events(self):
+        sql = "SELECT name, e.extra FROM asset_event e JOIN asset ON asset.id = asset_id WHERE source_run_id = ?"
+        return {name: json.loads(extra) for name, extra in self.live.airflow.query(sql, self.id)}
+
+    def finished(self):
+        wait_for(lambda: self.state in ("success", "failed"), f"{self.dag_id} {self.id} in {self.live.airflow.home}")
+        return self
+
+    def reaches(self, task_id, state):
+        wait_for(lambda: self.tasks.get(task_id) == state, f"{task_id} to be {state}")
+        return self
+
+    def clear(self, *task_ids):
+        body = {"dry_run": False, "only_failed": False, "dag_run_id": self.id, "task_ids": task_ids}
+        cleared = self.live.api.post(f"/api/v2/dags/{self.dag_id}/clearTaskInstances", json=body).raise_for_status()
+        assert cleared.json()["total_entries"] == len(task_ids)
+        return self

@@ -1,0 +1,141 @@
+"""The table of verdicts, and that a failed batch reaches no publisher in any shape of DAG."""
+
+import pytest
+
+from tests.in_airflow.live import CONTRACT, LOGICAL_DATE
+
+RUNS = [
+    *(("plain", batch) for batch in ("passed", "partial", "failed", None)),
+    *((dag, batch) for dag in ("further_down", "publisher_after_quarantine") for batch in ("passed", "failed")),
+    *((dag, "failed") for dag in ("none_failed_further_down", "no_quarantine", "observe", "by_name")),
+    *((dag, "passed", batch) for dag in ("mapped_gate", "shared_quarantine") for batch in ("partial", "failed")),
+    ("mapped_group", "passed", "partial", "failed"),
+]
+
+
+@pytest.fixture(scope="module")
+def run(live):
+    started = {key: live.start(*key, logical_date=LOGICAL_DATE if key == ("plain", "passed") else None) for key in RUNS}
+    return lambda *key: started[key].finished()
+
+
+def test_a_passed_batch_is_published_and_skips_quarantine(run):
+    passed = run("plain", "passed")
+    assert (passed.state, passed.tasks) == ("success", {"gate": "success", "load": "success", "quarantine": "skipped"})
+    assert (passed.published, passed.mail) == ({"load": [1, 2]}, [])
+    xcom = passed.xcom("gate")
+    assert xcom["return_value"].items() <= xcom.items()
+    assert "rules" not in xcom
+    assert (xcom["batch"], xcom["as_of"]) == ("plain/gate/2026-10-20T09:00:00+00:00", "2026-10-20T09:00:00+00:00")
+    assert xcom["accepted"].startswith(f"{passed.live.airflow.home}/contracts-store/")
+
+
+def test_a_partial_batch_takes_both_branches_and_mails_the_owner(run):
+    partial = run("plain", "partial")
+    assert (partial.state, set(partial.tasks.values()), partial.published) == ("success", {"success"}, {"load": [1]})
+    ((subject, body),) = partial.mail
+    assert subject.startswith(f"{partial.id}: partial")
+    assert "1 value is below 0" in body
+    assert partial.xcom("gate")["batch"] == f"plain/gate/{partial.id}"
+
+
+def test_a_failed_batch_skips_the_publisher_and_turns_the_run_red(run):
+    failed = run("plain", "failed")
+    assert (failed.state, failed.tasks) == ("failed", {"gate": "success", "load": "skipped", "quarantine": "failed"})
+    assert (failed.tries("gate"), failed.tries("quarantine"), failed.published) == (1, 1, {})
+    assert (failed.xcom("gate")["accepted"], failed.xcom("gate")["return_value"]["verdict"]) == (None, "failed")
+    assert "over the tolerance of 1 row" in failed.log("quarantine")
+    assert len(failed.mail) == 1
+
+
+def test_a_missing_source_is_retried(run):
+    missing = run("plain", None)
+    assert (missing.tasks["gate"], missing.tries("gate"), missing.published) == ("failed", 2, {})
+    assert "0.csv does not exist" in missing.log("gate")
+
+
+def test_a_broken_contract_is_not_retried(live):
+    broken = live.start("plain", "passed", contract=CONTRACT + "tolerence: 1").finished()
+    assert (broken.tasks["gate"], broken.tries("gate")) == ("failed", 1)
+    assert "contract.yaml:7: unknown key" in broken.log("gate")
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        ("further_down", "failed"),
+        ("none_failed_further_down", "failed"),
+        ("publisher_after_quarantine", "failed"),
+        ("mapped_gate", "passed", "failed"),
+    ],
+    ids=lambda key: key[0],
+)
+def test_a_failed_batch_reaches_no_publisher(run, key):
+    failed = run(*key)
+    assert (failed.state, failed.published) == ("failed", {})
+
+
+@pytest.mark.parametrize(
+    ("dag", "task"),
+    [("plain", "load"), ("further_down", "load"), ("further_down", "report"), ("none_failed_further_down", "report")],
+)
+def test_a_cleared_publisher_does_not_run(run, dag, task):
+    cleared = run(dag, "failed").clear(task).finished()
+    assert cleared.tasks[task] in ("skipped", "upstream_failed")
+    assert cleared.state == "failed"
+    assert not cleared.published.keys() & {"load", "report"}
+
+
+def test_with_no_quarantine_task_the_gate_fails_and_a_task_that_runs_anyway_finds_no_rows(run):
+    failed = run("no_quarantine", "failed")
+    assert (failed.state, failed.tasks["gate"], failed.tries("gate")) == ("failed", "failed", 1)
+    assert failed.published == {"anyway": None}
+
+
+def test_a_publisher_after_the_quarantine_task_still_gets_a_passed_batch(run):
+    assert run("publisher_after_quarantine", "passed").published == {"load": [1, 2]}
+
+
+def test_a_mapped_gate_shows_only_the_batches_in_trouble(run):
+    partial = run("mapped_gate", "passed", "partial")
+    assert (partial.state, partial.published) == ("success", {"load": None})
+    assert [report["batch"] for report in partial.xcom("quarantine")["return_value"]] == [
+        f"mapped_gate/gate[1]/{partial.id}"
+    ]
+
+
+def test_in_a_mapped_group_each_batch_takes_its_own_branch(run):
+    mixed = run("mapped_group", "passed", "partial", "failed")
+    assert (mixed.state, mixed.published) == ("failed", {"load0": [1, 2], "load1": [1]})
+    assert [mixed.tasks[f"quarantine[{index}]"] for index in range(3)] == ["skipped", "success", "upstream_failed"]
+
+
+def test_one_gate_does_not_hide_anothers_trouble_from_a_shared_quarantine_task(run):
+    assert run("shared_quarantine", "passed", "partial").tasks["quarantine"] == "success"
+    failed = run("shared_quarantine", "passed", "failed")
+    assert (failed.state, list(failed.published)) == ("failed", ["load_first"])
+
+
+def test_observing_stops_nothing_and_tells_nobody(run):
+    observed = run("observe", "failed")
+    assert observed.tasks == {"gate": "success", "load": "success", "quarantine": "skipped"}
+    assert (observed.state, observed.mail, observed.asset_events) == ("success", [], {})
+    assert observed.xcom("gate")["quarantine"].endswith("quarantine.jsonl")
+
+
+def test_an_asset_event_is_emitted_only_for_published_rows(run):
+    partial = run("plain", "partial")
+    assert partial.asset_events[f"contracts/{partial.id}"]["rows"]["accepted"] == 1
+    assert run("further_down", "passed").asset_events["orders"]["verdict"] == "passed"
+    assert run("plain", "failed").asset_events == run("further_down", "failed").asset_events == {}
+
+
+def test_a_contract_is_found_by_name_and_arguments_are_templated(run):
+    named = run("by_name", "failed")
+    xcom = named.xcom("gate")
+    assert (xcom["contract"], xcom["batch"], xcom["as_of"]) == (
+        "in_the_bundle",
+        f"{named.id}-x",
+        "2026-10-20T05:00:00+00:00",
+    )
+    assert "Nobody was told" in named.log("gate")

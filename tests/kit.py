@@ -1,0 +1,65 @@
+"""Shorthand for checking a small batch."""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from airflow_contracts import Report, check
+from airflow_contracts.contract import parse_contract
+
+PROJECT = Path(__file__).parent.parent
+AS_OF = datetime(2026, 10, 20, 9, tzinfo=UTC)
+HEAD = "name: sample\nversion: 1.0.0\nowner: checkout\n"
+
+
+def contract(body):
+    return parse_contract(HEAD + body, "contract.yaml")
+
+
+@dataclass
+class Checked:
+    report: Report
+    accepted: pa.Table | None
+    quarantined: list
+
+    @classmethod
+    def of(cls, report):
+        lines = Path(report.quarantine).read_bytes().splitlines() if report.quarantine else []
+        accepted = pq.read_table(report.accepted) if report.accepted else None
+        return cls(report, accepted, [json.loads(line) for line in lines])
+
+    @property
+    def failed(self):
+        return {rule.id: rule.count for rule in self.report.failures}
+
+    @property
+    def bad(self):
+        return {record["row"]: sorted(why["rule"] for why in record["reasons"]) for record in self.quarantined}
+
+    def values(self, column):
+        return self.accepted[column].to_pylist()
+
+    def rule(self, rule_id):
+        return next(rule for rule in self.report.rules if rule.id == rule_id)
+
+
+def write(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(data, pa.Table):
+        pq.write_table(data, path)
+    else:
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+    return path
+
+
+def checked(body, data, name=None, **options):
+    """Check text, bytes or a table against a contract's body, and read back what was stored."""
+    with tempfile.TemporaryDirectory() as folder:
+        source = write(Path(folder, name or ("batch.parquet" if isinstance(data, pa.Table) else "batch.csv")), data)
+        loaded = contract(body) if isinstance(body, str) else body
+        return Checked.of(check(loaded, source, store=Path(folder, "store"), **{"as_of": AS_OF, **options}))

@@ -1,0 +1,132 @@
+"""The SQL of checks."""
+
+from fractions import Fraction
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from airflow_contracts import ContractError
+from airflow_contracts.rules import sql
+from airflow_contracts.values.column import Column
+from tests.kit import checked, contract
+
+COLUMNS = """
+timezone: Asia/Jakarta
+columns:
+  a: {type: integer}
+  zero: {type: integer}
+  big: {type: integer}
+  none: {type: integer}
+  price: {type: decimal, precision: 10, scale: 2}
+  x: {type: number}
+  Full Name: {type: string}
+  paid: {type: boolean}
+  day: {type: date}
+  at: {type: timestamp}
+"""
+ROW = """a,zero,big,none,price,x,Full Name,paid,day,at
+7,0,9223372036854775807,,0.10,1.5,Ana Ö,yes,2026-10-20,2026-10-20 06:00
+"""
+TRUE = [
+    "a / 2 = 3.5",
+    "a / 3 * 3 = a",
+    "price + 0.2 = 0.3",
+    "price * 3 = 0.30",
+    "big - 1 <> big",
+    "-a % 4 = -3",
+    "x * 2 = 3 AND x / 2 < price + 1",
+    "abs(-a) = A",
+    "round(a / 2) = 4 AND round(-a / 2) = -4 AND round(price / 3, 2) = 0.03 AND round(x) = 2",
+    "zero = 0 OR a / zero > 1",
+    "CASE WHEN zero = 0 THEN 1 ELSE a / zero END = 1",
+    "CASE a WHEN 1 THEN 'one' WHEN 7 THEN 'seven' END = 'seven'",
+    "coalesce(none, a, 1 / zero) = 7",
+    "none IS NULL AND a IS NOT NULL AND paid IS TRUE AND paid",
+    "none IS DISTINCT FROM a",
+    "a IN (1, 7) AND a NOT IN (1, 2) AND a BETWEEN 7 AND 8 AND a NOT BETWEEN 8 AND 9",
+    "\"Full Name\" LIKE 'A_a%' AND \"full name\" NOT LIKE 'a%' AND \"Full Name\" ILIKE 'a%'",
+    "length(\"Full Name\") = 5 AND lower(\"Full Name\") || '!' = 'ana ö!' AND upper(trim(' a ')) = 'A'",
+    "at > day AND at < day + 1 AND at = '2026-10-19T23:00Z'",
+    "at - INTERVAL '6 hours' = day AND at - day = INTERVAL '360' MINUTE AND day + INTERVAL '6 hours' = at",
+    "day - DATE '2026-10-01' = 19 AND day - INTERVAL '1 day' = '2026-10-19'",
+]
+UNKNOWN = ["none > 1", "none / zero > 1", "a NOT IN (1, NULL)", "NOT none = 1", "a + NULL = 1"]
+BROKEN = [
+    "a / zero > 1",
+    "NOT (a / zero > 1)",
+    "a % zero = 0",
+    "x / zero > 1",
+    "a / zero IS NULL",
+    "big + 1 > 0",
+    "big * 2 < 0",
+    "price * big * big * big > 0",
+    "none > 1 OR a / zero > 1",
+]
+
+
+def test_conditions_are_true_false_unknown_or_broken():
+    false = [f"NOT ({condition})" for condition in TRUE]
+    conditions = TRUE + UNKNOWN + BROKEN + false
+    checks = "".join(f"  c{number}: |\n    {condition}\n" for number, condition in enumerate(conditions))
+    result = checked(f"{COLUMNS}checks:\n{checks}", ROW)
+    assert [conditions[int(rule.removeprefix("check.c"))] for rule in result.failed] == BROKEN + false
+
+
+@pytest.mark.parametrize(
+    ("condition", "words"),
+    [
+        ("prise > 0", 'Did you mean "price"'),
+        ("a + 1", "not true or false"),
+        ("a > 'x'", "type string"),
+        ("day > 'yesterday'", "ISO 8601"),
+        ("a >", "not valid SQL"),
+        ("1 = 1", "reads no column"),
+        ("sum(a) > 1", "SUM(a) is not in the SQL"),
+        ("a IN (SELECT 1)", "is not in the SQL"),
+        ("a > 1; DROP TABLE t", "is not in the SQL"),
+        ("at < now()", "is not in the SQL"),
+        ("t.a > 1", "is not in the SQL"),
+        ("trim(LEADING 'A' FROM \"Full Name\") = ''", "is not in the SQL"),
+        ("at > day + INTERVAL '1 month'", "is not in the SQL"),
+        pytest.param("a + " * 500 + "a > 0", "nested", id="long"),
+        pytest.param("(" * 500 + "paid" + ")" * 500, "cannot run", id="deep"),
+    ],
+)
+def test_what_is_outside_the_subset_is_refused_at_load(condition, words):
+    with pytest.raises(ContractError) as refusal:
+        contract(f"{COLUMNS}checks:\n  c: |\n    {condition}\n")
+    assert words in str(refusal.value)
+
+
+terms = st.recursive(
+    st.sampled_from(["a", "b", "2", "0.25"]),
+    lambda inner: st.builds("({} {} {})".format, inner, st.sampled_from("+-*/"), inner),
+    max_leaves=4,
+)
+
+
+@settings(max_examples=150)
+@given(
+    terms,
+    st.sampled_from(["<", "=", ">="]),
+    terms,
+    st.lists(st.tuples(st.integers(-9, 9), st.integers(-99, 99)), min_size=1),
+)
+def test_arithmetic_agrees_with_fractions(left, comparison, right, rows):
+    a, b = Column("a", "integer"), Column("b", "decimal", scale=1)
+    columns = {a: pl.Series([row[0] for row in rows]), b: pl.Series([f"{row[1]}e-1" for row in rows]).cast(b.dtype)}
+    condition = f"{left} {comparison} {right}"
+
+    def expected(row):
+        python = condition.replace(" = ", " == ").replace("0.25", "quarter").replace("2", "two")
+        try:
+            return eval(
+                python,
+                {"a": Fraction(row[0]), "b": Fraction(row[1], 10), "quarter": Fraction(1, 4), "two": Fraction(2)},
+            )
+        except ZeroDivisionError:
+            return False
+
+    assert sql.holds(condition, columns, "UTC").to_list() == list(map(expected, rows))

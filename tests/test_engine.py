@@ -1,0 +1,148 @@
+"""Great Expectations is the judge."""
+
+import json
+import traceback
+
+import great_expectations as gx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+from great_expectations.validator.validator import Validator
+from hypothesis import given
+from hypothesis import strategies as st
+
+from airflow_contracts import GateError
+from airflow_contracts.engine import seen
+from airflow_contracts.engine.gx import ask_about_rows
+from airflow_contracts.engine.suite import export_suite
+from airflow_contracts.rules.base import Question
+from tests.kit import checked, contract
+from tests.test_expectations import ALL
+
+EVERY_RULE = """
+tolerance: 100%
+primary_key: [id, n]
+columns:
+  id: {type: string, required: true, unique: true, pattern: "[a-z]+", max_length: 3}
+  n: {type: integer, min: 0, allowed: [1, 2, 3]}
+  email: {type: string, format: email}
+checks: {small: n < 9}
+expectations: {odd: {type: expect_column_values_to_not_be_in_set, column: n, value_set: [10]}}
+"""
+DIRTY = "id,n,email\na,1,\nb,2,\na,1,x\n,-1,\nABCD,10,\n"
+
+
+def stock_batch(frame):
+    context = gx.get_context(mode="ephemeral")
+    asset = context.data_sources.add_pandas("frames").add_dataframe_asset("frame")
+    return asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
+
+
+def change_answers(monkeypatch, change):
+    real = Validator.graph_validate
+
+    def changed(*args, **kwargs):
+        answers = real(*args, **kwargs)
+        for answer in answers:
+            if "unexpected_index_list" in answer.result:
+                change(answer.result)
+        return answers
+
+    monkeypatch.setattr(Validator, "graph_validate", changed)
+
+
+def test_when_gx_names_no_row_every_row_goes_on(monkeypatch):
+    assert len(checked(EVERY_RULE, DIRTY).failed) == 10
+    change_answers(monkeypatch, lambda result: result.update(unexpected_index_list=[], unexpected_count=0))
+    result = checked(EVERY_RULE, DIRTY)
+    assert (result.failed, result.accepted.num_rows) == ({}, 5)
+
+
+def test_when_gx_names_a_good_row_it_is_quarantined(monkeypatch):
+    change_answers(monkeypatch, lambda result: result.update(unexpected_index_list=[1], unexpected_count=1))
+    result = checked("tolerance: 1\ncolumns: {n: {type: integer, min: 0}}", "n\n1\n2\n3\n")
+    assert (result.bad, result.values("n")) == ({2: ["n.range"]}, [1, 3])
+
+
+def test_a_capped_list_of_rows_is_a_fault_and_no_verdict(monkeypatch):
+    change_answers(monkeypatch, lambda result: result.update(unexpected_count=201))
+    with pytest.raises(GateError, match="did not name every row"):
+        checked("columns: {n: {type: integer, min: 0}}", "n\n-1\n")
+
+
+def test_an_exception_inside_gx_is_a_fault_that_quotes_no_cell(monkeypatch):
+    def fail(_self, values):
+        raise ValueError(f"cannot compare {_self.tolist()}")
+
+    monkeypatch.setattr(pd.Series, "isin", fail)
+    data = "s\nsecret\n"
+    with pytest.raises(GateError, match=r"could not run s\.allowed") as fault:
+        checked("columns: {s: {type: string, allowed: [a], pii: direct}}", data)
+    assert "secret" not in "".join(traceback.format_exception(fault.value))
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        Question.about(
+            pl.Series([None, *range(900)], dtype=pl.Float64), "expect_column_values_to_be_between", min_value=500
+        ),
+        Question.about(pl.Series([None, 1.0] * 300), "expect_column_values_to_not_be_null"),
+        Question.about(pl.Series(["a", None, "b"] * 300), "expect_column_values_to_be_in_set", value_set=["a"]),
+    ],
+)
+def test_the_validator_answers_as_the_public_interface_does(question):
+    expectation = ExpectationConfiguration(question.expectation.type, dict(question.expectation.kwargs)).to_domain_obj()
+    public = stock_batch(pl.DataFrame(question.columns).to_pandas()).validate(expectation, result_format="COMPLETE")
+    named = ask_about_rows(question, "rule").unexpected.to_list()
+    assert len(named) > 200
+    assert named == public.result["unexpected_index_list"]
+
+
+def test_stock_gx_loads_and_runs_the_exported_suite():
+    exported = export_suite(contract(EVERY_RULE + "warn: [n.allowed]"))
+    suite = gx.ExpectationSuite(**json.loads(json.dumps(exported.suite)))
+    frame = pd.DataFrame(
+        {"id": ["a", "b", "a", None, "ABCD"], "n": [1, 2, 1, -1, 10], "email": [None, None, "x", None, None]}
+    )
+    results = {
+        r.expectation_config.meta["rule"]: r
+        for r in stock_batch(frame).validate(suite, result_format="COMPLETE").results
+    }
+    theirs = {
+        (rule, at + 1) for rule, r in results.items() if not r.success for at in r.result["unexpected_index_list"]
+    }
+
+    ours = {(rule, row) for row, rules in checked(EVERY_RULE, DIRTY).bad.items() for rule in rules}
+    differing = {rule for rule, _ in ours ^ theirs}
+    assert differing == {"id.unique", "primary_key", "check.small"}
+    assert differing <= exported.approximated.keys() | exported.left_out.keys()
+    assert results["n.allowed"].expectation_config.severity == "warning"
+
+
+def test_every_rule_is_exported_or_listed():
+    loaded = contract(ALL.replace("day: {type: date}", "day: {type: date, min: 2020-01-01}"))
+    exported = export_suite(loaded)
+    suite = gx.ExpectationSuite(**json.loads(json.dumps(exported.suite)))
+    assert {e.meta["rule"] for e in suite.expectations} | set(exported.left_out) == {rule.id for rule in loaded.rules}
+
+
+keys = st.lists(st.lists(st.tuples(st.none() | st.integers(0, 6), st.sampled_from(["a", "b", "a" * 20]))), max_size=8)
+
+
+@given(keys, st.sampled_from([1, 3, 2**32]))
+def test_repeats_are_exact_even_when_hashes_collide(chunks, distinct_hashes):
+    real = seen.hashes_of
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(seen, "hashes_of", lambda frame: real(frame) % np.uint64(distinct_hashes) << np.uint64(32))
+        index, known = seen.SeenKeys(), set()
+        for chunk in chunks:
+            expected = []
+            for key in chunk:
+                expected.append(0 if None in key else 2 if key in known else 1)
+                known.add(key)
+            parts = [pl.Series([key[at] for key in chunk], dtype=kind) for at, kind in enumerate((pl.Int64, pl.String))]
+            assert index.occurrences(parts).to_list() == expected
+        index.close()

@@ -1,0 +1,103 @@
+"""Whatever the chunk size and the format, every record ends in the one right place."""
+
+import json
+from decimal import Decimal
+
+import polars as pl
+import pyarrow as pa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from airflow_contracts.values.column import PLAIN, Column
+from airflow_contracts.values.text import from_text
+from tests.kit import checked, contract
+
+CONTRACT = contract("""
+tolerance: 50%
+columns:
+  serial: {type: integer}
+  id: {type: string, required: true, unique: true}
+  n: {type: integer, min: 0}
+  note: {type: string, allowed: [a]}
+warn: [note.allowed]
+""")
+MALFORMED = "malformed"
+rows = st.tuples(
+    st.none() | st.sampled_from("abcdefghijklmnop"),
+    st.sampled_from([None, 1, 2, 3, -1, 1.5]),
+    st.sampled_from([None, "a", 'x,"y"\nz', "é"]),
+)
+
+
+def expected_reasons(records):
+    seen, reasons = set(), {}
+    for number, record in enumerate(records, 1):
+        if record == MALFORMED:
+            reasons[number] = ["record"]
+            continue
+        key, n, _ = record
+        broken = {"id.required": key is None, "id.unique": key and key in seen, "n.range": n == -1, "n.type": n == 1.5}
+        seen.add(key)
+        if any(broken.values()):
+            reasons[number] = [rule for rule, failed in broken.items() if failed]
+    return reasons
+
+
+def as_file(records, kind):
+    names = list(CONTRACT.columns)
+    full = [None if record == MALFORMED else (number, *record) for number, record in enumerate(records, 1)]
+    if kind == "parquet":
+        types = (pa.int64(), pa.string(), pa.float64(), pa.string())
+        return pa.table({name: pa.array([row[at] for row in full], types[at]) for at, name in enumerate(names)})
+    if kind == "jsonl":
+        return "".join(json.dumps(dict(zip(names, row, strict=True))) + "\n" if row else "{oops\n" for row in full)
+
+    def cell(value):
+        text = "" if value is None else str(value)
+        return '"' + text.replace('"', '""') + '"' if "," in text else text
+
+    return "\n".join([",".join(names), *(",".join(map(cell, row)) if row else "too,few" for row in full)])
+
+
+@settings(max_examples=45)
+@given(st.data(), st.sampled_from(["csv", "jsonl", "parquet"]), st.integers(20, 300))
+def test_the_result_does_not_depend_on_the_chunk_size(data, kind, chunk_bytes):
+    record = rows if kind == "parquet" else st.one_of(rows, rows, rows, st.just(MALFORMED))
+    records = data.draw(st.lists(record, min_size=3, max_size=14))
+    file = as_file(records, kind)
+    whole, cut = (checked(CONTRACT, file, f"b.{kind}", chunk_bytes=size) for size in (2**25, chunk_bytes))
+
+    assert (cut.report.verdict, cut.report.rows, cut.report.rules) == (
+        whole.report.verdict,
+        whole.report.rows,
+        whole.report.rules,
+    )
+    assert (cut.accepted, cut.quarantined) == (whole.accepted, whole.quarantined)
+    assert cut.bad == expected_reasons(records)
+    good = [number for number in range(1, len(records) + 1) if number not in cut.bad]
+    counts = cut.report.rows
+    assert (counts.total, counts.quarantined, counts.accepted + counts.held) == (len(records), len(cut.bad), len(good))
+    assert counts.held == len(good) if cut.accepted is None else cut.values("serial") == good
+
+
+numerals = st.from_regex(r"[+-]?[0-9]{0,21}(\.[0-9]{0,3}0{0,3})?([eE][+-]?[0-2]?[0-9])?", fullmatch=True)
+
+
+@given(st.lists(numerals, min_size=20), st.integers(1, 38), st.integers(0, 4))
+def test_a_decimal_is_read_exactly_or_not_at_all(texts, precision, scale):
+    scale = min(scale, precision)
+
+    def exact(text, digits, places):
+        try:
+            numerator, denominator = Decimal(text).as_integer_ratio()
+        except ArithmeticError:
+            return None
+        scaled, rest = divmod(numerator * 10**places, denominator)
+        return scaled if not rest and abs(scaled) < 10**digits else None
+
+    decimals = from_text(pl.Series(texts), Column("d", "decimal", precision=precision, scale=scale), PLAIN)
+    assert decimals.to_physical().to_list() == [exact(text, precision, scale) for text in texts]
+    whole = [
+        value if value is None or -(2**63) <= value < 2**63 else None for value in (exact(t, 19, 0) for t in texts)
+    ]
+    assert from_text(pl.Series(texts), Column("n", "integer"), PLAIN).to_list() == whole
