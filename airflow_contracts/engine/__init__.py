@@ -2,5 +2,6 @@
 
 import logging
 
-# Importing GX would otherwise put a page about its own documentation into every task's log.
-logging.getLogger("great_expectations._docs_decorators").setLevel(logging.WARNING)
+# Importing GX would otherwise put a page about its own internals into every task's log.
+for _name in ("great_expectations._docs_decorators", "great_expectations.expectations.registry"):
+    logging.getLogger(_name).setLevel(logging.ERROR)
