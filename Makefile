@@ -7,7 +7,7 @@ demo: .venv/.demo  ## Run the example DAG in real Airflow, on four batches
 	$(BIN)/python -m demo
 
 test: .venv/.dev  ## Run every test
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 2 --dist loadgroup --maxfail 5
 
 lint: .venv/.dev  ## Check style, types, layers, dependencies and the Compose file
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ from urllib.request import urlopen
 from demo.inbox import free_port
 
 
-def wait_for(ready: Callable[[], Any], what: str, seconds: float = 300) -> Any:
+def wait_for(ready: Callable[[], Any], what: str, seconds: float = 240) -> Any:
     deadline = time.monotonic() + seconds
     while not (result := ready()):
         if time.monotonic() > deadline:
@@ -39,6 +39,8 @@ class LocalAirflow:
             "AIRFLOW__CORE__DAGS_FOLDER": str(dags),
             "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
             "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
+            # The scheduler exits if it waits for SQLite's lock longer than this, which is 5 seconds by default.
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home}/airflow.db?timeout=120",
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(32),
             **settings,
         }
