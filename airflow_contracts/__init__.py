@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from airflow_contracts.gate import check
     from airflow_contracts.operators.gate import ContractGateOperator
     from airflow_contracts.operators.quarantine import QuarantineOperator
+    from airflow_contracts.operators.watchdog import watchdog_dag
     from airflow_contracts.report import Report
     from airflow_contracts.sensors.freshness import ContractFreshnessSensor
     from airflow_contracts.source import File
@@ -29,6 +30,7 @@ __all__ = [
     "UsageError",
     "check",
     "load_contract",
+    "watchdog_dag",
 ]
 
 # Resolved on first use: provider discovery imports this package before Airflow's configuration exists.
@@ -46,6 +48,7 @@ _MODULES = {
     "UsageError": "errors",
     "check": "gate",
     "load_contract": "contract",
+    "watchdog_dag": "operators.watchdog",
 }
 
 

@@ -15,7 +15,6 @@ from airflow_contracts.errors import UsageError
 from airflow_contracts.overlap import read_ahead, write_behind
 from airflow_contracts.report import Mode, Origin, Report, Rows, RuleResult, Verdict
 from airflow_contracts.rules.base import Outcome
-from airflow_contracts.rules.freshness import Newest
 from airflow_contracts.rules.structure import Readable
 from airflow_contracts.source import Place, Source
 from airflow_contracts.sources.batch import Batch
@@ -24,6 +23,7 @@ from airflow_contracts.sources.records import CHUNK_BYTES, UnreadableError
 from airflow_contracts.store.attempt import Attempt, refuse_anothers_batch
 from airflow_contracts.store.layout import Store, new_attempt_id
 from airflow_contracts.verdict.ledger import Ledger
+from airflow_contracts.verdict.newest import Newest
 from airflow_contracts.verdict.results import all_results, batch_result, decide, kept, summary_of
 from airflow_contracts.verdict.structure import structure_results
 
@@ -36,6 +36,7 @@ class _Judgement:
     rows: Rows | None
     summary: str
     results: dict[str, RuleResult]
+    newest: datetime | None = None
 
 
 def check(
@@ -93,6 +94,8 @@ def check(
             rules=all_results(contract, judgement.results),
             sources=sources,
             title_lines=data.title_lines,
+            columns_digest=data.columns_digest(),
+            newest=judgement.newest.isoformat() if judgement.newest else None,
             as_of=time.isoformat(),
             checked_at=datetime.now(UTC).isoformat(),
             origin=origin,
@@ -106,11 +109,13 @@ def check(
 def _judge(data: Batch, as_of: datetime, attempt: Attempt | None, progress: Progress | None, size: int) -> _Judgement:
     contract, readable = data.contract, Readable()
     ledger = Ledger(contract)
+    promise = contract.freshness
+    newest = Newest(promise, data, as_of) if promise else None
     try:
         data.open()
         if stopped := _stopped(structure_results(data)):
             return stopped
-        outcomes = _judge_rows(data, as_of, ledger, attempt, progress, size)
+        outcomes = _judge_rows(data, newest, ledger, attempt, progress, size)
     except UnreadableError as flaw:
         result = batch_result(readable, Outcome("failed", str(flaw)), warns=False)
         return _Judgement("failed", None, summary_of([result.message]), {readable.id: result})
@@ -121,7 +126,8 @@ def _judge(data: Batch, as_of: datetime, attempt: Attempt | None, progress: Prog
     whole = [batch_result(r, outcomes[r.id], warns=contract.only_warns(r)) for r in contract.rules if r.id in outcomes]
     absent = {name for name, files in data.absent.items() if len(files) == len(data.files)}
     results |= ledger.results(absent) | {result.id: result for result in whole}
-    return _Judgement(*decide(contract, whole, ledger.total, ledger.bad), results)
+    time = newest.time if newest and promise and not promise.reads_pii else None
+    return _Judgement(*decide(contract, whole, ledger.total, ledger.bad), results, time)
 
 
 def _stopped(structure: dict[str, RuleResult]) -> _Judgement | None:
@@ -130,10 +136,8 @@ def _stopped(structure: dict[str, RuleResult]) -> _Judgement | None:
 
 
 def _judge_rows(
-    data: Batch, as_of: datetime, ledger: Ledger, attempt: Attempt | None, progress: Progress | None, size: int
+    data: Batch, newest: Newest | None, ledger: Ledger, attempt: Attempt | None, progress: Progress | None, size: int
 ) -> dict[str, Outcome]:
-    freshness = data.contract.freshness
-    newest = freshness and Newest(freshness, as_of, datetime.now(UTC))
     with read_ahead(data.chunks(size)) as chunks, write_behind() as later:
         # GX takes seconds to import, in which the first chunk is read.
         from airflow_contracts.engine import judge as engine  # noqa: PLC0415
@@ -144,13 +148,11 @@ def _judge_rows(
                 breaches, bad = ledger.enter(chunk, judge.failing(engine.Rows(chunk.size, chunk.values, unread)))
                 if attempt:
                     later(partial(attempt.write, chunk, breaches, bad))
-                if freshness and newest:
-                    newest.see(chunk.typed[freshness.column.name].values)
+                if newest:
+                    newest.see(chunk)
                 if progress:
                     progress(sum(min(f.bytes_read, f.size) for f in data.files), sum(f.size for f in data.files))
             outcomes = judge.outcomes(ledger.total)
-    if freshness and newest:
-        outcomes[freshness.id] = (
-            newest.outcome() if ledger.total else Outcome("not_run", "There are no records to judge")
-        )
+    for rule_id, outcome in newest.outcomes().items() if newest else ():
+        outcomes[rule_id] = outcome if ledger.total else Outcome("not_run", "There are no records to judge")
     return outcomes

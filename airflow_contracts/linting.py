@@ -32,8 +32,11 @@ def lint_files(files: Sequence[Path]) -> Lint:
                     f'{file}:1: {first} is also named "{contract.name}". They would share results: rename one.'
                 )
             teams = teams_beside(file)
-            if not teams.routes_to(contract.owner):
-                warnings.append(f"{file}: nobody would be told of a failure. {teams.no_route(contract.owner)}")
+            for team in dict.fromkeys((contract.owner, *contract.consumers)):
+                if not teams.routes_to(team, paging=False):
+                    only_paged = team == contract.owner and teams.routes_to(team, paging=True)
+                    missed = "of a partial batch, which pages nobody" if only_paged else "of trouble"
+                    warnings.append(f"{file}: nobody would tell {team} {missed}. {teams.no_route(team)}")
         except ContractError as error:
             problems += error.problems
     return Lint(sum(file.name not in FILE_NAMES for file in files), list(dict.fromkeys(problems)), warnings)

@@ -74,6 +74,10 @@ class Report:
     sources: tuple[str, ...]
     title_lines: int
     """How many lines above the header were skipped."""
+    columns_digest: str | None
+    """Stands for the source's set of columns, where that is not the contract's."""
+    newest: str | None
+    """The time that freshness was judged from, unless it is personal data."""
     as_of: str
     checked_at: str
     origin: Origin | None = None

@@ -4,6 +4,7 @@ version: 1.0.0
 owner: checkout
 consumers: [analytics, finance]
 description: One row per order.
+runbook: https://wiki.example.com/checkout/daily-orders
 tolerance: 5%
 freshness: {column: created_at, max_age: 24h}
 primary_key: [order_id]

@@ -59,24 +59,30 @@ class LocalAirflow:
     @contextmanager
     def serving(self) -> Iterator[str]:
         """Runs every component on loopback, and gives the address. `airflow standalone` would open other ports."""
-        port = free_port()
+        port, tasks_port = free_port(), free_port()
         url = f"http://127.0.0.1:{port}"
-        self.settings |= {"AIRFLOW__API__BASE_URL": url, "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{url}/execution/"}
+        self.settings |= {
+            "AIRFLOW__API__BASE_URL": url,
+            "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{tasks_port}/execution/",
+        }
         components = {
-            "api-server": ["--host=127.0.0.1", f"--port={port}"],
-            "dag-processor": [],
-            "scheduler": ["--skip-serve-logs"],
-            "triggerer": ["--skip-serve-logs"],
+            # On SQLite, one server for both deadlocks when a user and a task write at the same moment.
+            "api-server": ["api-server", "--apps=core", "--host=127.0.0.1", f"--port={port}"],
+            "execution-api": ["api-server", "--apps=execution", "--host=127.0.0.1", f"--port={tasks_port}"],
+            "dag-processor": ["dag-processor"],
+            "scheduler": ["scheduler", "--skip-serve-logs"],
+            "triggerer": ["triggerer", "--skip-serve-logs"],
         }
         with ExitStack() as running:
             for name, options in components.items():
                 running.enter_context(self._started(name, options))
-            wait_for(lambda: _answers(f"{url}/api/v2/version"), f"Airflow to start; see the logs in {self.home}")
+            probes = (f"{url}/api/v2/version", f"http://127.0.0.1:{tasks_port}/execution/health")
+            wait_for(lambda: all(map(_answers, probes)), f"Airflow to start; see the logs in {self.home}", 120)
             yield url
 
     @contextmanager
     def _started(self, name: str, options: list[str]) -> Iterator[None]:
-        command = [sys.executable, "-m", "airflow", name, *options]
+        command = [sys.executable, "-m", "airflow", *options]
         with (self.home / f"{name}.log").open("w") as log:
             process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log, process_group=0)  # noqa: S603
         try:

@@ -126,6 +126,18 @@ def test_mostly_judges_the_batch_and_not_a_chunk(mostly, verdict):
     ("arguments", "words"),
     [
         ("column: n", 'no "type"'),
+        ("type: expect_column_values_to_match_strftime_format, column: s, strftime_format: '%Q'", "strftime format"),
+        ("type: expect_column_quantile_values_to_be_between, column: n, quantile_ranges: {x: 1}", 'no "quantiles"'),
+        (
+            "type: expect_column_quantile_values_to_be_between, column: n, "
+            "quantile_ranges: {quantiles: [0.5, 0.9], value_ranges: [[1, 2]]}",
+            "for each",
+        ),
+        (
+            "type: expect_column_kl_divergence_to_be_less_than, column: n, threshold: 1, "
+            "partition_object: {values: [1], weights: [0.3]}",
+            "add up to 1",
+        ),
         ("type: expect_column_mean_to_be_betwen", 'Did you mean "expect_column_mean_to_be_between"'),
         ("type: expect_column_mean_to_be_between, column: n, min_valu: 1", 'Did you mean "min_value"'),
         ("type: expect_column_mean_to_be_between, column: n", "can never fail"),

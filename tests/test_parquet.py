@@ -39,6 +39,8 @@ ID = uuid.UUID(int=7)
         ("type: string", pa.array(["é".encode(), b"\xff"]), ["é", BAD]),
         ("type: string", pa.array([ID.bytes], pa.uuid()), [str(ID)]),
         ("type: string", pa.array([7]), [BAD]),
+        ("type: integer", pa.array(["a"], pa.string_view()), [BAD]),
+        ("type: date", pa.array([0], pa.timestamp("ms", "Mars/Olympus")), [BAD]),
         ("type: string", pa.array([[1]]), [BAD]),
         ("type: date", pa.array([datetime(2026, 1, 1), NOON]), [date(2026, 1, 1), BAD]),
         ("type: date", pa.array([date(2026, 1, 1)]), [date(2026, 1, 1)]),

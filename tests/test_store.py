@@ -6,6 +6,7 @@ from pathlib import Path
 
 import fsspec
 import pandas as pd
+import pyarrow as pa
 import pytest
 from fsspec.implementations.local import LocalFileSystem
 
@@ -31,7 +32,7 @@ def run(tmp_path, store):
 
 
 def files_in(folder):
-    return sorted(path.name for path in folder.rglob("*") if path.is_file())
+    return sorted(path.name for path in folder.rglob("*") if path.is_file() and path.parent.name != "history")
 
 
 def test_without_a_store_nothing_is_written(tmp_path, monkeypatch):
@@ -50,7 +51,14 @@ def test_the_report_is_written_last(run, monkeypatch):
 
     monkeypatch.setattr(LocalFileSystem, "_open", noting)
     run(PARTIAL)
-    assert written == ["contract.yaml", "quarantine.jsonl", "part-000000.parquet", "report.json"]
+    history = [name for name in written[:-1] if "~" in name]
+    assert [name for name in written if name not in history] == [
+        "contract.yaml",
+        "quarantine.jsonl",
+        "part-000000.parquet",
+        "report.json",
+    ]
+    assert len(history) == 1
 
 
 def test_a_failed_batch_keeps_its_source_and_no_accepted_rows(run, store, monkeypatch):
@@ -125,6 +133,11 @@ def test_one_task_may_not_supersede_anothers_batch(run):
 
 def test_pandas_reads_large_integers_beside_a_null(run):
     assert pd.read_parquet(run("id,n\na,\nb,9007199254740993\n").accepted)["n"].tolist() == [pd.NA, 9007199254740993]
+
+
+def test_pandas_reads_undeclared_large_integers_too(run):
+    table = pa.table({"id": ["a", "b"], "n": [1, 2], "more": [None, 9007199254740993]})
+    assert pd.read_parquet(run(table, "in.parquet").accepted)["more"].tolist() == [pd.NA, 9007199254740993]
 
 
 def test_parts_share_one_schema_when_a_json_key_comes_late(monkeypatch):

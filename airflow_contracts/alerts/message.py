@@ -1,38 +1,51 @@
-"""An alert, before it takes the form of any channel."""
+"""An alert, before it takes the form of any channel. Its texts are plain, and each is on one line."""
 
+import re
 from dataclasses import dataclass
+from typing import Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from airflow_contracts.contract import Contract
-from airflow_contracts.report import Report, RuleResult
-from airflow_contracts.wording import printable
+State = Literal["failed", "stale", "fault", "partial", "late", "columns_changed", "recovered"]
+
+_MARKUP = re.compile(r"<(?=[^\s=>])")
 
 
 @dataclass(frozen=True)
+class Finding:
+    rule: str
+    blocks: bool
+    count: int
+    message: str
+    samples: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Message:
-    headline: str
-    summary: str
-    facts: tuple[tuple[str, str], ...]
-    rules: tuple[RuleResult, ...] = ()
-    link: str | None = None
+    state: State
+    contract: str
+    owner: str
+    batch: str | None
+    subject: str
+    summary: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+    facts: tuple[tuple[str, str], ...] = ()
+    links: tuple[tuple[str, str], ...] = ()
+    commands: tuple[tuple[str, str], ...] = ()
+    """Facts, links and commands each come with a label."""
+    footnote: str | None = None
 
     @property
-    def subject(self) -> str:
-        return printable(self.headline)
+    def text(self) -> str:
+        """For channels that we do not know, so a < that could open a tag or a mention is replaced."""
+        findings = [
+            f"- {f.rule}: {f.message}" + (f" ({'; '.join(f.samples)})" if f.samples else "") for f in self.findings
+        ]
+        labelled = [f"{label}: {value}" for label, value in (*self.facts, *self.links, *self.commands)]
+        lines = [self.subject, *self.summary, *findings, *labelled, *filter(None, [self.footnote])]
+        return _MARKUP.sub("\u2039", "\n".join(lines))
 
+    @property
     def html(self) -> str:
         templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
         return templates.get_template("mail.html").render(message=self)
-
-
-def about_batch(report: Report, link: str | None) -> Message:
-    places = (("Quarantine", report.quarantine), ("Held source", report.held_source))
-    facts = (("Rows", report.whereabouts), ("Batch", report.batch), *((name, path) for name, path in places if path))
-    headline = f"{report.contract}: {report.verdict} batch, contact {report.owner}"
-    return Message(headline, report.summary, facts, tuple(report.failures), link)
-
-
-def about_staleness(contract: Contract, finding: str, source: str, link: str | None) -> Message:
-    facts = (("Rows", "Nothing was published."), ("Source", source))
-    return Message(f"{contract.name}: stale data, contact {contract.owner}", f"{finding}.", facts, link=link)

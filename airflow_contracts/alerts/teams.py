@@ -5,19 +5,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from airflow_contracts.document import TEXT, Key, Node, list_of, parse_document, read_text
+from airflow_contracts.document import TEXT, Key, Node, parse_document, read_text
 
 FILE_NAMES = ("teams.yaml", "teams.yml")
 DEFAULT = "default"
 
 _ADDRESS = re.compile(r"[^\s@,;<>]+@[^\s@,;<>]+")
-_KEYS = (Key("email", {"anyOf": [TEXT, list_of(TEXT)]}, "Addresses, mailed through the connection smtp_default."),)
+_CONNECTION = re.compile(r"[\w.-]+")
+_CONNECTED = ("slack", "pagerduty", "webhook")
+_KEYS = tuple(Key(channel, TEXT, "") for channel in ("email", *_CONNECTED))
 
 
 @dataclass(frozen=True)
 class Route:
     channel: str
     target: str
+    """Addresses with commas between them, or a connection's id."""
+
+    @property
+    def pages(self) -> bool:
+        return self.channel == "pagerduty"
+
+    def __str__(self) -> str:
+        return f"{self.channel} {self.target}"
 
 
 @dataclass(frozen=True)
@@ -25,18 +35,21 @@ class Teams:
     routes: Mapping[str, tuple[Route, ...]]
     file: Path
 
-    def routes_to(self, team: str) -> tuple[Route, ...]:
-        return self.routes.get(team) or self.routes.get(DEFAULT, ())
+    def routes_to(self, team: str, *, paging: bool) -> list[Route]:
+        own, default = ([r for r in self.routes.get(name, ()) if paging or not r.pages] for name in (team, DEFAULT))
+        return own or default
 
     def no_route(self, team: str) -> str:
         return (
-            f'{self.file} has no route for "{team}" and no "{DEFAULT}". Add one: {team}: {{email: [team@example.com]}}'
+            f'{self.file} has no route for "{team}" and no "{DEFAULT}". Add one: {team}: {{email: [you@example.com]}}'
         )
 
 
 def teams_beside(contract_file: str | Path) -> Teams:
+    """From the contract's folder or, where contracts are sorted into folders, from the nearest one above."""
     folder = Path(contract_file).parent
-    path = next((folder / name for name in FILE_NAMES if (folder / name).is_file()), None)
+    above = [parent for parent in folder.absolute().parents if "contracts" in parent.parts]
+    path = next((place / name for place in (folder, *above) for name in FILE_NAMES if (place / name).is_file()), None)
     return load_teams(path) if path else Teams({}, folder / FILE_NAMES[0])
 
 
@@ -47,11 +60,20 @@ def load_teams(path: Path) -> Teams:
         for team, node in root.entries().items():
             with node.going_on():
                 fields = node.called(f'team "{team}"').fields(_KEYS)
-                addresses = fields.get("email", lambda emails: emails.each(_address)) or []
-                routes[team] = tuple(Route("email", address) for address in addresses)
+                addresses = fields.get("email", lambda emails: emails.each(_address))
+                mail = [Route("email", ", ".join(addresses))] if addresses else []
+                named = {channel: fields.get(channel, lambda ids: ids.each(_connection)) for channel in _CONNECTED}
+                routes[team] = (*mail, *(Route(channel, name) for channel, ids in named.items() for name in ids or []))
     root.problems.raise_any()
     return Teams(routes, path)
 
 
 def _address(node: Node) -> str:
     return node.text() if _ADDRESS.fullmatch(node.text()) else node.wrong("one e-mail address, or a list of them")
+
+
+def _connection(node: Node) -> str:
+    # Not shown, since what is written here in its place is likely to be a secret URL.
+    if not _CONNECTION.fullmatch(node.text()):
+        node.refuse(f"{node.label} must be the id of an Airflow connection. Keep its URL or key in that connection.")
+    return node.text()

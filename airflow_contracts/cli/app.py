@@ -1,10 +1,11 @@
 """The program. Commands import what they need when they run, so that help is instant."""
 
+import traceback
 from collections.abc import Sequence
 
 import typer
 
-from airflow_contracts.cli import check, export, freshness, lint
+from airflow_contracts.cli import check, export, freshness, lint, mute
 from airflow_contracts.cli.context import COULD_NOT_CHECK, Surroundings, tell
 from airflow_contracts.errors import GateError
 
@@ -14,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (check.check, lint.lint, freshness.freshness, export.export):
+for command in (check.check, lint.lint, freshness.freshness, export.export, mute.mute):
     app.command()(command)
 
 
@@ -23,4 +24,9 @@ def main(arguments: Sequence[str] | None = None, where: Surroundings | None = No
         app(arguments, prog_name=name or "airflow-contracts", obj=where)
     except GateError as error:
         tell(str(error))
+        raise SystemExit(COULD_NOT_CHECK) from None
+    except Exception as error:  # noqa: BLE001 - Python's own status, 1, would say that the batch failed
+        # The error's text is left out, since a library may have quoted a cell in it.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        tell(f"A fault of ours: {type(error).__name__} at {place.filename}:{place.lineno}. Please report it.")
         raise SystemExit(COULD_NOT_CHECK) from None

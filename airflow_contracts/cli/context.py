@@ -2,17 +2,20 @@
 
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from airflow_contracts.errors import UsageError
 from airflow_contracts.source import File
 
 if TYPE_CHECKING:
     from airflow_contracts.contract import Contract
-    from airflow_contracts.locations import Locator
+    from airflow_contracts.locations import Location, Locator
+    from airflow_contracts.store.layout import Store
 
 FAILED, COULD_NOT_CHECK = 1, 2
 
@@ -25,6 +28,9 @@ FormatOption = Annotated[
 ConnectionOption = Annotated[
     str | None, typer.Option(metavar="ID", help="The source's Airflow connection (with `airflow contracts`).")
 ]
+StoreOption = Annotated[
+    str | None, typer.Option("--store", metavar="DIR", help="The store. `airflow contracts` uses Airflow's by default.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -34,12 +40,22 @@ class Surroundings:
 
     folders: tuple[Path, ...] = (Path("contracts"),)
     locator: "Locator | None" = None
+    default_store: "Callable[[], Location] | None" = None
 
     @property
     def locate(self) -> "Locator":
         from airflow_contracts.locations import locate
 
         return self.locator or locate
+
+    def store(self, given: str | None) -> "Store":
+        from airflow_contracts.store.layout import Store
+
+        if given:
+            return Store(self.locate(given, None))
+        if self.default_store:
+            return Store(self.default_store())
+        raise UsageError("Name the store with --store, or run this as `airflow contracts`, which knows it.")
 
     def contract(self, name: str) -> "Contract":
         from airflow_contracts.contract import find_contract, load_contract

@@ -25,7 +25,7 @@ def freshness(
     seen = look(loaded, shared.files(sources, conn_id, file_format), time, where.locate)
     if as_json:
         about = {"contract": loaded.name, "version": loaded.version, "owner": loaded.owner, "as_of": time.isoformat()}
-        shared.print_json(about | {"fresh": seen.fresh, "message": seen.message})
+        shared.print_json(about | {"fresh": seen.fresh, "state": seen.state, "message": seen.message})
     else:
-        print_heading("fresh" if seen.fresh else "stale", loaded.name, loaded.version, loaded.owner, f"{seen.message}.")
+        print_heading(seen.state, loaded.name, loaded.version, loaded.owner, f"{seen.message}.")
     raise typer.Exit(0 if seen.fresh else shared.FAILED)

@@ -12,7 +12,7 @@ from rich.text import Text
 from airflow_contracts.report import Report, RuleResult
 from airflow_contracts.wording import counted, printable
 
-_COLOURS = {"passed": "green", "fresh": "green", "partial": "yellow", "failed": "red", "stale": "red"}
+_COLOURS = {"passed": "green", "fresh": "green", "partial": "yellow", "late": "yellow", "failed": "red", "stale": "red"}
 _PIPE_WIDTH = 120
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import get_args
@@ -48,6 +49,7 @@ CONTRACT_KEYS = (
     Key("owner", TEXT, "It is the team that produces the data.", indonesian="pemilik", needed=True),
     Key("consumers", _NAMES, "The teams that use the data.", indonesian="konsumen"),
     Key("description", TEXT, "What the data is.", indonesian="deskripsi"),
+    Key("runbook", TEXT, "The web address of what on-call should do. Alerts link to it."),
     Key("tolerance", {"anyOf": [COUNT, TEXT | {"pattern": _PERCENT}]}, "Rows that may be quarantined: 10, or 1%."),
     Key("timezone", TEXT, "The zone of times that carry no offset (default UTC)."),
     Key("extra_columns", {"enum": list(_POLICIES)}, "What to do with columns that the contract lacks."),
@@ -91,6 +93,16 @@ def parse_contract(text: str, file: str) -> Contract:
     return contract
 
 
+def identity_of(path: Path) -> tuple[str | None, str | None]:
+    """The name and the owner of a contract that may not load, as far as they can be read."""
+    with suppress(ContractError):
+        root = parse_document(read_text(path), str(path), "the contract")
+        with root.going_on():
+            fields = root.fields(CONTRACT_KEYS)
+            return fields.get("name", Node.name), fields.get("owner", Node.name)
+    return None, None
+
+
 def _read(fields: Fields, text: str) -> Contract:
     timezone = fields.get("timezone", _timezone, "UTC")
     columns, rules, warn = _read_columns(fields, timezone)
@@ -113,6 +125,7 @@ def _read(fields: Fields, text: str) -> Contract:
         owner=fields.get("owner", Node.name, ""),
         consumers=tuple(fields.get("consumers", lambda node: node.each(Node.name), [])),
         description=fields.get("description", Node.text),
+        runbook=fields.get("runbook", _web_address),
         tolerance=fields.get("tolerance", _tolerance, Tolerance()),
         timezone=timezone,
         extra_columns=policy,
@@ -176,6 +189,14 @@ def _timezone(node: Node) -> str:
             f'"{name}" is not a time zone. {fix if fix.startswith("Did") else "Write one such as Asia/Jakarta."}'
         )
     return name
+
+
+def _web_address(node: Node) -> str:
+    return (
+        node.text()
+        if re.fullmatch(r"https?://[^\s<>]{1,1900}", node.text())
+        else node.wrong("an http or https address")
+    )
 
 
 def _version(node: Node) -> str:

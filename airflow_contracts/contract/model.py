@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import TypeVar
 
 from airflow_contracts.rules.base import Rule
-from airflow_contracts.rules.freshness import Freshness
+from airflow_contracts.rules.freshness import Freshness, Lateness
 from airflow_contracts.rules.structure import ExtraPolicy, Present
 from airflow_contracts.values.column import Column, Dialect
 from airflow_contracts.wording import counted
@@ -36,6 +36,7 @@ class Contract:
     owner: str
     consumers: tuple[str, ...]
     description: str | None
+    runbook: str | None
     tolerance: Tolerance
     timezone: str
     extra_columns: ExtraPolicy
@@ -50,7 +51,7 @@ class Contract:
         return [rule for rule in self.rules if isinstance(rule, kind)]
 
     def only_warns(self, rule: Rule) -> bool:
-        return rule.id in self.warn or (isinstance(rule, Present) and not rule.needed)
+        return rule.id in self.warn or isinstance(rule, Lateness) or (isinstance(rule, Present) and not rule.needed)
 
     @property
     def freshness(self) -> Freshness | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn, TypeVar, overload
+from typing import NoReturn, TypeVar, overload
 
 import yaml
 
@@ -96,19 +96,6 @@ class Node:
             if option == text:
                 return option
         self.refuse(f'{self.label} is "{shortened(text, 60)}", which is unknown. {suggestion(text, options)}')
-
-    def plain(self) -> Any:
-        """The value as JSON would hold it, for arguments whose shape another library defines."""
-        if self.is_mapping:
-            return {name: node.plain() for name, node in self.entries().items()}
-        if isinstance(self.raw, yaml.SequenceNode):
-            return [item.plain() for item in self.items()]
-        text = self.text()
-        if getattr(self.raw, "style", None):
-            return text
-        return (
-            self.number() if _NUMBER.fullmatch(text) else {"true": True, "false": False, "null": None}.get(text, text)
-        )
 
     def items(self) -> list["Node"]:
         if not isinstance(self.raw, yaml.SequenceNode):

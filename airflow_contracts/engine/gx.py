@@ -15,7 +15,7 @@ from great_expectations.execution_engine.pandas_execution_engine import PandasEx
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.validator import Validator
 
-from airflow_contracts.errors import GateError
+from airflow_contracts.errors import GateError, UsageError
 from airflow_contracts.rules.base import Question
 
 # Only COMPLETE names every failing row.
@@ -68,7 +68,7 @@ def _validate(question: Question, result_format: dict[str, Any], rule_id: str) -
         configuration = ExpectationConfiguration(type=expectation.type, kwargs=dict(expectation.kwargs))
         configuration.to_domain_obj()
     except Exception as error:  # noqa: BLE001 - GX has no common base for these
-        raise GateError(f"Great Expectations refuses the arguments of {rule_id}: {error}") from None
+        raise UsageError(f"Great Expectations refuses the arguments of {rule_id}: {error}") from None
     try:
         validator = _QuietValidator(PandasExecutionEngine(), batches=[Batch(data=frame)])
         runtime = {"result_format": result_format, "catch_exceptions": False}

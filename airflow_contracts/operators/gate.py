@@ -9,7 +9,7 @@ from airflow.sdk import Asset, AssetAlias, Context, SkipMixin
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_contracts.operators import shape
-from airflow_contracts.provider.templating import TemplatedSource
+from airflow_contracts.provider.base import ContractTask, Notifier
 from airflow_contracts.source import Source
 from airflow_contracts.wording import printable
 
@@ -20,7 +20,7 @@ PUBLISHED = "contracts"
 """The alias through which a gate with no outlets emits ``Asset("contracts/<contract>")``."""
 
 
-class ContractGateOperator(TemplatedSource, SkipMixin):
+class ContractGateOperator(ContractTask, SkipMixin):
     """Checks a batch against its contract. Good rows go on, bad rows go to quarantine, and the owner is told.
 
     Its XCom is the report without its rules, whole and key by key: ``gate.output["accepted"]`` is the good rows' path.
@@ -29,6 +29,7 @@ class ContractGateOperator(TemplatedSource, SkipMixin):
     :param source: A path, URL, glob or ``File``, or a list of these. (templated)
     :param batch: The batch's id. By default it is made from the DAG, task, map index and logical date. (templated)
     :param as_of: The time that freshness is judged by. By default, the end of the run's data interval. (templated)
+    :param notifiers: Airflow notifiers that get the owner's alerts too, as ``{{ alert }}``.
     :param mode: ``observe`` records the report and the bad rows, but publishes nothing, stops nothing and tells nobody.
     """
 
@@ -44,24 +45,21 @@ class ContractGateOperator(TemplatedSource, SkipMixin):
         source: Source,
         batch: str | None = None,
         as_of: datetime | str | None = None,
+        notifiers: Notifier | Sequence[Notifier] = (),
         mode: Literal["enforce", "observe"] = "enforce",
         **kwargs: Any,
     ) -> None:
         if mode not in ("enforce", "observe"):
             raise ValueError(f'mode is {mode!r}. Choose "enforce" or "observe".')
-        super().__init__(**kwargs)
-        self.contract = contract
-        self.source = source
+        super().__init__(contract=contract, source=source, as_of=as_of, notifiers=notifiers, **kwargs)
         self.batch = batch
-        self.as_of = as_of
         self.mode = mode
         self.do_xcom_push = self.multiple_outputs = True
         self.outlets = self.outlets or [AssetAlias(PUBLISHED)]
 
     def execute(self, context: Context) -> dict[str, Any]:
-        from airflow_contracts.alerts.message import about_batch
         from airflow_contracts.gate import check
-        from airflow_contracts.provider import connections, delivery, settings, task
+        from airflow_contracts.provider import connections, settings, task
 
         with task.no_retry_on_misuse():
             contract = task.contract_of(self.contract, context)
@@ -70,23 +68,30 @@ class ContractGateOperator(TemplatedSource, SkipMixin):
                 self.source,
                 store=settings.store_location(self.executor),
                 batch=task.default_batch(context) if self.batch is None else str(self.batch),
-                as_of=task.time_of(self.as_of, contract, context),
+                as_of=task.time_of(self.as_of, contract.timezone, context),
                 mode=self.mode,
                 origin=task.origin_of(context),
                 locate=connections.locate,
             )
         self._log_report(report)
+        if self.mode == "enforce" and (last := shape.tasks_that_hide_a_failure(self.dag.get_task(self.task_id))):
+            self.log.warning(
+                "This run stays green even if the batch fails, because it ends with %s, which runs after failures. "
+                "Mark that with .as_teardown(), or end the run with a QuarantineOperator too.",
+                ", ".join(last),
+            )
         result = {key: value for key, value in report.to_dict().items() if key != "rules"}
         self._emit_events(report, context)
-        if self.mode == "enforce" and report.verdict != "passed":
-            told = delivery.tell_owner(contract, about_batch(report, task.link_to(context)))
+        if self.mode == "observe":
+            return result
+        self.reached_a_verdict = True
+        if told := str(self.alerts(context).batch(contract, report)):
             self.log.warning("%s", told)
-            context["ti"].xcom_push("told", told)
-            if report.verdict == "failed":
-                # Skipping and failing both end the task before it can return.
-                for key, value in (*result.items(), ("return_value", result)):
-                    context["ti"].xcom_push(key, value)
-                self._stop_publishers(report, told, context)
+        if report.verdict == "failed":
+            # Skipping and failing both end the task before it can return.
+            for key, value in (*result.items(), ("return_value", result), ("told", told)):
+                context["ti"].xcom_push(key, value)
+            self._stop_publishers(report, told, context)
         return result
 
     def _log_report(self, report: "Report") -> None:

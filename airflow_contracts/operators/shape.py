@@ -13,6 +13,7 @@ _RUN_AFTER_A_SKIP = (
     TriggerRule.ONE_SUCCESS,
     TriggerRule.ALL_SKIPPED,
 )
+_RUN_AFTER_A_FAILURE = (TriggerRule.ALL_DONE, TriggerRule.ONE_DONE, TriggerRule.ONE_FAILED, TriggerRule.ALWAYS)
 _STOPPED_BY_A_SKIP = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_SKIPPED)
 
 
@@ -36,11 +37,11 @@ def quarantines_after(gate: Any) -> list[Any]:
 
 
 def publishing_side(gate: Any) -> list[Any]:
-    """Every task that the gate leads to other than through its quarantine tasks."""
+    """Every task that the gate leads to other than through its quarantine tasks. Teardowns must still run."""
     own = {task.task_id for task in quarantines_after(gate)}
     children = [task for task in gate.downstream_list if task.task_id not in own]
     found = {t.task_id: t for child in children for t in (child, *child.get_flat_relatives(upstream=False))}
-    return [task for task_id, task in sorted(found.items()) if task_id not in own]
+    return [task for task_id, task in sorted(found.items()) if task_id not in own and not task.is_teardown]
 
 
 def why_skipping_is_unsafe(gate: Any) -> str | None:
@@ -66,6 +67,15 @@ def _ends_the_run_red(quarantine: Any, gate: Any) -> bool:
 
 def publishers_wait_for(quarantine: Any) -> bool:
     """Whether skipping this quarantine task would also skip a task that publishes a good batch."""
-    after = {task.task_id for task in quarantine.get_flat_relatives(upstream=False)}
-    publishers = (task for gate in gates_before(quarantine) for task in publishing_side(gate))
-    return any(task.task_id in after and task.trigger_rule in _STOPPED_BY_A_SKIP for task in publishers)
+    after = quarantine.get_flat_relatives(upstream=False)
+    # Where a gate leads nowhere else, what publishes must come after its quarantine task.
+    publishers = {task.task_id for gate in gates_before(quarantine) for task in publishing_side(gate) or after}
+    return any(task.task_id in publishers and task.trigger_rule in _STOPPED_BY_A_SKIP for task in after)
+
+
+def tasks_that_hide_a_failure(gate: Any) -> list[str]:
+    """Airflow takes a run's state from its last tasks. These are the gate's, if all of them run after a failure."""
+    working = [task for task in (gate, *gate.get_flat_relatives(upstream=False)) if not task.is_teardown]
+    last = [task for task in working if all(child.is_teardown for child in task.downstream_list)]
+    hidden = all(task is not gate and task.trigger_rule in _RUN_AFTER_A_FAILURE for task in last)
+    return sorted(task.task_id for task in last) if hidden else []

@@ -16,7 +16,7 @@ def _run(parsed: argparse.Namespace) -> None:
     from airflow_contracts.cli.app import main
     from airflow_contracts.cli.context import Surroundings
     from airflow_contracts.provider.connections import locate
-    from airflow_contracts.provider.settings import contract_folders
+    from airflow_contracts.provider.settings import contract_folders, store_location
 
     arguments = [parsed.contracts_command or "--help", *parsed.output]
-    main(arguments, Surroundings(contract_folders(), locate), "airflow contracts")
+    main(arguments, Surroundings(contract_folders(), locate, store_location), "airflow contracts")

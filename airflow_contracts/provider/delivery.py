@@ -1,25 +1,101 @@
-"""Sends an alert to a team. A delivery that fails never changes a verdict."""
+"""Hands a message to a channel, through Airflow's own hooks and connections."""
 
+import copy
 import logging
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from airflow.providers.smtp.hooks.smtp import SmtpHook
+from airflow.sdk import Context
+from airflow.sdk.exceptions import AirflowNotFoundException
 
+from airflow_contracts.alerts import payloads
+from airflow_contracts.alerts.dispatch import DeliveryError
 from airflow_contracts.alerts.message import Message
-from airflow_contracts.alerts.teams import teams_beside
-from airflow_contracts.contract import Contract
+from airflow_contracts.alerts.teams import Route
+from airflow_contracts.provider.base import Notifier
 
 log = logging.getLogger(__name__)
 
+_TIMEOUT_SECONDS = 30
 
-def tell_owner(contract: Contract, message: Message) -> str:
-    """Gives a sentence on who was told, for the task's log and error."""
-    try:
-        teams = teams_beside(contract.file)
-        addresses = [route.target for route in teams.routes_to(contract.owner)]
-        if not addresses:
-            return f"Nobody was told: {teams.no_route(contract.owner)}"
-        with SmtpHook() as smtp:
-            smtp.send_email_smtp(to=addresses, subject=message.subject, html_content=message.html())
-    except Exception as error:  # noqa: BLE001 - whatever went wrong, the verdict stands
-        return f"Nobody was told: {error}"
-    return f"Told {contract.owner} at {', '.join(addresses)}."
+
+def _email(addresses: str, message: Message, _incident: str) -> None:
+    from airflow.providers.smtp.hooks.smtp import SmtpHook
+
+    with SmtpHook() as smtp:
+        smtp.send_email_smtp(to=addresses.split(", "), subject=message.subject, html_content=message.html)
+
+
+def _slack(conn_id: str, message: Message, _incident: str) -> None:
+    from airflow.providers.slack.hooks.slack_webhook import SlackWebhookHook
+
+    SlackWebhookHook(slack_webhook_conn_id=conn_id).send_dict(payloads.slack_payload(message))
+
+
+def _pagerduty(conn_id: str, message: Message, incident: str) -> None:
+    import requests
+    from airflow.providers.pagerduty.hooks.pagerduty_events import PagerdutyEventsHook, prepare_event_data
+
+    hook, event = PagerdutyEventsHook(pagerduty_events_conn_id=conn_id), payloads.pagerduty_event(message, incident)
+    connection = hook.get_connection(conn_id)
+    if not connection.host:
+        hook.send_event(**event)
+        return
+    # The hook knows only PagerDuty's US address.
+    address = connection.host if "://" in connection.host else f"{connection.schema or 'https'}://{connection.host}"
+    url = address.rstrip("/") + (f":{connection.port}" if connection.port else "") + "/v2/enqueue"
+    body = {"routing_key": hook.integration_key, **prepare_event_data(**event, action_key_name="event_action")}
+    _confirm(requests.post(url, json=body, timeout=_TIMEOUT_SECONDS, allow_redirects=False).status_code)
+
+
+def _webhook(conn_id: str, message: Message, incident: str) -> None:
+    from airflow.providers.http.hooks.http import HttpHook
+
+    # A redirect would turn the POST into a GET, whose success means nothing.
+    options = {"timeout": _TIMEOUT_SECONDS, "allow_redirects": False, "check_response": False}
+    response = HttpHook("POST", conn_id).run(json=payloads.webhook_payload(message, incident), extra_options=options)
+    _confirm(response.status_code)
+
+
+def _confirm(status: int) -> None:
+    if not 200 <= status < 300:
+        raise DeliveryError(f"it answered {status}")
+
+
+_CHANNELS: dict[str, Callable[[str, Message, str], None]] = {
+    "email": _email,
+    "slack": _slack,
+    "pagerduty": _pagerduty,
+    "webhook": _webhook,
+}
+
+
+class Channels:
+    def __init__(self, notifiers: Sequence[Notifier], context: Context) -> None:
+        names = (getattr(notifier, "__name__", type(notifier).__name__) for notifier in notifiers)
+        routes = (Route("notifier", f"{number}, {name}") for number, name in enumerate(names, 1))
+        self.notifiers = dict(zip(routes, notifiers, strict=True))
+        self._context = context
+
+    def send(self, route: Route, message: Message, incident: str) -> None:
+        try:
+            if route in self.notifiers:
+                # A notifier renders its templates in place, and would otherwise repeat its first message for ever.
+                context: Any = {**self._context, "alert": message}
+                copy.copy(self.notifiers[route])(context)
+            else:
+                _CHANNELS[route.channel](route.target, message, incident)
+        except DeliveryError:
+            raise
+        except Exception as error:
+            log.warning("Could not deliver to %s.", route, exc_info=True)
+            raise DeliveryError(_cause(route, error)) from None
+
+
+def _cause(route: Route, error: Exception) -> str:
+    """The error's own text may hold a secret URL. It goes only to the log, where Airflow masks secrets."""
+    if isinstance(error, ModuleNotFoundError) and route.channel not in ("email", "notifier"):
+        return f"install the extra, as in: pip install 'airflow-contracts[{route.channel}]'"
+    if route.channel != "notifier" and any(isinstance(e, AirflowNotFoundException) for e in (error, error.__context__)):
+        return f'create the connection "{"smtp_default" if route.channel == "email" else route.target}"'
+    return f"{type(error).__name__}, see the task's log"

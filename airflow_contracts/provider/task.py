@@ -9,8 +9,9 @@ from typing import Any
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
 
+from airflow_contracts.alerts.teams import FILE_NAMES
 from airflow_contracts.clock import judging_time
-from airflow_contracts.contract import Contract, find_contract, load_contract
+from airflow_contracts.contract import Contract, contract_files, find_contract, load_contract
 from airflow_contracts.errors import UsageError
 from airflow_contracts.provider.settings import contract_folders
 from airflow_contracts.report import Origin
@@ -24,12 +25,30 @@ def no_retry_on_misuse() -> Iterator[None]:
         raise AirflowFailException(str(error)) from None
 
 
-def contract_of(name: str | Path, context: Context) -> Contract:
+def _bundle(context: Context) -> Path | None:
     bundle = getattr(context["ti"], "bundle_instance", None)
-    root = Path(bundle.path) if bundle else None
-    if root and (root / name).is_file():
-        return load_contract(root / name)
-    return load_contract(find_contract(str(name), contract_folders(root)))
+    return Path(bundle.path) if bundle else None
+
+
+def contract_path(name: str | Path, context: Context) -> Path:
+    root = _bundle(context)
+    return root / name if root and (root / name).is_file() else find_contract(str(name), contract_folders(root))
+
+
+def contract_of(name: str | Path, context: Context) -> Contract:
+    return load_contract(contract_path(name, context))
+
+
+def nearest_contract_folder(context: Context) -> Path:
+    folders = contract_folders(_bundle(context))
+    return next((folder for folder in folders if folder.is_dir()), folders[0])
+
+
+def every_contract(context: Context) -> list[Path]:
+    folders = dict.fromkeys(contract_folders(_bundle(context)))
+    if files := [file for folder in folders for file in contract_files(folder) if file.name not in FILE_NAMES]:
+        return files
+    raise UsageError(f"There is no contract in {' or '.join(map(str, folders))}. Set [contracts] folder.")
 
 
 def origin_of(context: Context) -> Origin:
@@ -44,10 +63,10 @@ def default_batch(context: Context) -> str:
     return f"{origin.dag_id}/{origin.task_id}{index}/{judging_time(date, 'UTC').isoformat() if date else origin.run_id}"
 
 
-def time_of(as_of: datetime | str | None, contract: Contract, context: Context) -> datetime:
+def time_of(as_of: datetime | str | None, timezone: str, context: Context) -> datetime:
     """By default the run's own time, so that a backfill is not judged by today's clock."""
     run: Any = context["dag_run"]
-    return judging_time(as_of or run.data_interval_end or run.run_after, contract.timezone)
+    return judging_time(as_of or run.data_interval_end or run.run_after, timezone)
 
 
 def link_to(context: Context) -> str | None:

@@ -40,7 +40,7 @@ class FreshnessTrigger(BaseTrigger):
         while True:
             await asyncio.sleep(max(0, min(self.poke_interval, (deadline - datetime.now(UTC)).total_seconds())))
             seen = await asyncio.to_thread(self._look)
-            if seen["fresh"] or datetime.now(UTC) >= deadline:
+            if seen["state"] in ("fresh", "late") or datetime.now(UTC) >= deadline:
                 yield TriggerEvent(seen)
                 return
             self.log.info("Still waiting. %s.", seen["message"])
@@ -51,4 +51,4 @@ class FreshnessTrigger(BaseTrigger):
             return asdict(look(contract, [File(**f) for f in self.files], datetime.fromisoformat(self.as_of), locate))
         except GateError as fault:
             # The storage may be back by the next look. If it never is, the sensor raises this.
-            return {"fresh": False, "message": str(fault).removesuffix("."), "fault": True}
+            return {"state": "fault", "message": str(fault).removesuffix(".")}

@@ -49,7 +49,7 @@ CATALOGUE: dict[str, Entry] = {
         column_value_lengths_to_equal=("row", "text", f"{_ONE} !value:count"),
         column_values_to_be_dateutil_parseable=("row", "text", _ONE),
         column_values_to_be_json_parseable=("row", "text", _ONE),
-        column_values_to_match_strftime_format=("row", "text", f"{_ONE} !strftime_format:text"),
+        column_values_to_match_strftime_format=("row", "text", f"{_ONE} !strftime_format:strftime"),
         column_values_to_match_regex=("row", "regex", f"{_ONE} !regex:regex"),
         column_values_to_not_match_regex=("row", "regex", f"{_ONE} !regex:regex"),
         column_values_to_match_regex_list=("row", "regex", f"{_ONE} !regex_list:regexes match_on:any|all"),
@@ -72,11 +72,11 @@ CATALOGUE: dict[str, Entry] = {
         column_median_to_be_between=("batch", "numbers", _between("amount")),
         column_stdev_to_be_between=("batch", "numbers", _between("amount")),
         column_sum_to_be_between=("batch", "numbers", _between("amount")),
-        column_quantile_values_to_be_between=("batch", "numbers", f"{_ONE} !quantile_ranges:plain"),
+        column_quantile_values_to_be_between=("batch", "numbers", f"{_ONE} !quantile_ranges:quantiles"),
         column_kl_divergence_to_be_less_than=(
             "batch",
             "numbers",
-            f"{_ONE} !partition_object:plain !threshold:number internal_weight_holdout:share "
+            f"{_ONE} !partition_object:partition !threshold:number internal_weight_holdout:share "
             "tail_weight_holdout:share bucketize_data:flag",
         ),
         column_distinct_values_to_be_in_set=("batch", "ranks", _SET),

@@ -10,7 +10,7 @@ import polars as pl
 from airflow_contracts.document import TEXT, Fields, Key, Node, map_of
 from airflow_contracts.rules.base import ContractRule, Declared, Expectation, Question, Rule, Stock, ValueRule, Values
 from airflow_contracts.rules.catalogue import CATALOGUE, REFUSED, Entry
-from airflow_contracts.rules.exact import ranked, stock_values
+from airflow_contracts.rules.exact import exact_sum, in_units, ranked, stock_values, sums_exactly
 from airflow_contracts.rules.expectation_arguments import read_arguments, read_columns
 from airflow_contracts.rules.patterns import found_in
 from airflow_contracts.values.column import Column
@@ -68,9 +68,11 @@ class NamedExpectation(ContractRule):
         columns, arguments = [values[column.name] for column in self.reads], dict(self.arguments)
         if self.entry.feed == "regex":
             return Question.whether(self._matching(columns[0]))
-        if self.entry.feed == "numbers":
+        if "_sum_" in self.type and not sums_exactly(columns, self._scale):
+            columns, arguments = exact_sum(columns, arguments)
+        elif self.entry.feed == "numbers":
             scale = self._scale
-            columns = [_in_units(column, scale) for column in columns]
+            columns = [in_units(column, scale) for column in columns]
             for name, value in self.arguments.items():
                 if self.entry.arguments[name] == "amount":
                     arguments[name] = float(Fraction(str(value)) * 10**scale)
@@ -135,6 +137,8 @@ class BatchExpectation(NamedExpectation):
         """What GX saw, in the column's own terms, where it is one number and may be shown."""
         if self.reads_pii or isinstance(observed, bool) or not isinstance(observed, int | float):
             return None
+        if "_sum_" in self.type and not sums_exactly(list(values.values()), self._scale):
+            return str(sum(values[self.reads[0].name].drop_nulls()))
         if "value" in self.entry.arguments.values():
             _, by_rank = ranked([values[self.reads[0].name], *(literal.values for literal in self._literals.values())])
             return shortened(str(by_rank[int(observed)]), 80) if observed >= 0 else None
@@ -163,12 +167,6 @@ def _read_one(name: str, node: Node, declared: Declared) -> NamedExpectation:
     if entry.scope != "row":
         return BatchExpectation(name, kind, columns, arguments)
     return (ShareExpectation if "mostly" in arguments else RowExpectation)(name, kind, columns, arguments)
-
-
-def _in_units(values: pl.Series, scale: int) -> pl.Series:
-    own_scale = values.dtype.scale if isinstance(values.dtype, pl.Decimal) else 0
-    stored = values.to_physical().cast(pl.Float64)
-    return stored * 10.0 ** (scale - own_scale) if scale >= own_scale else stored / 10.0**own_scale
 
 
 def _written(value: object) -> str:

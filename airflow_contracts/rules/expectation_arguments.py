@@ -1,9 +1,13 @@
 """Reads the arguments of a named GX expectation, by the kinds that the catalogue gives them."""
 
+import math
+import re
+import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any
 
-from airflow_contracts.document import Fields, Node
+from airflow_contracts.document import Fields, Key, Node
 from airflow_contracts.rules.base import Declared
 from airflow_contracts.rules.catalogue import Entry
 from airflow_contracts.rules.patterns import read_pattern
@@ -45,8 +49,9 @@ def read_arguments(fields: Fields, entry: Entry, columns: tuple[Column, ...]) ->
         "count": Node.count,
         "share": _share,
         "flag": Node.flag,
-        "text": Node.text,
-        "plain": Node.plain,
+        "strftime": _strftime,
+        "quantiles": _quantiles,
+        "partition": _partition,
         "regex": read_pattern,
         "regexes": lambda node: node.each(read_pattern) or node.refuse(f"{node.label} is empty. List the patterns."),
     }
@@ -72,6 +77,37 @@ def _check_bounds(node: Node, bounds: list[Any]) -> None:
 
 def _share(node: Node) -> float:
     return node.number() if 0 <= node.number() <= 1 else node.wrong("a number from 0 to 1")
+
+
+def _strftime(node: Node) -> str:
+    try:
+        time.strptime(datetime.now(UTC).strftime(node.text()), node.text())
+    except (ValueError, re.error):
+        node.wrong("a strftime format, such as %d/%m/%Y")
+    return node.text()
+
+
+def _lists(node: Node, *names: str, optional: tuple[str, ...] = ()) -> dict[str, Node]:
+    fields = node.fields([Key(name, {}, "It is a list.", needed=name in names) for name in (*names, *optional)])
+    return fields.nodes if all(name in fields for name in names) else node.give_up()
+
+
+def _quantiles(node: Node) -> dict[str, Any]:
+    given = _lists(node, "quantiles", "value_ranges")
+    quantiles = given["quantiles"].each(_share)
+    ranges = given["value_ranges"].each(lambda pair: [None if n.text() == "null" else n.number() for n in _pair(pair)])
+    if not quantiles or len(quantiles) != len(ranges) or quantiles != sorted(quantiles):
+        node.refuse(f"{node.label} needs its quantiles in rising order, and one of value_ranges for each.")
+    return {"quantiles": quantiles, "value_ranges": ranges}
+
+
+def _partition(node: Node) -> dict[str, Any]:
+    given = _lists(node, "weights", optional=("values", "bins", "tail_weights"))
+    lists = {name: numbers.each(Node.number) for name, numbers in given.items()}
+    parts = len(lists["values"]) if "values" in lists else len(lists.get("bins", [])) - 1
+    if parts != len(lists["weights"]) or not math.isclose(sum(lists["weights"] + lists.get("tail_weights", [])), 1):
+        node.refuse(f"{node.label} needs one weight for each of its values or bins, and weights that add up to 1.")
+    return lists
 
 
 def _pair(node: Node) -> list[Node]:

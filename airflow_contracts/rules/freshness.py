@@ -1,49 +1,52 @@
-"""How old the newest time in a batch may be. The gate and the sensor both judge by this."""
+"""How old a batch's newest time may be. The gate, the sensor and the watchdog all judge by this."""
 
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
-from typing import ClassVar
+from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
-import durationpy
-import isodate
-import polars as pl
-
-from airflow_contracts.document import TEXT, Fields, Key, Node, object_of
-from airflow_contracts.rules.base import ContractRule, Declared, Outcome, Rule, Stock
+from airflow_contracts.clock import DURATION_FORMS, LONGEST, parse_duration
+from airflow_contracts.document import TEXT, Fields, Key, Node, list_of, object_of
+from airflow_contracts.rules.base import ContractRule, Declared, Rule, Stock
 from airflow_contracts.values.column import TEMPORAL, Column
+from airflow_contracts.values.literals import literals
 from airflow_contracts.values.times import start_of
-from airflow_contracts.wording import counted, duration, moment
+from airflow_contracts.wording import duration, moment
 
-CLOCK_SKEW = timedelta(minutes=5)
-_LONGEST = timedelta(days=36_500)
-_SHORT_FORM = re.compile(r"(?:[0-9]+(?:\.[0-9]+)?[smhdw])+")
+_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_DAY = timedelta(days=1)
 _KEYS = (
-    Key("column", TEXT, "The date or timestamp column whose newest value counts.", needed=True),
-    Key("max_age", TEXT, "How old that value may be, such as 90m, 24h, 2d or PT6H.", needed=True),
+    Key("column", TEXT, "The date or timestamp column whose newest value counts. By default, the file's own time."),
+    Key("max_age", TEXT, "It says how old the data may be, such as 90m, 24h, 2d or PT6H.", needed=True),
+    Key("warn_after", TEXT, "An age below max_age at which the owner is told, and nobody is paged."),
+    Key("skip_days", list_of({"enum": list(_DAYS)}), "Days of the week on which data does not age."),
+    Key("holidays", list_of(TEXT), "Dates on which data does not age."),
 )
 
 
-def read_duration(node: Node) -> timedelta:
-    text, length = node.text().replace(" ", ""), None
-    with suppress(ValueError, OverflowError):
-        length = durationpy.from_str(text) if _SHORT_FORM.fullmatch(text) else isodate.parse_duration(text)
-    # isodate gives another class for months and years, which have no fixed length.
-    if not isinstance(length, timedelta) or not timedelta() < length <= _LONGEST:
-        node.wrong("a length of time in s, m, h, d or w, such as 90m, 24h or 2d, or in ISO 8601, such as PT6H")
-    return length
+@dataclass(frozen=True)
+class Reading:
+    state: Literal["fresh", "late", "stale"]
+    message: str
+
+    @property
+    def fresh(self) -> bool:
+        """Late data still keeps the promise."""
+        return self.state != "stale"
 
 
 @dataclass(frozen=True)
 class Freshness(ContractRule):
-    column: Column
+    column: Column | None
     max_age: timedelta
+    timezone: str
+    warn_after: timedelta | None = None
+    skip_days: frozenset[int] = frozenset()
+    holidays: frozenset[date] = frozenset()
     id: ClassVar[str] = "freshness"
     keys = (
-        Key("freshness", object_of(_KEYS), "How recent the newest row must be."),
+        Key("freshness", object_of(_KEYS), "How recent the data must be."),
         Key("sla_freshness_jam", {"type": "number"}, "Freshness in hours, on the first timestamp column."),
     )
 
@@ -53,74 +56,113 @@ class Freshness(ContractRule):
             node = fields["sla_freshness_jam"]
             if "freshness" in fields:
                 node.refuse('the contract has both "freshness" and "sla_freshness_jam". Keep one.')
-            yield cls._in_hours(node, declared)
+            yield _in_hours(node, declared)
         elif "freshness" in fields:
-            promise = fields["freshness"].fields(_KEYS)
-            column, max_age = promise.get("column", declared.named), promise.get("max_age", read_duration)
-            if column and column.type not in TEMPORAL:
-                promise["column"].refuse(f'freshness needs a date or timestamp, but "{column.name}" is {column.noun}.')
-            if column and max_age:
-                yield cls(column, max_age)
-
-    @classmethod
-    def _in_hours(cls, node: Node, declared: Declared) -> "Freshness":
-        if not 0 < node.number() <= _LONGEST / timedelta(hours=1):
-            node.wrong("a number of hours above 0")
-        for column in declared.columns.values():
-            if column and column.type == "timestamp":
-                return cls(column, timedelta(hours=node.number()))
-        node.refuse(f"{node.label} needs a timestamp column. Add one.")
+            rule = _promise(fields["freshness"].fields(_KEYS), declared)
+            yield from (rule, Lateness(rule)) if rule.warn_after else (rule,)
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return (self.column,)
+        return (self.column,) if self.column else ()
+
+    @property
+    def subject(self) -> str:
+        return f"newest {self.column.name}" if self.column else "file's modification time"
 
     @property
     def sentence(self) -> str:
-        return f"the newest {self.column.name} is at most {duration(self.max_age)} old"
+        return f"the {self.subject} is at most {duration(self.max_age)} old{self._not_counting}"
+
+    @property
+    def _not_counting(self) -> str:
+        days = [_DAYS[day].title() for day in sorted(self.skip_days)] + ["holidays"] * bool(self.holidays)
+        return f", not counting {', '.join(days)}" if days else ""
 
     def stock(self) -> Stock:
         return Stock(None, "it depends on the time of the run")
 
+    def age(self, since: datetime, until: datetime) -> timedelta:
+        """The time that passed, less skipped days. All is in UTC, where a day may have 23 or 25 hours."""
+        since, until = since.astimezone(UTC), until.astimezone(UTC)
+        age = until - since
+        if age <= timedelta() or not (self.skip_days or self.holidays):
+            return age
+        day = max(since, until - 2 * LONGEST).astimezone(ZoneInfo(self.timezone)).date()
+        while (start := start_of(day, self.timezone)) < until:
+            if day.weekday() in self.skip_days or day in self.holidays:
+                age -= min(until, start_of(day + _DAY, self.timezone)) - max(since, start)
+            day += _DAY
+        return age
 
-class Newest:
-    """Follows the newest time through the chunks of a batch."""
-
-    def __init__(self, rule: Freshness, as_of: datetime, now: datetime) -> None:
-        self._rule = rule
-        self._as_of = as_of.astimezone(UTC)
-        self._horizon = max(self._as_of, now.astimezone(UTC)) + CLOCK_SKEW
-        self._newest: datetime | None = None
-        self._in_future = 0
-
-    def see(self, values: pl.Series) -> None:
-        zone = self._rule.column.timezone
-        if self._rule.column.type == "date":
-            future = values > self._horizon.astimezone(ZoneInfo(zone)).date()
+    def reading(self, newest: datetime, as_of: datetime) -> Reading:
+        """For a date, ``newest`` is the end of its day."""
+        age = self.age(newest, as_of)
+        if self.column and self.column.pii:
+            found = "not shown"
+        elif self.column and self.column.type == "date":
+            day = (newest - timedelta(seconds=1)).astimezone(ZoneInfo(self.timezone)).date()
+            found = (
+                f"{day}, {f'which ended {duration(age)} before' if newest < as_of else 'current at'} {moment(as_of)}"
+            )
         else:
-            values = values.dt.cast_time_unit("us")
-            future = values > self._horizon
-        self._in_future += int(future.sum())
-        latest = (values.filter(~future) if future.any() else values).max()
-        if isinstance(latest, date):
-            time = latest if isinstance(latest, datetime) else start_of(latest + timedelta(days=1), zone)
-            self._newest = max(time.astimezone(UTC), self._newest or time.astimezone(UTC))
+            found = f"{moment(newest)}, {duration(abs(age))} {'before' if newest <= as_of else 'after'} {moment(as_of)}"
+        message = f"The {self.subject} is {found}{self._not_counting}; the promise is {duration(self.max_age)}"
+        if age > self.max_age:
+            return Reading("stale", message)
+        if self.warn_after and age > self.warn_after:
+            return Reading("late", f"{message}, with a warning after {duration(self.warn_after)}")
+        return Reading("fresh", message)
 
-    def outcome(self) -> Outcome:
-        rule, column = self._rule, self._rule.column
-        ignored = f" (ignored: {counted(self._in_future, 'time')} in the future)" if self._in_future else ""
-        if self._newest is None:
-            return Outcome("failed", f"{column.name} holds no time to judge by{ignored}")
-        age = self._as_of - self._newest
-        fresh = age <= rule.max_age
-        promise = f"the promise is {duration(rule.max_age)}"
-        if column.pii:
-            found = f"is {'recent enough' if fresh else 'too old'}"
-        elif column.type == "date":
-            day = (self._newest - timedelta(seconds=1)).astimezone(ZoneInfo(column.timezone)).date()
-            found = f"is {day}, " + (f"which ended {duration(age)} before" if age > timedelta() else "current at")
-            found += f" {moment(self._as_of)}"
-        else:
-            found = f"is {moment(self._newest)}, {duration(abs(age))} {'before' if age >= timedelta() else 'after'}"
-            found += f" {moment(self._as_of)}"
-        return Outcome("passed" if fresh else "failed", f"The newest {column.name} {found}; {promise}{ignored}")
+
+@dataclass(frozen=True)
+class Lateness(Rule):
+    promise: Freshness
+    id: ClassVar[str] = "freshness.warn_after"
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.promise.columns
+
+    @property
+    def sentence(self) -> str:
+        return f"the {self.promise.subject} is usually at most {duration(self.promise.warn_after or timedelta())} old"
+
+    def stock(self) -> Stock:
+        return self.promise.stock()
+
+
+def _promise(fields: Fields, declared: Declared) -> Freshness:
+    column = fields.get("column", declared.named)
+    max_age, warn_after = fields.get("max_age", _duration), fields.get("warn_after", _duration)
+    skip_days = frozenset(fields.get("skip_days", lambda days: days.each(_weekday)) or ())
+    holidays = frozenset(fields.get("holidays", lambda days: days.each(_date)) or ())
+    if column and column.type not in TEMPORAL:
+        fields["column"].note(f'freshness needs a date or timestamp, but "{column.name}" is {column.noun}.')
+    if len(skip_days) == len(_DAYS):
+        fields["skip_days"].note("with every day skipped, data would never be stale. Leave a day out.")
+    if max_age and warn_after and warn_after >= max_age:
+        fields["warn_after"].note("warn_after must be shorter than max_age. Shorten or remove it.")
+    return Freshness(column, max_age or fields.node.give_up(), declared.timezone, warn_after, skip_days, holidays)
+
+
+def _in_hours(node: Node, declared: Declared) -> Freshness:
+    if not 0 < node.number() <= LONGEST / timedelta(hours=1):
+        node.wrong("a number of hours above 0")
+    for column in declared.columns.values():
+        if column and column.type == "timestamp":
+            return Freshness(column, timedelta(hours=node.number()), declared.timezone)
+    node.refuse(f"{node.label} needs a timestamp column. Add one.")
+
+
+def _duration(node: Node) -> timedelta:
+    return parse_duration(node.text()) or node.wrong(DURATION_FORMS)
+
+
+def _weekday(node: Node) -> int:
+    short = node.text().lower()[:3]
+    return _DAYS.index(short if short in _DAYS else node.choice(_DAYS))
+
+
+def _date(node: Node) -> date:
+    day: date = literals([node], Column("", "date")).values.item()
+    return day

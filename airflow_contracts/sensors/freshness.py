@@ -1,21 +1,25 @@
 """Waits for data that is as fresh as its contract promises, and tells the owner when it does not come."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from airflow.sdk import BaseSensorOperator, Context, ObjectStoragePath, conf
 from airflow.sdk.exceptions import AirflowSensorTimeout, AirflowSkipException
 
 from airflow_contracts.errors import SourceError
-from airflow_contracts.provider.templating import TemplatedSource
+from airflow_contracts.provider.base import ContractTask, Notifier
 from airflow_contracts.source import File, Source, as_files
 from airflow_contracts.wording import printable
 
+if TYPE_CHECKING:
+    from airflow_contracts.rules.freshness import Reading
 
-class ContractFreshnessSensor(TemplatedSource, BaseSensorOperator):
+
+class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
     """Waits until the source's newest time is within the contract's ``max_age``.
 
     A source that does not exist yet is stale. On timeout the owner is told, and the task fails without a retry.
@@ -23,6 +27,7 @@ class ContractFreshnessSensor(TemplatedSource, BaseSensorOperator):
     :param contract: A contract's name, or the path of its file. (templated)
     :param source: A path, URL, glob or ``File``, or a list of these. (templated)
     :param as_of: The time that freshness is judged by. By default, the end of the run's data interval. (templated)
+    :param notifiers: Airflow notifiers that get the owner's alerts too, as ``{{ alert }}``.
     :param timeout: How long to wait, by default one hour. With 0 it looks once.
     :param deferrable: Whether to wait in the triggerer. By default, ``[operators] default_deferrable``.
     """
@@ -36,48 +41,61 @@ class ContractFreshnessSensor(TemplatedSource, BaseSensorOperator):
         contract: str | Path,
         source: Source,
         as_of: datetime | str | None = None,
+        notifiers: Notifier | Sequence[Notifier] = (),
         timeout: timedelta | float = 3600,
         deferrable: bool = conf.getboolean("operators", "default_deferrable", fallback=False),
         **kwargs: Any,
     ) -> None:
-        super().__init__(timeout=timeout, **kwargs)
-        self.contract = contract
-        self.source = source
-        self.as_of = as_of
+        super().__init__(contract=contract, source=source, as_of=as_of, notifiers=notifiers, timeout=timeout, **kwargs)
         self.deferrable = deferrable
-        self._stale_because: str | None = None
+        self._reading: Reading | None = None
 
     def poke(self, context: Context) -> bool:
         from airflow_contracts.freshness import look
         from airflow_contracts.provider import connections, task
 
-        self._stale_because = None
+        self._reading = None
         with task.no_retry_on_misuse():
             contract = task.contract_of(self.contract, context)
-            seen = look(contract, self.source, task.time_of(self.as_of, contract, context), connections.locate)
-        self.log.info("%s. %s.", "Fresh" if seen.fresh else "Stale", printable(seen.message))
-        self._stale_because = None if seen.fresh else seen.message
-        return seen.fresh
+            as_of = task.time_of(self.as_of, contract.timezone, context)
+            self._reading = look(contract, self.source, as_of, connections.locate)
+        self.log.info("%s. %s.", self._reading.state.title(), printable(self._reading.message))
+        return self._reading.fresh
 
     def execute(self, context: Context) -> None:
-        if self.deferrable and self.timeout > 0:
-            deadline = datetime.now(UTC) + timedelta(seconds=self.timeout)
-            if not self.poke(context):
-                self._wait_in_triggerer(deadline, context)
-            return
-        try:
-            super().execute(context)
-        except (AirflowSensorTimeout, AirflowSkipException):
-            if self._stale_because is None:
-                raise
-            self._give_up(self._stale_because, context)
+        deadline = datetime.now(UTC) + timedelta(seconds=self.timeout)
+        with self._never_silently_skipped(context):
+            try:
+                if not self.deferrable or not self.timeout:
+                    super().execute(context)
+                elif not self.poke(context):
+                    self._wait_in_triggerer(deadline, context)
+            except (AirflowSensorTimeout, AirflowSkipException):
+                if self._reading is None:
+                    raise
+            if self._reading:
+                self._conclude(self._reading, context)
+
+    def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context) -> Any:
+        with self._never_silently_skipped(context):
+            return super().resume_execution(next_method, next_kwargs, context)
 
     def execute_complete(self, context: Context, event: dict[str, Any]) -> None:
-        if event.get("fault"):
+        from airflow_contracts.rules.freshness import Reading
+
+        if event["state"] == "fault":
             raise SourceError(event["message"])
-        if not event["fresh"]:
-            self._give_up(event["message"], context)
-        self.log.info("Fresh. %s.", printable(event["message"]))
+        self.log.info("%s. %s.", event["state"].title(), printable(event["message"]))
+        self._conclude(Reading(**event), context)
+
+    @contextmanager
+    def _never_silently_skipped(self, context: Context) -> Iterator[None]:
+        """soft_fail turns a fault into a skip, for which Airflow calls no failure callback."""
+        try:
+            yield
+        except AirflowSkipException as skip:
+            self.report_fault(skip.__context__ or skip, context)
+            raise
 
     def _wait_in_triggerer(self, deadline: datetime, context: Context) -> NoReturn:
         from airflow_contracts.provider import task
@@ -87,22 +105,32 @@ class ContractFreshnessSensor(TemplatedSource, BaseSensorOperator):
         trigger = FreshnessTrigger(
             contract_text=contract.text,
             files=[vars(_with_plain_path(file)) for file in as_files(self.source)],
-            as_of=task.time_of(self.as_of, contract, context).isoformat(),
+            as_of=task.time_of(self.as_of, contract.timezone, context).isoformat(),
             deadline=deadline.isoformat(),
             poke_interval=self.poke_interval,
         )
         self.defer(trigger=trigger, method_name="execute_complete")
 
-    def _give_up(self, finding: str, context: Context) -> NoReturn:
-        from airflow_contracts.alerts.message import about_staleness
+    def _conclude(self, reading: "Reading", context: Context) -> None:
+        from airflow_contracts.alerts.events import Subject
         from airflow_contracts.locations import without_secrets
-        from airflow_contracts.provider import delivery, task
+        from airflow_contracts.provider import task
 
-        contract = task.contract_of(self.contract, context)
-        source = without_secrets(", ".join(str(file.path) for file in as_files(self.source)))
-        told = delivery.tell_owner(contract, about_staleness(contract, finding, source, task.link_to(context)))
-        ending = AirflowSkipException if self.soft_fail or self.never_fail else AirflowSensorTimeout
-        raise ending(printable(f"{contract.name} is stale. {finding}. {told}")) from None
+        contract, alerts = task.contract_of(self.contract, context), self.alerts(context)
+        self.reached_a_verdict = True
+        event = alerts.event(
+            Subject.of(contract),
+            "good" if reading.state == "fresh" else reading.state,
+            task.time_of(self.as_of, contract.timezone, context),
+            finding=reading.message,
+            sources=tuple(without_secrets(str(file.path)) for file in as_files(self.source)),
+        )
+        told = str(alerts.send(event))
+        if not reading.fresh:
+            ending = AirflowSkipException if self.soft_fail or self.never_fail else AirflowSensorTimeout
+            raise ending(printable(f"{contract.name} is stale. {reading.message}. {told}"))
+        if told:
+            self.log.info("%s", told)
 
 
 def _with_plain_path(file: File) -> File:

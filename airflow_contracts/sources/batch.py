@@ -1,5 +1,7 @@
 """The files of one batch as a single run of typed chunks, under the contract's column names."""
 
+import hashlib
+import json
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -49,12 +51,11 @@ class Batch:
         self.headers = 0
         self.title_lines = 0
         self._declared = {folded(name): name for name in contract.columns}
-        self._classes = [reader_class(file) for file in files]
         self._readers: list[Reader] = []
         self._types: dict[str, set[pa.DataType]] = {}
 
     def open(self) -> None:
-        for file, reader in zip(self.files, self._classes, strict=True):
+        for file, reader in [(file, reader_class(file)) for file in self.files]:
             with _naming(file):
                 self._readers.append(reader(file, self.contract.dialect, self._declared))
                 self._note_header(file, self._readers[-1])
@@ -66,6 +67,10 @@ class Batch:
                 for records in reader.records(chunk_bytes, folded(only.name) if only else None):
                     yield self._typed(records, row, file, [only] if only else list(self.contract.columns.values()))
                     row += records.size
+
+    def columns_digest(self) -> str | None:
+        difference = [sorted(self.absent), sorted(self.undeclared)]
+        return hashlib.sha256(json.dumps(difference).encode()).hexdigest()[:16] if any(difference) else None
 
     def confirm_unchanged(self) -> None:
         for file in self.files:
@@ -88,7 +93,7 @@ class Batch:
         extra = self._note_names(header.names)
         for name in extra:
             kind = header.types.get(name, pa.large_string())
-            self._types.setdefault(folded(name), set()).add(kind.value_type if pa.types.is_dictionary(kind) else kind)
+            self._types.setdefault(folded(name), set()).add(kind)
         for key in self._declared.keys() - map(folded, header.names):
             self.absent.setdefault(self._declared[key], []).append(file)
             if extra:

@@ -52,7 +52,9 @@ class DelimitedReader:
                 if piece is None and not pending:
                     return
                 block = pending + (piece or b"\n")
-                records, used = self._regular(block, wanted) or self._irregular(block, wanted, last=piece is None)
+                # The quick way may leave a remainder, which the last block cannot.
+                quick = self._regular(block, wanted) if piece else None
+                records, used = quick or self._irregular(block, wanted, last=piece is None)
                 pending = block[used:]
                 if len(pending) > MAX_RECORD_BYTES:
                     raise too_long()

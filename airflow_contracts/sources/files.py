@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import IO, Any
 
 from airflow_contracts.errors import MissingSourceError, SourceError, UsageError
@@ -30,6 +31,11 @@ class SourceFile:
             raw = self.location.fs.open(self.location.path, "rb")
         with raw:
             yield _Watched(raw, self)  # type: ignore[misc]
+
+    def modified(self) -> datetime:
+        with faults_as(SourceError, f"find when {self.location} was modified"):
+            time: datetime = self.location.fs.modified(self.location.path)
+        return time.astimezone(UTC)
 
     def confirm_unchanged(self) -> None:
         with faults_as(SourceError, f"look at {self.location} again"):

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from airflow_contracts.errors import SourceError
 from airflow_contracts.sources.files import SourceFile
 from airflow_contracts.sources.records import CHUNK_CELLS, CHUNK_ROWS, Header, Records, UnreadableError, check_names
-from airflow_contracts.values.arrow import ArrowCells
+from airflow_contracts.values.arrow import ArrowCells, stored_type
 from airflow_contracts.values.column import Dialect, folded
 
 _BUFFER_BYTES = 1024 * 1024
@@ -24,7 +24,7 @@ class ParquetReader:
             schema = parquet.schema_arrow
         check_names(schema.names, declared)
         self.header = Header(
-            tuple(name.strip() for name in schema.names), types={f.name.strip(): f.type for f in schema}
+            tuple(name.strip() for name in schema.names), types={f.name.strip(): stored_type(f.type) for f in schema}
         )
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
@@ -57,7 +57,7 @@ class ParquetReader:
 
 
 def arrow_records(batch: pa.RecordBatch) -> Records:
-    cells = {name.strip(): ArrowCells(array) for name, array in zip(batch.schema.names, batch.columns, strict=True)}
+    cells = {name.strip(): ArrowCells.of(array) for name, array in zip(batch.schema.names, batch.columns, strict=True)}
 
     def received(positions: pl.Series) -> pl.Series:
         members = [

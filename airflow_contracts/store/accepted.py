@@ -12,14 +12,14 @@ from airflow_contracts.rules.required import Required
 from airflow_contracts.store.layout import create
 
 _PART_BYTES = 16 * 1024 * 1024
-_NULLABLE_IN_PANDAS = {"integer": ("int64", "Int64"), "boolean": ("bool", "boolean")}
+_NULLABLE_IN_PANDAS = {"int64": "Int64", "uint64": "UInt64", "bool": "boolean"}
 
 
 class AcceptedWriter:
     def __init__(self, folder: Location, contract: Contract) -> None:
         self._folder = folder
         self._declared = [pa.field(name, column.nulls(0).to_arrow().type) for name, column in contract.columns.items()]
-        self._metadata = _pandas_metadata(contract)
+        self._never_null = {r.column.name for r in contract.rules_of(Required) if not contract.only_warns(r)}
         self._waiting: list[pa.Table] = []
         self._widths: list[int] = []
 
@@ -50,15 +50,16 @@ class AcceptedWriter:
     def _write_part(self, number: int, tables: list[pa.Table], schema: pa.Schema) -> None:
         rows = pa.concat_tables([schema.empty_table(), *tables], promote_options="default")
         with create(self._part(number)) as out:
-            pq.write_table(rows.replace_schema_metadata(self._metadata), out, compression="snappy")
+            pq.write_table(
+                rows.replace_schema_metadata(_pandas_metadata(rows.schema, self._never_null)), out, compression="snappy"
+            )
 
 
-def _pandas_metadata(contract: Contract) -> dict[str, str]:
+def _pandas_metadata(schema: pa.Schema, never_null: set[str]) -> dict[str, str]:
     """Without it, pandas reads integers beside a null as floats, and rounds the large ones."""
-    never_null = {rule.column for rule in contract.rules_of(Required) if not contract.only_warns(rule)}
     columns = [
-        {"name": name, "field_name": name, "pandas_type": types[0], "numpy_type": types[1], "metadata": None}
-        for name, column in contract.columns.items()
-        if column not in never_null and (types := _NULLABLE_IN_PANDAS.get(column.type))
+        {"name": f.name, "field_name": f.name, "pandas_type": str(f.type), "numpy_type": nullable, "metadata": None}
+        for f in schema
+        if f.name not in never_null and (nullable := _NULLABLE_IN_PANDAS.get(str(f.type)))
     ]
     return {"pandas": json.dumps({"index_columns": [], "column_indexes": [], "columns": columns})}

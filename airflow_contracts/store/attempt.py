@@ -19,6 +19,7 @@ from airflow_contracts.sources.batch import Batch, Chunk
 from airflow_contracts.sources.files import SourceFile
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter
+from airflow_contracts.store.history import entry_for
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.quarantine import quarantine_lines
 from airflow_contracts.verdict.ledger import Breach
@@ -78,6 +79,7 @@ class Attempt:
             quarantine=layout.QUARANTINE if quarantined else None,
             held_source=layout.HELD_SOURCE if held else None,
         )
+        layout.write_bytes(entry_for(self._store, report, self._folder), b"")
         layout.write_bytes(self._folder / layout.REPORT, json.dumps(report.to_dict(), indent=1).encode())
         return layout.resolved(report, self._folder)
 

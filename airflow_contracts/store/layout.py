@@ -46,14 +46,20 @@ def resolved(report: Report, attempt: Location) -> Report:
 class Store:
     root: Location
 
+    def contract_folder(self, contract: str) -> Location:
+        return self.root / folder_name(contract)
+
     def batch_folder(self, contract: str, batch: str) -> Location:
-        return self.root / folder_name(contract) / "batches" / folder_name(batch)
+        return self.contract_folder(contract) / "batches" / folder_name(batch)
 
     def reports(self, contract: str, batch: str) -> Iterator[Report]:
         """The committed attempts at a batch, newest first. The first is the current one."""
-        for attempt in reversed(children(self.batch_folder(contract, batch))):
-            if (stored := read_json(attempt / REPORT)) is not None:
-                yield resolved(Report.from_dict(stored), attempt)
+        return filter(None, map(read_report, reversed(children(self.batch_folder(contract, batch)))))
+
+
+def read_report(attempt: Location) -> Report | None:
+    stored = read_json(attempt / REPORT)
+    return resolved(Report.from_dict(stored), attempt) if stored else None
 
 
 def children(folder: Location) -> list[Location]:

@@ -4,6 +4,7 @@ import base64
 import json
 import math
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,12 +18,16 @@ from airflow_contracts.values.series import VALUE, computed, only
 from airflow_contracts.values.text import from_text, other_columns
 from airflow_contracts.values.times import from_ticks
 
-_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+_TEXT = (pa.string(), pa.large_string())
 
 
 @dataclass(frozen=True)
 class ArrowCells:
     array: pa.Array
+
+    @classmethod
+    def of(cls, array: pa.Array) -> "ArrowCells":
+        return cls(_retyped(array, _unpacked))
 
     def typed(self, column: Column) -> Typed:
         array = _decoded(self.array)
@@ -44,7 +49,7 @@ class ArrowCells:
         return pl.Series([v if v is None or isinstance(v, str) else _dumped(v) for v in values], dtype=pl.String)
 
     def undeclared(self) -> pa.Array:
-        return self.array.dictionary_decode() if pa.types.is_dictionary(self.array.type) else self.array
+        return self.array
 
     def as_json(self, positions: pl.Series) -> pl.Series:
         return pl.Series([_dumped(v) for v in _json_values(self.array.take(positions.to_arrow()))], dtype=pl.String)
@@ -60,13 +65,11 @@ def _type_name(kind: pa.DataType) -> str:
 
 
 def _is_bytes(kind: pa.DataType) -> bool:
-    return kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(kind)
+    return kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind)
 
 
 def _decoded(array: pa.Array) -> pa.Array:
     """Without the wrappers that only change how values are stored."""
-    if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
     if array.type == pa.uuid():
         return pa.array([value and str(uuid.UUID(bytes=value)) for value in array.storage.to_pylist()], pa.string())
     return array.storage if isinstance(array, pa.ExtensionArray) else array
@@ -86,7 +89,10 @@ def _converted(array: pa.Array, column: Column) -> pl.Series | None:
     if column.type in TEMPORAL and pa.types.is_date(kind):
         return from_ticks(_series(array.cast(pa.date64()).cast(pa.int64())), "ms", column, utc=False)
     if column.type in TEMPORAL and pa.types.is_timestamp(kind):
-        clock = pc.local_timestamp(array) if column.type == "date" else array
+        try:
+            clock = pc.local_timestamp(array) if column.type == "date" else array
+        except pa.ArrowInvalid:  # its zone is unknown, and so is its day
+            return None
         return from_ticks(_series(clock.cast(pa.int64())), kind.unit, column, utc=kind.tz is not None)
     return None
 
@@ -120,19 +126,43 @@ def _number(values: pl.Series, column: Column) -> pl.Series:
 def _json_values(array: pa.Array) -> list[Any]:
     array = _decoded(array)
     # As text, times keep their nanoseconds and the years that Python lacks.
-    return [_json_value(value) for value in array.cast(_with_text_times(array.type)).to_pylist()]
+    return [_json_value(value) for value in _retyped(_retyped(array, _in_utc), _as_text).to_pylist()]
 
 
-def _with_text_times(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_temporal(kind):
-        return pa.string()
+def stored_type(kind: pa.DataType) -> pa.DataType:
+    """The type that cells of this type have once they are read."""
+    return _mapped(kind, _unpacked)
+
+
+def _unpacked(kind: pa.DataType) -> pa.DataType:
+    """Arrow cannot take or filter views, and a dictionary differs from chunk to chunk."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return pa.large_string() if kind == pa.string_view() else pa.large_binary() if kind == pa.binary_view() else kind
+
+
+def _in_utc(kind: pa.DataType) -> pa.DataType:
+    return pa.timestamp(kind.unit, "UTC") if pa.types.is_timestamp(kind) and kind.tz else kind
+
+
+def _as_text(kind: pa.DataType) -> pa.DataType:
+    return pa.string() if pa.types.is_temporal(kind) else kind
+
+
+def _retyped(array: pa.Array, change: Callable[[pa.DataType], pa.DataType]) -> pa.Array:
+    kind = _mapped(array.type, change)
+    return array if kind == array.type else array.cast(kind)
+
+
+def _mapped(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """The type with a change made to each scalar in it."""
     if pa.types.is_struct(kind):
-        return pa.struct([field.with_type(_with_text_times(field.type)) for field in kind])
+        return pa.struct([field.with_type(_mapped(field.type, change)) for field in kind])
     if pa.types.is_map(kind):
-        return pa.map_(_with_text_times(kind.key_type), _with_text_times(kind.item_type))
+        return pa.map_(_mapped(kind.key_type, change), _mapped(kind.item_type, change))
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        return pa.large_list(_with_text_times(kind.value_type))
-    return kind
+        of = pa.list_ if pa.types.is_list(kind) else pa.large_list
+        return of(kind.value_field.with_type(_mapped(kind.value_type, change)))
+    return change(kind)
 
 
 def _json_value(value: Any) -> Any:

@@ -49,7 +49,7 @@ def text_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimited: 
     ]
     if column.type in TEMPORAL:
         unread = VALUE.str.contains(_DATE_LIKE) & ~VALUE.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")
-        advice = 'day and month order is never guessed: set the column\'s format, such as "%d/%m/%Y"'
+        advice = 'only the form 2026-10-20 is read unaided: set the column\'s format, such as "%d/%m/%Y"'
         hints.append(
             pl.when(unread).then(pl.lit(f'format is "{column.time_format}"' if column.time_format else advice))
         )

@@ -1,6 +1,6 @@
 """Dates and timestamps. Every source is first reduced to a reading of a clock, and one function places it."""
 
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -60,7 +60,7 @@ def placed(readings: pl.DataFrame, column: Column) -> pl.Series:
 
 
 def start_of(day: date, timezone: str) -> datetime:
-    return datetime(day.year, day.month, day.day, tzinfo=ZoneInfo(timezone))
+    return datetime(day.year, day.month, day.day, tzinfo=ZoneInfo(timezone)).astimezone(UTC)
 
 
 def _iso(text: pl.Series, column: Column) -> pl.Series:

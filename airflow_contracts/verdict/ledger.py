@@ -13,7 +13,7 @@ from airflow_contracts.report import RuleResult, Sample
 from airflow_contracts.rules.base import OnColumn, Outcome, RowRule
 from airflow_contracts.rules.structure import Record, Type
 from airflow_contracts.sources.batch import Chunk
-from airflow_contracts.verdict.masking import SAMPLE_CHARACTERS, shape
+from airflow_contracts.verdict.masking import SAMPLE_CHARACTERS, looks_personal, shape
 from airflow_contracts.verdict.results import batch_result, kept
 from airflow_contracts.wording import shortened
 
@@ -87,9 +87,9 @@ class Ledger:
         at = pl.Series([position], dtype=pl.UInt32)
         cells = {c.name: chunk.cells[c.name].shown(at).item() if c.name in chunk.cells else None for c in rule.columns}
         # A row with a wrong type or a wrong personal value may have slipped sideways, into any of its cells.
-        if self._contract.has_pii and any(
-            (isinstance(other.rule, Type) or other.rule.reads_pii) and position in other.positions for other in breaches
-        ):
+        slipped = any((isinstance(b.rule, Type) or b.rule.reads_pii) and position in b.positions for b in breaches)
+        texts = (cells[column.name] or "" for column in rule.columns if column.type == "string")
+        if self._contract.has_pii and (slipped or any(map(looks_personal, texts))):
             cells = {name: cell and shape(cell[: SAMPLE_CHARACTERS + 1]) for name, cell in cells.items()}
         cells = {name: cell and shortened(cell, SAMPLE_CHARACTERS) for name, cell in cells.items()}
         if len(cells) > 1:

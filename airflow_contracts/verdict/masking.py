@@ -8,8 +8,8 @@ from airflow_contracts.wording import listed, printable, shortened
 SAMPLE_CHARACTERS = 80
 NAMES_SHOWN = 10
 _NAME_CHARACTERS = 40
-_LIKE_A_VALUE = re.compile(r"@|[0-9](?:[ ()+.-]*[0-9]){8}")
-_LIKE_A_NAME = re.compile(r"[^\W\d][\w .-]*")
+_LIKE_A_VALUE = re.compile(r"[@\r\n]|^(?:[ ()+.-]*[0-9]){9,}$")
+_LIKE_A_NAME = re.compile(r"[^\W\d][\w.-]*")
 
 
 def shape(value: str) -> str:
@@ -20,9 +20,14 @@ def shape(value: str) -> str:
     )
 
 
+def looks_personal(text: str) -> bool:
+    """Like an address or a phone number, or like records that stray quotes ran together."""
+    return bool(_LIKE_A_VALUE.search(text))
+
+
 def names_shown(names: Sequence[str], *, maybe_cells: bool, has_pii: bool) -> str:
-    """Where no declared name is among them, the names may be the first record of a file that has no header."""
+    """Where hardly any is declared, the names may be the first record of a file that has no header."""
     if maybe_cells and (has_pii or not all(map(_LIKE_A_NAME.fullmatch, names))):
-        return "names that are not shown, since none is in the contract and they may be data (is the header missing?)"
-    safe = [shape(name) if _LIKE_A_VALUE.search(name) else name for name in names]
+        return "names that are not shown, since they may be data (is the header missing?)"
+    safe = [shape(name) if looks_personal(name) else name for name in names]
     return listed([printable(shortened(name, _NAME_CHARACTERS)) for name in safe], NAMES_SHOWN)

@@ -1,5 +1,7 @@
 """Judges whether a batch has the contract's columns."""
 
+from collections import Counter
+
 from airflow_contracts.report import RuleResult
 from airflow_contracts.rules.base import Outcome
 from airflow_contracts.rules.structure import ExtraColumns, Present
@@ -11,9 +13,11 @@ from airflow_contracts.wording import listed
 
 def structure_results(batch: Batch) -> dict[str, RuleResult]:
     contract = batch.contract
-    lacking = [set(map(id, batch.absent.get(name, []))) for name in contract.columns]
+    lacked = max(Counter(id(file) for files in batch.absent.values() for file in files).values(), default=0)
+    # One cell of a record can happen to be a column's name.
+    maybe_cells = len(contract.columns) - lacked < (2 if len(contract.columns) > 2 else 1)
     undeclared = list(batch.undeclared.values())
-    names = names_shown(undeclared, maybe_cells=bool(set.intersection(*lacking)), has_pii=contract.has_pii)
+    names = names_shown(undeclared, maybe_cells=maybe_cells, has_pii=contract.has_pii)
     results = {}
     for rule in contract.rules_of(Present):
         files = batch.absent.get(rule.column.name)

@@ -56,3 +56,11 @@ anchors and merges work:
   csv: "a,b\n1,4\n"
   verdict: failed
   failed: {b.range: 1}
+
+freshness that could never warn or fail:
+  contract: |
+    runbook: "javascript:alert(1)"
+    freshness: {max_age: 1h, warn_after: 2h, skip_days: [mon, tue, wed, thu, fri, sat, sun], holidays: [25/12/2026]}
+    columns: {a: {type: string}}
+  error: [https, shorter than max_age, every day, 25/12/2026]
+  problems: 4

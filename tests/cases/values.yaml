@@ -278,3 +278,30 @@ no time at all is stale:
   csv: "id,at\na,\n"
   verdict: failed
   failed: {freshness: 1}
+
+a record that happens to hold a column's name is no header to show:
+  contract: "columns: {name: {type: string}, email: {type: string}, channel: {type: string}}"
+  csv: "Budi Santoso,none,email\n"
+  verdict: failed
+  failed: {name.present: 1, channel.present: 1, extra_columns: 1}
+  never: [Budi]
+
+a sample that looks personal shows only its shape:
+  contract: "columns: {email: {type: string, pii: direct}, note: {type: string, max_length: 3}}"
+  csv: "email,note\n,budi@example.com\n,\"Siti\nDewi\"\n"
+  verdict: failed
+  failed: {note.length: 2}
+  never: [budi, Siti]
+
+sums beyond a float's digits are exact:
+  contract: |
+    tolerance: 1
+    columns: {a: {type: integer}, b: {type: integer}}
+    expectations:
+      across: {type: expect_multicolumn_sum_to_equal, column_list: [a, b], sum_total: 1}
+      down: {type: expect_column_sum_to_be_between, column: a, max_value: 9007199254740992}
+  csv: "a,b\n9007199254740993,-9007199254740992\n0,2\n,\n0,1\n"
+  verdict: failed
+  failed: {expect.across: 1, expect.down: 1}
+  bad: {2: [expect.across]}
+  says: [found 9007199254740993]

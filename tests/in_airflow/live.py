@@ -104,6 +104,11 @@ class Run:
         wait_for(lambda: self.state in ("success", "failed"), f"{self.dag_id} {self.id} in {self.live.airflow.home}")
         return self
 
+    def waits_for_mail(self):
+        """A failure callback runs after its task's state is set."""
+        wait_for(lambda: "Told " in self.log("gate"), "an alert")
+        return self.mail
+
     def reaches(self, task_id, state):
         wait_for(lambda: self.tasks.get(task_id) == state, f"{task_id} to be {state}")
         return self

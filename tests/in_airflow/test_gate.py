@@ -10,6 +10,8 @@ RUNS = [
     *((dag, "failed") for dag in ("none_failed_further_down", "no_quarantine", "observe", "by_name")),
     *((dag, "passed", batch) for dag in ("mapped_gate", "shared_quarantine") for batch in ("partial", "failed")),
     ("mapped_group", "passed", "partial", "failed"),
+    *((dag, "passed") for dag in ("only_through_quarantine", "path_from_a_task")),
+    *((dag, "failed") for dag in ("teardown", "ends_with_all_done")),
 ]
 
 
@@ -51,13 +53,16 @@ def test_a_failed_batch_skips_the_publisher_and_turns_the_run_red(run):
 def test_a_missing_source_is_retried(run):
     missing = run("plain", None)
     assert (missing.tasks["gate"], missing.tries("gate"), missing.published) == ("failed", 2, {})
-    assert "0.csv does not exist" in missing.log("gate")
+    ((subject, body),) = missing.waits_for_mail()
+    assert "could not be checked" in subject
+    assert "0.csv does not exist" in body
 
 
 def test_a_broken_contract_is_not_retried(live):
     broken = live.start("plain", "passed", contract=CONTRACT + "tolerence: 1").finished()
     assert (broken.tasks["gate"], broken.tries("gate")) == ("failed", 1)
     assert "contract.yaml:7: unknown key" in broken.log("gate")
+    assert "Did you mean" in broken.waits_for_mail()[0][1]
 
 
 @pytest.mark.parametrize(
@@ -94,6 +99,23 @@ def test_with_no_quarantine_task_the_gate_fails_and_a_task_that_runs_anyway_find
 
 def test_a_publisher_after_the_quarantine_task_still_gets_a_passed_batch(run):
     assert run("publisher_after_quarantine", "passed").published == {"load": [1, 2]}
+    assert list(run("only_through_quarantine", "passed").published) == ["load"]
+
+
+def test_a_teardown_still_runs_after_a_failed_batch(run):
+    failed = run("teardown", "failed")
+    assert (failed.state, sorted(failed.published)) == ("failed", ["create", "drop"])
+
+
+def test_the_gate_says_so_when_no_failure_could_turn_the_run_red(run):
+    failed = run("ends_with_all_done", "failed")
+    assert (failed.tasks["gate"], list(failed.published), len(failed.mail)) == ("failed", ["tidy"], 1)
+    assert "stays green" in failed.log("gate")
+    assert "stays green" not in run("plain", "failed").log("gate")
+
+
+def test_a_file_may_take_its_path_from_another_task(run):
+    assert run("path_from_a_task", "passed").tasks == {"path": "success", "gate": "success"}
 
 
 def test_a_mapped_gate_shows_only_the_batches_in_trouble(run):

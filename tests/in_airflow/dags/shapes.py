@@ -6,7 +6,7 @@ from pathlib import Path
 
 from airflow.sdk import DAG, Asset, get_current_context, task, task_group
 
-from airflow_contracts import ContractFreshnessSensor, ContractGateOperator, File, QuarantineOperator
+from airflow_contracts import ContractFreshnessSensor, ContractGateOperator, File, QuarantineOperator, watchdog_dag
 
 CONTRACT = "{{ dag_run.conf.folder }}/contract.yaml"
 SOURCE = "{{ dag_run.conf.folder }}/0.csv"
@@ -84,6 +84,36 @@ with shape("shared_quarantine"):
     first, second, shared = gate("first"), gate("second", source="{{ dag_run.conf.folder }}/1.csv"), quarantine()
     first >> [publisher("load_first"), shared]
     second >> [publisher("load_second"), shared]
+
+with shape("only_through_quarantine"):
+    gate() >> quarantine() >> publisher("load")
+
+with shape("teardown"):
+    create = publisher("create")
+    create >> gate() >> [load := publisher("load"), quarantine()]
+    load >> publisher("drop").as_teardown(setups=create)
+
+with shape("ends_with_all_done"):
+    gate() >> [publisher("load"), quarantine()] >> publisher("tidy", trigger_rule="all_done")
+
+with shape("path_from_a_task"):
+    gate(source=File(task(lambda dag_run=None: f"{dag_run.conf['folder']}/0.csv", task_id="path")()))
+
+with shape("callbacks"):
+
+    def note(name):
+        def write(context):
+            Path(context["dag_run"].conf["folder"], f"{name}.ran").write_text(json.dumps(str(context.get("alert"))[:7]))
+
+        return write
+
+    gate(on_failure_callback=note("callback"), notifiers=[note("notifier")])
+
+with shape("soft_fault"):
+    source = File(SOURCE, format="unknown")
+    ContractFreshnessSensor(task_id="fresh", contract=CONTRACT, source=source, timeout=0, soft_fail=True)
+
+watchdog = watchdog_dag(schedule=None)
 
 with shape("observe"):
     gate(mode="observe", outlets=[Asset("observed")]) >> [publisher("load"), quarantine()]

@@ -1,0 +1,170 @@
+"""The words of each alert. One message is to be enough to act on."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+from airflow_contracts.alerts.events import Event, Level
+from airflow_contracts.alerts.incident import BACKFILL_ALERTS, Incident, Occasion, is_backfill
+from airflow_contracts.alerts.message import Finding, Message, State
+from airflow_contracts.alerts.recipients import Recipient
+from airflow_contracts.report import RuleResult
+from airflow_contracts.store.history import current_reports, last_published
+from airflow_contracts.store.layout import Store
+from airflow_contracts.wording import counted, listed, moment, printable, shortened
+
+# With these, a message is within Slack's 50 blocks and far within PagerDuty's 512 KB.
+MAX_FINDINGS = 15
+MAX_SAMPLES = 3
+MAX_LINE = 1000
+
+_HEADLINES: dict[State, str] = {
+    "failed": "failed batch",
+    "stale": "stale data",
+    "fault": "could not be checked",
+    "partial": "partial batch",
+    "late": "late data",
+    "columns_changed": "columns changed",
+    "recovered": "recovered",
+}
+_CONSEQUENCES = {
+    "stale": "Nothing new has been published.",
+    "late": "The promise is not broken yet.",
+    "fault": "Nothing was published: the task failed before it reached a verdict.",
+}
+_PREFIXES = {"reminder": " (reminder)", "worse": " (worse)"}
+
+
+@dataclass
+class Composer:
+    event: Event
+    store: Store | None
+    now: datetime
+
+    def message(self, occasion: Occasion, recipient: Recipient, incident: Incident) -> Message:
+        if occasion == "recovered":
+            return self._recovery(incident)
+        event = self.event
+        state: State = "columns_changed" if occasion == "columns_changed" or event.kind == "good" else event.kind
+        facts = self._facts(incident if occasion in _PREFIXES else None)
+        message = self._begun(state, _PREFIXES.get(occasion, ""), facts)
+        return self._for_consumer(message) if recipient.is_consumer else self._for_owner(message)
+
+    def _begun(self, state: State, suffix: str, facts: Iterable[tuple[str, str | None]]) -> Message:
+        subject, report = self.event.subject, self.event.report
+        links = (("Open the task", self.event.link), ("Runbook", subject.runbook))
+        return Message(
+            state=state,
+            contract=subject.name,
+            owner=subject.owner,
+            batch=report.batch if report else None,
+            subject=f"{_line(subject.name, 80)}: {_HEADLINES[state]}{suffix}, contact {_line(subject.owner, 40)}",
+            summary=(),
+            facts=_labelled(facts),
+            links=tuple((label, url) for label, url in links if url),
+        )
+
+    def _for_owner(self, message: Message) -> Message:
+        event, report = self.event, self.event.report
+        failures = report.failures if report else []
+        summary = [report.whereabouts, report.summary] if report else [_CONSEQUENCES[event.kind], f"{event.finding}."]
+        if len(failures) > MAX_FINDINGS:
+            summary.append(f"These are the first {MAX_FINDINGS} of {len(failures):,} broken rules.")
+        places = [place for place in report.places if place[0] != "Accepted"] if report else []
+        return replace(
+            message,
+            summary=tuple(map(_line, summary)),
+            findings=tuple(map(_finding, failures[:MAX_FINDINGS])),
+            facts=message.facts + _labelled([("Source", listed(event.sources, 3)), *places]),
+            commands=self._commands() if message.state != "columns_changed" else (),
+            footnote=self._footnote(message.state),
+        )
+
+    def _for_consumer(self, message: Message) -> Message:
+        """It holds no value from the data: not a sample, and not what a rule about the batch observed."""
+        subject, report = self.event.subject, self.event.report
+        broken = [rule for rule in report.failures if rule.blocks][:MAX_FINDINGS] if report else []
+        what = report.whereabouts if report else "Its newest data is older than its contract promises."
+        after = f"You get this as a consumer of {subject.name}. You will be told when it recovers."
+        return replace(
+            message,
+            summary=(what,),
+            findings=tuple(Finding(_line(rule.id), True, rule.count, _extent(rule)) for rule in broken),
+            footnote=_line(after),
+        )
+
+    def _recovery(self, incident: Incident) -> Message:
+        report = self.event.report
+        summary = [report.whereabouts if report else f"{self.event.finding}."]
+        if incident.level > Level.GOOD:
+            summary.insert(0, "Data is flowing again, though not every promise is kept yet.")
+        if (waiting := self._in_quarantine) is not None:
+            summary.append(f"{counted(waiting, 'batch is', 'batches are')} still in quarantine.")
+        facts = [
+            ("Batch", report.batch if report else None),
+            ("Trouble began", moment(incident.opened_at) if incident.opened_at else None),
+            ("What was broken", listed(incident.rules)),
+        ]
+        return replace(self._begun("recovered", "", facts), summary=tuple(map(_line, summary)))
+
+    def _facts(self, ongoing: Incident | None) -> list[tuple[str, str | None]]:
+        event = self.event
+        return [
+            ("Waiting for it" if event.level == Level.STOPPED else "Used by", listed(event.subject.consumers, 20)),
+            ("Last good batch", self._last_good),
+            ("Open since", moment(ongoing.opened_at) if ongoing and ongoing.opened_at else None),
+            ("This batch", event.report.batch) if event.report else ("As of", moment(event.as_of)),
+        ]
+
+    @cached_property
+    def _last_good(self) -> str | None:
+        if self.store is None:
+            return None
+        report = self.event.report
+        last = last_published(self.store, self.event.subject.name, other_than=report.batch if report else None)
+        if last is None:
+            return "none yet"
+        return f"{last.batch} ({last.verdict}, as of {moment(datetime.fromisoformat(last.as_of))})"
+
+    @cached_property
+    def _in_quarantine(self) -> int | None:
+        if self.store is None:
+            return None
+        return sum(1 for _ in current_reports(self.store, self.event.subject.name, "partial", "failed"))
+
+    def _commands(self) -> tuple[tuple[str, str], ...]:
+        event, origin = self.event, self.event.origin
+        mute = ["contracts", "mute", event.subject.file, "--for", "4h", "--reason", "WHY", "--by", "NAME"]
+        if event.report or event.sources or event.kind == "fault":
+            when = "Once the cause is fixed" if event.kind == "fault" else "Once the source is fixed"
+            step = (f"{when}, run it again", ["dags", "clear", origin.dag_id, "--run-id", origin.run_id, "--yes"])
+        else:
+            step = ("See whether its DAG is paused", ["dags", "list", "--columns", "dag_id,is_paused"])
+        steps = (step, ("To silence this meanwhile", mute))
+        return tuple((label, printable(shlex.join(["airflow", *words]))) for label, words in steps)
+
+    def _footnote(self, state: State) -> str:
+        if is_backfill(self.event, self.now):
+            return f"This run is for a past day. Such runs of one task send at most {BACKFILL_ALERTS} alerts a day."
+        if state == "columns_changed":
+            return "This is said once. If the change is meant, put it in the contract."
+        return "You will hear again if it gets worse, if it lasts 24 hours, and when it recovers."
+
+
+def _line(text: str, limit: int = MAX_LINE) -> str:
+    return shortened(printable(text), limit)
+
+
+def _labelled(facts: Iterable[tuple[str, str | None]]) -> tuple[tuple[str, str], ...]:
+    return tuple((label, _line(fact)) for label, fact in facts if fact)
+
+
+def _finding(rule: RuleResult) -> Finding:
+    samples = tuple(_line(str(sample)) for sample in rule.samples[:MAX_SAMPLES])
+    return Finding(_line(rule.id), rule.blocks, rule.count, _line(rule.message), samples)
+
+
+def _extent(rule: RuleResult) -> str:
+    return f"Broken by {counted(rule.count, 'row') if rule.samples else 'the batch as a whole'}"

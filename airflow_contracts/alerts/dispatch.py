@@ -1,0 +1,188 @@
+"""Records an event in its incident, and delivers what is then owed. Nothing here can change a verdict."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+
+from airflow_contracts.alerts.compose import Composer
+from airflow_contracts.alerts.events import Event
+from airflow_contracts.alerts.incident import Incident, Occasion
+from airflow_contracts.alerts.message import Message
+from airflow_contracts.alerts.mutes import Mute, active_mutes, unmuted
+from airflow_contracts.alerts.outbox import Letter, Outbox
+from airflow_contracts.alerts.recipients import Recipient, recipients_of
+from airflow_contracts.alerts.teams import Route, Teams, teams_beside
+from airflow_contracts.errors import ContractError, StoreError
+from airflow_contracts.locations import Location
+from airflow_contracts.rules.structure import ExtraColumns
+from airflow_contracts.store import versioned
+from airflow_contracts.store.layout import Store, folder_name
+from airflow_contracts.wording import listed, moment
+
+T = TypeVar("T")
+
+
+class DeliveryError(Exception):
+    """A channel did not take a message. The text is safe to show."""
+
+
+Send = Callable[[Route, Message, str], None]
+"""Takes the route, the message and the incident's key, and raises DeliveryError."""
+
+
+@dataclass
+class Case:
+    """All that is stored for one contract, DAG and task."""
+
+    incident: Incident = field(default_factory=Incident)
+    outbox: Outbox = field(default_factory=Outbox)
+
+
+_STORED = TypeAdapter(Case)
+
+
+@dataclass
+class Result:
+    sent: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    unheard: bool = False
+    """Whether there is trouble that its owner has not heard of, and has not muted."""
+
+    def __str__(self) -> str:
+        told = [f"Told {listed(list(dict.fromkeys(self.sent)))}."] if self.sent else []
+        failed = [f"Could not tell {failure}; it will be tried on the next run." for failure in self.failed]
+        return " ".join(["Nobody was told."] * (self.unheard and not self.sent) + told + failed + self.notes)
+
+
+def read_case(store: Store, event: Event) -> Case:
+    return _STORED.validate_python(versioned.latest(_folder(store, event)))
+
+
+def dispatch(event: Event, store: Store | None, send: Send, now: datetime, notifiers: Sequence[Route] = ()) -> Result:
+    """Without a store that works, repeats cannot be told from news, so the alert is sent."""
+    notes = []
+    if store:
+        try:
+            return _Dispatch(event, store, send, now, notifiers).run()
+        except StoreError as error:
+            notes.append(f"The incident could not be kept, so this alert may repeat. {error}")
+    result = _Dispatch(event, None, send, now, notifiers).run()
+    result.notes += notes
+    return result
+
+
+def _folder(store: Store, event: Event) -> Location:
+    task = folder_name(f"{event.origin.dag_id}/{event.origin.task_id}")
+    return store.contract_folder(event.subject.name) / "incidents" / task
+
+
+class _Dispatch:
+    def __init__(
+        self, event: Event, store: Store | None, send: Send, now: datetime, notifiers: Sequence[Route]
+    ) -> None:
+        self._event, self._store, self._send, self._now = event, store, send, now
+        self._unstored = Case()
+        self._composer = Composer(event, store, now)
+        self._mutes: list[Mute] = active_mutes(store, event.subject.name, now) if store else []
+        self._rules = unmuted(event.rules, self._mutes)
+        try:
+            teams = teams_beside(event.subject.file)
+            self._teams_problem = None
+            self._no_route = teams.no_route(event.subject.owner)
+        except ContractError as error:
+            teams = Teams({}, Path(event.subject.file))
+            self._teams_problem = self._no_route = error.problems[0]
+        self._recipients = {recipient.key: recipient for recipient in recipients_of(event.subject, teams, notifiers)}
+
+    def run(self) -> Result:
+        result = Result(notes=self._change(self._record))
+        broken: set[str] = set()
+
+        def wanted(letter: Letter) -> bool:
+            audible = letter.message.state == "recovered" or bool(unmuted(letter.rules, self._mutes))
+            return audible and letter.recipient in self._recipients.keys() - broken
+
+        try:
+            while letters := self._change(lambda case: case.outbox.take(self._now, wanted)):
+                failed = {letter.id for letter in letters if not self._deliver(letter, result)}
+                broken |= {letter.recipient for letter in letters if letter.id in failed}
+                self._settle({letter.id for letter in letters} - failed, failed)
+        except StoreError as error:
+            if not result.sent:
+                raise
+            result.notes.append(f"That could not be recorded, so it may be sent again. {error}")
+        owners = {key for key, r in self._recipients.items() if not r.is_consumer and r.cares_about(self._event)}
+        result.unheard = bool(self._rules) and owners <= broken
+        if self._teams_problem or (result.unheard and not owners):
+            result.notes.append(self._no_route)
+        return result
+
+    def _change(self, edit: Callable[[Case], T]) -> T:
+        def on_stored(stored: versioned.Document) -> tuple[versioned.Document, T]:
+            case = _STORED.validate_python(stored)
+            result = edit(case)
+            return _STORED.dump_python(case, mode="json") if stored or case != Case() else {}, result
+
+        return versioned.change(_folder(self._store, self._event), on_stored) if self._store else edit(self._unstored)
+
+    def _settle(self, delivered: set[str], failed: set[str]) -> None:
+        self._change(lambda case: case.outbox.settle(delivered, failed))
+
+    def _record(self, case: Case) -> list[str]:
+        """Gives the reasons for staying quiet."""
+        event, incident, recipients = self._event, case.incident, list(self._recipients.values())
+        incident.record(event, self._now)
+        # While teams.yaml is broken, its routes are unknown and not gone, so nobody is forgotten.
+        if not self._teams_problem:
+            case.outbox.keep_only(self._recipients)
+        for recipient in incident.recoveries(recipients, forget_others=not self._teams_problem):
+            self._post(case, "recovered", recipient)
+        owed = {r: occasion for r in recipients if (occasion := incident.owed(event, self._rules, r, self._now))}
+        allowed = bool(owed) and incident.may_alert(event, self._now, opening="opened" in owed.values())
+        for recipient, occasion in owed.items() if allowed else ():
+            self._post(case, occasion, recipient)
+            incident.tell(event, self._rules, recipient, self._now)
+        self._notice_columns(case, already_shown=allowed)
+        if owed:
+            return [] if allowed else ["No alert was sent: runs for past days have used up today's alerts."]
+        if event.rules and not self._rules:
+            return [f"No alert was sent. {mute}." for mute in self._mutes]
+        waiting = {letter.recipient for letter in case.outbox.letters}
+        heard = [told.at for key, told in incident.told.items() if key not in waiting]
+        return (
+            [f"No new alert: {event.subject.owner} was told at {moment(max(heard))}."] if event.level and heard else []
+        )
+
+    def _notice_columns(self, case: Case, *, already_shown: bool) -> None:
+        digest, incident = self._event.changed_columns, case.incident
+        if digest is None or not unmuted([ExtraColumns.id], self._mutes):
+            return
+        if digest not in incident.columns_seen and not already_shown:
+            owners = [r for r in self._recipients.values() if not r.is_consumer and not r.route.pages]
+            if not owners or not incident.may_alert(self._event, self._now, opening=False):
+                return
+            for recipient in owners:
+                self._post(case, "columns_changed", recipient)
+        incident.see_columns(digest, self._now)
+
+    def _post(self, case: Case, occasion: Occasion, recipient: Recipient) -> None:
+        message = self._composer.message(occasion, recipient, case.incident)
+        rules = [ExtraColumns.id] if occasion == "columns_changed" else sorted(self._rules)
+        case.outbox.post(Letter(secrets.token_hex(8), recipient.key, message, rules), recipient, self._now)
+
+    def _deliver(self, letter: Letter, result: Result) -> bool:
+        recipient = self._recipients[letter.recipient]
+        whom = f"{recipient.team} ({recipient.route})"
+        try:
+            self._send(recipient.route, letter.message, self._event.incident)
+        except DeliveryError as error:
+            result.failed.append(f"{whom}: {error}")
+            return False
+        result.sent.append(whom)
+        return True

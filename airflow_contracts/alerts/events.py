@@ -1,0 +1,88 @@
+"""What one run of a task found, in the terms that incidents are kept in."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum
+from pathlib import Path
+from typing import Literal, Self
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.loader import identity_of
+from airflow_contracts.report import Origin, Report
+from airflow_contracts.rules.freshness import Freshness, Lateness
+
+Kind = Literal["good", "late", "partial", "failed", "stale", "fault"]
+FAULT = "fault"
+
+
+class Level(IntEnum):
+    GOOD = 0
+    DEGRADED = 1
+    """Data still flows, so nobody is paged."""
+    STOPPED = 2
+
+
+_LEVELS: dict[Kind, Level] = {"good": Level.GOOD, "late": Level.DEGRADED, "partial": Level.DEGRADED}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """As much of a contract as an alert needs, which is known even of most contracts that do not load."""
+
+    name: str
+    owner: str
+    file: str
+    consumers: tuple[str, ...] = ()
+    runbook: str | None = None
+
+    @classmethod
+    def of(cls, contract: Contract) -> Self:
+        return cls(contract.name, contract.owner, contract.file, contract.consumers, contract.runbook)
+
+    @classmethod
+    def of_broken(cls, path: Path) -> Self:
+        name, owner = identity_of(path)
+        return cls(name or path.stem, owner or "default", str(path))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    subject: Subject
+    origin: Origin
+    kind: Kind
+    as_of: datetime
+    finding: str = ""
+    """What was found, where there is no report to say it."""
+    report: Report | None = None
+    sources: tuple[str, ...] = ()
+    link: str | None = None
+
+    @property
+    def level(self) -> Level:
+        return _LEVELS.get(self.kind, Level.STOPPED)
+
+    @property
+    def rules(self) -> frozenset[str]:
+        """The ids of what is broken. Rules that only warn are not among them."""
+        if self.report:
+            return frozenset(rule.id for rule in self.report.failures if rule.blocks or rule.id == Lateness.id)
+        return frozenset({"late": [Lateness.id], "stale": [Freshness.id], "fault": [FAULT]}.get(self.kind, []))
+
+    @property
+    def changed_columns(self) -> str | None:
+        """A digest of the source's columns, where they are not the contract's."""
+        return self.report.columns_digest if self.report else None
+
+    @property
+    def incident(self) -> str:
+        """Stable for a contract, DAG and task, and short enough to be PagerDuty's key."""
+        names = [self.subject.name, self.origin.dag_id, self.origin.task_id]
+        return f"{'/'.join(names)[:200]}/{hashlib.sha256(json.dumps(names).encode()).hexdigest()[:12]}"
+
+
+def kind_of(report: Report) -> Kind:
+    if report.verdict != "passed":
+        return report.verdict
+    return "late" if any(rule.id == Lateness.id for rule in report.failures) else "good"

@@ -1,0 +1,117 @@
+"""Decides who is owed which message. It does no I/O, and is given the time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal
+
+from airflow_contracts.alerts.events import Event, Level
+from airflow_contracts.alerts.recipients import Recipient
+
+REMINDER = timedelta(hours=24)
+BACKFILL_AGE = timedelta(hours=24)
+BACKFILL_OPENINGS = 2
+BACKFILL_ALERTS = 4
+_COLUMNS_MEMORY = timedelta(days=7)
+
+Occasion = Literal["opened", "worse", "reminder", "recovered", "columns_changed"]
+
+
+@dataclass
+class Failure:
+    """The latest time as of which one instance of the task was at one level."""
+
+    map_index: int
+    level: Level
+    as_of: datetime
+    passed_over_by: datetime | None = None
+
+
+@dataclass
+class Told:
+    level: Level
+    rules: list[str]
+    at: datetime
+
+
+@dataclass
+class Incident:
+    failures: list[Failure] = field(default_factory=list)
+    opened_at: datetime | None = None
+    """Of the open incident, or else of the last one."""
+    rules: list[str] = field(default_factory=list)
+    told: dict[str, Told] = field(default_factory=dict)
+    """By recipient: what was sent or waits in the outbox."""
+    backfill_alerts: list[tuple[datetime, bool]] = field(default_factory=list)
+    """When runs for past days alerted, and whether each opened the incident for someone."""
+    columns_seen: dict[str, datetime] = field(default_factory=dict)
+
+    @property
+    def level(self) -> Level:
+        return max((failure.level for failure in self.failures), default=Level.GOOD)
+
+    def record(self, event: Event, now: datetime) -> None:
+        if not self.failures and event.level:
+            self.opened_at, self.rules = now, []
+        self.rules = sorted({*self.rules, *event.rules})
+        self.failures = [failure for failure in self.failures if not _ends(failure, event)]
+        if event.level:
+            same = [f for f in self.failures if (f.map_index, f.level) == (event.origin.map_index, event.level)]
+            latest = max([event.as_of, *(failure.as_of for failure in same)])
+            self.failures = [f for f in self.failures if f not in same]
+            self.failures.append(Failure(event.origin.map_index, event.level, latest))
+
+    def recoveries(self, recipients: Sequence[Recipient], *, forget_others: bool) -> list[Recipient]:
+        """Those who were told of trouble that is now too small to concern them. They are then forgotten."""
+        relieved = [r for r in recipients if r.key in self.told and self.level < r.threshold]
+        known = {r.key for r in recipients} if forget_others else self.told.keys()
+        self.told = {key: told for key, told in self.told.items() if key in known - {r.key for r in relieved}}
+        for told in self.told.values():
+            told.level = min(told.level, self.level)
+        return relieved
+
+    def owed(self, event: Event, rules: frozenset[str], recipient: Recipient, now: datetime) -> Occasion | None:
+        """``rules`` are the event's broken rules that are not muted."""
+        if not rules or not recipient.cares_about(event):
+            return None
+        told = self.told.get(recipient.key)
+        if told is None:
+            return "opened"
+        if not recipient.is_consumer and (event.level > told.level or not rules <= set(told.rules)):
+            return "worse"
+        return "reminder" if now - told.at >= REMINDER else None
+
+    def tell(self, event: Event, rules: frozenset[str], recipient: Recipient, now: datetime) -> None:
+        before = self.told.get(recipient.key) or Told(event.level, [], now)
+        self.told[recipient.key] = Told(max(event.level, before.level), sorted({*before.rules, *rules}), now)
+
+    def may_alert(self, event: Event, now: datetime, *, opening: bool) -> bool:
+        """Runs for past days share a daily allowance, or a backfill with mixed results would open and close all day."""
+        if not is_backfill(event, now):
+            return True
+        self.backfill_alerts = [(at, opened) for at, opened in self.backfill_alerts if now - at < REMINDER]
+        openings = sum(opened for _, opened in self.backfill_alerts)
+        if len(self.backfill_alerts) >= BACKFILL_ALERTS or (opening and openings >= BACKFILL_OPENINGS):
+            return False
+        self.backfill_alerts.append((now, opening))
+        return True
+
+    def see_columns(self, digest: str, now: datetime) -> None:
+        """Recent sets are remembered too, so that a column that comes and goes is news once."""
+        recent = {seen: at for seen, at in self.columns_seen.items() if now - at < _COLUMNS_MEMORY}
+        self.columns_seen = recent | {digest: now}
+
+
+def is_backfill(event: Event, now: datetime) -> bool:
+    return now - event.as_of > BACKFILL_AGE
+
+
+def _ends(failure: Failure, event: Event) -> bool:
+    if event.level >= failure.level or event.as_of < failure.as_of:
+        return False
+    if event.origin.map_index == failure.map_index:
+        return True
+    # A sibling's success proves nothing, until a whole later run has gone by without this instance failing.
+    if event.as_of > failure.as_of and failure.passed_over_by is None:
+        failure.passed_over_by = event.as_of
+    return failure.passed_over_by is not None and event.as_of > failure.passed_over_by

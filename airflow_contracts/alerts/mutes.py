@@ -1,0 +1,59 @@
+"""Silences a contract's alerts, or one rule's, for a time. Rules are still judged and recorded."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from pydantic import TypeAdapter
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.errors import UsageError
+from airflow_contracts.store import versioned
+from airflow_contracts.store.layout import Store
+from airflow_contracts.wording import duration, moment, printable, suggestion
+
+LONGEST = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Mute:
+    rule: str | None
+    """None for the whole contract."""
+    since: datetime
+    until: datetime
+    reason: str
+    by: str
+
+    def __str__(self) -> str:
+        return printable(f"{self.rule or 'Every rule'} is muted until {moment(self.until)} by {self.by}: {self.reason}")
+
+
+_STORED = TypeAdapter(list[Mute])
+
+
+def set_mute(store: Store, contract: Contract, mute: Mute) -> None:
+    """It replaces any earlier mute of the same rule, so one that has already ended lifts it."""
+    rules = [rule.id for rule in contract.rules]
+    if mute.rule is not None and mute.rule not in rules:
+        raise UsageError(f'{contract.name} has no rule "{mute.rule}". {suggestion(mute.rule, rules)}')
+    if mute.until - mute.since > LONGEST:
+        raise UsageError(f"A mute lasts at most {duration(LONGEST)}. To silence a rule for good, list it in warn.")
+    if not mute.reason.strip() or not mute.by.strip():
+        raise UsageError(
+            "A mute needs a reason and a name, so that others know why it is quiet. Add --reason and --by."
+        )
+
+    def edit(stored: versioned.Document) -> tuple[versioned.Document, None]:
+        others = [other for other in _STORED.validate_python(stored.get("mutes", [])) if other.rule != mute.rule]
+        return {"mutes": _STORED.dump_python([*others, mute], mode="json")}, None
+
+    versioned.change(store.contract_folder(contract.name) / "mutes", edit)
+
+
+def active_mutes(store: Store, contract: str, now: datetime) -> list[Mute]:
+    stored = versioned.latest(store.contract_folder(contract) / "mutes")
+    return [mute for mute in _STORED.validate_python(stored.get("mutes", [])) if now < mute.until]
+
+
+def unmuted(rules: Iterable[str], mutes: Sequence[Mute]) -> frozenset[str]:
+    return frozenset(rule for rule in rules if not any(mute.rule in (None, rule) for mute in mutes))

@@ -1,0 +1,57 @@
+"""Messages that are owed and not yet delivered. One leaves only once its channel has taken it."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from airflow_contracts.alerts.message import Message
+from airflow_contracts.alerts.recipients import Recipient
+
+LEASE = timedelta(minutes=15)
+"""How long a task that took a letter has to deliver it, before it is presumed dead and another may."""
+
+
+@dataclass
+class Letter:
+    id: str
+    recipient: str
+    message: Message
+    rules: list[str]
+    taken_at: datetime | None = None
+
+    def is_taken(self, now: datetime) -> bool:
+        return self.taken_at is not None and now - self.taken_at < LEASE
+
+
+@dataclass
+class Outbox:
+    letters: list[Letter] = field(default_factory=list)
+
+    def post(self, letter: Letter, recipient: Recipient, now: datetime) -> None:
+        """A new alert replaces those not yet sent. A recovery follows them, but nobody is paged for the past."""
+
+        def outdated(waiting: Letter) -> bool:
+            if waiting.recipient != letter.recipient or waiting.is_taken(now):
+                return False
+            if "columns_changed" in (letter.message.state, waiting.message.state):
+                return letter.message.state == waiting.message.state
+            return letter.message.state != "recovered" or recipient.route.pages
+
+        self.letters = [*(waiting for waiting in self.letters if not outdated(waiting)), letter]
+
+    def keep_only(self, recipients: Collection[str]) -> None:
+        self.letters = [letter for letter in self.letters if letter.recipient in recipients]
+
+    def take(self, now: datetime, wanted: Callable[[Letter], bool]) -> list[Letter]:
+        """The first letter for each recipient, so that an alert and its recovery cannot overtake each other."""
+        firsts = {letter.recipient: letter for letter in reversed(self.letters)}.values()
+        taken = [letter for letter in self.letters if letter in firsts and not letter.is_taken(now) and wanted(letter)]
+        for letter in taken:
+            letter.taken_at = now
+        return taken
+
+    def settle(self, delivered: Collection[str], failed: Collection[str]) -> None:
+        self.letters = [letter for letter in self.letters if letter.id not in delivered]
+        for letter in self.letters:
+            if letter.id in failed:
+                letter.taken_at = None

@@ -1,0 +1,41 @@
+"""``mute``: silence alerts for a time."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import typer
+
+from airflow_contracts.cli import context as shared
+from airflow_contracts.errors import UsageError
+
+
+def mute(
+    context: typer.Context,
+    contract: shared.ContractArgument,
+    length: Annotated[str | None, typer.Option("--for", metavar="TIME", help="How long, such as 4h or 2d.")] = None,
+    rule: Annotated[str | None, typer.Option(metavar="ID", help="Only this rule, such as total.range.")] = None,
+    reason: Annotated[str, typer.Option(metavar="WHY", help="Why, for whoever wonders at the silence.")] = "",
+    by: Annotated[str, typer.Option(metavar="NAME", help="Who is muting it.")] = "",
+    lift: Annotated[bool, typer.Option("--lift", help="End the mute now.")] = False,
+    store: shared.StoreOption = None,
+    as_json: shared.JsonOption = False,
+) -> None:
+    """Silence a contract's alerts, or one rule's. Rules are still judged. With no options, list its mutes."""
+    from airflow_contracts.alerts.mutes import Mute, active_mutes, set_mute
+    from airflow_contracts.clock import DURATION_FORMS, parse_duration
+
+    where = shared.surroundings(context)
+    loaded, results, now = where.contract(contract), where.store(store), datetime.now(UTC)
+    if lift:
+        set_mute(results, loaded, Mute(rule, now, now, reason or "lifted", by or "unknown"))
+    elif length or rule or reason or by:
+        lasts: timedelta | None = parse_duration(length or "")
+        if lasts is None:
+            raise UsageError(f"A mute must end. Give --for {DURATION_FORMS}.")
+        set_mute(results, loaded, Mute(rule, now, now + lasts, reason, by))
+    mutes = active_mutes(results, loaded.name, now)
+    if as_json:
+        shared.print_json([asdict(m) | {"since": m.since.isoformat(), "until": m.until.isoformat()} for m in mutes])
+    else:
+        typer.echo("\n".join(map(str, mutes)) or f"Nothing of {loaded.name} is muted.")

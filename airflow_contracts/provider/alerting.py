@@ -1,0 +1,72 @@
+"""Turns what a task found into an event, and has it dispatched."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import Context
+
+from airflow_contracts.alerts.dispatch import Result, dispatch
+from airflow_contracts.alerts.events import Event, Kind, Subject, kind_of
+from airflow_contracts.contract import Contract, load_contract
+from airflow_contracts.errors import GateError
+from airflow_contracts.provider import task
+from airflow_contracts.provider.base import Notifier
+from airflow_contracts.provider.delivery import Channels
+from airflow_contracts.provider.settings import store_location
+from airflow_contracts.report import Report
+from airflow_contracts.store.layout import Store
+
+log = logging.getLogger(__name__)
+
+
+class TaskAlerts:
+    def __init__(self, context: Context, notifiers: Sequence[Notifier], executor: str | None) -> None:
+        self._context = context
+        self._channels = Channels(notifiers, context)
+        self._executor = executor
+
+    def batch(self, contract: Contract, report: Report) -> Result:
+        as_of = datetime.fromisoformat(report.as_of)
+        return self.send(
+            self.event(Subject.of(contract), kind_of(report), as_of, report=report, sources=report.sources)
+        )
+
+    def fault(self, contract: str | Path, as_of: datetime | str | None, error: object) -> Result:
+        try:
+            path = task.contract_path(contract, self._context)
+        except GateError:
+            path = task.nearest_contract_folder(self._context) / f"{Path(contract).stem}.yaml"
+        subject, time = Subject.of_broken(path), task.time_of(None, "UTC", self._context)
+        with suppress(GateError):
+            loaded = load_contract(path)
+            subject = Subject.of(loaded)
+            time = task.time_of(as_of, loaded.timezone, self._context)
+        return self.send(self.event(subject, "fault", time, finding=_safe_text(error)))
+
+    def event(self, subject: Subject, kind: Kind, as_of: datetime, **details: Any) -> Event:
+        origin, link = task.origin_of(self._context), task.link_to(self._context)
+        return Event(subject=subject, origin=origin, kind=kind, as_of=as_of, link=link, **details)
+
+    def send(self, event: Event) -> Result:
+        store = None
+        with suppress(GateError):
+            store = Store(store_location(self._executor))
+        try:
+            return dispatch(event, store, self._channels.send, datetime.now(UTC), list(self._channels.notifiers))
+        except Exception as error:  # whatever went wrong here, the verdict stands
+            log.exception("Alerting failed.")
+            return Result(notes=[f"Alerting failed with {type(error).__name__}."], unheard=bool(event.level))
+
+
+def _safe_text(error: object) -> str:
+    """Only our own errors are known to hold no cell and no secret."""
+    if not isinstance(error, BaseException):
+        return "The task was stopped from outside, perhaps for lack of memory. See its log"
+    for cause in (error, error.__context__, error.__context__ and error.__context__.__context__):
+        if isinstance(cause, GateError):
+            return " ".join(str(cause).splitlines()).removesuffix(".")
+    return f"The task failed with {type(error).__name__}. See its log"

@@ -1,0 +1,62 @@
+"""What the gate and the sensor share. Imported when a DAG is parsed."""
+
+import copy
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from airflow.sdk import BaseOperator, Context, XComArg
+
+from airflow_contracts.source import File, Source, as_files
+
+if TYPE_CHECKING:
+    from airflow_contracts.provider.alerting import TaskAlerts
+
+Notifier: TypeAlias = Callable[[Context], Any]
+
+
+def as_notifiers(notifiers: Notifier | Sequence[Notifier]) -> list[Notifier]:
+    return list(notifiers) if isinstance(notifiers, Sequence) else [notifiers]
+
+
+class ContractTask(BaseOperator):
+    def __init__(
+        self,
+        *,
+        contract: str | Path,
+        source: Source,
+        as_of: datetime | str | None = None,
+        notifiers: Notifier | Sequence[Notifier] = (),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.contract = contract
+        self.source = source
+        self.as_of = as_of
+        self.notifiers = as_notifiers(notifiers)
+        self.on_failure_callback = [*self.on_failure_callback, alert_on_fault]
+        self.reached_a_verdict = False
+        # Airflow finds another task's output in a source, but not inside a File.
+        XComArg.apply_upstream_relationship(self, [vars(file) for file in as_files(source)])
+
+    def render_template(self, content: Any, context: Context, *args: Any, **kwargs: Any) -> Any:
+        # Airflow renders an object in place, and one File is often shared by a sensor and a gate.
+        own = copy.copy(content) if isinstance(content, File) else content
+        return super().render_template(own, context, *args, **kwargs)
+
+    def alerts(self, context: Context) -> "TaskAlerts":
+        from airflow_contracts.provider.alerting import TaskAlerts
+
+        return TaskAlerts(context, self.notifiers, self.executor)
+
+    def report_fault(self, error: object, context: Context) -> None:
+        if not self.reached_a_verdict:
+            self.log.warning("%s", self.alerts(context).fault(self.contract, self.as_of, error))
+
+
+def alert_on_fault(context: Context) -> None:
+    """Airflow calls this once a task has failed for good, and also when its worker was killed."""
+    task = context["task"]
+    if isinstance(task, ContractTask):
+        task.report_fault(context.get("exception"), context)

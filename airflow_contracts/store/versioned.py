@@ -1,0 +1,73 @@
+"""A small document that many tasks change at once, with no lock and no database.
+
+Each change is a new numbered file that is created only if it does not exist. Whoever loses that race starts again.
+"""
+
+import json
+import os
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from airflow_contracts.errors import StoreError
+from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.report import FORMAT
+from airflow_contracts.store.layout import children, new_attempt_id, read_json
+
+T = TypeVar("T")
+Document = dict[str, Any]
+
+_TRIES = 200
+_KEPT = 100
+"""A writer would have to sleep through this many changes to create a number that was already used and deleted."""
+
+
+def latest(folder: Location) -> Document:
+    return _newest(_versions(folder))
+
+
+def change(folder: Location, edit: Callable[[Document], tuple[Document, T]]) -> T:
+    """Apply an edit to the latest version. It may be called several times, so it must do nothing else."""
+    for _ in range(_TRIES):
+        versions = _versions(folder)
+        before = _newest(versions)
+        after, result = edit(before)
+        if after == before:
+            return result
+        number = int(versions[-1].name.removesuffix(".json")) + 1 if versions else 1
+        with faults_as(StoreError, f"write to {folder}"), suppress(FileExistsError):
+            _create(folder / f"{number:09}.json", json.dumps({"format": FORMAT, **after}, indent=1).encode())
+            for old in versions[:-_KEPT]:
+                with suppress(FileNotFoundError):
+                    old.fs.rm_file(old.path)
+            return result
+        time.sleep(random.uniform(0, 0.05))  # noqa: S311 - only spreads the retries
+    raise StoreError(f"Could not write to {folder}: too many tasks are changing it at once.")
+
+
+def _versions(folder: Location) -> list[Location]:
+    return [file for file in children(folder) if file.name.removesuffix(".json").isdigit()]
+
+
+def _newest(versions: list[Location]) -> Document:
+    stored = next(filter(None, map(read_json, reversed(versions))), {})
+    return {key: value for key, value in stored.items() if key != "format"}
+
+
+def _create(file: Location, data: bytes) -> None:
+    if not file.is_local:
+        file.fs.pipe_file(file.path, data, mode="create")
+        return
+    # A link appears whole or not at all, as an object in object storage does.
+    folder = os.path.dirname(file.path)
+    os.makedirs(folder, exist_ok=True)
+    draft = f"{folder}/.{new_attempt_id()}"
+    try:
+        with open(draft, "wb") as out:
+            out.write(data)
+        os.link(draft, file.path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)

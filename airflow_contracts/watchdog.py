@@ -1,0 +1,25 @@
+"""Judges a contract by what was last published, so that a pipeline that does not run is noticed too."""
+
+from datetime import datetime
+
+from airflow_contracts.alerts.events import Kind
+from airflow_contracts.contract import Contract
+from airflow_contracts.store.history import current_reports, last_published
+from airflow_contracts.store.layout import Store
+
+
+def watch(contract: Contract, store: Store, now: datetime, missed_since: datetime | None) -> tuple[Kind, str] | None:
+    """None for a contract that promises nothing to watch. ``missed_since`` is when its data was first found lacking."""
+    promise = contract.freshness
+    if promise is None or contract.only_warns(promise):
+        return None
+    report = last_published(store, contract.name)
+    if report is None:
+        if next(current_reports(store, contract.name, "observed"), None):
+            return None
+        # A contract that was deployed a minute ago pages nobody: it has its max_age to publish.
+        overdue = missed_since is not None and promise.age(missed_since, now) > promise.max_age
+        return "stale" if overdue else "late", "Nothing has ever been published under this contract"
+    reading = promise.reading(datetime.fromisoformat(report.newest or report.as_of), now)
+    kind: Kind = "good" if reading.state == "fresh" else reading.state
+    return kind, f"The last published batch is {report.batch}. {reading.message}"

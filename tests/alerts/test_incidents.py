@@ -1,0 +1,226 @@
+"""When people are told, and when they are left in peace."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from airflow_contracts.cli.app import main
+from demo.inbox import html_of
+from tests.alerts.conftest import CONTRACT, TEAMS
+from tests.kit import write
+
+
+def test_an_incident_alerts_once_reminds_after_a_day_and_recovers_once(pipeline):
+    assert "No new alert: checkout was told at" in str(pipeline.run("passed", "failed", "failed", "failed"))
+    assert pipeline.told() == pipeline.told("finance") == ["failed batch"]
+    pipeline.run("failed", hours=22)
+    pipeline.run("failed", "passed", "passed")
+    assert pipeline.told() == pipeline.told("finance") == ["failed batch", "failed batch (reminder)", "recovered"]
+    assert "5 batches are still in quarantine" in html_of(pipeline.mail()[-1])
+    assert pipeline.pages == ["trigger", "trigger", "resolve"]
+    assert len({event["dedup_key"] for event in pipeline.posted("/v2/enqueue")}) == 1
+    assert len(pipeline.posted("/slack")) == len(pipeline.posted("/hook")) == 3
+
+
+def test_a_new_rule_or_a_held_batch_alerts_again_and_a_partial_batch_never_pages(pipeline):
+    pipeline.run("partial", "partial", "other partial", "partial")
+    assert (pipeline.told(), pipeline.pages, pipeline.told("finance")) == (
+        ["partial batch", "partial batch (worse)"],
+        [],
+        [],
+    )
+    pipeline.run("failed")
+    assert (pipeline.told()[2:], pipeline.pages) == (["failed batch (worse)"], ["trigger"])
+
+
+def test_when_data_flows_again_the_page_ends_though_some_rows_are_still_bad(pipeline):
+    pipeline.run("failed", "partial")
+    assert (pipeline.told(), pipeline.told("finance")) == (["failed batch"], ["failed batch", "recovered"])
+    assert pipeline.pages == ["trigger", "resolve"]
+
+
+def test_warnings_say_nothing_except_once_when_the_columns_change(pipeline):
+    pipeline.run("warned", "passed")
+    assert pipeline.inbox.mail == []
+    pipeline.run("wider", "wider", "passed", "wider", "narrower", "narrower")
+    assert (pipeline.told(), pipeline.pages, pipeline.told("finance")) == (["columns changed"] * 2, [], [])
+    assert "more" in html_of(pipeline.mail()[0])
+
+
+def test_late_data_is_told_and_never_pages(pipeline):
+    body = "freshness: {column: at, warn_after: 1h, max_age: 9h}\ncolumns: {at: {type: timestamp}}"
+    write(pipeline.folder / "orders.yaml", CONTRACT.partition("tolerance")[0] + body)
+    pipeline.run(f"at\n{pipeline.now}\n", f"at\n{pipeline.now}\n", hours=2)
+    assert (pipeline.told(), pipeline.pages, pipeline.told("finance")) == (["late data"], [], [])
+
+
+def test_an_old_batch_that_passes_does_not_close_todays_incident(pipeline):
+    pipeline.run("failed")
+    today = pipeline.now
+    pipeline.run("passed", as_of=today - timedelta(days=3))
+    assert pipeline.told() == ["failed batch"]
+    pipeline.run("passed", as_of=today)
+    assert pipeline.told() == ["failed batch", "recovered"]
+    assert "0 batches are still in quarantine" in html_of(pipeline.mail()[-1])
+
+
+def test_two_tasks_do_not_close_each_others_incidents(pipeline):
+    pipeline.run("failed", task="europe")
+    pipeline.run("passed", task="asia")
+    pipeline.run("failed", task="asia")
+    assert pipeline.told() == ["failed batch", "failed batch"]
+    assert len({event["dedup_key"] for event in pipeline.posted("/v2/enqueue")}) == 2
+
+
+def test_a_mapped_sibling_closes_nothing_until_the_failing_instance_is_gone(pipeline):
+    for _ in range(2):
+        pipeline.run("passed", index=0)
+        pipeline.run("failed", index=1, hours=0)
+        pipeline.run("passed", index=2, hours=0)
+    pipeline.run("passed", index=0)
+    assert pipeline.told() == ["failed batch"]
+    pipeline.run("passed", index=0)
+    assert pipeline.told() == ["failed batch", "recovered"]
+
+
+@pytest.mark.parametrize("order", ["forwards", "backwards", "shuffled", "parallel"])
+@pytest.mark.parametrize(
+    "kinds", [["failed"], ["failed", "passed"], ["partial", "passed", "other partial", "failed", "wider"]]
+)
+def test_a_backfill_of_90_days_sends_a_handful_of_messages(pipeline, kinds, order):
+    examples = [pipeline.event(kind, task=f"example{number}") for number, kind in enumerate(kinds)]
+    origin = examples[0].origin
+    days = [
+        replace(examples[day % len(kinds)], origin=origin, as_of=pipeline.now - timedelta(days=92 - day))
+        for day in range(90)
+    ]
+    if order == "backwards":
+        days.reverse()
+    elif order != "forwards":
+        random.Random(7).shuffle(days)
+    with ThreadPoolExecutor(8 if order == "parallel" else 1) as pool:
+        results = list(pool.map(pipeline.send, days))
+    assert 1 <= len(pipeline.told()) <= (1 if len(kinds) == 1 else 6)
+    assert not any("could not" in str(result).lower() for result in results)
+
+    pipeline.run("passed", task=origin.task_id)
+    pipeline.run("failed", task=origin.task_id)
+    assert pipeline.told()[-1] == "failed batch"
+    assert "past day" not in html_of(pipeline.mail()[-1])
+
+
+def test_a_failed_delivery_stops_no_other_and_is_tried_on_the_next_run(pipeline):
+    pipeline.inbox.refusing = True
+    pipeline.http.statuses = {"/slack": 500, "/hook": 302}
+    result = pipeline.run("failed")
+    assert (len(result.failed), pipeline.pages, result.unheard) == (4, ["trigger"], False)
+    assert pipeline.http.url not in str(result)
+
+    pipeline.inbox.refusing, pipeline.http.statuses = False, {}
+    pipeline.run("failed", "failed")
+    assert pipeline.told() == pipeline.told("finance") == ["failed batch"]
+    assert (len(pipeline.posted("/slack")), len(pipeline.posted("/hook")), pipeline.pages) == (1, 1, ["trigger"])
+
+
+def test_an_alert_that_was_missed_comes_before_its_recovery_but_pages_nobody(pipeline):
+    pipeline.inbox.refusing, pipeline.http.statuses = True, {"/v2/enqueue": 500}
+    pipeline.run("failed")
+    pipeline.inbox.refusing, pipeline.http.statuses = False, {}
+    pipeline.run("passed")
+    assert (pipeline.told(), pipeline.pages) == (["failed batch", "recovered"], ["resolve"])
+
+
+def test_a_task_that_dies_while_sending_loses_no_alert(pipeline):
+    def die(_context):
+        raise KeyboardInterrupt
+
+    write(pipeline.folder / "teams.yaml", "{}")
+    with pytest.raises(KeyboardInterrupt):
+        pipeline.send(pipeline.event("failed"), [die])
+    heard = []
+
+    def listen(context):
+        heard.append(context["alert"].state)
+
+    listen.__name__ = "die"
+    pipeline.now += timedelta(hours=1)
+    pipeline.send(pipeline.event("failed"), [listen])
+    assert heard == ["failed"]
+
+
+@pytest.mark.parametrize(
+    "teams",
+    [
+        "default: {email: platform@example.com}",
+        "default: {email: platform@example.com}\ncheckout: {pagerduty: pd_checkout}",
+    ],
+)
+def test_a_team_with_no_route_falls_to_default(pipeline, teams):
+    write(pipeline.folder / "teams.yaml", teams)
+    pipeline.run("partial", "failed")
+    assert pipeline.told("platform") == ["partial batch", "failed batch (worse)"]
+
+
+@pytest.mark.parametrize(
+    ("teams", "words"), [("other: {}", 'no route for "checkout"'), ("checkout: {emial: a@b.c}", '"email"')]
+)
+def test_with_no_route_it_says_that_nobody_was_told_and_tells_them_once_there_is_one(pipeline, teams, words, capsys):
+    write(pipeline.folder / "teams.yaml", teams)
+    result = str(pipeline.run("failed"))
+    assert result.startswith("Nobody was told.")
+    assert words in result
+    with pytest.raises(SystemExit):
+        main(["lint", str(pipeline.folder)])
+    assert words in capsys.readouterr().out
+
+    write(pipeline.folder / "teams.yaml", TEAMS)
+    pipeline.run("failed")
+    assert pipeline.told() == ["failed batch"]
+
+
+def test_when_the_store_is_down_the_alert_is_still_sent(pipeline):
+    event = pipeline.event("failed")
+    write(pipeline.folder / "store/orders/incidents", "not a folder")
+    assert "may repeat" in str(pipeline.send(event))
+    assert pipeline.told() == ["failed batch"]
+
+
+def mute(pipeline, *options):
+    with pytest.raises(SystemExit) as ending:
+        main(["mute", str(pipeline.folder / "orders.yaml"), "--store", str(pipeline.folder / "store"), *options])
+    return ending.value.code
+
+
+def test_a_mute_silences_alerts_only_and_only_for_its_time(pipeline):
+    assert mute(pipeline, "--for=3h", "--reason=known", "--by=on-call") == 0
+    assert "by on-call: known" in str(pipeline.run("failed", "failed"))
+    assert (pipeline.inbox.mail, pipeline.http.received) == ([], {})
+    assert pipeline.event("failed").report.rows.quarantined == 2
+    pipeline.run("failed", hours=2)
+    assert pipeline.told() == ["failed batch"]
+
+
+def test_muting_one_rule_leaves_the_others_and_the_recovery(pipeline):
+    mute(pipeline, "--rule=n.range", "--for=1d", "--reason=known", "--by=on-call")
+    pipeline.run("failed", "other partial", "passed")
+    assert pipeline.told() == ["partial batch", "recovered"]
+    mute(pipeline, "--rule=n.range", "--lift")
+    pipeline.run("failed")
+    assert pipeline.told()[2:] == ["failed batch"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--reason=a", "--by=b"], "must end"),
+        (["--for=1h", "--by=b"], "needs a reason and a name"),
+        (["--for=31d", "--reason=a", "--by=b"], "at most 30 days"),
+        (["--for=1h", "--reason=a", "--by=b", "--rule=n.rnage"], 'Did you mean "n.range"'),
+    ],
+)
+def test_a_mute_needs_an_end_a_reason_and_a_name(pipeline, options, words, capsys):
+    assert mute(pipeline, *options) == 2
+    assert words in capsys.readouterr().err

@@ -1,0 +1,50 @@
+"""Alerts from real tasks."""
+
+import html
+import re
+import shlex
+
+from airflow_contracts import check, load_contract
+from tests.in_airflow.live import CONTRACT, DATA
+from tests.kit import write
+
+
+def commands_in(body):
+    return [shlex.split(html.unescape(command))[1:] for command in re.findall(r"<pre[^>]*>(.*?)</pre>", body)]
+
+
+def test_the_commands_in_an_alert_work_and_the_next_good_run_recovers(live):
+    run = live.start("plain", "failed").finished()
+    again, mute = commands_in(run.mail[0][1])
+    assert "Every rule is muted until" in live.airflow.run(*mute).stdout
+    run.deliver("passed")
+    live.airflow.run(*again)
+    assert (run.finished().state, run.published) == ("success", {"load": [1, 2]})
+    assert [subject.split(",")[0] for subject, _ in run.mail] == [f"{run.id}: failed batch", f"{run.id}: recovered"]
+
+
+def test_a_fault_alerts_beside_the_authors_own_callback(live):
+    run = live.start("callbacks", None).finished()
+    run.waits_for_mail()
+    assert run.published == {"callback": "None", "notifier": "Message"}
+    assert len(run.mail) == 1
+
+
+def test_soft_fail_does_not_hide_a_fault(live):
+    run = live.start("soft_fault", "passed").finished()
+    ((subject, body),) = run.mail
+    assert (run.tasks, "could not be checked" in subject) == ({"fresh": "skipped"}, True)
+    assert "There is no format" in body
+
+
+def test_the_watchdog_notices_a_pipeline_that_stopped(live):
+    home = live.airflow.home
+    file = write(home / "contracts/watched.yaml", CONTRACT.format(name="watched"))
+    write(home / "contracts/teams.yaml", "watched: {email: watched@example.com}")
+    check(
+        load_contract(file), write(home / "old.csv", DATA["passed"]), store=home / "contracts-store", as_of="2026-10-20"
+    )
+    for _ in range(2):
+        run = live.start("contracts_watchdog").finished()
+        assert (run.state, run.xcom("watch")["return_value"]["watched"]) == ("success", "stale")
+    assert [m["Subject"] for m in live.inbox.mail if "watched" in m["To"]] == ["watched: stale data, contact watched"]

@@ -1,0 +1,33 @@
+"""A real HTTP server on loopback that stands in for Slack, PagerDuty and a webhook."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        status = self.server.statuses.get(self.path, 202 if self.path == "/v2/enqueue" else 200)
+        if status < 300:
+            self.server.received.setdefault(self.path, []).append(body)
+        answer = json.dumps({"dedup_key": body["dedup_key"]}).encode() if "dedup_key" in body else b"ok"
+        self.send_response(status)
+        self.send_header("Location", "/elsewhere")
+        self.send_header("Content-Length", str(len(answer)))
+        self.end_headers()
+        self.wfile.write(answer)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def http_server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.received, server.statuses = {}, {}
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()

@@ -1,0 +1,97 @@
+"""Freshness as teams promise it. The gate and the sensor must agree."""
+
+import os
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from airflow_contracts import check
+from airflow_contracts.freshness import look
+from airflow_contracts.locations import locate
+from airflow_contracts.store.layout import Store
+from airflow_contracts.watchdog import watch
+from tests.kit import AS_OF, contract, write
+
+WEEKDAYS = "max_age: 24h, skip_days: [sat, Sunday]"
+
+
+def state_by_both(loaded, source, as_of):
+    failed = {rule.id for rule in check(loaded, source, as_of=as_of).failures}
+    by_gate = "stale" if "freshness" in failed else "late" if "freshness.warn_after" in failed else "fresh"
+    assert look(loaded, source, as_of).state == by_gate
+    return by_gate
+
+
+@pytest.mark.parametrize(
+    ("promise", "newest", "as_of", "state"),
+    [
+        ("max_age: 24h, warn_after: 6h", "2026-10-20 03:00", "2026-10-20 09:00-04:00", "fresh"),
+        ("max_age: 24h, warn_after: 6h", "2026-10-20 02:59", "2026-10-20 09:00-04:00", "late"),
+        ("max_age: 24h, warn_after: 6h", "2026-10-19 08:59", "2026-10-20 09:00-04:00", "stale"),
+        # From Friday to Monday, in New York and not in UTC.
+        (WEEKDAYS, "2026-10-16 22:00", "2026-10-19 22:00-04:00", "fresh"),
+        (WEEKDAYS, "2026-10-16 22:00", "2026-10-19 22:01-04:00", "stale"),
+        (WEEKDAYS, "2026-10-17 12:00", "2026-10-20 00:00-04:00", "fresh"),
+        (WEEKDAYS, "2026-10-15 23:00", "2026-10-18 12:00-04:00", "stale"),
+        # Weekends of 49 and of 47 hours.
+        (WEEKDAYS, "2026-10-30 09:00", "2026-11-02 09:00-05:00", "fresh"),
+        (WEEKDAYS, "2026-03-06 09:00", "2026-03-09 09:01-04:00", "stale"),
+        ("max_age: 24h", "2026-10-31 09:00", "2026-11-01 09:00-05:00", "stale"),
+        (f"{WEEKDAYS}, holidays: [2026-10-12, 2026-10-10]", "2026-10-09 09:00", "2026-10-13 09:00-04:00", "fresh"),
+        (f"{WEEKDAYS}, holidays: [2026-10-12, 2026-10-10]", "2026-10-09 09:00", "2026-10-13 09:01-04:00", "stale"),
+        (WEEKDAYS, "0001-01-02 00:00", "2026-10-20 09:00-04:00", "stale"),
+    ],
+)
+def test_age(tmp_path, promise, newest, as_of, state):
+    loaded = contract(
+        f"timezone: America/New_York\nfreshness: {{column: at, {promise}}}\ncolumns: {{at: {{type: timestamp}}}}"
+    )
+    source = write(tmp_path / "in.csv", f"at\n{newest}\n")
+    assert state_by_both(loaded, source, datetime.fromisoformat(as_of).astimezone(UTC)) == state
+
+
+@pytest.mark.parametrize(("hours", "state"), [(23, "fresh"), (25, "stale"), (-900_000, "stale")])
+def test_with_no_column_the_files_own_time_counts(tmp_path, hours, state):
+    source = write(tmp_path / "in.csv", "id\na\n")
+    modified = (AS_OF - timedelta(hours=hours)).timestamp()
+    os.utime(source, (modified, modified))
+    assert state_by_both(contract("freshness: {max_age: 24h}\ncolumns: {id: {type: string}}"), source, AS_OF) == state
+
+
+DAILY = "freshness: {column: at, max_age: 24h, warn_after: 12h}\ncolumns: {at: {type: timestamp}}"
+
+
+def test_a_look_reads_only_the_column_that_it_needs(tmp_path):
+    source = write(tmp_path / "in.parquet", pa.table({"other": [os.urandom(2000)], "at": [AS_OF]}))
+    start = pq.read_metadata(source).row_group(0).column(0).dictionary_page_offset
+    with source.open("r+b") as file:
+        file.seek(start)
+        file.write(b"\xff" * 100)
+    assert look(contract(DAILY), source, AS_OF).fresh
+    assert check(contract(DAILY), source).failures[0].id == "readable"
+
+
+def test_the_watchdog_judges_the_newest_published_data(tmp_path):
+    loaded, store = contract(DAILY), Store(locate(tmp_path / "store"))
+
+    def publish(batch, newest, as_of):
+        check(loaded, write(tmp_path / "in.csv", f"at\n{newest}\n"), store=store.root, batch=batch, as_of=as_of)
+
+    def kinds(*hours):
+        return [watch(loaded, store, AS_OF + timedelta(hours=hour), None)[0] for hour in hours]
+
+    publish("today", "2026-10-20 06:00", AS_OF)
+    publish("backfilled", "2026-09-01", "2026-09-01")
+    publish("held", "not a time", AS_OF + timedelta(hours=5))
+    assert kinds(9, 10, 21, 22) == ["good", "late", "late", "stale"]
+    publish("today", "not a time", AS_OF)
+    assert kinds(0) == ["stale"]
+
+
+def test_a_contract_that_never_published_is_late_and_then_stale_unless_it_is_only_observed(tmp_path):
+    loaded, store = contract(DAILY), Store(locate(tmp_path / "store"))
+    assert [watch(loaded, store, AS_OF, since)[0] for since in (None, AS_OF - timedelta(hours=25))] == ["late", "stale"]
+    check(loaded, write(tmp_path / "in.csv", "at\n2026-10-20\n"), store=store.root, mode="observe")
+    assert watch(loaded, store, AS_OF, None) is None
