@@ -9,18 +9,20 @@ from airflow_contracts.errors import MissingSourceError, UsageError
 from airflow_contracts.rules.freshness import Reading
 from airflow_contracts.source import Source
 from airflow_contracts.sources.batch import Batch
-from airflow_contracts.sources.files import find_files
+from airflow_contracts.sources.listing import confirm_settled, find_files
 from airflow_contracts.sources.records import UnreadableError
 from airflow_contracts.verdict.newest import Newest
 
 
-def look(contract: Contract, source: Source, as_of: datetime, locate: locations.Locator = locations.locate) -> Reading:
-    """A source that does not exist, or cannot be read yet, is stale."""
+def look(
+    contract: Contract, source: Source, as_of: datetime, locate: locations.Locator = locations.locate, settle: float = 0
+) -> Reading:
+    """A source that does not exist, cannot be read yet, or has changed in the last ``settle`` seconds is stale."""
     promise = contract.freshness
     if promise is None:
         raise UsageError(f"{contract.file} makes no freshness promise. Add one: freshness: {{max_age: 24h}}.")
     try:
-        batch = Batch(contract, find_files(source, locate))
+        batch = Batch(contract, files := find_files(source, locate))
         newest = Newest(promise, batch, as_of)
         if column := promise.column:
             batch.open()
@@ -29,6 +31,9 @@ def look(contract: Contract, source: Source, as_of: datetime, locate: locations.
             with closing(batch.chunks(only=column)) as chunks:
                 for chunk in chunks:
                     newest.see(chunk)
+        reading = newest.reading()
+        if reading.fresh:
+            confirm_settled(files, source, locate, settle)
     except (MissingSourceError, UnreadableError) as lack:
         return Reading("stale", str(lack).removesuffix("."))
-    return newest.reading()
+    return reading

@@ -5,8 +5,7 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-
-import polars as pl
+from typing import Any
 
 from airflow_contracts import locations
 from airflow_contracts.clock import judging_time
@@ -18,7 +17,8 @@ from airflow_contracts.rules.base import Outcome
 from airflow_contracts.rules.structure import Readable
 from airflow_contracts.source import Place, Source
 from airflow_contracts.sources.batch import Batch
-from airflow_contracts.sources.files import find_files
+from airflow_contracts.sources.frames import Frame, is_frame
+from airflow_contracts.sources.listing import find_files
 from airflow_contracts.sources.records import CHUNK_BYTES, UnreadableError
 from airflow_contracts.store.attempt import Attempt, refuse_anothers_batch
 from airflow_contracts.store.layout import Store, new_attempt_id
@@ -41,7 +41,7 @@ class _Judgement:
 
 def check(
     contract: Contract,
-    source: Source,
+    source: Source | Any,
     *,
     store: "Place | None" = None,
     batch: str | None = None,
@@ -54,7 +54,7 @@ def check(
 ) -> Report:
     """Judge a batch. Bad data gives a verdict; a GateError means that the batch could not be checked.
 
-    :param source: A path, URL, glob or File, or a list of these.
+    :param source: A path, URL, glob or File, a list of these, or a pandas or Polars DataFrame.
     :param store: Where the accepted rows, the quarantine and the report go. Without it nothing is written.
     :param batch: The batch's id, by default a new one. Checking an id again supersedes the earlier attempt.
     :param as_of: The time that freshness is judged by, by default now.
@@ -72,8 +72,8 @@ def check(
         )
     time = judging_time(as_of, contract.timezone)
     batch_id = new_attempt_id().lower() if batch is None else str(batch)
-    data = Batch(contract, find_files(source, locate))
-    sources = tuple(str(file.location) for file in data.files)
+    data = Batch(contract, [Frame(source)] if is_frame(source) else find_files(source, locate))
+    sources = tuple(file.address for file in data.files)
     attempt = None
     if store is not None:
         results = Store(locate(store, None))
@@ -124,9 +124,10 @@ def _judge(data: Batch, as_of: datetime, attempt: Attempt | None, progress: Prog
     if stopped := _stopped(results):
         return stopped
     whole = [batch_result(r, outcomes[r.id], warns=contract.only_warns(r)) for r in contract.rules if r.id in outcomes]
-    absent = {name for name, files in data.absent.items() if len(files) == len(data.files)}
+    lacking = (contract.columns[name] for name, files in data.absent.items() if len(files) == len(data.files))
+    absent = {path for column in lacking for path in column.walk()}
     results |= ledger.results(absent) | {result.id: result for result in whole}
-    time = newest.time if newest and promise and not promise.reads_pii else None
+    time = newest.of_good_rows if newest and promise and not promise.reads_pii else None
     return _Judgement(*decide(contract, whole, ledger.total, ledger.bad), results, time)
 
 
@@ -144,12 +145,15 @@ def _judge_rows(
 
         with closing(engine.Judge(data.contract)) as judge:
             for chunk in chunks:
-                unread = {name: pl.concat([t.faults, chunk.records.malformed]) for name, t in chunk.typed.items()}
-                breaches, bad = ledger.enter(chunk, judge.failing(engine.Rows(chunk.size, chunk.values, unread)))
+                unread = {name: chunk.unread(field) for name, field in chunk.fields.items()}
+                orphaned = {name: field.orphaned for name, field in chunk.fields.items()}
+                breaches, bad = ledger.enter(
+                    chunk, judge.failing(engine.Rows(chunk.size, chunk.values, unread, orphaned))
+                )
                 if attempt:
                     later(partial(attempt.write, chunk, breaches, bad))
                 if newest:
-                    newest.see(chunk)
+                    newest.see(chunk, bad)
                 if progress:
                     progress(sum(min(f.bytes_read, f.size) for f in data.files), sum(f.size for f in data.files))
             outcomes = judge.outcomes(ledger.total)

@@ -77,7 +77,7 @@ class Report:
     columns_digest: str | None
     """Stands for the source's set of columns, where that is not the contract's."""
     newest: str | None
-    """The time that freshness was judged from, unless it is personal data."""
+    """The newest time among the good rows, unless it is personal data."""
     as_of: str
     checked_at: str
     origin: Origin | None = None

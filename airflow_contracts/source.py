@@ -24,14 +24,18 @@ class File:
     """A file, folder or glob, with what its path cannot say.
 
     :param conn_id: The Airflow connection that opens the path.
-    :param format: ``csv``, ``jsonl`` or ``parquet``, where the name has no telling extension.
+    :param format: ``csv``, ``jsonl``, ``json``, ``parquet`` or ``xlsx``, where the name does not tell.
+    :param sheet: A workbook's sheet. By default, the one that has the contract's columns.
+    :param ready: A file that the producer writes last, such as ``_SUCCESS``: a name in the source's folder, or a path.
     """
 
-    template_fields: ClassVar[tuple[str, ...]] = ("path", "conn_id")
+    template_fields: ClassVar[tuple[str, ...]] = ("path", "conn_id", "sheet", "ready")
 
     path: Place
     conn_id: str | None = None
     format: str | None = None
+    sheet: str | None = None
+    ready: str | None = None
 
 
 Source: TypeAlias = Place | File | Sequence[Place | File]

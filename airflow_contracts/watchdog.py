@@ -4,7 +4,7 @@ from datetime import datetime
 
 from airflow_contracts.alerts.events import Kind
 from airflow_contracts.contract import Contract
-from airflow_contracts.store.history import current_reports, last_published
+from airflow_contracts.store.history import current_reports
 from airflow_contracts.store.layout import Store
 
 
@@ -13,7 +13,8 @@ def watch(contract: Contract, store: Store, now: datetime, missed_since: datetim
     promise = contract.freshness
     if promise is None or contract.only_warns(promise):
         return None
-    report = last_published(store, contract.name)
+    published = current_reports(store, contract.name, "passed", "partial")
+    report = next((report for report in published if report.rows and report.rows.accepted), None)
     if report is None:
         if next(current_reports(store, contract.name, "observed"), None):
             return None
@@ -22,4 +23,7 @@ def watch(contract: Contract, store: Store, now: datetime, missed_since: datetim
         return "stale" if overdue else "late", "Nothing has ever been published under this contract"
     reading = promise.reading(datetime.fromisoformat(report.newest or report.as_of), now)
     kind: Kind = "good" if reading.state == "fresh" else reading.state
-    return kind, f"The last published batch is {report.batch}. {reading.message}"
+    found = (
+        reading.message if report.newest else f"It was judged as of {report.as_of}, and has no time that may be shown"
+    )
+    return kind, f"The last published batch is {report.batch}. {found}"

@@ -23,7 +23,7 @@ def load(accepted: str) -> int:
 
 
 with DAG("daily_orders", doc_md=__doc__, params={"kind": Param("partly_bad", enum=KINDS)}):
-    # A real pipeline would wait: leave timeout out for an hour, and set deferrable=True to free the worker.
-    fresh = ContractFreshnessSensor(task_id="fresh", contract="daily_orders", source=SOURCE, timeout=0)
+    # A real pipeline would wait: leave timeout and settle out, and set deferrable=True to free the worker.
+    fresh = ContractFreshnessSensor(task_id="fresh", contract="daily_orders", source=SOURCE, timeout=0, settle=0)
     gate = ContractGateOperator(task_id="gate", contract="daily_orders", source=SOURCE)
     produce(SOURCE) >> fresh >> gate >> [load(gate.output["accepted"]), QuarantineOperator(task_id="quarantine")]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from airflow_contracts import Report, check
+from airflow_contracts import File, Report, check
 from airflow_contracts.contract import parse_contract
 
 PROJECT = Path(__file__).parent.parent
@@ -57,9 +57,10 @@ def write(path, data):
     return path
 
 
-def checked(body, data, name=None, **options):
+def checked(body, data, name=None, file_options=None, **options):
     """Check text, bytes or a table against a contract's body, and read back what was stored."""
     with tempfile.TemporaryDirectory() as folder:
         source = write(Path(folder, name or ("batch.parquet" if isinstance(data, pa.Table) else "batch.csv")), data)
         loaded = contract(body) if isinstance(body, str) else body
+        source = File(source, **file_options) if file_options else source
         return Checked.of(check(loaded, source, store=Path(folder, "store"), **{"as_of": AS_OF, **options}))

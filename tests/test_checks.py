@@ -87,7 +87,7 @@ def test_conditions_are_true_false_unknown_or_broken():
         ("a IN (SELECT 1)", "is not in the SQL"),
         ("a > 1; DROP TABLE t", "is not in the SQL"),
         ("at < now()", "is not in the SQL"),
-        ("t.a > 1", "is not in the SQL"),
+        ("t.a > 1", "not a column"),
         ("trim(LEADING 'A' FROM \"Full Name\") = ''", "is not in the SQL"),
         ("at > day + INTERVAL '1 month'", "is not in the SQL"),
         pytest.param("a + " * 500 + "a > 0", "nested", id="long"),

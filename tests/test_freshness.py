@@ -90,6 +90,14 @@ def test_the_watchdog_judges_the_newest_published_data(tmp_path):
     assert kinds(0) == ["stale"]
 
 
+def test_the_watchdog_counts_neither_quarantined_rows_nor_empty_batches(tmp_path):
+    loaded = contract("tolerance: 1\nrow_count: {min: 0}\n" + DAILY.replace("timestamp", "timestamp, max: 2026-10-19"))
+    for batch, data in enumerate(["at\n2026-10-01\n2026-10-20\n", "at\n"]):
+        check(loaded, write(tmp_path / "in.csv", data), store=tmp_path, batch=str(batch), as_of=AS_OF)
+    kind, finding = watch(loaded, Store(locate(tmp_path)), AS_OF, None)
+    assert (kind, "2026-10-01" in finding) == ("stale", True)
+
+
 def test_a_contract_that_never_published_is_late_and_then_stale_unless_it_is_only_observed(tmp_path):
     loaded, store = contract(DAILY), Store(locate(tmp_path / "store"))
     assert [watch(loaded, store, AS_OF, since)[0] for since in (None, AS_OF - timedelta(hours=25))] == ["late", "stale"]

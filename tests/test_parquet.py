@@ -5,6 +5,7 @@ import uuid
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -80,6 +81,55 @@ def test_undeclared_columns_keep_their_types_and_the_quarantine_loses_nothing():
         "x": "inf",
         "items": [{"day": "2026-01-01"}],
     }
+
+
+def int96(table):
+    file = io.BytesIO()
+    pq.write_table(table, file, use_deprecated_int96_timestamps=True, store_schema=False)
+    return file.getvalue()
+
+
+def test_int96_keeps_far_years():
+    times = [datetime(1500, 1, 1), datetime(9999, 12, 31, 3)]
+    result = checked("columns: {at: {type: timestamp}}", int96(pa.table({"at": times})), "in.parquet")
+    assert result.values("at") == [time.replace(tzinfo=UTC) for time in times]
+
+
+def test_int96_nanoseconds_are_kept_or_refused_and_never_cut():
+    nanos = pa.array([1000, 1001], pa.timestamp("ns"))
+    file = int96(pa.table({"us": nanos, "ns": nanos, "more": pa.ListArray.from_arrays([0, 2, 2], nanos)}))
+    result = checked(
+        "tolerance: 1\ncolumns: {us: {type: timestamp}, ns: {type: timestamp, unit: ns}}", file, "in.parquet"
+    )
+    assert result.bad == {2: ["us.type"]}
+    assert result.quarantined[0]["data"]["ns"] == "1970-01-01 00:00:00.000001001"
+    assert result.accepted["more"].combine_chunks().flatten().cast(pa.int64()).to_pylist() == [1000, 1001]
+
+
+def test_int96_with_both_far_years_and_nanoseconds():
+    file = io.BytesIO()
+    table = pa.table({"at": [datetime(9999, 1, 1), datetime(1970, 1, 1, 0, 0, 7), None]})
+    options = {"compression": None, "use_dictionary": False, "write_statistics": False, "store_schema": False}
+    pq.write_table(table, file, use_deprecated_int96_timestamps=True, **options)
+    finer = file.getvalue().replace((7 * 10**9).to_bytes(8, "little"), (7 * 10**9 + 5).to_bytes(8, "little"))
+    result = checked("tolerance: 1\ncolumns: {at: {type: timestamp}}", finer, "in.parquet")
+    assert result.values("at") == [datetime(9999, 1, 1, tzinfo=UTC), None]
+    assert result.quarantined[0]["data"] == {"at": "1970-01-01 00:00:07.000000005"}
+
+
+@pytest.mark.parametrize(("writer", "hour"), [(b"parquet-mr vers  ", 12), (b"impala version 4 ", 5)])
+def test_int96_from_spark_is_utc_and_from_impala_is_local(writer, hour):
+    file = int96(pa.table({"at": [NOON]})).replace(b"parquet-cpp-arrow", writer)
+    result = checked("timezone: Asia/Jakarta\ncolumns: {at: {type: timestamp}}", file, "in.parquet")
+    assert result.values("at") == [NOON.replace(hour=hour, tzinfo=UTC)]
+
+
+def test_what_pandas_saves_reads_as_it_was():
+    frame = pd.DataFrame({"n": [1, None, 3, 4], "s": pd.Categorical(list("abab"))}).iloc[[0, 1, 3]]
+    result = checked(
+        "extra_columns: block\ncolumns: {n: {type: integer}, s: {type: string}}", frame.to_parquet(), "in.parquet"
+    )
+    assert result.accepted.to_pydict() == {"n": [1, None, 4], "s": ["a", "b", "b"]}
 
 
 def test_a_file_that_is_cut_short_is_a_verdict():

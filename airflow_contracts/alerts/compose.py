@@ -31,7 +31,7 @@ _HEADLINES: dict[State, str] = {
 }
 _CONSEQUENCES = {
     "stale": "Nothing new has been published.",
-    "late": "The promise is not broken yet.",
+    "late": "This is a warning: nobody has been paged.",
     "fault": "Nothing was published: the task failed before it reached a verdict.",
 }
 _PREFIXES = {"reminder": " (reminder)", "worse": " (worse)"}
@@ -147,7 +147,7 @@ class Composer:
 
     def _footnote(self, state: State) -> str:
         if is_backfill(self.event, self.now):
-            return f"This run is for a past day. Such runs of one task send at most {BACKFILL_ALERTS} alerts a day."
+            return f"This run is for a past time. Such runs of one task send at most {BACKFILL_ALERTS} alerts a day."
         if state == "columns_changed":
             return "This is said once. If the change is meant, put it in the contract."
         return "You will hear again if it gets worse, if it lasts 24 hours, and when it recovers."

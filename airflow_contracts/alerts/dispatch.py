@@ -2,7 +2,8 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
@@ -10,13 +11,13 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 
 from airflow_contracts.alerts.compose import Composer
-from airflow_contracts.alerts.events import Event
+from airflow_contracts.alerts.events import FAULT, Event, Subject
 from airflow_contracts.alerts.incident import Incident, Occasion
 from airflow_contracts.alerts.message import Message
 from airflow_contracts.alerts.mutes import Mute, active_mutes, unmuted
 from airflow_contracts.alerts.outbox import Letter, Outbox
 from airflow_contracts.alerts.recipients import Recipient, recipients_of
-from airflow_contracts.alerts.teams import Route, Teams, teams_beside
+from airflow_contracts.alerts.teams import DEFAULT, Route, Teams, teams_beside
 from airflow_contracts.errors import ContractError, StoreError
 from airflow_contracts.locations import Location
 from airflow_contracts.rules.structure import ExtraColumns
@@ -64,6 +65,19 @@ def read_case(store: Store, event: Event) -> Case:
     return _STORED.validate_python(versioned.latest(_folder(store, event)))
 
 
+def end_of_namelessness(store: Store, event: Event) -> Event | None:
+    """While a contract's name could not be read, its faults went by its file's name. This event closes those."""
+    file = event.subject.file
+    ending = replace(event, subject=Subject(Path(file).stem, DEFAULT, file), kind="good", report=None)
+    if ending.subject.name == event.subject.name:
+        return None
+    with suppress(StoreError):
+        incident = read_case(store, ending).incident
+        if incident.failures and incident.rules == [FAULT]:
+            return replace(ending, finding="The contract can be read again")
+    return None
+
+
 def dispatch(event: Event, store: Store | None, send: Send, now: datetime, notifiers: Sequence[Route] = ()) -> Result:
     """Without a store that works, repeats cannot be told from news, so the alert is sent."""
     notes = []
@@ -105,8 +119,7 @@ class _Dispatch:
         broken: set[str] = set()
 
         def wanted(letter: Letter) -> bool:
-            audible = letter.message.state == "recovered" or bool(unmuted(letter.rules, self._mutes))
-            return audible and letter.recipient in self._recipients.keys() - broken
+            return self._audible(letter) and letter.recipient in self._recipients.keys() - broken
 
         try:
             while letters := self._change(lambda case: case.outbox.take(self._now, wanted)):
@@ -131,6 +144,9 @@ class _Dispatch:
 
         return versioned.change(_folder(self._store, self._event), on_stored) if self._store else edit(self._unstored)
 
+    def _audible(self, letter: Letter) -> bool:
+        return letter.message.state == "recovered" or bool(unmuted(letter.rules, self._mutes))
+
     def _settle(self, delivered: set[str], failed: set[str]) -> None:
         self._change(lambda case: case.outbox.settle(delivered, failed))
 
@@ -141,7 +157,8 @@ class _Dispatch:
         # While teams.yaml is broken, its routes are unknown and not gone, so nobody is forgotten.
         if not self._teams_problem:
             case.outbox.keep_only(self._recipients)
-        for recipient in incident.recoveries(recipients, forget_others=not self._teams_problem):
+        for recipient in incident.recoveries(event, self._now, recipients, forget_others=not self._teams_problem):
+            case.outbox.drop(recipient, lambda letter: not self._audible(letter))
             self._post(case, "recovered", recipient)
         owed = {r: occasion for r in recipients if (occasion := incident.owed(event, self._rules, r, self._now))}
         allowed = bool(owed) and incident.may_alert(event, self._now, opening="opened" in owed.values())
@@ -150,7 +167,7 @@ class _Dispatch:
             incident.tell(event, self._rules, recipient, self._now)
         self._notice_columns(case, already_shown=allowed)
         if owed:
-            return [] if allowed else ["No alert was sent: runs for past days have used up today's alerts."]
+            return [] if allowed else ["No alert was sent: this task's backfills have used up today's alerts."]
         if event.rules and not self._rules:
             return [f"No alert was sent. {mute}." for mute in self._mutes]
         waiting = {letter.recipient for letter in case.outbox.letters}
@@ -161,6 +178,8 @@ class _Dispatch:
 
     def _notice_columns(self, case: Case, *, already_shown: bool) -> None:
         digest, incident = self._event.changed_columns, case.incident
+        if digest is None and self._event.report and incident.columns_seen:
+            incident.see_columns(None, self._now)
         if digest is None or not unmuted([ExtraColumns.id], self._mutes):
             return
         if digest not in incident.columns_seen and not already_shown:

@@ -58,6 +58,7 @@ class Event:
     report: Report | None = None
     sources: tuple[str, ...] = ()
     link: str | None = None
+    backfill: bool = False
 
     @property
     def level(self) -> Level:
@@ -66,14 +67,14 @@ class Event:
     @property
     def rules(self) -> frozenset[str]:
         """The ids of what is broken. Rules that only warn are not among them."""
-        if self.report:
+        if self.report and self.kind in ("partial", "failed"):
             return frozenset(rule.id for rule in self.report.failures if rule.blocks or rule.id == Lateness.id)
         return frozenset({"late": [Lateness.id], "stale": [Freshness.id], "fault": [FAULT]}.get(self.kind, []))
 
     @property
     def changed_columns(self) -> str | None:
         """A digest of the source's columns, where they are not the contract's."""
-        return self.report.columns_digest if self.report else None
+        return self.report.columns_digest if self.report and self.report.mode == "enforce" else None
 
     @property
     def incident(self) -> str:
@@ -83,6 +84,11 @@ class Event:
 
 
 def kind_of(report: Report) -> Kind:
+    """Of an observed batch, the only news is that the task works."""
+    if report.mode == "observe":
+        return "good"
     if report.verdict != "passed":
         return report.verdict
-    return "late" if any(rule.id == Lateness.id for rule in report.failures) else "good"
+    # Where freshness itself only warns, data that is past max_age is still late.
+    broken = {rule.id for rule in report.failures} & {Freshness.id, Lateness.id}
+    return "late" if broken and any(rule.id == Lateness.id for rule in report.rules) else "good"

@@ -24,6 +24,7 @@ class Failure:
     map_index: int
     level: Level
     as_of: datetime
+    run_id: str
     passed_over_by: datetime | None = None
 
 
@@ -35,6 +36,13 @@ class Told:
 
 
 @dataclass
+class BackfillAlert:
+    at: datetime
+    level: Level
+    opening: bool
+
+
+@dataclass
 class Incident:
     failures: list[Failure] = field(default_factory=list)
     opened_at: datetime | None = None
@@ -42,8 +50,9 @@ class Incident:
     rules: list[str] = field(default_factory=list)
     told: dict[str, Told] = field(default_factory=dict)
     """By recipient: what was sent or waits in the outbox."""
-    backfill_alerts: list[tuple[datetime, bool]] = field(default_factory=list)
-    """When runs for past days alerted, and whether each opened the incident for someone."""
+    backfill_alerts: list[BackfillAlert] = field(default_factory=list)
+    unannounced: bool = False
+    """Whether a backfill had trouble after its alerts were used up."""
     columns_seen: dict[str, datetime] = field(default_factory=dict)
 
     @property
@@ -54,16 +63,23 @@ class Incident:
         if not self.failures and event.level:
             self.opened_at, self.rules = now, []
         self.rules = sorted({*self.rules, *event.rules})
-        self.failures = [failure for failure in self.failures if not _ends(failure, event)]
+        self.failures = [failure for failure in self.failures if not _ends(failure, event, now)]
         if event.level:
             same = [f for f in self.failures if (f.map_index, f.level) == (event.origin.map_index, event.level)]
-            latest = max([event.as_of, *(failure.as_of for failure in same)])
+            own = Failure(event.origin.map_index, event.level, event.as_of, event.origin.run_id)
+            latest = max([own, *same], key=lambda failure: failure.as_of)
             self.failures = [f for f in self.failures if f not in same]
-            self.failures.append(Failure(event.origin.map_index, event.level, latest))
+            self.failures.append(latest)
 
-    def recoveries(self, recipients: Sequence[Recipient], *, forget_others: bool) -> list[Recipient]:
+    def recoveries(
+        self, event: Event, now: datetime, recipients: Sequence[Recipient], *, forget_others: bool
+    ) -> list[Recipient]:
         """Those who were told of trouble that is now too small to concern them. They are then forgotten."""
         relieved = [r for r in recipients if r.key in self.told and self.level < r.threshold]
+        if self.unannounced and not self.level and not is_backfill(event, now):
+            # The notice counts what is in quarantine, and so tells the owner what the backfill left.
+            relieved += [r for r in recipients if r.threshold == Level.DEGRADED and r not in relieved]
+            self.unannounced = False
         known = {r.key for r in recipients} if forget_others else self.told.keys()
         self.told = {key: told for key, told in self.told.items() if key in known - {r.key for r in relieved}}
         for told in self.told.values():
@@ -86,28 +102,33 @@ class Incident:
         self.told[recipient.key] = Told(max(event.level, before.level), sorted({*before.rules, *rules}), now)
 
     def may_alert(self, event: Event, now: datetime, *, opening: bool) -> bool:
-        """Runs for past days share a daily allowance, or a backfill with mixed results would open and close all day."""
+        """Backfills share a daily allowance, or one with mixed results would open and close all day."""
         if not is_backfill(event, now):
             return True
-        self.backfill_alerts = [(at, opened) for at, opened in self.backfill_alerts if now - at < REMINDER]
-        openings = sum(opened for _, opened in self.backfill_alerts)
-        if len(self.backfill_alerts) >= BACKFILL_ALERTS or (opening and openings >= BACKFILL_OPENINGS):
+        sent = self.backfill_alerts = [alert for alert in self.backfill_alerts if now - alert.at < REMINDER]
+        # One is kept for the first batch that is held, however many lesser alerts came before it.
+        reserved = not any(alert.level == Level.STOPPED for alert in sent)
+        used_up = len(sent) + reserved >= BACKFILL_ALERTS or opening * sum(a.opening for a in sent) >= BACKFILL_OPENINGS
+        if used_up and not (reserved and event.level == Level.STOPPED):
+            self.unannounced |= bool(event.level)
             return False
-        self.backfill_alerts.append((now, opening))
+        sent.append(BackfillAlert(now, event.level, opening))
         return True
 
-    def see_columns(self, digest: str, now: datetime) -> None:
+    def see_columns(self, digest: str | None, now: datetime) -> None:
         """Recent sets are remembered too, so that a column that comes and goes is news once."""
         recent = {seen: at for seen, at in self.columns_seen.items() if now - at < _COLUMNS_MEMORY}
-        self.columns_seen = recent | {digest: now}
+        self.columns_seen = recent | ({digest: now} if digest else {})
 
 
 def is_backfill(event: Event, now: datetime) -> bool:
-    return now - event.as_of > BACKFILL_AGE
+    return event.backfill or now - event.as_of > BACKFILL_AGE
 
 
-def _ends(failure: Failure, event: Event) -> bool:
-    if event.level >= failure.level or event.as_of < failure.as_of:
+def _ends(failure: Failure, event: Event, now: datetime) -> bool:
+    # A run for a mistyped date in the future must not keep the incident open until then.
+    outdates = event.as_of >= failure.as_of or (event.as_of <= now < failure.as_of and not is_backfill(event, now))
+    if event.level >= failure.level or not (outdates or event.origin.run_id == failure.run_id):
         return False
     if event.origin.map_index == failure.map_index:
         return True

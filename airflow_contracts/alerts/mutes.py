@@ -6,11 +6,10 @@ from datetime import datetime, timedelta
 
 from pydantic import TypeAdapter
 
-from airflow_contracts.contract import Contract
 from airflow_contracts.errors import UsageError
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import Store
-from airflow_contracts.wording import duration, moment, printable, suggestion
+from airflow_contracts.wording import duration, moment, printable
 
 LONGEST = timedelta(days=30)
 
@@ -31,11 +30,8 @@ class Mute:
 _STORED = TypeAdapter(list[Mute])
 
 
-def set_mute(store: Store, contract: Contract, mute: Mute) -> None:
+def set_mute(store: Store, contract: str, mute: Mute) -> None:
     """It replaces any earlier mute of the same rule, so one that has already ended lifts it."""
-    rules = [rule.id for rule in contract.rules]
-    if mute.rule is not None and mute.rule not in rules:
-        raise UsageError(f'{contract.name} has no rule "{mute.rule}". {suggestion(mute.rule, rules)}')
     if mute.until - mute.since > LONGEST:
         raise UsageError(f"A mute lasts at most {duration(LONGEST)}. To silence a rule for good, list it in warn.")
     if not mute.reason.strip() or not mute.by.strip():
@@ -47,7 +43,7 @@ def set_mute(store: Store, contract: Contract, mute: Mute) -> None:
         others = [other for other in _STORED.validate_python(stored.get("mutes", [])) if other.rule != mute.rule]
         return {"mutes": _STORED.dump_python([*others, mute], mode="json")}, None
 
-    versioned.change(store.contract_folder(contract.name) / "mutes", edit)
+    versioned.change(store.contract_folder(contract) / "mutes", edit)
 
 
 def active_mutes(store: Store, contract: str, now: datetime) -> list[Mute]:

@@ -39,6 +39,9 @@ class Outbox:
 
         self.letters = [*(waiting for waiting in self.letters if not outdated(waiting)), letter]
 
+    def drop(self, recipient: Recipient, unwanted: Callable[[Letter], bool]) -> None:
+        self.letters = [letter for letter in self.letters if letter.recipient != recipient.key or not unwanted(letter)]
+
     def keep_only(self, recipients: Collection[str]) -> None:
         self.letters = [letter for letter in self.letters if letter.recipient in recipients]
 

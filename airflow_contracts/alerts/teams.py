@@ -20,7 +20,7 @@ _KEYS = tuple(Key(channel, TEXT, "") for channel in ("email", *_CONNECTED))
 class Route:
     channel: str
     target: str
-    """Addresses with commas between them, or a connection's id."""
+    """A connection's id, or one address: the SMTP hook would not say if one of several was refused."""
 
     @property
     def pages(self) -> bool:
@@ -61,7 +61,7 @@ def load_teams(path: Path) -> Teams:
             with node.going_on():
                 fields = node.called(f'team "{team}"').fields(_KEYS)
                 addresses = fields.get("email", lambda emails: emails.each(_address))
-                mail = [Route("email", ", ".join(addresses))] if addresses else []
+                mail = [Route("email", address) for address in addresses or []]
                 named = {channel: fields.get(channel, lambda ids: ids.each(_connection)) for channel in _CONNECTED}
                 routes[team] = (*mail, *(Route(channel, name) for channel, ids in named.items() for name in ids or []))
     root.problems.raise_any()

@@ -15,6 +15,7 @@ def check(
     batch: Annotated[str | None, typer.Option(metavar="ID", help="The batch's id in the store.")] = None,
     as_of: shared.AsOfOption = None,
     file_format: shared.FormatOption = None,
+    sheet: shared.SheetOption = None,
     conn_id: shared.ConnectionOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
@@ -25,7 +26,7 @@ def check(
     where = shared.surroundings(context)
     loaded = where.contract(contract)
     with progress_bar(loaded.name) as progress:
-        source = shared.files(sources, conn_id, file_format)
+        source = shared.files(sources, conn_id, file_format, sheet)
         report = gate.check(
             loaded, source, store=store, batch=batch, as_of=as_of, locate=where.locate, progress=progress
         )

@@ -25,6 +25,7 @@ AsOfOption = Annotated[str | None, typer.Option(metavar="TIME", help="Judge fres
 FormatOption = Annotated[
     str | None, typer.Option("--format", metavar="FORMAT", help="The source's format, if its name does not tell.")
 ]
+SheetOption = Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")]
 ConnectionOption = Annotated[
     str | None, typer.Option(metavar="ID", help="The source's Airflow connection (with `airflow contracts`).")
 ]
@@ -67,8 +68,8 @@ def surroundings(context: typer.Context) -> Surroundings:
     return context.ensure_object(Surroundings)
 
 
-def files(paths: list[str], conn_id: str | None, file_format: str | None) -> list[File]:
-    return [File(path, conn_id=conn_id, format=file_format) for path in paths]
+def files(paths: list[str], conn_id: str | None, file_format: str | None, sheet: str | None) -> list[File]:
+    return [File(path, conn_id=conn_id, format=file_format, sheet=sheet) for path in paths]
 
 
 def print_json(data: Any) -> None:

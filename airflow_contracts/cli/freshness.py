@@ -11,6 +11,7 @@ def freshness(
     sources: shared.SourceArguments,
     as_of: shared.AsOfOption = None,
     file_format: shared.FormatOption = None,
+    sheet: shared.SheetOption = None,
     conn_id: shared.ConnectionOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
@@ -22,7 +23,7 @@ def freshness(
     where = shared.surroundings(context)
     loaded = where.contract(contract)
     time = judging_time(as_of, loaded.timezone)
-    seen = look(loaded, shared.files(sources, conn_id, file_format), time, where.locate)
+    seen = look(loaded, shared.files(sources, conn_id, file_format, sheet), time, where.locate)
     if as_json:
         about = {"contract": loaded.name, "version": loaded.version, "owner": loaded.owner, "as_of": time.isoformat()}
         shared.print_json(about | {"fresh": seen.fresh, "state": seen.state, "message": seen.message})

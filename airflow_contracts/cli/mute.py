@@ -8,6 +8,7 @@ import typer
 
 from airflow_contracts.cli import context as shared
 from airflow_contracts.errors import UsageError
+from airflow_contracts.wording import suggestion
 
 
 def mute(
@@ -22,20 +23,26 @@ def mute(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Silence a contract's alerts, or one rule's. Rules are still judged. With no options, list its mutes."""
+    from airflow_contracts.alerts.events import Subject
     from airflow_contracts.alerts.mutes import Mute, active_mutes, set_mute
     from airflow_contracts.clock import DURATION_FORMS, parse_duration
+    from airflow_contracts.contract import find_contract
 
     where = shared.surroundings(context)
-    loaded, results, now = where.contract(contract), where.store(store), datetime.now(UTC)
+    # A contract that does not load raises alerts too, so all of it can be muted by its name alone.
+    name = Subject.of_broken(find_contract(contract, where.folders)).name
+    results, now = where.store(store), datetime.now(UTC)
+    if rule and not lift and rule not in (rules := [known.id for known in where.contract(contract).rules]):
+        raise UsageError(f'{name} has no rule "{rule}". {suggestion(rule, rules)}')
     if lift:
-        set_mute(results, loaded, Mute(rule, now, now, reason or "lifted", by or "unknown"))
+        set_mute(results, name, Mute(rule, now, now, reason or "lifted", by or "unknown"))
     elif length or rule or reason or by:
         lasts: timedelta | None = parse_duration(length or "")
         if lasts is None:
             raise UsageError(f"A mute must end. Give --for {DURATION_FORMS}.")
-        set_mute(results, loaded, Mute(rule, now, now + lasts, reason, by))
-    mutes = active_mutes(results, loaded.name, now)
+        set_mute(results, name, Mute(rule, now, now + lasts, reason, by))
+    mutes = active_mutes(results, name, now)
     if as_json:
         shared.print_json([asdict(m) | {"since": m.since.isoformat(), "until": m.until.isoformat()} for m in mutes])
     else:
-        typer.echo("\n".join(map(str, mutes)) or f"Nothing of {loaded.name} is muted.")
+        typer.echo("\n".join(map(str, mutes)) or f"Nothing of {name} is muted.")

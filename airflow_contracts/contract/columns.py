@@ -1,18 +1,23 @@
 """Reads one column: its type, its settings and its rules."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from airflow_contracts.document import COUNT, FLAG, TEXT, Fields, Key, Node
+from airflow_contracts.document import COUNT, FLAG, TEXT, Fields, Key, Node, Schema, map_of
 from airflow_contracts.rules import COLUMN_RULES
-from airflow_contracts.rules.base import ColumnRule
-from airflow_contracts.values.column import TEMPORAL, TYPES, Column, TypeName
+from airflow_contracts.rules.allowed import WARNING_SPELLING
+from airflow_contracts.rules.base import ColumnRule, Rule
+from airflow_contracts.rules.structure import Type
+from airflow_contracts.values.column import TEMPORAL, TYPES, Column, TypeName, folded
 from airflow_contracts.values.time_formats import pattern_of
 
 _PII = ("direct", "indirect", "sensitive")
 _AMBIGUOUS: tuple[Literal["earliest", "latest"], ...] = ("earliest", "latest")
 _UNITS: tuple[Literal["us", "ns"], ...] = ("us", "ns")
+COLUMN: Schema = {"$ref": "#/definitions/column"}
 _SETTINGS: dict[TypeName, tuple[Key, ...]] = {
+    "array": (Key("items", COLUMN, "An array's items, described as a column is."),),
+    "object": (Key("columns", map_of(COLUMN), "An object's members.", indonesian="kolom"),),
     "decimal": (
         Key("precision", COUNT | {"minimum": 1, "maximum": 38}, "A decimal's number of digits (default 38)."),
         Key("scale", COUNT | {"maximum": 38}, "How many of a decimal's digits follow the point."),
@@ -32,22 +37,77 @@ COLUMN_KEYS = (
 )
 
 
-def read_column(name: str, fields: Fields, timezone: str) -> tuple[Column, list[ColumnRule]]:
-    kind = fields.get("type", lambda node: node.choice(TYPES)) or fields.node.give_up()
-    column = Column(name, kind, fields.get("description", Node.text), fields.get("pii", _pii), timezone=timezone)
+@dataclass
+class ColumnsRead:
+    """Collects every column and path of a contract. One whose type was refused is None."""
+
+    timezone: str
+    paths: dict[str, Column | None] = field(default_factory=dict)
+    rules: list[Rule] = field(default_factory=list)
+    warn: set[str] = field(default_factory=set)
+
+    def members(self, node: Node, parent: Column | None = None) -> tuple[Column, ...]:
+        columns = []
+        spellings: dict[str, str] = {}
+        for written, member in (node.entries() or node.refuse(f"{node.label} has no columns. Add one.")).items():
+            key = written.strip()
+            name, shape = (f"{parent.name.replace('[]', '')}.{key}", f"{parent.shape}.{key}") if parent else (key, key)
+            with member.going_on():
+                if not key or "\0" in key:
+                    member.refuse("a column's name is blank or holds a NUL. Rename it.")
+                if spellings.setdefault(folded(key), written) != written:
+                    member.refuse(f'columns "{spellings[folded(key)]}" and "{written}" match the same name. Keep one.')
+                columns.append(self._column(member, Column(name, "string", key=key, shape=shape), parent))
+        return tuple(columns)
+
+    def _column(self, node: Node, place: Column, parent: Column | None) -> Column:
+        self.paths[place.name] = None
+        fields = node.called(f'column "{place.name}"').fields(COLUMN_KEYS)
+        column = replace(
+            place,
+            type=fields.get("type", lambda kind: kind.choice(TYPES)) or node.give_up(),
+            description=fields.get("description", Node.text),
+            pii=fields.get("pii", _pii) or (parent.pii if parent else None),
+            timezone=self.timezone,
+        )
+        column, first_rule = _with_settings(column, fields), len(self.rules)
+        column = replace(column, parts=self._parts(column, fields))
+        self.paths[column.name] = column
+        self.rules[first_rule:first_rule] = [Type(column), *_rules(column, fields)]
+        if WARNING_SPELLING in fields.spellings:
+            self.warn.add(f"{column.name}.allowed")
+        return column
+
+    def _parts(self, column: Column, fields: Fields) -> tuple[Column, ...]:
+        if column.type == "object" and "columns" in fields:
+            return self.members(fields["columns"], column)
+        if column.type == "array" and "items" in fields:
+            item = Column(f"{column.name}[]", "string", shape=f"{column.shape}[\0]")
+            return (self._column(fields["items"], item, column),)
+        if column.type == "array":
+            fields.node.refuse(f'{fields.node.label} has no "items". Add it, such as items: {{type: string}}.')
+        if column.type == "object":
+            fields.node.refuse(f'{fields.node.label} has no "columns". Add its members there.')
+        return ()
+
+
+def _with_settings(column: Column, fields: Fields) -> Column:
     for owner, keys in _SETTINGS.items():
         _applies(fields, keys, (owner,), column)
-    if kind == "decimal":
-        column = _decimal(column, fields)
-    if kind == "timestamp":
+    if column.type == "decimal":
+        return _decimal(column, fields)
+    if column.type == "timestamp":
         column = replace(
             column,
             ambiguous=fields.get("ambiguous", lambda node: node.choice(_AMBIGUOUS)),
             unit=fields.get("unit", lambda node: node.choice(_UNITS), column.unit),
             truncate=fields.get("truncate", Node.flag, False),
         )
-    if kind in TEMPORAL:
-        column = replace(column, time_format=fields.get("format", _time_format))
+    return replace(column, time_format=fields.get("format", _time_format)) if column.type in TEMPORAL else column
+
+
+def _rules(column: Column, fields: Fields) -> list[ColumnRule]:
+    if column.type in TEMPORAL:
         fields = replace(fields, nodes={key: node for key, node in fields.nodes.items() if key != "format"})
     rules = []
     for rule_class in COLUMN_RULES:
@@ -56,7 +116,7 @@ def read_column(name: str, fields: Fields, timezone: str) -> tuple[Column, list[
                 rule := rule_class.read(fields, column)
             ):
                 rules.append(rule)
-    return column, rules
+    return rules
 
 
 def _applies(fields: Fields, keys: tuple[Key, ...], types: tuple[TypeName, ...], column: Column) -> bool:

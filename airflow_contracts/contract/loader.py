@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import polars as pl
 import semver
 
-from airflow_contracts.contract.columns import COLUMN_KEYS, read_column
+from airflow_contracts.contract.columns import COLUMN, ColumnsRead
 from airflow_contracts.contract.dialect import CSV_KEYS, read_dialect
 from airflow_contracts.contract.model import Contract, Tolerance
 from airflow_contracts.document import (
@@ -30,12 +30,11 @@ from airflow_contracts.document import (
 )
 from airflow_contracts.errors import ContractError
 from airflow_contracts.rules import COLUMN_RULES, CONTRACT_RULES
-from airflow_contracts.rules.allowed import WARNING_SPELLING
 from airflow_contracts.rules.base import Declared, Rule
 from airflow_contracts.rules.keys import PrimaryKey
 from airflow_contracts.rules.required import Required
 from airflow_contracts.rules.structure import ExtraColumns, ExtraPolicy, Present, Readable, Record, Type
-from airflow_contracts.values.column import Column, Dialect, folded
+from airflow_contracts.values.column import Dialect
 from airflow_contracts.wording import suggestion
 
 SUFFIXES = (".yaml", ".yml")
@@ -53,7 +52,7 @@ CONTRACT_KEYS = (
     Key("tolerance", {"anyOf": [COUNT, TEXT | {"pattern": _PERCENT}]}, "Rows that may be quarantined: 10, or 1%."),
     Key("timezone", TEXT, "The zone of times that carry no offset (default UTC)."),
     Key("extra_columns", {"enum": list(_POLICIES)}, "What to do with columns that the contract lacks."),
-    Key("columns", map_of(object_of(COLUMN_KEYS)), "It gives each column's type.", indonesian="kolom", needed=True),
+    Key("columns", map_of(COLUMN), "It gives each column's type.", indonesian="kolom", needed=True),
     *(key for rule in CONTRACT_RULES for key in rule.keys),
     Key("warn", _NAMES, "The ids of the rules that only warn."),
     Key("csv", object_of(CSV_KEYS), "How delimited text is written."),
@@ -95,23 +94,29 @@ def parse_contract(text: str, file: str) -> Contract:
 
 def identity_of(path: Path) -> tuple[str | None, str | None]:
     """The name and the owner of a contract that may not load, as far as they can be read."""
+    text = ""
     with suppress(ContractError):
-        root = parse_document(read_text(path), str(path), "the contract")
-        with root.going_on():
-            fields = root.fields(CONTRACT_KEYS)
-            return fields.get("name", Node.name), fields.get("owner", Node.name)
+        text = read_text(path)
+    lines = (re.search(rf"(?m)^(?:{keys}):.*", text) for keys in ("name|nama", "owner|pemilik"))
+    # Each line is read alone, since the rest may not be YAML at all.
+    for document in (text, "\n".join(line[0] for line in lines if line)):
+        with suppress(ContractError):
+            root = parse_document(document, str(path), "the contract")
+            with root.going_on():
+                fields = root.fields(CONTRACT_KEYS)
+                return fields.get("name", Node.name), fields.get("owner", Node.name)
     return None, None
 
 
 def _read(fields: Fields, text: str) -> Contract:
     timezone = fields.get("timezone", _timezone, "UTC")
-    columns, rules, warn = _read_columns(fields, timezone)
-    declared = Declared(columns, timezone)
+    read = ColumnsRead(timezone)
+    valid = {column.name: column for column in fields.get("columns", read.members) or ()}
+    rules, warn, declared = read.rules, read.warn, Declared(read.paths, timezone)
     for rule_class in CONTRACT_RULES:
         with fields.node.going_on():
             rules += rule_class.read(fields, declared)
     policy: ExtraPolicy = fields.get("extra_columns", lambda node: node.choice(_POLICIES)) or "keep"
-    valid = {name: column for name, column in columns.items() if column}
     needed = {c for rule in rules if isinstance(rule, Required | PrimaryKey) for c in rule.columns}
     presence = [Present(column, column in needed) for column in valid.values()]
     rules = [Readable(), *presence, ExtraColumns(policy, tuple(valid)), Record(), *rules]
@@ -136,29 +141,6 @@ def _read(fields: Fields, text: str) -> Contract:
         text=text,
         file=fields.node.problems.file,
     )
-
-
-def _read_columns(fields: Fields, timezone: str) -> tuple[dict[str, Column | None], list[Rule], set[str]]:
-    columns: dict[str, Column | None] = {}
-    rules: list[Rule] = []
-    warn: set[str] = set()
-    spellings: dict[str, str] = {}
-    entries = fields.get("columns", lambda node: node.entries() or node.refuse("the contract has no columns. Add one."))
-    for written, node in (entries or {}).items():
-        name = written.strip()
-        columns[name] = None
-        with node.going_on():
-            if not name:
-                node.refuse("a column has a blank name. Give it one.")
-            if spellings.setdefault(folded(name), written) != written:
-                node.refuse(f'columns "{spellings[folded(name)]}" and "{written}" match the same name. Keep one.')
-            column_fields = node.called(f'column "{name}"').fields(COLUMN_KEYS)
-            column, own_rules = read_column(name, column_fields, timezone)
-            columns[name] = column
-            rules += [Type(column), *own_rules]
-            if WARNING_SPELLING in column_fields.spellings:
-                warn.add(f"{name}.allowed")
-    return columns, rules, warn
 
 
 def _warning(node: Node, rules: list[Rule], declared: Declared) -> str:

@@ -59,4 +59,9 @@ class Contract:
 
     @property
     def has_pii(self) -> bool:
-        return any(column.pii for column in self.columns.values())
+        return any(column.pii for column in self.paths)
+
+    @property
+    def paths(self) -> list[Column]:
+        """Every column, and every item and member within one."""
+        return [path for column in self.columns.values() for path in column.walk()]

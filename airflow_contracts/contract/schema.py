@@ -2,12 +2,18 @@
 
 import json
 
+from airflow_contracts.contract.columns import COLUMN_KEYS
 from airflow_contracts.contract.loader import CONTRACT_KEYS
 from airflow_contracts.document import Schema, object_of
 
 
 def json_schema() -> Schema:
-    return {"$schema": "http://json-schema.org/draft-07/schema#", "title": "Data contract", **object_of(CONTRACT_KEYS)}
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "Data contract",
+        **object_of(CONTRACT_KEYS),
+        "definitions": {"column": object_of(COLUMN_KEYS)},
+    }
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from airflow_contracts.engine.seen import SeenKeys
 from airflow_contracts.rules.base import Outcome, Question, Rule, ValueRule, Values
 from airflow_contracts.rules.expectation import BatchExpectation, ShareExpectation
 from airflow_contracts.rules.keys import KeyRule
+from airflow_contracts.rules.required import Required
 from airflow_contracts.rules.row_count import RowCount
 
 
@@ -22,9 +23,12 @@ class Rows:
     values: Values
     unread: Mapping[str, pl.Series]
     """For each column, the positions that have no typed value to judge: type faults and malformed records."""
+    orphaned: Mapping[str, pl.Series]
+    """For each member, the positions at which its object is null, and so cannot lack it."""
 
     def unread_by(self, rule: Rule) -> pl.Series:
-        return pl.concat([self.unread[column.name] for column in rule.columns])
+        exempt = [self.orphaned[rule.column.name]] if isinstance(rule, Required) else []
+        return pl.concat([*exempt, *(self.unread[column.name] for column in rule.columns)])
 
     def read_by(self, rule: Rule) -> Values:
         if not rule.columns:

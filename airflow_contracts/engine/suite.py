@@ -8,7 +8,7 @@ from great_expectations.expectations.expectation_configuration import Expectatio
 from great_expectations.expectations.metadata_types import FailureSeverity
 
 from airflow_contracts.contract import Contract
-from airflow_contracts.rules.base import Expectation, Rule
+from airflow_contracts.rules.base import Expectation, Rule, Stock
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ def export_suite(contract: Contract) -> Export:
     approximated: dict[str, str] = {}
     left_out: dict[str, str] = {}
     for rule in contract.rules:
-        stock = rule.stock()
+        nested = any(column.name not in contract.columns for column in rule.columns)
+        stock = Stock(None, "GX does not look inside arrays and objects") if nested else rule.stock()
         if stock.expectation:
             expectations.append(_configured(rule, stock.expectation, warns=contract.only_warns(rule)))
         if stock.caveat:

@@ -30,7 +30,7 @@ class ContractGateOperator(ContractTask, SkipMixin):
     :param batch: The batch's id. By default it is made from the DAG, task, map index and logical date. (templated)
     :param as_of: The time that freshness is judged by. By default, the end of the run's data interval. (templated)
     :param notifiers: Airflow notifiers that get the owner's alerts too, as ``{{ alert }}``.
-    :param mode: ``observe`` records the report and the bad rows, but publishes nothing, stops nothing and tells nobody.
+    :param mode: ``observe`` records the report and the bad rows, but publishes nothing, and no verdict fails or alerts.
     """
 
     template_fields: Sequence[str] = ("contract", "source", "batch", "as_of")
@@ -82,12 +82,10 @@ class ContractGateOperator(ContractTask, SkipMixin):
             )
         result = {key: value for key, value in report.to_dict().items() if key != "rules"}
         self._emit_events(report, context)
-        if self.mode == "observe":
-            return result
         self.reached_a_verdict = True
         if told := str(self.alerts(context).batch(contract, report)):
             self.log.warning("%s", told)
-        if report.verdict == "failed":
+        if report.verdict == "failed" and self.mode == "enforce":
             # Skipping and failing both end the task before it can return.
             for key, value in (*result.items(), ("return_value", result), ("told", told)):
                 context["ti"].xcom_push(key, value)

@@ -34,7 +34,7 @@ class ContractWatchdogOperator(BaseOperator):
 
         with task.no_retry_on_misuse():
             store = Store(settings.store_location(self.executor))
-            files = [task.contract_path(name, context) for name in self.contracts] or task.every_contract(context)
+            files = [task.likely_path(name, context) for name in self.contracts] or task.every_contract(context)
         alerts = TaskAlerts(context, self.notifiers, self.executor)
         states, unheard = {}, []
         for event in filter(None, (_look_at(file, store, alerts) for file in files)):

@@ -9,7 +9,7 @@ from typing import Any
 
 from airflow.sdk import Context
 
-from airflow_contracts.alerts.dispatch import Result, dispatch
+from airflow_contracts.alerts.dispatch import Result, dispatch, end_of_namelessness
 from airflow_contracts.alerts.events import Event, Kind, Subject, kind_of
 from airflow_contracts.contract import Contract, load_contract
 from airflow_contracts.errors import GateError
@@ -36,30 +36,34 @@ class TaskAlerts:
         )
 
     def fault(self, contract: str | Path, as_of: datetime | str | None, error: object) -> Result:
-        try:
-            path = task.contract_path(contract, self._context)
-        except GateError:
-            path = task.nearest_contract_folder(self._context) / f"{Path(contract).stem}.yaml"
-        subject, time = Subject.of_broken(path), task.time_of(None, "UTC", self._context)
+        path = task.likely_path(contract, self._context)
+        subject, zone, time = Subject.of_broken(path), "UTC", task.time_of(None, "UTC", self._context)
         with suppress(GateError):
             loaded = load_contract(path)
-            subject = Subject.of(loaded)
-            time = task.time_of(as_of, loaded.timezone, self._context)
+            subject, zone = Subject.of(loaded), loaded.timezone
+        with suppress(GateError):
+            time = task.time_of(as_of, zone, self._context)
         return self.send(self.event(subject, "fault", time, finding=_safe_text(error)))
 
     def event(self, subject: Subject, kind: Kind, as_of: datetime, **details: Any) -> Event:
         origin, link = task.origin_of(self._context), task.link_to(self._context)
-        return Event(subject=subject, origin=origin, kind=kind, as_of=as_of, link=link, **details)
+        backfill = self._context["dag_run"].run_type == "backfill"
+        return Event(subject=subject, origin=origin, kind=kind, as_of=as_of, link=link, backfill=backfill, **details)
 
     def send(self, event: Event) -> Result:
         store = None
         with suppress(GateError):
             store = Store(store_location(self._executor))
         try:
-            return dispatch(event, store, self._channels.send, datetime.now(UTC), list(self._channels.notifiers))
+            if store and (earlier := end_of_namelessness(store, event)):
+                self._dispatch(earlier, store)
+            return self._dispatch(event, store)
         except Exception as error:  # whatever went wrong here, the verdict stands
             log.exception("Alerting failed.")
             return Result(notes=[f"Alerting failed with {type(error).__name__}."], unheard=bool(event.level))
+
+    def _dispatch(self, event: Event, store: Store | None) -> Result:
+        return dispatch(event, store, self._channels.send, datetime.now(UTC), list(self._channels.notifiers))
 
 
 def _safe_text(error: object) -> str:

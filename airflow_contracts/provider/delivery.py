@@ -4,9 +4,11 @@ import copy
 import logging
 from collections.abc import Callable, Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowNotFoundException
+from airflow.sdk.log import mask_secret
 
 from airflow_contracts.alerts import payloads
 from airflow_contracts.alerts.dispatch import DeliveryError
@@ -19,11 +21,11 @@ log = logging.getLogger(__name__)
 _TIMEOUT_SECONDS = 30
 
 
-def _email(addresses: str, message: Message, _incident: str) -> None:
+def _email(address: str, message: Message, _incident: str) -> None:
     from airflow.providers.smtp.hooks.smtp import SmtpHook
 
     with SmtpHook() as smtp:
-        smtp.send_email_smtp(to=addresses.split(", "), subject=message.subject, html_content=message.html)
+        smtp.send_email_smtp(to=[address], subject=message.subject, html_content=message.html)
 
 
 def _slack(conn_id: str, message: Message, _incident: str) -> None:
@@ -51,6 +53,10 @@ def _pagerduty(conn_id: str, message: Message, incident: str) -> None:
 def _webhook(conn_id: str, message: Message, incident: str) -> None:
     from airflow.providers.http.hooks.http import HttpHook
 
+    # Such a URL is often its own secret, and a failure to connect quotes its path.
+    url = urlsplit(HttpHook.get_connection(conn_id).host or "")
+    if len(secret := url._replace(scheme="", netloc="").geturl()) > 1:
+        mask_secret(secret)
     # A redirect would turn the POST into a GET, whose success means nothing.
     options = {"timeout": _TIMEOUT_SECONDS, "allow_redirects": False, "check_response": False}
     response = HttpHook("POST", conn_id).run(json=payloads.webhook_payload(message, incident), extra_options=options)

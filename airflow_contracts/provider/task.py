@@ -12,6 +12,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from airflow_contracts.alerts.teams import FILE_NAMES
 from airflow_contracts.clock import judging_time
 from airflow_contracts.contract import Contract, contract_files, find_contract, load_contract
+from airflow_contracts.contract.loader import SUFFIXES
 from airflow_contracts.errors import UsageError
 from airflow_contracts.provider.settings import contract_folders
 from airflow_contracts.report import Origin
@@ -39,9 +40,14 @@ def contract_of(name: str | Path, context: Context) -> Contract:
     return load_contract(contract_path(name, context))
 
 
-def nearest_contract_folder(context: Context) -> Path:
-    folders = contract_folders(_bundle(context))
-    return next((folder for folder in folders if folder.is_dir()), folders[0])
+def likely_path(name: str | Path, context: Context) -> Path:
+    """For a contract that is missing, where it would be: its teams.yaml may still be there."""
+    try:
+        return contract_path(name, context)
+    except UsageError:
+        folders = contract_folders(_bundle(context))
+        folder = next((folder for folder in folders if folder.is_dir()), folders[0])
+        return folder / (name if Path(name).suffix in SUFFIXES else f"{name}.yaml")
 
 
 def every_contract(context: Context) -> list[Path]:

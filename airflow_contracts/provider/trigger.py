@@ -22,7 +22,13 @@ class FreshnessTrigger(BaseTrigger):
     """
 
     def __init__(
-        self, contract_text: str, files: list[dict[str, Any]], as_of: str, deadline: str, poke_interval: float
+        self,
+        contract_text: str,
+        files: list[dict[str, Any]],
+        as_of: str,
+        deadline: str,
+        poke_interval: float,
+        settle: float,
     ) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.contract_text = contract_text
@@ -30,9 +36,10 @@ class FreshnessTrigger(BaseTrigger):
         self.as_of = as_of
         self.deadline = deadline
         self.poke_interval = poke_interval
+        self.settle = settle
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
-        names = ("contract_text", "files", "as_of", "deadline", "poke_interval")
+        names = ("contract_text", "files", "as_of", "deadline", "poke_interval", "settle")
         return f"{__name__}.{type(self).__name__}", {name: getattr(self, name) for name in names}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
@@ -48,7 +55,9 @@ class FreshnessTrigger(BaseTrigger):
     def _look(self) -> dict[str, Any]:
         contract = parse_contract(self.contract_text, "contract")
         try:
-            return asdict(look(contract, [File(**f) for f in self.files], datetime.fromisoformat(self.as_of), locate))
+            return asdict(
+                look(contract, [File(**f) for f in self.files], datetime.fromisoformat(self.as_of), locate, self.settle)
+            )
         except GateError as fault:
             # The storage may be back by the next look. If it never is, the sensor raises this.
             return {"state": "fault", "message": str(fault).removesuffix(".")}

@@ -2,7 +2,7 @@
 
 from airflow_contracts.rules.allowed import Allowed
 from airflow_contracts.rules.base import ColumnRule, ContractRule
-from airflow_contracts.rules.bounds import Length, Range
+from airflow_contracts.rules.bounds import ItemCount, Length, Range
 from airflow_contracts.rules.check import Check
 from airflow_contracts.rules.expectation import NamedExpectation
 from airflow_contracts.rules.freshness import Freshness
@@ -11,5 +11,5 @@ from airflow_contracts.rules.patterns import Format, Pattern
 from airflow_contracts.rules.required import Required
 from airflow_contracts.rules.row_count import RowCount
 
-COLUMN_RULES: tuple[type[ColumnRule], ...] = (Required, Unique, Range, Length, Allowed, Pattern, Format)
+COLUMN_RULES: tuple[type[ColumnRule], ...] = (Required, Unique, Range, Length, ItemCount, Allowed, Pattern, Format)
 CONTRACT_RULES: tuple[type[ContractRule], ...] = (RowCount, Freshness, PrimaryKey, Check, NamedExpectation)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 import polars as pl
 
 from airflow_contracts.document import Fields, Key, Node
-from airflow_contracts.values.column import TYPES, Column, TypeName
+from airflow_contracts.values.column import SCALARS, Column, TypeName
 from airflow_contracts.wording import counted, suggestion
 
 Status: TypeAlias = Literal["passed", "failed", "not_run"]
@@ -68,7 +68,10 @@ class Declared:
         name = node.name() if name is None else name
         if name not in self.columns:
             node.refuse(f'{node.label} names "{name}", which is not a column. {suggestion(name, self.columns)}')
-        return self.columns[name] or node.give_up()
+        column = self.columns[name] or node.give_up()
+        if column.parts or column.in_array:
+            node.refuse(f'{node.label} names "{name}", which is not one value for each row. Name a plain column.')
+        return column
 
 
 class Rule(ABC):
@@ -140,6 +143,11 @@ class OnColumn(Rule):
     def columns(self) -> tuple[Column, ...]:
         return (self.column,)
 
+    def counting(self, count: int, fault: str) -> str:
+        if self.column.in_array:
+            return f"In {counted(count, 'row')}, {self.column.name} is {fault}"
+        return f"{counted(count, 'value is', 'values are')} {fault}"
+
     def on_source(self, expectation_type: str, **kwargs: Any) -> Expectation:
         return Expectation(expectation_type, {"column": self.column.name, **kwargs})
 
@@ -147,7 +155,7 @@ class OnColumn(Rule):
 class ColumnRule(OnColumn, RowRule):
     """A rule that is written among a column's keys."""
 
-    types: ClassVar[tuple[TypeName, ...]] = TYPES
+    types: ClassVar[tuple[TypeName, ...]] = SCALARS
 
     @classmethod
     @abstractmethod
@@ -163,4 +171,4 @@ class ColumnRule(OnColumn, RowRule):
         return f"{self.column.name} is {self.fault}"
 
     def summary(self, count: int) -> str:
-        return f"{counted(count, 'value is', 'values are')} {self.fault}"
+        return self.counting(count, self.fault)

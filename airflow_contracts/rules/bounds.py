@@ -1,14 +1,14 @@
-"""Bounds on a value, and on the length of a text."""
+"""Bounds on a value, and on the length of a text or an array."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import polars as pl
 
 from airflow_contracts.document import COUNT, VALUE, Fields, Key, Node
 from airflow_contracts.rules.base import ColumnRule, Question, Stock, ValueRule, Values
 from airflow_contracts.rules.exact import FLOAT_EXACT, ranked, stock_values
-from airflow_contracts.values.column import NUMERIC, TEMPORAL, Column
+from airflow_contracts.values.column import NUMERIC, TEMPORAL, Column, TypeName
 from airflow_contracts.values.literals import literals
 from airflow_contracts.wording import counted
 
@@ -100,17 +100,19 @@ class Length(ColumnRule, ValueRule):
     shortest: int | None
     longest: int | None
     suffix = "length"
-    types = ("string",)
-    keys = (
+    types: ClassVar[tuple[TypeName, ...]] = ("string",)
+    unit: ClassVar[str] = "character"
+    keys: ClassVar[tuple[Key, ...]] = (
         Key("min_length", COUNT, "The fewest characters allowed."),
         Key("max_length", COUNT, "The most characters allowed."),
     )
 
     @classmethod
     def read(cls, fields: Fields, column: Column) -> Self | None:
-        shortest, longest = fields.get("min_length", Node.count), fields.get("max_length", Node.count)
+        lower, upper = (key.name for key in cls.keys)
+        shortest, longest = fields.get(lower, Node.count), fields.get(upper, Node.count)
         if shortest is not None and longest is not None and shortest > longest:
-            fields.node.refuse(f"no value can pass {fields.node.label}: min_length is above max_length. Swap them.")
+            fields.node.refuse(f"no value can pass {fields.node.label}: {lower} is above {upper}. Swap them.")
         return None if shortest is None and longest is None else cls(column, shortest, longest)
 
     @property
@@ -119,19 +121,38 @@ class Length(ColumnRule, ValueRule):
 
     @property
     def fault(self) -> str:
-        return f"not {self._span} long"
+        if self.shortest and self.longest is not None:
+            return f"not {self._span} long"
+        return (
+            f"{'shorter' if self.shortest else 'longer'} than {counted(self.shortest or self.longest or 0, self.unit)}"
+        )
 
     @property
     def _span(self) -> str:
         if self.longest is None:
-            return f"at least {counted(self.shortest or 0, 'character')}"
+            return f"at least {counted(self.shortest or 0, self.unit)}"
         start = "at most" if self.shortest is None else "exactly" if self.shortest == self.longest else None
-        return f"{start or f'{self.shortest} to'} {counted(self.longest, 'character')}"
+        return f"{start or f'{self.shortest} to'} {counted(self.longest, self.unit)}"
 
     def question(self, values: Values) -> Question:
-        lengths = values[self.column.name].str.len_chars().cast(pl.Float64)
+        lengths = self._lengths(values[self.column.name]).cast(pl.Float64)
         return Question.about(lengths, BETWEEN, min_value=self.shortest, max_value=self.longest)
 
     def stock(self) -> Stock:
         lengths = "expect_column_value_lengths_to_be_between"
         return Stock(self.on_source(lengths, min_value=self.shortest, max_value=self.longest))
+
+    def _lengths(self, values: pl.Series) -> pl.Series:
+        return values.str.len_chars()
+
+
+class ItemCount(Length):
+    types = ("array",)
+    unit = "item"
+    keys = (Key("min_items", COUNT, "The fewest items allowed."), Key("max_items", COUNT, "The most items allowed."))
+
+    def stock(self) -> Stock:
+        return Stock(None, "GX does not look inside arrays and objects")
+
+    def _lengths(self, values: pl.Series) -> pl.Series:
+        return values

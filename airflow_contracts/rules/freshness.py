@@ -149,7 +149,7 @@ def _in_hours(node: Node, declared: Declared) -> Freshness:
     if not 0 < node.number() <= LONGEST / timedelta(hours=1):
         node.wrong("a number of hours above 0")
     for column in declared.columns.values():
-        if column and column.type == "timestamp":
+        if column and column.type == "timestamp" and not column.in_array:
             return Freshness(column, timedelta(hours=node.number()), declared.timezone)
     node.refuse(f"{node.label} needs a timestamp column. Add one.")
 

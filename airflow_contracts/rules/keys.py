@@ -44,7 +44,12 @@ class Unique(ColumnRule, KeyRule):
 
     @classmethod
     def read(cls, fields: Fields, column: Column) -> Self | None:
-        return cls(column) if fields.get("unique", Node.flag) else None
+        unique = fields.get("unique", Node.flag)
+        if unique and column.in_array:
+            fields["unique"].refuse(
+                f"{fields['unique'].label} is about rows, and not about an array's items. Remove it."
+            )
+        return cls(column) if unique else None
 
     @property
     def sentence(self) -> str:

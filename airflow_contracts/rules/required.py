@@ -7,7 +7,7 @@ import polars as pl
 
 from airflow_contracts.document import FLAG, Fields, Key, Node
 from airflow_contracts.rules.base import ColumnRule, Question, Stock, ValueRule, Values
-from airflow_contracts.values.column import Column
+from airflow_contracts.values.column import TYPES, Column
 from airflow_contracts.values.series import VALUE, computed
 
 NOT_NULL = "expect_column_values_to_not_be_null"
@@ -17,6 +17,7 @@ NOT_NULL = "expect_column_values_to_not_be_null"
 class Required(ColumnRule, ValueRule):
     suffix = "required"
     kind = "schema"
+    types = TYPES
     keys = (Key("required", FLAG, "Whether every row must have a value.", indonesian="wajib"),)
 
     @classmethod

@@ -81,7 +81,7 @@ class Type(OnColumn, RowRule):
         return f"{self.column.name} is not {self.column.noun}"
 
     def summary(self, count: int) -> str:
-        return f"{counted(count, 'value is', 'values are')} not {self.column.noun}"
+        return self.counting(count, f"not {self.column.noun}")
 
     def stock(self) -> Stock:
         return Stock(None, "give GX columns that already have the contract's types")

@@ -29,6 +29,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
     :param as_of: The time that freshness is judged by. By default, the end of the run's data interval. (templated)
     :param notifiers: Airflow notifiers that get the owner's alerts too, as ``{{ alert }}``.
     :param timeout: How long to wait, by default one hour. With 0 it looks once.
+    :param settle: For how many seconds the files must have been still, where no ``File(ready=...)`` says so.
     :param deferrable: Whether to wait in the triggerer. By default, ``[operators] default_deferrable``.
     """
 
@@ -43,10 +44,12 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         as_of: datetime | str | None = None,
         notifiers: Notifier | Sequence[Notifier] = (),
         timeout: timedelta | float = 3600,
+        settle: float = 10,
         deferrable: bool = conf.getboolean("operators", "default_deferrable", fallback=False),
         **kwargs: Any,
     ) -> None:
         super().__init__(contract=contract, source=source, as_of=as_of, notifiers=notifiers, timeout=timeout, **kwargs)
+        self.settle = settle
         self.deferrable = deferrable
         self._reading: Reading | None = None
 
@@ -58,7 +61,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         with task.no_retry_on_misuse():
             contract = task.contract_of(self.contract, context)
             as_of = task.time_of(self.as_of, contract.timezone, context)
-            self._reading = look(contract, self.source, as_of, connections.locate)
+            self._reading = look(contract, self.source, as_of, connections.locate, self.settle)
         self.log.info("%s. %s.", self._reading.state.title(), printable(self._reading.message))
         return self._reading.fresh
 
@@ -108,6 +111,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
             as_of=task.time_of(self.as_of, contract.timezone, context).isoformat(),
             deadline=deadline.isoformat(),
             poke_interval=self.poke_interval,
+            settle=self.settle,
         )
         self.defer(trigger=trigger, method_name="execute_complete")
 
@@ -115,12 +119,14 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         from airflow_contracts.alerts.events import Subject
         from airflow_contracts.locations import without_secrets
         from airflow_contracts.provider import task
+        from airflow_contracts.rules.freshness import Freshness
 
         contract, alerts = task.contract_of(self.contract, context), self.alerts(context)
         self.reached_a_verdict = True
+        only_warns = Freshness.id in contract.warn and not reading.fresh
         event = alerts.event(
             Subject.of(contract),
-            "good" if reading.state == "fresh" else reading.state,
+            "good" if reading.state == "fresh" else "late" if only_warns else reading.state,
             task.time_of(self.as_of, contract.timezone, context),
             finding=reading.message,
             sources=tuple(without_secrets(str(file.path)) for file in as_files(self.source)),

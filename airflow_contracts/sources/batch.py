@@ -1,4 +1,4 @@
-"""The files of one batch as a single run of typed chunks, under the contract's column names."""
+"""The parts of one batch as a single run of typed chunks, under the contract's column names."""
 
 import hashlib
 import json
@@ -10,11 +10,13 @@ import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.contract import Contract
-from airflow_contracts.sources.files import SourceFile
-from airflow_contracts.sources.formats import reader_class
+from airflow_contracts.sources.formats import opener_of
+from airflow_contracts.sources.part import Part
 from airflow_contracts.sources.records import CHUNK_BYTES, Reader, Records, UnreadableError, check_width
-from airflow_contracts.values.cells import Cells, Typed
+from airflow_contracts.values.cells import Cells
 from airflow_contracts.values.column import Column, folded
+from airflow_contracts.values.json import TooSparseError
+from airflow_contracts.values.nested import Field, published, published_type, read_field
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,10 @@ class Chunk:
     file: str | None
     """Named only where the batch has several."""
     records: Records
-    cells: Mapping[str, Cells]
-    typed: Mapping[str, Typed]
+    fields: Mapping[str, Field]
+    """Every declared column, and every path within one."""
     undeclared: Mapping[str, pa.Array]
+    undeclared_members: Mapping[str, Sequence[str]]
 
     @property
     def size(self) -> int:
@@ -33,89 +36,118 @@ class Chunk:
 
     @property
     def values(self) -> dict[str, pl.Series]:
-        return {name: typed.values for name, typed in self.typed.items()}
+        return {name: field.typed.values for name, field in self.fields.items()}
+
+    def unread(self, field: Field) -> pl.Series:
+        """The positions of a field that have no typed value to judge."""
+        return field.unread if field.level.indexes else pl.concat([field.unread, self.records.malformed])
+
+    def table(self, columns: Sequence[str]) -> pa.Table:
+        declared = {name: published(self.fields[name], self.undeclared_members) for name in columns}
+        return pa.table(declared | dict(self.undeclared))
 
 
 class Batch:
     """Its attributes are known from the headers once it is opened, and from JSON as that is read."""
 
-    def __init__(self, contract: Contract, files: Sequence[SourceFile]) -> None:
+    def __init__(self, contract: Contract, files: Sequence[Part]) -> None:
         self.contract = contract
         self.files = files
-        self.absent: dict[str, list[SourceFile]] = {}
+        self.absent: dict[str, list[Part]] = {}
         """For each declared column, the files whose header lacks it."""
-        self.undeclared: dict[str, str] = {}
-        """By folded name, the first spelling."""
         self.possible_renames: set[str] = set()
         """The absent columns whose file has an undeclared one."""
         self.headers = 0
         self.title_lines = 0
         self._declared = {folded(name): name for name in contract.columns}
         self._readers: list[Reader] = []
+        self._undeclared: dict[str, str] = {}
+        self._members: dict[str, dict[str, str]] = {c.name: {} for c in contract.paths if c.type == "object"}
         self._types: dict[str, set[pa.DataType]] = {}
 
     def open(self) -> None:
-        for file, reader in [(file, reader_class(file)) for file in self.files]:
+        for file, opener in [(file, opener_of(file)) for file in self.files]:
             with _naming(file):
-                self._readers.append(reader(file, self.contract.dialect, self._declared))
+                self._readers.append(opener(self.contract.dialect, self._declared))
                 self._note_header(file, self._readers[-1])
 
     def chunks(self, chunk_bytes: int = CHUNK_BYTES, only: Column | None = None) -> Generator[Chunk, None, None]:
+        columns = [column for column in self.contract.columns.values() if only is None or only in column.walk()]
         row = 1
         for file, reader in zip(self.files, self._readers, strict=True):
             with _naming(file):
-                for records in reader.records(chunk_bytes, folded(only.name) if only else None):
-                    yield self._typed(records, row, file, [only] if only else list(self.contract.columns.values()))
+                for records in reader.records(chunk_bytes, folded(columns[0].name) if only else None):
+                    yield self._typed(records, row, file, columns)
                     row += records.size
 
+    @property
+    def undeclared(self) -> list[str]:
+        """In their first spelling, columns and then members of objects."""
+        members = (
+            f"{path.replace('[]', '')}.{name}" for path, names in self._members.items() for name in names.values()
+        )
+        return [*self._undeclared.values(), *members]
+
     def columns_digest(self) -> str | None:
-        difference = [sorted(self.absent), sorted(self.undeclared)]
+        difference = [sorted(self.absent), sorted(map(folded, self.undeclared))]
         return hashlib.sha256(json.dumps(difference).encode()).hexdigest()[:16] if any(difference) else None
 
     def confirm_unchanged(self) -> None:
         for file in self.files:
             file.confirm_unchanged()
 
-    def undeclared_fields(self) -> list[pa.Field]:
+    def schema(self) -> pa.Schema:
+        """Of the published rows, by what has been read so far."""
+        members = self._published_members()
+        declared = [pa.field(name, published_type(column, members)) for name, column in self.contract.columns.items()]
+        return pa.schema([*declared, *self._published_fields()])
+
+    def _published_fields(self) -> list[pa.Field]:
         """A column keeps its own type only where every file agrees on it, and is text otherwise."""
         if self.contract.extra_columns != "keep":
             return []
         agreed = {key: next(iter(types)) for key, types in self._types.items() if len(types) == 1}
         typed = agreed if self.headers == len(self.files) else {}
-        return [pa.field(name, typed.get(key, pa.large_string())) for key, name in self.undeclared.items()]
+        return [pa.field(name, typed.get(key, pa.large_string())) for key, name in self._undeclared.items()]
 
-    def _note_header(self, file: SourceFile, reader: Reader) -> None:
+    def _published_members(self) -> dict[str, list[str]]:
+        kept = self._members if self.contract.extra_columns == "keep" else {}
+        return {path: list(names.values()) for path, names in kept.items()}
+
+    def _note_header(self, file: Part, reader: Reader) -> None:
         header = reader.header
         if header.names is None:
             return
         self.headers += 1
         self.title_lines += header.title_lines
-        extra = self._note_names(header.names)
+        extra = [name for name in header.names if folded(name) not in self._declared]
+        _note(self._undeclared, extra)
         for name in extra:
-            kind = header.types.get(name, pa.large_string())
-            self._types.setdefault(folded(name), set()).add(kind)
+            self._types.setdefault(folded(name), set()).add(header.types.get(name, pa.large_string()))
         for key in self._declared.keys() - map(folded, header.names):
             self.absent.setdefault(self._declared[key], []).append(file)
             if extra:
                 self.possible_renames.add(self._declared[key])
 
-    def _note_names(self, names: Sequence[str]) -> list[str]:
-        extra = [name for name in names if folded(name) not in self._declared]
-        for name in extra:
-            self.undeclared.setdefault(folded(name), name)
-        check_width(len(self.undeclared))
-        return extra
-
-    def _typed(self, records: Records, row: int, file: SourceFile, columns: list[Column]) -> Chunk:
-        self._note_names(list(records.cells))
+    def _typed(self, records: Records, row: int, file: Part, columns: list[Column]) -> Chunk:
+        _note(self._undeclared, [name for name in records.cells if folded(name) not in self._declared])
         by_key = {folded(name): cells for name, cells in records.cells.items()}
-        cells = {name: by_key[key] for key, name in self._declared.items() if key in by_key}
-        typed = {c.name: cells[c.name].typed(c) if c.name in cells else Typed.absent(c, records.size) for c in columns}
+        wholes = (read_field(column, by_key.get(folded(column.name)), records.size) for column in columns)
+        fields = {field.column.name: field for whole in wholes for field in whole.walk()}
+        for path in self._members.keys() & fields.keys():
+            _note(self._members[path], list(fields[path].others))
         undeclared = {
             field.name: _published(by_key.get(folded(field.name)), field.type, records.size)
-            for field in self.undeclared_fields()
+            for field in self._published_fields()
         }
-        return Chunk(row, str(file.location) if len(self.files) > 1 else None, records, cells, typed, undeclared)
+        address = file.address if len(self.files) > 1 else None
+        return Chunk(row, address, records, fields, undeclared, self._published_members())
+
+
+def _note(spellings: dict[str, str], names: Sequence[str]) -> None:
+    for name in names:
+        spellings.setdefault(folded(name), name)
+    check_width(len(spellings))
 
 
 def _published(cells: Cells | None, kind: pa.DataType, size: int) -> pa.Array:
@@ -126,8 +158,11 @@ def _published(cells: Cells | None, kind: pa.DataType, size: int) -> pa.Array:
 
 
 @contextmanager
-def _naming(file: SourceFile) -> Iterator[None]:
+def _naming(file: Part) -> Iterator[None]:
     try:
         yield
     except UnreadableError as flaw:
-        raise UnreadableError(f"{file.location.name} cannot be read: {flaw}") from None
+        raise UnreadableError(f"{file.name} cannot be read: {flaw}") from None
+    except TooSparseError:
+        flaw_of_maps = "its objects have too many different keys. Leave that column undeclared, and it is kept as JSON"
+        raise UnreadableError(f"{file.name} cannot be read: {flaw_of_maps}") from None

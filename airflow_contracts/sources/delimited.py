@@ -4,8 +4,9 @@ No CSV parser is trusted with an irregular block: they pad short rows, and let a
 """
 
 import codecs
-from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 
 import numpy as np
@@ -20,35 +21,34 @@ from airflow_contracts.sources.records import (
     Header,
     Records,
     UnreadableError,
+    check_width,
     too_long,
 )
 from airflow_contracts.sources.text import TextFile
-from airflow_contracts.values.cells import TextCells, json_strings
+from airflow_contracts.values.cells import json_strings
 from airflow_contracts.values.column import Dialect, folded
+from airflow_contracts.values.delimited import TextCells
 from airflow_contracts.values.series import only
 
 _LINES_IN_A_CELL = 100
+_STRIDE = 1009  # a prime, so that the sample does not fall in step with the lines
 
 
 class DelimitedReader:
     def __init__(self, file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> None:
         self._text = TextFile(file, dialect.encoding)
         self._dialect = dialect
-        with self._text.decoding(), closing(self._text.pieces(HEAD_BYTES)) as pieces:
-            head = codecs.getincrementaldecoder("utf-8")().decode(next(pieces, b""))
-        self._line = find_header(head, dialect, declared)
-        self._grammar = self._line.grammar
-        self._names = self._line.names
-        self._row_bytes = len(head) // (max(head.count("\n"), head.count("\r")) or 1) + 1
+        self._grammar, row, self._start = find_header(self._text.head(HEAD_BYTES), dialect, declared)
+        self._names = row.names(declared)
+        self._width = row.width
         self._records_read = 0
-        self.header = Header(self._names, self._line.title_lines)
+        self.header = Header(self._names, row.title_lines)
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         wanted = [at for at, name in enumerate(self._names) if only is None or folded(name) == only]
-        size = min(chunk_bytes, self._row_bytes * min(CHUNK_ROWS, CHUNK_CELLS // self._line.width))
         pending = b""
         with self._text.decoding():
-            for piece in chain(self._text.pieces(size, self._line.end), [None]):
+            for piece in chain(self._pieces(chunk_bytes), [None]):
                 if piece is None and not pending:
                     return
                 block = pending + (piece or b"\n")
@@ -65,8 +65,11 @@ class DelimitedReader:
     def _regular(self, block: bytes, wanted: list[int]) -> tuple[Records, int] | None:
         has_quotes = b'"' in block
         end = _outside_quotes(block) if has_quotes else block.rfind(b"\n") + 1
-        body, width, named = block[:end], self._line.width, len(self._names)
+        body, width, named = block[:end], self._width, len(self._names)
         if not 0 < end <= MAX_RECORD_BYTES or body.startswith(codecs.BOM_UTF8) or (has_quotes and width == 1):
+            return None
+        # Polars would make a column for each cell of the first line, however many.
+        if not has_quotes and body.count(self._grammar.delimiter.encode(), 0, body.find(b"\n")) != width - 1:
             return None
         with suppress(pl.exceptions.PolarsError, OSError):
             if not (self._grammar.is_regular(body.decode(), width) if has_quotes else _has_plain_line_ends(body)):
@@ -81,7 +84,7 @@ class DelimitedReader:
             if any(column.null_count() < frame.height for column in columns[named:]):
                 return None
             columns = [column.fill_null("") for column in _without_blank_rows(columns[:named])]
-            return self._as_records({at: columns[at] for at in wanted}, len(columns[0])), end
+            return _as_records({self._names[at]: columns[at] for at in wanted}, len(columns[0]), self._dialect), end
         return None
 
     def _irregular(self, block: bytes, wanted: list[int], *, last: bool) -> tuple[Records, int]:
@@ -97,33 +100,48 @@ class DelimitedReader:
             lines = self._grammar.lines(text)
         if (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
             raise too_long()
+        check_width(self._grammar.most_cells(lines.filter(lines.str.len_bytes() > HEAD_BYTES)))
         lines = lines.filter(~self._grammar.blank(lines, len(self._names)))
         if len(unclosed := self._grammar.unclosed(lines).arg_true()):
             raise UnreadableError(
                 f"a quote in record {self._records_read + unclosed[0] + 1:,} is never closed. "
                 'Close it, and write a quote inside a quoted cell as ""'
             )
-        return self._taken_apart(lines, wanted), end
+        return cells_as_records(self._grammar.cells(lines), lines, self._names, wanted, self._dialect), end
 
-    def _taken_apart(self, lines: pl.Series, wanted: list[int]) -> Records:
-        cells, named = self._grammar.cells(lines), len(self._names)
-        counts = cells.list.len()
-        flawed = (counts < named) | (cells.list.slice(named).list.join("").str.strip_chars() != "")
-        cells = only(cells, ~flawed) if flawed.any() else cells
-        sound = self._as_records({at: cells.list.get(at, null_on_oob=True) for at in wanted}, len(lines))
+    def _pieces(self, chunk_bytes: int) -> Iterator[bytes]:
+        """Cut further where cells are short, since each takes memory of its own."""
+        for piece in self._text.pieces(min(chunk_bytes, MAX_RECORD_BYTES // 2), self._start):
+            sample = piece[::_STRIDE]
+            rows = (sample.count(b"\n") or sample.count(b"\r")) * _STRIDE
+            cells = max(rows * self._width, sample.count(self._grammar.delimiter.encode()) * _STRIDE)
+            size = math.ceil(len(piece) / math.ceil(max(1, rows / CHUNK_ROWS, cells / CHUNK_CELLS)))
+            for start in range(0, len(piece), size):
+                yield piece[start : start + size]
 
-        def received(positions: pl.Series) -> pl.Series:
-            return json_strings(lines.gather(positions)).zip_with(flawed.gather(positions), sound.received(positions))
 
-        flaws = counts.filter(flawed).cast(pl.String) + f" cells where the header has {named}"
-        return Records(len(lines), sound.cells, received, flawed.arg_true(), flaws.str.replace("^1 cells", "1 cell"))
+def cells_as_records(
+    cells: pl.Series, lines: pl.Series, names: Sequence[str], wanted: Iterable[int], dialect: Dialect
+) -> Records:
+    """From a list of cells for each line. A line that does not fit the header is kept as it was written."""
+    counts = cells.list.len()
+    flawed = (counts < len(names)) | (cells.list.slice(len(names)).list.join("").str.strip_chars() != "")
+    cells = only(cells, ~flawed) if flawed.any() else cells
+    sound = _as_records({names[at]: cells.list.get(at, null_on_oob=True) for at in wanted}, len(lines), dialect)
 
-    def _as_records(self, columns: dict[int, pl.Series], size: int) -> Records:
-        def received(positions: pl.Series) -> pl.Series:
-            cells = pl.DataFrame({self._names[at]: column.gather(positions) for at, column in columns.items()})
-            return cells.to_struct("").struct.json_encode()
+    def received(positions: pl.Series) -> pl.Series:
+        return json_strings(lines.gather(positions)).zip_with(flawed.gather(positions), sound.received(positions))
 
-        return Records(size, {self._names[at]: TextCells(c, self._dialect) for at, c in columns.items()}, received)
+    flaws = counts.filter(flawed).cast(pl.String) + f" cells where the header has {len(names)}"
+    return Records(len(lines), sound.cells, received, flawed.arg_true(), flaws.str.replace("^1 cells", "1 cell"))
+
+
+def _as_records(columns: dict[str, pl.Series], size: int, dialect: Dialect) -> Records:
+    def received(positions: pl.Series) -> pl.Series:
+        cells = pl.DataFrame({name: column.gather(positions) for name, column in columns.items()})
+        return cells.to_struct("").struct.json_encode()
+
+    return Records(size, {name: TextCells(column, dialect) for name, column in columns.items()}, received)
 
 
 def _count(data: bytes, character: str) -> int:

@@ -1,29 +1,29 @@
-"""Finds the files of a batch, and opens them."""
+"""A file of a batch, on any storage."""
 
-import glob
 import io
-import re
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import IO, Any
 
-from airflow_contracts.errors import MissingSourceError, SourceError, UsageError
-from airflow_contracts.locations import Location, Locator, faults_as
-from airflow_contracts.source import File, Source, as_files
+from airflow_contracts.errors import SourceError
+from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.source import File
+from airflow_contracts.sources.part import Part
 
 _CHANGE_MARKS = ("size", "mtime", "ETag", "etag", "generation", "LastModified", "last_modified")
 
 
-@dataclass
-class SourceFile:
-    location: Location
-    spec: File
-    size: int
-    stamp: tuple[Any, ...]
-    """Differs once the file has been written to."""
-    bytes_read: int = field(default=0, compare=False)
+class SourceFile(Part):
+    def __init__(self, location: Location, spec: File, info: dict[str, Any]) -> None:
+        self.location = location
+        self.spec = spec
+        self.name = location.name
+        self.address = str(location)
+        self.size = info.get("size") or 0
+        self.stamp = _stamp(info)
+        """Differs once the file has been written to."""
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -36,6 +36,14 @@ class SourceFile:
         with faults_as(SourceError, f"find when {self.location} was modified"):
             time: datetime = self.location.fs.modified(self.location.path)
         return time.astimezone(UTC)
+
+    def arrived(self) -> datetime | None:
+        """When it was last touched here. A copy can keep its original's modification time, but not this."""
+        if self.location.is_local:
+            return datetime.fromtimestamp(os.stat(self.location.path).st_ctime, UTC)
+        with suppress(SourceError):
+            return self.modified()
+        return None
 
     def confirm_unchanged(self) -> None:
         with faults_as(SourceError, f"look at {self.location} again"):
@@ -66,46 +74,6 @@ class _Watched(io.RawIOBase):
 
     def seekable(self) -> bool:
         return True
-
-
-def find_files(source: Source, locate: Locator) -> list[SourceFile]:
-    """Every file that the source names, once, in a stable order."""
-    found: dict[str, SourceFile] = {}
-    for spec in as_files(source):
-        place = locate(spec.path, spec.conn_id)
-        with faults_as(SourceError, f"look for {place}"):
-            place.fs.invalidate_cache()
-            for path in _paths(place):
-                info = place.fs.info(path)
-                file = SourceFile(Location(place.fs, path), spec, info.get("size") or 0, _stamp(info))
-                found.setdefault(place.fs.unstrip_protocol(path), file)
-    if not found:
-        raise UsageError("The source is an empty list. Name at least one file.")
-    return list(found.values())
-
-
-def _paths(place: Location) -> list[str]:
-    fs, path = place.fs, place.path
-    try:
-        if fs.info(path)["type"] != "directory":
-            return [path]
-        root, matches, lack = path, fs.find(path), "holds no data file"
-    except FileNotFoundError:
-        if not glob.has_magic(path) or path.startswith(("http:", "https:")):
-            raise MissingSourceError(f"The source {place} does not exist. Check the path, or wait for it.") from None
-        root, lack = re.split(r"[*?\[]", path)[0].rpartition("/")[0], "matches no file"
-        matches = [file for match in fs.glob(path) for file in (fs.find(match) if fs.isdir(match) else [match])]
-    # A pattern that spells out a leading dot or underscore asks for such files.
-    marked = () if re.search(r"/[._]", path.removeprefix(root)) else ("_", ".")
-    data = [m for m in matches if not any(part.startswith(marked) for part in m.removeprefix(root).split("/"))]
-    if not data:
-        raise MissingSourceError(f"The source {place} {lack}. Check the path, or wait for it.")
-    return sorted(data, key=_natural)
-
-
-def _natural(path: str) -> tuple[list[Any], str]:
-    """Sorts part-2 before part-10."""
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"([0-9]+)", path))], path
 
 
 def _stamp(info: dict[str, Any]) -> tuple[Any, ...]:

@@ -1,38 +1,52 @@
-"""Chooses the reader for a file."""
+"""Chooses the reader for a part of a batch."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from airflow_contracts.errors import UsageError
 from airflow_contracts.sources.delimited import DelimitedReader
 from airflow_contracts.sources.files import SourceFile
+from airflow_contracts.sources.frames import Frame
+from airflow_contracts.sources.json_array import JsonReader
 from airflow_contracts.sources.json_lines import JsonLinesReader
 from airflow_contracts.sources.parquet import ParquetReader
+from airflow_contracts.sources.part import Part
 from airflow_contracts.sources.records import Reader
+from airflow_contracts.sources.xlsx import XlsxReader
 from airflow_contracts.values.column import Dialect
 from airflow_contracts.wording import suggestion
 
-ReaderClass = Callable[[SourceFile, Dialect, Mapping[str, str]], Reader]
-
-_READERS: dict[str, ReaderClass] = {
+_READERS: dict[str, Callable[[SourceFile, Dialect, Mapping[str, str]], Reader]] = {
     "csv": DelimitedReader,
     "tsv": DelimitedReader,
     "txt": DelimitedReader,
     "jsonl": JsonLinesReader,
     "ndjson": JsonLinesReader,
+    "json": JsonReader,
     "parquet": ParquetReader,
+    "xlsx": XlsxReader,
 }
 _COMPRESSED = ("gz", "gzip", "zst", "zstd")
 
 
-def reader_class(file: SourceFile) -> ReaderClass:
-    if named := file.spec.format:
-        if named.lower() not in _READERS:
-            raise UsageError(f'There is no format "{named}". {suggestion(named, _READERS)}')
-        return _READERS[named.lower()]
-    endings = [ending for ending in file.location.name.lower().split(".")[1:] if ending not in _COMPRESSED]
-    if not endings or endings[-1] not in _READERS:
+def opener_of(part: Part) -> Callable[[Dialect, Mapping[str, str]], Reader]:
+    """The function takes the dialect, and the contract's names by their folded form."""
+    if isinstance(part, SourceFile):
+        return partial(_READERS[format_of(part)], part)
+    assert isinstance(part, Frame)  # noqa: S101 - there is no other part
+    return lambda _dialect, declared: part.reader(declared)
+
+
+def format_of(file: SourceFile) -> str:
+    endings = [ending for ending in file.name.lower().split(".")[1:] if ending not in _COMPRESSED]
+    name = (file.spec.format or "".join(endings[-1:])).lower().lstrip(".")
+    if name not in _READERS and file.spec.format:
+        raise UsageError(f'There is no format "{file.spec.format}". {suggestion(name, _READERS)}')
+    if name not in _READERS:
         raise UsageError(
-            f"The name of {file.location} does not tell its format. "
+            f"The name of {file.location} does not tell a format that can be read. "
             f"Name it with File(path, format=...) or --format: {', '.join(_READERS)}."
         )
-    return _READERS[endings[-1]]
+    if file.spec.sheet is not None and name != "xlsx":
+        raise UsageError(f"{file.location} is not a workbook, so it has no sheets. Leave sheet out.")
+    return name

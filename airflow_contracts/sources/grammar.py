@@ -11,6 +11,7 @@ import polars as pl
 from airflow_contracts.values.series import VALUE, computed, only
 
 _QUOTED = r'"(?:[^"]|"")*"'
+_WINDOW = 1024 * 1024
 _LINE_END = r"(?:\r\n|\n|\r)"
 
 
@@ -37,7 +38,14 @@ class Grammar:
         """Each record with its line end. The last one may be unfinished."""
         cell = rf'(?:{self._pad}"(?:[^"]|"")*(?:"|\z))?[^{self._mark}\r\n]*'
         record = rf"{cell}(?:{self._mark}{cell})*(?:{_LINE_END}|\z)"
-        return _only_list(pl.Series([text]).str.extract_all(record))
+        # A window at a time, because extract_all reserves many times the size of its input.
+        found, start = [], 0
+        while len(text) - start > _WINDOW:
+            whole = _only_list(pl.Series([text[start : start + _WINDOW]]).str.extract_all(record)).head(-1)
+            found.append(whole if len(whole) else pl.Series([text[start:]]).str.extract(record, 0))
+            start += int(found[-1].str.len_chars().sum())
+        last = [_only_list(pl.Series([text[start:]]).str.extract_all(record))] if text[start:] or not found else []
+        return pl.concat([*found, *last])
 
     @staticmethod
     def lines(text: str) -> pl.Series:
@@ -55,10 +63,10 @@ class Grammar:
 
     def cells(self, records: pl.Series) -> pl.Series:
         """A list of cells for each record, which has no line end and no unclosed quote."""
-        plain = records.str.split(self.delimiter)
         has_quote = records.str.contains('"', literal=True)
         if not has_quote.any():
-            return plain
+            return records.str.split(self.delimiter)
+        plain = only(records, ~has_quote).str.split(self.delimiter)
         cell = pl.element().str.strip_suffix(self.delimiter)
         inside = cell.str.strip_chars(" ").str.strip_prefix('"').str.strip_suffix('"')
         content = (
@@ -68,6 +76,10 @@ class Grammar:
         )
         split = (VALUE + self.delimiter).str.extract_all(self._cell + self._mark).list.eval(content)
         return computed(only(records, has_quote), pl.when(has_quote).then(split).otherwise(plain))
+
+    def most_cells(self, records: pl.Series) -> int:
+        """Counted without making them."""
+        return max((records + self.delimiter).str.count_matches(self._cell + self._mark), default=0)
 
     def is_regular(self, text: str, width: int) -> bool:
         """Whether the text is whole records of this width by RFC 4180, on which every parser agrees."""

@@ -20,7 +20,7 @@ from airflow_contracts.values.cells import json_strings
 from airflow_contracts.values.column import Dialect, folded
 from airflow_contracts.values.json import Parsed, json_cells, parse_json
 
-_PYTHON_OVERHEAD = 4
+PYTHON_OVERHEAD = 4
 """Parsed records are Python objects, so a chunk holds this many times fewer bytes."""
 
 
@@ -33,25 +33,27 @@ class JsonLinesReader:
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         pending, empty = b"", True
         with self._text.decoding():
-            for piece in chain(self._text.pieces(chunk_bytes // _PYTHON_OVERHEAD + 1), [b"\n"]):
+            for piece in chain(self._text.pieces(chunk_bytes // PYTHON_OVERHEAD + 1), [b"\n"]):
                 block = pending + piece
                 end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
                 lines, pending = block[:end].splitlines(), block[end:]
                 if max(map(len, [pending, *lines])) > MAX_RECORD_BYTES:
                     raise too_long()
-                for records in gathered((text for line in lines if (text := line.decode().strip(" \t"))), only):
+                for records in gathered(
+                    (text for line in lines if (text := line.decode().strip(" \t"))), only, len(block)
+                ):
                     empty = False
                     yield records
         if empty:
             raise UnreadableError("it is empty")
 
 
-def gathered(texts: Iterator[str], only: str | None) -> Iterator[Records]:
+def gathered(texts: Iterator[str], only: str | None, characters: int) -> Iterator[Records]:
     """Turn JSON texts into columns. Records with many different keys are cut into smaller chunks."""
     table = _Table()
     for text in texts:
         table.add(text)
-        if len(table.texts) * len(table.names) >= CHUNK_CELLS:
+        if len(table.texts) * (len(table.names) + PYTHON_OVERHEAD) >= CHUNK_CELLS or table.characters > characters:
             yield table.as_records(only)
             table = _Table()
     if table.texts:
@@ -61,6 +63,7 @@ def gathered(texts: Iterator[str], only: str | None) -> Iterator[Records]:
 class _Table:
     def __init__(self) -> None:
         self.texts: list[str] = []
+        self.characters = 0
         self.names: dict[str, str] = {}
         self._by_keys: dict[tuple[str, ...], tuple[list[int], list[tuple[Parsed, ...]]]] = {}
         self._flaws: dict[int, str] = {}
@@ -68,10 +71,11 @@ class _Table:
     def add(self, text: str) -> None:
         position = len(self.texts)
         self.texts.append(text)
+        self.characters += len(text)
         try:
             record = parse_json(text)
         except ValueError as flaw:
-            self._flaws[position] = str(flaw)
+            self._flaws[position] = "part of an array: use the format json" if text == "[" else str(flaw)
             return
         if not isinstance(record, tuple):
             self._flaws[position] = "not a JSON object"

@@ -1,52 +1,93 @@
 """Parquet, a few pages at a time."""
 
-import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from airflow_contracts.errors import SourceError
+from airflow_contracts.sources import int96
 from airflow_contracts.sources.files import SourceFile
-from airflow_contracts.sources.records import CHUNK_CELLS, CHUNK_ROWS, Header, Records, UnreadableError, check_names
-from airflow_contracts.values.arrow import ArrowCells, stored_type
+from airflow_contracts.sources.records import (
+    CHUNK_BYTES,
+    CHUNK_CELLS,
+    CHUNK_ROWS,
+    MAX_RECORD_BYTES,
+    Header,
+    Records,
+    UnreadableError,
+    check_names,
+    too_long,
+    typed_records,
+)
+from airflow_contracts.values.arrow import ArrowCells
+from airflow_contracts.values.arrow_types import depth_of, mapped, stored_type
 from airflow_contracts.values.column import Dialect, folded
+from airflow_contracts.values.json import MAX_DEPTH
 
 _BUFFER_BYTES = 1024 * 1024
+_PROBE_ROWS = 8
+_PANDAS_ROW_LABELS = re.compile(r"__index_level_[0-9]+__")
 
 
 class ParquetReader:
     def __init__(self, file: SourceFile, _dialect: Dialect, declared: Mapping[str, str]) -> None:
         self._file = file
-        with self._opened() as parquet:
-            schema = parquet.schema_arrow
-        check_names(schema.names, declared)
-        self.header = Header(
-            tuple(name.strip() for name in schema.names), types={f.name.strip(): stored_type(f.type) for f in schema}
-        )
+        with self._opened("us") as coarse, self._opened("ns") as fine:
+            fields = [f for f in coarse.schema_arrow if f.name in declared or not _PANDAS_ROW_LABELS.fullmatch(f.name)]
+            check_names([field.name for field in fields], declared)
+            _check_limits(coarse)
+            # Spark and Hive write instants, though int96 has no way to say so. Impala writes the clock on the wall.
+            self._int96_in_utc = (coarse.metadata.created_by or "").startswith("parquet-mr")
+            self._int96 = {
+                name: int96.exact_form(_both_ways(coarse, fine, name)) for name in int96.int96_columns(coarse)
+            }
+            self._types = {f.name: self._type_of(f, fine.schema_arrow.field(f.name)) for f in fields}
+        types = {name.strip(): stored_type(kind) for name, kind in self._types.items()}
+        self.header = Header(tuple(types), types=types)
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        with self._opened() as parquet:
-            metadata = parquet.metadata
-            names = [name for name in parquet.schema_arrow.names if only in (None, folded(name))]
-            stored = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
-            rows = min(CHUNK_ROWS, CHUNK_CELLS // (len(names) or 1), chunk_bytes * metadata.num_rows // (stored or 1))
-            for batch in parquet.iter_batches(rows or 1, columns=names if only else None, use_threads=False):
+        names = [name for name in self._types if only in (None, folded(name))]
+        finer = [name for name in names if self._int96.get(name, "us") != "us"]
+        with self._opened("us") as coarse, self._opened("ns") as fine:
+            rows = _rows_in(chunk_bytes, coarse, names)
+            fine_batches = fine.iter_batches(rows, columns=finer, use_threads=False)
+            for batch in coarse.iter_batches(rows, columns=names, use_threads=False):
                 batch.validate(full=True)
-                yield arrow_records(batch)
+                in_nanoseconds = next(fine_batches) if finer else None
+                cells = {name.strip(): ArrowCells.of(self._exact(name, batch, in_nanoseconds)) for name in names}
+                _check_cells([cell.array for cell in cells.values()])
+                yield typed_records(batch.num_rows, cells)
+
+    def _type_of(self, coarse: pa.Field, fine: pa.Field) -> pa.DataType:
+        form = self._int96.get(coarse.name)
+        if form == "text":
+            if pa.types.is_nested(coarse.type):
+                raise UnreadableError("nested int96 times have both nanoseconds and far years. Write them as int64")
+            return pa.string()
+        kind = fine.type if form == "ns" else coarse.type
+        if form and self._int96_in_utc:
+            return mapped(kind, lambda leaf: pa.timestamp(leaf.unit, "UTC") if pa.types.is_timestamp(leaf) else leaf)
+        return kind
+
+    def _exact(self, name: str, coarse: pa.RecordBatch, fine: pa.RecordBatch) -> pa.Array:
+        form = self._int96.get(name)
+        if form == "text":
+            return int96.as_text(coarse[name], fine[name], utc=self._int96_in_utc or bool(coarse[name].type.tz))
+        return (fine if form == "ns" else coarse)[name].cast(self._types[name]) if form else coarse[name]
 
     @contextmanager
-    def _opened(self) -> Iterator[pq.ParquetFile]:
+    def _opened(self, int96_unit: str) -> Iterator[pq.ParquetFile]:
         with self._file.open() as raw:
             try:
-                # In nanoseconds, which is pyarrow's default, int96 times outside 1677 to 2262 come out wrong.
                 yield pq.ParquetFile(
                     raw,
                     buffer_size=_BUFFER_BYTES,
                     pre_buffer=False,
-                    coerce_int96_timestamp_unit="us",
+                    coerce_int96_timestamp_unit=int96_unit,
                     page_checksum_verification=True,
                 )
             except (SourceError, MemoryError):
@@ -56,13 +97,32 @@ class ParquetReader:
                 raise UnreadableError(flaw) from None
 
 
-def arrow_records(batch: pa.RecordBatch) -> Records:
-    cells = {name.strip(): ArrowCells.of(array) for name, array in zip(batch.schema.names, batch.columns, strict=True)}
+def _both_ways(coarse: pq.ParquetFile, fine: pq.ParquetFile, name: str) -> Iterator[tuple[pa.Array, pa.Array]]:
+    rows = _rows_in(CHUNK_BYTES, coarse, [name])
+    batches = (file.iter_batches(rows, columns=[name], use_threads=False) for file in (coarse, fine))
+    return ((micros[name], nanos[name]) for micros, nanos in zip(*batches, strict=True))
 
-    def received(positions: pl.Series) -> pl.Series:
-        members = [
-            pl.lit(json.dumps(n, ensure_ascii=False) + ":") + pl.lit(c.as_json(positions)) for n, c in cells.items()
-        ]
-        return pl.select(("{" + pl.concat_str(members, separator=",") + "}").alias("")).to_series()
 
-    return Records(batch.num_rows, cells, received)
+def _rows_in(chunk_bytes: int, parquet: pq.ParquetFile, names: list[str]) -> int:
+    """By the stored size, and by the first rows, since a dictionary stores a long value only once."""
+    metadata = parquet.metadata
+    stored = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
+    first = next(parquet.iter_batches(_PROBE_ROWS, columns=names, use_threads=False), None)
+    decoded = sum(ArrowCells.of(array).array.nbytes for array in first.columns) / first.num_rows if first else 0
+    row_bytes = max(1, decoded, stored / (metadata.num_rows or 1) * len(names) / (metadata.num_columns or 1))
+    return max(1, min(CHUNK_ROWS, CHUNK_CELLS // (len(names) or 1), int(chunk_bytes / row_bytes)))
+
+
+def _check_limits(parquet: pq.ParquetFile) -> None:
+    if max((depth_of(field.type) for field in parquet.schema_arrow), default=0) >= MAX_DEPTH:
+        raise UnreadableError(f"it is nested deeper than the limit of {MAX_DEPTH} levels")
+    groups = map(parquet.metadata.row_group, range(parquet.metadata.num_row_groups))
+    if any(group.total_byte_size > max(group.num_rows, 1) * MAX_RECORD_BYTES for group in groups):
+        raise too_long()
+
+
+def _check_cells(arrays: list[pa.Array]) -> None:
+    large = (array for array in arrays if array.nbytes > MAX_RECORD_BYTES)
+    texts = (array for array in large if array.type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()))
+    if any((pc.max(pc.binary_length(array)).as_py() or 0) > MAX_RECORD_BYTES for array in texts):
+        raise too_long()

@@ -1,5 +1,6 @@
 """What every format's reader gives, and the limits that they share."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -7,13 +8,15 @@ from typing import Protocol
 import polars as pl
 import pyarrow as pa
 
+from airflow_contracts.values.arrow import ArrowCells
 from airflow_contracts.values.cells import Cells
 from airflow_contracts.values.column import folded
+from airflow_contracts.values.json import JsonCells
 
 CHUNK_BYTES = 32 * 1024 * 1024
 CHUNK_CELLS = 4_000_000
 CHUNK_ROWS = 500_000
-MAX_RECORD_BYTES = 64 * 1024 * 1024
+MAX_RECORD_BYTES = 32 * 1024 * 1024
 MAX_COLUMNS = 10_000
 
 
@@ -48,6 +51,18 @@ class Reader(Protocol):
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         """All records in order. With ``only``, a folded name, other columns may be left out."""
+
+
+def typed_records(size: int, cells: Mapping[str, ArrowCells | JsonCells]) -> Records:
+    """From a source that carries its own types, and so has no malformed records."""
+
+    def received(positions: pl.Series) -> pl.Series:
+        members = [
+            pl.lit(json.dumps(n, ensure_ascii=False) + ":") + pl.lit(c.as_json(positions)) for n, c in cells.items()
+        ]
+        return pl.select(("{" + pl.concat_str(members, separator=",") + "}").alias("")).to_series()
+
+    return Records(size, cells, received)
 
 
 def check_width(columns: int) -> None:

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pyarrow as pa
 
@@ -41,6 +41,10 @@ class TextFile:
             if len(piece) > skip:
                 yield piece[skip:]
             skip = max(0, skip - len(piece))
+
+    def head(self, size: int) -> str:
+        with self.decoding(), closing(self.pieces(size)) as pieces:
+            return codecs.getincrementaldecoder("utf-8")().decode(next(pieces, b""))
 
     @contextmanager
     def decoding(self) -> Iterator[None]:

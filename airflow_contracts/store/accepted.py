@@ -1,7 +1,6 @@
 """Writes the accepted rows as a folder of Parquet files with one schema."""
 
 import json
-from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,30 +17,28 @@ _NULLABLE_IN_PANDAS = {"int64": "Int64", "uint64": "UInt64", "bool": "boolean"}
 class AcceptedWriter:
     def __init__(self, folder: Location, contract: Contract) -> None:
         self._folder = folder
-        self._declared = [pa.field(name, column.nulls(0).to_arrow().type) for name, column in contract.columns.items()]
         self._never_null = {r.column.name for r in contract.rules_of(Required) if not contract.only_warns(r)}
         self._waiting: list[pa.Table] = []
-        self._widths: list[int] = []
+        self._schemas: list[pa.Schema] = []
 
     def write(self, rows: pa.Table) -> None:
         self._waiting.append(rows)
         if sum(table.nbytes for table in self._waiting) >= _PART_BYTES:
             self._flush(rows.schema)
 
-    def finish(self, undeclared: Sequence[pa.Field]) -> None:
-        schema = pa.schema([*self._declared, *undeclared])
-        if self._waiting or not self._widths:
+    def finish(self, schema: pa.Schema) -> None:
+        if self._waiting or not self._schemas:
             self._flush(schema)
         # JSON can bring a new key late. Readers take the first part's schema, and would drop that column.
-        for number, width in enumerate(self._widths):
-            if width < len(schema):
+        for number, written in enumerate(self._schemas):
+            if written != schema:
                 with self._folder.fs.open(self._part(number).path, "rb") as narrow:
                     rows = pq.ParquetFile(narrow).read()
                 self._write_part(number, [rows], schema)
 
     def _flush(self, schema: pa.Schema) -> None:
-        self._write_part(len(self._widths), self._waiting, schema)
-        self._widths.append(len(schema))
+        self._write_part(len(self._schemas), self._waiting, schema)
+        self._schemas.append(schema)
         self._waiting = []
 
     def _part(self, number: int) -> Location:

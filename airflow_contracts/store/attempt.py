@@ -16,7 +16,7 @@ from airflow_contracts.errors import StoreError, UsageError
 from airflow_contracts.locations import faults_as
 from airflow_contracts.report import Mode, Origin, Report
 from airflow_contracts.sources.batch import Batch, Chunk
-from airflow_contracts.sources.files import SourceFile
+from airflow_contracts.sources.part import Part
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter
 from airflow_contracts.store.history import entry_for
@@ -48,7 +48,7 @@ class Attempt:
                 self._folder.fs.rm(self._folder.path, recursive=True)
 
     def write(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:
-        good = _good_rows(chunk, bad) if self._accepted else None
+        good = _without(chunk.table(list(self._contract.columns)), bad) if self._accepted else None
         for lines in quarantine_lines(chunk, breaches, bad):
             with faults_as(StoreError, f"write to {self._folder}"):
                 self._quarantine = self._quarantine or layout.create(self._folder / layout.QUARANTINE)
@@ -66,7 +66,7 @@ class Attempt:
             if not quarantined:
                 self._remove(layout.QUARANTINE)
             if published:
-                published.finish(batch.undeclared_fields())
+                published.finish(batch.schema())
             else:
                 self._remove(layout.ACCEPTED)
             if held:
@@ -93,9 +93,9 @@ class Attempt:
         if place.fs.exists(place.path):
             place.fs.rm(place.path, recursive=True)
 
-    def _keep(self, files: Sequence[SourceFile]) -> None:
+    def _keep(self, files: Sequence[Part]) -> None:
         for number, file in enumerate(files, 1):
-            name = file.location.name if len(files) == 1 else f"{number:05}-{file.location.name}"
+            name = file.name if len(files) == 1 else f"{number:05}-{file.name}"
             with file.open() as original, layout.create(self._folder / layout.HELD_SOURCE / name) as copy:
                 shutil.copyfileobj(original, copy, _COPY_BYTES)
 
@@ -121,7 +121,5 @@ def refuse_anothers_batch(
         )
 
 
-def _good_rows(chunk: Chunk, bad: pl.Series) -> pa.Table:
-    kept = pl.repeat(True, chunk.size, eager=True).scatter(bad, False)
-    declared = {name: values.filter(kept).to_arrow() for name, values in chunk.values.items()}
-    return pa.table(declared | {name: array.filter(kept.to_arrow()) for name, array in chunk.undeclared.items()})
+def _without(rows: pa.Table, bad: pl.Series) -> pa.Table:
+    return rows.filter(pl.repeat(True, rows.num_rows, eager=True).scatter(bad, False).to_arrow()) if len(bad) else rows

@@ -34,15 +34,11 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
 
 
 def _reasons(breach: Breach, first: int, last: int) -> pl.DataFrame:
-    rule = breach.rule
-    hints = pl.lit(None, pl.String) if breach.hints is None else pl.lit(breach.hints)
-    found = (
-        breach.positions.to_frame("position")
-        .with_columns(hint=hints)
-        .filter(pl.col("position").is_between(first, last))
-    )
-    distinct = found["hint"].fill_null("").unique().to_list()
-    messages = (f"{rule.reason} ({hint})" if hint else rule.reason for hint in distinct)
+    rule, details = breach.rule, [pl.lit(detail) for detail in (breach.places, breach.hints) if detail is not None]
+    detail = pl.concat_str(details, separator=": ", ignore_nulls=True) if details else pl.lit("")
+    found = breach.positions.to_frame("position").with_columns(detail=detail)
+    found = found.filter(pl.col("position").is_between(first, last))
+    distinct = found["detail"].unique().to_list()
+    messages = (f"{rule.reason} ({detail})" if detail else rule.reason for detail in distinct)
     texts = [json.dumps({"rule": rule.id, "kind": rule.kind, "message": m}, ensure_ascii=False) for m in messages]
-    reason = pl.col("hint").fill_null("").replace_strict(distinct, texts, return_dtype=pl.String)
-    return found.select("position", reason=reason)
+    return found.select("position", reason=pl.col("detail").replace_strict(distinct, texts, return_dtype=pl.String))

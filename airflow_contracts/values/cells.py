@@ -1,5 +1,6 @@
-"""One column of one chunk as it arrived, and the cells of delimited text."""
+"""One column of one chunk as it arrived."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.values.column import Column, Dialect
-from airflow_contracts.values.series import VALUE, computed, only
+from airflow_contracts.values.series import VALUE, computed
 from airflow_contracts.values.text import from_text, text_hints
 
 
@@ -22,11 +23,14 @@ class Typed:
 
     @classmethod
     def absent(cls, column: Column, size: int) -> "Typed":
-        return cls(column.nulls(size), pl.Series(dtype=pl.UInt32), pl.Series(dtype=pl.String))
+        return cls(column.nulls(size), no_positions(), pl.Series(dtype=pl.String))
 
 
 class Cells(Protocol):
     def typed(self, column: Column) -> Typed: ...
+
+    def opened(self, column: Column) -> tuple[Typed, Mapping[str, "Cells"]]:
+        """For an array, its lengths and all its items, under the name "". For an object, its members by name."""
 
     def shown(self, positions: pl.Series) -> pl.Series:
         """The cells as text, for samples."""
@@ -35,9 +39,13 @@ class Cells(Protocol):
         """The cells as they are published when the contract does not name their column."""
 
 
+def no_positions() -> pl.Series:
+    return pl.Series(dtype=pl.UInt32)
+
+
 def faults_between(arrived: pl.Series, values: pl.Series) -> pl.Series:
     if arrived.null_count() == values.null_count():
-        return pl.Series(dtype=pl.UInt32)
+        return no_positions()
     return (arrived.is_not_null() & values.is_null()).arg_true()
 
 
@@ -46,27 +54,6 @@ def typed_text(text: pl.Series, column: Column, dialect: Dialect, *, delimited: 
     faults = faults_between(text, values)
     unread = text.gather(faults)
     return Typed(values, faults, text_hints(unread, column, dialect, delimited=delimited) if len(faults) else unread)
-
-
-@dataclass(frozen=True)
-class TextCells:
-    text: pl.Series
-    dialect: Dialect
-
-    def typed(self, column: Column) -> Typed:
-        text = self._filled(trim=self.dialect.trim or column.type != "string")
-        return typed_text(text, column, self.dialect, delimited=True)
-
-    def shown(self, positions: pl.Series) -> pl.Series:
-        return self.text.gather(positions)
-
-    def undeclared(self) -> pa.Array:
-        return self._filled(trim=self.dialect.trim).to_arrow()
-
-    def _filled(self, *, trim: bool) -> pl.Series:
-        text = self.text.str.strip_chars() if trim else self.text
-        null = text.is_in(["", *self.dialect.null_values]) if self.dialect.null_values else text == ""
-        return only(text, ~null) if null.any() else text
 
 
 def json_strings(text: pl.Series) -> pl.Series:

@@ -1,12 +1,16 @@
 """A column's type, and the settings that say how its values are written."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 import polars as pl
 
-TypeName: TypeAlias = Literal["string", "integer", "number", "decimal", "boolean", "date", "timestamp"]
+TypeName: TypeAlias = Literal[
+    "string", "integer", "number", "decimal", "boolean", "date", "timestamp", "array", "object"
+]
 TYPES: tuple[TypeName, ...] = get_args(TypeName)
+SCALARS = TYPES[:-2]
 NUMERIC: tuple[TypeName, ...] = ("integer", "number", "decimal")
 TEMPORAL: tuple[TypeName, ...] = ("date", "timestamp")
 
@@ -24,6 +28,21 @@ class Column:
     ambiguous: Literal["earliest", "latest"] | None = None
     unit: Literal["us", "ns"] = "us"
     truncate: bool = False
+    parts: tuple["Column", ...] = ()
+    """An array's item, or an object's members. The name of each is its whole path."""
+    key: str = ""
+    """A member's name in its object."""
+    shape: str = ""
+    """The path with a NUL in the place of each array index."""
+
+    @property
+    def in_array(self) -> bool:
+        return "\0" in self.shape
+
+    def walk(self) -> Iterator["Column"]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
 
     @property
     def dtype(self) -> pl.DataType:
@@ -35,6 +54,8 @@ class Column:
             "boolean": pl.Boolean(),
             "date": pl.Date(),
             "timestamp": pl.Datetime(self.unit, "UTC"),
+            "array": pl.Int64(),
+            "object": pl.Boolean(),
         }
         return dtypes[self.type]
 
@@ -42,7 +63,7 @@ class Column:
     def noun(self) -> str:
         if self.type == "decimal":
             return f"a decimal({self.precision}, {self.scale})"
-        return "an integer" if self.type == "integer" else f"a {self.type}"
+        return f"{'an' if self.type[0] in 'aio' else 'a'} {self.type}"
 
     def nulls(self, count: int) -> pl.Series:
         return pl.Series(dtype=self.dtype).clear(count)

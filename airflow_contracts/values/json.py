@@ -1,19 +1,28 @@
 """One column of one chunk of JSON, in which each value has a kind of its own."""
 
 import json
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import NoReturn, TypeAlias
+from decimal import Decimal
+from typing import Any, NoReturn, TypeAlias
 
 import polars as pl
 import pyarrow as pa
 
-from airflow_contracts.values.cells import Typed, faults_between, typed_text
-from airflow_contracts.values.column import PLAIN, Column, TypeName
+from airflow_contracts.values.cells import Cells, Typed, faults_between, json_strings, typed_text
+from airflow_contracts.values.column import PLAIN, Column, TypeName, folded
 from airflow_contracts.values.series import VALUE, computed, only
 
 MAX_DEPTH = 64
+MAX_MEMBER_CELLS = 30_000_000
+
+
+class TooSparseError(Exception):
+    """The objects of a chunk have so many different keys that they are maps, and would not fit in memory as columns."""
+
 
 Parsed: TypeAlias = "str | bytes | bool | list[Parsed] | tuple[tuple[str, Parsed], ...] | None"
 """A number is the bytes of its text, and an object a tuple of pairs: no digit and no repeated key is lost."""
@@ -46,6 +55,15 @@ class JsonCells:
             return read
         hints = computed(self.kinds, "it arrived as " + VALUE.cast(pl.String)).scatter(read.faults, read.hints)
         return Typed(read.values, faults, hints.gather(faults))
+
+    def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
+        return opened_json(only(self.text, self.kinds != "text"), self.text, column)
+
+    def as_json(self, positions: pl.Series) -> pl.Series:
+        text = self.text.gather(positions)
+        return json_strings(text).zip_with(
+            (self.kinds.gather(positions) == "text").fill_null(False), text.fill_null("null")
+        )
 
     def shown(self, positions: pl.Series) -> pl.Series:
         return self.text.gather(positions)
@@ -91,6 +109,50 @@ def json_cells(values: Sequence[Parsed]) -> JsonCells:
     return JsonCells(
         pl.Series(texts, dtype=pl.String), pl.Series([_KIND_OF[type(v)] for v in values], dtype=JSON_KINDS)
     )
+
+
+def opened_json(text: pl.Series, arrived: pl.Series, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
+    """Arrays or objects from their JSON texts. What arrived and is not one is a fault."""
+    values = [_container(one, list if column.type == "array" else tuple) for one in text]
+    if column.type == "array":
+        shape = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
+        inner = {"": json_cells([item for value in values for item in value or ()])}
+    else:
+        shape = pl.Series([None if value is None else True for value in values], dtype=pl.Boolean)
+        members: dict[str, tuple[str, list[Parsed]]] = {}
+        for position, pairs in enumerate(values):
+            for name, member in pairs or ():
+                if (key := folded(name)) not in members:
+                    if (len(members) + 1) * len(values) > MAX_MEMBER_CELLS:
+                        raise TooSparseError
+                    members[key] = (name.strip(), [None] * len(values))
+                members[key][1][position] = member
+        inner = {name: json_cells(cells) for name, cells in members.values()}
+    faults = faults_between(arrived, shape)
+    return Typed(shape, faults, pl.Series(dtype=pl.String).clear(len(faults))), inner
+
+
+def _container(text: str | None, kind: Any) -> Any:
+    with suppress(ValueError):
+        value: Any = text and parse_json(text)
+        # An object that gives a member twice has no one value for it.
+        if type(value) is kind and (kind is list or len({folded(key) for key, _ in value}) == len(value)):
+            return value
+    return None
+
+
+def from_python(value: Any) -> Parsed:
+    """A Python object as the JSON that stands for it. Times and other objects are their text."""
+    value = value.tolist() if hasattr(value, "tolist") and "datetime" not in str(getattr(value, "dtype", "")) else value
+    if isinstance(value, dict):
+        return tuple((str(key), from_python(member)) for key, member in value.items())
+    if isinstance(value, list | tuple):
+        return list(map(from_python, value))
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, int) or (isinstance(value, float | Decimal) and math.isfinite(value)):
+        return str(value).encode()
+    return None if isinstance(value, float) and math.isnan(value) else str(value)
 
 
 def _depth(value: Parsed) -> int:

@@ -25,7 +25,9 @@ def integers(text: pl.Series, _column: Column, dialect: Dialect) -> pl.Series:
 
 def numbers(text: pl.Series, _column: Column, dialect: Dialect) -> pl.Series:
     text = _plain(text, dialect)
-    values = text.cast(pl.Float64, strict=False)
+    values = completed(
+        text.cast(pl.Float64, strict=False), text, lambda rest: _hyphened(rest).cast(pl.Float64, strict=False)
+    )
     vanished = only(text, values == 0).str.contains(_NONZERO_MANTISSA).fill_null(False)
     return only(values, values.is_finite() & ~vanished)
 
@@ -63,8 +65,12 @@ def _exact(text: pl.Series, precision: int, scale: int) -> pl.Series:
         .when((digits != "") & fits)
         .then(pl.concat_str(sign, significant, pl.lit("e"), exponent))
     )
-    parts = text.str.extract_groups(_PARTS).struct.unnest()
+    parts = _hyphened(text).str.extract_groups(_PARTS).struct.unnest()
     return parts.select(canonical.alias("")).to_series().cast(pl.Decimal(precision, scale), strict=False)
+
+
+def _hyphened(text: pl.Series) -> pl.Series:
+    return text.str.replace("^\u2212", "-")
 
 
 def _length(text: pl.Expr) -> pl.Expr:

@@ -11,7 +11,7 @@ from airflow_contracts.values.series import VALUE, computed
 from airflow_contracts.values.times import times
 
 _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
-_NULL_LIKE = ["na", "n/a", "#n/a", "null", "none", "nan", "nat", "nil", "-", "\\n"]
+_NULL_LIKE = ["na", "n/a", "#n/a", "null", "none", "nan", "nat", "nil", "inf", "-inf", "infinity", "-", "\\n"]
 _DATE_LIKE = r"^(?:[0-9]{1,4}[-/. ][0-9A-Za-z]{1,9}[-/. ][0-9]{1,4}|[0-9]{8}|[A-Za-z]{3,9}\.?,? [0-9A-Za-z ,]+[0-9]{4})"
 
 
@@ -54,8 +54,16 @@ def text_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimited: 
             pl.when(unread).then(pl.lit(f'format is "{column.time_format}"' if column.time_format else advice))
         )
     if delimited:
+        error = VALUE.str.contains(r"^#[A-Z/0]+[!?]$")
+        hints.append(pl.when(error).then(pl.lit("it is a spreadsheet's error: mend the formula")))
         null_like = VALUE.str.to_lowercase().is_in(_NULL_LIKE)
         hints.append(pl.when(null_like).then(pl.lit("if it stands for no value, list it in csv.null_values")))
+    if column.type in NUMERIC:
+        decorated = VALUE.str.contains(r"[0-9]") & VALUE.str.contains(r"[^0-9.,eE+-]|[0-9]-$")
+        hints.append(pl.when(decorated).then(pl.lit("write only the number, with any sign first: no unit or brackets")))
+    if column.type in TEMPORAL:
+        serial = VALUE.str.contains(r"^[0-9]{5}(?:\.[0-9]+)?$")
+        hints.append(pl.when(serial).then(pl.lit("it may be a spreadsheet's day number: format those cells as dates")))
     found = computed(distinct, pl.coalesce(*hints, pl.when(VALUE.is_null()).then(VALUE)))
     return text.replace_strict(distinct, found, return_dtype=pl.String)
 

@@ -13,12 +13,14 @@ from airflow_contracts.report import RuleResult, Sample
 from airflow_contracts.rules.base import OnColumn, Outcome, RowRule
 from airflow_contracts.rules.structure import Record, Type
 from airflow_contracts.sources.batch import Chunk
+from airflow_contracts.values.column import Column
 from airflow_contracts.verdict.masking import SAMPLE_CHARACTERS, looks_personal, shape
 from airflow_contracts.verdict.results import batch_result, kept
 from airflow_contracts.wording import shortened
 
 SAMPLES = 5
 _HINTS = 3
+_PLACES = 5
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Breach:
     positions: pl.Series
     hints: pl.Series | None = None
     """For each position, what more there is to say, or null."""
+    members: pl.Series | None = None
+    """For a rule within an array: for each position, the first value that breaks it."""
+    places: pl.Series | None = None
+    """And the items that break it, in words."""
 
 
 @dataclass
@@ -52,10 +58,8 @@ class Ledger:
         for breach in breaches:
             account = self._accounts[breach.rule.id]
             account.count += len(breach.positions)
-            for position in breach.positions.head(SAMPLES - len(account.samples)):
-                account.samples.append(
-                    Sample(chunk.first_row + position, self._shown(breach, position, chunk, breaches))
-                )
+            for index, position in enumerate(breach.positions.head(SAMPLES - len(account.samples))):
+                account.samples.append(Sample(chunk.first_row + position, self._shown(breach, index, chunk, breaches)))
             if breach.hints is not None:
                 hints = breach.hints.drop_nulls().unique(maintain_order=True).head(_HINTS)
                 account.hints = list(dict.fromkeys([*account.hints, *hints]))[:_HINTS]
@@ -65,27 +69,31 @@ class Ledger:
         self.bad += len(bad)
         return blocking, bad
 
-    def results(self, absent: set[str]) -> dict[str, RuleResult]:
+    def results(self, absent: set[Column]) -> dict[str, RuleResult]:
         return {rule.id: self._result(rule, absent) for rule in self._rules}
 
-    def _result(self, rule: RowRule, absent: set[str]) -> RuleResult:
+    def _result(self, rule: RowRule, absent: set[Column]) -> RuleResult:
         account = self._accounts[rule.id]
         if account.count:
             hints = f" ({'; '.join(account.hints)})" if account.hints else ""
             outcome = Outcome("failed", rule.summary(account.count) + hints)
-        elif isinstance(rule, OnColumn) and rule.column.name in absent:
+        elif isinstance(rule, OnColumn) and rule.column in absent:
             outcome = Outcome("not_run", "The column is absent")
         else:
             outcome = kept(rule)
         result = batch_result(rule, outcome, warns=self._contract.only_warns(rule))
         return replace(result, count=account.count, samples=tuple(account.samples))
 
-    def _shown(self, breach: Breach, position: int, chunk: Chunk, breaches: list[Breach]) -> str | None:
-        rule = breach.rule
-        if rule.reads_pii:
+    def _shown(self, breach: Breach, index: int, chunk: Chunk, breaches: list[Breach]) -> str | None:
+        rule, position = breach.rule, breach.positions[index]
+        # An array or an object may hold personal or undeclared members.
+        if rule.reads_pii or any(column.parts for column in rule.columns):
             return None
-        at = pl.Series([position], dtype=pl.UInt32)
-        cells = {c.name: chunk.cells[c.name].shown(at).item() if c.name in chunk.cells else None for c in rule.columns}
+        at = (breach.positions if breach.members is None else breach.members).slice(index, 1)
+        sources = {column.name: chunk.fields[column.name].cells for column in rule.columns}
+        cells = {name: source.shown(at).item() if source else None for name, source in sources.items()}
+        if isinstance(rule, Type) and any(cell and cell[0] in "[{" for cell in cells.values()):
+            return None
         # A row with a wrong type or a wrong personal value may have slipped sideways, into any of its cells.
         slipped = any((isinstance(b.rule, Type) or b.rule.reads_pii) and position in b.positions for b in breaches)
         texts = (cells[column.name] or "" for column in rule.columns if column.type == "string")
@@ -100,7 +108,18 @@ class Ledger:
 def _breach(rule: RowRule, chunk: Chunk, failing: Mapping[str, pl.Series]) -> Breach:
     if isinstance(rule, Record):
         return Breach(rule, chunk.records.malformed, chunk.records.flaws)
-    if isinstance(rule, Type):
-        typed = chunk.typed[rule.column.name]
-        return Breach(rule, typed.faults, typed.hints)
-    return Breach(rule, failing[rule.id])
+    field = chunk.fields[rule.columns[0].name]
+    positions, hints = (field.typed.faults, field.typed.hints) if isinstance(rule, Type) else (failing[rule.id], None)
+    if field.level.rows is None or not len(positions):
+        return Breach(rule, positions, hints)
+    found = pl.DataFrame(
+        {"row": field.level.rows.gather(positions), "member": positions, "place": field.places(positions)}
+    )
+    more = pl.when(pl.len() > _PLACES).then(pl.format("; and {} more", pl.len() - _PLACES)).otherwise(pl.lit(""))
+    rows = (
+        found.with_columns(hint=pl.lit(None, pl.String) if hints is None else hints)
+        .group_by("row", maintain_order=True)
+        .agg(pl.col("member", "hint").first(), place=pl.col("place").head(_PLACES).str.join("; ") + more)
+    )
+    positions, members, hints, places = (column.alias("") for column in rows)
+    return Breach(rule, positions, hints, members, places)

@@ -18,16 +18,19 @@ class Newest:
     def __init__(self, promise: Freshness, batch: Batch, as_of: datetime) -> None:
         self.time: datetime | None = None
         """For a date, the end of its day."""
+        self.of_good_rows: datetime | None = None
         self._promise = promise
         self._as_of = as_of
         self._horizon = max(as_of, datetime.now(UTC)) + CLOCK_SKEW
         self._in_future = 0
         if promise.column is None:
-            self._see(pl.Series([file.modified() for file in batch.files], dtype=pl.Datetime("us", "UTC")))
+            times = pl.Series([file.modified() for file in batch.files], dtype=pl.Datetime("us", "UTC"))
+            self._see(times, times)
 
-    def see(self, chunk: Chunk) -> None:
+    def see(self, chunk: Chunk, bad: pl.Series | None = None) -> None:
         if column := self._promise.column:
-            self._see(chunk.typed[column.name].values)
+            values = chunk.fields[column.name].typed.values
+            self._see(values, values if bad is None or not len(bad) else values.clone().scatter(bad, None))
 
     def reading(self) -> Reading:
         ignored = f" (ignored: {counted(self._in_future, 'time')} in the future)" if self._in_future else ""
@@ -44,17 +47,20 @@ class Newest:
             Lateness.id: lateness if reading.fresh else Outcome("not_run", "The data is past max_age"),
         }
 
-    def _see(self, values: pl.Series) -> None:
-        zone = self._promise.timezone
+    def _see(self, values: pl.Series, good: pl.Series) -> None:
+        self._in_future += int(self._is_future(values).sum())
+        self.time, self.of_good_rows = self._later(self.time, values), self._later(self.of_good_rows, good)
+
+    def _is_future(self, values: pl.Series) -> pl.Series:
         if values.dtype == pl.Date:
-            future = values > self._horizon.astimezone(ZoneInfo(zone)).date()
-        else:
-            values = values.dt.cast_time_unit("us")
-            future = values > self._horizon
-        self._in_future += int(future.sum())
+            return values > self._horizon.astimezone(ZoneInfo(self._promise.timezone)).date()
+        return values.dt.cast_time_unit("us") > self._horizon
+
+    def _later(self, known: datetime | None, values: pl.Series) -> datetime | None:
+        future = self._is_future(values)
         latest = (values.filter(~future) if future.any() else values).max()
-        if isinstance(latest, date):
-            time = (
-                latest.astimezone(UTC) if isinstance(latest, datetime) else start_of(latest + timedelta(days=1), zone)
-            )
-            self.time = max(time, self.time or time)
+        if not isinstance(latest, date):
+            return known
+        zone = self._promise.timezone
+        time = latest.astimezone(UTC) if isinstance(latest, datetime) else start_of(latest + timedelta(days=1), zone)
+        return max(time, known or time)

@@ -16,7 +16,7 @@ def structure_results(batch: Batch) -> dict[str, RuleResult]:
     lacked = max(Counter(id(file) for files in batch.absent.values() for file in files).values(), default=0)
     # One cell of a record can happen to be a column's name.
     maybe_cells = len(contract.columns) - lacked < (2 if len(contract.columns) > 2 else 1)
-    undeclared = list(batch.undeclared.values())
+    undeclared = batch.undeclared
     names = names_shown(undeclared, maybe_cells=maybe_cells, has_pii=contract.has_pii)
     results = {}
     for rule in contract.rules_of(Present):
@@ -25,7 +25,7 @@ def structure_results(batch: Batch) -> dict[str, RuleResult]:
         if not batch.headers:
             outcome = Outcome("not_run", "In JSON, an absent key is a null")
         elif files:
-            where = f" from {listed([file.location.name for file in files], 3)}" if len(batch.files) > 1 else ""
+            where = f" from {listed([file.name for file in files], 3)}" if len(batch.files) > 1 else ""
             outcome = Outcome("failed", rule.absence(where, names if renamed else None))
         else:
             outcome = kept(rule)

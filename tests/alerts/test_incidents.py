@@ -7,6 +7,8 @@ from datetime import timedelta
 
 import pytest
 
+from airflow_contracts.alerts.dispatch import end_of_namelessness
+from airflow_contracts.alerts.events import Subject
 from airflow_contracts.cli.app import main
 from demo.inbox import html_of
 from tests.alerts.conftest import CONTRACT, TEAMS
@@ -103,13 +105,72 @@ def test_a_backfill_of_90_days_sends_a_handful_of_messages(pipeline, kinds, orde
         random.Random(7).shuffle(days)
     with ThreadPoolExecutor(8 if order == "parallel" else 1) as pool:
         results = list(pool.map(pipeline.send, days))
-    assert 1 <= len(pipeline.told()) <= (1 if len(kinds) == 1 else 6)
+    assert 1 <= len(pipeline.told()) <= (1 if len(kinds) == 1 else 7)
     assert not any("could not" in str(result).lower() for result in results)
 
     pipeline.run("passed", task=origin.task_id)
     pipeline.run("failed", task=origin.task_id)
     assert pipeline.told()[-1] == "failed batch"
-    assert "past day" not in html_of(pipeline.mail()[-1])
+    assert "past time" not in html_of(pipeline.mail()[-1])
+
+
+def test_a_backfills_first_held_batch_always_alerts_and_the_rest_are_counted_later(pipeline):
+    for day, batch in enumerate(["partial", "passed", "partial", "passed", "failed", "passed", "failed"]):
+        pipeline.run(batch, as_of=pipeline.now - timedelta(days=30 - day), hours=0)
+    assert pipeline.told()[-2:] == ["failed batch", "recovered"]
+    pipeline.run("passed", "passed")
+    assert len(pipeline.mail()) == 7
+    assert "4 batches are still in quarantine" in html_of(pipeline.mail()[-1])
+
+
+def test_a_backfill_of_recent_hours_has_the_same_allowance(pipeline):
+    for hour in range(12):
+        event = pipeline.event(["failed", "passed"][hour % 2], as_of=pipeline.now - timedelta(hours=12 - hour))
+        pipeline.send(replace(event, backfill=True))
+    assert len(pipeline.mail()) == 4
+
+
+def test_a_run_for_a_future_date_does_not_keep_the_incident_open(pipeline):
+    pipeline.run("failed", as_of=pipeline.now + timedelta(days=30))
+    pipeline.run("passed")
+    assert pipeline.pages == ["trigger", "resolve"]
+
+
+def test_a_change_of_columns_is_news_again_after_a_week(pipeline):
+    pipeline.run("wider", "wider", "passed", "passed", "wider", hours=24 * 8)
+    assert pipeline.told() == ["columns changed"] * 2
+
+
+def test_late_data_that_gets_later_does_not_recover(pipeline):
+    body = "warn: [freshness]\nfreshness: {column: at, warn_after: 1h, max_age: 9h}\ncolumns: {at: {type: timestamp}}"
+    write(pipeline.folder / "orders.yaml", CONTRACT.partition("tolerance")[0] + body)
+    pipeline.run(f"at\n{pipeline.now}\n", f"at\n{pipeline.now}\n", hours=8)
+    assert pipeline.told() == ["late data"]
+
+
+def test_a_contract_that_is_not_yaml_still_has_its_name_and_owner_and_can_be_muted(pipeline):
+    file = write(pipeline.folder / "orders.yaml", "name: 'all orders' # note\npemilik: checkout\ndescription: [oops")
+    assert Subject.of_broken(file) == Subject("all orders", "checkout", str(file))
+    assert mute(pipeline, "--for=1h", "--reason=a", "--by=b") == 0
+
+
+def test_a_fault_under_the_files_name_ends_when_the_contract_loads(pipeline):
+    write(pipeline.folder / "teams.yaml", "default: {email: platform@example.com}")
+    good = pipeline.event("passed")
+    file = str(pipeline.folder / "other.yaml")
+    pipeline.send(replace(good, subject=Subject("other", "default", file), kind="fault", report=None))
+    pipeline.send(end_of_namelessness(pipeline.store, replace(good, subject=replace(good.subject, file=file))))
+    assert pipeline.told("platform") == ["could not be checked", "recovered"]
+
+
+def test_a_muted_alert_that_was_never_sent_does_not_hold_up_the_recovery(pipeline):
+    pipeline.run("partial")
+    pipeline.inbox.refusing = True
+    pipeline.run("failed")
+    pipeline.inbox.refusing = False
+    mute(pipeline, "--for=1d", "--reason=a", "--by=b")
+    pipeline.run("passed", "passed", hours=20)
+    assert pipeline.told() == ["partial batch", "recovered"]
 
 
 def test_a_failed_delivery_stops_no_other_and_is_tried_on_the_next_run(pipeline):

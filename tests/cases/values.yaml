@@ -305,3 +305,11 @@ sums beyond a float's digits are exact:
   failed: {expect.across: 1, expect.down: 1}
   bad: {2: [expect.across]}
   says: [found 9007199254740993]
+
+what spreadsheets do to numbers and dates is read or named:
+  contract: "tolerance: 3\ncolumns: {n: {type: integer}, x: {type: number}, day: {type: date}}"
+  csv: "n,x,day\n\u22125,\u22120.5,\n(5),,\n,#DIV/0!,\n,,46298\n"
+  verdict: partial
+  failed: {n.type: 1, x.type: 1, day.type: 1}
+  values: {n: ["-5"], x: ["-0.5"]}
+  says: [brackets, formula, day number]

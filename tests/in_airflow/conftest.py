@@ -1,12 +1,13 @@
 """These tests share one live Airflow: API server, scheduler, DAG processor and triggerer."""
 
+import json
 import shutil
 from pathlib import Path
 
 import httpx
 import pytest
 
-from demo.inbox import Inbox
+from demo.inbox import Inbox, free_port
 from demo.local_airflow import LocalAirflow, wait_for
 from tests.in_airflow.live import Live
 
@@ -24,11 +25,13 @@ def pytest_collection_modifyitems(items):
 def live(tmp_path_factory):
     home = tmp_path_factory.mktemp("airflow")
     shutil.copytree(HERE / "dags", home / "dags")
+    closed_port = f"http://127.0.0.1:{free_port()}"
     with Inbox() as inbox:
         airflow = LocalAirflow(
             home,
             home / "dags",
             AIRFLOW_CONN_SMTP_DEFAULT=inbox.connection,
+            AIRFLOW_CONN_NOBODY_LISTENS=json.dumps({"conn_type": "http", "host": f"{closed_port}/hooks/T0KEN"}),
             AIRFLOW__CORE__PARALLELISM="3",
             AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS="true",
             AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL="3600",

@@ -33,11 +33,11 @@ class Live:
     api: httpx.Client
     inbox: Inbox
 
-    def start(self, dag_id, *batches, contract=CONTRACT, logical_date=None):
+    def start(self, dag_id, *batches, contract=CONTRACT, logical_date=None, routes=""):
         """Each run has a contract, a team and files of its own. A batch is a key of DATA, or None for no file."""
         run = Run(self, dag_id, f"r{uuid.uuid4().hex[:12]}")
         write(run.folder / "contract.yaml", contract.format(name=run.id))
-        write(run.folder / "teams.yaml", f"{run.id}: {{email: [{run.id}@example.com]}}")
+        write(run.folder / "teams.yaml", f"{run.id}: {{email: [{run.id}@example.com]{routes}}}")
         for index, batch in enumerate(batches):
             if batch:
                 run.deliver(batch, index)

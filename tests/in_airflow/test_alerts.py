@@ -48,3 +48,17 @@ def test_the_watchdog_notices_a_pipeline_that_stopped(live):
         run = live.start("contracts_watchdog").finished()
         assert (run.state, run.xcom("watch")["return_value"]["watched"]) == ("success", "stale")
     assert [m["Subject"] for m in live.inbox.mail if "watched" in m["To"]] == ["watched: stale data, contact watched"]
+
+
+def test_one_missing_contract_does_not_blind_the_watchdog(live):
+    run = live.start("named_watchdog").finished()
+    assert run.xcom("watch")["return_value"] == {"typo": "fault", "in_the_bundle": "good"}
+
+
+def test_a_fault_while_observing_recovers_and_a_webhooks_url_stays_out_of_the_log(live):
+    run = live.start("observe", None, routes=", webhook: nobody_listens").finished()
+    run.waits_for_mail()
+    assert ("ConnectionError" in run.log("gate"), "T0KEN" in run.log("gate")) == (True, False)
+    run.deliver("failed")
+    run.clear("gate", "load", "quarantine").finished()
+    assert [subject.split(": ")[1].split(",")[0] for subject, _ in run.mail] == ["could not be checked", "recovered"]

@@ -50,6 +50,7 @@ _PARTS: dict[type, set[str]] = {
     exp.Case: {"this", "ifs", "default"},
     exp.Cast: {"this", "to"},
     exp.Coalesce: {"this", "expressions"},
+    exp.Column: {"this", "table", "db", "catalog"},
     exp.DPipe: {"this", "expression", "safe"},
     exp.ILike: {"this", "expression", "negate"},
     exp.In: {"this", "expressions"},
@@ -63,7 +64,7 @@ _PARTS: dict[type, set[str]] = {
 
 
 def column_names(sql: str) -> list[str]:
-    return [column.name for column in _parsed(sql).find_all(exp.Column, bfs=False)]
+    return [_name(column) for column in _parsed(sql).find_all(exp.Column, bfs=False)]
 
 
 def holds(sql: str, columns: Mapping[Column, pl.Series], timezone: str) -> pl.Series:
@@ -87,6 +88,11 @@ def _parsed(sql: str) -> Any:
     if any(node.depth > MAX_DEPTH for node in tree.walk()):
         raise too_deep
     return tree
+
+
+def _name(column: Any) -> str:
+    """With dots, for a member of an object."""
+    return ".".join(part.name for part in column.parts)
 
 
 def _unsupported(node: Any) -> SqlError:
@@ -129,7 +135,7 @@ class _Evaluator:
     def _leaf(self, node: Any) -> Operand | None:
         match node:
             case exp.Column():
-                return self._columns[folded(node.name)]
+                return self._columns[folded(_name(node))]
             case exp.Null():
                 return Operand.constant("null", None, self._size)
             case exp.Boolean():

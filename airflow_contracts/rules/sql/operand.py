@@ -7,11 +7,11 @@ from typing import Literal
 
 import polars as pl
 
-from airflow_contracts.values.column import PLAIN, Column
+from airflow_contracts.values.column import PLAIN, Column, TypeName
 from airflow_contracts.values.text import from_text
 from airflow_contracts.values.times import from_ticks
 
-Kind = Literal["null", "boolean", "string", "integer", "decimal", "number", "date", "timestamp", "interval"]
+Kind = TypeName | Literal["null", "interval"]
 NUMBERS: tuple[Kind, ...] = ("integer", "decimal", "number")
 NANOS_A_DAY = 86_400 * 10**9
 _LARGEST = 1e38

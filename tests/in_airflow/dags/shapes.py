@@ -114,6 +114,7 @@ with shape("soft_fault"):
     ContractFreshnessSensor(task_id="fresh", contract=CONTRACT, source=source, timeout=0, soft_fail=True)
 
 watchdog = watchdog_dag(schedule=None)
+named = watchdog_dag("named_watchdog", schedule=None, contracts=["typo", "in_the_bundle"], notifiers=print)
 
 with shape("observe"):
     gate(mode="observe", outlets=[Asset("observed")]) >> [publisher("load"), quarantine()]
@@ -129,7 +130,13 @@ for name, options in {
     for suffix, timeout in (("waits", 600), ("times_out", 3)):
         with shape(f"{name}_{suffix}"):
             sensor = ContractFreshnessSensor(
-                task_id="fresh", contract=CONTRACT, source=File(SOURCE), poke_interval=1, timeout=timeout, **options
+                task_id="fresh",
+                contract=CONTRACT,
+                source=File(SOURCE),
+                poke_interval=1,
+                settle=1,
+                timeout=timeout,
+                **options,
             )
             sensor >> publisher("load")
 

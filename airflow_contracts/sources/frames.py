@@ -1,0 +1,119 @@
+"""A pandas or Polars DataFrame, or an Arrow table, as a batch."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import date, datetime
+from decimal import Decimal
+from typing import IO, Any, TypeAlias
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from airflow_contracts.errors import UsageError
+from airflow_contracts.sources.part import Part
+from airflow_contracts.sources.records import (
+    CHUNK_BYTES,
+    CHUNK_CELLS,
+    CHUNK_ROWS,
+    Header,
+    Records,
+    check_names,
+    typed_records,
+)
+from airflow_contracts.values.arrow import ArrowCells
+from airflow_contracts.values.arrow_types import stored_type
+from airflow_contracts.values.json import JsonCells, from_python, json_cells
+
+# Arrow would quietly make one type of any mix, such as dates of dates and times.
+_PLAIN_OBJECTS = [{str}, {bytes}, {bool}, {int}, {float}, {Decimal}, {date}, set()]
+
+Values: TypeAlias = "pa.ChunkedArray | list[Any]"
+
+
+def is_frame(source: object) -> bool:
+    return isinstance(source, pl.DataFrame | pl.LazyFrame | pa.Table) or hasattr(type(source), "iloc")
+
+
+class Frame(Part):
+    """It is its own reader. A column of mixed Python objects is judged value by value, as JSON is."""
+
+    address = "DataFrame"
+
+    def __init__(self, frame: Any) -> None:
+        frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+        self._columns = _of_pandas(frame) if hasattr(frame, "iloc") else _of_arrow(frame)
+        self._rows = len(frame)
+        self._is_arrow = not any(isinstance(values, list) for _, values in self._columns)
+        self.name = "dataframe.parquet" if self._is_arrow else "dataframe.jsonl"
+        self.size = self._rows
+        types = {name: stored_type(values.type) for name, values in self._columns if not isinstance(values, list)}
+        self.header = Header(tuple(name for name, _ in self._columns), types=types)
+
+    def reader(self, declared: Mapping[str, str]) -> "Frame":
+        check_names([name for name, _ in self._columns], declared)
+        return self
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        size = sum(8 * len(values) if isinstance(values, list) else values.nbytes for _, values in self._columns)
+        rows = min(CHUNK_ROWS, CHUNK_CELLS // (len(self._columns) or 1), chunk_bytes * self._rows // (size or 1)) or 1
+        for start in range(0, self._rows, rows):
+            self.bytes_read = min(start + rows, self._rows)
+            cells = {name: _cells(values[start : start + rows]) for name, values in self._columns}
+            yield typed_records(self.bytes_read - start, cells)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The frame as a file, for the copy that a failed batch keeps."""
+        with tempfile.TemporaryFile() as file:
+            if self._is_arrow:
+                pq.write_table(pa.table([v for _, v in self._columns], [name for name, _ in self._columns]), file)
+            for records in () if self._is_arrow else self.records(CHUNK_BYTES, None):
+                file.write((records.received(pl.int_range(records.size, eager=True)) + "\n").str.join().item().encode())
+            file.seek(0)
+            yield file
+
+    def modified(self) -> datetime:
+        raise UsageError("A DataFrame has no modification time. Give the contract's freshness a column.")
+
+    def confirm_unchanged(self) -> None:
+        """It was converted when it was given."""
+
+
+def _cells(values: Values) -> ArrowCells | JsonCells:
+    return (
+        json_cells(list(map(from_python, values)))
+        if isinstance(values, list)
+        else ArrowCells.of(values.combine_chunks())
+    )
+
+
+def _of_arrow(frame: pl.DataFrame | pa.Table) -> list[tuple[str, Values]]:
+    if isinstance(frame, pa.Table):
+        return [(name.strip(), values) for name, values in zip(frame.column_names, frame.columns, strict=True)]
+    beyond_arrow = (pl.Object, pl.Int128, pl.UInt128)
+    return [
+        (s.name.strip(), s.to_list() if s.dtype in beyond_arrow else pa.chunked_array([s.to_arrow()])) for s in frame
+    ]
+
+
+def _of_pandas(frame: Any) -> list[tuple[str, Values]]:
+    if frame.ndim != 2:
+        raise UsageError("The source is a Series. Pass series.to_frame().")
+    named_index = [
+        (name, frame.index.get_level_values(name)) for name in frame.index.names if name and name not in frame
+    ]
+    return [(str(name).strip(), _of_series(series)) for name, series in (*named_index, *frame.items())]
+
+
+def _of_series(series: Any) -> Values:
+    """In pandas, NaN and NaT mean that there is no value."""
+    values = None
+    if series.dtype == object:
+        values = [None if null else value for value, null in zip(series.tolist(), series.isna(), strict=True)]
+    if values is None or set(map(type, values)) - {type(None)} in _PLAIN_OBJECTS:
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            array = pa.array(series if values is None else values, from_pandas=True)
+            return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+    return _of_series(series.astype(object)) if values is None else values

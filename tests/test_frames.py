@@ -1,0 +1,60 @@
+"""DataFrames as sources."""
+
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from airflow_contracts import check
+from tests.kit import Checked, contract
+
+CONTRACT = contract("tolerance: 2\ncolumns: {id: {type: string, unique: true}, n: {type: integer, min: 0}}")
+DATA = {"ID": ["a", "b", "a", "c"], "n": [1, None, 3, -4]}
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame(DATA),
+        pd.DataFrame(DATA, index=[9, 9, 3, 1]).convert_dtypes(),
+        pd.DataFrame(DATA, dtype=object),
+        pd.DataFrame(DATA).astype({"ID": "category"}).set_index("ID"),
+        pl.DataFrame(DATA),
+        pl.LazyFrame(DATA, schema={"ID": pl.Categorical, "n": pl.Int128}),
+        pa.table(DATA),
+    ],
+)
+def test_every_kind_of_frame_gives_the_same_result(tmp_path, frame):
+    result = Checked.of(check(CONTRACT, frame, store=tmp_path, chunk_bytes=40))
+    assert result.accepted.to_pydict() == {"id": ["a", "b"], "n": [1, None]}
+    assert result.bad == {3: ["id.unique"], 4: ["n.range"]}
+    assert result.quarantined[1]["data"] == {"ID": "c", "n": -4}
+
+
+def test_mixed_objects_are_judged_one_by_one(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "n": [2**53 + 1, 2.0, Decimal(3), "4", True, 2**70, pd.NA],
+            "day": [date(2026, 1, 1), datetime(2026, 1, 2), None, None, None, None, datetime(2026, 1, 3, 8)],
+        }
+    )
+    loaded = contract("tolerance: 100%\ncolumns: {n: {type: integer}, day: {type: date}}")
+    result = Checked.of(check(loaded, frame, store=tmp_path))
+    assert result.values("n") == [2**53 + 1, 2, 3]
+    assert result.bad == {4: ["n.type"], 5: ["n.type"], 6: ["n.type"], 7: ["day.type"]}
+
+
+@pytest.mark.parametrize("values", [[-1, -2, -3, 4], [-1, "x", -3, 4]])
+def test_a_failed_frame_is_kept_as_a_file_that_checks_alike(tmp_path, values):
+    report = check(CONTRACT, pd.DataFrame({"id": list("abcd"), "n": values}), store=tmp_path)
+    (copy,) = Path(report.held_source).iterdir()
+    assert (report.verdict, check(CONTRACT, copy).failures) == ("failed", report.failures)
+
+
+def test_a_frame_with_no_rows_or_a_name_twice():
+    assert [rule.id for rule in check(CONTRACT, pd.DataFrame(columns=["id", "n"])).failures] == ["row_count"]
+    assert [rule.id for rule in check(CONTRACT, pd.DataFrame([[1, 2]], columns=["n", "n"])).failures] == ["readable"]

@@ -1,0 +1,76 @@
+"""Beyond a limit the refusal is clear, and the process stays small."""
+
+import gzip
+import io
+import json
+import subprocess
+import sys
+import zipfile
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from airflow_contracts import ContractError
+from tests.kit import HEAD, contract, write
+
+MIB = 1024 * 1024
+CONTRACT = HEAD + "columns: {a: {type: string, max_length: 9}, b: {type: object, columns: {c: {type: string}}}}"
+PROGRAM = """
+import json, resource, sys
+from airflow_contracts import check, load_contract
+contract = load_contract(sys.argv[1])
+print(json.dumps([" ".join(rule.message for rule in check(contract, path).failures) for path in sys.argv[2:]]))
+assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 1.5 * 1024 ** (3 if sys.platform == "darwin" else 2)
+"""
+
+
+def inflating(start, repeated, mebibytes, end=b""):
+    return gzip.compress(start) + gzip.compress(repeated * (MIB // len(repeated))) * mebibytes + gzip.compress(end)
+
+
+def parquet(array):
+    file = io.BytesIO()
+    pq.write_table(pa.table({"a": array}), file, compression="zstd", store_schema=False)
+    return file.getvalue()
+
+
+def inflating_workbook():
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+        book.writestr("xl/sharedStrings.xml", bytes(257 * MIB))
+    return file.getvalue()
+
+
+def files():
+    yield "line.csv.gz", inflating(b"a,b\n", b"x", 4000), "limit of 32 MiB"
+    yield "quote.csv.gz", inflating(b'a,b\n"', b"x,y\n", 4000), "unclosed quote"
+    yield "commas.csv.gz", inflating(b"a,b\nx", b",", 30, b"\n"), "limit of 10,000"
+    yield "header.csv.gz", inflating(b"a,b,", b"x", 4000), "header does not end"
+    yield "wide.csv", ",".join(["a", *map(str, range(10_000))]), "limit of 10,000"
+    yield "blank.csv.gz", inflating(b"a,b\n", b"\n", 40), "0 records"
+    yield "line.jsonl.gz", inflating(b'{"a": "', b"x", 4000), "limit of 32 MiB"
+    yield "line.json.gz", inflating(b'[{"a": "', b"x", 4000), "limit of 32 MiB"
+    yield "deep.jsonl", '{"a": ' + "[" * 100_000 + "]" * 100_000 + "}", "limit of 64 levels"
+    yield "deepish.jsonl", '{"a": ' + "[" * 64 + "]" * 64 + "}", "limit of 64 levels"
+    yield "deep.json", "[" * 100_000, "limit of 64 levels"
+    yield "keys.jsonl", "".join(f'{{"k{n}": 1}}\n' for n in range(20_000)), "limit of 10,000"
+    yield "members.jsonl", "".join(f'{{"b": {{"k{n}": 1}}}}\n' for n in range(100_000)), "too many different keys"
+    yield "cell.parquet", parquet(pa.array(["x" * 33 * MIB, *[""] * 9])), "limit of 32 MiB"
+    yield "repeats.parquet", parquet(pa.DictionaryArray.from_arrays([0] * 2200, ["x" * MIB])), "2,200 values"
+    yield "texts.xlsx", inflating_workbook(), "256 MiB"
+
+
+def test_files_beyond_a_limit(tmp_path):
+    expected = {write(tmp_path / name, data): words for name, data, words in files()}
+    command = [sys.executable, "-c", PROGRAM, write(tmp_path / "contract.yaml", CONTRACT), *expected]
+    messages = dict(zip(expected, json.loads(subprocess.check_output(command)), strict=True))
+    assert {path.name: message for path, message in messages.items() if expected[path] not in message} == {}
+
+
+@pytest.mark.parametrize(
+    "body", ["description: " + "[" * 99 + "]" * 99, "x: [" + "1," * 500_000 + "]"], ids=["deep", "many"]
+)
+def test_contracts_beyond_a_limit(body):
+    with pytest.raises(ContractError, match="over the limit"):
+        contract(body)
