@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint schema
+.PHONY: demo test lint schema bench
 
 demo: .venv/.demo  ## Run the example DAG in real Airflow, on four batches
 	$(BIN)/python -m demo
@@ -18,8 +18,16 @@ lint: .venv/.dev  ## Check style, types, layers, dependencies and the Compose fi
 	$(BIN)/check-jsonschema --builtin-schema vendor.compose-spec docker-compose.yml
 	$(BIN)/airflow-contracts lint contracts
 
+bench: .venv/.dev .bench/peers/.installed  ## Time the gate against the floor and its peers; ONLY= picks parts
+	$(BIN)/python -m benchmarks $(ONLY)
+
 schema: .venv/.dev  ## Write the contract's JSON Schema again
 	$(BIN)/python -m airflow_contracts.contract.schema > airflow_contracts/contract/contract.schema.json
+
+.bench/peers/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .bench/peers
+	.bench/peers/bin/python -m pip install --quiet --requirement $<
+	@touch $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'

@@ -10,13 +10,15 @@ from typing import Any
 from airflow_contracts import locations
 from airflow_contracts.clock import judging_time
 from airflow_contracts.contract import Contract
+from airflow_contracts.engine.rows import Occurrences
+from airflow_contracts.engine.rows import Rows as EngineRows
 from airflow_contracts.errors import UsageError
-from airflow_contracts.overlap import read_ahead, write_behind
+from airflow_contracts.overlap import read_ahead, sharing_the_interpreter, write_behind
 from airflow_contracts.report import Mode, Origin, Report, Rows, RuleResult, Verdict
 from airflow_contracts.rules.base import Outcome
 from airflow_contracts.rules.structure import Readable
 from airflow_contracts.source import Place, Source
-from airflow_contracts.sources.batch import Batch
+from airflow_contracts.sources.batch import Batch, Chunk
 from airflow_contracts.sources.frames import Frame, is_frame
 from airflow_contracts.sources.listing import find_files
 from airflow_contracts.sources.records import CHUNK_BYTES, UnreadableError
@@ -28,6 +30,8 @@ from airflow_contracts.verdict.results import all_results, batch_result, decide,
 from airflow_contracts.verdict.structure import structure_results
 
 Progress = Callable[[int, int], None]
+
+_HEAD_START = 8
 
 
 @dataclass(frozen=True)
@@ -139,24 +143,32 @@ def _stopped(structure: dict[str, RuleResult]) -> _Judgement | None:
 def _judge_rows(
     data: Batch, newest: Newest | None, ledger: Ledger, attempt: Attempt | None, progress: Progress | None, size: int
 ) -> dict[str, Outcome]:
-    with read_ahead(data.chunks(size)) as chunks, write_behind() as later:
-        # GX takes seconds to import, in which the first chunk is read.
-        from airflow_contracts.engine import judge as engine  # noqa: PLC0415
+    with (
+        closing(Occurrences(data.contract)) as occurrences,
+        read_ahead(data.chunks(size)) as chunks,
+        read_ahead(((chunk, _for_engine(chunk, occurrences)) for chunk in chunks), _HEAD_START) as prepared,
+        write_behind() as later,
+    ):
+        # GX takes seconds to import, in which the first chunks are read.
+        with sharing_the_interpreter():
+            from airflow_contracts.engine.judge import Judge  # noqa: PLC0415
 
-        with closing(engine.Judge(data.contract)) as judge:
-            for chunk in chunks:
-                unread = {name: chunk.unread(field) for name, field in chunk.fields.items()}
-                orphaned = {name: field.orphaned for name, field in chunk.fields.items()}
-                breaches, bad = ledger.enter(
-                    chunk, judge.failing(engine.Rows(chunk.size, chunk.values, unread, orphaned))
-                )
-                if attempt:
-                    later(partial(attempt.write, chunk, breaches, bad))
-                if newest:
-                    newest.see(chunk, bad)
-                if progress:
-                    progress(sum(min(f.bytes_read, f.size) for f in data.files), sum(f.size for f in data.files))
-            outcomes = judge.outcomes(ledger.total)
+        judge = Judge(data.contract)
+        for chunk, rows in prepared:
+            breaches, bad = ledger.enter(chunk, judge.failing(rows))
+            if attempt:
+                later(partial(attempt.write, chunk, breaches, bad))
+            if newest:
+                newest.see(chunk, bad)
+            if progress:
+                progress(sum(min(f.bytes_read, f.size) for f in data.files), sum(f.size for f in data.files))
+        outcomes = judge.outcomes(ledger.total)
     for rule_id, outcome in newest.outcomes().items() if newest else ():
         outcomes[rule_id] = outcome if ledger.total else Outcome("not_run", "There are no records to judge")
     return outcomes
+
+
+def _for_engine(chunk: Chunk, occurrences: Occurrences) -> EngineRows:
+    unread = {name: chunk.unread(field) for name, field in chunk.fields.items()}
+    orphaned = {name: field.orphaned for name, field in chunk.fields.items()}
+    return EngineRows(chunk.size, chunk.values, unread, orphaned, occurrences.of(chunk.values))

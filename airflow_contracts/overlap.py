@@ -1,24 +1,32 @@
-"""Lets reading, judging and writing overlap. Each runs at most one chunk ahead, so memory stays flat."""
+"""Lets reading, judging and writing overlap. Each runs only a little ahead, so memory stays flat."""
 
+import gc
+import sys
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
 @contextmanager
-def read_ahead(items: Generator[T, None, None]) -> Iterator[Iterator[T]]:
-    """Starts on the first item at once."""
+def read_ahead(items: Generator[T, None, None], head_start: int = 1) -> Iterator[Iterator[T]]:
+    """Starts on the first few items at once, and from then on keeps one ahead."""
 
-    def following(upcoming: Future[T | None]) -> Iterator[T]:
-        while (item := upcoming.result()) is not None:
-            upcoming = pool.submit(next, items, None)
+    def following(upcoming: deque[Future[T | None]]) -> Iterator[T]:
+        while (item := upcoming.popleft().result()) is not None:
+            if not upcoming:
+                upcoming.append(pool.submit(next, items, None))
             yield item
 
-    with closing(items), ThreadPoolExecutor(1, "contracts-read") as pool:
-        yield following(pool.submit(next, items, None))
+    pool = ThreadPoolExecutor(1, "contracts-read")
+    try:
+        yield following(deque(pool.submit(next, items, None) for _ in range(head_start)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        items.close()
 
 
 @contextmanager
@@ -35,3 +43,17 @@ def write_behind() -> Iterator[Callable[[Callable[[], None]], None]]:
         yield submit
         if running:
             running.pop().result()
+
+
+@contextmanager
+def sharing_the_interpreter() -> Iterator[None]:
+    """For a long import. The reading threads get the interpreter as soon as they ask, and no garbage is looked for."""
+    was_collecting, interval = gc.isenabled(), sys.getswitchinterval()
+    gc.disable()
+    sys.setswitchinterval(0.0003)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+        if was_collecting:
+            gc.enable()

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from airflow_contracts import GateError
 from airflow_contracts.engine import seen
-from airflow_contracts.engine.gx import ask_about_rows
+from airflow_contracts.engine.gx import Examiner
 from airflow_contracts.engine.suite import export_suite
 from airflow_contracts.rules.base import Question
 from tests.kit import checked, contract
@@ -66,6 +66,31 @@ def test_when_gx_names_a_good_row_it_is_quarantined(monkeypatch):
     assert (result.bad, result.values("n")) == ({2: ["n.range"]}, [1, 3])
 
 
+def test_columns_that_share_an_expectation_keep_their_own_rows():
+    body = "tolerance: 3\ncolumns: {a: &n {type: integer, min: 0, required: true}, b: *n, c: *n}"
+    result = checked(body, "a,b,c\n1,1,-1\n1,1,1\n-1,,1\n")
+    assert result.bad == {1: ["c.range"], 3: ["a.range", "b.required"]}
+
+
+def test_many_ranges_are_judged_together_and_exactly():
+    bounds = ["min: 0", "greater_than: 0", "max: 1", "less_than: 1", "greater_than: 0, max: 1"] * 2
+    columns = [f"c{n}: {{type: number, {keys}}}" for n, keys in enumerate(bounds)]
+    body = f"tolerance: 100%\ncolumns: {{big: {{type: integer, max: 9007199254740992}}, {', '.join(columns)}}}"
+    header = ",".join(["big", *(f"c{n}" for n in range(10))])
+    cells = [(2**53, ""), (2**53 + 1, "5e-324"), (1, "0"), (1, "1"), (1, "1.0000000000000002"), (1, "-5e-324")]
+    result = checked(body, "\n".join([header, *(f"{big}{f',{cell}' * 10}" for big, cell in cells)]))
+    broken = {row: {rule.partition(".")[0] for rule in rules if rule < "c5"} for row, rules in result.bad.items()}
+    assert broken == {2: {"big"}, 3: {"c1", "c4"}, 4: {"c3"}, 5: {"c2", "c3", "c4"}, 6: {"c0", "c1", "c4"}}
+
+
+def test_repeats_are_found_as_the_index_grows_and_merges():
+    index, random = seen.SeenKeys(), np.random.default_rng(7)
+    keys = pl.Series(random.integers(0, 90_000, 60_000))
+    found = pl.concat(index.occurrences([keys.slice(start, 1500)]) for start in range(0, len(keys), 1500))
+    index.close()
+    assert (found == 1).equals(keys.is_first_distinct())
+
+
 def test_a_capped_list_of_rows_is_a_fault_and_no_verdict(monkeypatch):
     change_answers(monkeypatch, lambda result: result.update(unexpected_count=201))
     with pytest.raises(GateError, match="did not name every row"):
@@ -96,7 +121,9 @@ def test_an_exception_inside_gx_is_a_fault_that_quotes_no_cell(monkeypatch):
 def test_the_validator_answers_as_the_public_interface_does(question):
     expectation = ExpectationConfiguration(question.expectation.type, dict(question.expectation.kwargs)).to_domain_obj()
     public = stock_batch(pl.DataFrame(question.columns).to_pandas()).validate(expectation, result_format="COMPLETE")
-    named = ask_about_rows(question, "rule").unexpected.to_list()
+    examiner = Examiner(question.expectation, "rule")
+    examiner.rows({"value": question.columns["value"].reverse().head(7)})
+    named = examiner.rows(question.columns).unexpected.to_list()
     assert len(named) > 200
     assert named == public.result["unexpected_index_list"]
 
@@ -136,7 +163,7 @@ keys = st.lists(st.lists(st.tuples(st.none() | st.integers(0, 6), st.sampled_fro
 def test_repeats_are_exact_even_when_hashes_collide(chunks, distinct_hashes):
     real = seen.hashes_of
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(seen, "hashes_of", lambda frame: real(frame) % np.uint64(distinct_hashes) << np.uint64(32))
+        patch.setattr(seen, "hashes_of", lambda frame: real(frame) % np.uint64(distinct_hashes) << np.uint64(24))
         index, known = seen.SeenKeys(), set()
         for chunk in chunks:
             expected = []

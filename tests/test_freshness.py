@@ -10,6 +10,8 @@ import pytest
 from airflow_contracts import check
 from airflow_contracts.freshness import look
 from airflow_contracts.locations import locate
+from airflow_contracts.sources.batch import Batch
+from airflow_contracts.sources.listing import find_files
 from airflow_contracts.store.layout import Store
 from airflow_contracts.watchdog import watch
 from tests.kit import AS_OF, contract, write
@@ -71,6 +73,18 @@ def test_a_look_reads_only_the_column_that_it_needs(tmp_path):
         file.write(b"\xff" * 100)
     assert look(contract(DAILY), source, AS_OF).fresh
     assert check(contract(DAILY), source).failures[0].id == "readable"
+
+
+@pytest.mark.parametrize("kind", [pa.timestamp("s"), pa.timestamp("ns", "Asia/Tokyo"), pa.date32()], ids=str)
+def test_a_look_skips_row_groups_by_their_statistics_and_is_not_fooled_by_the_future(tmp_path, kind):
+    days = [(2026, 10, 1), (2026, 10, 2), (2026, 10, 3), (2026, 10, 20), (2026, 10, 5), (2200, 1, 1)]
+    source = tmp_path / "in.parquet"
+    pq.write_table(pa.table({"at": pa.array([datetime(*day) for day in days]).cast(kind)}), source, row_group_size=2)
+    by_gate = next(rule for rule in check(contract(DAILY), source, as_of=AS_OF).rules if rule.id == "freshness")
+    assert look(contract(DAILY), source, AS_OF).message == by_gate.message
+    batch = Batch(contract(DAILY), find_files(source, locate))
+    batch.open()
+    assert sum(chunk.size for chunk in batch.chunks(only=batch.contract.columns["at"])) == 4
 
 
 def test_the_watchdog_judges_the_newest_published_data(tmp_path):

@@ -2,14 +2,18 @@
 
 import json
 from decimal import Decimal
+from unittest.mock import patch
 
 import polars as pl
 import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from airflow_contracts.sources import json_lines as json_lines_reader
+from airflow_contracts.values import times
 from airflow_contracts.values.column import PLAIN, Column
 from airflow_contracts.values.text import from_text
+from airflow_contracts.values.time_formats import ISO
 from tests.kit import checked, contract
 
 CONTRACT = contract("""
@@ -101,3 +105,65 @@ def test_a_decimal_is_read_exactly_or_not_at_all(texts, precision, scale):
         value if value is None or -(2**63) <= value < 2**63 else None for value in (exact(t, 19, 0) for t in texts)
     ]
     assert from_text(pl.Series(texts), Column("n", "integer"), PLAIN).to_list() == whole
+
+
+clock_texts = st.from_regex(
+    r"(0000|0001|2024|2025|9999)-(0[0-2]|1[23])-(0[01]|2[89]|3[01])"
+    r"([T t](0[09]|2[34])(:?(00|59|60)(:?(00|59|60)([.,][0-9]{0,7})?)?)?(Z|z| ?[+-](00|07|24)(:?(00|30|60))?)?)?",
+    fullmatch=True,
+)
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(clock_texts, min_size=1, max_size=3),
+    st.sampled_from(["date", "timestamp"]),
+    st.sampled_from(["", "T00:00", "T00:00Z"]),
+)
+def test_the_quick_reading_of_times_agrees_with_the_thorough_one(texts, kind, first):
+    column, text = Column("at", kind, timezone="Asia/Jakarta"), pl.Series([f"2026-01-01{first}", *texts])
+    thorough = times.placed(times._readings(text, ISO), column)
+    assert from_text(text, column, PLAIN).to_physical().to_list() == thorough.to_physical().to_list()
+
+
+json_tokens = st.sampled_from(
+    [
+        "1",
+        "-0.50e+2",
+        "01",
+        "1.",
+        "true",
+        "null",
+        "nul",
+        '""',
+        '"a"',
+        '"a,"',
+        '"a, "',
+        '"}"',
+        r'"\"a\\"',
+        r'"\u00e9\n"',
+        r'"\ud83d\ude00"',
+        r'"\ud83d"',
+        '"\t"',
+        "[1]",
+    ]
+)
+json_lines = st.builds(
+    lambda members, space, end: "{" + f",{space}".join(f'"{key}":{space}{token}' for key, token in members) + end,
+    st.lists(st.tuples(st.sampled_from(["s", "n", "N", "more", "More", "z"]), json_tokens), max_size=3),
+    st.sampled_from(["", "", " "]),
+    st.sampled_from(["}"] * 8 + [",}", "} x"]),
+)
+
+
+@given(st.lists(json_lines, min_size=4, max_size=12))
+def test_the_quick_reading_of_json_agrees_with_the_parser(lines):
+    body, text = "tolerance: 100%\ncolumns: {s: {type: string}, n: {type: integer}}", "\n".join(["{}", *lines, *lines])
+    parsed = checked(body, text, "in.jsonl")
+    with patch.object(json_lines_reader, "WORTH_A_PATTERN", 0):
+        quick = checked(body, text, "in.jsonl")
+    assert (quick.accepted, quick.quarantined, quick.report.rules) == (
+        parsed.accepted,
+        parsed.quarantined,
+        parsed.report.rules,
+    )

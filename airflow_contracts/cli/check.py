@@ -1,5 +1,6 @@
 """``check``: judge a batch."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -30,6 +31,8 @@ def check(
         report = gate.check(
             loaded, source, store=store, batch=batch, as_of=as_of, locate=where.locate, progress=progress
         )
+    # Spares the interpreter a last walk over all of GX's objects as it exits.
+    gc.freeze()
     if as_json:
         shared.print_json(report.to_dict())
     else:

@@ -16,7 +16,7 @@ from great_expectations.expectations.expectation_configuration import Expectatio
 from great_expectations.validator.validator import Validator
 
 from airflow_contracts.errors import GateError, UsageError
-from airflow_contracts.rules.base import Question
+from airflow_contracts.rules.base import Expectation, Question, Values
 
 # Only COMPLETE names every failing row.
 _ROWS = {
@@ -41,43 +41,67 @@ class BatchAnswer:
     observed: object
 
 
-class _QuietValidator(Validator):
+class _OneExpectationValidator(Validator):
+    """Works out which metrics its expectation needs only once. That is half the cost of a call, and reads no data."""
+
+    _plan: Any = None
+
+    def _generate_metric_dependency_subgraphs_for_each_expectation_configuration(
+        self, *args: Any, **kwargs: Any
+    ) -> Any:
+        plan = super()._generate_metric_dependency_subgraphs_for_each_expectation_configuration
+        self._plan = self._plan or plan(*args, **kwargs)
+        return tuple(map(list, self._plan))
+
     def _determine_progress_bars(self) -> bool:
         return False
 
 
-def ask_about_rows(question: Question, rule_id: str) -> RowsAnswer:
-    result = _validate(question, _ROWS, rule_id).result
-    named = result.get("unexpected_index_list") or []
-    if len(named) != result.get("unexpected_count", -1):
-        raise GateError(f"Great Expectations did not name every row that breaks {rule_id}. Is its version supported?")
-    positions = pl.Series(np.array(named, dtype=np.uint32))
-    return RowsAnswer(positions, result["element_count"] - (result.get("missing_count") or 0))
+class Examiner:
+    """Runs one expectation, on one frame after another."""
+
+    def __init__(self, expectation: Expectation, rule_id: str) -> None:
+        self.expectation = expectation
+        self._rule_id = rule_id
+        self._validator = _OneExpectationValidator(PandasExecutionEngine(caching=False))
+        try:
+            self._configuration = ExpectationConfiguration(type=expectation.type, kwargs=dict(expectation.kwargs))
+            self._configuration.to_domain_obj()
+        except Exception as error:  # noqa: BLE001 - GX has no common base for these
+            raise UsageError(f"Great Expectations refuses the arguments of {rule_id}: {error}") from None
+
+    def rows(self, columns: Values) -> RowsAnswer:
+        result = self.validate(columns, _ROWS).result
+        named = result.get("unexpected_index_list") or []
+        if len(named) != result.get("unexpected_count", -1):
+            raise GateError(f"Great Expectations did not name every row that breaks {self._rule_id}. Is it supported?")
+        positions = pl.Series(np.array(named, dtype=np.uint32))
+        return RowsAnswer(positions, result["element_count"] - (result.get("missing_count") or 0))
+
+    def validate(self, columns: Values, result_format: dict[str, Any]) -> Any:
+        try:
+            self._load(pd.DataFrame({name: _for_pandas(values) for name, values in columns.items()}, copy=False))
+            runtime = {"result_format": result_format, "catch_exceptions": False}
+            (answer,) = self._validator.graph_validate([self._configuration], runtime)
+            self._load(_NOTHING)
+        except Exception as error:  # noqa: BLE001 - GX's own message and traceback may quote cells
+            raise GateError(f"Great Expectations could not run {self._rule_id} ({type(error).__name__}).") from None
+        return answer
+
+    def _load(self, frame: Any) -> None:
+        self._validator.load_batch_list([Batch(data=frame)])
+
+
+_NOTHING = pd.DataFrame()
+"""Takes the place of a chunk once it is judged, so that each examiner does not hold on to one."""
 
 
 def ask_about_batch(question: Question, rule_id: str) -> BatchAnswer:
-    answer = _validate(question, {"result_format": "BASIC"}, rule_id)
+    answer = Examiner(question.expectation, rule_id).validate(question.columns, {"result_format": "BASIC"})
     observed = answer.result.get("observed_value")
     return BatchAnswer(bool(answer.success), observed.item() if isinstance(observed, np.generic) else observed)
 
 
-def _validate(question: Question, result_format: dict[str, Any], rule_id: str) -> Any:
-    frame: Any = pd.DataFrame({name: _for_pandas(values) for name, values in question.columns.items()}, copy=False)
-    expectation = question.expectation
-    try:
-        configuration = ExpectationConfiguration(type=expectation.type, kwargs=dict(expectation.kwargs))
-        configuration.to_domain_obj()
-    except Exception as error:  # noqa: BLE001 - GX has no common base for these
-        raise UsageError(f"Great Expectations refuses the arguments of {rule_id}: {error}") from None
-    try:
-        validator = _QuietValidator(PandasExecutionEngine(), batches=[Batch(data=frame)])
-        runtime = {"result_format": result_format, "catch_exceptions": False}
-        (answer,) = validator.graph_validate([configuration], runtime)
-    except Exception as error:  # noqa: BLE001 - GX's own message and traceback may quote cells
-        raise GateError(f"Great Expectations could not run {rule_id} ({type(error).__name__}).") from None
-    return answer
-
-
 def _for_pandas(values: pl.Series) -> Any:
-    """NumPy's numbers and Arrow's strings are what GX is fast on."""
-    return values.to_pandas() if values.dtype == pl.String else values.to_numpy()
+    """NumPy's floats and Arrow's strings are what GX is fast on."""
+    return values.to_pandas() if values.dtype == pl.String else values.cast(pl.Float64).to_numpy()

@@ -1,133 +1,135 @@
-"""Remembers the keys of a batch in 8 bytes of memory each.
+"""Remembers the keys of a batch in about 10 bytes of memory each.
 
-An entry is the high bits of a key's hash above the key's serial number, in a few sorted runs. Equal hashes only make
+An entry is 40 bits of a key's hash above the key's row, in a few sorted runs behind a bitmap. Equal hashes only make
 candidates: the keys themselves wait in a temporary file, and are fetched and compared.
 """
 
-import mmap
-import tempfile
 from collections.abc import Sequence
-from typing import IO
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from airflow_contracts.errors import GateError
-from airflow_contracts.locations import faults_as
+from airflow_contracts.engine.shelf import Shelf
 
 Entries = NDArray[np.uint64]
 
-_SERIAL = np.uint64(2**32 - 1)
-_LONGEST_RUN = 2**24  # merging copies a run, so this bounds the memory needed on top
-_GROWTH = 4
+_ROW_BITS = 24
+_ROW = np.uint64(2**_ROW_BITS - 1)
+_ROWS_AT_ONCE = 2**20
+_LONGEST_RUN = 2**22  # merging copies a run, so this bounds the memory needed on top
 
 
 def hashes_of(keys: pl.DataFrame) -> Entries:
     return (keys.to_series().hash() if keys.width == 1 else keys.hash_rows()).to_numpy()
 
 
+@dataclass(frozen=True)
+class _Run:
+    first_row: int
+    entries: Entries
+
+
 class SeenKeys:
     def __init__(self) -> None:
-        self._runs: list[Entries] = []
-        self._shelf = _Shelf()
+        self._runs: list[_Run] = []
+        self._bitmap = _Bitmap(0)
+        self._shelf = Shelf()
 
     def occurrences(self, parts: Sequence[pl.Series]) -> pl.Series:
         """For each row: 0 where a part of its key is null, 1 for a new key, and 2 for one seen before."""
         keys = pl.DataFrame({str(index): part for index, part in enumerate(parts)})
-        complete = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        rows = np.flatnonzero(complete).astype(np.uint64)
-        first_serial = self._shelf.size
-        if first_serial + keys.height > _SERIAL:
-            raise GateError(f"A batch with a unique key is limited to {_SERIAL:,} rows. Split it.")
-        entries = (hashes_of(keys)[complete] & ~_SERIAL) | (rows + np.uint64(first_serial))
-        entries.sort()
-
-        suspect, earlier = self._suspects(entries)
-        positions = np.sort(entries[suspect] & _SERIAL).astype(np.int64) - first_serial
-        occurrence = complete.astype(np.int8)
-        if len(positions):
-            together = pl.concat([*self._shelf.fetch(earlier), keys[positions]])
-            is_first = together.select(pl.struct(pl.all()).is_first_distinct()).to_series().tail(len(positions))
-            occurrence[positions[~is_first.to_numpy()]] = 2
-            suspect[suspect] = occurrence[(entries[suspect] & _SERIAL).astype(np.int64) - first_serial] == 2
-            entries = entries[~suspect]
-        self._shelf.put(keys)
-        self._remember(entries)
-        return pl.Series(occurrence)
+        numbers = [self._occurrences(some) for some in keys.iter_slices(_ROWS_AT_ONCE)]
+        return pl.Series(np.concatenate([np.empty(0, np.int8), *numbers]))
 
     def close(self) -> None:
         self._shelf.close()
 
-    def _suspects(self, entries: Entries) -> tuple[NDArray[np.bool_], Entries]:
-        """Which entries share a hash with another, and the serial numbers of the earlier keys that they share with."""
-        hashes = entries & ~_SERIAL
-        twin = hashes[1:] == hashes[:-1]
-        suspect = np.zeros(len(entries), dtype=np.bool_)
-        suspect[1:] |= twin
-        suspect[:-1] |= twin
-        earlier = [np.empty(0, np.uint64)]
-        for run in self._runs:
-            at, asking = np.searchsorted(run, hashes), np.arange(len(hashes))
-            while len(asking):
-                found = run.take(at, mode="clip")
-                same = ((found & ~_SERIAL) == hashes[asking]) & (at < len(run))
-                at, asking = at[same] + 1, asking[same]
-                suspect[asking] = True
-                earlier.append(found[same] & _SERIAL)
-        return suspect, np.sort(np.concatenate(earlier))
+    def _occurrences(self, keys: pl.DataFrame) -> NDArray[np.int8]:
+        complete = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+        entries = hashes_of(keys) & ~_ROW
+        entries |= np.arange(keys.height, dtype=np.uint64)
+        entries = entries[complete]
+        entries.sort()
 
-    def _remember(self, run: Entries) -> None:
-        if not len(run):
+        suspects, earlier = self._suspects(entries)
+        occurrence = complete.astype(np.int8)
+        if len(suspects):
+            rows = (entries[suspects] & _ROW).astype(np.int64)
+            in_order = np.sort(rows)
+            together = pl.concat([*self._shelf.fetch(earlier), keys[in_order]], rechunk=True)
+            key = together.to_series() if together.width == 1 else together.to_struct()
+            occurrence[in_order[~key.is_first_distinct().tail(len(rows)).to_numpy()]] = 2
+            entries = np.delete(entries, suspects[occurrence[rows] == 2])
+        self._remember(_Run(self._shelf.size, entries), self._shelf.size + keys.height)
+        self._shelf.put(keys)
+        return occurrence
+
+    def _suspects(self, entries: Entries) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Which entries share a hash with another, and the rows of the earlier keys that they share it with."""
+        suspect = np.zeros(len(entries), dtype=np.bool_)
+        twins = np.flatnonzero((entries[1:] ^ entries[:-1]) <= _ROW)
+        suspect[twins] = suspect[twins + 1] = True
+        possible = self._bitmap.may_hold(entries)
+        hashes = entries[possible] & ~_ROW
+        earlier = [np.empty(0, np.int64)]
+        for run in self._runs:
+            at, asking = np.searchsorted(run.entries, hashes), np.arange(len(hashes))
+            while len(asking):
+                found = run.entries.take(at, mode="clip")
+                same = np.flatnonzero(((found ^ hashes[asking]) <= _ROW) & (at < len(run.entries)))
+                at, asking = at[same] + 1, asking[same]
+                suspect[possible[asking]] = True
+                earlier.append((found[same] & _ROW).astype(np.int64) + run.first_row)
+        return np.flatnonzero(suspect), np.sort(np.concatenate(earlier))
+
+    def _remember(self, run: _Run, end_row: int) -> None:
+        if not len(run.entries):
             return
-        while (
-            self._runs and len(self._runs[-1]) < _GROWTH * len(run) and len(self._runs[-1]) + len(run) <= _LONGEST_RUN
-        ):
-            run = np.concatenate([self._runs.pop(), run])
-            run.sort(kind="stable")
+        count = len(run.entries) + sum(len(earlier.entries) for earlier in self._runs)
+        if count > self._bitmap.capacity:
+            self._bitmap = _Bitmap(count)
+            for earlier in self._runs:
+                self._bitmap.add(earlier.entries)
+        self._bitmap.add(run.entries)
+        while self._runs and _worth_merging(self._runs[-1], run, end_row):
+            last = self._runs.pop()
+            entries = np.concatenate([last.entries, run.entries])
+            entries[len(last.entries) :] += np.uint64(run.first_row - last.first_row)
+            entries.sort(kind="stable")
+            run = _Run(last.first_row, entries)
         self._runs.append(run)
 
 
-class _Shelf:
-    """The keys of earlier chunks, in an unnamed file that vanishes with the process."""
+def _worth_merging(earlier: _Run, later: _Run, end_row: int) -> bool:
+    similar = len(earlier.entries) < 1.5 * len(later.entries)
+    fits = len(earlier.entries) + len(later.entries) <= _LONGEST_RUN and end_row - earlier.first_row <= _ROW
+    return bool(similar and fits)
 
-    def __init__(self) -> None:
-        self.size = 0
-        self._file: IO[bytes] | None = None
-        self._waiting: pl.DataFrame | None = None
-        self._first_serials: list[int] = []
-        self._offsets = [0]
 
-    def put(self, keys: pl.DataFrame) -> None:
-        """The newest chunk stays in memory, so a batch of one chunk needs no file."""
-        if self._waiting is not None:
-            with faults_as(GateError, f"keep unique keys in {tempfile.gettempdir()} (set TMPDIR to a roomier folder)"):
-                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
-                table = self._waiting.to_arrow()
-                with pa.ipc.new_stream(self._file, table.schema) as stream:
-                    stream.write(table)
-                self._file.flush()
-                self._offsets.append(self._file.tell())
-        self._waiting = keys
-        self._first_serials.append(self.size)
-        self.size += keys.height
+class _Bitmap:
+    """Three bits for each hash, in one word, so that most new keys need no search. It takes 1 or 2 bytes a key."""
 
-    def fetch(self, serials: Entries) -> list[pl.DataFrame]:
-        groups = np.split(serials.astype(np.int64), np.searchsorted(serials, self._first_serials[1:]))
-        return [
-            self._take(index, group - self._first_serials[index]) for index, group in enumerate(groups) if len(group)
-        ]
+    def __init__(self, keys: int) -> None:
+        # A large batch starts with room for 16 million keys, since growing means adding every key again.
+        word_bits = min(26, max(22 if keys > 50_000 else 10, keys.bit_length() - 2))
+        self.capacity = 4 << word_bits if word_bits < 26 else float("inf")
+        self._shift = np.uint64(64 - word_bits)
+        self._words = np.zeros(1 << word_bits, np.uint32)
 
-    def _take(self, index: int, positions: NDArray[np.int64]) -> pl.DataFrame:
-        if self._file is None or index + 1 == len(self._offsets):
-            assert self._waiting is not None  # noqa: S101 - a serial number was given out
-            return self._waiting[positions]
-        # Mapped one chunk at a time, so that its pages do not stay in this process's memory.
-        mapped = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
-        stream = pa.ipc.open_stream(pa.py_buffer(mapped).slice(self._offsets[index]))
-        return pl.DataFrame(stream.read_all().take(positions))
+    def may_hold(self, entries: Entries) -> NDArray[np.int64]:
+        bits = _bits(entries)
+        return np.flatnonzero(self._words.take((entries >> self._shift).view(np.int64)) & bits == bits)
 
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
+    def add(self, entries: Entries) -> None:
+        for start in range(0, len(entries), _ROWS_AT_ONCE):
+            some = entries[start : start + _ROWS_AT_ONCE]
+            np.bitwise_or.at(self._words, (some >> self._shift).view(np.int64), _bits(some))
+
+
+_THREE_BITS = np.array([1 << (n & 31) | 1 << (n >> 5 & 31) | 1 << (n >> 10) for n in range(2**15)], np.uint32)
+
+
+def _bits(entries: Entries) -> NDArray[np.uint32]:
+    return _THREE_BITS.take((entries >> np.uint64(_ROW_BITS)).view(np.int64) & (2**15 - 1))

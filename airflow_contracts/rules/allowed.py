@@ -20,7 +20,6 @@ WARNING_SPELLING = "nilai_diizinkan"
 class Allowed(ColumnRule, ValueRule):
     choices: Literals
     suffix = "allowed"
-    on_distinct_values = True
     keys = (Key("allowed", list_of(VALUE) | {"minItems": 1}, "The only values allowed.", indonesian=WARNING_SPELLING),)
 
     @classmethod
@@ -37,7 +36,7 @@ class Allowed(ColumnRule, ValueRule):
         return f"not one of {listed(self.choices.texts)}"
 
     def question(self, values: Values) -> Question:
-        return Question.about(
+        return Question.about_few(
             _as_text(values[self.column.name]), IN_SET, value_set=_as_text(self.choices.values).to_list()
         )
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import polars as pl
@@ -30,15 +30,26 @@ class Question:
 
     expectation: Expectation
     columns: Values
+    few_values: bool = False
+    """Whether its one column repeats a few values, so that GX need see each only once."""
+    steady: bool = True
+    """Whether the expectation is the same for every chunk."""
 
     @classmethod
     def about(cls, values: pl.Series, expectation_type: str, **kwargs: Any) -> "Question":
         return cls(Expectation(expectation_type, {"column": "value", **kwargs}), {"value": values})
 
     @classmethod
+    def about_few(cls, values: pl.Series, expectation_type: str, **kwargs: Any) -> "Question":
+        return replace(cls.about(values, expectation_type, **kwargs), few_values=True)
+
+    def on(self, columns: Values) -> "Question":
+        return replace(self, columns=columns)
+
+    @classmethod
     def whether(cls, holds: pl.Series) -> "Question":
         """About a derived column of truth values, in which null passes."""
-        return cls.about(holds.cast(pl.Float64), "expect_column_values_to_be_between", min_value=1)
+        return cls.about_few(holds, "expect_column_values_to_be_between", min_value=1)
 
 
 @dataclass(frozen=True)
@@ -114,9 +125,6 @@ class RowRule(Rule):
 
 class ValueRule(RowRule):
     """A row rule that GX decides from the row alone."""
-
-    on_distinct_values: ClassVar[bool] = False
-    """Whether few values are expected, so that GX need see each only once."""
 
     @abstractmethod
     def question(self, values: Values) -> Question: ...

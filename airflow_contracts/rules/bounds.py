@@ -1,8 +1,9 @@
 """Bounds on a value, and on the length of a text or an array."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import polars as pl
 
 from airflow_contracts.document import COUNT, VALUE, Fields, Key, Node
@@ -80,7 +81,8 @@ class Range(ColumnRule, ValueRule):
             limits = [bound.stored for bound in bounds.values()]
             return Question.about(column.to_physical().cast(pl.Float64), BETWEEN, **self._arguments(limits))
         (ranks, *bound_ranks), _ = ranked([column, *(bound.value for bound in bounds.values())])
-        return Question.about(ranks, BETWEEN, **self._arguments([rank.item() for rank in bound_ranks]))
+        question = Question.about(ranks, BETWEEN, **self._arguments([rank.item() for rank in bound_ranks]))
+        return replace(question, steady=False)
 
     def stock(self) -> Stock:
         limits, caveat = stock_values(pl.concat(bound.value for bound in self._bounds.values()))
@@ -93,6 +95,18 @@ class Range(ColumnRule, ValueRule):
     def _arguments(self, limits: list[Any]) -> dict[str, Any]:
         arguments = {f"{side}_value": limit for side, limit in zip(self._bounds, limits, strict=True)}
         return arguments | {f"strict_{side}": True for side, bound in self._bounds.items() if bound.strict}
+
+
+def margins(question: Question) -> Question:
+    """A range's question about floats, as one about how far each is within its bounds. A difference's sign is exact."""
+    values, arguments = question.columns["value"].to_numpy(), question.expectation.kwargs
+    margin: Any = np.inf
+    for side, sign in (("min", 1), ("max", -1)):
+        if (bound := arguments.get(f"{side}_value")) is not None:
+            nearest_allowed = np.nextafter(float(bound), sign * np.inf) if arguments.get(f"strict_{side}") else bound
+            with np.errstate(over="ignore"):
+                margin = np.minimum(margin, (values - nearest_allowed) * sign)
+    return Question.about(pl.Series(margin), BETWEEN, min_value=0)
 
 
 @dataclass(frozen=True)
@@ -135,8 +149,8 @@ class Length(ColumnRule, ValueRule):
         return f"{start or f'{self.shortest} to'} {counted(self.longest, self.unit)}"
 
     def question(self, values: Values) -> Question:
-        lengths = self._lengths(values[self.column.name]).cast(pl.Float64)
-        return Question.about(lengths, BETWEEN, min_value=self.shortest, max_value=self.longest)
+        lengths = self._lengths(values[self.column.name])
+        return Question.about_few(lengths, BETWEEN, min_value=self.shortest, max_value=self.longest)
 
     def stock(self) -> Stock:
         lengths = "expect_column_value_lengths_to_be_between"

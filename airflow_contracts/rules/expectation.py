@@ -79,9 +79,9 @@ class NamedExpectation(ContractRule):
         elif self.entry.feed == "ranks" and columns:
             columns = self._as_ranks(columns, arguments)
         names = [f"value{index}" for index in range(len(columns))]
-        return Question(
-            Expectation(self.type, self._subjects(names) | arguments), dict(zip(names, columns, strict=True))
-        )
+        expectation = Expectation(self.type, self._subjects(names) | arguments)
+        steady = not self._literals and "value_pairs_set" not in arguments
+        return Question(expectation, dict(zip(names, columns, strict=True)), steady=steady)
 
     @property
     def _literals(self) -> dict[str, Literals]:

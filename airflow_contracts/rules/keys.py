@@ -31,9 +31,7 @@ class KeyRule(RowRule):
     def question(self, occurrence: pl.Series) -> Question:
         """An occurrence is 1 for the first, 2 for any later one, and 0 where a part of the key is null."""
         lowest = 0 if self.null_passes else 1
-        return Question.about(
-            occurrence.cast(pl.Float64), "expect_column_values_to_be_between", min_value=lowest, max_value=1
-        )
+        return Question.about_few(occurrence, "expect_column_values_to_be_between", min_value=lowest, max_value=1)
 
 
 @dataclass(frozen=True)

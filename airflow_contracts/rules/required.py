@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
-import polars as pl
-
 from airflow_contracts.document import FLAG, Fields, Key, Node
 from airflow_contracts.rules.base import ColumnRule, Question, Stock, ValueRule, Values
 from airflow_contracts.values.column import TYPES, Column
-from airflow_contracts.values.series import VALUE, computed
+from airflow_contracts.values.series import only
 
 NOT_NULL = "expect_column_values_to_not_be_null"
 
@@ -34,8 +32,8 @@ class Required(ColumnRule, ValueRule):
 
     def question(self, values: Values) -> Question:
         # Only the nulls matter, so the values need not be copied into pandas.
-        same_nulls = computed(values[self.column.name], pl.when(VALUE.is_not_null()).then(pl.lit(1, pl.Float32)))
-        return Question.about(same_nulls, NOT_NULL)
+        filled = values[self.column.name].is_not_null()
+        return Question.about_few(filled if filled.all() else only(filled, filled), NOT_NULL)
 
     def stock(self) -> Stock:
         return Stock(self.on_source(NOT_NULL))

@@ -42,9 +42,18 @@ class Chunk:
         """The positions of a field that have no typed value to judge."""
         return field.unread if field.level.indexes else pl.concat([field.unread, self.records.malformed])
 
-    def table(self, columns: Sequence[str]) -> pa.Table:
-        declared = {name: published(self.fields[name], self.undeclared_members) for name in columns}
-        return pa.table(declared | dict(self.undeclared))
+    def without(self, bad: pl.Series, columns: Sequence[str]) -> pa.Table:
+        """The rows to publish."""
+        kept = pl.repeat(True, self.size, eager=True).scatter(bad, False)
+        mask = kept.to_arrow()
+
+        def declared(field: Field) -> pa.Array:
+            if field.parts:
+                return published(field, self.undeclared_members).filter(mask)
+            return field.typed.values.filter(kept).to_arrow()
+
+        undeclared = {name: array.filter(mask) for name, array in self.undeclared.items()}
+        return pa.table({name: declared(self.fields[name]) for name in columns} | undeclared)
 
 
 class Batch:

@@ -15,6 +15,7 @@ import polars as pl
 from airflow_contracts.sources.files import SourceFile
 from airflow_contracts.sources.header import HEAD_BYTES, find_header
 from airflow_contracts.sources.records import (
+    CHUNK_BYTES,
     CHUNK_CELLS,
     CHUNK_ROWS,
     MAX_RECORD_BYTES,
@@ -38,7 +39,9 @@ class DelimitedReader:
     def __init__(self, file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> None:
         self._text = TextFile(file, dialect.encoding)
         self._dialect = dialect
-        self._grammar, row, self._start = find_header(self._text.head(HEAD_BYTES), dialect, declared)
+        head = self._text.head(HEAD_BYTES)
+        self._grammar, row, self._start = find_header(head, dialect, declared)
+        self._row_bytes = len(head) // (head.count("\n") or head.count("\r") or 1) + 1
         self._names = row.names(declared)
         self._width = row.width
         self._records_read = 0
@@ -83,21 +86,20 @@ class DelimitedReader:
                 return None
             if any(column.null_count() < frame.height for column in columns[named:]):
                 return None
-            columns = [column.fill_null("") for column in _without_blank_rows(columns[:named])]
+            columns = _without_blank_rows(columns[:named])
             return _as_records({self._names[at]: columns[at] for at in wanted}, len(columns[0]), self._dialect), end
         return None
 
     def _irregular(self, block: bytes, wanted: list[int], *, last: bool) -> tuple[Records, int]:
         end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
-        text = block[:end].decode()
-        if '"' in text:
-            lines = self._grammar.records(text)
+        if b'"' in (body := block[:end]):
+            lines = self._grammar.records(body.decode())
             if not last:
                 end -= len(lines[-1].encode())
                 lines = lines.head(-1)
-            lines = lines.str.strip_chars_end("\r\n")
         else:
-            lines = self._grammar.lines(text)
+            lines = self._grammar.lines(body)
+        lines = lines.str.strip_chars_end("\r\n")
         if (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
             raise too_long()
         check_width(self._grammar.most_cells(lines.filter(lines.str.len_bytes() > HEAD_BYTES)))
@@ -110,12 +112,13 @@ class DelimitedReader:
         return cells_as_records(self._grammar.cells(lines), lines, self._names, wanted, self._dialect), end
 
     def _pieces(self, chunk_bytes: int) -> Iterator[bytes]:
-        """Cut further where cells are short, since each takes memory of its own."""
-        for piece in self._text.pieces(min(chunk_bytes, MAX_RECORD_BYTES // 2), self._start):
+        """Cut further where cells are shorter than at the top, since each takes memory of its own."""
+        usual = self._row_bytes * min(CHUNK_ROWS, CHUNK_CELLS // self._width)
+        for piece in self._text.pieces(min(chunk_bytes, CHUNK_BYTES, usual), self._start):
             sample = piece[::_STRIDE]
             rows = (sample.count(b"\n") or sample.count(b"\r")) * _STRIDE
             cells = max(rows * self._width, sample.count(self._grammar.delimiter.encode()) * _STRIDE)
-            size = math.ceil(len(piece) / math.ceil(max(1, rows / CHUNK_ROWS, cells / CHUNK_CELLS)))
+            size = math.ceil(len(piece) / math.ceil(max(1, rows / CHUNK_ROWS / 2, cells / CHUNK_CELLS / 2)))
             for start in range(0, len(piece), size):
                 yield piece[start : start + size]
 
@@ -138,7 +141,7 @@ def cells_as_records(
 
 def _as_records(columns: dict[str, pl.Series], size: int, dialect: Dialect) -> Records:
     def received(positions: pl.Series) -> pl.Series:
-        cells = pl.DataFrame({name: column.gather(positions) for name, column in columns.items()})
+        cells = pl.DataFrame({name: column.gather(positions).fill_null("") for name, column in columns.items()})
         return cells.to_struct("").struct.json_encode()
 
     return Records(size, {name: TextCells(column, dialect) for name, column in columns.items()}, received)
@@ -172,8 +175,9 @@ def _without_blank_rows(columns: list[pl.Series]) -> list[pl.Series]:
     def empty(cells: pl.Series) -> pl.Series:
         return (cells.str.strip_chars() == "").fill_null(True)
 
-    blank = empty(columns[0]).arg_true()
-    for column in columns[1:]:
+    # Comparing looks only at a text's first bytes, and rules out all that begins with a visible ASCII character.
+    blank = ((columns[0] < "!") | (columns[0] > "~")).fill_null(True).arg_true()
+    for column in columns:
         if len(blank):
             blank = blank.filter(empty(column.gather(blank)))
     if not len(blank):

@@ -6,7 +6,9 @@ as written. If such a cell spans lines, a quote was never closed and has swallow
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from airflow_contracts.values.series import VALUE, computed, only
 
@@ -48,9 +50,14 @@ class Grammar:
         return pl.concat([*found, *last])
 
     @staticmethod
-    def lines(text: str) -> pl.Series:
-        """The records of a text that has no quotes."""
-        return _only_list(pl.Series([text.replace("\r", "\n")]).str.split("\n"))
+    def lines(data: bytes) -> pl.Series:
+        """The records of UTF-8 text that has no quotes, each with its line end."""
+        if not data.isascii():
+            data.decode()
+        codes = np.frombuffer(data, np.uint8)
+        is_end = (codes == ord("\n")) | (codes == ord("\r")) if b"\r" in data else codes == ord("\n")
+        offsets = np.concatenate([[0], np.flatnonzero(is_end) + 1])
+        return pl.Series("", pa.LargeStringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, data))))
 
     def unclosed(self, records: pl.Series) -> pl.Series:
         quoted = only(records, records.str.contains('"', literal=True))

@@ -1,13 +1,16 @@
 """JSON Lines. Numbers are kept as written, so that none passes through a float."""
 
 from collections.abc import Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 
 import polars as pl
 
 from airflow_contracts.sources.files import SourceFile
+from airflow_contracts.sources.grammar import Grammar
+from airflow_contracts.sources.json_flat import cells_of, tokens_like
 from airflow_contracts.sources.records import (
     CHUNK_CELLS,
+    CHUNK_ROWS,
     MAX_RECORD_BYTES,
     Header,
     Records,
@@ -18,8 +21,11 @@ from airflow_contracts.sources.records import (
 from airflow_contracts.sources.text import TextFile
 from airflow_contracts.values.cells import json_strings
 from airflow_contracts.values.column import Dialect, folded
-from airflow_contracts.values.json import Parsed, json_cells, parse_json
+from airflow_contracts.values.json import JsonCells, Parsed, json_cells, parse_json
 
+WORTH_A_PATTERN = 200
+_FORMS = 6
+_PIECE_BYTES = 24 * 1024 * 1024
 PYTHON_OVERHEAD = 4
 """Parsed records are Python objects, so a chunk holds this many times fewer bytes."""
 
@@ -33,19 +39,51 @@ class JsonLinesReader:
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         pending, empty = b"", True
         with self._text.decoding():
-            for piece in chain(self._text.pieces(chunk_bytes // PYTHON_OVERHEAD + 1), [b"\n"]):
+            for piece in chain(self._text.pieces(min(chunk_bytes, _PIECE_BYTES)), [b"\n"]):
                 block = pending + piece
                 end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
-                lines, pending = block[:end].splitlines(), block[end:]
-                if max(map(len, [pending, *lines])) > MAX_RECORD_BYTES:
+                lines, pending = Grammar.lines(block[:end]).str.strip_chars(" \t\r\n"), block[end:]
+                if len(pending) > MAX_RECORD_BYTES or (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
                     raise too_long()
-                for records in gathered(
-                    (text for line in lines if (text := line.decode().strip(" \t"))), only, len(block)
-                ):
+                lines = lines.filter(lines != "")
+                for start in range(0, len(lines), CHUNK_ROWS):
                     empty = False
-                    yield records
+                    yield from _records(lines.slice(start, CHUNK_ROWS), only, chunk_bytes // PYTHON_OVERHEAD + 1)
         if empty:
             raise UnreadableError("it is empty")
+
+
+def _records(lines: pl.Series, only: str | None, characters: int) -> Iterator[Records]:
+    """Lines of the few commonest forms go the quick way, and the parser has the rest."""
+    left = pl.int_range(len(lines), dtype=pl.UInt32, eager=True)
+    forms: list[tuple[pl.Series, dict[str, pl.Series]]] = []
+    firsts = []
+    for attempt in range(_FORMS):
+        rest = lines.gather(left) if forms else lines
+        if len(rest) > WORTH_A_PATTERN + attempt and (tokens := tokens_like(rest[attempt], rest)):
+            alike = next(iter(tokens.values())).is_not_null()
+            forms.append((left, {folded(name): values for name, values in tokens.items()}))
+            firsts.append(left.filter(alike).head(1))
+            left = left.filter(~alike)
+    # The parser also sees the first line of each form, and so knows every key, in the order of first occurrence.
+    left = pl.concat([left, *firsts]).sort()
+    parsed, *more = islice(gathered(iter(lines.gather(left)), only, characters), 2) if forms else [None]
+    if parsed is None or more or len(parsed.cells) * len(lines) > 2 * CHUNK_CELLS:
+        yield from gathered(iter(lines), only, characters)
+        return
+    cells = {name: _column(folded(name), forms, len(lines)).with_cells(left, few) for name, few in parsed.cells.items()}
+    malformed = left.gather(parsed.malformed)
+    received = lines.clone().scatter(malformed, parsed.received(parsed.malformed))
+    yield Records(len(lines), cells, received.gather, malformed, parsed.flaws)
+
+
+def _column(key: str, forms: list[tuple[pl.Series, dict[str, pl.Series]]], size: int) -> JsonCells:
+    (_, commonest), *others = forms
+    tokens = commonest.get(key, pl.Series(dtype=pl.String).clear(size))
+    for rows, form in others:
+        if key in form:
+            tokens = tokens.scatter(rows, form[key])
+    return cells_of(tokens)
 
 
 def gathered(texts: Iterator[str], only: str | None, characters: int) -> Iterator[Records]:

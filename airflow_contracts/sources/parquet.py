@@ -1,8 +1,10 @@
 """Parquet, a few pages at a time."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,6 +32,7 @@ from airflow_contracts.values.json import MAX_DEPTH
 
 _BUFFER_BYTES = 1024 * 1024
 _PROBE_ROWS = 8
+_PER_SECOND = {"days": 1 / 86_400, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _PANDAS_ROW_LABELS = re.compile(r"__index_level_[0-9]+__")
 
 
@@ -54,8 +57,9 @@ class ParquetReader:
         finer = [name for name in names if self._int96.get(name, "us") != "us"]
         with self._opened("us") as coarse, self._opened("ns") as fine:
             rows = _rows_in(chunk_bytes, coarse, names)
+            groups = _with_newest_time(coarse, names[0]) if only and names and names[0] not in self._int96 else None
             fine_batches = fine.iter_batches(rows, columns=finer, use_threads=False)
-            for batch in coarse.iter_batches(rows, columns=names, use_threads=False):
+            for batch in coarse.iter_batches(rows, groups, names, use_threads=False):
                 batch.validate(full=True)
                 in_nanoseconds = next(fine_batches) if finer else None
                 cells = {name.strip(): ArrowCells.of(self._exact(name, batch, in_nanoseconds)) for name in names}
@@ -111,6 +115,24 @@ def _rows_in(chunk_bytes: int, parquet: pq.ParquetFile, names: list[str]) -> int
     decoded = sum(ArrowCells.of(array).array.nbytes for array in first.columns) / first.num_rows if first else 0
     row_bytes = max(1, decoded, stored / (metadata.num_rows or 1) * len(names) / (metadata.num_columns or 1))
     return max(1, min(CHUNK_ROWS, CHUNK_CELLS // (len(names) or 1), int(chunk_bytes / row_bytes)))
+
+
+def _with_newest_time(parquet: pq.ParquetFile, name: str) -> list[int] | None:
+    """The row groups that can hold a column's newest time, by their statistics. None for all of them."""
+    kind, paths = parquet.schema_arrow.field(name).type, [column.path for column in parquet.schema]
+    if name not in paths or not (pa.types.is_timestamp(kind) or pa.types.is_date32(kind)):
+        return None
+    # A time in the future is ignored, so the groups below it count too. With no zone, it may be up to a day off.
+    present = datetime.now(UTC) - timedelta(days=0 if getattr(kind, "tz", None) else 1)
+    past, others = [], []
+    for index in range(parquet.metadata.num_row_groups):
+        statistics = parquet.metadata.row_group(index).column(paths.index(name)).statistics
+        unit = statistics and json.loads(statistics.logical_type.to_json()).get("timeUnit", "days")
+        if statistics and statistics.has_min_max and statistics.max_raw < present.timestamp() * _PER_SECOND[unit]:
+            past.append((statistics.max_raw, index))
+        else:
+            others.append(index)
+    return sorted([*others, *(index for _, index in sorted(past)[-1:])])
 
 
 def _check_limits(parquet: pq.ParquetFile) -> None:

@@ -13,9 +13,9 @@ from airflow_contracts.values.cells import Cells
 from airflow_contracts.values.column import folded
 from airflow_contracts.values.json import JsonCells
 
-CHUNK_BYTES = 32 * 1024 * 1024
+CHUNK_BYTES = 30 * 1024 * 1024
 CHUNK_CELLS = 4_000_000
-CHUNK_ROWS = 500_000
+CHUNK_ROWS = 270_000
 MAX_RECORD_BYTES = 32 * 1024 * 1024
 MAX_COLUMNS = 10_000
 
@@ -50,7 +50,7 @@ class Reader(Protocol):
     header: Header
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        """All records in order. With ``only``, a folded name, other columns may be left out."""
+        """All records in order. With ``only``, a folded name, only what holds that column's newest time is needed."""
 
 
 def typed_records(size: int, cells: Mapping[str, ArrowCells | JsonCells]) -> Records:

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
+from typing import IO
 
 import pyarrow as pa
 
@@ -19,6 +20,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 _SCAN_BYTES = 1024 * 1024
+_LOOK_BACK = 64 * 1024
 
 
 class TextFile:
@@ -73,9 +75,21 @@ class TextFile:
             try:
                 stream = pa.CompressedInputStream(raw, self._compression) if self._compression else raw
                 stream.read(skip)
-                while piece := stream.read(size):
+                is_cheap_to_seek = self._file.location.is_local and not self._compression
+                while piece := stream.read(_to_line_end(raw, size) if is_cheap_to_seek else size):
                     yield piece
             except SourceError:
                 raise
             except (OSError, pa.ArrowException):
                 raise UnreadableError(f"its {self._compression} data is cut short or damaged. Send it again") from None
+
+
+def _to_line_end(raw: IO[bytes], size: int) -> int:
+    """A size that ends at a line's end, which spares the reader from copying every piece to join the broken line."""
+    if size <= _SCAN_BYTES * 2:
+        return size
+    start = raw.tell()
+    raw.seek(start + size - _LOOK_BACK)
+    end = raw.read(_LOOK_BACK).rfind(b"\n") + 1
+    raw.seek(start)
+    return size - _LOOK_BACK + end

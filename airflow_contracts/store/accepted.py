@@ -10,7 +10,8 @@ from airflow_contracts.locations import Location
 from airflow_contracts.rules.required import Required
 from airflow_contracts.store.layout import create
 
-_PART_BYTES = 16 * 1024 * 1024
+_PART_BYTES = 8 * 1024 * 1024
+_SAMPLE_ROWS = 500
 _NULLABLE_IN_PANDAS = {"int64": "Int64", "uint64": "UInt64", "bool": "boolean"}
 
 
@@ -46,10 +47,19 @@ class AcceptedWriter:
 
     def _write_part(self, number: int, tables: list[pa.Table], schema: pa.Schema) -> None:
         rows = pa.concat_tables([schema.empty_table(), *tables], promote_options="default")
+        rows = rows.replace_schema_metadata(_pandas_metadata(rows.schema, self._never_null))
+        plain = [field.name for field in rows.schema if pa.types.is_primitive(field.type)]
+        # By default every column first tries a dictionary, and keeps statistics, which doubles the time.
+        file = pa.BufferOutputStream()
+        pq.write_table(rows, file, compression="snappy", use_dictionary=_repetitive(rows), write_statistics=plain)
         with create(self._part(number)) as out:
-            pq.write_table(
-                rows.replace_schema_metadata(_pandas_metadata(rows.schema, self._never_null)), out, compression="snappy"
-            )
+            out.write(memoryview(file.getvalue()))
+
+
+def _repetitive(rows: pa.Table) -> list[str]:
+    sample = rows.slice(0, _SAMPLE_ROWS)
+    flat = (f.name for f in rows.schema if pa.types.is_large_string(f.type) or pa.types.is_integer(f.type))
+    return [name for name in flat if len(sample[name].unique()) < _SAMPLE_ROWS / 2]
 
 
 def _pandas_metadata(schema: pa.Schema, never_null: set[str]) -> dict[str, str]:

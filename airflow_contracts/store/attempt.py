@@ -9,7 +9,6 @@ from types import TracebackType
 from typing import IO, Self
 
 import polars as pl
-import pyarrow as pa
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.errors import StoreError, UsageError
@@ -48,7 +47,7 @@ class Attempt:
                 self._folder.fs.rm(self._folder.path, recursive=True)
 
     def write(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:
-        good = _without(chunk.table(list(self._contract.columns)), bad) if self._accepted else None
+        good = chunk.without(bad, list(self._contract.columns)) if self._accepted else None
         for lines in quarantine_lines(chunk, breaches, bad):
             with faults_as(StoreError, f"write to {self._folder}"):
                 self._quarantine = self._quarantine or layout.create(self._folder / layout.QUARANTINE)
@@ -119,7 +118,3 @@ def refuse_anothers_batch(
             f'The batch "{batch}" of {contract} belongs to the task {owner.dag_id}.{owner.task_id}{index}, and '
             "checking it here would supersede that task's result. Give this task its own batch, or leave batch out."
         )
-
-
-def _without(rows: pa.Table, bad: pl.Series) -> pa.Table:
-    return rows.filter(pl.repeat(True, rows.num_rows, eager=True).scatter(bad, False).to_arrow()) if len(bad) else rows

@@ -9,8 +9,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_contracts.values.arrow_types import decoded, json_values, retyped, unpacked
-from airflow_contracts.values.cells import Cells, Typed, faults_between, typed_text
+from airflow_contracts.values.arrow_types import decoded, json_values, retyped, unpacked, with_times_as_text
+from airflow_contracts.values.cells import Cells, Typed, faults_between, json_strings, no_positions, typed_text
 from airflow_contracts.values.column import NUMERIC, PLAIN, TEMPORAL, Column, folded
 from airflow_contracts.values.series import VALUE, computed, only
 from airflow_contracts.values.text import from_text, other_columns
@@ -32,6 +32,8 @@ class ArrowCells:
         if array.type in _TEXT and column.type in ("string", "decimal", *TEMPORAL):
             return typed_text(_series(array), column, PLAIN, delimited=False)
         values = _converted(array, column)
+        if values is not None and values.null_count() == array.null_count:
+            return Typed(values, no_positions(), pl.Series(dtype=pl.String))
         hints = [pl.lit(f"it arrived as {'text' if array.type in _TEXT else _type_name(array.type)}")]
         if values is None:
             values = column.nulls(len(array))
@@ -65,7 +67,12 @@ class ArrowCells:
         return self.array
 
     def as_json(self, positions: pl.Series) -> pl.Series:
-        return pl.Series([_dumped(v) for v in json_values(self.array.take(positions.to_arrow()))], dtype=pl.String)
+        array = self.array.take(positions.to_arrow())
+        if pa.types.is_integer(array.type) or pa.types.is_boolean(array.type):
+            return _series(array.cast(pa.string())).fill_null("null")
+        if array.type in _TEXT or pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
+            return json_strings(_series(with_times_as_text(array)))
+        return pl.Series([_dumped(value) for value in json_values(array)], dtype=pl.String)
 
 
 def _series(array: pa.Array) -> pl.Series:

@@ -56,10 +56,13 @@ def decoded(array: pa.Array) -> pa.Array:
     return array.storage if isinstance(array, pa.ExtensionArray) else array
 
 
+def with_times_as_text(array: pa.Array) -> pa.Array:
+    """As text, times keep their nanoseconds."""
+    return retyped(retyped(array, _in_utc), _as_text)
+
+
 def json_values(array: pa.Array) -> list[Any]:
-    array = decoded(array)
-    # As text, times keep their nanoseconds and the years that Python lacks.
-    return [_json_value(value) for value in retyped(retyped(array, _in_utc), _as_text).to_pylist()]
+    return [_json_value(value) for value in with_times_as_text(decoded(array)).to_pylist()]
 
 
 def _json_value(value: Any) -> Any:

@@ -49,7 +49,7 @@ class JsonCells:
 
     def typed(self, column: Column) -> Typed:
         fitting = self.kinds.is_in(_KINDS_READ[column.type])
-        read = typed_text(only(self.text, fitting), column, PLAIN, delimited=False)
+        read = typed_text(self.text if fitting.all() else only(self.text, fitting), column, PLAIN, delimited=False)
         faults = faults_between(self.text, read.values)
         if len(faults) == len(read.faults):
             return read
@@ -58,6 +58,9 @@ class JsonCells:
 
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
         return opened_json(only(self.text, self.kinds != "text"), self.text, column)
+
+    def with_cells(self, positions: pl.Series, cells: Any) -> "JsonCells":
+        return JsonCells(self.text.scatter(positions, cells.text), self.kinds.scatter(positions, cells.kinds))
 
     def as_json(self, positions: pl.Series) -> pl.Series:
         text = self.text.gather(positions)

@@ -6,6 +6,7 @@ from airflow_contracts.values.column import Column, Dialect
 from airflow_contracts.values.series import VALUE, completed, computed, only
 
 _PARTS = r"^(?<sign>[+-]?)(?<whole>[0-9]*)(?:\.(?<fraction>[0-9]*))?(?:[eE](?<exponent>[+-]?[0-9]{1,4}))?$"
+_NUMERAL = "^[0-9.eE+\u2212-]+$"
 _MAY_BE_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _NONZERO_MANTISSA = r"^[^eE]*[1-9]"
 _LOOKALIKES = {" ": "[ \u00a0\u202f]", "'": "['\u2019]"}
@@ -28,8 +29,11 @@ def numbers(text: pl.Series, _column: Column, dialect: Dialect) -> pl.Series:
     values = completed(
         text.cast(pl.Float64, strict=False), text, lambda rest: _hyphened(rest).cast(pl.Float64, strict=False)
     )
-    vanished = only(text, values == 0).str.contains(_NONZERO_MANTISSA).fill_null(False)
-    return only(values, values.is_finite() & ~vanished)
+    zeros = (values == 0).arg_true()
+    if len(vanished := zeros.filter(text.gather(zeros).str.contains(_NONZERO_MANTISSA))):
+        values = values.scatter(vanished, None)
+    finite = values.is_finite()
+    return values if finite.all() else only(values, finite)
 
 
 def decimals(text: pl.Series, column: Column, dialect: Dialect) -> pl.Series:
@@ -53,6 +57,10 @@ def _plain(text: pl.Series, dialect: Dialect) -> pl.Series:
 
 def _exact(text: pl.Series, precision: int, scale: int) -> pl.Series:
     """Count the significant digits first, because the cast itself would round."""
+    numerals = text.str.contains(_NUMERAL).fill_null(False).arg_true()
+    nothing = pl.Series(dtype=pl.Decimal(precision, scale)).clear(len(text))
+    if not len(numerals):
+        return nothing
     sign, fraction = pl.col("sign"), pl.col("fraction").fill_null("")
     digits = pl.col("whole") + fraction
     trailing_zeros = _length(digits) - _length(digits.str.strip_chars_end("0"))
@@ -65,8 +73,8 @@ def _exact(text: pl.Series, precision: int, scale: int) -> pl.Series:
         .when((digits != "") & fits)
         .then(pl.concat_str(sign, significant, pl.lit("e"), exponent))
     )
-    parts = _hyphened(text).str.extract_groups(_PARTS).struct.unnest()
-    return parts.select(canonical.alias("")).to_series().cast(pl.Decimal(precision, scale), strict=False)
+    parts = _hyphened(text.gather(numerals)).str.extract_groups(_PARTS).struct.unnest()
+    return nothing.scatter(numerals, parts.select(canonical.alias("")).to_series().cast(nothing.dtype, strict=False))
 
 
 def _hyphened(text: pl.Series) -> pl.Series:

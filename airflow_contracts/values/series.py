@@ -5,6 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 VALUE = pl.col("")
+_FEW = 1000
 
 
 def computed(values: pl.Series, expression: pl.Expr) -> pl.Series:
@@ -22,4 +23,11 @@ def completed(values: pl.Series, text: pl.Series, thorough: Callable[[pl.Series]
     if values.null_count() == text.null_count():
         return values
     left = (values.is_null() & text.is_not_null()).arg_true()
-    return values.scatter(left, thorough(text.gather(left)))
+    rest = text.gather(left)
+    # Bad values tend to repeat, and taking one apart is slow.
+    if len(rest) > _FEW and rest.head(_FEW).n_unique() < _FEW / 2:
+        distinct = rest.unique()
+        return values.scatter(
+            left, thorough(distinct).gather(rest.replace_strict(distinct, pl.int_range(len(distinct), eager=True)))
+        )
+    return values.scatter(left, thorough(rest))

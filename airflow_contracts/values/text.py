@@ -7,16 +7,21 @@ import polars as pl
 
 from airflow_contracts.values.column import NUMERIC, TEMPORAL, Column, Dialect, TypeName
 from airflow_contracts.values.numbers import decimals, integers, numbers
-from airflow_contracts.values.series import VALUE, computed
+from airflow_contracts.values.series import VALUE, computed, only
 from airflow_contracts.values.times import times
 
+_NUMERAL = "^[0-9.,'\u2019\\seE+\u2212-]+$"
+_SAMPLE = 1000
 _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
 _NULL_LIKE = ["na", "n/a", "#n/a", "null", "none", "nan", "nat", "nil", "inf", "-inf", "infinity", "-", "\\n"]
 _DATE_LIKE = r"^(?:[0-9]{1,4}[-/. ][0-9A-Za-z]{1,9}[-/. ][0-9]{1,4}|[0-9]{8}|[A-Za-z]{3,9}\.?,? [0-9A-Za-z ,]+[0-9]{4})"
 
 
 def _booleans(text: pl.Series, _column: Column, _dialect: Dialect) -> pl.Series:
-    return text.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
+    distinct = text.unique()
+    meanings = distinct.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
+    true, false = (text.is_in(distinct.filter(meanings == truth).implode()) for truth in (True, False))
+    return only(true, true | false)
 
 
 _READERS: dict[TypeName, Callable[[pl.Series, Column, Dialect], pl.Series]] = {
@@ -39,13 +44,14 @@ def from_text(text: pl.Series, column: Column, dialect: Dialect) -> pl.Series:
 
 def text_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimited: bool) -> pl.Series:
     """For each unreadable text, what would read it. A setting is named only after it was tried."""
-    distinct = text.unique()
+    distinct = text.unique() if text.head(_SAMPLE).n_unique() < _SAMPLE / 2 else text
+    # Every setting is about how digits are written.
+    numerals = only(distinct, distinct.str.contains(_NUMERAL if column.type in NUMERIC else "[0-9]"))
+    others = [(hint, other, dialect) for hint, other in other_columns(column)]
+    others += [(hint, column, other) for hint, other in _other_dialects(column, dialect) if delimited]
     hints = [
-        pl.when(from_text(distinct, other_column, other_dialect).is_not_null()).then(pl.lit(hint))
-        for hint, other_column, other_dialect in (
-            *((hint, other, dialect) for hint, other in other_columns(column)),
-            *((hint, column, other) for hint, other in _other_dialects(column, dialect) if delimited),
-        )
+        pl.when(from_text(numerals, as_column, as_dialect).is_not_null()).then(pl.lit(hint))
+        for hint, as_column, as_dialect in others
     ]
     if column.type in TEMPORAL:
         unread = VALUE.str.contains(_DATE_LIKE) & ~VALUE.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -65,7 +71,7 @@ def text_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimited: 
         serial = VALUE.str.contains(r"^[0-9]{5}(?:\.[0-9]+)?$")
         hints.append(pl.when(serial).then(pl.lit("it may be a spreadsheet's day number: format those cells as dates")))
     found = computed(distinct, pl.coalesce(*hints, pl.when(VALUE.is_null()).then(VALUE)))
-    return text.replace_strict(distinct, found, return_dtype=pl.String)
+    return found if distinct is text else text.replace_strict(distinct, found, return_dtype=pl.String)
 
 
 def other_columns(column: Column) -> Iterator[tuple[str, Column]]:

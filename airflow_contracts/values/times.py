@@ -1,9 +1,12 @@
 """Dates and timestamps. Every source is first reduced to a reading of a clock, and one function places it."""
 
+import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import polars as pl
+import pyarrow as pa
 
 from airflow_contracts.values.column import Column, Dialect
 from airflow_contracts.values.series import completed, only
@@ -16,6 +19,13 @@ _LAST_SECOND_IN_NANOSECONDS = 9_223_372_035
 _YEAR_2100 = 4_102_444_800  # Polars knows no daylight saving from here on
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _PARTS = "year short_year month month_name day hour hour12 half minute second fraction offset".split()
+
+_DATE = r"[0-9]{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
+_CLOCK = r"[T ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,6})?)?"
+_OFFSET = r"(?:Z|[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)"
+_USUAL = re.compile(f"{_DATE}(?:{_CLOCK}{_OFFSET}?)?")
+_ENDS_IN_OFFSET = re.compile(f"{_CLOCK}{_OFFSET}$")
+_SAMPLE = 1000
 
 SECONDS, NANOS, FINER, OFFSET = pl.col("seconds"), pl.col("nanos"), pl.col("finer"), pl.col("offset")
 
@@ -33,6 +43,9 @@ def times(text: pl.Series, column: Column, _dialect: Dialect) -> pl.Series:
 def from_ticks(ticks: pl.Series, unit: str, column: Column, *, utc: bool) -> pl.Series:
     """From seconds or their fractions since 1970, on the UTC clock or on the contract's."""
     per_second = _PER_SECOND[unit]
+    if column.type == "timestamp" and unit == column.unit == "us" and (utc or column.timezone == "UTC"):
+        valid = ticks.is_between(_FIRST_SECOND * per_second, (_LAST_SECOND + 1) * per_second, closed="left")
+        return (ticks if valid.all() else only(ticks, valid)).cast(column.dtype)
     readings = pl.select(
         seconds=pl.lit(ticks) // per_second,
         nanos=pl.lit(ticks) % per_second * (10**9 // per_second),
@@ -68,13 +81,31 @@ def _iso(text: pl.Series, column: Column) -> pl.Series:
 
 
 def _usual(text: pl.Series, column: Column) -> pl.Series:
-    """The two shapes that most files use, without the cost of taking them apart."""
+    """By Arrow's parser, which is many times quicker and accepts nothing that ISO does not. It refuses all for one."""
+    first = next((one for one in text.head(_SAMPLE) if one and _USUAL.fullmatch(one)), None)
+    if first is None or (column.type == "date" and ":" in first):
+        return column.nulls(len(text))
+    utc = bool(_ENDS_IN_OFFSET.search(first))
+    kind = pa.date32() if column.type == "date" else pa.timestamp("us", "UTC" if utc else None)
+    shape = (
+        f"^{_DATE}$" if column.type == "date" else f"^{_DATE}{_CLOCK}{_OFFSET}$" if utc else f"^{_DATE}(?:{_CLOCK})?$"
+    )
+    ticks = _cast(text, kind)
+    if ticks is None:
+        ticks = _cast(only(text, text.str.contains(shape)), kind)
+    if ticks is None:
+        return column.nulls(len(text))
     if column.type == "date":
-        shaped = only(text, text.str.contains(r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}$"))
-        return shaped.str.to_date("%Y-%m-%d", strict=False, cache=False)
-    shaped = only(text, text.str.contains(r"^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-5][0-9]$"))
-    local = shaped.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", strict=False, cache=False)
-    return from_ticks(local.to_physical(), "ms", column, utc=False)
+        return only(ticks, ticks >= _FIRST_SECOND // _DAY).cast(pl.Date)
+    return from_ticks(ticks, "us", column, utc=utc)
+
+
+def _cast(text: pl.Series, kind: pa.DataType) -> pl.Series | None:
+    with suppress(pa.ArrowInvalid):
+        # Arrow words an error for each bad value before it raises one, so the first rows are tried alone.
+        text.head(_SAMPLE).to_arrow().cast(kind)
+        return pl.Series("", text.to_arrow().cast(kind)).to_physical()
+    return None
 
 
 def _readings(text: pl.Series, pattern: str) -> pl.DataFrame:

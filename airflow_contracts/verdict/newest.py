@@ -8,6 +8,7 @@ import polars as pl
 from airflow_contracts.rules.base import Outcome
 from airflow_contracts.rules.freshness import Freshness, Lateness, Reading
 from airflow_contracts.sources.batch import Batch, Chunk
+from airflow_contracts.values.series import only
 from airflow_contracts.values.times import start_of
 from airflow_contracts.wording import counted
 
@@ -30,7 +31,12 @@ class Newest:
     def see(self, chunk: Chunk, bad: pl.Series | None = None) -> None:
         if column := self._promise.column:
             values = chunk.fields[column.name].typed.values
-            self._see(values, values if bad is None or not len(bad) else values.clone().scatter(bad, None))
+            self._see(
+                values,
+                values
+                if bad is None or not len(bad)
+                else only(values, pl.repeat(True, len(values), eager=True).scatter(bad, False)),
+            )
 
     def reading(self) -> Reading:
         ignored = f" (ignored: {counted(self._in_future, 'time')} in the future)" if self._in_future else ""
@@ -48,7 +54,10 @@ class Newest:
         }
 
     def _see(self, values: pl.Series, good: pl.Series) -> None:
-        self._in_future += int(self._is_future(values).sum())
+        future = self._is_future(values)
+        if future.any():
+            self._in_future += int(future.sum())
+            values, good = values.filter(~future), good.filter(~future)
         self.time, self.of_good_rows = self._later(self.time, values), self._later(self.of_good_rows, good)
 
     def _is_future(self, values: pl.Series) -> pl.Series:
@@ -57,8 +66,7 @@ class Newest:
         return values.dt.cast_time_unit("us") > self._horizon
 
     def _later(self, known: datetime | None, values: pl.Series) -> datetime | None:
-        future = self._is_future(values)
-        latest = (values.filter(~future) if future.any() else values).max()
+        latest = values.max()
         if not isinstance(latest, date):
             return known
         zone = self._promise.timezone

@@ -1,0 +1,1 @@
+"""How fast the gate is, and in how much memory. See docs/performance.md."""
