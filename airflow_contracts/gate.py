@@ -13,7 +13,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.engine.rows import Occurrences
 from airflow_contracts.engine.rows import Rows as EngineRows
 from airflow_contracts.errors import UsageError
-from airflow_contracts.overlap import read_ahead, sharing_the_interpreter, write_behind
+from airflow_contracts.overlap import read_ahead, sharing_the_interpreter, without_collection, write_behind
 from airflow_contracts.report import Mode, Origin, Report, Rows, RuleResult, Verdict
 from airflow_contracts.rules.base import Outcome
 from airflow_contracts.rules.structure import Readable
@@ -31,7 +31,8 @@ from airflow_contracts.verdict.structure import structure_results
 
 Progress = Callable[[int, int], None]
 
-_HEAD_START = 8
+_HEAD_START_COLUMNS = 45
+"""How much is read while GX is imported: nine chunks of five, or two wide ones."""
 
 
 @dataclass(frozen=True)
@@ -143,21 +144,25 @@ def _stopped(structure: dict[str, RuleResult]) -> _Judgement | None:
 def _judge_rows(
     data: Batch, newest: Newest | None, ledger: Ledger, attempt: Attempt | None, progress: Progress | None, size: int
 ) -> dict[str, Outcome]:
+    head_start = min(9, max(2, _HEAD_START_COLUMNS // (len(data.contract.paths) + len(data.undeclared))))
     with (
+        sharing_the_interpreter(),
         closing(Occurrences(data.contract)) as occurrences,
         read_ahead(data.chunks(size)) as chunks,
-        read_ahead(((chunk, _for_engine(chunk, occurrences)) for chunk in chunks), _HEAD_START) as prepared,
-        write_behind() as later,
+        read_ahead(((chunk, _for_engine(chunk, occurrences)) for chunk in chunks), head_start) as prepared,
+        write_behind() as quarantine,
+        write_behind() as accept,
     ):
         # GX takes seconds to import, in which the first chunks are read.
-        with sharing_the_interpreter():
+        with without_collection():
             from airflow_contracts.engine.judge import Judge  # noqa: PLC0415
 
         judge = Judge(data.contract)
         for chunk, rows in prepared:
             breaches, bad = ledger.enter(chunk, judge.failing(rows))
             if attempt:
-                later(partial(attempt.write, chunk, breaches, bad))
+                quarantine(partial(attempt.write_bad, chunk, breaches, bad))
+                accept(partial(attempt.write_good, chunk.without(bad, list(data.contract.columns))))
             if newest:
                 newest.see(chunk, bad)
             if progress:

@@ -13,11 +13,11 @@ T = TypeVar("T")
 
 @contextmanager
 def read_ahead(items: Generator[T, None, None], head_start: int = 1) -> Iterator[Iterator[T]]:
-    """Starts on the first few items at once, and from then on keeps one ahead."""
+    """Starts on the first few items at once, and from then on keeps one or two ahead."""
 
     def following(upcoming: deque[Future[T | None]]) -> Iterator[T]:
         while (item := upcoming.popleft().result()) is not None:
-            if not upcoming:
+            if len(upcoming) < min(2, head_start):
                 upcoming.append(pool.submit(next, items, None))
             yield item
 
@@ -47,13 +47,26 @@ def write_behind() -> Iterator[Callable[[Callable[[], None]], None]]:
 
 @contextmanager
 def sharing_the_interpreter() -> Iterator[None]:
-    """For a long import. The reading threads get the interpreter as soon as they ask, and no garbage is looked for."""
-    was_collecting, interval = gc.isenabled(), sys.getswitchinterval()
-    gc.disable()
-    sys.setswitchinterval(0.0003)
+    """The threads mostly run native code. Between calls, each would otherwise wait 5 ms for the interpreter."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
     try:
         yield
     finally:
         sys.setswitchinterval(interval)
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """For an import that makes a million objects and no garbage, which the collector would go over again and again."""
+    was_collecting, was_frozen = gc.isenabled(), gc.get_freeze_count()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not was_frozen:
+            # Together these move the new objects to the oldest generation without looking at them.
+            gc.freeze()
+            gc.unfreeze()
         if was_collecting:
             gc.enable()

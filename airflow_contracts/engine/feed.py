@@ -23,7 +23,8 @@ class Feed:
     def unexpected(self, questions: Mapping[str, Question]) -> dict[str, pl.Series]:
         """For each rule's question, the positions of the values that GX finds unexpected."""
         named, alike = {}, dict[str, list[str]]()
-        for rule_id, question in _with_shared_bounds(questions).items():
+        questions = _with_shared_bounds(questions)
+        for rule_id, question in questions.items():
             if question.few_values:
                 named[rule_id] = self._by_distinct_values(question, rule_id)
             else:

@@ -1,6 +1,7 @@
 """Bounds on a value, and on the length of a text or an array."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ class Bound:
     strict: bool
     value: pl.Series = field(compare=False, repr=False)
 
-    @property
+    @cached_property
     def stored(self) -> int | float:
         """The number behind the value: days, ticks, or a decimal's digits."""
         stored: int | float = self.value.to_physical().item()

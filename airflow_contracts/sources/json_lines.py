@@ -25,7 +25,7 @@ from airflow_contracts.values.json import JsonCells, Parsed, json_cells, parse_j
 
 WORTH_A_PATTERN = 200
 _FORMS = 6
-_PIECE_BYTES = 24 * 1024 * 1024
+_PIECE_BYTES = 16 * 1024 * 1024
 PYTHON_OVERHEAD = 4
 """Parsed records are Python objects, so a chunk holds this many times fewer bytes."""
 

@@ -14,8 +14,8 @@ from airflow_contracts.values.column import folded
 from airflow_contracts.values.json import JsonCells
 
 CHUNK_BYTES = 30 * 1024 * 1024
-CHUNK_CELLS = 4_000_000
-CHUNK_ROWS = 270_000
+CHUNK_CELLS = 3_000_000
+CHUNK_ROWS = 250_000
 MAX_RECORD_BYTES = 32 * 1024 * 1024
 MAX_COLUMNS = 10_000
 

@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import IO, Self
 
 import polars as pl
+import pyarrow as pa
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.errors import StoreError, UsageError
@@ -46,15 +47,16 @@ class Attempt:
             with suppress(Exception):
                 self._folder.fs.rm(self._folder.path, recursive=True)
 
-    def write(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:
-        good = chunk.without(bad, list(self._contract.columns)) if self._accepted else None
+    def write_bad(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:
         for lines in quarantine_lines(chunk, breaches, bad):
             with faults_as(StoreError, f"write to {self._folder}"):
                 self._quarantine = self._quarantine or layout.create(self._folder / layout.QUARANTINE)
                 self._quarantine.write(lines)
+
+    def write_good(self, rows: pa.Table) -> None:
         if self._accepted:
             with faults_as(StoreError, f"write to {self._folder}"):
-                self._accepted.write(good)
+                self._accepted.write(rows)
 
     def commit(self, report: Report, batch: Batch) -> Report:
         quarantined = bool(report.rows and report.rows.quarantined)

@@ -8,7 +8,7 @@ import polars as pl
 from airflow_contracts.sources.batch import Chunk
 from airflow_contracts.verdict.ledger import Breach
 
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 25_000
 
 
 def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[bytes]:
