@@ -8,8 +8,11 @@ if TYPE_CHECKING:
     from airflow_contracts.errors import ContractError, GateError, SourceError, StoreError, UsageError
     from airflow_contracts.gate import check
     from airflow_contracts.operators.gate import ContractGateOperator
+    from airflow_contracts.operators.purge import ContractPurgeOperator
     from airflow_contracts.operators.quarantine import QuarantineOperator
+    from airflow_contracts.operators.replay import ReleaseOperator, ReplayOperator
     from airflow_contracts.operators.watchdog import watchdog_dag
+    from airflow_contracts.replaying import release, replay
     from airflow_contracts.report import Report
     from airflow_contracts.sensors.freshness import ContractFreshnessSensor
     from airflow_contracts.source import File
@@ -21,15 +24,20 @@ __all__ = [
     "ContractError",
     "ContractFreshnessSensor",
     "ContractGateOperator",
+    "ContractPurgeOperator",
     "File",
     "GateError",
     "QuarantineOperator",
+    "ReleaseOperator",
+    "ReplayOperator",
     "Report",
     "SourceError",
     "StoreError",
     "UsageError",
     "check",
     "load_contract",
+    "release",
+    "replay",
     "watchdog_dag",
 ]
 
@@ -39,15 +47,20 @@ _MODULES = {
     "ContractError": "errors",
     "ContractFreshnessSensor": "sensors.freshness",
     "ContractGateOperator": "operators.gate",
+    "ContractPurgeOperator": "operators.purge",
     "File": "source",
     "GateError": "errors",
     "QuarantineOperator": "operators.quarantine",
+    "ReleaseOperator": "operators.replay",
+    "ReplayOperator": "operators.replay",
     "Report": "report",
     "SourceError": "errors",
     "StoreError": "errors",
     "UsageError": "errors",
     "check": "gate",
     "load_contract": "contract",
+    "release": "replaying",
+    "replay": "replaying",
     "watchdog_dag": "operators.watchdog",
 }
 

@@ -13,11 +13,11 @@ T = TypeVar("T")
 
 @contextmanager
 def read_ahead(items: Generator[T, None, None], head_start: int = 1) -> Iterator[Iterator[T]]:
-    """Starts on the first few items at once, and from then on keeps one or two ahead."""
+    """Starts on the first few items at once, and from then on keeps one ahead."""
 
     def following(upcoming: deque[Future[T | None]]) -> Iterator[T]:
         while (item := upcoming.popleft().result()) is not None:
-            if len(upcoming) < min(2, head_start):
+            if not upcoming:
                 upcoming.append(pool.submit(next, items, None))
             yield item
 

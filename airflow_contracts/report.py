@@ -24,6 +24,7 @@ class Sample:
 class RuleResult:
     id: str
     column: str | None
+    kind: Literal["schema", "business"]
     severity: Literal["block", "warn"]
     status: Literal["passed", "failed", "not_run"]
     count: int
@@ -53,6 +54,14 @@ class Origin:
     map_index: int = -1
 
 
+@dataclass(frozen=True)
+class Action:
+    kind: Literal["replay", "release"]
+    id: str
+    by: str | None = None
+    reason: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     format: int = FORMAT
@@ -61,10 +70,11 @@ class Report:
     owner: str
     consumers: tuple[str, ...]
     batch: str
+    attempt: str
     verdict: Verdict
     summary: str
     """Why the verdict is what it is, in a sentence."""
-    mode: Mode
+    mode: Mode = "enforce"
     rows: Rows | None
     rules: tuple[RuleResult, ...] = field(repr=False)
     accepted: str | None = None
@@ -81,6 +91,8 @@ class Report:
     as_of: str
     checked_at: str
     origin: Origin | None = None
+    action: Action | None = None
+    """Where this is the report of a replay or a release, and not of a check."""
 
     @property
     def failures(self) -> list[RuleResult]:
@@ -115,6 +127,7 @@ class Report:
             "sources": tuple(data["sources"]),
             "rows": data["rows"] and Rows(**data["rows"]),
             "origin": data["origin"] and Origin(**data["origin"]),
+            "action": data["action"] and Action(**data["action"]),
             "rules": tuple(
                 RuleResult(**rule | {"samples": tuple(Sample(**sample) for sample in rule["samples"])})
                 for rule in data["rules"]

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from airflow_contracts.alerts.events import Kind
 from airflow_contracts.contract import Contract
-from airflow_contracts.store.history import current_reports
+from airflow_contracts.store.history import current_batches, published_reports
 from airflow_contracts.store.layout import Store
 
 
@@ -13,10 +13,10 @@ def watch(contract: Contract, store: Store, now: datetime, missed_since: datetim
     promise = contract.freshness
     if promise is None or contract.only_warns(promise):
         return None
-    published = current_reports(store, contract.name, "passed", "partial")
+    published = published_reports(store, contract.name)
     report = next((report for report in published if report.rows and report.rows.accepted), None)
     if report is None:
-        if next(current_reports(store, contract.name, "observed"), None):
+        if next(current_batches(store.contract_folder(contract.name), "observed"), None):
             return None
         # A contract that was deployed a minute ago pages nobody: it has its max_age to publish.
         overdue = missed_since is not None and promise.age(missed_since, now) > promise.max_age

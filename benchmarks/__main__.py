@@ -1,5 +1,6 @@
 """python -m benchmarks [PART...], from the project's root. The part `huge` runs only when it is named."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -119,6 +120,8 @@ def start() -> None:
     show("sensor on Parquet", best(*sensor, source, AS_OF), best(*sensor, orders(4) / "orders.csv", AS_OF), "four rows")
 
 
+# An installed package has its bytecode, as the peers do.
+compileall.compile_dir("airflow_contracts", quiet=1)
 PARTS = {part.__name__: part for part in (peers, shapes, dirty, scale, start, huge)}
 for name in sys.argv[1:] or list(PARTS)[:-1]:
     PARTS[name]() if name in PARTS else sys.exit(f"Choose from: {', '.join(PARTS)}.")

@@ -42,6 +42,16 @@ def run_batch(airflow: LocalAirflow, kind: str) -> tuple[str, ...]:
     return states
 
 
+def repair_a_row(airflow: LocalAirflow) -> str:
+    """Export the partly bad batch's rows, mend the negative total, and replay them into the warehouse."""
+    console.print("Repairing a row of the partly_bad batch, and running daily_orders_replay...")
+    batch, rows = f"daily_orders/gate/{BATCHES['partly_bad'][0]}T09:00:00+00:00", HOME / "rows.csv"
+    airflow.run("contracts", "quarantine", "export", "daily_orders", "--batch", batch, "--output", str(rows))
+    rows.write_bytes(rows.read_bytes().replace(b"'-5000", b"5000"))
+    airflow.run("dags", "test", "daily_orders_replay", "--conf", json.dumps({"batch": batch, "fixed": str(rows)}))
+    return airflow.run("contracts", "quarantine", "show", "daily_orders", "--batch", batch).stdout
+
+
 def show(title: str, headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
     table = Table(*headings, title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
@@ -49,7 +59,7 @@ def show(title: str, headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> 
     console.print(table)
 
 
-def show_results(states: dict[str, tuple[str, ...]], inbox: Inbox) -> None:
+def show_results(states: dict[str, tuple[str, ...]], inbox: Inbox, after_replay: str) -> None:
     store = HOME / "contracts-store"
     reports = {
         report["as_of"][:10]: report for report in map(json.loads, map(Path.read_text, store.rglob("report.json")))
@@ -58,9 +68,16 @@ def show_results(states: dict[str, tuple[str, ...]], inbox: Inbox) -> None:
     console.print()
     show("Verdicts and task states", ("Batch", "Verdict", *TASKS), verdicts)
 
-    records = [json.loads(line) for file in store.rglob("quarantine.jsonl") for line in file.read_text().splitlines()]
+    records = [
+        json.loads(line)
+        for file in store.glob("*/batches/*/*/quarantine.jsonl")
+        for line in file.read_text().splitlines()
+    ]
     rows = [(str(r["row"]), r["data"]["order_id"], "; ".join(why["message"] for why in r["reasons"])) for r in records]
     show("Quarantined rows", ("Row", "order_id", "Reasons"), rows)
+
+    console.print("After row 7 was repaired and replayed", style="bold")
+    console.print(after_replay)
 
     for number, mail in enumerate(inbox.mail, 1):
         (HOME / f"mail-{number}.html").write_text(html_of(mail), encoding="utf-8")
@@ -82,7 +99,8 @@ def main() -> None:
         console.print("Setting up Airflow in .demo...")
         airflow.run("db", "migrate")
         states = {kind: run_batch(airflow, kind) for kind in BATCHES}
-    show_results(states, inbox)
+        after_replay = repair_a_row(airflow)
+    show_results(states, inbox, after_replay)
 
 
 main()

@@ -1,9 +1,11 @@
-"""A real HTTP server on loopback that stands in for Slack, PagerDuty and a webhook."""
+"""Real servers on loopback: one that stands in for Slack, PagerDuty and a webhook, and one for S3."""
 
 import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -31,3 +33,19 @@ def http_server():
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@contextmanager
+def s3_server():
+    """Gives an Airflow connection to it. It has the bucket "data"."""
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    url = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    httpx.put(f"{url}/data", trust_env=False).raise_for_status()
+    extra = {"endpoint_url": url, "region_name": "us-east-1"}
+    try:
+        yield {"conn_type": "aws", "login": "testing", "password": "testing", "extra": extra}
+    finally:
+        server.stop()

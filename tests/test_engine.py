@@ -83,9 +83,11 @@ def test_many_ranges_are_judged_together_and_exactly():
     assert broken == {2: {"big"}, 3: {"c1", "c4"}, 4: {"c3"}, 5: {"c2", "c3", "c4"}, 6: {"c0", "c1", "c4"}}
 
 
-def test_repeats_are_found_as_the_index_grows_and_merges():
+@pytest.mark.parametrize("spread", [50, 3000, 90_000])
+def test_repeats_are_found_as_the_index_grows_and_merges(spread):
     index, random = seen.SeenKeys(), np.random.default_rng(7)
-    keys = pl.Series(random.integers(0, 90_000, 60_000))
+    keys = pl.Series(np.arange(60_000) + random.integers(0, spread, 60_000))
+    keys = keys.scatter([40_000, 50_000], [keys[30_000], keys[7]])
     found = pl.concat(index.occurrences([keys.slice(start, 1500)]) for start in range(0, len(keys), 1500))
     index.close()
     assert (found == 1).equals(keys.is_first_distinct())

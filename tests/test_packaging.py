@@ -39,4 +39,5 @@ def test_the_demo_runs_the_example_dag_to_the_end():
     assert "total is outside 0 to 50000000" in out
     assert out.count("checkout@example.com") == 3
     assert out.count("finance@example.com") == 2
-    assert "197 good rows" in out
+    assert "Released 1 of 3 quarantined rows" in out
+    assert "198 good rows" in out

@@ -46,8 +46,9 @@ def test_the_report_is_written_last(run, monkeypatch):
     written, real = [], LocalFileSystem._open
 
     def noting(self, path, mode="rb", **options):
+        file = real(self, path, mode, **options)
         written.extend([Path(path).name] * ("w" in mode))
-        return real(self, path, mode, **options)
+        return file
 
     monkeypatch.setattr(LocalFileSystem, "_open", noting)
     run(PARTIAL)
@@ -56,6 +57,7 @@ def test_the_report_is_written_last(run, monkeypatch):
         "contract.yaml",
         "quarantine.jsonl",
         "part-000000.parquet",
+        "sources.json",
         "report.json",
     ]
     assert len(history) == 1
@@ -65,20 +67,20 @@ def test_a_failed_batch_keeps_its_source_and_no_accepted_rows(run, store, monkey
     monkeypatch.setattr(accepted, "_PART_BYTES", 1)
     report = run(BAD, chunk_bytes=6)
     assert Path(report.held_source, "in.csv").read_bytes() == BAD.encode()
-    assert files_in(store) == ["contract.yaml", "in.csv", "quarantine.jsonl", "report.json"]
+    assert files_in(store) == ["contract.yaml", "in.csv", "quarantine.jsonl", "report.json", "sources.json"]
 
 
 def test_a_file_that_breaks_late_leaves_only_its_copy(run, store):
     report = run(PARTIAL.encode() * 100_000 + b"\xff", chunk_bytes=2**19)
     assert (report.verdict, report.rows) == ("failed", None)
     assert "line 300,001" in report.summary
-    assert files_in(store) == ["contract.yaml", "in.csv", "report.json"]
+    assert files_in(store) == ["contract.yaml", "in.csv", "report.json", "sources.json"]
 
 
 def test_observing_keeps_the_bad_rows_and_publishes_nothing(run, store):
     report = run(PARTIAL, mode="observe")
     assert (report.verdict, report.accepted) == ("partial", None)
-    assert files_in(store) == ["contract.yaml", "quarantine.jsonl", "report.json"]
+    assert files_in(store) == ["contract.yaml", "quarantine.jsonl", "report.json", "sources.json"]
 
 
 def test_checking_again_supersedes_and_deletes_nothing(run, store):

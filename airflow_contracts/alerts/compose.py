@@ -11,7 +11,7 @@ from airflow_contracts.alerts.incident import BACKFILL_ALERTS, Incident, Occasio
 from airflow_contracts.alerts.message import Finding, Message, State
 from airflow_contracts.alerts.recipients import Recipient
 from airflow_contracts.report import RuleResult
-from airflow_contracts.store.history import current_reports, last_published
+from airflow_contracts.store.history import published_reports, unresolved_batches
 from airflow_contracts.store.layout import Store
 from airflow_contracts.wording import counted, listed, moment, printable, shortened
 
@@ -123,7 +123,14 @@ class Composer:
         if self.store is None:
             return None
         report = self.event.report
-        last = last_published(self.store, self.event.subject.name, other_than=report.batch if report else None)
+        last = next(
+            (
+                r
+                for r in published_reports(self.store, self.event.subject.name)
+                if not report or r.batch != report.batch
+            ),
+            None,
+        )
         if last is None:
             return "none yet"
         return f"{last.batch} ({last.verdict}, as of {moment(datetime.fromisoformat(last.as_of))})"
@@ -132,7 +139,7 @@ class Composer:
     def _in_quarantine(self) -> int | None:
         if self.store is None:
             return None
-        return sum(1 for _ in current_reports(self.store, self.event.subject.name, "partial", "failed"))
+        return sum(1 for _ in unresolved_batches(self.store.contract_folder(self.event.subject.name)))
 
     def _commands(self) -> tuple[tuple[str, str], ...]:
         event, origin = self.event, self.event.origin
@@ -142,7 +149,16 @@ class Composer:
             step = (f"{when}, run it again", ["dags", "clear", origin.dag_id, "--run-id", origin.run_id, "--yes"])
         else:
             step = ("See whether its DAG is paused", ["dags", "list", "--columns", "dag_id,is_paused"])
-        steps = (step, ("To silence this meanwhile", mute))
+        steps = [step, ("To silence this meanwhile", mute)]
+        if (report := event.report) and report.quarantine:
+            of_batch = [event.subject.file, "--batch", report.batch]
+            # Running a partial batch again would publish its good rows a second time.
+            if report.accepted:
+                steps[0] = (
+                    "To repair them for a replay",
+                    ["contracts", "quarantine", "export", *of_batch, "-o", "rows.csv"],
+                )
+            steps.insert(0, ("To see the bad rows", ["contracts", "quarantine", "show", *of_batch]))
         return tuple((label, printable(shlex.join(["airflow", *words]))) for label, words in steps)
 
     def _footnote(self, state: State) -> str:

@@ -144,6 +144,10 @@ class _Dispatch:
 
         return versioned.change(_folder(self._store, self._event), on_stored) if self._store else edit(self._unstored)
 
+    def _is_known(self, recipient: str) -> bool:
+        """While teams.yaml is broken its routes are not gone, nor are the notifiers of a task that is not this one."""
+        return bool(self._teams_problem) or recipient in self._recipients or recipient.startswith("notifier")
+
     def _audible(self, letter: Letter) -> bool:
         return letter.message.state == "recovered" or bool(unmuted(letter.rules, self._mutes))
 
@@ -154,10 +158,8 @@ class _Dispatch:
         """Gives the reasons for staying quiet."""
         event, incident, recipients = self._event, case.incident, list(self._recipients.values())
         incident.record(event, self._now)
-        # While teams.yaml is broken, its routes are unknown and not gone, so nobody is forgotten.
-        if not self._teams_problem:
-            case.outbox.keep_only(self._recipients)
-        for recipient in incident.recoveries(event, self._now, recipients, forget_others=not self._teams_problem):
+        case.outbox.keep_only(self._is_known)
+        for recipient in incident.recoveries(event, self._now, recipients, is_known=self._is_known):
             case.outbox.drop(recipient, lambda letter: not self._audible(letter))
             self._post(case, "recovered", recipient)
         owed = {r: occasion for r in recipients if (occasion := incident.owed(event, self._rules, r, self._now))}

@@ -1,6 +1,6 @@
 """Decides who is owed which message. It does no I/O, and is given the time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
@@ -72,7 +72,7 @@ class Incident:
             self.failures.append(latest)
 
     def recoveries(
-        self, event: Event, now: datetime, recipients: Sequence[Recipient], *, forget_others: bool
+        self, event: Event, now: datetime, recipients: Sequence[Recipient], *, is_known: Callable[[str], bool]
     ) -> list[Recipient]:
         """Those who were told of trouble that is now too small to concern them. They are then forgotten."""
         relieved = [r for r in recipients if r.key in self.told and self.level < r.threshold]
@@ -80,8 +80,8 @@ class Incident:
             # The notice counts what is in quarantine, and so tells the owner what the backfill left.
             relieved += [r for r in recipients if r.threshold == Level.DEGRADED and r not in relieved]
             self.unannounced = False
-        known = {r.key for r in recipients} if forget_others else self.told.keys()
-        self.told = {key: told for key, told in self.told.items() if key in known - {r.key for r in relieved}}
+        ended = {recipient.key for recipient in relieved}
+        self.told = {key: told for key, told in self.told.items() if is_known(key) and key not in ended}
         for told in self.told.values():
             told.level = min(told.level, self.level)
         return relieved

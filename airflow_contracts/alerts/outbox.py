@@ -42,8 +42,8 @@ class Outbox:
     def drop(self, recipient: Recipient, unwanted: Callable[[Letter], bool]) -> None:
         self.letters = [letter for letter in self.letters if letter.recipient != recipient.key or not unwanted(letter)]
 
-    def keep_only(self, recipients: Collection[str]) -> None:
-        self.letters = [letter for letter in self.letters if letter.recipient in recipients]
+    def keep_only(self, is_known: Callable[[str], bool]) -> None:
+        self.letters = [letter for letter in self.letters if is_known(letter.recipient)]
 
     def take(self, now: datetime, wanted: Callable[[Letter], bool]) -> list[Letter]:
         """The first letter for each recipient, so that an alert and its recovery cannot overtake each other."""

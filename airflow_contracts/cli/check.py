@@ -1,6 +1,5 @@
 """``check``: judge a batch."""
 
-import gc
 from typing import Annotated
 
 import typer
@@ -22,7 +21,7 @@ def check(
 ) -> None:
     """Check a batch against its contract. Without --store, nothing is written."""
     from airflow_contracts import gate
-    from airflow_contracts.cli.terminal import print_report, progress_bar
+    from airflow_contracts.cli.terminal import progress_bar
 
     where = shared.surroundings(context)
     loaded = where.contract(contract)
@@ -31,10 +30,4 @@ def check(
         report = gate.check(
             loaded, source, store=store, batch=batch, as_of=as_of, locate=where.locate, progress=progress
         )
-    # Spares the interpreter a last walk over all of GX's objects as it exits.
-    gc.freeze()
-    if as_json:
-        shared.print_json(report.to_dict())
-    else:
-        print_report(report)
-    raise typer.Exit(shared.FAILED if report.verdict == "failed" else 0)
+    shared.finish(report, as_json)

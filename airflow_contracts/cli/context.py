@@ -1,11 +1,12 @@
 """What the commands share: where they run, and how they print and fail."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -15,6 +16,8 @@ from airflow_contracts.source import File
 if TYPE_CHECKING:
     from airflow_contracts.contract import Contract
     from airflow_contracts.locations import Location, Locator
+    from airflow_contracts.report import Report
+    from airflow_contracts.store.batches import StoredBatch
     from airflow_contracts.store.layout import Store
 
 FAILED, COULD_NOT_CHECK = 1, 2
@@ -32,6 +35,7 @@ ConnectionOption = Annotated[
 StoreOption = Annotated[
     str | None, typer.Option("--store", metavar="DIR", help="The store. `airflow contracts` uses Airflow's by default.")
 ]
+BatchOption = Annotated[str, typer.Option(metavar="ID", help="The batch's id, as `quarantine list` shows it.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -58,6 +62,22 @@ class Surroundings:
             return Store(self.default_store())
         raise UsageError("Name the store with --store, or run this as `airflow contracts`, which knows it.")
 
+    def name_of(self, contract: str) -> str:
+        """The name under which results are stored, also of a contract whose file is broken or gone."""
+        from airflow_contracts.contract import find_contract
+        from airflow_contracts.contract.loader import identity_of
+
+        try:
+            path = find_contract(contract, self.folders)
+        except UsageError:
+            return contract
+        return identity_of(path)[0] or path.stem
+
+    def batch(self, contract: str, batch: str, store: str | None) -> "StoredBatch":
+        from airflow_contracts.store.batches import open_batch
+
+        return open_batch(self.store(store), self.name_of(contract), batch)
+
     def contract(self, name: str) -> "Contract":
         from airflow_contracts.contract import find_contract, load_contract
 
@@ -70,6 +90,18 @@ def surroundings(context: typer.Context) -> Surroundings:
 
 def files(paths: list[str], conn_id: str | None, file_format: str | None, sheet: str | None) -> list[File]:
     return [File(path, conn_id=conn_id, format=file_format, sheet=sheet) for path in paths]
+
+
+def finish(report: "Report", as_json: bool) -> NoReturn:
+    from airflow_contracts.cli.terminal import print_report
+
+    # Spares the interpreter a last walk over all of GX's objects as it exits.
+    gc.freeze()
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        print_report(report)
+    raise typer.Exit(FAILED if report.verdict == "failed" else 0)
 
 
 def print_json(data: Any) -> None:

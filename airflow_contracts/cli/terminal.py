@@ -1,6 +1,6 @@
 """Reports as a person reads them. Users' text is never taken for markup."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -57,6 +57,17 @@ def print_report(report: Report) -> None:
     console.print(f"{statuses.count('passed')} of {counted(len(statuses), 'rule')} passed{not_run}.{titles}")
     for name, path in report.places:
         console.print(printable(f"{name + ':':<13}{path}"), soft_wrap=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """An id is to be copied, so a column called Batch is never wrapped."""
+    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
+    for column in table.columns:
+        column.overflow, column.no_wrap = "fold", column.header == "Batch"
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    if table.rows:
+        _console().print(table)
 
 
 def _samples(rule: RuleResult) -> Text:

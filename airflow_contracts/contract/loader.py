@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import get_args
@@ -31,6 +32,7 @@ from airflow_contracts.document import (
 from airflow_contracts.errors import ContractError
 from airflow_contracts.rules import COLUMN_RULES, CONTRACT_RULES
 from airflow_contracts.rules.base import Declared, Rule
+from airflow_contracts.rules.freshness import read_duration
 from airflow_contracts.rules.keys import PrimaryKey
 from airflow_contracts.rules.required import Required
 from airflow_contracts.rules.structure import ExtraColumns, ExtraPolicy, Present, Readable, Record, Type
@@ -50,6 +52,7 @@ CONTRACT_KEYS = (
     Key("description", TEXT, "What the data is.", indonesian="deskripsi"),
     Key("runbook", TEXT, "The web address of what on-call should do. Alerts link to it."),
     Key("tolerance", {"anyOf": [COUNT, TEXT | {"pattern": _PERCENT}]}, "Rows that may be quarantined: 10, or 1%."),
+    Key("retention", TEXT, "How long a purge leaves stored rows, such as 90d (default 30d)."),
     Key("timezone", TEXT, "The zone of times that carry no offset (default UTC)."),
     Key("extra_columns", {"enum": list(_POLICIES)}, "What to do with columns that the contract lacks."),
     Key("columns", map_of(COLUMN), "It gives each column's type.", indonesian="kolom", needed=True),
@@ -132,6 +135,7 @@ def _read(fields: Fields, text: str) -> Contract:
         description=fields.get("description", Node.text),
         runbook=fields.get("runbook", _web_address),
         tolerance=fields.get("tolerance", _tolerance, Tolerance()),
+        retention=fields.get("retention", read_duration, timedelta(days=30)),
         timezone=timezone,
         extra_columns=policy,
         dialect=fields.get("csv", read_dialect, Dialect()),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import TypeVar
@@ -38,6 +39,7 @@ class Contract:
     description: str | None
     runbook: str | None
     tolerance: Tolerance
+    retention: timedelta
     timezone: str
     extra_columns: ExtraPolicy
     dialect: Dialect

@@ -17,6 +17,7 @@ class Occurrences:
 
     def __init__(self, contract: Contract) -> None:
         self._keys = [(rule, SeenKeys()) for rule in contract.rules_of(KeyRule)]
+        self.columns = {column.name for rule, _ in self._keys for column in rule.columns}
 
     def of(self, values: Values) -> dict[str, pl.Series]:
         return {rule.id: seen.occurrences([values[part.name] for part in rule.columns]) for rule, seen in self._keys}

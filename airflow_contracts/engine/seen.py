@@ -6,6 +6,7 @@ candidates: the keys themselves wait in a temporary file, and are fetched and co
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -28,12 +29,16 @@ def hashes_of(keys: pl.DataFrame) -> Entries:
 @dataclass(frozen=True)
 class _Run:
     first_row: int
+    end_row: int
     entries: Entries
+    highest: Any
+    """No key in it has a greater first part."""
 
 
 class SeenKeys:
     def __init__(self) -> None:
         self._runs: list[_Run] = []
+        self._resting: list[_Run] = []
         self._bitmap = _Bitmap(0)
         self._shelf = Shelf()
 
@@ -51,9 +56,17 @@ class SeenKeys:
         entries = hashes_of(keys) & ~_ROW
         entries |= np.arange(keys.height, dtype=np.uint64)
         entries = entries[complete]
+        if not len(entries):
+            self._shelf.put(keys)
+            return complete.astype(np.int8)
         entries.sort()
 
-        suspects, earlier = self._suspects(entries)
+        # Keys often rise through a file. A chunk is indexed only once a later one reaches down into its range.
+        lowest, highest = _extremes(keys.to_series())
+        for run in [run for run in self._resting if run.highest >= lowest]:
+            self._remember(run)
+        self._resting = [run for run in self._resting if run.highest < lowest]
+        suspects, earlier = self._suspects(entries, [run for run in self._runs if run.highest >= lowest])
         occurrence = complete.astype(np.int8)
         if len(suspects):
             rows = (entries[suspects] & _ROW).astype(np.int64)
@@ -62,19 +75,19 @@ class SeenKeys:
             key = together.to_series() if together.width == 1 else together.to_struct()
             occurrence[in_order[~key.is_first_distinct().tail(len(rows)).to_numpy()]] = 2
             entries = np.delete(entries, suspects[occurrence[rows] == 2])
-        self._remember(_Run(self._shelf.size, entries), self._shelf.size + keys.height)
+        self._resting.append(_Run(self._shelf.size, self._shelf.size + keys.height, entries, highest))
         self._shelf.put(keys)
         return occurrence
 
-    def _suspects(self, entries: Entries) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def _suspects(self, entries: Entries, runs: list[_Run]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Which entries share a hash with another, and the rows of the earlier keys that they share it with."""
         suspect = np.zeros(len(entries), dtype=np.bool_)
         twins = np.flatnonzero((entries[1:] ^ entries[:-1]) <= _ROW)
         suspect[twins] = suspect[twins + 1] = True
-        possible = self._bitmap.may_hold(entries)
+        possible = self._bitmap.may_hold(entries) if runs else np.empty(0, np.int64)
         hashes = entries[possible] & ~_ROW
         earlier = [np.empty(0, np.int64)]
-        for run in self._runs:
+        for run in runs:
             at, asking = np.searchsorted(run.entries, hashes), np.arange(len(hashes))
             while len(asking):
                 found = run.entries.take(at, mode="clip")
@@ -84,7 +97,7 @@ class SeenKeys:
                 earlier.append((found[same] & _ROW).astype(np.int64) + run.first_row)
         return np.flatnonzero(suspect), np.sort(np.concatenate(earlier))
 
-    def _remember(self, run: _Run, end_row: int) -> None:
+    def _remember(self, run: _Run) -> None:
         if not len(run.entries):
             return
         count = len(run.entries) + sum(len(earlier.entries) for earlier in self._runs)
@@ -93,19 +106,24 @@ class SeenKeys:
             for earlier in self._runs:
                 self._bitmap.add(earlier.entries)
         self._bitmap.add(run.entries)
-        while self._runs and _worth_merging(self._runs[-1], run, end_row):
+        while self._runs and _worth_merging(self._runs[-1], run):
             last = self._runs.pop()
             entries = np.concatenate([last.entries, run.entries])
             entries[len(last.entries) :] += np.uint64(run.first_row - last.first_row)
             entries.sort(kind="stable")
-            run = _Run(last.first_row, entries)
+            run = _Run(last.first_row, run.end_row, entries, max(last.highest, run.highest))
         self._runs.append(run)
 
 
-def _worth_merging(earlier: _Run, later: _Run, end_row: int) -> bool:
+def _extremes(values: pl.Series) -> tuple[Any, Any]:
+    stored = values.to_physical()
+    return stored.min(), stored.max()
+
+
+def _worth_merging(earlier: _Run, later: _Run) -> bool:
     similar = len(earlier.entries) < 1.5 * len(later.entries)
-    fits = len(earlier.entries) + len(later.entries) <= _LONGEST_RUN and end_row - earlier.first_row <= _ROW
-    return bool(similar and fits)
+    fits = len(earlier.entries) + len(later.entries) <= _LONGEST_RUN and later.end_row - earlier.first_row <= _ROW
+    return bool(similar and fits and earlier.end_row <= later.first_row)
 
 
 class _Bitmap:

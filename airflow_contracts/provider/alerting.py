@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from airflow_contracts.provider.base import Notifier
 from airflow_contracts.provider.delivery import Channels
 from airflow_contracts.provider.settings import store_location
 from airflow_contracts.report import Report
+from airflow_contracts.store.batches import find_batch
 from airflow_contracts.store.layout import Store
 
 log = logging.getLogger(__name__)
@@ -34,6 +36,22 @@ class TaskAlerts:
         return self.send(
             self.event(Subject.of(contract), kind_of(report), as_of, report=report, sources=report.sources)
         )
+
+    def resolved(self, contract: Contract, report: Report) -> Result:
+        """Tell the incident of the task that checked a batch what a replay or a release has made of it."""
+        with suppress(GateError):
+            stored = find_batch(Store(store_location(self._executor)), contract.name, report.batch)
+            # With rows still waiting, only the first to publish has news: that data flows again.
+            if (
+                stored
+                and stored.check.origin
+                and report.accepted
+                and (not report.quarantine or len(stored.published) == 1)
+            ):
+                kind: Kind = "partial" if report.quarantine else "good"
+                event = self.event(Subject.of(contract), kind, datetime.fromisoformat(report.as_of), report=report)
+                return self.send(replace(event, origin=stored.check.origin))
+        return Result()
 
     def fault(self, contract: str | Path, as_of: datetime | str | None, error: object) -> Result:
         path = task.likely_path(contract, self._context)

@@ -20,7 +20,14 @@ def as_notifiers(notifiers: Notifier | Sequence[Notifier]) -> list[Notifier]:
     return list(notifiers) if isinstance(notifiers, Sequence) else [notifiers]
 
 
-class ContractTask(BaseOperator):
+class TemplatedFiles(BaseOperator):
+    def render_template(self, content: Any, context: Context, *args: Any, **kwargs: Any) -> Any:
+        # Airflow renders an object in place, and one File is often shared by a sensor and a gate.
+        own = copy.copy(content) if isinstance(content, File) else content
+        return super().render_template(own, context, *args, **kwargs)
+
+
+class ContractTask(TemplatedFiles):
     def __init__(
         self,
         *,
@@ -39,11 +46,6 @@ class ContractTask(BaseOperator):
         self.reached_a_verdict = False
         # Airflow finds another task's output in a source, but not inside a File.
         XComArg.apply_upstream_relationship(self, [vars(file) for file in as_files(source)])
-
-    def render_template(self, content: Any, context: Context, *args: Any, **kwargs: Any) -> Any:
-        # Airflow renders an object in place, and one File is often shared by a sensor and a gate.
-        own = copy.copy(content) if isinstance(content, File) else content
-        return super().render_template(own, context, *args, **kwargs)
 
     def alerts(self, context: Context) -> "TaskAlerts":
         from airflow_contracts.provider.alerting import TaskAlerts

@@ -133,7 +133,7 @@ class Lateness(Rule):
 
 def _promise(fields: Fields, declared: Declared) -> Freshness:
     column = fields.get("column", declared.named)
-    max_age, warn_after = fields.get("max_age", _duration), fields.get("warn_after", _duration)
+    max_age, warn_after = fields.get("max_age", read_duration), fields.get("warn_after", read_duration)
     skip_days = frozenset(fields.get("skip_days", lambda days: days.each(_weekday)) or ())
     holidays = frozenset(fields.get("holidays", lambda days: days.each(_date)) or ())
     if column and column.type not in TEMPORAL:
@@ -154,7 +154,7 @@ def _in_hours(node: Node, declared: Declared) -> Freshness:
     node.refuse(f"{node.label} needs a timestamp column. Add one.")
 
 
-def _duration(node: Node) -> timedelta:
+def read_duration(node: Node) -> timedelta:
     return parse_duration(node.text()) or node.wrong(DURATION_FORMS)
 
 

@@ -13,6 +13,7 @@ ExtraPolicy = Literal["keep", "drop", "block"]
 class Readable(Rule):
     id: ClassVar[str] = "readable"
     sentence: ClassVar[str] = "the source can be read to its end"
+    kind = "schema"
 
     def stock(self) -> Stock:
         return Stock(None, "GX starts from rows that were already read")
@@ -22,6 +23,7 @@ class Readable(Rule):
 class Present(OnColumn):
     needed: bool
     suffix = "present"
+    kind = "schema"
 
     @property
     def sentence(self) -> str:
@@ -43,6 +45,7 @@ class ExtraColumns(Rule):
     declared: tuple[str, ...]
     id: ClassVar[str] = "extra_columns"
     sentence: ClassVar[str] = "the source has only the contract's columns"
+    kind = "schema"
 
     def surplus(self, count: int, names: str) -> str:
         fate = {"keep": " (published unchecked)", "drop": " (not published)", "block": ""}[self.policy]

@@ -5,14 +5,16 @@ import json
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.contract import Contract
+from airflow_contracts.overlap import read_ahead
 from airflow_contracts.sources.formats import opener_of
-from airflow_contracts.sources.part import Part
-from airflow_contracts.sources.records import CHUNK_BYTES, Reader, Records, UnreadableError, check_width
+from airflow_contracts.sources.part import Part, Provenance
+from airflow_contracts.sources.records import CHUNK_BYTES, Header, Reader, Records, UnreadableError, check_width
 from airflow_contracts.values.cells import Cells
 from airflow_contracts.values.column import Column, folded
 from airflow_contracts.values.json import TooSparseError
@@ -38,19 +40,23 @@ class Chunk:
     def values(self) -> dict[str, pl.Series]:
         return {name: field.typed.values for name, field in self.fields.items()}
 
+    def row_numbers(self, positions: pl.Series) -> pl.Series:
+        numbers = self.records.numbers
+        return positions.cast(pl.Int64) + self.first_row if numbers is None else numbers.gather(positions)
+
     def unread(self, field: Field) -> pl.Series:
         """The positions of a field that have no typed value to judge."""
         return field.unread if field.level.indexes else pl.concat([field.unread, self.records.malformed])
 
     def without(self, bad: pl.Series, columns: Sequence[str]) -> pa.Table:
-        """The rows to publish."""
+        """The rows to publish. Declared strings are views, which spares copying them."""
         kept = pl.repeat(True, self.size, eager=True).scatter(bad, False)
         mask = kept.to_arrow()
 
         def declared(field: Field) -> pa.Array:
             if field.parts:
                 return published(field, self.undeclared_members).filter(mask)
-            return field.typed.values.filter(kept).to_arrow()
+            return field.typed.values.filter(kept).to_arrow(compat_level=pl.CompatLevel.newest())
 
         undeclared = {name: array.filter(mask) for name, array in self.undeclared.items()}
         return pa.table({name: declared(self.fields[name]) for name in columns} | undeclared)
@@ -84,8 +90,9 @@ class Batch:
         columns = [column for column in self.contract.columns.values() if only is None or only in column.walk()]
         row = 1
         for file, reader in zip(self.files, self._readers, strict=True):
-            with _naming(file):
-                for records in reader.records(chunk_bytes, folded(columns[0].name) if only else None):
+            parsing = (records for records in reader.records(chunk_bytes, folded(columns[0].name) if only else None))
+            with _naming(file), read_ahead(parsing) as parsed:
+                for records in parsed:
                     yield self._typed(records, row, file, columns)
                     row += records.size
 
@@ -104,6 +111,10 @@ class Batch:
     def confirm_unchanged(self) -> None:
         for file in self.files:
             file.confirm_unchanged()
+
+    def provenance(self) -> list[Provenance]:
+        headers = chain((reader.header for reader in self._readers), repeat(Header(None)))
+        return [header.describing(file.provenance()) for file, header in zip(self.files, headers, strict=False)]
 
     def schema(self) -> pa.Schema:
         """Of the published rows, by what has been read so far."""
@@ -149,7 +160,7 @@ class Batch:
             field.name: _published(by_key.get(folded(field.name)), field.type, records.size)
             for field in self._published_fields()
         }
-        address = file.address if len(self.files) > 1 else None
+        address = file.address if len(self.files) > 1 else records.file
         return Chunk(row, address, records, fields, undeclared, self._published_members())
 
 

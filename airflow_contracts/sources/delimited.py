@@ -32,6 +32,7 @@ from airflow_contracts.values.delimited import TextCells
 from airflow_contracts.values.series import only
 
 _LINES_IN_A_CELL = 100
+_WIDE = 30
 _STRIDE = 1009  # a prime, so that the sample does not fall in step with the lines
 
 
@@ -45,7 +46,7 @@ class DelimitedReader:
         self._names = row.names(declared)
         self._width = row.width
         self._records_read = 0
-        self.header = Header(self._names, row.title_lines)
+        self.header = Header(self._names, row.title_lines, delimiter=self._grammar.delimiter)
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         wanted = [at for at, name in enumerate(self._names) if only is None or folded(name) == only]
@@ -114,7 +115,9 @@ class DelimitedReader:
     def _pieces(self, chunk_bytes: int) -> Iterator[bytes]:
         """Cut further where cells are shorter than at the top, since each takes memory of its own."""
         usual = self._row_bytes * min(CHUNK_ROWS, CHUNK_CELLS // self._width)
-        for piece in self._text.pieces(min(chunk_bytes, CHUNK_BYTES, usual), self._start):
+        # Each column of each chunk has a fixed cost, so only wide files get the largest chunks.
+        most = CHUNK_BYTES if self._width > _WIDE else CHUNK_BYTES // 2
+        for piece in self._text.pieces(min(chunk_bytes, most, usual), self._start):
             sample = piece[::_STRIDE]
             rows = (sample.count(b"\n") or sample.count(b"\r")) * _STRIDE
             cells = max(rows * self._width, sample.count(self._grammar.delimiter.encode()) * _STRIDE)

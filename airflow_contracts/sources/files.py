@@ -10,7 +10,7 @@ from typing import IO, Any
 from airflow_contracts.errors import SourceError
 from airflow_contracts.locations import Location, faults_as
 from airflow_contracts.source import File
-from airflow_contracts.sources.part import Part
+from airflow_contracts.sources.part import Part, Provenance
 
 _CHANGE_MARKS = ("size", "mtime", "ETag", "etag", "generation", "LastModified", "last_modified")
 
@@ -36,6 +36,12 @@ class SourceFile(Part):
         with faults_as(SourceError, f"find when {self.location} was modified"):
             time: datetime = self.location.fs.modified(self.location.path)
         return time.astimezone(UTC)
+
+    def provenance(self) -> Provenance:
+        modified = None
+        with suppress(SourceError):
+            modified = self.modified().isoformat()
+        return Provenance(self.address, self.spec.format, self.spec.sheet, modified)
 
     def arrived(self) -> datetime | None:
         """When it was last touched here. A copy can keep its original's modification time, but not this."""

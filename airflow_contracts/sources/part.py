@@ -1,9 +1,26 @@
-"""One of the things that a batch is made of: a file, or a DataFrame."""
+"""One of the things that a batch is made of: a file, a DataFrame, or stored rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a replay must know of a part, to read its copy or its quarantined rows as they were first read."""
+
+    address: str
+    format: str | None = None
+    sheet: str | None = None
+    modified: str | None = None
+    delimiter: str | None = None
+    """Given where every cell is text."""
+    names: Sequence[str] = ()
+    decimals: Sequence[str] = ()
+    """The columns whose type was decimal."""
 
 
 class Part(ABC):
@@ -13,6 +30,9 @@ class Part(ABC):
     """Whole, for the report and the quarantine."""
     size: int = 0
     bytes_read: int = 0
+
+    def provenance(self) -> Provenance:
+        return Provenance(self.address)
 
     @abstractmethod
     def open(self) -> AbstractContextManager[IO[bytes]]: ...

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import polars as pl
 import pyarrow as pa
 
+from airflow_contracts.sources.part import Provenance
 from airflow_contracts.values.arrow import ArrowCells
 from airflow_contracts.values.cells import Cells
 from airflow_contracts.values.column import folded
@@ -30,6 +31,12 @@ class Header:
     """None where each record names its own columns."""
     title_lines: int = 0
     types: Mapping[str, pa.DataType] = field(default_factory=dict)
+    delimiter: str | None = None
+    """Between the cells of a raw record, where every cell is text."""
+
+    def describing(self, source: Provenance) -> Provenance:
+        decimals = [name for name, kind in self.types.items() if pa.types.is_decimal(kind)]
+        return replace(source, delimiter=self.delimiter, names=self.names or (), decimals=decimals)
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,9 @@ class Records:
     malformed: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))
     flaws: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
     """What is wrong with each malformed record."""
+    numbers: pl.Series | None = None
+    """Their row numbers, and below their file, where they are rows that were stored."""
+    file: str | None = None
 
 
 class Reader(Protocol):

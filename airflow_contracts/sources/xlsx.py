@@ -36,7 +36,7 @@ class XlsxReader:
         self._margin = min(next(at for at, cell in enumerate(line) if cell) for line in row.lines[row.at :] if line)
         self._names = replace(row, lines=list(map(self._without_margin, row.lines))).names(declared)
         self._first_record = row.at + 1
-        self.header = Header(self._names, row.title_lines)
+        self.header = Header(self._names, row.title_lines, delimiter="\t")
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         rows: list[list[str]] = []

@@ -1,5 +1,6 @@
 """Writes the accepted rows as a folder of Parquet files with one schema."""
 
+import base64
 import json
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.locations import Location
 from airflow_contracts.rules.required import Required
 from airflow_contracts.store.layout import create
+from airflow_contracts.values.arrow_types import stored_type
 
 _PART_BYTES = 8 * 1024 * 1024
 _SAMPLE_ROWS = 500
@@ -24,8 +26,8 @@ class AcceptedWriter:
 
     def write(self, rows: pa.Table) -> None:
         self._waiting.append(rows)
-        if sum(table.nbytes for table in self._waiting) >= _PART_BYTES:
-            self._flush(rows.schema)
+        if sum(table.get_total_buffer_size() for table in self._waiting) >= _PART_BYTES:
+            self._flush(_without_views(rows.schema))
 
     def finish(self, schema: pa.Schema) -> None:
         if self._waiting or not self._schemas:
@@ -46,19 +48,34 @@ class AcceptedWriter:
         return self._folder / f"part-{number:06}.parquet"
 
     def _write_part(self, number: int, tables: list[pa.Table], schema: pa.Schema) -> None:
-        rows = pa.concat_tables([schema.empty_table(), *tables], promote_options="default")
-        rows = rows.replace_schema_metadata(_pandas_metadata(rows.schema, self._never_null))
-        plain = [field.name for field in rows.schema if pa.types.is_primitive(field.type)]
+        if len(tables) == 1 and _without_views(tables[0].schema) == schema:
+            (rows,) = tables
+        else:
+            plain = (table.cast(_without_views(table.schema)) for table in tables)
+            rows = pa.concat_tables([schema.empty_table(), *plain], promote_options="default")
+        metadata = _pandas_metadata(schema, self._never_null)
+        # Readers are told of plain strings, since much of Arrow cannot work with views.
+        metadata["ARROW:schema"] = base64.b64encode(schema.with_metadata(metadata).serialize()).decode()
         # By default every column first tries a dictionary, and keeps statistics, which doubles the time.
+        options = {
+            "use_dictionary": _repetitive(rows),
+            "write_statistics": [field.name for field in schema if pa.types.is_primitive(field.type)],
+        }
         file = pa.BufferOutputStream()
-        pq.write_table(rows, file, compression="snappy", use_dictionary=_repetitive(rows), write_statistics=plain)
+        with pq.ParquetWriter(file, rows.schema, compression="snappy", store_schema=False, **options) as writer:
+            writer.write_table(rows)
+            writer.add_key_value_metadata(metadata)
         with create(self._part(number)) as out:
             out.write(memoryview(file.getvalue()))
 
 
+def _without_views(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(field.with_type(stored_type(field.type)) for field in schema)
+
+
 def _repetitive(rows: pa.Table) -> list[str]:
     sample = rows.slice(0, _SAMPLE_ROWS)
-    flat = (f.name for f in rows.schema if pa.types.is_large_string(f.type) or pa.types.is_integer(f.type))
+    flat = (f.name for f in rows.schema if stored_type(f.type) == pa.large_string() or pa.types.is_integer(f.type))
     return [name for name in flat if len(sample[name].unique()) < _SAMPLE_ROWS / 2]
 
 

@@ -3,8 +3,8 @@
 import json
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict, replace
 from types import TracebackType
 from typing import IO, Self
 
@@ -13,12 +13,13 @@ import pyarrow as pa
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.errors import StoreError, UsageError
-from airflow_contracts.locations import faults_as
-from airflow_contracts.report import Mode, Origin, Report
+from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.report import FORMAT, Action, Mode, Origin, Report
 from airflow_contracts.sources.batch import Batch, Chunk
-from airflow_contracts.sources.part import Part
+from airflow_contracts.sources.part import Part, Provenance
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter
+from airflow_contracts.store.batches import StoredBatch, find_batch
 from airflow_contracts.store.history import entry_for
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.quarantine import quarantine_lines
@@ -27,78 +28,134 @@ from airflow_contracts.verdict.ledger import Breach
 _COPY_BYTES = 8 * 1024 * 1024
 
 
+class OvertakenError(Exception):
+    """Another attempt changed the batch while this replay was judging it."""
+
+
 class Attempt:
-    def __init__(self, store: Store, contract: Contract, batch_id: str, mode: Mode) -> None:
-        self._store = store
-        self._contract = contract
-        self._folder = store.batch_folder(contract.name, batch_id) / layout.new_attempt_id()
-        self._accepted = AcceptedWriter(self._folder / layout.ACCEPTED, contract) if mode == "enforce" else None
+    def __init__(self, parent: Location, contract: Contract, *, publishes: bool = True) -> None:
+        self.id = layout.new_attempt_id()
+        self.contract = contract
+        self._folder = parent / self.id
+        self._accepted = AcceptedWriter(self._folder / layout.ACCEPTED, contract) if publishes else None
         self._quarantine: IO[bytes] | None = None
+        self._may_be_committed = False
 
     def __enter__(self) -> Self:
         # Written first, so that a store that cannot be written is found before the source is read.
-        layout.write_bytes(self._folder / layout.CONTRACT, self._contract.text.encode())
+        layout.write_bytes(self._folder / layout.CONTRACT, self.contract.text.encode())
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        if error is not None:
+        # A write can fail and still have happened, and then its report needs its rows.
+        if not self._may_be_committed:
             with suppress(Exception):
                 self._close_quarantine()
             with suppress(Exception):
-                self._folder.fs.rm(self._folder.path, recursive=True)
+                layout.delete(self._folder)
 
     def write_bad(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:
         for lines in quarantine_lines(chunk, breaches, bad):
-            with faults_as(StoreError, f"write to {self._folder}"):
+            with self._writing():
                 self._quarantine = self._quarantine or layout.create(self._folder / layout.QUARANTINE)
                 self._quarantine.write(lines)
 
     def write_good(self, rows: pa.Table) -> None:
         if self._accepted:
-            with faults_as(StoreError, f"write to {self._folder}"):
+            with self._writing():
                 self._accepted.write(rows)
 
-    def commit(self, report: Report, batch: Batch) -> Report:
+    def _finished(self, report: Report, batch: Batch, prefix: str = "") -> Report:
+        """Keep what the verdict calls for, and name it in the report."""
         quarantined = bool(report.rows and report.rows.quarantined)
         published = self._accepted if report.verdict != "failed" else None
-        held = report.verdict == "failed" and report.mode == "enforce"
-        with faults_as(StoreError, f"write to {self._folder}"):
+        with self._writing():
             self._close_quarantine()
             if not quarantined:
-                self._remove(layout.QUARANTINE)
+                layout.delete(self._folder / layout.QUARANTINE)
             if published:
                 published.finish(batch.schema())
             else:
-                self._remove(layout.ACCEPTED)
-            if held:
-                self._keep(batch.files)
-        batch.confirm_unchanged()
-        refuse_anothers_batch(self._store, report.contract, report.batch, report.origin, report.sources)
-        report = replace(
-            report,
-            accepted=layout.ACCEPTED if published else None,
-            quarantine=layout.QUARANTINE if quarantined else None,
-            held_source=layout.HELD_SOURCE if held else None,
-        )
-        layout.write_bytes(entry_for(self._store, report, self._folder), b"")
-        layout.write_bytes(self._folder / layout.REPORT, json.dumps(report.to_dict(), indent=1).encode())
-        return layout.resolved(report, self._folder)
+                layout.delete(self._folder / layout.ACCEPTED)
+        accepted = prefix + layout.ACCEPTED if published else None
+        return replace(report, accepted=accepted, quarantine=prefix + layout.QUARANTINE if quarantined else None)
+
+    def _writing(self) -> AbstractContextManager[None]:
+        return faults_as(StoreError, f"write to {self._folder}")
 
     def _close_quarantine(self) -> None:
         if self._quarantine:
             self._quarantine.close()
 
-    def _remove(self, name: str) -> None:
-        place = self._folder / name
-        place.fs.invalidate_cache()
-        if place.fs.exists(place.path):
-            place.fs.rm(place.path, recursive=True)
+
+class CheckAttempt(Attempt):
+    def __init__(self, store: Store, contract: Contract, batch_id: str, mode: Mode) -> None:
+        super().__init__(store.batch_folder(contract.name, batch_id), contract, publishes=mode == "enforce")
+        self._store = store
+
+    def commit(self, report: Report, batch: Batch) -> Report:
+        report = self._finished(report, batch)
+        if report.verdict == "failed" and report.mode == "enforce":
+            self._keep(batch.files)
+            report = replace(report, held_source=layout.HELD_SOURCE)
+        if report.quarantine or report.held_source:
+            sources = {"format": FORMAT, "sources": list(map(asdict, batch.provenance()))}
+            layout.write_bytes(self._folder / layout.SOURCES, json.dumps(sources, indent=1).encode())
+        batch.confirm_unchanged()
+        refuse_anothers_batch(self._store, report.contract, report.batch, report.origin, report.sources)
+        layout.write_bytes(entry_for(self._store, report), b"")
+        self._may_be_committed = True
+        layout.write_bytes(self._folder / layout.REPORT, _stored(report))
+        return layout.resolved(report, self._folder)
 
     def _keep(self, files: Sequence[Part]) -> None:
         for number, file in enumerate(files, 1):
-            name = file.name if len(files) == 1 else f"{number:05}-{file.name}"
-            with file.open() as original, layout.create(self._folder / layout.HELD_SOURCE / name) as copy:
+            name = file.name if len(files) == 1 else f"{number:06}-{file.name[-200:]}"
+            with (
+                self._writing(),
+                file.open() as original,
+                layout.create(self._folder / layout.HELD_SOURCE / name) as copy,
+            ):
                 shutil.copyfileobj(original, copy, _COPY_BYTES)
+
+
+class ReplayAttempt(Attempt):
+    """Its report takes the next number after the check, which only one of two attempts can."""
+
+    def __init__(
+        self, store: Store, stored: StoredBatch, contract: Contract, action: Action, origin: Origin | None
+    ) -> None:
+        super().__init__(stored.folder / layout.REPLAYS, contract)
+        self._store, self._stored, self._action, self._origin = store, stored, action, origin
+
+    def commit(self, report: Report, batch: Batch) -> Report:
+        stored = self._stored
+        report = replace(report, action=self._action, origin=self._origin)
+        if report.rows is None:
+            return report  # nothing was judged, so the quarantine stays as it is
+        report = self._finished(report, batch, prefix=f"{layout.REPLAYS}/{self.id}/")
+        if stored.is_held and not report.accepted:
+            report = replace(report, held_source=layout.HELD_SOURCE)
+        now = find_batch(self._store, report.contract, report.batch)
+        if now is None or now.check.attempt != stored.check.attempt or now.is_purged:
+            raise OvertakenError
+        self._may_be_committed = True
+        number = stored.folder / layout.REPLAYS / f"{len(stored.reports):06}.json"
+        layout.write_new(number, _stored(report))
+        # Read back, since on object storage a request that is sent again finds its own first answer in the way.
+        if (layout.read_json(number) or {}).get("attempt") != self.id:
+            self._may_be_committed = False
+            raise OvertakenError
+        return layout.resolved(report, stored.folder)
+
+
+def _stored(report: Report) -> bytes:
+    return json.dumps(report.to_dict(), indent=1).encode()
+
+
+def read_sources(stored: StoredBatch) -> list[Provenance]:
+    found = layout.read_json(stored.folder / layout.SOURCES) or {"sources": []}
+    return [Provenance(**source) for source in found["sources"]]
 
 
 def refuse_anothers_batch(

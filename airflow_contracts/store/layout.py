@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import os
 import re
 import secrets
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import IO, Any
@@ -18,6 +21,10 @@ CONTRACT = "contract.yaml"
 ACCEPTED = "accepted"
 QUARANTINE = "quarantine.jsonl"
 HELD_SOURCE = "source"
+SOURCES = "sources.json"
+REPLAYS = "replays"
+PURGED = "purged.json"
+HISTORY = "history"
 
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
 _PATH_FIELDS = ("accepted", "quarantine", "held_source")
@@ -34,6 +41,11 @@ def folder_name(name: str) -> str:
 def new_attempt_id() -> str:
     """Later attempts sort later."""
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(4)}"
+
+
+def started_at(attempt_id: str) -> datetime | None:
+    named = re.fullmatch(r"([0-9]{8}T[0-9]{12})-[0-9a-f]{8}", attempt_id)
+    return datetime.strptime(named[1], "%Y%m%dT%H%M%S%f").replace(tzinfo=UTC) if named else None
 
 
 def resolved(report: Report, attempt: Location) -> Report:
@@ -67,9 +79,9 @@ def children(folder: Location) -> list[Location]:
         folder.fs.invalidate_cache()
         try:
             paths = folder.fs.ls(folder.path, detail=False)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return []
-    return [Location(folder.fs, path) for path in sorted(paths)]
+    return [Location(folder.fs, path) for path in sorted(paths) if path.rstrip("/") != folder.path.rstrip("/")]
 
 
 def read_json(file: Location) -> dict[str, Any] | None:
@@ -89,8 +101,45 @@ def write_bytes(file: Location, data: bytes) -> None:
         out.write(data)
 
 
+def write_new(file: Location, data: bytes) -> bool:
+    """Write a file whole or not at all. False if it exists, so that of two writers only one succeeds."""
+    with faults_as(StoreError, f"write {file}"), suppress(FileExistsError):
+        if not file.is_local:
+            _in_its_folder(file, lambda: file.fs.pipe_file(file.path, data, mode="create"))
+            return True
+        draft = Location(file.fs, f"{os.path.dirname(file.path)}/.{new_attempt_id()}")
+        try:
+            write_bytes(draft, data)
+            os.link(draft.path, file.path)
+        finally:
+            with suppress(OSError):
+                os.remove(draft.path)
+        return True
+    return False
+
+
 def create(file: Location) -> IO[bytes]:
-    if file.is_local:
-        file.fs.makedirs(file.path.rpartition("/")[0], exist_ok=True)
-    opened: IO[bytes] = file.fs.open(file.path, "wb")
+    opened: IO[bytes] = _in_its_folder(file, lambda: file.fs.open(file.path, "wb"))
     return opened
+
+
+def delete(place: Location) -> None:
+    """Only what this path names: ``rm`` would take brackets in the store's own path for a pattern."""
+    place.fs.invalidate_cache()
+    if place.is_local and os.path.isdir(place.path):
+        shutil.rmtree(place.path)
+        return
+    for path in place.fs.find(place.path):
+        with suppress(FileNotFoundError):
+            place.fs.rm_file(path)
+
+
+def _in_its_folder(file: Location, write: Callable[[], Any]) -> Any:
+    """Object storage has no folders, and making one there would try to make the bucket."""
+    try:
+        return write()
+    except FileNotFoundError:
+        if "s3" in file.fs.protocol or "gs" in file.fs.protocol:
+            raise
+        file.fs.makedirs(file.path.rpartition("/")[0], exist_ok=True)
+        return write()

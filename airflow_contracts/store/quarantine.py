@@ -2,13 +2,48 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
+from airflow_contracts.errors import StoreError
+from airflow_contracts.locations import faults_as
+from airflow_contracts.report import Report
 from airflow_contracts.sources.batch import Chunk
+from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.layout import QUARANTINE
+from airflow_contracts.values.json import DECODER, Parsed
 from airflow_contracts.verdict.ledger import Breach
 
 _ROWS_AT_ONCE = 25_000
+
+
+@dataclass(frozen=True)
+class Entry:
+    line: bytes
+    row: int
+    file: str | None
+    data: Parsed
+    reasons: list[dict[str, str]]
+
+
+def entries_of(batch: StoredBatch, report: Report, *, missing_ok: bool = False) -> Iterator[Entry]:
+    """With ``missing_ok``, a quarantine that was purged has no entries."""
+    file = batch.data_folder(report) / QUARANTINE
+    with faults_as(StoreError, f"read {file}"):
+        if not report.quarantine or (missing_ok and not file.fs.exists(file.path)):
+            return
+        with file.fs.open(file.path, "rb") as lines:
+            count = 0
+            for count, line in enumerate(lines, 1):  # noqa: B007 - it is used after the loop
+                record = dict(DECODER.decode(line.decode()))
+                yield Entry(
+                    line, int(record["row"]), record.get("file"), record["data"], list(map(dict, record["reasons"]))
+                )
+    if report.rows and count != report.rows.quarantined:
+        raise StoreError(
+            f"{file} has {count:,} rows, and its report says {report.rows.quarantined:,}. Restore the file."
+        )
 
 
 def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[bytes]:
@@ -23,7 +58,7 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
         )
         line = pl.concat_str(
             pl.lit('{"row":'),
-            pl.col("position").cast(pl.Int64) + chunk.first_row,
+            pl.lit(chunk.row_numbers(positions)),
             pl.lit(f',{file}"data":'),
             pl.lit(chunk.records.received(positions)),
             pl.lit(',"reasons":['),

@@ -4,17 +4,15 @@ Each change is a new numbered file that is created only if it does not exist. Wh
 """
 
 import json
-import os
 import random
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from airflow_contracts.errors import StoreError
 from airflow_contracts.locations import Location, faults_as
 from airflow_contracts.report import FORMAT
-from airflow_contracts.store.layout import children, new_attempt_id, read_json
+from airflow_contracts.store.layout import children, delete, read_json, write_new
 
 T = TypeVar("T")
 Document = dict[str, Any]
@@ -37,11 +35,10 @@ def change(folder: Location, edit: Callable[[Document], tuple[Document, T]]) -> 
         if after == before:
             return result
         number = int(versions[-1].name.removesuffix(".json")) + 1 if versions else 1
-        with faults_as(StoreError, f"write to {folder}"), suppress(FileExistsError):
-            _create(folder / f"{number:09}.json", json.dumps({"format": FORMAT, **after}, indent=1).encode())
-            for old in versions[:-_KEPT]:
-                with suppress(FileNotFoundError):
-                    old.fs.rm_file(old.path)
+        if write_new(folder / f"{number:09}.json", json.dumps({"format": FORMAT, **after}, indent=1).encode()):
+            with faults_as(StoreError, f"tidy {folder}"):
+                for old in versions[:-_KEPT]:
+                    delete(old)
             return result
         time.sleep(random.uniform(0, 0.05))  # noqa: S311 - only spreads the retries
     raise StoreError(f"Could not write to {folder}: too many tasks are changing it at once.")
@@ -54,20 +51,3 @@ def _versions(folder: Location) -> list[Location]:
 def _newest(versions: list[Location]) -> Document:
     stored = next(filter(None, map(read_json, reversed(versions))), {})
     return {key: value for key, value in stored.items() if key != "format"}
-
-
-def _create(file: Location, data: bytes) -> None:
-    if not file.is_local:
-        file.fs.pipe_file(file.path, data, mode="create")
-        return
-    # A link appears whole or not at all, as an object in object storage does.
-    folder = os.path.dirname(file.path)
-    os.makedirs(folder, exist_ok=True)
-    draft = f"{folder}/.{new_attempt_id()}"
-    try:
-        with open(draft, "wb") as out:
-            out.write(data)
-        os.link(draft, file.path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)

@@ -90,7 +90,7 @@ def parse_json(text: str) -> Parsed:
         value: Parsed = DECODER.decode(text)
         too_deep = text.count("{") + text.count("[") > MAX_DEPTH and _depth(value) > MAX_DEPTH
         if not too_deep and "\\u" in text and _SURROGATE.search(text):
-            _written(value).encode()
+            written(value).encode()
     except RecursionError:
         too_deep = True
     except UnicodeError:
@@ -108,7 +108,7 @@ def json_cells(values: Sequence[Parsed]) -> JsonCells:
         text = pl.Series(values, dtype=pl.String if str in types else pl.Binary).cast(pl.String)
         kind = pl.lit(_KIND_OF[types.pop()], JSON_KINDS)
         return JsonCells(text, computed(text, pl.when(VALUE.is_not_null()).then(kind)))
-    texts = [value if value is None or isinstance(value, str) else _written(value) for value in values]
+    texts = [value if value is None or isinstance(value, str) else written(value) for value in values]
     return JsonCells(
         pl.Series(texts, dtype=pl.String), pl.Series([_KIND_OF[type(v)] for v in values], dtype=JSON_KINDS)
     )
@@ -164,11 +164,11 @@ def _depth(value: Parsed) -> int:
     return 1 + max(map(_depth, value if isinstance(value, list) else (member for _, member in value)), default=0)
 
 
-def _written(value: Parsed) -> str:
+def written(value: Parsed) -> str:
     if isinstance(value, bytes):
         return value.decode()
     if isinstance(value, list):
-        return f"[{', '.join(map(_written, value))}]"
+        return f"[{', '.join(map(written, value))}]"
     if isinstance(value, tuple):
-        return "{" + ", ".join(f"{_written(key)}: {_written(member)}" for key, member in value) + "}"
+        return "{" + ", ".join(f"{written(key)}: {written(member)}" for key, member in value) + "}"
     return json.dumps(value, ensure_ascii=False)

@@ -58,8 +58,8 @@ class Ledger:
         for breach in breaches:
             account = self._accounts[breach.rule.id]
             account.count += len(breach.positions)
-            for index, position in enumerate(breach.positions.head(SAMPLES - len(account.samples))):
-                account.samples.append(Sample(chunk.first_row + position, self._shown(breach, index, chunk, breaches)))
+            for index, row in enumerate(chunk.row_numbers(breach.positions.head(SAMPLES - len(account.samples)))):
+                account.samples.append(Sample(row, self._shown(breach, index, chunk, breaches)))
             if breach.hints is not None:
                 hints = breach.hints.drop_nulls().unique(maintain_order=True).head(_HINTS)
                 account.hints = list(dict.fromkeys([*account.hints, *hints]))[:_HINTS]

@@ -15,7 +15,7 @@ def kept(rule: Rule) -> Outcome:
 def batch_result(rule: Rule, outcome: Outcome, *, warns: bool) -> RuleResult:
     column = rule.columns[0].name if len(rule.columns) == 1 else None
     count = int(outcome.status == "failed")
-    return RuleResult(rule.id, column, "warn" if warns else "block", outcome.status, count, outcome.message)
+    return RuleResult(rule.id, column, rule.kind, "warn" if warns else "block", outcome.status, count, outcome.message)
 
 
 def all_results(contract: Contract, known: Mapping[str, RuleResult]) -> tuple[RuleResult, ...]:
@@ -37,6 +37,21 @@ def decide(contract: Contract, batch_rules: Sequence[RuleResult], total: int, ba
     if bad:
         return "partial", Rows(total, total - bad, bad, 0), f"{share}, within the tolerance of {contract.tolerance}."
     return "passed", Rows(total, total, 0, 0), "No blocking rule was broken."
+
+
+def decide_replay(
+    _contract: Contract, _batch_rules: Sequence[RuleResult], total: int, bad: int
+) -> tuple[Verdict, Rows, str]:
+    """For quarantined rows alone. Their batch is already published, so its tolerance has no say."""
+    verdict: Verdict = "passed" if not bad else "partial" if bad < total else "failed"
+    summary = f"Released {total - bad:,} of {counted(total, 'quarantined row')}." if total else "No row was waiting."
+    return verdict, Rows(total, total - bad, bad, 0), summary
+
+
+def decide_release(
+    _contract: Contract, _batch_rules: Sequence[RuleResult], total: int, bad: int, *, by: str, reason: str
+) -> tuple[Verdict, Rows, str]:
+    return "partial" if bad else "passed", Rows(total, total - bad, bad, 0), f"Released by {by}: {reason}"
 
 
 def summary_of(causes: Sequence[str]) -> str:

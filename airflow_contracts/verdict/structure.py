@@ -23,7 +23,7 @@ def structure_results(batch: Batch) -> dict[str, RuleResult]:
         files = batch.absent.get(rule.column.name)
         renamed = rule.column.name in batch.possible_renames
         if not batch.headers:
-            outcome = Outcome("not_run", "In JSON, an absent key is a null")
+            outcome = Outcome("not_run", "These records name their own columns, and an absent one is a null")
         elif files:
             where = f" from {listed([file.name for file in files], 3)}" if len(batch.files) > 1 else ""
             outcome = Outcome("failed", rule.absence(where, names if renamed else None))

@@ -10,6 +10,7 @@ import pytest
 from demo.inbox import Inbox, free_port
 from demo.local_airflow import LocalAirflow, wait_for
 from tests.in_airflow.live import Live
+from tests.kit import PROJECT
 
 HERE = Path(__file__).parent
 
@@ -25,6 +26,9 @@ def pytest_collection_modifyitems(items):
 def live(tmp_path_factory):
     home = tmp_path_factory.mktemp("airflow")
     shutil.copytree(HERE / "dags", home / "dags")
+    for example in ("dags/daily_orders_repair.py", "dags/contracts_retention.py", "dags/sample_orders.py"):
+        shutil.copy(PROJECT / example, home / "dags")
+    shutil.copy(PROJECT / "contracts/daily_orders.yaml", home / "dags/contracts")
     closed_port = f"http://127.0.0.1:{free_port()}"
     with Inbox() as inbox:
         airflow = LocalAirflow(
@@ -43,6 +47,6 @@ def live(tmp_path_factory):
             parsed = (
                 "SELECT fileloc FROM dag JOIN serialized_dag USING (dag_id) UNION SELECT filename FROM import_error"
             )
-            wait_for(lambda: len(airflow.query(parsed)) == len(list((home / "dags").glob("*.py"))), "the DAGs")
+            wait_for(lambda: len(airflow.query(parsed)) == len(list((home / "dags").glob("*.py"))) - 1, "the DAGs")
             assert airflow.query("SELECT stacktrace FROM import_error") == []
             yield Live(airflow, api, inbox)

@@ -15,7 +15,8 @@ def commands_in(body):
 
 def test_the_commands_in_an_alert_work_and_the_next_good_run_recovers(live):
     run = live.start("plain", "failed").finished()
-    again, mute = commands_in(run.mail[0][1])
+    show, again, mute = commands_in(run.mail[0][1])
+    assert "n is below 0" in live.airflow.run(*show).stdout
     assert "Every rule is muted until" in live.airflow.run(*mute).stdout
     run.deliver("passed")
     live.airflow.run(*again)

@@ -6,7 +6,15 @@ from pathlib import Path
 
 from airflow.sdk import DAG, Asset, get_current_context, task, task_group
 
-from airflow_contracts import ContractFreshnessSensor, ContractGateOperator, File, QuarantineOperator, watchdog_dag
+from airflow_contracts import (
+    ContractFreshnessSensor,
+    ContractGateOperator,
+    ContractPurgeOperator,
+    File,
+    QuarantineOperator,
+    ReplayOperator,
+    watchdog_dag,
+)
 
 CONTRACT = "{{ dag_run.conf.folder }}/contract.yaml"
 SOURCE = "{{ dag_run.conf.folder }}/0.csv"
@@ -115,6 +123,13 @@ with shape("soft_fault"):
 
 watchdog = watchdog_dag(schedule=None)
 named = watchdog_dag("named_watchdog", schedule=None, contracts=["typo", "in_the_bundle"], notifiers=print)
+
+with shape("replay"):
+    replayed = ReplayOperator(task_id="replay", contract=CONTRACT, batch="{{ dag_run.conf.batch }}")
+    replayed >> [publisher("load", replayed.output["accepted"]), quarantine()]
+
+with shape("purge"):
+    ContractPurgeOperator(task_id="purge", contracts=[str(Path(__file__).parent.parent / "short.yaml")])
 
 with shape("observe"):
     gate(mode="observe", outlets=[Asset("observed")]) >> [publisher("load"), quarantine()]

@@ -1,0 +1,90 @@
+"""What the gate, the replay and the release share: a report becomes XComs, asset events and task states."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import Asset, AssetAlias, Context, SkipMixin
+from airflow.sdk.exceptions import AirflowFailException
+
+from airflow_contracts.operators import shape
+from airflow_contracts.provider.base import TemplatedFiles
+from airflow_contracts.wording import printable
+
+if TYPE_CHECKING:
+    from airflow_contracts.contract import Contract
+    from airflow_contracts.report import Report
+
+PUBLISHED = "contracts"
+"""The alias through which a gate with no outlets emits ``Asset("contracts/<contract>")``."""
+
+
+class PublishingOperator(TemplatedFiles, SkipMixin):
+    ui_color = "#d6ecdb"
+    inherits_from_skipmixin = True
+    is_contract_gate = True
+    contract: str | Path
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.do_xcom_push = self.multiple_outputs = True
+        self.outlets = self.outlets or [AssetAlias(PUBLISHED)]
+
+    def judge(self, contract: "Contract", context: Context) -> "Report":
+        raise NotImplementedError
+
+    def tell(self, contract: "Contract", report: "Report", context: Context) -> str:
+        """Alert whom it concerns, and say who was told."""
+        raise NotImplementedError
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from airflow_contracts.provider import task
+
+        with task.no_retry_on_misuse():
+            contract = task.contract_of(self.contract, context)
+            report = self.judge(contract, context)
+        self._log_report(report)
+        if report.mode == "enforce" and (last := shape.tasks_that_hide_a_failure(self.dag.get_task(self.task_id))):
+            self.log.warning(
+                "This run stays green even if the batch fails, because it ends with %s, which runs after failures. "
+                "Mark that with .as_teardown(), or end the run with a QuarantineOperator too.",
+                ", ".join(last),
+            )
+        result = {key: value for key, value in report.to_dict().items() if key != "rules"}
+        self._emit_events(report, context)
+        if told := self.tell(contract, report, context):
+            self.log.warning("%s", told)
+        if report.verdict == "failed" and report.mode == "enforce":
+            # Skipping and failing both end the task before it can return.
+            for key, value in (*result.items(), ("return_value", result), ("told", told)):
+                context["ti"].xcom_push(key, value)
+            self._stop_publishers(report, told, context)
+        return result
+
+    def _log_report(self, report: "Report") -> None:
+        about = f"{report.verdict.upper()} {report.contract} {report.version}, owned by {report.owner}"
+        for line in (about, report.summary, report.whereabouts, *(f"{name}: {path}" for name, path in report.places)):
+            self.log.info("%s", printable(line))
+        for rule in report.failures:
+            samples = f" ({'; '.join(map(str, rule.samples))})" if rule.samples else ""
+            self.log.warning("%s", printable(f"{rule.id} {rule.severity}s: {rule.message}{samples}"))
+
+    def _emit_events(self, report: "Report", context: Context) -> None:
+        if not (report.accepted and report.rows and report.rows.accepted):
+            # Airflow emits an event for every outlet that a successful task still has.
+            self.outlets = []
+            return
+        names = ("contract", "version", "batch", "verdict", "rows", "accepted")
+        extra = {name: value for name, value in report.to_dict().items() if name in names}
+        for outlet in self.outlets:
+            if isinstance(outlet, AssetAlias):
+                context["outlet_events"][outlet].add(Asset(f"{PUBLISHED}/{report.contract}"), extra=extra)
+            elif isinstance(outlet, Asset):
+                context["outlet_events"][outlet].extra = extra
+
+    def _stop_publishers(self, report: "Report", told: str, context: Context) -> None:
+        # A mapped task runs as an unmapped copy of itself, so the DAG is asked for the original.
+        gate = self.dag.get_task(self.task_id)
+        if reason := shape.why_skipping_is_unsafe(gate):
+            self.log.info("The gate fails, rather than skip what follows it, because %s.", reason)
+            raise AirflowFailException(printable(f"{report.contract} failed its contract. {report.summary} {told}"))
+        self.skip(context["ti"], shape.publishing_side(gate))

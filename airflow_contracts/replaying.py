@@ -1,0 +1,145 @@
+"""Brings rows back out of quarantine, by judging them again or on a person's word. Each is released once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from airflow_contracts import locations
+from airflow_contracts.contract import Contract
+from airflow_contracts.errors import StoreError, UsageError
+from airflow_contracts.judging import Judging
+from airflow_contracts.locations import faults_as
+from airflow_contracts.report import Action, Origin, Report
+from airflow_contracts.source import File, Place
+from airflow_contracts.sources.batch import Batch
+from airflow_contracts.sources.files import SourceFile
+from airflow_contracts.sources.kept import KeptFile, Repairs
+from airflow_contracts.sources.listing import find_files
+from airflow_contracts.sources.part import Part
+from airflow_contracts.sources.stored import StoredRow, StoredRows
+from airflow_contracts.store import layout
+from airflow_contracts.store.attempt import OvertakenError, ReplayAttempt, read_sources
+from airflow_contracts.store.batches import StoredBatch, open_batch
+from airflow_contracts.store.layout import Store, children, new_attempt_id
+from airflow_contracts.store.quarantine import entries_of
+from airflow_contracts.store.repairs import read_repairs
+from airflow_contracts.values.json import written
+from airflow_contracts.verdict.results import decide, decide_release, decide_replay
+
+_TRIES = 5
+
+
+def replay(
+    contract: Contract,
+    *,
+    store: Place,
+    batch: str,
+    fixed: Place | File | None = None,
+    replay_id: str | None = None,
+    origin: Origin | None = None,
+    locate: locations.Locator = locations.locate,
+) -> Report:
+    """Judge a batch's quarantined rows again, or a held batch whole. ``accepted`` has only what this replay released.
+
+    :param fixed: A copy of the quarantine, or an export of it, whose data was repaired.
+    :param replay_id: Giving the id of an earlier replay returns that replay's report, so a retry loses nothing.
+    """
+
+    def judge(stored: StoredBatch, attempt: ReplayAttempt) -> Report:
+        repairs = _repairs(stored, fixed, contract, locate) if fixed else {}
+        if stored.is_held:
+            return _judged(contract, stored, attempt, _kept_files(stored, repairs), Judging(decide))
+        rows = StoredRows(partial(_waiting, stored, repairs), read_sources(stored), contract.dialect)
+        published = Batch(
+            contract, find_files([stored.data_folder(r) / layout.ACCEPTED for r in stored.published], locate)
+        )
+        return _judged(contract, stored, attempt, [rows], Judging(decide_replay, published=published))
+
+    action = Action("replay", replay_id or new_attempt_id())
+    return _once(Store(locate(store, None)), contract.name, batch, action, origin, lambda _: contract, judge)
+
+
+def release(
+    contract: Contract,
+    *,
+    store: Place,
+    batch: str,
+    by: str,
+    reason: str,
+    release_id: str | None = None,
+    origin: Origin | None = None,
+    locate: locations.Locator = locations.locate,
+) -> Report:
+    """Publish a held batch's good rows, as they were last judged. Its bad rows stay in quarantine.
+
+    :param by: The person who decided. This and the reason are recorded in the report.
+    :param release_id: As ``replay_id`` is for a replay.
+    """
+    if not (by or "").strip() or not (reason or "").strip():
+        raise UsageError("A release needs the name of the person who decided, and their reason. Give both.")
+
+    def judge(stored: StoredBatch, attempt: ReplayAttempt) -> Report:
+        if not stored.is_held:
+            raise UsageError(f'The batch "{batch}" is not held: its good rows are published. Replay the rest.')
+        if not stored.current.rows or not stored.current.rows.held:
+            raise UsageError(f'The batch "{batch}" has no good row to release. {stored.current.summary} Replay it.')
+        judging = Judging(partial(decide_release, by=by, reason=reason))
+        return _judged(attempt.contract, stored, attempt, _kept_files(stored, {}), judging)
+
+    action = Action("release", release_id or new_attempt_id(), by, reason)
+    return _once(Store(locate(store, None)), contract.name, batch, action, origin, StoredBatch.contract, judge)
+
+
+def _once(
+    store: Store,
+    name: str,
+    batch: str,
+    action: Action,
+    origin: Origin | None,
+    contract_for: Callable[[StoredBatch], Contract],
+    judge: Callable[[StoredBatch, ReplayAttempt], Report],
+) -> Report:
+    """Whoever commits second has judged rows that are no longer waiting, and starts again."""
+    for _ in range(_TRIES):
+        stored = open_batch(store, name, batch)
+        if stored.check.mode == "observe":
+            raise UsageError(f'The batch "{batch}" was only observed, so nothing of it is held back.')
+        # One that released nothing is judged afresh, since the contract or the repairs may have been mended.
+        for earlier in stored.published:
+            if earlier.action and (earlier.action.kind, earlier.action.id) == (action.kind, action.id):
+                return earlier
+        with suppress(OvertakenError), ReplayAttempt(store, stored, contract_for(stored), action, origin) as attempt:
+            return judge(stored, attempt)
+    raise StoreError(f'Others keep changing the batch "{batch}". Try again.')
+
+
+def _judged(
+    contract: Contract, stored: StoredBatch, attempt: ReplayAttempt, parts: list[Part], judging: Judging
+) -> Report:
+    data, as_of = Batch(contract, parts), datetime.fromisoformat(stored.check.as_of)
+    report = judging.report(data, stored.check.batch, as_of, attempt)
+    return attempt.commit(replace(report, sources=stored.check.sources), data)
+
+
+def _waiting(stored: StoredBatch, repairs: dict[int, str]) -> Iterator[StoredRow]:
+    for entry in entries_of(stored, stored.current):
+        yield StoredRow(entry.row, repairs.get(entry.row) or written(entry.data), entry.file)
+
+
+def _kept_files(stored: StoredBatch, repairs: dict[int, str]) -> list[Part]:
+    shared, copies = Repairs(repairs), children(stored.folder / layout.HELD_SOURCE)
+    with faults_as(StoreError, f"open the kept source in {stored.folder}"):
+        return [KeptFile(copy, source, shared) for copy, source in zip(copies, read_sources(stored), strict=True)]
+
+
+def _repairs(stored: StoredBatch, fixed: Place | File, contract: Contract, locate: locations.Locator) -> dict[int, str]:
+    files: list[SourceFile] = find_files(fixed, locate)
+    if len(files) > 1:
+        raise UsageError(f"The repaired rows must be one file, but {len(files)} were found.")
+    ever = (entry for report in stored.reports for entry in entries_of(stored, report, missing_ok=True))
+    # A held batch is read from its source again, so a row that an earlier replay found repaired needs its repair again.
+    if stored.is_held:
+        return read_repairs(files[0], ever, contract, released=set())
+    return read_repairs(files[0], entries_of(stored, stored.current), contract, {entry.row for entry in ever})

@@ -1,0 +1,55 @@
+"""The kept copy of a held batch's file, read as the original was, with any repaired rows in their places."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+import polars as pl
+
+from airflow_contracts.errors import SourceError
+from airflow_contracts.locations import Location
+from airflow_contracts.source import File
+from airflow_contracts.sources.files import SourceFile
+from airflow_contracts.sources.part import Provenance
+from airflow_contracts.sources.records import Reader, Records
+from airflow_contracts.sources.stored import StoredRow, as_records
+from airflow_contracts.values.column import Dialect
+
+
+@dataclass
+class Repairs:
+    """Shared by the files of a batch, through which rows are counted."""
+
+    data: Mapping[int, str] = field(default_factory=dict)
+    next_row: int = 1
+
+
+class KeptFile(SourceFile):
+    def __init__(self, location: Location, source: Provenance, repairs: Repairs) -> None:
+        super().__init__(
+            location, File(location, format=source.format, sheet=source.sheet), location.fs.info(location.path)
+        )
+        self.address = source.address
+        self.repairs = repairs
+        self._modified = source.modified
+
+    def modified(self) -> datetime:
+        if self._modified is None:
+            raise SourceError(f"When {self.address} was modified is not known. Give the contract's freshness a column.")
+        return datetime.fromisoformat(self._modified)
+
+
+class Repaired:
+    def __init__(self, reader: Reader, repairs: Repairs, dialect: Dialect) -> None:
+        self.header = replace(reader.header, types={})
+        self._reader = reader
+        self._repairs = repairs
+        self._dialect = dialect
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        source = self._reader.header.describing(Provenance(""))
+        for records in self._reader.records(chunk_bytes, only):
+            received = enumerate(records.received(pl.int_range(records.size, eager=True)), self._repairs.next_row)
+            rows = [StoredRow(row, self._repairs.data.get(row, data)) for row, data in received]
+            self._repairs.next_row += records.size
+            yield from as_records(rows, source, self._dialect, chunk_bytes)

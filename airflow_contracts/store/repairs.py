@@ -1,0 +1,124 @@
+"""Quarantined rows on their way out for repair, and back: as JSON Lines, or as CSV that is safe in a spreadsheet."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import IO, Any
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.errors import UsageError
+from airflow_contracts.sources.files import SourceFile
+from airflow_contracts.sources.records import MAX_RECORD_BYTES, UnreadableError
+from airflow_contracts.sources.text import TextFile
+from airflow_contracts.store.quarantine import Entry
+from airflow_contracts.values.column import folded
+from airflow_contracts.values.json import DECODER, Parsed, parse_json, written
+
+ROW, REASONS, RECORD = "#row", "#reasons", "#record"
+# What a spreadsheet would run as a formula, or save again as something else: 007, a date, 1e5, a long id.
+_NEEDS_GUARD = re.compile(r"""(?is)\s*[-=+@'"#(.$0-9\uff1d\uff0b\uff0d\uff20].*|[\t\r\n].*|true|false""")
+_HARMLESS = re.compile(r"0|[1-9][0-9]{0,10}")
+_PIECE_BYTES = 1024 * 1024
+
+
+def write_csv(entries: Callable[[], Iterable[Entry]], binary: IO[bytes]) -> None:
+    out = codecs.getwriter("utf-8")(binary)
+    names = list(dict.fromkeys(name for entry in entries() for name in _members(entry.data)))
+    out.write("\ufeff")  # or Excel takes the text for the system's code page
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    writer.writerow([ROW, REASONS, RECORD, *map(_guarded, names)])
+    for entry in entries():
+        members, raw = _members(entry.data), entry.data if isinstance(entry.data, str) else ""
+        reasons = "; ".join(reason["message"] for reason in entry.reasons)
+        writer.writerow([entry.row, *map(_guarded, (reasons, raw, *(_as_cell(members.get(name)) for name in names)))])
+
+
+def read_repairs(file: SourceFile, waiting: Iterable[Entry], contract: Contract, released: set[int]) -> dict[int, str]:
+    """By row, the data as JSON. Rows that an earlier replay released are passed over."""
+    source = TextFile(file, None)
+    try:
+        with source.decoding():
+            text = b"".join(source.pieces(_PIECE_BYTES)).decode()
+    except UnreadableError:
+        raise UsageError(f"{file.address} is not UTF-8. Save it as CSV UTF-8, or as JSON Lines.") from None
+    repairs: dict[int, Any] = {}
+    is_json = text.lstrip().startswith("{")
+    for row, repair in _json_rows(text, file.address) if is_json else _csv_rows(text, file.address):
+        if repairs.setdefault(row, repair) is not repair:
+            raise UsageError(f"{file.address} has row {row} twice. Keep one.")
+    data = {}
+    for entry in waiting:
+        if entry.row in repairs:
+            data[entry.row] = written(
+                repairs[entry.row] if is_json else _edited(entry.data, repairs[entry.row], contract)
+            )
+    if unknown := sorted(repairs.keys() - data.keys() - released):
+        raise UsageError(
+            f"{file.address} has row {unknown[0]}, which is not in this batch's quarantine. Export it again."
+        )
+    return data
+
+
+def _json_rows(text: str, file: str) -> Iterator[tuple[int, Parsed]]:
+    for number, line in enumerate(re.split(r"\r\n|\n|\r", text), 1):
+        if line.strip():
+            try:
+                record = dict(DECODER.decode(line))
+                yield int(record["row"]), record["data"]
+            except (ValueError, KeyError, TypeError, RecursionError):
+                raise UsageError(
+                    f'{file}:{number}: this is not a JSON object with "row" and "data". Mend it.'
+                ) from None
+
+
+def _csv_rows(text: str, file: str) -> Iterator[tuple[int, dict[str, str]]]:
+    delimiter = re.match(rf'"?{ROW}"?([,;\t])', text)
+    if not delimiter:
+        raise UsageError(f"{file} is not an exported quarantine. Start from `quarantine export`.")
+    csv.field_size_limit(MAX_RECORD_BYTES)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter[1], strict=True)
+    try:
+        names = next(reader)
+        for cells in filter(any, reader):
+            yield int(cells[0]), dict(zip(names, cells, strict=True))
+    except (ValueError, csv.Error):
+        raise UsageError(
+            f"{file}:{reader.line_num}: the line needs a row number, and a cell for each column."
+        ) from None
+
+
+def _edited(stored: Parsed, cells: Mapping[str, str], contract: Contract) -> Parsed:
+    """A cell that is as it was exported keeps its stored value, and with it its kind."""
+    members = _members(stored)
+    types = {folded(name): column.type for name, column in contract.columns.items()}
+    for heading, cell in cells.items():
+        name, text = heading.removeprefix("'"), cell.removeprefix("'")
+        if heading not in (ROW, REASONS, RECORD) and text != _as_cell(members.get(name)):
+            members[name] = _as_value(text, types.get(folded(name)))
+    return (
+        tuple(members.items())
+        if members or not isinstance(stored, str)
+        else cells.get(RECORD, stored).removeprefix("'")
+    )
+
+
+def _as_value(text: str, kind: str | None) -> Parsed:
+    if kind in ("integer", "number", "boolean", "array", "object") and not re.fullmatch(r"[0-9]+\.[0-9]{3}", text):
+        with suppress(ValueError):
+            return parse_json(text.lower() if kind == "boolean" else text)
+    return text or None
+
+
+def _members(data: Parsed) -> dict[str, Parsed]:
+    return dict(data) if isinstance(data, tuple) else {}
+
+
+def _as_cell(value: Parsed) -> str:
+    return "" if value is None else value if isinstance(value, str) else written(value)
+
+
+def _guarded(text: str) -> str:
+    return f"'{text}" if _NEEDS_GUARD.fullmatch(text) and not _HARMLESS.fullmatch(text) else text

@@ -1,0 +1,41 @@
+"""A quarantined record as it may be shown: without personal or undeclared values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.values.column import Column, folded
+from airflow_contracts.values.json import Parsed, written
+from airflow_contracts.verdict.masking import SAMPLE_CHARACTERS, looks_personal, shape
+from airflow_contracts.wording import counted, shortened
+
+MASK = "***"
+
+
+def masked(data: Parsed, broken: Sequence[str], contract: Contract, personal: frozenset[str] = frozenset()) -> Any:
+    """``personal`` names paths that another version of the contract marks as pii."""
+    personal |= {column.name for column in contract.paths if column.pii}
+    about_pii = {rule.id for rule in contract.rules if any(column.name in personal for column in rule.columns)}
+    slipped = bool(personal) and any(rule.endswith(".type") or rule in about_pii for rule in broken)
+
+    def shown(value: Parsed, column: Column) -> Any:
+        if value is None or column.name in personal:
+            return value if value is None else MASK
+        if isinstance(value, tuple):
+            return members(value, column.parts) if column.type == "object" else MASK
+        if isinstance(value, list):
+            return [shown(item, column.parts[0]) for item in value] if column.type == "array" else MASK
+        text = shortened(value if isinstance(value, str) else written(value), SAMPLE_CHARACTERS)
+        if column.parts or text.lstrip().startswith(("{", "[")):
+            return MASK
+        doubtful = slipped or (personal and column.type == "string" and looks_personal(text))
+        return shape(text) if doubtful else text
+
+    def members(pairs: tuple[tuple[str, Parsed], ...], columns: Sequence[Column]) -> dict[str, Any]:
+        by_key = {folded(column.key): column for column in columns}
+        found = {by_key[folded(k)].key: shown(value, by_key[folded(k)]) for k, value in pairs if folded(k) in by_key}
+        if others := [key for key, _ in pairs if folded(key) not in by_key]:
+            found[f"({counted(len(others), 'undeclared column')})"] = MASK
+        return found
+
+    return members(data, list(contract.columns.values())) if isinstance(data, tuple) else MASK

@@ -1,0 +1,34 @@
+"""Two ways out of quarantine for `daily_orders`. Trigger either with the batch's id from an alert."""
+
+from airflow.providers.standard.operators.hitl import ApprovalOperator
+from airflow.sdk import DAG, Param, task
+from sample_orders import load_orders
+
+from airflow_contracts import QuarantineOperator, ReleaseOperator, ReplayOperator
+
+BATCH = Param("", type="string", description="The batch's id")
+FIXED = Param(None, type=["null", "string"], description="A file from `quarantine export`, with its data repaired")
+ANSWER = "ti.xcom_pull('approve')"
+
+load = task(load_orders, task_id="load")
+
+with DAG("daily_orders_replay", doc_md=__doc__, params={"batch": BATCH, "fixed": FIXED}):
+    replay = ReplayOperator(
+        task_id="replay", contract="daily_orders", batch="{{ params.batch }}", fixed="{{ params.fixed or '' }}"
+    )
+    replay >> [load(replay.output["accepted"]), QuarantineOperator(task_id="quarantine")]
+
+with DAG("daily_orders_release", doc_md=__doc__, params={"batch": BATCH}):
+    approve = ApprovalOperator(
+        task_id="approve",
+        subject="Publish the good rows of {{ params.batch }}, although the batch failed its contract?",
+        params={"reason": Param("", type="string", description="Why, for the record")},
+    )
+    release = ReleaseOperator(
+        task_id="release",
+        contract="daily_orders",
+        batch="{{ params.batch }}",
+        by=f"{{{{ {ANSWER}.responded_by_user.name }}}}",
+        reason=f"{{{{ {ANSWER}.params_input.reason }}}}",
+    )
+    approve >> release >> load(release.output["accepted"])

@@ -1,0 +1,168 @@
+"""Seeing, exporting and purging the quarantine."""
+
+import csv
+import json
+import shutil
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from pydantic import TypeAdapter
+
+from airflow_contracts import UsageError, check, load_contract, replay
+from airflow_contracts.alerts.dispatch import Case
+from airflow_contracts.alerts.mutes import active_mutes
+from airflow_contracts.cli.app import main
+from airflow_contracts.locations import locate
+from airflow_contracts.store import versioned
+from airflow_contracts.store.layout import Store
+from tests.kit import HEAD, Checked, contract, write
+
+BODY = """
+tolerance: 100%
+retention: 10d
+columns:
+  n: {type: integer, min: 0}
+  note: {type: string}
+  email: {type: string, pii: direct}
+"""
+DATA = "n,note,email,phone\n1,,,\n-1,late,budi@example.com,555\nsiti@example.com,Siti,,\ndewi@example.com\n"
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    write(tmp_path / "contracts/sample.yaml", HEAD + BODY)
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as ending:
+            main([*arguments, "--store=store"])
+        out, err = capsys.readouterr()
+        assert ending.value.code == status, err
+        return json.loads(out) if "--json" in arguments else out
+
+    return run
+
+
+def gate(batch, data=DATA, name="in.csv"):
+    return check(contract(BODY), write(Path(name), data), store="store", batch=batch)
+
+
+def test_list_shows_what_waits_why_since_when_and_whose(cli):
+    gate("clean", "n,note,email\n1,,\n"), gate("ranged", "n,note,email\n1,,\n-1,,\n"), gate("held", "")
+
+    def batches(*filters):
+        return sorted(batch["batch"] for batch in cli("quarantine", "list", *filters, "--json"))
+
+    assert (batches(), batches("sample", "--kind=schema"), batches("--rule=n.range")) == (
+        ["held", "ranged"],
+        ["held"],
+        ["ranged"],
+    )
+    table = cli("quarantine", "list")
+    assert [word for word in ("checkout", "n.range (1)", "the whole batch", "1 row") if word not in table] == []
+    write(Path("contracts/sample.yaml"), HEAD + BODY.replace("min: 0", "min: -1"))
+    assert "Released 1 of 1" in cli("replay", "sample", "--batch=ranged")
+    assert batches() == ["held"]
+
+
+def test_show_masks_personal_undeclared_and_slipped_values(cli):
+    gate("b")
+    rows = cli("quarantine", "show", "sample", "--batch=b", "--json")["rows"]
+    assert [row["data"] for row in rows] == [
+        {"n": "-1", "note": "late", "email": "***", "(1 undeclared column)": "***"},
+        {"n": "aaaa@aaaaaaa.aaa", "note": "Aaaa", "email": "***", "(1 undeclared column)": "***"},
+        "***",
+    ]
+    assert [
+        row["row"] for row in cli("quarantine", "show", "sample", "--batch=b", "--kind=schema", "--json")["rows"]
+    ] == [3, 4]
+    write(Path("contracts/sample.yaml"), HEAD + BODY.replace("note: {type: string", "note: {pii: direct, type: string"))
+    shown = cli("quarantine", "show", "sample", "--batch=b")
+    assert [word for word in ("n=-1", "late", "budi", "555", "dewi") if word in shown] == ["n=-1"]
+
+
+def test_a_csv_export_runs_no_formula_and_reads_back_unchanged(cli):
+    notes = ["=1+1", " +A1", "@SUM(1)", "\t-2", "'quoted", "007", "1e5", "TRUE", 'a,"b"\r\nc', "é", "", None, 5]
+    lines = [json.dumps({"n": -1, "note": note, "=key": 1}) for note in notes]
+    before = Checked.of(gate("b", "\n".join(['{"n": 1}', *lines, "=oops"]), "in.jsonl")).quarantined
+    cli("quarantine", "export", "sample", "--batch=b", "-o", "rows.csv")
+    with open("rows.csv", newline="", encoding="utf-8-sig") as file:
+        table = list(csv.reader(file))
+    assert not [cell for row in table for cell in row if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "00"))]
+
+    unchanged = Checked.of(replay(contract(BODY), store="store", batch="b", fixed="rows.csv"))
+    assert unchanged.quarantined == before
+
+    table[1][3], table[6][3], table[-1][2] = "5", "6", '{"n": 7}'
+    with open("rows.csv", "w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=";").writerows(table)
+    released = Checked.of(replay(contract(BODY), store="store", batch="b", fixed="rows.csv"))
+    assert (released.values("n"), released.values("note")) == ([5, 6, 7], ["=1+1", "007", None])
+
+
+def test_an_export_overwrites_nothing_and_json_lines_is_the_quarantine_itself(cli):
+    report = gate("b")
+    assert cli("quarantine", "export", "sample", "--batch=b") == Path(report.quarantine).read_text()
+    cli("quarantine", "export", "sample", "--batch=b", "-o", "in.csv", status=2)
+    assert Path("in.csv").read_text() == DATA
+
+
+def test_release_records_who_and_why(cli):
+    check(contract(BODY.replace("100%", "0")), write(Path("in.csv"), DATA), store="store", batch="b")
+    report = cli("release", "sample", "--batch=b", "--by=on-call", "--reason=month end", "--json")
+    assert (report["rows"]["accepted"], report["summary"]) == (1, "Released by on-call: month end")
+
+
+def in_days(days):
+    return f"--as-of={datetime.now(UTC) + timedelta(days=days)}"
+
+
+def test_purge_deletes_only_what_is_old_and_not_needed(cli):
+    clean, superseded, waiting, held = gate("clean", "n\n1\n"), gate("b"), gate("b"), gate("held", "n\n-1\n")
+    leftover = write(Path(waiting.accepted).parent.with_name("20260101T000000000000-00000000") / "accepted/x", "")
+    foreign = write(Path(waiting.accepted).parent.with_name("notes.txt"), "")
+    places = [
+        clean.accepted,
+        superseded.quarantine,
+        leftover,
+        waiting.accepted,
+        waiting.quarantine,
+        held.held_source,
+        foreign,
+    ]
+
+    def purge(*options):
+        cli("quarantine", "purge", "sample", *options)
+        return "".join("x" if Path(place).exists() else "-" for place in places)
+
+    assert purge(in_days(11), "--unresolved", "--dry-run") == "xxxxxxx"
+    assert purge(in_days(9), "--unresolved") == "xx-xxxx"
+    assert purge(in_days(11)) == "---xxxx"
+    assert replay(contract(BODY.replace("min: 0", "min: -1")), store="store", batch="b").rows.accepted == 1
+    assert purge(in_days(11), "--unresolved", "--batch=held") == "---xx-x"
+    assert purge(in_days(11), "--unresolved") == "------x"
+    assert (len(list(Path("store").rglob("report.json"))), cli("quarantine", "list", "--json")) == (4, [])
+    with pytest.raises(UsageError, match="purged"):
+        replay(contract(BODY), store="store", batch="b")
+
+
+def test_the_stored_sample_of_format_1_still_opens(cli):
+    shutil.copytree(Path(__file__).parent / "store-1", "store")
+    assert sorted((b["batch"], b["held"]) for b in cli("quarantine", "list", "--json")) == [
+        ("held", True),
+        ("partial", False),
+    ]
+    assert [row["row"] for row in cli("quarantine", "show", "sample", "--batch=partial", "--json")["rows"]] == [3]
+    (stored,) = Path("store/sample/batches/held").glob("*/contract.yaml")
+    assert load_contract(stored).version == "1.0.0"
+    looser = contract("columns: {id: {type: string, unique: true}, n: {type: integer}}")
+    released = [Checked.of(replay(looser, store="store", batch=batch)).values("id") for batch in ("partial", "held")]
+    assert released == [["c"], ["a", "b", "c", "d"]]
+    store = Store(locate("store"))
+    assert [mute.by for mute in active_mutes(store, "sample", datetime(2026, 10, 20, 10, tzinfo=UTC))] == ["on-call"]
+    (incident,) = Path("store/sample/incidents").iterdir()
+    assert (
+        TypeAdapter(Case).validate_python(versioned.latest(locate(incident))).outbox.letters[0].message.state
+        == "failed"
+    )

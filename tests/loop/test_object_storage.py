@@ -1,0 +1,76 @@
+"""The whole loop on S3, through an Airflow connection, and on another fsspec store."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pyarrow.parquet as pq
+import pytest
+
+from airflow_contracts import File, SourceError, UsageError, check, replay
+from airflow_contracts.freshness import look
+from airflow_contracts.store import versioned
+from airflow_contracts.store.history import unresolved_batches
+from airflow_contracts.store.layout import Store, write_bytes
+from airflow_contracts.store.purge import removals, remove
+from tests.kit import contract
+from tests.servers import s3_server
+
+
+def numbers(lowest, tolerance="100%"):
+    return contract(
+        f"tolerance: {tolerance}\nfreshness: {{max_age: 1h}}\n"
+        f"columns: {{n: {{type: integer, unique: true, min: {lowest}}}}}"
+    )
+
+
+@pytest.fixture(scope="module")
+def s3():
+    with s3_server() as connection, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AIRFLOW_CONN_LOCAL_S3", json.dumps(connection))
+        yield
+
+
+@pytest.mark.usefixtures("s3")
+@pytest.mark.parametrize(("root", "conn_id"), [("s3://data", "local_s3"), ("memory://loop", None)])
+def test_check_replay_and_purge(root, conn_id):
+    from airflow_contracts.provider.connections import locate
+
+    now, source = datetime.now(UTC), File(f"{root}/landing/part-?.csv", conn_id=conn_id)
+    store = Store(locate(f"{root}/store", conn_id))
+    place = {"store": store.root, "batch": "a/b:c+d", "locate": locate}
+    assert not look(numbers(0), source, now, locate).fresh
+    for name, data in (("part-1.csv", b"n\n1\n-1\n"), ("part-2.csv", b"n\n-2\n1\n")):
+        write_bytes(locate(f"{root}/landing/{name}", conn_id), data)
+    assert look(numbers(0), source, now, locate).fresh
+
+    def rows(report):
+        return pq.read_table(store.root.fs._strip_protocol(report.accepted), filesystem=store.root.fs)["n"].to_pylist()
+
+    assert check(numbers(0, 0), source, **place).verdict == "failed"
+    assert rows(replay(numbers(0), **place)) == [1]
+    # The memory file system gives all readers one file object, so it cannot have two at once.
+    with ThreadPoolExecutor(2 if conn_id else 1) as pool:
+        reports = list(pool.map(lambda _: replay(numbers(-2), **place), range(2)))
+    assert [rows(report) for report in reports if report.accepted] == [[-1, -2]]
+    assert [batch.current.rows.quarantined for batch in unresolved_batches(store.contract_folder("sample"))] == [1]
+
+    for _ in range(3):
+        versioned.change(store.root / "counter", lambda stored: ({"n": stored.get("n", 0) + 1}, None))
+    assert versioned.latest(store.root / "counter") == {"n": 3}
+
+    remove(removals(store, numbers(0), now + timedelta(days=31), unresolved=True), now)
+    assert not [path for path in store.root.fs.find(store.root.path) if path.endswith((".csv", ".jsonl", ".parquet"))]
+
+    changed = locate(f"{root}/landing/part-1.csv", conn_id)
+    with pytest.raises(SourceError, match="changed"):
+        check(numbers(0), source, progress=lambda *_: write_bytes(changed, b"n\n777\n"), **place)
+
+
+@pytest.mark.usefixtures("s3")
+def test_a_connection_that_does_not_exist_is_refused_before_anything_is_sent():
+    from airflow_contracts.provider.connections import locate
+
+    with pytest.raises(UsageError, match='no connection "typo"'):
+        locate("s3://data/in.csv", "typo")
