@@ -11,6 +11,8 @@ from airflow_contracts.source import Source
 from airflow_contracts.sources.batch import Batch
 from airflow_contracts.sources.listing import confirm_settled, find_files
 from airflow_contracts.sources.records import UnreadableError
+from airflow_contracts.values.arrow import ArrowCells
+from airflow_contracts.values.column import Column
 from airflow_contracts.verdict.newest import Newest
 
 
@@ -28,12 +30,23 @@ def look(
             batch.open()
             if len(batch.absent.get(column.name, [])) == len(batch.files):
                 return Reading("stale", f'The source has no column "{column.name}"')
-            with closing(batch.chunks(only=column)) as chunks:
-                for chunk in chunks:
-                    newest.see(chunk)
+            if _read(batch, newest, only=column):
+                # Parquet's statistics may have pointed at a value that is not of the type.
+                _read(batch, newest := Newest(promise, batch, as_of), only=None)
         reading = newest.reading()
         if reading.fresh:
             confirm_settled(files, source, locate, settle)
     except (MissingSourceError, UnreadableError) as lack:
         return Reading("stale", str(lack).removesuffix("."))
     return reading
+
+
+def _read(batch: Batch, newest: Newest, only: Column | None) -> bool:
+    """Tells whether a source with types of its own had a value that fails ``type``."""
+    doubtful = False
+    with closing(batch.chunks(only=only)) as chunks:
+        for chunk in chunks:
+            newest.see(chunk)
+            field = chunk.fields[only.name] if only else None
+            doubtful |= bool(field and isinstance(field.cells, ArrowCells) and len(field.typed.faults))
+    return doubtful

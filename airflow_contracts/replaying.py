@@ -20,11 +20,11 @@ from airflow_contracts.sources.listing import find_files
 from airflow_contracts.sources.part import Part
 from airflow_contracts.sources.stored import StoredRow, StoredRows
 from airflow_contracts.store import layout
-from airflow_contracts.store.attempt import OvertakenError, ReplayAttempt, read_sources
+from airflow_contracts.store.attempt import OvertakenError, ReplayAttempt, kept_repairs, read_sources
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.layout import Store, children, new_attempt_id
 from airflow_contracts.store.quarantine import entries_of
-from airflow_contracts.store.repairs import read_repairs
+from airflow_contracts.store.repairs import Exported, read_repairs
 from airflow_contracts.values.json import written
 from airflow_contracts.verdict.results import decide, decide_release, decide_replay
 
@@ -50,6 +50,7 @@ def replay(
     def judge(stored: StoredBatch, attempt: ReplayAttempt) -> Report:
         repairs = _repairs(stored, fixed, contract, locate) if fixed else {}
         if stored.is_held:
+            attempt.repairs = repairs = kept_repairs(stored) | repairs
             return _judged(contract, stored, attempt, _kept_files(stored, repairs), Judging(decide))
         rows = StoredRows(partial(_waiting, stored, repairs), read_sources(stored), contract.dialect)
         published = Batch(
@@ -86,7 +87,7 @@ def release(
         if not stored.current.rows or not stored.current.rows.held:
             raise UsageError(f'The batch "{batch}" has no good row to release. {stored.current.summary} Replay it.')
         judging = Judging(partial(decide_release, by=by, reason=reason))
-        return _judged(attempt.contract, stored, attempt, _kept_files(stored, {}), judging)
+        return _judged(attempt.contract, stored, attempt, _kept_files(stored, kept_repairs(stored)), judging)
 
     action = Action("release", release_id or new_attempt_id(), by, reason)
     return _once(Store(locate(store, None)), contract.name, batch, action, origin, StoredBatch.contract, judge)
@@ -139,7 +140,6 @@ def _repairs(stored: StoredBatch, fixed: Place | File, contract: Contract, locat
     if len(files) > 1:
         raise UsageError(f"The repaired rows must be one file, but {len(files)} were found.")
     ever = (entry for report in stored.reports for entry in entries_of(stored, report, missing_ok=True))
-    # A held batch is read from its source again, so a row that an earlier replay found repaired needs its repair again.
-    if stored.is_held:
-        return read_repairs(files[0], ever, contract, released=set())
-    return read_repairs(files[0], entries_of(stored, stored.current), contract, {entry.row for entry in ever})
+    waiting = ever if stored.is_held else entries_of(stored, stored.current)
+    released = set() if stored.is_held else {entry.row for entry in ever}
+    return read_repairs(files[0], waiting, contract, Exported(stored.check.attempt, read_sources(stored), released))

@@ -87,6 +87,13 @@ def test_a_look_skips_row_groups_by_their_statistics_and_is_not_fooled_by_the_fu
     assert sum(chunk.size for chunk in batch.chunks(only=batch.contract.columns["at"])) == 4
 
 
+def test_statistics_that_point_at_a_bad_value_hide_no_good_one(tmp_path):
+    nanos = int(AS_OF.timestamp()) * 10**9
+    times = pa.array([nanos - 2000, nanos - 999], pa.timestamp("ns", "UTC"))
+    pq.write_table(pa.table({"at": times}), tmp_path / "in.parquet", row_group_size=1)
+    assert state_by_both(contract(DAILY), tmp_path / "in.parquet", AS_OF) == "fresh"
+
+
 def test_the_watchdog_judges_the_newest_published_data(tmp_path):
     loaded, store = contract(DAILY), Store(locate(tmp_path / "store"))
 

@@ -117,7 +117,7 @@ def export(
     kind: KindOption = None,
 ) -> None:
     """Write a batch's quarantined rows for repair, personal data included. Give the result to replay --fixed."""
-    from airflow_contracts.store.repairs import write_csv
+    from airflow_contracts.store.repairs import json_lines, write_csv
 
     stored = shared.surroundings(context).batch(contract, batch, store)
     try:
@@ -126,9 +126,9 @@ def export(
         raise UsageError(f"Cannot create {output}: {error.strerror}. Choose another name.") from None
     with target as out:
         if form == Form.CSV or (form is None and output and output.suffix.lower() == ".csv"):
-            write_csv(lambda: _matching(stored, rule, kind), out)
+            write_csv(lambda: _matching(stored, rule, kind), stored.check.attempt, out)
         else:
-            out.writelines(entry.line for entry in _matching(stored, rule, kind))
+            out.writelines(json_lines(_matching(stored, rule, kind), stored.check.attempt))
 
 
 @app.command()
@@ -139,16 +139,20 @@ def purge(
     batch: Annotated[str | None, typer.Option(metavar="ID", help="Only this batch.")] = None,
     unresolved: Annotated[bool, typer.Option("--unresolved", help="Also delete rows that still wait.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be deleted.")] = False,
-    as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Measure ages at this time, not now.")] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Measure retention at this time, not now.")] = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Delete rows that are older than their contract's retention. Reports stay."""
     from airflow_contracts.clock import judging_time
     from airflow_contracts.store.purge import removals, remove
 
-    where, now = shared.surroundings(context), judging_time(as_of, "UTC")
+    where, now = shared.surroundings(context), judging_time(None, "UTC")
     results, loaded = where.store(store), list(map(where.contract, contracts))
-    planned = [one for each in loaded for one in removals(results, each, now, unresolved=unresolved, batch=batch)]
+    planned = [
+        one
+        for each in loaded
+        for one in removals(results, each, now, unresolved=unresolved, batch=batch, as_of=judging_time(as_of, "UTC"))
+    ]
     if not dry_run:
         remove(planned, now)
     if as_json:

@@ -33,6 +33,8 @@ from airflow_contracts.values.series import only
 
 _LINES_IN_A_CELL = 100
 _WIDE = 30
+# Polars drops a byte-order mark, and takes these for gzip, zstd and zlib, though x^ is ordinary text.
+_MISREAD_STARTS = (codecs.BOM_UTF8, b"\x1f\x8b", b"(\xb5/\xfd", b"x\x01", b"x^", b"x\x9c", b"x\xda")
 _STRIDE = 1009  # a prime, so that the sample does not fall in step with the lines
 
 
@@ -70,7 +72,7 @@ class DelimitedReader:
         has_quotes = b'"' in block
         end = _outside_quotes(block) if has_quotes else block.rfind(b"\n") + 1
         body, width, named = block[:end], self._width, len(self._names)
-        if not 0 < end <= MAX_RECORD_BYTES or body.startswith(codecs.BOM_UTF8) or (has_quotes and width == 1):
+        if not 0 < end <= MAX_RECORD_BYTES or body.startswith(_MISREAD_STARTS) or (has_quotes and width == 1):
             return None
         # Polars would make a column for each cell of the first line, however many.
         if not has_quotes and body.count(self._grammar.delimiter.encode(), 0, body.find(b"\n")) != width - 1:

@@ -70,7 +70,9 @@ class Frame(Part):
             if self._is_arrow:
                 pq.write_table(pa.table([v for _, v in self._columns], [name for name, _ in self._columns]), file)
             for records in () if self._is_arrow else self.records(CHUNK_BYTES, None):
-                file.write((records.received(pl.int_range(records.size, eager=True)) + "\n").str.join().item().encode())
+                everywhere = pl.int_range(records.size, eager=True)
+                cells = {name: _decimals_as_numbers(one, everywhere) for name, one in records.cells.items()}
+                file.write((typed_records(records.size, cells).received(everywhere) + "\n").str.join().item().encode())
             file.seek(0)
             yield file
 
@@ -87,6 +89,13 @@ def _cells(values: Values) -> ArrowCells | JsonCells:
         if isinstance(values, list)
         else ArrowCells.of(values.combine_chunks())
     )
+
+
+def _decimals_as_numbers(cells: Any, everywhere: pl.Series) -> Any:
+    """As text they would fail a column of numbers when the copy is judged."""
+    if isinstance(cells, ArrowCells) and pa.types.is_decimal(cells.array.type):
+        return json_cells([text and text.encode() for text in cells.shown(everywhere)])
+    return cells
 
 
 def _of_arrow(frame: pl.DataFrame | pa.Table) -> list[tuple[str, Values]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import IO, Any
 
 import polars as pl
@@ -16,7 +16,7 @@ from airflow_contracts.sources.part import Part, Provenance
 from airflow_contracts.sources.records import Header, Reader, Records
 from airflow_contracts.values.column import Dialect, folded
 from airflow_contracts.values.delimited import TextCells
-from airflow_contracts.values.json import JSON_KINDS, JsonCells
+from airflow_contracts.values.json import DECODER, JSON_KINDS, JsonCells
 from airflow_contracts.values.series import VALUE, computed
 
 _ROWS_AT_ONCE = 20_000
@@ -41,11 +41,22 @@ class StoredRows(Part):
         self._dialect = dialect
 
     def reader(self, declared: Mapping[str, str]) -> Reader:
+        """Rows from a source with a header get one again, so that a renamed column is not released as nulls."""
+        named = (row.data for row in self._rows() if self._source_of(row.file).names and row.data.startswith("{"))
+        forms = list(dict.fromkeys(tuple(key.strip() for key, _ in DECODER.decode(data)) for data in named))
+        suspects = (
+            form for form in forms if (keys := set(map(folded, form))) - declared.keys() and declared.keys() - keys
+        )
+        if forms:
+            self.header = Header(next(suspects, tuple(dict.fromkeys(chain(*forms)))))
         return self
+
+    def _source_of(self, file: str | None) -> Provenance:
+        return source_of(file, self._sources)
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         for file, rows in groupby(self._rows(), lambda row: row.file):
-            source = next((source for source in self._sources if source.address == file), self._sources[0])
+            source = self._source_of(file)
             while some := list(islice(rows, _ROWS_AT_ONCE)):
                 yield from (
                     replace(records, file=file) for records in as_records(some, source, self._dialect, chunk_bytes)
@@ -59,6 +70,11 @@ class StoredRows(Part):
 
     def confirm_unchanged(self) -> None:
         """A stored quarantine is never written again."""
+
+
+def source_of(file: str | None, sources: list[Provenance]) -> Provenance:
+    """A row names its file only where the batch has several."""
+    return next((source for source in sources if source.address == file), sources[0])
 
 
 def as_records(rows: list[StoredRow], source: Provenance, dialect: Dialect, chunk_bytes: int) -> Iterator[Records]:

@@ -2,10 +2,10 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, replace
-from types import TracebackType
+from types import MappingProxyType, TracebackType
 from typing import IO, Self
 
 import polars as pl
@@ -122,6 +122,9 @@ class CheckAttempt(Attempt):
 class ReplayAttempt(Attempt):
     """Its report takes the next number after the check, which only one of two attempts can."""
 
+    repairs: Mapping[int, str] = MappingProxyType({})
+    """Kept while the batch stays held, since it is read from its source each time."""
+
     def __init__(
         self, store: Store, stored: StoredBatch, contract: Contract, action: Action, origin: Origin | None
     ) -> None:
@@ -136,6 +139,8 @@ class ReplayAttempt(Attempt):
         report = self._finished(report, batch, prefix=f"{layout.REPLAYS}/{self.id}/")
         if stored.is_held and not report.accepted:
             report = replace(report, held_source=layout.HELD_SOURCE)
+            kept = {"format": FORMAT, "rows": dict(self.repairs)}
+            layout.write_bytes(self._folder / layout.REPAIRS, json.dumps(kept).encode())
         now = find_batch(self._store, report.contract, report.batch)
         if now is None or now.check.attempt != stored.check.attempt or now.is_purged:
             raise OvertakenError
@@ -151,6 +156,11 @@ class ReplayAttempt(Attempt):
 
 def _stored(report: Report) -> bytes:
     return json.dumps(report.to_dict(), indent=1).encode()
+
+
+def kept_repairs(stored: StoredBatch) -> dict[int, str]:
+    found = layout.read_json(stored.data_folder(stored.current) / layout.REPAIRS) or {"rows": {}}
+    return {int(row): data for row, data in found["rows"].items()}
 
 
 def read_sources(stored: StoredBatch) -> list[Provenance]:

@@ -16,7 +16,7 @@ from airflow_contracts.store.layout import Store, children, read_report, started
 
 LEFTOVER_AGE = timedelta(days=1)
 """An attempt with no report may still be running until then."""
-_DATA = (layout.ACCEPTED, layout.QUARANTINE, layout.HELD_SOURCE, layout.SOURCES)
+_DATA = (layout.ACCEPTED, layout.QUARANTINE, layout.HELD_SOURCE, layout.SOURCES, layout.REPAIRS)
 
 Why = Literal["expired", "superseded", "unresolved", "leftover"]
 
@@ -30,9 +30,19 @@ class Removal:
 
 
 def removals(
-    store: Store, contract: Contract, now: datetime, *, unresolved: bool = False, batch: str | None = None
+    store: Store,
+    contract: Contract,
+    now: datetime,
+    *,
+    unresolved: bool = False,
+    batch: str | None = None,
+    as_of: datetime | None = None,
 ) -> list[Removal]:
-    """What a purge would delete. Rows that still wait, and what their replay needs, go only with ``unresolved``."""
+    """What a purge would delete. Rows that still wait, and what their replay needs, go only with ``unresolved``.
+
+    ``as_of`` moves only retention. Whether an attempt may still be running is a matter of the real time.
+    """
+    retention = contract.retention - ((as_of or now) - now)
     root = store.contract_folder(contract.name)
     folders = children(root / "batches") if batch is None else [store.batch_folder(contract.name, batch)]
     found: list[Removal] = []
@@ -42,7 +52,7 @@ def removals(
         for attempt in reversed(children(folder)):
             if report := read_report(attempt):
                 stored = StoredBatch(attempt, report)
-                found += _of_batch(stored, now, contract.retention, is_current=is_current, unresolved=unresolved)
+                found += _of_batch(stored, now, retention, is_current=is_current, unresolved=unresolved)
                 committed.add(attempt.name)
                 is_current = False
             elif _is_leftover(attempt.name, now):
@@ -77,7 +87,7 @@ def _of_batch(
         needed = {layout.ACCEPTED, layout.SOURCES} if waits and not unresolved else set()
         if needed:
             needed |= {layout.QUARANTINE} if report is batch.current else set()
-            needed |= {layout.HELD_SOURCE} if batch.is_held else set()
+            needed |= {layout.HELD_SOURCE, layout.QUARANTINE, layout.REPAIRS} if batch.is_held else set()
         for place in children(batch.data_folder(report)):
             if place.name in _DATA and place.name not in needed:
                 yield Removal(place, why, None if needed else batch.folder)

@@ -6,38 +6,57 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import IO, Any
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.errors import UsageError
 from airflow_contracts.sources.files import SourceFile
+from airflow_contracts.sources.part import Provenance
 from airflow_contracts.sources.records import MAX_RECORD_BYTES, UnreadableError
+from airflow_contracts.sources.stored import source_of
 from airflow_contracts.sources.text import TextFile
 from airflow_contracts.store.quarantine import Entry
 from airflow_contracts.values.column import folded
 from airflow_contracts.values.json import DECODER, Parsed, parse_json, written
 
-ROW, REASONS, RECORD = "#row", "#reasons", "#record"
+ROW, REASONS, RECORD, ATTEMPT = "#row", "#reasons", "#record", "#attempt"
 # What a spreadsheet would run as a formula, or save again as something else: 007, a date, 1e5, a long id.
 _NEEDS_GUARD = re.compile(r"""(?is)\s*[-=+@'"#(.$0-9\uff1d\uff0b\uff0d\uff20].*|[\t\r\n].*|true|false""")
 _HARMLESS = re.compile(r"0|[1-9][0-9]{0,10}")
 _PIECE_BYTES = 1024 * 1024
 
 
-def write_csv(entries: Callable[[], Iterable[Entry]], binary: IO[bytes]) -> None:
+def write_csv(entries: Callable[[], Iterable[Entry]], attempt: str, binary: IO[bytes]) -> None:
     out = codecs.getwriter("utf-8")(binary)
     names = list(dict.fromkeys(name for entry in entries() for name in _members(entry.data)))
     out.write("\ufeff")  # or Excel takes the text for the system's code page
     writer = csv.writer(out, quoting=csv.QUOTE_ALL)
-    writer.writerow([ROW, REASONS, RECORD, *map(_guarded, names)])
+    writer.writerow([ROW, REASONS, RECORD, *map(_guarded, names), ATTEMPT])
     for entry in entries():
         members, raw = _members(entry.data), entry.data if isinstance(entry.data, str) else ""
         reasons = "; ".join(reason["message"] for reason in entry.reasons)
-        writer.writerow([entry.row, *map(_guarded, (reasons, raw, *(_as_cell(members.get(name)) for name in names)))])
+        writer.writerow(
+            [entry.row, *map(_guarded, (reasons, raw, *(_as_cell(members.get(name)) for name in names), attempt))]
+        )
 
 
-def read_repairs(file: SourceFile, waiting: Iterable[Entry], contract: Contract, released: set[int]) -> dict[int, str]:
-    """By row, the data as JSON. Rows that an earlier replay released are passed over."""
+def json_lines(entries: Iterable[Entry], attempt: str) -> Iterator[bytes]:
+    return (b'{"attempt":"%s",%s' % (attempt.encode(), entry.line[1:]) for entry in entries)
+
+
+@dataclass(frozen=True)
+class Exported:
+    """The batch that a file of repairs must belong to."""
+
+    attempt: str
+    sources: list[Provenance]
+    released: set[int]
+    """These rows may still be in the file, and are passed over."""
+
+
+def read_repairs(file: SourceFile, waiting: Iterable[Entry], contract: Contract, batch: Exported) -> dict[int, str]:
+    """By row, the data as JSON, where it was changed."""
     source = TextFile(file, None)
     try:
         with source.decoding():
@@ -46,35 +65,45 @@ def read_repairs(file: SourceFile, waiting: Iterable[Entry], contract: Contract,
         raise UsageError(f"{file.address} is not UTF-8. Save it as CSV UTF-8, or as JSON Lines.") from None
     repairs: dict[int, Any] = {}
     is_json = text.lstrip().startswith("{")
-    for row, repair in _json_rows(text, file.address) if is_json else _csv_rows(text, file.address):
+    for row, attempt, repair in _json_rows(text, file.address) if is_json else _csv_rows(text, file.address):
+        if attempt and attempt != batch.attempt:
+            raise UsageError(f"{file.address} is of another batch, or of an earlier check. Export this one.")
         if repairs.setdefault(row, repair) is not repair:
             raise UsageError(f"{file.address} has row {row} twice. Keep one.")
-    data = {}
-    for entry in waiting:
-        if entry.row in repairs:
-            data[entry.row] = written(
-                repairs[entry.row] if is_json else _edited(entry.data, repairs[entry.row], contract)
+    data, known = {}, set(batch.released)
+    types = {folded(name): column.type for name, column in contract.columns.items()}
+    for entry in (entry for entry in waiting if entry.row in repairs):
+        known.add(entry.row)
+        # Delimited text is read by the contract's own marks, so what is typed into it stays text.
+        read_as = {} if source_of(entry.file, batch.sources).delimiter else types
+        repaired = repairs[entry.row] if is_json else _edited(entry.data, repairs[entry.row], read_as)
+        added = set(map(folded, _members(repaired))) - set(map(folded, _members(entry.data))) - types.keys()
+        if added and isinstance(entry.data, tuple):
+            raise UsageError(
+                f"{file.address} gives row {entry.row} a new key that is not a column. Check its spelling."
             )
-    if unknown := sorted(repairs.keys() - data.keys() - released):
+        if repaired != entry.data:
+            data[entry.row] = written(repaired)
+    if unknown := sorted(repairs.keys() - known):
         raise UsageError(
             f"{file.address} has row {unknown[0]}, which is not in this batch's quarantine. Export it again."
         )
     return data
 
 
-def _json_rows(text: str, file: str) -> Iterator[tuple[int, Parsed]]:
+def _json_rows(text: str, file: str) -> Iterator[tuple[int, Any, Parsed]]:
     for number, line in enumerate(re.split(r"\r\n|\n|\r", text), 1):
         if line.strip():
             try:
                 record = dict(DECODER.decode(line))
-                yield int(record["row"]), record["data"]
+                yield int(record["row"]), record.get("attempt"), record["data"]
             except (ValueError, KeyError, TypeError, RecursionError):
                 raise UsageError(
                     f'{file}:{number}: this is not a JSON object with "row" and "data". Mend it.'
                 ) from None
 
 
-def _csv_rows(text: str, file: str) -> Iterator[tuple[int, dict[str, str]]]:
+def _csv_rows(text: str, file: str) -> Iterator[tuple[int, Any, dict[str, str]]]:
     delimiter = re.match(rf'"?{ROW}"?([,;\t])', text)
     if not delimiter:
         raise UsageError(f"{file} is not an exported quarantine. Start from `quarantine export`.")
@@ -83,17 +112,17 @@ def _csv_rows(text: str, file: str) -> Iterator[tuple[int, dict[str, str]]]:
     try:
         names = next(reader)
         for cells in filter(any, reader):
-            yield int(cells[0]), dict(zip(names, cells, strict=True))
+            by_name = dict(zip(names, cells, strict=True))
+            yield int(cells[0]), by_name.pop(ATTEMPT, "").removeprefix("'"), by_name
     except (ValueError, csv.Error):
         raise UsageError(
             f"{file}:{reader.line_num}: the line needs a row number, and a cell for each column."
         ) from None
 
 
-def _edited(stored: Parsed, cells: Mapping[str, str], contract: Contract) -> Parsed:
+def _edited(stored: Parsed, cells: Mapping[str, str], types: Mapping[str, str]) -> Parsed:
     """A cell that is as it was exported keeps its stored value, and with it its kind."""
     members = _members(stored)
-    types = {folded(name): column.type for name, column in contract.columns.items()}
     for heading, cell in cells.items():
         name, text = heading.removeprefix("'"), cell.removeprefix("'")
         if heading not in (ROW, REASONS, RECORD) and text != _as_cell(members.get(name)):
@@ -106,7 +135,7 @@ def _edited(stored: Parsed, cells: Mapping[str, str], contract: Contract) -> Par
 
 
 def _as_value(text: str, kind: str | None) -> Parsed:
-    if kind in ("integer", "number", "boolean", "array", "object") and not re.fullmatch(r"[0-9]+\.[0-9]{3}", text):
+    if kind in ("integer", "number", "boolean", "array", "object"):
         with suppress(ValueError):
             return parse_json(text.lower() if kind == "boolean" else text)
     return text or None

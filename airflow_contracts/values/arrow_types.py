@@ -75,6 +75,8 @@ def _json_value(value: Any) -> Any:
             return value.decode()
         except UnicodeDecodeError:
             return {"base64": base64.b64encode(value).decode()}
+    if isinstance(value, float) and 2**53 <= abs(value) < 2**63:
+        return int(value)  # its shortest text is another integer
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     return str(value)

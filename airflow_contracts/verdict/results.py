@@ -51,6 +51,8 @@ def decide_replay(
 def decide_release(
     _contract: Contract, _batch_rules: Sequence[RuleResult], total: int, bad: int, *, by: str, reason: str
 ) -> tuple[Verdict, Rows, str]:
+    if bad and bad == total:
+        return "failed", Rows(total, 0, bad, 0), "No row is good, so none was released."
     return "partial" if bad else "passed", Rows(total, total - bad, bad, 0), f"Released by {by}: {reason}"
 
 

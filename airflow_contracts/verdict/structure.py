@@ -15,7 +15,8 @@ def structure_results(batch: Batch) -> dict[str, RuleResult]:
     contract = batch.contract
     lacked = max(Counter(id(file) for files in batch.absent.values() for file in files).values(), default=0)
     # One cell of a record can happen to be a column's name.
-    maybe_cells = len(contract.columns) - lacked < (2 if len(contract.columns) > 2 else 1)
+    wary = len(contract.columns) > 2 or any(contract.columns[name].pii for name in batch.absent)
+    maybe_cells = bool(lacked) and len(contract.columns) - lacked < (2 if wary else 1)
     undeclared = batch.undeclared
     names = names_shown(undeclared, maybe_cells=maybe_cells, has_pii=contract.has_pii)
     results = {}

@@ -103,9 +103,34 @@ def test_a_csv_export_runs_no_formula_and_reads_back_unchanged(cli):
 
 def test_an_export_overwrites_nothing_and_json_lines_is_the_quarantine_itself(cli):
     report = gate("b")
-    assert cli("quarantine", "export", "sample", "--batch=b") == Path(report.quarantine).read_text()
+    exported = list(map(json.loads, cli("quarantine", "export", "sample", "--batch=b").splitlines()))
+    assert exported == [{"attempt": report.attempt, **record} for record in Checked.of(report).quarantined]
     cli("quarantine", "export", "sample", "--batch=b", "-o", "in.csv", status=2)
     assert Path("in.csv").read_text() == DATA
+
+
+@pytest.mark.parametrize("file", ["rows.csv", "rows.jsonl"])
+def test_another_batchs_export_is_refused(cli, file):
+    gate("a"), gate("b")
+    cli("quarantine", "export", "sample", "--batch=a", "-o", file)
+    with pytest.raises(UsageError, match="of another batch"):
+        replay(contract(BODY), store="store", batch="b", fixed=file)
+
+
+def test_an_edited_number_is_read_by_the_contracts_marks(cli):
+    loaded = contract("tolerance: 1\ncsv: {thousands: .}\ncolumns: {n: {type: integer, min: -5000}}")
+    check(loaded, write(Path("in.csv"), "n\n1\n-20.000\n"), store="store", batch="b")
+    cli("quarantine", "export", "sample", "--batch=b", "-o", "rows.csv")
+    write(Path("rows.csv"), Path("rows.csv").read_bytes().replace(b"-20.000", b"-2.000"))
+    assert Checked.of(replay(loaded, store="store", batch="b", fixed="rows.csv")).values("n") == [-2000]
+
+
+def test_a_purge_as_of_the_future_leaves_a_running_attempt(cli):
+    def purge(*_):
+        cli("quarantine", "purge", "sample", in_days(999))
+
+    report = check(contract(BODY), write(Path("in.csv"), DATA), store="store", progress=purge)
+    assert len(Checked.of(report).quarantined) == 3
 
 
 def test_release_records_who_and_why(cli):

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -140,6 +141,34 @@ def test_a_held_batch_takes_repairs_and_must_still_meet_its_tolerance(gate, plac
     assert (result.values("id"), list(result.bad)) == (["a", "b", "d"], [3, 4])
 
 
+def test_a_held_batch_remembers_its_repairs_for_the_release(gate, place, tmp_path):
+    replay(orders(0), fixed=repaired(gate(orders(0)), tmp_path, r2={"id": "b", "n": 2}), **place)
+    replay(orders(0), **place)
+    assert Checked.of(release(orders(0), by="on-call", reason="urgent", **place)).values("id") == ["a", "b"]
+
+
+def test_typed_values_do_not_change_on_their_way_through_a_replay(gate, place, tmp_path):
+    body = "tolerance: 1\ncolumns: {n: {type: integer, max: 9}, d: {type: decimal, scale: 2}}"
+    table = pa.table({"n": [1, 2.0**60, 10, 3], "d": pa.array([0.1, 1, 1, 0.1], pa.float32())})
+    fixed = repaired(gate(contract(body), table, "in.parquet"), tmp_path, r3={"n": 2, "d": 1})
+    assert Checked.of(replay(contract(body), fixed=fixed, **place)).values("n") == [1, 2, 3]
+    assert Checked.of(replay(contract(body.replace(", max: 9", "")), **place)).values("n") == [2**60]
+
+
+def test_a_held_frame_of_mixed_objects_keeps_its_good_rows(place):
+    loaded = contract("columns: {v: {type: number}, w: {type: string}}")
+    check(loaded, pd.DataFrame({"v": [Decimal("1.5"), None, Decimal(3)], "w": ["a", "b", 3]}), **place)
+    assert Checked.of(release(loaded, by="on-call", reason="urgent", **place)).values("v") == [1.5, None]
+
+
+def test_a_column_renamed_in_the_contract_is_not_released_as_nulls(gate, place, tmp_path):
+    report = gate(orders(), "id,n\na,1\nb,-1\n")
+    renamed = contract("columns: {id: {type: string}, amount: {type: integer}}")
+    assert "may have been renamed" in replay(renamed, **place).summary
+    fixed = repaired(report, tmp_path, r2={"id": "b", "amount": "1"})
+    assert Checked.of(replay(renamed, fixed=fixed, **place)).values("amount") == [1]
+
+
 def test_a_batch_that_could_not_be_read_is_replayed_once_the_contract_can(gate, place):
     gate(orders(), "id,n\né,1\n".encode("cp1252"))
     assert replay(orders(), **place).rows is None
@@ -163,6 +192,7 @@ def test_a_named_person_releases_a_held_batchs_good_rows_once(gate, place):
 @pytest.mark.parametrize(
     ("fixed", "words"),
     [
+        ('{"row": 2, "data": {"id": "b", "nn": 1}}', "not a column"),
         ('{"row": 1, "data": {}}', "not in this batch's quarantine"),
         ('{"row": 2, "data": {}}\n{"row": 2, "data": {"n": 1}}', "row 2 twice"),
         ('{"row": 2, "data": {}}\n{"row": 3', "fixed:2"),

@@ -1,0 +1,1 @@
+checkout: {email: [checkout@example.com]}
