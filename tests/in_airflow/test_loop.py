@@ -1,6 +1,7 @@
 """Replay, release and purge as tasks, with the example DAGs where there are some."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -51,6 +52,9 @@ def test_a_person_releases_a_held_batch_through_the_example_dag(live):
     run = trigger(live, "daily_orders_release", "release", batch="old")
     question = "/api/v2/dags/daily_orders_release/dagRuns/release/taskInstances/approve/-1/hitlDetails"
     wait_for(lambda: live.api.get(question).is_success and run.tasks["approve"] != "running", "the question")
+    # Airflow fails a task that is answered before the scheduler has heard that it paused.
+    heard = re.compile(r"Received executor event .*dag_id='daily_orders_release', task_id='approve'")
+    wait_for(lambda: heard.search((live.airflow.home / "scheduler.log").read_text()), "the scheduler")
     answer = {"chosen_options": ["Approve"], "params_input": {"reason": "Late is fine {{ 7*7 }}"}}
     live.api.patch(question, json=answer).raise_for_status()
 

@@ -148,7 +148,7 @@ for name, options in {
                 task_id="fresh",
                 contract=CONTRACT,
                 source=File(SOURCE),
-                poke_interval=1,
+                poke_interval=2,
                 settle=1,
                 timeout=timeout,
                 **options,
