@@ -10,6 +10,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_SWITCH_SECONDS = 0.0002
+
 
 @contextmanager
 def read_ahead(items: Generator[T, None, None], head_start: int = 1) -> Iterator[Iterator[T]]:
@@ -49,7 +51,10 @@ def write_behind() -> Iterator[Callable[[Callable[[], None]], None]]:
 def sharing_the_interpreter() -> Iterator[None]:
     """The threads mostly run native code. Between calls, each would otherwise wait 5 ms for the interpreter."""
     interval = sys.getswitchinterval()
-    sys.setswitchinterval(0.0002)
+    if interval <= _SWITCH_SECONDS * 2:  # another check has lowered it, and will put it back
+        yield
+        return
+    sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         yield
     finally:

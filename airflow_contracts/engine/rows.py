@@ -10,6 +10,7 @@ from airflow_contracts.engine.seen import SeenKeys
 from airflow_contracts.rules.base import Rule, Values
 from airflow_contracts.rules.keys import KeyRule
 from airflow_contracts.rules.required import Required
+from airflow_contracts.values.series import all_but
 
 
 class Occurrences:
@@ -50,5 +51,5 @@ class Rows:
     def read_by(self, rule: Rule) -> Values:
         if not rule.columns:
             return {}
-        kept = pl.repeat(True, self.size, eager=True).scatter(self.unread_by(rule), False)
+        kept = all_but(self.unread_by(rule), self.size)
         return {column.name: self.values[column.name].filter(kept) for column in rule.columns}

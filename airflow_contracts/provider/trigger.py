@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import chain, repeat
 from typing import Any
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
@@ -13,6 +14,9 @@ from airflow_contracts.errors import GateError
 from airflow_contracts.freshness import look
 from airflow_contracts.provider.connections import locate
 from airflow_contracts.source import File
+
+HANDOVER_SECONDS = 15
+"""A task that resumes before the scheduler has seen it leave its worker is taken for killed, and loses a try."""
 
 
 class FreshnessTrigger(BaseTrigger):
@@ -44,8 +48,8 @@ class FreshnessTrigger(BaseTrigger):
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
         deadline = datetime.fromisoformat(self.deadline)
-        while True:
-            await asyncio.sleep(max(0, min(self.poke_interval, (deadline - datetime.now(UTC)).total_seconds())))
+        for shortest in chain([HANDOVER_SECONDS], repeat(0)):
+            await asyncio.sleep(max(shortest, min(self.poke_interval, (deadline - datetime.now(UTC)).total_seconds())))
             seen = await asyncio.to_thread(self._look)
             if seen["state"] in ("fresh", "late") or datetime.now(UTC) >= deadline:
                 yield TriggerEvent(seen)

@@ -19,6 +19,7 @@ from airflow_contracts.values.cells import Cells
 from airflow_contracts.values.column import Column, folded
 from airflow_contracts.values.json import TooSparseError
 from airflow_contracts.values.nested import Field, published, published_type, read_field
+from airflow_contracts.values.series import all_but
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Chunk:
 
     def without(self, bad: pl.Series, columns: Sequence[str]) -> pa.Table:
         """The rows to publish. Declared strings are views, which spares copying them."""
-        kept = pl.repeat(True, self.size, eager=True).scatter(bad, False)
+        kept = all_but(bad, self.size)
         mask = kept.to_arrow()
 
         def declared(field: Field) -> pa.Array:

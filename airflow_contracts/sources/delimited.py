@@ -29,7 +29,7 @@ from airflow_contracts.sources.text import TextFile
 from airflow_contracts.values.cells import json_strings
 from airflow_contracts.values.column import Dialect, folded
 from airflow_contracts.values.delimited import TextCells
-from airflow_contracts.values.series import only
+from airflow_contracts.values.series import all_but, only
 
 _LINES_IN_A_CELL = 100
 _WIDE = 30
@@ -187,5 +187,5 @@ def _without_blank_rows(columns: list[pl.Series]) -> list[pl.Series]:
             blank = blank.filter(empty(column.gather(blank)))
     if not len(blank):
         return columns
-    kept = pl.repeat(True, len(columns[0]), eager=True).scatter(blank, False)
+    kept = all_but(blank, len(columns[0]))
     return [column.filter(kept) for column in columns]

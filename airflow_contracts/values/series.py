@@ -18,6 +18,11 @@ def only(values: pl.Series, where: pl.Series) -> pl.Series:
     return computed(values, pl.when(where).then(VALUE))
 
 
+def all_but(positions: pl.Series, size: int) -> pl.Series:
+    """A mask that is false only at the positions."""
+    return pl.repeat(True, size, eager=True).scatter(positions, False)
+
+
 def completed(values: pl.Series, text: pl.Series, thorough: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Fill in, by a slower reading of the text, what a quick one left null."""
     if values.null_count() == text.null_count():

@@ -8,7 +8,7 @@ import polars as pl
 from airflow_contracts.rules.base import Outcome
 from airflow_contracts.rules.freshness import Freshness, Lateness, Reading
 from airflow_contracts.sources.batch import Batch, Chunk
-from airflow_contracts.values.series import only
+from airflow_contracts.values.series import all_but, only
 from airflow_contracts.values.times import start_of
 from airflow_contracts.wording import counted
 
@@ -31,12 +31,7 @@ class Newest:
     def see(self, chunk: Chunk, bad: pl.Series | None = None) -> None:
         if column := self._promise.column:
             values = chunk.fields[column.name].typed.values
-            self._see(
-                values,
-                values
-                if bad is None or not len(bad)
-                else only(values, pl.repeat(True, len(values), eager=True).scatter(bad, False)),
-            )
+            self._see(values, values if bad is None or not len(bad) else only(values, all_but(bad, len(values))))
 
     def reading(self) -> Reading:
         ignored = f" (ignored: {counted(self._in_future, 'time')} in the future)" if self._in_future else ""
