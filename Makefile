@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint schema bench
+.PHONY: demo ui test lint schema bench
 
 demo: .venv/.demo  ## Run the example DAG in real Airflow, on four batches
 	$(BIN)/python -m demo
+
+ui: .venv/.demo  ## Start Airflow on loopback, with some weeks of example history
+	$(BIN)/python -m demo.ui
 
 test: .venv/.dev  ## Run every test
 	$(BIN)/pytest -n 2 --dist loadgroup --maxfail 5

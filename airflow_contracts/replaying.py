@@ -22,6 +22,7 @@ from airflow_contracts.sources.stored import StoredRow, StoredRows
 from airflow_contracts.store import layout
 from airflow_contracts.store.attempt import OvertakenError, ReplayAttempt, kept_repairs, read_sources
 from airflow_contracts.store.batches import StoredBatch, open_batch
+from airflow_contracts.store.history import note_step
 from airflow_contracts.store.layout import Store, children, new_attempt_id
 from airflow_contracts.store.quarantine import entries_of
 from airflow_contracts.store.repairs import Exported, read_repairs
@@ -110,10 +111,18 @@ def _once(
         # One that released nothing is judged afresh, since the contract or the repairs may have been mended.
         for earlier in stored.published:
             if earlier.action and (earlier.action.kind, earlier.action.id) == (action.kind, action.id):
-                return earlier
+                return _noted(stored, earlier)
         with suppress(OvertakenError), ReplayAttempt(store, stored, contract_for(stored), action, origin) as attempt:
-            return judge(stored, attempt)
+            return _noted(stored, judge(stored, attempt))
     raise StoreError(f'Others keep changing the batch "{batch}". Try again.')
+
+
+def _noted(stored: StoredBatch, report: Report) -> Report:
+    """The rows are released whether or not the history learns of it, so a fault here must not hide their report."""
+    with suppress(StoreError):
+        if len((now := StoredBatch(stored.folder, stored.check)).reports) > 1:
+            note_step(now)
+    return report
 
 
 def _judged(

@@ -120,8 +120,12 @@ def start() -> None:
     show("sensor on Parquet", best(*sensor, source, AS_OF), best(*sensor, orders(4) / "orders.csv", AS_OF), "four rows")
 
 
+def pages() -> None:
+    subprocess.run([PYTHON, "-m", "benchmarks.pages", DATA / "pages"], check=True)
+
+
 # An installed package has its bytecode, as the peers do.
 compileall.compile_dir("airflow_contracts", quiet=1)
-PARTS = {part.__name__: part for part in (peers, shapes, dirty, scale, start, huge)}
+PARTS = {part.__name__: part for part in (peers, shapes, dirty, scale, start, pages, huge)}
 for name in sys.argv[1:] or list(PARTS)[:-1]:
     PARTS[name]() if name in PARTS else sys.exit(f"Choose from: {', '.join(PARTS)}.")

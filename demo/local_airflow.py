@@ -25,7 +25,7 @@ def wait_for(ready: Callable[[], Any], what: str, seconds: float = 240) -> Any:
     return result
 
 
-def _answers(url: str) -> bool:
+def answers(url: str) -> bool:
     with suppress(OSError), urlopen(url, timeout=5):  # noqa: S310 - our own loopback address
         return True
     return False
@@ -75,13 +75,13 @@ class LocalAirflow:
         }
         with ExitStack() as running:
             for name, options in components.items():
-                running.enter_context(self._started(name, options))
+                running.enter_context(self.started(name, options))
             probes = (f"{url}/api/v2/version", f"http://127.0.0.1:{tasks_port}/execution/health")
-            wait_for(lambda: all(map(_answers, probes)), f"Airflow to start; see the logs in {self.home}", 120)
+            wait_for(lambda: all(map(answers, probes)), f"Airflow to start; see the logs in {self.home}", 120)
             yield url
 
     @contextmanager
-    def _started(self, name: str, options: list[str]) -> Iterator[None]:
+    def started(self, name: str, options: list[str]) -> Iterator[None]:
         command = [sys.executable, "-m", "airflow", *options]
         with (self.home / f"{name}.log").open("w") as log:
             process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log, process_group=0)  # noqa: S603

@@ -1,6 +1,8 @@
 """Shorthand for checking a small batch."""
 
 import json
+import os
+import shutil
 import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from airflow_contracts import File, Report, check
 from airflow_contracts.contract import parse_contract
@@ -15,6 +18,13 @@ from airflow_contracts.contract import parse_contract
 PROJECT = Path(__file__).parent.parent
 AS_OF = datetime(2026, 10, 20, 9, tzinfo=UTC)
 HEAD = "name: sample\nversion: 1.0.0\nowner: checkout\n"
+
+
+def program(name, how_to_get):
+    """Without it a test is skipped, except in CI."""
+    if path := shutil.which(name):
+        return path
+    (pytest.fail if os.environ.get("SKIP_NOTHING") else pytest.skip)(f"{name} is missing: {how_to_get}")
 
 
 def contract(body):

@@ -1,9 +1,10 @@
-"""Real servers on loopback: one that stands in for Slack, PagerDuty and a webhook, and one for S3."""
+"""Real servers on loopback: one that stands in for Slack, PagerDuty and a webhook, one for StatsD and one for S3."""
 
 import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import BaseRequestHandler, UDPServer
 
 import httpx
 
@@ -31,6 +32,19 @@ def http_server():
         server.received, server.statuses = {}, {}
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@contextmanager
+def statsd_server():
+    class Datagram(BaseRequestHandler):
+        def handle(self):
+            self.server.received.extend(self.request[0].decode().splitlines())
+
+    with UDPServer(("127.0.0.1", 0), Datagram) as server:
+        server.received = []
+        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         yield server
         server.shutdown()
 

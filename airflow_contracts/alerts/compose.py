@@ -54,7 +54,11 @@ class Composer:
 
     def _begun(self, state: State, suffix: str, facts: Iterable[tuple[str, str | None]]) -> Message:
         subject, report = self.event.subject, self.event.report
-        links = (("Open the task", self.event.link), ("Runbook", subject.runbook))
+        links = (
+            ("See what was found", self.event.page),
+            ("Open the task", self.event.link),
+            ("Runbook", subject.runbook),
+        )
         return Message(
             state=state,
             contract=subject.name,

@@ -8,21 +8,19 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import TypeAdapter
-
+from airflow_contracts.alerts.cases import STORED_CASE, Case, Trouble, case_folder, read_case
 from airflow_contracts.alerts.compose import Composer
 from airflow_contracts.alerts.events import FAULT, Event, Subject
-from airflow_contracts.alerts.incident import Incident, Occasion
+from airflow_contracts.alerts.incident import Occasion
 from airflow_contracts.alerts.message import Message
 from airflow_contracts.alerts.mutes import Mute, active_mutes, unmuted
-from airflow_contracts.alerts.outbox import Letter, Outbox
+from airflow_contracts.alerts.outbox import Letter
 from airflow_contracts.alerts.recipients import Recipient, recipients_of
 from airflow_contracts.alerts.teams import DEFAULT, Route, Teams, teams_beside
 from airflow_contracts.errors import ContractError, StoreError
-from airflow_contracts.locations import Location
 from airflow_contracts.rules.structure import ExtraColumns
 from airflow_contracts.store import versioned
-from airflow_contracts.store.layout import Store, folder_name
+from airflow_contracts.store.layout import Store
 from airflow_contracts.wording import listed, moment
 
 T = TypeVar("T")
@@ -37,17 +35,6 @@ Send = Callable[[Route, Message, str], None]
 
 
 @dataclass
-class Case:
-    """All that is stored for one contract, DAG and task."""
-
-    incident: Incident = field(default_factory=Incident)
-    outbox: Outbox = field(default_factory=Outbox)
-
-
-_STORED = TypeAdapter(Case)
-
-
-@dataclass
 class Result:
     sent: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
@@ -59,10 +46,6 @@ class Result:
         told = [f"Told {listed(list(dict.fromkeys(self.sent)))}."] if self.sent else []
         failed = [f"Could not tell {failure}; it will be tried on the next run." for failure in self.failed]
         return " ".join(["Nobody was told."] * (self.unheard and not self.sent) + told + failed + self.notes)
-
-
-def read_case(store: Store, event: Event) -> Case:
-    return _STORED.validate_python(versioned.latest(_folder(store, event)))
 
 
 def end_of_namelessness(store: Store, event: Event) -> Event | None:
@@ -89,11 +72,6 @@ def dispatch(event: Event, store: Store | None, send: Send, now: datetime, notif
     result = _Dispatch(event, None, send, now, notifiers).run()
     result.notes += notes
     return result
-
-
-def _folder(store: Store, event: Event) -> Location:
-    task = folder_name(f"{event.origin.dag_id}/{event.origin.task_id}")
-    return store.contract_folder(event.subject.name) / "incidents" / task
 
 
 class _Dispatch:
@@ -138,11 +116,13 @@ class _Dispatch:
 
     def _change(self, edit: Callable[[Case], T]) -> T:
         def on_stored(stored: versioned.Document) -> tuple[versioned.Document, T]:
-            case = _STORED.validate_python(stored)
+            case = STORED_CASE.validate_python(stored)
             result = edit(case)
-            return _STORED.dump_python(case, mode="json") if stored or case != Case() else {}, result
+            return STORED_CASE.dump_python(case, mode="json") if stored or case != Case() else {}, result
 
-        return versioned.change(_folder(self._store, self._event), on_stored) if self._store else edit(self._unstored)
+        return (
+            versioned.change(case_folder(self._store, self._event), on_stored) if self._store else edit(self._unstored)
+        )
 
     def _is_known(self, recipient: str) -> bool:
         """While teams.yaml is broken its routes are not gone, nor are the notifiers of a task that is not this one."""
@@ -158,6 +138,8 @@ class _Dispatch:
         """Gives the reasons for staying quiet."""
         event, incident, recipients = self._event, case.incident, list(self._recipients.values())
         incident.record(event, self._now)
+        if event.level and event.level == incident.level:
+            case.trouble = Trouble(event.subject.name, event.subject.owner, event.origin, event.kind)
         case.outbox.keep_only(self._is_known)
         for recipient in incident.recoveries(event, self._now, recipients, is_known=self._is_known):
             case.outbox.drop(recipient, lambda letter: not self._audible(letter))

@@ -58,6 +58,8 @@ class Event:
     report: Report | None = None
     sources: tuple[str, ...] = ()
     link: str | None = None
+    page: str | None = None
+    """The address of what was found, in the Airflow UI."""
     backfill: bool = False
 
     @property

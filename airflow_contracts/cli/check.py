@@ -1,10 +1,18 @@
 """``check``: judge a batch."""
 
-from typing import Annotated
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from airflow_contracts.cli import context as shared
+from airflow_contracts.errors import UsageError
+
+if TYPE_CHECKING:
+    from airflow_contracts.store.batches import StoredBatch
 
 
 def check(
@@ -17,6 +25,7 @@ def check(
     file_format: shared.FormatOption = None,
     sheet: shared.SheetOption = None,
     conn_id: shared.ConnectionOption = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the result as one web page.")] = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Check a batch against its contract. Without --store, nothing is written."""
@@ -25,9 +34,24 @@ def check(
 
     where = shared.surroundings(context)
     loaded = where.contract(contract)
-    with progress_bar(loaded.name) as progress:
-        source = shared.files(sources, conn_id, file_format, sheet)
-        report = gate.check(
-            loaded, source, store=store, batch=batch, as_of=as_of, locate=where.locate, progress=progress
-        )
-    shared.finish(report, as_json)
+    source = shared.files(sources, conn_id, file_format, sheet)
+    if html and not (html.suffix.lower() in (".html", ".htm") and html.parent.is_dir()):
+        raise UsageError(f"--html is {html}. Give a name that ends in .html, in a folder that exists.")
+    # The page shows quarantined rows, so they need a place for the time being.
+    with TemporaryDirectory() if html and not store else nullcontext(store) as place:
+        with progress_bar(loaded.name) as progress:
+            report = gate.check(
+                loaded, source, store=place, batch=batch, as_of=as_of, locate=where.locate, progress=progress
+            )
+        if html:
+            _write_page(html, where.batch(contract, report.batch, place), contract, store)
+    shared.finish(report if store else replace(report, accepted=None, quarantine=None, held_source=None), as_json)
+
+
+def _write_page(file: Path, stored: "StoredBatch", contract: str, store: str | None) -> None:
+    from airflow_contracts.locations import faults_as, without_secrets
+    from airflow_contracts.web.batch import batch_file
+
+    page = batch_file(stored, contract, store and without_secrets(store))
+    with faults_as(UsageError, f"write {file}"):
+        file.write_text(page, "utf-8", errors="replace")

@@ -16,6 +16,7 @@ from airflow_contracts.errors import ContractError, UsageError
 from airflow_contracts.wording import counted, listed, printable
 
 if TYPE_CHECKING:
+    from airflow_contracts.report import Report
     from airflow_contracts.store.batches import StoredBatch
     from airflow_contracts.store.quarantine import Entry
 
@@ -52,10 +53,10 @@ def list_batches(
 
     where = shared.surroundings(context)
     results = where.store(store)
-    folders = [results.contract_folder(where.name_of(contract))] if contract else children(results.root)
+    folders = [results.contract_folder(where.name_of(contract))] if contract else results.contract_folders()
     if not children(results.root):
         raise UsageError(f"The store {results.root} is empty or does not exist. Check its path.")
-    found = [_described(batch) for folder in folders for batch in unresolved_batches(folder)]
+    found = [_described(batch, batch.current) for folder in folders for batch in unresolved_batches(folder)]
     found = [b for b in found if any(rule in (None, r["id"]) and kind in (None, r["kind"]) for r in b["rules"])]
     if as_json:
         shared.print_json(found)
@@ -78,7 +79,7 @@ def show(
 ) -> None:
     """Show a batch's quarantined rows with their reasons. Personal and undeclared values are masked."""
     from airflow_contracts.cli.terminal import print_heading, print_table
-    from airflow_contracts.verdict.masked_rows import masked
+    from airflow_contracts.verdict.masked_rows import masked, masked_report
 
     where = shared.surroundings(context)
     stored = where.batch(contract, batch, store)
@@ -93,7 +94,8 @@ def show(
         }
         for e in islice(_matching(stored, rule, kind), limit)
     ]
-    about, report = _described(stored), stored.current
+    report = masked_report(stored.current, judged_by, personal)
+    about = _described(stored, report)
     if as_json:
         shared.print_json(about | {"rows": rows})
         return
@@ -173,8 +175,7 @@ def _matching(stored: "StoredBatch", rule: str | None, kind: Kind | None) -> Ite
             yield entry
 
 
-def _described(batch: "StoredBatch") -> dict[str, Any]:
-    report = batch.current
+def _described(batch: "StoredBatch", report: "Report") -> dict[str, Any]:
     return {
         "contract": report.contract,
         "owner": report.owner,

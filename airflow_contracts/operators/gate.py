@@ -47,12 +47,13 @@ class ContractGateOperator(ContractTask, PublishingOperator):
         super().__init__(contract=contract, source=source, as_of=as_of, notifiers=notifiers, **kwargs)
         self.batch = batch
         self.mode = mode
+        self._report: Report | None = None
 
     def judge(self, contract: "Contract", context: Context) -> "Report":
         from airflow_contracts.gate import check
-        from airflow_contracts.provider import connections, settings, task
+        from airflow_contracts.provider import connections, settings, task, telemetry
 
-        return check(
+        self._report = check(
             contract,
             self.source,
             store=settings.store_location(self.executor),
@@ -62,7 +63,14 @@ class ContractGateOperator(ContractTask, PublishingOperator):
             origin=task.origin_of(context),
             locate=connections.locate,
         )
+        telemetry.measure_batch(contract, self._report)
+        return self._report
 
     def tell(self, contract: "Contract", report: "Report", context: Context) -> str:
         self.reached_a_verdict = True
         return str(self.alerts(context).batch(contract, report))
+
+    def get_openlineage_facets_on_complete(self, _task_instance: Any) -> Any:
+        from airflow_contracts.provider import lineage
+
+        return lineage.of_batch(self._report) if self._report else None

@@ -38,6 +38,8 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
 
     def execute(self, context: Context) -> dict[str, Any]:
         from airflow_contracts.provider import task
+        from airflow_contracts.provider.notes import leave_note
+        from airflow_contracts.store.runs import Finding
 
         with task.no_retry_on_misuse():
             contract = task.contract_of(self.contract, context)
@@ -53,6 +55,7 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
         self._emit_events(report, context)
         if told := self.tell(contract, report, context):
             self.log.warning("%s", told)
+        leave_note(context, [Finding.of(result, told)])
         if report.verdict == "failed" and report.mode == "enforce":
             # Skipping and failing both end the task before it can return.
             for key, value in (*result.items(), ("return_value", result), ("told", told)):

@@ -6,6 +6,7 @@ from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from airflow_contracts.operators import shape
+from airflow_contracts.provider.links import ResultLink
 from airflow_contracts.wording import printable
 
 
@@ -18,6 +19,7 @@ class QuarantineOperator(BaseOperator):
 
     ui_color = "#fbe3c8"
     is_contract_quarantine = True
+    operator_extra_links = (ResultLink(),)
 
     def execute(self, context: Context) -> list[dict[str, Any]]:
         gates = shape.gates_before(self)
@@ -26,6 +28,7 @@ class QuarantineOperator(BaseOperator):
         found = [(gate, report) for gate in gates for report in self._reports(gate, context)]
         if not found and not all(map(shape.is_mapped, gates)):
             raise AirflowFailException("The gate left no report, so its batch was not checked. See the gate's log.")
+        self._point_to(found, context)
         troubled = [(gate, r) for gate, r in found if r["mode"] == "enforce" and r["verdict"] != "passed"]
         if not troubled and not shape.publishers_wait_for(self):
             raise AirflowSkipException("Nothing was set aside.")
@@ -37,11 +40,17 @@ class QuarantineOperator(BaseOperator):
                 if report[key]:
                     self.log.warning("%s: %s", name, report[key])
             if report["verdict"] == "failed":
-                told = context["ti"].xcom_pull(gate.task_id, key="told", map_indexes=report["origin"]["map_index"])
+                told = _told(gate, report, context)
                 failures.append(f"{about} failed its contract, and nothing was published. {report['summary']} {told}")
         if failures:
             raise AirflowFailException(printable(" ".join(failures)))
         return [report for _, report in troubled]
+
+    def _point_to(self, found: list[tuple[Any, dict[str, Any]]], context: Context) -> None:
+        from airflow_contracts.provider.notes import leave_note
+        from airflow_contracts.store.runs import Finding
+
+        leave_note(context, [Finding.of(report, _told(gate, report, context)) for gate, report in found])
 
     def _reports(self, gate: Any, context: Context) -> list[dict[str, Any]]:
         ti, group = context["ti"], self.get_closest_mapped_task_group()
@@ -50,3 +59,9 @@ class QuarantineOperator(BaseOperator):
         else:
             pulled = ti.xcom_pull(gate.task_id)
         return [report for report in ([pulled] if isinstance(pulled, dict) else pulled or []) if report]
+
+
+def _told(gate: Any, report: dict[str, Any], context: Context) -> str:
+    if report["verdict"] != "failed":
+        return ""
+    return context["ti"].xcom_pull(gate.task_id, key="told", map_indexes=report["origin"]["map_index"]) or ""

@@ -30,19 +30,27 @@ class ContractWatchdogOperator(BaseOperator):
     def execute(self, context: Context) -> dict[str, str]:
         from airflow_contracts.provider import settings, task
         from airflow_contracts.provider.alerting import TaskAlerts
+        from airflow_contracts.provider.notes import leave_note
         from airflow_contracts.store.layout import Store
+        from airflow_contracts.store.runs import Finding
 
         with task.no_retry_on_misuse():
             store = Store(settings.store_location(self.executor))
             files = [task.likely_path(name, context) for name in self.contracts] or task.every_contract(context)
         alerts = TaskAlerts(context, self.notifiers, self.executor)
-        states, unheard = {}, []
+        states, unheard, findings = {}, [], []
         for event in filter(None, (_look_at(file, store, alerts) for file in files)):
             told = alerts.send(event)
             line = printable(f"{event.subject.name}: {event.kind}. {event.finding}. {told}")
             self.log.info("%s", line)
             states[event.subject.name] = str(event.kind)
             unheard += [line] * told.unheard
+            if event.level:
+                findings.append(
+                    Finding(event.subject.name, event.subject.owner, event.kind, f"{event.finding}.", str(told))
+                )
+        if findings:
+            leave_note(context, findings)
         if unheard:
             raise AirflowFailException(" ".join(unheard))
         return states
@@ -51,7 +59,7 @@ class ContractWatchdogOperator(BaseOperator):
 def _look_at(file: Path, store: "Store", alerts: "TaskAlerts") -> "Event | None":
     from dataclasses import replace
 
-    from airflow_contracts.alerts.dispatch import read_case
+    from airflow_contracts.alerts.cases import read_case
     from airflow_contracts.alerts.events import Subject
     from airflow_contracts.contract import load_contract
     from airflow_contracts.errors import GateError

@@ -17,12 +17,18 @@ from airflow_contracts.errors import GateError
 from airflow_contracts.provider import task
 from airflow_contracts.provider.base import Notifier
 from airflow_contracts.provider.delivery import Channels
+from airflow_contracts.provider.links import task_page
+from airflow_contracts.provider.notes import leave_note
 from airflow_contracts.provider.settings import store_location
 from airflow_contracts.report import Report
 from airflow_contracts.store.batches import find_batch
 from airflow_contracts.store.layout import Store
+from airflow_contracts.store.runs import Finding
 
 log = logging.getLogger(__name__)
+
+_AIRFLOWS_OWN_DEFAULT = "http://localhost:8080"
+"""As in its link to the task, where [api] base_url is not set."""
 
 
 class TaskAlerts:
@@ -61,12 +67,21 @@ class TaskAlerts:
             subject, zone = Subject.of(loaded), loaded.timezone
         with suppress(GateError):
             time = task.time_of(as_of, zone, self._context)
-        return self.send(self.event(subject, "fault", time, finding=_safe_text(error)))
+        return self.send_and_note(self.event(subject, "fault", time, finding=_safe_text(error)), "fault")
+
+    def send_and_note(self, event: Event, state: str) -> Result:
+        """For a finding that has no report."""
+        told, subject = self.send(event), event.subject
+        leave_note(self._context, [Finding(subject.name, subject.owner, state, f"{event.finding}.", str(told))])
+        return told
 
     def event(self, subject: Subject, kind: Kind, as_of: datetime, **details: Any) -> Event:
         origin, link = task.origin_of(self._context), task.link_to(self._context)
         backfill = self._context["dag_run"].run_type == "backfill"
-        return Event(subject=subject, origin=origin, kind=kind, as_of=as_of, link=link, backfill=backfill, **details)
+        page = task_page(origin, _AIRFLOWS_OWN_DEFAULT)
+        return Event(
+            subject=subject, origin=origin, kind=kind, as_of=as_of, link=link, page=page, backfill=backfill, **details
+        )
 
     def send(self, event: Event) -> Result:
         store = None

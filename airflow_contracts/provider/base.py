@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from airflow.sdk import BaseOperator, Context, XComArg
 
+from airflow_contracts.provider.links import ResultLink
 from airflow_contracts.source import File, Source, as_files
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ def as_notifiers(notifiers: Notifier | Sequence[Notifier]) -> list[Notifier]:
 
 
 class TemplatedFiles(BaseOperator):
+    operator_extra_links = (ResultLink(),)
+
     def render_template(self, content: Any, context: Context, *args: Any, **kwargs: Any) -> Any:
         # Airflow renders an object in place, and one File is often shared by a sensor and a gate.
         own = copy.copy(content) if isinstance(content, File) else content

@@ -29,6 +29,8 @@ _KEYS = (
 class Reading:
     state: Literal["fresh", "late", "stale"]
     message: str
+    age_seconds: float | None = None
+    """None where it is unknown, or would tell personal data."""
 
     @property
     def fresh(self) -> bool:
@@ -107,11 +109,12 @@ class Freshness(ContractRule):
         else:
             found = f"{moment(newest)}, {duration(abs(age))} {'before' if newest <= as_of else 'after'} {moment(as_of)}"
         message = f"The {self.subject} is {found}{self._not_counting}; the promise is {duration(self.max_age)}"
+        seconds = None if self.reads_pii else max(0, age.total_seconds())
         if age > self.max_age:
-            return Reading("stale", message)
+            return Reading("stale", message, seconds)
         if self.warn_after and age > self.warn_after:
-            return Reading("late", f"{message}, with a warning after {duration(self.warn_after)}")
-        return Reading("fresh", message)
+            return Reading("late", f"{message}, with a warning after {duration(self.warn_after)}", seconds)
+        return Reading("fresh", message, seconds)
 
 
 @dataclass(frozen=True)

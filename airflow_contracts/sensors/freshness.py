@@ -16,6 +16,7 @@ from airflow_contracts.source import File, Source, as_files
 from airflow_contracts.wording import printable
 
 if TYPE_CHECKING:
+    from airflow_contracts.report import RuleResult
     from airflow_contracts.rules.freshness import Reading
 
 
@@ -52,6 +53,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         self.settle = settle
         self.deferrable = deferrable
         self._reading: Reading | None = None
+        self._judged: tuple[Sequence[str], RuleResult] | None = None
 
     def poke(self, context: Context) -> bool:
         from airflow_contracts.freshness import look
@@ -91,6 +93,11 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         self.log.info("%s. %s.", event["state"].title(), printable(event["message"]))
         self._conclude(Reading(**event), context)
 
+    def get_openlineage_facets_on_complete(self, _task_instance: Any) -> Any:
+        from airflow_contracts.provider import lineage
+
+        return lineage.of_rules(self._judged[0], [self._judged[1]]) if self._judged else None
+
     @contextmanager
     def _never_silently_skipped(self, context: Context) -> Iterator[None]:
         """soft_fail turns a fault into a skip, for which Airflow calls no failure callback."""
@@ -118,8 +125,10 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
     def _conclude(self, reading: "Reading", context: Context) -> None:
         from airflow_contracts.alerts.events import Subject
         from airflow_contracts.locations import without_secrets
-        from airflow_contracts.provider import task
+        from airflow_contracts.provider import task, telemetry
+        from airflow_contracts.rules.base import Outcome
         from airflow_contracts.rules.freshness import Freshness
+        from airflow_contracts.verdict.results import batch_result
 
         contract, alerts = task.contract_of(self.contract, context), self.alerts(context)
         self.reached_a_verdict = True
@@ -131,7 +140,11 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
             finding=reading.message,
             sources=tuple(without_secrets(str(file.path)) for file in as_files(self.source)),
         )
-        told = str(alerts.send(event))
+        told = str(alerts.send_and_note(event, reading.state))
+        telemetry.measure_source(contract, reading)
+        if promise := contract.freshness:
+            outcome = Outcome("passed" if reading.fresh else "failed", reading.message)
+            self._judged = event.sources, batch_result(promise, outcome, warns=contract.only_warns(promise))
         if not reading.fresh:
             ending = AirflowSkipException if self.soft_fail or self.never_fail else AirflowSensorTimeout
             raise ending(printable(f"{contract.name} is stale. {reading.message}. {told}"))

@@ -20,8 +20,9 @@ from airflow_contracts.sources.part import Part, Provenance
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter
 from airflow_contracts.store.batches import StoredBatch, find_batch
-from airflow_contracts.store.history import entry_for
+from airflow_contracts.store.history import note_check
 from airflow_contracts.store.layout import Store
+from airflow_contracts.store.pages import IndexWriter
 from airflow_contracts.store.quarantine import quarantine_lines
 from airflow_contracts.verdict.ledger import Breach
 
@@ -39,6 +40,7 @@ class Attempt:
         self._folder = parent / self.id
         self._accepted = AcceptedWriter(self._folder / layout.ACCEPTED, contract) if publishes else None
         self._quarantine: IO[bytes] | None = None
+        self._index = IndexWriter()
         self._may_be_committed = False
 
     def __enter__(self) -> Self:
@@ -55,10 +57,11 @@ class Attempt:
                 layout.delete(self._folder)
 
     def write_bad(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:
-        for lines in quarantine_lines(chunk, breaches, bad):
+        for lines, positions in quarantine_lines(chunk, breaches, bad):
+            self._index.add(lines, positions, breaches)
             with self._writing():
                 self._quarantine = self._quarantine or layout.create(self._folder / layout.QUARANTINE)
-                self._quarantine.write(lines)
+                self._quarantine.write(lines.str.join().cast(pl.Binary).item())
 
     def write_good(self, rows: pa.Table) -> None:
         if self._accepted:
@@ -71,7 +74,9 @@ class Attempt:
         published = self._accepted if report.verdict != "failed" else None
         with self._writing():
             self._close_quarantine()
-            if not quarantined:
+            if quarantined:
+                self._index.finish(self._folder)
+            else:
                 layout.delete(self._folder / layout.QUARANTINE)
             if published:
                 published.finish(batch.schema())
@@ -103,7 +108,7 @@ class CheckAttempt(Attempt):
             layout.write_bytes(self._folder / layout.SOURCES, json.dumps(sources, indent=1).encode())
         batch.confirm_unchanged()
         refuse_anothers_batch(self._store, report.contract, report.batch, report.origin, report.sources)
-        layout.write_bytes(entry_for(self._store, report), b"")
+        note_check(self._store, report)
         self._may_be_committed = True
         layout.write_bytes(self._folder / layout.REPORT, _stored(report))
         return layout.resolved(report, self._folder)

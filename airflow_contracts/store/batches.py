@@ -1,10 +1,10 @@
 """What has become of one batch: its current check, and the replays and release that followed it."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 from airflow_contracts.contract import Contract, parse_contract
-from airflow_contracts.errors import StoreError, UsageError
+from airflow_contracts.errors import ContractError, StoreError, UsageError
 from airflow_contracts.locations import Location, faults_as
 from airflow_contracts.report import Report
 from airflow_contracts.store import layout
@@ -28,6 +28,10 @@ class StoredBatch:
         return any(child.name == layout.PURGED for child in children(self.folder))
 
     @property
+    def contract_folder(self) -> Location:
+        return Location(self.folder.fs, self.folder.path.rsplit("/", 3)[0])
+
+    @property
     def current(self) -> Report:
         """Its quarantine is what still waits."""
         return self.reports[-1]
@@ -48,16 +52,29 @@ class StoredBatch:
     def data_folder(self, report: Report) -> Location:
         return self.folder / layout.REPLAYS / report.attempt if report.action else self.folder
 
-    def contract(self) -> Contract:
-        """As the batch was last judged by."""
-        file = self.data_folder(self.current) / layout.CONTRACT
+    def contract(self, report: Report | None = None) -> Contract:
+        """As one of its reports was judged by, by default the last."""
+        file = self.data_folder(report or self.current) / layout.CONTRACT
         with faults_as(StoreError, f"read {file}"):
             text = file.fs.cat_file(file.path).decode()
-        return parse_contract(text, str(file))
+        try:
+            return replace(_parsed(text), file=str(file))
+        except ContractError as error:
+            raise StoreError(f"{file} cannot be read: {error}") from None
+
+
+@lru_cache(maxsize=1024)
+def _parsed(text: str) -> Contract:
+    """Most of a contract's batches were judged by the same text."""
+    return parse_contract(text, layout.CONTRACT)
 
 
 def find_batch(store: Store, contract: str, batch: str) -> StoredBatch | None:
-    attempts = reversed(children(store.batch_folder(contract, batch)))
+    return current_in(store.batch_folder(contract, batch))
+
+
+def current_in(batch_folder: Location) -> StoredBatch | None:
+    attempts = reversed(children(batch_folder))
     return next((StoredBatch(folder, report) for folder in attempts if (report := read_report(folder))), None)
 
 

@@ -1,47 +1,108 @@
 """Finds a contract's batches by time and verdict without reading every report.
 
 Each check leaves an empty file whose name says what its report will say. The report is still the commit, so whatever
-a name promises is read from the report before it is believed.
+is done on the strength of a name is first confirmed in the report.
 """
 
+import hashlib
 from collections.abc import Iterator
 from datetime import datetime
+from typing import NamedTuple
 
 from airflow_contracts.locations import Location
 from airflow_contracts.report import Report
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.layout import HISTORY, Store, children, folder_name, read_report
+from airflow_contracts.store.layout import BATCHES, HISTORY, Store, folder_name, names_in, read_report, write_bytes
 
+NO_DAG = "none"
+PURGED = "purged"
 _SEPARATOR = "~"
 
 
-def entry_for(store: Store, report: Report) -> Location:
-    as_of = f"{datetime.fromisoformat(report.as_of):%Y%m%dT%H%M%S}"
+class Entry(NamedTuple):
+    """All are texts, since a listing has thousands and few of them are looked into."""
+
+    as_of: str
+    attempt: str
+    step: str
+    """The check is 0, and its replays are counted from 1. PURGED sorts after them all."""
+    standing: str
+    """Of a check, its verdict or "observed". Of a later step, "held" or "published"."""
+    waiting: str
+    """How many rows then wait."""
+    dag: str
+    batch: str
+
+    def file(self, contract_folder: Location) -> Location:
+        return contract_folder / HISTORY / _SEPARATOR.join(self)
+
+    @property
+    def is_check(self) -> bool:
+        return self.step == _step(0)
+
+
+class Listed(NamedTuple):
+    """A batch as the names tell it: its current check, and the last step that followed."""
+
+    check: Entry
+    last: Entry
+
+    @property
+    def is_held(self) -> bool:
+        return self.last.standing in ("failed", "held") and self.last.step != PURGED
+
+    @property
+    def is_published(self) -> bool:
+        return self.last.standing in ("passed", "partial", "published")
+
+
+def dag_key(dag_id: str | None) -> str:
+    """Stands for a DAG in a name, where its id may not fit."""
+    return NO_DAG if dag_id is None else hashlib.sha256(dag_id.encode()).hexdigest()[:20]
+
+
+def note_check(store: Store, report: Report) -> None:
     standing = "observed" if report.mode == "observe" else report.verdict
-    name = _SEPARATOR.join((as_of, report.attempt, standing, folder_name(report.batch)))
-    return store.contract_folder(report.contract) / HISTORY / name
+    entry = _entry(report, _step(0), standing, _waiting(report) if report.mode == "enforce" else 0)
+    write_bytes(entry.file(store.contract_folder(report.contract)), b"")
 
 
-def entries(contract_folder: Location) -> Iterator[tuple[Location, str, str, str]]:
-    """Each entry with its attempt, standing and batch folder, those judged as of the latest time first."""
-    for entry in reversed(children(contract_folder / HISTORY)):
-        match entry.name.split(_SEPARATOR):
-            case [_, attempt, standing, batch]:
-                yield entry, attempt, standing, batch
+def note_step(batch: StoredBatch, *, purged: bool = False) -> None:
+    """Says what a batch's latest replay, or its purge, has left."""
+    step, waiting = (PURGED, 0) if purged else (_step(len(batch.reports) - 1), _waiting(batch.current))
+    entry = _entry(batch.check, step, "held" if batch.is_held else "published", waiting)
+    write_bytes(entry.file(batch.contract_folder), b"")
+
+
+def entries(contract_folder: Location) -> list[Entry]:
+    """Those judged as of the latest time come first, and of one attempt, its latest step."""
+    names = (name.split(_SEPARATOR) for name in reversed(names_in(contract_folder / HISTORY)))
+    return [Entry._make(parts) for parts in names if len(parts) == len(Entry._fields)]
+
+
+def listed_batches(contract_folder: Location) -> list[Listed]:
+    """It reads no report, so it counts an attempt that was killed just before its commit, until that is retried."""
+    found, current, last = entries(contract_folder), dict[str, str](), dict[str, Entry]()
+    for entry in found:
+        last.setdefault(entry.attempt, entry)
+        if entry.attempt > current.get(entry.batch, ""):
+            current[entry.batch] = entry.attempt
+    check = _step(0)
+    return [Listed(e, last[e.attempt]) for e in found if e.step == check and current[e.batch] == e.attempt]
 
 
 def current_batches(contract_folder: Location, *standings: str) -> Iterator[StoredBatch]:
     """The batches whose current check has one of the standings: a verdict, or "observed"."""
-    listed = list(entries(contract_folder))
+    checks = [entry for entry in entries(contract_folder) if entry.is_check]
     attempts: dict[str, list[str]] = {}
-    for _, attempt, _, batch in listed:
-        attempts.setdefault(batch, []).append(attempt)
-    for _, attempt, standing, batch in listed:
-        if standing in standings:
-            folder = contract_folder / "batches" / batch
-            superseded = any(read_report(folder / other) for other in attempts[batch] if other > attempt)
-            if not superseded and (report := read_report(folder / attempt)):
-                yield StoredBatch(folder / attempt, report)
+    for entry in checks:
+        attempts.setdefault(entry.batch, []).append(entry.attempt)
+    for entry in checks:
+        if entry.standing in standings:
+            folder = contract_folder / BATCHES / entry.batch
+            superseded = any(read_report(folder / other) for other in attempts[entry.batch] if other > entry.attempt)
+            if not superseded and (report := read_report(folder / entry.attempt)):
+                yield StoredBatch(folder / entry.attempt, report)
 
 
 def unresolved_batches(contract_folder: Location) -> Iterator[StoredBatch]:
@@ -51,3 +112,16 @@ def unresolved_batches(contract_folder: Location) -> Iterator[StoredBatch]:
 def published_reports(store: Store, contract: str) -> Iterator[Report]:
     for batch in current_batches(store.contract_folder(contract), "passed", "partial", "failed"):
         yield from batch.published
+
+
+def _step(number: int) -> str:
+    return f"{number:06}"
+
+
+def _waiting(report: Report) -> int:
+    return report.rows.quarantined + report.rows.held if report.rows else 0
+
+
+def _entry(check: Report, step: str, standing: str, waiting: int) -> Entry:
+    as_of, dag = f"{datetime.fromisoformat(check.as_of):%Y%m%dT%H%M%S}", check.origin.dag_id if check.origin else None
+    return Entry(as_of, check.attempt, step, standing, str(waiting), dag_key(dag), folder_name(check.batch))

@@ -20,12 +20,16 @@ REPORT = "report.json"
 CONTRACT = "contract.yaml"
 ACCEPTED = "accepted"
 QUARANTINE = "quarantine.jsonl"
+QUARANTINE_INDEX = "quarantine.index.json"
 HELD_SOURCE = "source"
 SOURCES = "sources.json"
 REPAIRS = "repairs.json"
 REPLAYS = "replays"
 PURGED = "purged.json"
 HISTORY = "history"
+BATCHES = "batches"
+RUNS = "_runs"
+"""No contract's folder starts with an underscore."""
 
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
 _PATH_FIELDS = ("accepted", "quarantine", "held_source")
@@ -62,8 +66,11 @@ class Store:
     def contract_folder(self, contract: str) -> Location:
         return self.root / folder_name(contract)
 
+    def contract_folders(self) -> list[Location]:
+        return [folder for folder in children(self.root) if folder.name != RUNS]
+
     def batch_folder(self, contract: str, batch: str) -> Location:
-        return self.contract_folder(contract) / "batches" / folder_name(batch)
+        return self.contract_folder(contract) / BATCHES / folder_name(batch)
 
     def reports(self, contract: str, batch: str) -> Iterator[Report]:
         """The committed attempts at a batch, newest first. The first is the current one."""
@@ -76,13 +83,19 @@ def read_report(attempt: Location) -> Report | None:
 
 
 def children(folder: Location) -> list[Location]:
+    return [folder / name for name in names_in(folder)]
+
+
+def names_in(folder: Location) -> list[str]:
     with faults_as(StoreError, f"list {folder}"):
         folder.fs.invalidate_cache()
         try:
-            paths = folder.fs.ls(folder.path, detail=False)
+            if folder.is_local:
+                return sorted(os.listdir(folder.path))  # fsspec would look up each file's size and times
+            paths = [path.rstrip("/") for path in folder.fs.ls(folder.path, detail=False)]
         except (FileNotFoundError, NotADirectoryError):
             return []
-    return [Location(folder.fs, path) for path in sorted(paths) if path.rstrip("/") != folder.path.rstrip("/")]
+    return sorted(path.rpartition("/")[2] for path in paths if path != folder.path.rstrip("/"))
 
 
 def read_json(file: Location) -> dict[str, Any] | None:

@@ -16,7 +16,8 @@ from airflow_contracts.store.layout import Store, children, read_report, started
 
 LEFTOVER_AGE = timedelta(days=1)
 """An attempt with no report may still be running until then."""
-_DATA = (layout.ACCEPTED, layout.QUARANTINE, layout.HELD_SOURCE, layout.SOURCES, layout.REPAIRS)
+_QUARANTINE = frozenset((layout.QUARANTINE, layout.QUARANTINE_INDEX))
+_DATA = (layout.ACCEPTED, *_QUARANTINE, layout.HELD_SOURCE, layout.SOURCES, layout.REPAIRS)
 
 Why = Literal["expired", "superseded", "unresolved", "leftover"]
 
@@ -25,7 +26,7 @@ Why = Literal["expired", "superseded", "unresolved", "leftover"]
 class Removal:
     place: Location
     why: Why
-    ends: Location | None = None
+    ends: StoredBatch | None = None
     """The check whose rows go with it. That is marked first, so that no reader finds it half deleted."""
 
 
@@ -44,7 +45,7 @@ def removals(
     """
     retention = contract.retention - ((as_of or now) - now)
     root = store.contract_folder(contract.name)
-    folders = children(root / "batches") if batch is None else [store.batch_folder(contract.name, batch)]
+    folders = children(root / layout.BATCHES) if batch is None else [store.batch_folder(contract.name, batch)]
     found: list[Removal] = []
     committed = set()
     for folder in folders:
@@ -59,14 +60,18 @@ def removals(
                 found.append(Removal(attempt, "leftover"))
     entries = history.entries(root) if batch is None else ()
     return found + [
-        Removal(e, "leftover") for e, name, _, _ in entries if name not in committed and _is_leftover(name, now)
+        Removal(e.file(root), "leftover")
+        for e in entries
+        if e.attempt not in committed and _is_leftover(e.attempt, now)
     ]
 
 
 def remove(planned: list[Removal], now: datetime) -> None:
     mark = json.dumps({"format": FORMAT, "purged_at": now.isoformat()}).encode()
-    for folder in dict.fromkeys(removal.ends for removal in planned if removal.ends):
-        layout.write_bytes(folder / layout.PURGED, mark)
+    for batch in {removal.ends.folder: removal.ends for removal in planned if removal.ends}.values():
+        layout.write_bytes(batch.folder / layout.PURGED, mark)
+        if batch.check.mode == "enforce" and batch.check.verdict != "passed":
+            history.note_step(batch, purged=True)
     for removal in planned:
         with faults_as(StoreError, f"delete {removal.place}"):
             layout.delete(removal.place)
@@ -86,11 +91,11 @@ def _of_batch(
     for report in batch.reports:
         needed = {layout.ACCEPTED, layout.SOURCES} if waits and not unresolved else set()
         if needed:
-            needed |= {layout.QUARANTINE} if report is batch.current else set()
-            needed |= {layout.HELD_SOURCE, layout.QUARANTINE, layout.REPAIRS} if batch.is_held else set()
+            needed |= _QUARANTINE if report is batch.current else set()
+            needed |= {layout.HELD_SOURCE, *_QUARANTINE, layout.REPAIRS} if batch.is_held else set()
         for place in children(batch.data_folder(report)):
             if place.name in _DATA and place.name not in needed:
-                yield Removal(place, why, None if needed else batch.folder)
+                yield Removal(place, why, None if needed else batch)
 
 
 def _is_leftover(name: str, now: datetime) -> bool:

@@ -27,6 +27,11 @@ class Entry:
     reasons: list[dict[str, str]]
 
 
+def entry_of(line: bytes) -> Entry:
+    record = dict(DECODER.decode(line.decode()))
+    return Entry(line, int(record["row"]), record.get("file"), record["data"], list(map(dict, record["reasons"])))
+
+
 def entries_of(batch: StoredBatch, report: Report, *, missing_ok: bool = False) -> Iterator[Entry]:
     """With ``missing_ok``, a quarantine that was purged has no entries."""
     file = batch.data_folder(report) / QUARANTINE
@@ -36,17 +41,15 @@ def entries_of(batch: StoredBatch, report: Report, *, missing_ok: bool = False) 
         with file.fs.open(file.path, "rb") as lines:
             count = 0
             for count, line in enumerate(lines, 1):  # noqa: B007 - it is used after the loop
-                record = dict(DECODER.decode(line.decode()))
-                yield Entry(
-                    line, int(record["row"]), record.get("file"), record["data"], list(map(dict, record["reasons"]))
-                )
+                yield entry_of(line)
     if report.rows and count != report.rows.quarantined:
         raise StoreError(
             f"{file} has {count:,} rows, and its report says {report.rows.quarantined:,}. Restore the file."
         )
 
 
-def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[bytes]:
+def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[tuple[pl.Series, pl.Series]]:
+    """Gives some lines at a time, with the positions of their rows."""
     file = f'"file":{json.dumps(chunk.file)},' if chunk.file else ""
     for start in range(0, len(bad), _ROWS_AT_ONCE):
         positions = bad.slice(start, _ROWS_AT_ONCE)
@@ -65,7 +68,7 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
             pl.col("reason").list.join(","),
             pl.lit("]}\n"),
         )
-        yield reasons.select(line.str.join().cast(pl.Binary)).item()
+        yield reasons.select(line).to_series(), positions
 
 
 def _reasons(breach: Breach, first: int, last: int) -> pl.DataFrame:

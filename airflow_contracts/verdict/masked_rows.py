@@ -1,15 +1,33 @@
-"""A quarantined record as it may be shown: without personal or undeclared values."""
+"""A quarantined record or a stored report as it may be shown: without personal or undeclared values."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from airflow_contracts.contract import Contract
+from airflow_contracts.report import Report
 from airflow_contracts.values.column import Column, folded
 from airflow_contracts.values.json import Parsed, written
 from airflow_contracts.verdict.masking import SAMPLE_CHARACTERS, looks_personal, shape
 from airflow_contracts.wording import counted, shortened
 
 MASK = "***"
+
+
+def masked_report(report: Report, contract: Contract, personal: frozenset[str]) -> Report:
+    """A report is masked by the contract of its day, in which a column may not yet have been personal."""
+    newly = personal - {column.name for column in contract.paths if column.pii}
+    if not newly:
+        return report
+    reading = {rule.id for rule in contract.rules if any(column.name in newly for column in rule.columns)}
+    rules, summary = [], report.summary
+    for rule in report.rules:
+        # Only a rule about the whole batch says what it saw in its message.
+        observes = rule.id in reading and not rule.samples and not rule.id.endswith((".present", ".type"))
+        message = f"What {rule.id} found is not shown, since its column is now personal" if observes else rule.message
+        summary = summary.replace(rule.message, message)
+        rules.append(replace(rule, message=message, samples=tuple(replace(s, value=None) for s in rule.samples)))
+    return replace(report, rules=tuple(rules), summary=summary)
 
 
 def masked(data: Parsed, broken: Sequence[str], contract: Contract, personal: frozenset[str] = frozenset()) -> Any:

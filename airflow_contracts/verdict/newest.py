@@ -1,5 +1,6 @@
 """Follows the newest time through a batch, for the gate and the sensor alike."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -38,7 +39,7 @@ class Newest:
         if self.time is None:
             return Reading("stale", f"The {self._promise.subject} is unknown: there is no time to judge by{ignored}")
         reading = self._promise.reading(self.time, self._as_of)
-        return Reading(reading.state, reading.message + ignored)
+        return replace(reading, message=reading.message + ignored)
 
     def outcomes(self) -> dict[str, Outcome]:
         reading = self.reading()

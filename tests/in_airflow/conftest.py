@@ -11,6 +11,7 @@ from demo.inbox import Inbox, free_port
 from demo.local_airflow import LocalAirflow, wait_for
 from tests.in_airflow.live import Live
 from tests.kit import PROJECT
+from tests.servers import statsd_server
 
 HERE = Path(__file__).parent
 
@@ -30,7 +31,7 @@ def live(tmp_path_factory):
         shutil.copy(PROJECT / example, home / "dags")
     shutil.copy(PROJECT / "contracts/daily_orders.yaml", home / "dags/contracts")
     closed_port = f"http://127.0.0.1:{free_port()}"
-    with Inbox() as inbox:
+    with Inbox() as inbox, statsd_server() as statsd:
         airflow = LocalAirflow(
             home,
             home / "dags",
@@ -39,6 +40,10 @@ def live(tmp_path_factory):
             AIRFLOW__CORE__PARALLELISM="3",
             AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS="true",
             AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL="3600",
+            AIRFLOW__METRICS__STATSD_ON="true",
+            AIRFLOW__METRICS__STATSD_HOST="127.0.0.1",
+            AIRFLOW__METRICS__STATSD_PORT=str(statsd.server_address[1]),
+            AIRFLOW__METRICS__METRICS_ALLOW_LIST="^contracts",
             AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME="0.3",
         )
         airflow.run("db", "migrate")
@@ -49,4 +54,4 @@ def live(tmp_path_factory):
             )
             wait_for(lambda: len(airflow.query(parsed)) == len(list((home / "dags").glob("*.py"))) - 1, "the DAGs")
             assert airflow.query("SELECT stacktrace FROM import_error") == []
-            yield Live(airflow, api, inbox)
+            yield Live(airflow, api, inbox, statsd.received)

@@ -32,6 +32,7 @@ class Live:
     airflow: LocalAirflow
     api: httpx.Client
     inbox: Inbox
+    metrics: list[str]
 
     def start(self, dag_id, *batches, contract=CONTRACT, logical_date=None, routes=""):
         """Each run has a contract, a team and files of its own. A batch is a key of DATA, or None for no file."""

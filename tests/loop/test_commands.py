@@ -10,7 +10,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from airflow_contracts import UsageError, check, load_contract, replay
-from airflow_contracts.alerts.dispatch import Case
+from airflow_contracts.alerts.cases import Case
 from airflow_contracts.alerts.mutes import active_mutes
 from airflow_contracts.cli.app import main
 from airflow_contracts.locations import locate

@@ -56,6 +56,10 @@ with shape("plain"):
     checked = gate()
     checked >> [publisher("load", checked.output["accepted"]), quarantine()]
 
+with shape("sensed"):
+    fresh = ContractFreshnessSensor(task_id="fresh", contract=CONTRACT, source=SOURCE, timeout=0, settle=0)
+    fresh >> gate() >> quarantine()
+
 with shape("further_down"):
     checked = gate(outlets=[Asset("orders")], source=File(SOURCE, format="csv"))
     checked >> [load := publisher("load", trigger_rule="none_failed"), quarantine()]

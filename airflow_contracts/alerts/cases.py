@@ -1,0 +1,48 @@
+"""All that is stored for one contract, DAG and task."""
+
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter
+
+from airflow_contracts.alerts.events import Event, Kind
+from airflow_contracts.alerts.incident import Incident
+from airflow_contracts.alerts.outbox import Outbox
+from airflow_contracts.locations import Location
+from airflow_contracts.report import Origin
+from airflow_contracts.store import versioned
+from airflow_contracts.store.layout import Store, children, folder_name
+
+_INCIDENTS = "incidents"
+
+
+@dataclass(frozen=True)
+class Trouble:
+    contract: str
+    owner: str
+    origin: Origin
+    kind: Kind
+
+
+@dataclass
+class Case:
+    incident: Incident = field(default_factory=Incident)
+    outbox: Outbox = field(default_factory=Outbox)
+    trouble: Trouble | None = None
+    """The latest run that was as bad as the incident."""
+
+
+STORED_CASE = TypeAdapter(Case)
+
+
+def case_folder(store: Store, event: Event) -> Location:
+    task = folder_name(f"{event.origin.dag_id}/{event.origin.task_id}")
+    return store.contract_folder(event.subject.name) / _INCIDENTS / task
+
+
+def read_case(store: Store, event: Event) -> Case:
+    return STORED_CASE.validate_python(versioned.latest(case_folder(store, event)))
+
+
+def open_incidents(contract_folder: Location) -> list[tuple[Incident, Trouble]]:
+    cases = (STORED_CASE.validate_python(versioned.latest(task)) for task in children(contract_folder / _INCIDENTS))
+    return [(case.incident, case.trouble) for case in cases if case.incident.failures and case.trouble]

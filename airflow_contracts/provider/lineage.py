@@ -1,0 +1,56 @@
+"""Data-quality facets for OpenLineage. Only its provider calls for these, so it is installed when this is imported."""
+
+import posixpath
+from collections.abc import Sequence
+from typing import Any
+
+from airflow.providers.openlineage.extractors import OperatorLineage
+from openlineage.client.event_v2 import InputDataset
+from openlineage.client.facet_v2 import data_quality_assertions_dataset as assertions
+from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
+
+from airflow_contracts.report import Report, RuleResult
+
+_STATUSES = {"passed": "pass", "failed": "fail", "not_run": "skip"}
+
+
+def of_batch(report: Report) -> OperatorLineage[Any, Any]:
+    counts = metrics.DataQualityMetricsInputDatasetFacet(
+        columnMetrics={}, rowCount=report.rows.total if report.rows else None, fileCount=len(report.sources)
+    )
+    return of_rules(report.sources, report.rules, dataQualityMetrics=counts)
+
+
+def of_rules(sources: Sequence[str], rules: Sequence[RuleResult], **facets: Any) -> OperatorLineage[Any, Any]:
+    """Several files are one dataset, named by the folder that has them all."""
+    facets["dataQualityAssertions"] = assertions.DataQualityAssertionsDatasetFacet(list(map(_assertion, rules)))
+    by_namespace: dict[str, list[str]] = {}
+    for namespace, name in map(_identity, sources):
+        by_namespace.setdefault(namespace, []).append(name)
+    return OperatorLineage(
+        inputs=[
+            InputDataset(namespace, posixpath.commonpath(names) or "/", inputFacets=facets)
+            for namespace, names in by_namespace.items()
+        ]
+    )
+
+
+def _identity(source: str) -> tuple[str, str]:
+    scheme, _, rest = source.rpartition("://")
+    if scheme in ("", "file"):
+        return "file", posixpath.abspath(rest)
+    host, _, path = rest.partition("/")
+    return f"{scheme}://{host}", path
+
+
+def _assertion(rule: RuleResult) -> assertions.Assertion:
+    """It has no sample and no message, since a catalogue has other readers than the DAG."""
+    return assertions.Assertion(
+        assertion=rule.id.removeprefix(f"{rule.column}."),
+        name=rule.id,
+        column=rule.column,
+        success=rule.status == "passed",
+        status=_STATUSES[rule.status],
+        severity="error" if rule.severity == "block" else "warn",
+        params={"failures": rule.count},
+    )

@@ -1,0 +1,1 @@
+"""The pages. They read the store, and change nothing."""

@@ -1,0 +1,45 @@
+"""Turns a template into a whole page, which needs nothing else to be fetched."""
+
+import base64
+import hashlib
+from datetime import datetime
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from airflow_contracts.web.addresses import address
+from airflow_contracts.wording import counted, duration, moment, shortened
+
+_STYLE, _SCRIPT = ((files(__package__) / "templates" / name).read_text("utf-8") for name in ("page.css", "page.js"))
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+POLICY = (
+    f"default-src 'none'; style-src {_hash(_STYLE)}; script-src {_hash(_SCRIPT)}; base-uri 'none'; form-action 'self'"
+)
+
+
+def _moment(time: datetime | str) -> str:
+    return moment((datetime.fromisoformat(time) if isinstance(time, str) else time).replace(second=0))
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_TEMPLATES.globals |= {"address": address, "style": _STYLE, "script": _SCRIPT, "policy": POLICY, "standalone": False}
+_TEMPLATES.filters |= {
+    "counted": counted,
+    "duration": duration,
+    "moment": _moment,
+    "shortened": shortened,
+    "number": "{:,.0f}".format,
+    "share": lambda share: f"{share * 100:.3g}%",
+}
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)

@@ -1,0 +1,62 @@
+"""Quarantined rows as a table, masked, with the offending cells marked."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.store.quarantine import Entry
+from airflow_contracts.verdict.masked_rows import MASK, masked
+from airflow_contracts.wording import shortened
+
+_NESTED_CHARACTERS = 400
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    file: str | None
+    reasons: Sequence[str]
+    cells: Mapping[str, str | None] | None
+    """None for a record that could not be split into cells."""
+    offending: frozenset[str]
+    has_undeclared: bool
+
+
+@dataclass(frozen=True)
+class RowTable:
+    columns: Sequence[str]
+    rows: Sequence[Row]
+
+    @property
+    def has_undeclared(self) -> bool:
+        return any(row.has_undeclared for row in self.rows)
+
+
+def row_table(entries: Iterable[Entry], contract: Contract, personal: frozenset[str]) -> RowTable:
+    """Columns with an offending cell come first, so that none is out of sight in a wide table."""
+    tops = {path.name: name for name, column in contract.columns.items() for path in column.walk()}
+    read_by = {rule.id: {tops[column.name] for column in rule.columns} for rule in contract.rules}
+    rows = []
+    for entry in entries:
+        broken = [why["rule"] for why in entry.reasons]
+        data = masked(entry.data, broken, contract, personal)
+        rows.append(
+            Row(
+                number=entry.row,
+                file=entry.file,
+                reasons=[why["message"] for why in entry.reasons],
+                cells=None if data == MASK else {name: _as_text(data.get(name)) for name in contract.columns},
+                offending=frozenset(name for rule in broken for name in read_by.get(rule, ())),
+                has_undeclared=data != MASK and bool(data.keys() - contract.columns.keys()),
+            )
+        )
+    offending = {name for row in rows for name in row.offending}
+    wide = len(contract.columns) > 8
+    return RowTable(sorted(contract.columns, key=lambda name: wide and name not in offending), rows)
+
+
+def _as_text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return shortened(json.dumps(value, ensure_ascii=False), _NESTED_CHARACTERS)

@@ -1,0 +1,62 @@
+"""The store as one viewer may see it. Every page reads through this."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from airflow_contracts.alerts.cases import Trouble, open_incidents
+from airflow_contracts.alerts.incident import Incident
+from airflow_contracts.contract import Contract, find_contract, load_contract
+from airflow_contracts.errors import GateError
+from airflow_contracts.locations import Location
+from airflow_contracts.store.batches import StoredBatch, current_in
+from airflow_contracts.store.history import Entry, Listed, entries, listed_batches
+from airflow_contracts.store.layout import BATCHES, Store
+from airflow_contracts.web.viewer import Viewer
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_REQUESTS_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Site:
+    store: Store
+    viewer: Viewer
+    now: datetime
+    contract_folders: Sequence[Path] = ()
+
+    def batches(self, folder: Location) -> list[Listed]:
+        return [batch for batch in listed_batches(folder) if self.viewer.sees_key(batch.check.dag)]
+
+    def opened(self, folder: Location, listed: Listed) -> StoredBatch | None:
+        stored = current_in(folder / BATCHES / listed.check.batch)
+        return stored if stored and self.viewer.sees(stored.check.origin) else None
+
+    def incidents(self, folder: Location) -> list[tuple[Incident, Trouble]]:
+        found = (found for found in open_incidents(folder) if self.viewer.sees(found[1].origin))
+        return sorted(found, key=lambda found: -found[0].level)
+
+    def personal(self, name: str) -> frozenset[str]:
+        """A column that is marked as personal today is masked in earlier batches too."""
+        return frozenset(path.name for contract in self._todays(name) for path in contract.paths if path.pii)
+
+    def each(self, read: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Object storage answers slowly, but many requests at once."""
+        if self.store.root.is_local:
+            return list(map(read, items))
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            return list(pool.map(read, items))
+
+    def _todays(self, name: str) -> Iterator[Contract]:
+        with suppress(GateError):
+            yield load_contract(find_contract(name, self.contract_folders))
+        folder = self.store.contract_folder(name)
+        last: Entry | None = max(entries(folder), key=lambda entry: entry.attempt, default=None)
+        if last and (stored := current_in(folder / BATCHES / last.batch)):
+            yield stored.contract()

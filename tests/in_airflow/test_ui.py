@@ -1,0 +1,181 @@
+"""The pages in real Airflow and Chromium: a second API server, with the FAB auth manager, under a path."""
+
+import html
+import re
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from airflow_contracts import check
+from demo.inbox import free_port
+from demo.local_airflow import LocalAirflow, answers, wait_for
+from tests.in_airflow.live import Run
+from tests.kit import contract, program, write
+
+PASSWORD = "only-for-this-test"
+USERS = """
+import sys
+from airflow.providers.fab.auth_manager.cli_commands.utils import get_application_builder
+
+with get_application_builder() as builder:
+    security = builder.sm
+    limited = security.add_role("limited")
+    for resource in ("Website", "DAG:no_quarantine"):
+        security.add_permission_to_role(limited, security.create_permission("can_read", resource))
+    for name, role in (("admin", security.find_role("Admin")), ("limited", limited)):
+        assert security.add_user(name, name, name, f"{name}@example.com", role, sys.argv[1])
+"""
+
+expect.set_options(timeout=60_000)
+
+
+@dataclass
+class Site:
+    url: str
+    secret: Run
+    """A failed run of a DAG that the limited user may not read."""
+    own: Run
+
+    @contextmanager
+    def client(self, user=None):
+        with httpx.Client(base_url=self.url, timeout=60, trust_env=False) as client:
+            if user:
+                token = client.post("/auth/token", json={"username": user, "password": PASSWORD}).raise_for_status()
+                client.headers["Authorization"] = f"Bearer {token.json()['access_token']}"
+            yield client
+
+
+def routes(run):
+    batch = {"contract": run.id, "batch": f"{run.dag_id}/gate/{run.id}"}
+    return {
+        "/": {},
+        "/contract": {"name": run.id},
+        "/batch": batch,
+        "/run": {"dag": run.dag_id, "run": run.id},
+    }
+
+
+@pytest.fixture(scope="module")
+def site(live):
+    runs = live.start("plain", "failed"), live.start("no_quarantine", "partial")
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/team/airflow"
+    settings = live.airflow.settings | {
+        "AIRFLOW__API__BASE_URL": url,
+        "AIRFLOW__CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
+        "AIRFLOW__FAB__AUTH_RATE_LIMITED": "false",
+    }
+    fab = LocalAirflow(live.airflow.home, live.airflow.home / "dags", **settings)
+    finished = [run.finished() for run in runs]
+    fab.run("fab-db", "migrate")
+    with fab.started("fab-server", ["api-server", "--apps=core", "--host=127.0.0.1", f"--port={port}"]):
+        wait_for(lambda: answers(f"{url}/api/v2/version"), f"the server; see {fab.home}/fab-server.log")
+        subprocess.run([sys.executable, "-c", USERS, PASSWORD], env=fab.environment, check=True)
+        yield Site(url, *finished)
+
+
+@pytest.fixture
+def page(site):
+    path = program("chromium", "install Debian's package chromium")
+    with sync_playwright() as playwright, ExitStack() as stack:
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        stack.callback(browser.close)
+        page = browser.new_context(viewport={"width": 1600, "height": 1000}, color_scheme="dark").new_page()
+        page.set_default_timeout(60_000)
+        yield page
+
+
+def log_in(page, user):
+    page.fill("input[name=username]", user)
+    page.fill("input[name=password]", PASSWORD)
+    page.keyboard.press("Enter")
+    page.wait_for_url(lambda url: "/auth/" not in url)
+
+
+def test_a_failed_task_leads_to_the_offending_cell(site, page):
+    run, refused = site.secret, []
+    page.on("console", lambda message: "Content Security" in message.text and refused.append(message.text))
+    page.goto(site.url)
+    log_in(page, "admin")
+    page.goto(f"{site.url}/dags/plain/runs/{run.id}/tasks/quarantine")
+    expect(page.get_by_test_id("state-badge").filter(has_text="Failed").first).to_be_visible()
+    page.locator("a[href$='plugin/contracts-task-instance']").click()
+    tab = page.frame_locator("iframe[title=Contracts]")
+    expect(tab.get_by_text("which is over the tolerance of 1 row")).to_be_visible()
+    tab.get_by_role("link", name="n.range", exact=True).press("Enter")
+    expect(tab.locator("[aria-current]")).to_have_text("n.range 2")
+    expect(tab.locator("mark")).to_have_text(["Offending: -2", "Offending: -3"])
+    expect(tab.locator("html")).to_have_css("color-scheme", "dark")
+
+    tab.get_by_role("link", name="plain.gate").click()
+    expect(page).to_have_url(f"{site.url}/dags/plain/runs/{run.id}/tasks/gate")
+    page.locator("a[href$='/plugin/contracts']").click()
+    tab.get_by_role("searchbox").fill(run.id)
+    tab.get_by_role("searchbox").press("Enter")
+    expect(tab.locator("tbody tr")).to_have_count(1)
+    tab.get_by_role("link", name=run.id).click()
+    expect(tab.get_by_text("Failing since")).to_be_visible()
+    assert refused == []
+
+
+def test_an_alerts_link_leads_through_the_login_to_its_batch(live, site, page):
+    ((_, body),) = site.own.mail
+    link = html.unescape(re.search(r'href="([^"]*/contracts/[^"]*)"', body)[1])
+    fetched = []
+    page.goto(site.url + link.removeprefix(live.airflow.settings["AIRFLOW__API__BASE_URL"]))
+    log_in(page, "limited")
+    expect(page.locator("mark")).to_have_text(["Offending: -2"])
+    page.on("request", lambda request: fetched.append(request.url))
+    page.reload()
+    assert fetched == [page.url]
+
+
+def test_every_task_has_the_extra_link(live):
+    run = live.start("sensed", "partial").finished()
+    for task in ("fresh", "gate", "quarantine"):
+        address = f"/api/v2/dags/sensed/dagRuns/{run.id}/taskInstances/{task}/links"
+        link = wait_for(lambda at=address: live.api.get(at).json().get("extra_links", {}).get("Contract result"), "it")
+        assert link.endswith(f"/contracts/run?{urlencode({'dag': 'sensed', 'run': run.id, 'task': task})}")
+        assert ("The newest at is" if task == "fresh" else "1 of 2 rows") in live.api.get(link).text
+
+
+def test_a_fault_is_shown_on_its_task(live):
+    run = live.start("plain", None).finished()
+    address = f"/contracts/run?dag=plain&run={run.id}&task=gate&index={{MAP_INDEX}}"
+    text = wait_for(lambda: "Could not check" in (text := live.api.get(address).text) and text, "the fault's note")
+    assert "does not exist" in text
+
+
+def test_these_are_all_the_routes(site):
+    from airflow_contracts.web.app import create_app
+
+    assert {route.path: route.methods for route in create_app(print).routes} == {p: {"GET"} for p in routes(site.own)}
+
+
+def test_an_anonymous_visitor_gets_nothing(site):
+    with site.client() as anonymous:
+        for path, query in routes(site.secret).items():
+            assert anonymous.get(f"/contracts{path}", params=query).status_code == 401
+            browsing = anonymous.get(f"/contracts{path}", params=query, headers={"Accept": "text/html"})
+            assert (browsing.status_code, browsing.text) == (307, "")
+
+
+def test_a_user_limited_to_another_dag_gets_nothing(live, site, tmp_path):
+    store = live.airflow.home / "contracts-store"
+    check(contract("columns: {n: {type: integer}}"), write(tmp_path / "in.csv", "n\n1\n"), store=store, batch="no-dag")
+    secret, no_dag = site.secret, ("/batch", {"contract": "sample", "batch": "no-dag"})
+    with site.client("limited") as limited, site.client("admin") as admin:
+        for path, query in [*routes(secret).items(), no_dag]:
+            assert query.get("batch", secret.id) in admin.get(f"/contracts{path}", params=query).text
+            answer = limited.get(f"/contracts{path}", params=query)
+            assert (answer.status_code, secret.id in answer.text) == (200 if path == "/" else 404, False)
+        for dag in ("~", "no_quarantine"):
+            assert secret.id not in limited.get("/contracts/run", params={"dag": dag, "run": secret.id}).text
+        for path, query in routes(site.own).items():
+            assert site.own.id in limited.get(f"/contracts{path}", params=query).text
