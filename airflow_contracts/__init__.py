@@ -4,9 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from airflow_contracts.contract import Contract, load_contract
+    from airflow_contracts.contract import Contract
     from airflow_contracts.errors import ContractError, GateError, SourceError, StoreError, UsageError
     from airflow_contracts.gate import check
+    from airflow_contracts.loading import load_contract
     from airflow_contracts.operators.gate import ContractGateOperator
     from airflow_contracts.operators.purge import ContractPurgeOperator
     from airflow_contracts.operators.quarantine import QuarantineOperator
@@ -58,7 +59,7 @@ _MODULES = {
     "StoreError": "errors",
     "UsageError": "errors",
     "check": "gate",
-    "load_contract": "contract",
+    "load_contract": "loading",
     "release": "replaying",
     "replay": "replaying",
     "watchdog_dag": "operators.watchdog",

@@ -23,7 +23,7 @@ from airflow_contracts.values.cells import typed_text
 from airflow_contracts.values.column import PLAIN
 from airflow_contracts.verdict.ledger import Ledger
 from airflow_contracts.verdict.newest import Newest
-from airflow_contracts.verdict.results import all_results, batch_result, kept, summary_of
+from airflow_contracts.verdict.results import all_results, batch_result, kept, notices, summary_of
 from airflow_contracts.verdict.structure import structure_results
 
 Progress = Callable[[int, int], None]
@@ -69,6 +69,7 @@ class Judging:
             newest=judgement.newest.isoformat() if judgement.newest else None,
             as_of=as_of.isoformat(),
             checked_at=datetime.now(UTC).isoformat(),
+            notices=notices(contract, as_of),
         )
 
     def _judge(self, data: Batch, as_of: datetime, attempt: Attempt | None) -> _Judgement:

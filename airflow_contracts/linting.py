@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from airflow_contracts.alerts.teams import FILE_NAMES, load_teams, teams_beside
-from airflow_contracts.contract import load_contract
+from airflow_contracts.alerts.teams import load_teams, teams_beside
 from airflow_contracts.errors import ContractError
+from airflow_contracts.loading import TEAMS_FILES, contracts_in, load_contract
+from airflow_contracts.rules.unenforced import Unenforced
+from airflow_contracts.wording import printable
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,10 @@ def lint_files(files: Sequence[Path]) -> Lint:
     problems: list[str] = []
     warnings: list[str] = []
     by_name: dict[str, Path] = {}
-    files = list({file.resolve(): file for file in files}.values())
+    files = [one for file in files for one in contracts_in(file) or [file]]
     for file in files:
         try:
-            if file.name in FILE_NAMES:
+            if file.name in TEAMS_FILES:
                 load_teams(file)
                 continue
             contract = load_contract(file)
@@ -31,6 +33,7 @@ def lint_files(files: Sequence[Path]) -> Lint:
                 problems.append(
                     f'{file}:1: {first} is also named "{contract.name}". They would share results: rename one.'
                 )
+            warnings += [printable(f"{file}: not enforced: {rule.sentence}") for rule in contract.rules_of(Unenforced)]
             teams = teams_beside(file)
             for team in dict.fromkeys((contract.owner, *contract.consumers)):
                 if not teams.routes_to(team, paging=False):
@@ -39,4 +42,4 @@ def lint_files(files: Sequence[Path]) -> Lint:
                     warnings.append(f"{file}: nobody would tell {team} {missed}. {teams.no_route(team)}")
         except ContractError as error:
             problems += error.problems
-    return Lint(sum(file.name not in FILE_NAMES for file in files), list(dict.fromkeys(problems)), warnings)
+    return Lint(sum(file.name not in TEAMS_FILES for file in files), list(dict.fromkeys(problems)), warnings)

@@ -90,6 +90,8 @@ class Report:
     """The newest time among the good rows, unless it is personal data."""
     as_of: str
     checked_at: str
+    notices: tuple[str, ...] = ()
+    """What is deprecated, and how many clauses are not enforced."""
     origin: Origin | None = None
     action: Action | None = None
     """Where this is the report of a replay or a release, and not of a check."""
@@ -124,6 +126,7 @@ class Report:
     def from_dict(cls, data: dict[str, Any]) -> Self:
         nested: dict[str, Any] = {
             "consumers": tuple(data["consumers"]),
+            "notices": tuple(data.get("notices", ())),
             "sources": tuple(data["sources"]),
             "rows": data["rows"] and Rows(**data["rows"]),
             "origin": data["origin"] and Origin(**data["origin"]),

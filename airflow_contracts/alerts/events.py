@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.loader import identity_of
+from airflow_contracts.loading import identity_of
 from airflow_contracts.report import Origin, Report
 from airflow_contracts.rules.freshness import Freshness, Lateness
 

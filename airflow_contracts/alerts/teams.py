@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from airflow_contracts.document import TEXT, Key, Node, parse_document, read_text
+from airflow_contracts.loading import TEAMS_FILES, split_choice
 
-FILE_NAMES = ("teams.yaml", "teams.yml")
 DEFAULT = "default"
 
 _ADDRESS = re.compile(r"[^\s@,;<>]+@[^\s@,;<>]+")
@@ -47,10 +47,10 @@ class Teams:
 
 def teams_beside(contract_file: str | Path) -> Teams:
     """From the contract's folder or, where contracts are sorted into folders, from the nearest one above."""
-    folder = Path(contract_file).parent
+    folder = split_choice(contract_file)[0].parent
     above = [parent for parent in folder.absolute().parents if "contracts" in parent.parts]
-    path = next((place / name for place in (folder, *above) for name in FILE_NAMES if (place / name).is_file()), None)
-    return load_teams(path) if path else Teams({}, folder / FILE_NAMES[0])
+    path = next((place / name for place in (folder, *above) for name in TEAMS_FILES if (place / name).is_file()), None)
+    return load_teams(path) if path else Teams({}, folder / TEAMS_FILES[0])
 
 
 def load_teams(path: Path) -> Teams:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from airflow_contracts.cli import check, export, freshness, lint, mute, quarantine, replay
+from airflow_contracts.cli import check, exchange, freshness, init, lint, mute, quarantine, replay
 from airflow_contracts.cli.context import COULD_NOT_CHECK, Surroundings, tell
 from airflow_contracts.errors import GateError
 
@@ -15,8 +15,18 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (check.check, lint.lint, freshness.freshness, export.export, mute.mute, replay.replay, replay.release):
+for command in (
+    check.check,
+    lint.lint,
+    freshness.freshness,
+    init.init,
+    exchange.export,
+    mute.mute,
+    replay.replay,
+    replay.release,
+):
     app.command()(command)
+app.command("import")(exchange.import_)
 app.add_typer(quarantine.app, name="quarantine")
 
 

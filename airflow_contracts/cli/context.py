@@ -24,6 +24,7 @@ FAILED, COULD_NOT_CHECK = 1, 2
 
 ContractArgument = Annotated[str, typer.Argument(metavar="CONTRACT", help="A contract's file, or its name.")]
 SourceArguments = Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Paths, URLs or globs: one batch.")]
+PathArguments = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Files, folders or names.")]
 AsOfOption = Annotated[str | None, typer.Option(metavar="TIME", help="Judge freshness as of this time, not now.")]
 FormatOption = Annotated[
     str | None, typer.Option("--format", metavar="FORMAT", help="The source's format, if its name does not tell.")
@@ -64,8 +65,7 @@ class Surroundings:
 
     def name_of(self, contract: str) -> str:
         """The name under which results are stored, also of a contract whose file is broken or gone."""
-        from airflow_contracts.contract import find_contract
-        from airflow_contracts.contract.loader import identity_of
+        from airflow_contracts.loading import find_contract, identity_of
 
         try:
             path = find_contract(contract, self.folders)
@@ -73,13 +73,24 @@ class Surroundings:
             return contract
         return identity_of(path)[0] or path.stem
 
+    def files(self, paths: list[str]) -> list[Path]:
+        """Of contracts and teams. By default, those in the contracts folder."""
+        from airflow_contracts.loading import files_in, find_contract
+
+        places = [Path(path) if Path(path).exists() else find_contract(path, self.folders) for path in paths]
+        places = places or [folder for folder in self.folders if folder.is_dir()][:1]
+        if found := [file for place in places for file in files_in(place)]:
+            return list({file.resolve(): file for file in found}.values())
+        looked = ", ".join(map(str, places or self.folders))
+        raise UsageError(f"There is no contract in {looked}. Name a file or a folder.")
+
     def batch(self, contract: str, batch: str, store: str | None) -> "StoredBatch":
         from airflow_contracts.store.batches import open_batch
 
         return open_batch(self.store(store), self.name_of(contract), batch)
 
     def contract(self, name: str) -> "Contract":
-        from airflow_contracts.contract import find_contract, load_contract
+        from airflow_contracts.loading import find_contract, load_contract
 
         return load_contract(find_contract(name, self.folders))
 
@@ -106,6 +117,11 @@ def finish(report: "Report", as_json: bool) -> NoReturn:
 
 def print_json(data: Any) -> None:
     sys.stdout.write(json.dumps(data, indent=2) + "\n")
+
+
+def print_file(text: str) -> None:
+    """It is UTF-8 whatever the terminal's encoding, since it is meant to be redirected."""
+    typer.echo(text.encode(errors="backslashreplace"), nl=False)
 
 
 def tell(text: str) -> None:

@@ -26,7 +26,7 @@ def mute(
     from airflow_contracts.alerts.events import Subject
     from airflow_contracts.alerts.mutes import Mute, active_mutes, set_mute
     from airflow_contracts.clock import DURATION_FORMS, parse_duration
-    from airflow_contracts.contract import find_contract
+    from airflow_contracts.loading import find_contract
 
     where = shared.surroundings(context)
     # A contract that does not load raises alerts too, so all of it can be muted by its name alone.

@@ -55,6 +55,8 @@ def print_report(report: Report) -> None:
     not_run = f", {statuses.count('not_run')} did not run" if "not_run" in statuses else ""
     titles = f" Skipped {counted(report.title_lines, 'title line')}." if report.title_lines else ""
     console.print(f"{statuses.count('passed')} of {counted(len(statuses), 'rule')} passed{not_run}.{titles}")
+    for notice in report.notices:
+        console.print(printable(notice), soft_wrap=True)
     for name, path in report.places:
         console.print(printable(f"{name + ':':<13}{path}"), soft_wrap=True)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from airflow_contracts.contract.deprecation import DEPRECATED, Deprecation, read_deprecation
 from airflow_contracts.document import COUNT, FLAG, TEXT, Fields, Key, Node, Schema, map_of
 from airflow_contracts.rules import COLUMN_RULES
 from airflow_contracts.rules.allowed import WARNING_SPELLING
@@ -11,6 +12,7 @@ from airflow_contracts.rules.structure import Type
 from airflow_contracts.values.column import TEMPORAL, TYPES, Column, TypeName, folded
 from airflow_contracts.values.time_formats import pattern_of
 
+_TYPES: tuple[TypeName | Literal["any"], ...] = (*TYPES, "any")
 _PII = ("direct", "indirect", "sensitive")
 _AMBIGUOUS: tuple[Literal["earliest", "latest"], ...] = ("earliest", "latest")
 _UNITS: tuple[Literal["us", "ns"], ...] = ("us", "ns")
@@ -29,8 +31,9 @@ _SETTINGS: dict[TypeName, tuple[Key, ...]] = {
     ),
 }
 COLUMN_KEYS = (
-    Key("type", {"enum": list(TYPES)}, f"It is one of {', '.join(TYPES)}.", indonesian="tipe", needed=True),
+    Key("type", {"enum": list(_TYPES)}, f"It is one of {', '.join(_TYPES)}.", indonesian="tipe", needed=True),
     Key("description", TEXT, "What the column means.", indonesian="deskripsi"),
+    DEPRECATED,
     Key("pii", {"enum": [*_PII, True, False]}, "Personal data: its values never appear in a report or an alert."),
     *(key for keys in _SETTINGS.values() for key in keys),
     *(key for rule in COLUMN_RULES for key in rule.keys),
@@ -45,6 +48,7 @@ class ColumnsRead:
     paths: dict[str, Column | None] = field(default_factory=dict)
     rules: list[Rule] = field(default_factory=list)
     warn: set[str] = field(default_factory=set)
+    deprecated: dict[str, Deprecation] = field(default_factory=dict)
 
     def members(self, node: Node, parent: Column | None = None) -> tuple[Column, ...]:
         columns = []
@@ -63,9 +67,13 @@ class ColumnsRead:
     def _column(self, node: Node, place: Column, parent: Column | None) -> Column:
         self.paths[place.name] = None
         fields = node.called(f'column "{place.name}"').fields(COLUMN_KEYS)
+        kind = fields.get("type", lambda given: given.choice(_TYPES)) or node.give_up()
+        if deprecation := fields.get("deprecated", read_deprecation):
+            self.deprecated[place.name] = deprecation
         column = replace(
             place,
-            type=fields.get("type", lambda kind: kind.choice(TYPES)) or node.give_up(),
+            type="string" if kind == "any" else kind,
+            untyped=kind == "any",
             description=fields.get("description", Node.text),
             pii=fields.get("pii", _pii) or (parent.pii if parent else None),
             timezone=self.timezone,

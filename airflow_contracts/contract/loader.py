@@ -1,13 +1,10 @@
-"""From a YAML file to a Contract, or to a list of everything that is wrong with it."""
+"""From YAML to a Contract, or to a list of everything that is wrong with it."""
 
-import os
 import re
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
-from pathlib import Path
 from typing import get_args
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -15,6 +12,7 @@ import polars as pl
 import semver
 
 from airflow_contracts.contract.columns import COLUMN, ColumnsRead
+from airflow_contracts.contract.deprecation import DEPRECATED, read_deprecation
 from airflow_contracts.contract.dialect import CSV_KEYS, read_dialect
 from airflow_contracts.contract.model import Contract, Tolerance
 from airflow_contracts.document import (
@@ -27,7 +25,6 @@ from airflow_contracts.document import (
     map_of,
     object_of,
     parse_document,
-    read_text,
 )
 from airflow_contracts.errors import ContractError
 from airflow_contracts.rules import COLUMN_RULES, CONTRACT_RULES
@@ -39,7 +36,6 @@ from airflow_contracts.rules.structure import ExtraColumns, ExtraPolicy, Present
 from airflow_contracts.values.column import Dialect
 from airflow_contracts.wording import suggestion
 
-SUFFIXES = (".yaml", ".yml")
 _SUFFIXES_OF_RULES = {rule.suffix for rule in COLUMN_RULES}
 _POLICIES: tuple[ExtraPolicy, ...] = get_args(ExtraPolicy)
 _PERCENT = r"^([0-9]{1,3}(?:\.[0-9]{1,12})?) ?%$"
@@ -50,6 +46,7 @@ CONTRACT_KEYS = (
     Key("owner", TEXT, "It is the team that produces the data.", indonesian="pemilik", needed=True),
     Key("consumers", _NAMES, "The teams that use the data.", indonesian="konsumen"),
     Key("description", TEXT, "What the data is.", indonesian="deskripsi"),
+    DEPRECATED,
     Key("runbook", TEXT, "The web address of what on-call should do. Alerts link to it."),
     Key("tolerance", {"anyOf": [COUNT, TEXT | {"pattern": _PERCENT}]}, "Rows that may be quarantined: 10, or 1%."),
     Key("retention", TEXT, "How long a purge leaves stored rows, such as 90d (default 30d)."),
@@ -62,31 +59,6 @@ CONTRACT_KEYS = (
 )
 
 
-def load_contract(path: str | os.PathLike[str]) -> Contract:
-    """Load a contract file. Raises ContractError, which lists every problem with its line."""
-    return parse_contract(read_text(Path(path)), os.fspath(path))
-
-
-def find_contract(name: str, folders: Sequence[Path]) -> Path:
-    """The file that a path or a name means. A name is a file in the first of the folders that has it."""
-    has_suffix = name.lower().endswith(SUFFIXES)
-    endings = [""] if has_suffix else SUFFIXES
-    candidates = [folder / f"{name}{ending}" for folder in folders for ending in endings]
-    for path in [*candidates, Path(name)] if not has_suffix else [Path(name), *candidates]:
-        if path.is_file():
-            return path
-    known = sorted({path.stem for folder in folders for path in folder.glob("*.y*ml")} - {"teams"})
-    looked = f" Looked in {', '.join(map(str, folders))}." if folders and not os.path.isabs(name) else ""
-    fix = suggestion(Path(name).stem, known) if known else "Give the path of its file, or set [contracts] folder."
-    raise ContractError(f'There is no contract "{name}".{looked} {fix}')
-
-
-def contract_files(folder: Path) -> list[Path]:
-    """The YAML files in a folder and below it, except hidden ones."""
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
-    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
-
-
 def parse_contract(text: str, file: str) -> Contract:
     root = parse_document(text, file, "the contract")
     with root.going_on():
@@ -95,16 +67,13 @@ def parse_contract(text: str, file: str) -> Contract:
     return contract
 
 
-def identity_of(path: Path) -> tuple[str | None, str | None]:
+def identity_in(text: str) -> tuple[str | None, str | None]:
     """The name and the owner of a contract that may not load, as far as they can be read."""
-    text = ""
-    with suppress(ContractError):
-        text = read_text(path)
     lines = (re.search(rf"(?m)^(?:{keys}):.*", text) for keys in ("name|nama", "owner|pemilik"))
     # Each line is read alone, since the rest may not be YAML at all.
     for document in (text, "\n".join(line[0] for line in lines if line)):
         with suppress(ContractError):
-            root = parse_document(document, str(path), "the contract")
+            root = parse_document(document, "contract", "the contract")
             with root.going_on():
                 fields = root.fields(CONTRACT_KEYS)
                 return fields.get("name", Node.name), fields.get("owner", Node.name)
@@ -133,6 +102,8 @@ def _read(fields: Fields, text: str) -> Contract:
         owner=fields.get("owner", Node.name, ""),
         consumers=tuple(fields.get("consumers", lambda node: node.each(Node.name), [])),
         description=fields.get("description", Node.text),
+        deprecated=fields.get("deprecated", read_deprecation),
+        deprecated_columns=read.deprecated,
         runbook=fields.get("runbook", _web_address),
         tolerance=fields.get("tolerance", _tolerance, Tolerance()),
         retention=fields.get("retention", read_duration, timedelta(days=30)),

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
+from airflow_contracts.contract.deprecation import Deprecation
 from airflow_contracts.rules.base import Rule
 from airflow_contracts.rules.freshness import Freshness, Lateness
 from airflow_contracts.rules.structure import ExtraPolicy, Present
+from airflow_contracts.rules.unenforced import Unenforced
 from airflow_contracts.values.column import Column, Dialect
 from airflow_contracts.wording import counted
 
@@ -37,6 +40,8 @@ class Contract:
     owner: str
     consumers: tuple[str, ...]
     description: str | None
+    deprecated: Deprecation | None
+    deprecated_columns: Mapping[str, Deprecation]
     runbook: str | None
     tolerance: Tolerance
     retention: timedelta
@@ -53,11 +58,24 @@ class Contract:
         return [rule for rule in self.rules if isinstance(rule, kind)]
 
     def only_warns(self, rule: Rule) -> bool:
-        return rule.id in self.warn or isinstance(rule, Lateness) or (isinstance(rule, Present) and not rule.needed)
+        return (
+            rule.id in self.warn
+            or isinstance(rule, Lateness | Unenforced)
+            or (isinstance(rule, Present) and not rule.needed)
+        )
 
     @property
     def freshness(self) -> Freshness | None:
         return next(iter(self.rules_of(Freshness)), None)
+
+    @property
+    def deprecations(self) -> dict[str, Deprecation]:
+        """By what is deprecated, in words."""
+        own = {"The contract": self.deprecated} if self.deprecated else {}
+        return own | {f'The column "{name}"': notice for name, notice in self.deprecated_columns.items()}
+
+    def day_of(self, time: datetime) -> date:
+        return time.astimezone(ZoneInfo(self.timezone)).date()
 
     @property
     def has_pii(self) -> bool:

@@ -67,6 +67,8 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
         about = f"{report.verdict.upper()} {report.contract} {report.version}, owned by {report.owner}"
         for line in (about, report.summary, report.whereabouts, *(f"{name}: {path}" for name, path in report.places)):
             self.log.info("%s", printable(line))
+        for notice in report.notices:
+            self.log.warning("%s", printable(notice))
         for rule in report.failures:
             samples = f" ({'; '.join(map(str, rule.samples))})" if rule.samples else ""
             self.log.warning("%s", printable(f"{rule.id} {rule.severity}s: {rule.message}{samples}"))

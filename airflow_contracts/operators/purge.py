@@ -24,7 +24,7 @@ class ContractPurgeOperator(BaseOperator):
         self.unresolved = unresolved
 
     def execute(self, context: Context) -> int:
-        from airflow_contracts.contract import load_contract
+        from airflow_contracts.loading import load_contract
         from airflow_contracts.provider import settings, task
         from airflow_contracts.store.layout import Store
         from airflow_contracts.store.purge import removals, remove

@@ -61,8 +61,8 @@ def _look_at(file: Path, store: "Store", alerts: "TaskAlerts") -> "Event | None"
 
     from airflow_contracts.alerts.cases import read_case
     from airflow_contracts.alerts.events import Subject
-    from airflow_contracts.contract import load_contract
     from airflow_contracts.errors import GateError
+    from airflow_contracts.loading import load_contract
     from airflow_contracts.watchdog import watch
 
     now = datetime.now(UTC)

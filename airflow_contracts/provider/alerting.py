@@ -12,8 +12,9 @@ from airflow.sdk import Context
 
 from airflow_contracts.alerts.dispatch import Result, dispatch, end_of_namelessness
 from airflow_contracts.alerts.events import Event, Kind, Subject, kind_of
-from airflow_contracts.contract import Contract, load_contract
+from airflow_contracts.contract import Contract
 from airflow_contracts.errors import GateError
+from airflow_contracts.loading import load_contract
 from airflow_contracts.provider import task
 from airflow_contracts.provider.base import Notifier
 from airflow_contracts.provider.delivery import Channels

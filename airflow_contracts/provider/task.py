@@ -9,11 +9,17 @@ from typing import Any
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_contracts.alerts.teams import FILE_NAMES
 from airflow_contracts.clock import judging_time
-from airflow_contracts.contract import Contract, contract_files, find_contract, load_contract
-from airflow_contracts.contract.loader import SUFFIXES
+from airflow_contracts.contract import Contract
 from airflow_contracts.errors import UsageError
+from airflow_contracts.loading import (
+    SUFFIXES,
+    contracts_in,
+    find_contract,
+    is_contract_file,
+    load_contract,
+    split_choice,
+)
 from airflow_contracts.provider.settings import contract_folders
 from airflow_contracts.report import Origin
 
@@ -33,7 +39,7 @@ def _bundle(context: Context) -> Path | None:
 
 def contract_path(name: str | Path, context: Context) -> Path:
     root = _bundle(context)
-    return root / name if root and (root / name).is_file() else find_contract(str(name), contract_folders(root))
+    return root / name if root and is_contract_file(root / name) else find_contract(str(name), contract_folders(root))
 
 
 def contract_of(name: str | Path, context: Context) -> Contract:
@@ -47,12 +53,12 @@ def likely_path(name: str | Path, context: Context) -> Path:
     except UsageError:
         folders = contract_folders(_bundle(context))
         folder = next((folder for folder in folders if folder.is_dir()), folders[0])
-        return folder / (name if Path(name).suffix in SUFFIXES else f"{name}.yaml")
+        return folder / (name if split_choice(name)[0].suffix in SUFFIXES else f"{name}.yaml")
 
 
 def every_contract(context: Context) -> list[Path]:
     folders = dict.fromkeys(contract_folders(_bundle(context)))
-    if files := [file for folder in folders for file in contract_files(folder) if file.name not in FILE_NAMES]:
+    if files := [file for folder in folders if folder.is_dir() for file in contracts_in(folder)]:
         return files
     raise UsageError(f"There is no contract in {' or '.join(map(str, folders))}. Set [contracts] folder.")
 

@@ -138,7 +138,7 @@ def _promise(fields: Fields, declared: Declared) -> Freshness:
     column = fields.get("column", declared.named)
     max_age, warn_after = fields.get("max_age", read_duration), fields.get("warn_after", read_duration)
     skip_days = frozenset(fields.get("skip_days", lambda days: days.each(_weekday)) or ())
-    holidays = frozenset(fields.get("holidays", lambda days: days.each(_date)) or ())
+    holidays = frozenset(fields.get("holidays", lambda days: days.each(read_date)) or ())
     if column and column.type not in TEMPORAL:
         fields["column"].note(f'freshness needs a date or timestamp, but "{column.name}" is {column.noun}.')
     if len(skip_days) == len(_DAYS):
@@ -166,6 +166,6 @@ def _weekday(node: Node) -> int:
     return _DAYS.index(short if short in _DAYS else node.choice(_DAYS))
 
 
-def _date(node: Node) -> date:
+def read_date(node: Node) -> date:
     day: date = literals([node], Column("", "date")).values.item()
     return day

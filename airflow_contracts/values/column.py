@@ -28,6 +28,8 @@ class Column:
     ambiguous: Literal["earliest", "latest"] | None = None
     unit: Literal["us", "ns"] = "us"
     truncate: bool = False
+    untyped: bool = False
+    """For the type ``any``: a string column that takes a value of any kind as its text."""
     parts: tuple["Column", ...] = ()
     """An array's item, or an object's members. The name of each is its whole path."""
     key: str = ""
@@ -61,6 +63,8 @@ class Column:
 
     @property
     def noun(self) -> str:
+        if self.untyped:
+            return "of any type"
         if self.type == "decimal":
             return f"a decimal({self.precision}, {self.scale})"
         return f"{'an' if self.type[0] in 'aio' else 'a'} {self.type}"

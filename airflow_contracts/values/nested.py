@@ -62,6 +62,13 @@ class Field:
         return pl.select(pl.concat_str(pl.lit("item "), number, pl.lit(f", at {first}"), *path).alias("")).to_series()
 
 
+def _as_text(cells: Cells, size: int) -> Typed:
+    array = cells.undeclared()
+    plain = array.type in (pa.string(), pa.large_string(), pa.bool_()) or pa.types.is_integer(array.type)
+    text = pl.Series("", array.cast(pa.large_string())) if plain else cells.shown(pl.int_range(size, eager=True))
+    return Typed(text, no_positions(), text.clear())
+
+
 def read_field(column: Column, cells: Cells | None, size: int, parent: Field | None = None) -> Field:
     level, inherited, orphaned = Level(), no_positions(), no_positions()
     if parent and parent.column.type == "array":
@@ -71,8 +78,10 @@ def read_field(column: Column, cells: Cells | None, size: int, parent: Field | N
     inner: Mapping[str, Cells] = {}
     if column.type in ("array", "object"):
         typed, inner = (cells or json_cells([None] * size)).opened(column)
+    elif cells is None:
+        typed = Typed.absent(column, size)
     else:
-        typed = cells.typed(column) if cells else Typed.absent(column, size)
+        typed = _as_text(cells, size) if column.untyped else cells.typed(column)
     whole = Field(column, cells, typed, level, pl.concat([inherited, typed.faults]), orphaned)
     if not column.parts:
         return whole

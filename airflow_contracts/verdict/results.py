@@ -1,11 +1,13 @@
 """Puts the rules' results in order, and draws the verdict from them."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.report import Rows, RuleResult, Verdict
 from airflow_contracts.rules.base import Outcome, Rule
-from airflow_contracts.wording import counted
+from airflow_contracts.rules.unenforced import Unenforced
+from airflow_contracts.wording import counted, listed
 
 
 def kept(rule: Rule) -> Outcome:
@@ -21,7 +23,21 @@ def batch_result(rule: Rule, outcome: Outcome, *, warns: bool) -> RuleResult:
 def all_results(contract: Contract, known: Mapping[str, RuleResult]) -> tuple[RuleResult, ...]:
     """Every rule of the contract. One without a result says that it did not run."""
     stopped = Outcome("not_run", "The check stopped before this rule")
-    return tuple(known.get(r.id) or batch_result(r, stopped, warns=contract.only_warns(r)) for r in contract.rules)
+    idle = {
+        r.id: batch_result(r, Outcome("not_run", f"Not enforced: {r.sentence}"), warns=True)
+        for r in contract.rules_of(Unenforced)
+    }
+    return tuple(
+        idle.get(r.id) or known.get(r.id) or batch_result(r, stopped, warns=contract.only_warns(r))
+        for r in contract.rules
+    )
+
+
+def notices(contract: Contract, as_of: datetime) -> tuple[str, ...]:
+    said = [notice.notice(subject, contract.day_of(as_of)) for subject, notice in contract.deprecations.items()]
+    if names := [rule.name for rule in contract.rules_of(Unenforced)]:
+        said.append(f"{counted(len(names), 'clause is', 'clauses are')} not enforced: {listed(names)}.")
+    return tuple(said)
 
 
 def decide(contract: Contract, batch_rules: Sequence[RuleResult], total: int, bad: int) -> tuple[Verdict, Rows, str]:

@@ -10,8 +10,9 @@ from typing import TypeVar
 
 from airflow_contracts.alerts.cases import Trouble, open_incidents
 from airflow_contracts.alerts.incident import Incident
-from airflow_contracts.contract import Contract, find_contract, load_contract
+from airflow_contracts.contract import Contract
 from airflow_contracts.errors import GateError
+from airflow_contracts.loading import find_contract, load_contract
 from airflow_contracts.locations import Location
 from airflow_contracts.store.batches import StoredBatch, current_in
 from airflow_contracts.store.history import Entry, Listed, entries, listed_batches

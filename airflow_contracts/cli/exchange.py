@@ -1,0 +1,64 @@
+"""``import`` and ``export``: contracts in other tools' formats."""
+
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from airflow_contracts.cli import context as shared
+from airflow_contracts.wording import listed, printable
+
+if TYPE_CHECKING:
+    from airflow_contracts.contract import Contract
+
+
+class Target(StrEnum):
+    GX = "gx"
+    ODCS = "odcs"
+    JSONSCHEMA = "jsonschema"
+    ASYNCAPI = "asyncapi"
+    DBT = "dbt"
+    BACKSTAGE = "backstage"
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="ODCS, JSON Schema, AsyncAPI or dbt.")],
+    name: Annotated[str | None, typer.Option(metavar="OBJECT", help="Which table, model or message.")] = None,
+    owner: Annotated[str | None, typer.Option(metavar="TEAM", help="The owner, in place of the file's.")] = None,
+) -> None:
+    """Print another format's file as a contract, and list each clause that will not be enforced."""
+    from airflow_contracts.loading import import_contract
+    from airflow_contracts.rules.unenforced import Unenforced
+
+    result = import_contract(file, name, owner)
+    shared.print_file(result.contract.text)
+    for line in (*result.notes, *(f"Not enforced: {rule.sentence}" for rule in result.contract.rules_of(Unenforced))):
+        shared.tell(printable(line))
+
+
+def export(
+    context: typer.Context,
+    contract: shared.ContractArgument,
+    to: Annotated[Target, typer.Option(help="The format to write.")],
+) -> None:
+    """Print a contract in another format, and list what that could not carry."""
+    loaded = shared.surroundings(context).contract(contract)
+    if to == Target.GX:
+        return _export_suite(loaded)
+    exported = import_module(f"airflow_contracts.interop.{to}").export(loaded)
+    shared.print_file(exported.text)
+    for line in exported.lost:
+        shared.tell(printable(line))
+
+
+def _export_suite(contract: "Contract") -> None:
+    from airflow_contracts.engine.suite import export_suite
+
+    exported = export_suite(contract)
+    shared.print_json(exported.suite)
+    for heading, reasons in (("Approximated", exported.approximated), ("Left out", exported.left_out)):
+        for reason in dict.fromkeys(reasons.values()):
+            rules = [rule for rule, own in reasons.items() if own == reason]
+            shared.tell(printable(f"{heading}: {listed(rules, len(rules))} ({reason})"))

@@ -1,0 +1,1 @@
+"""Contracts in other tools' formats, both ways."""

@@ -1,0 +1,5 @@
+from typing import Any
+
+
+def export(contract: Any) -> Any:
+    raise NotImplementedError

@@ -1,0 +1,60 @@
+"""What every importer builds: a contract's keys, with each clause that cannot be enforced listed instead of dropped."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from airflow_contracts.contract import parse_contract
+from airflow_contracts.contract.writer import Document, write_contract
+from airflow_contracts.errors import ContractError
+from airflow_contracts.wording import shortened
+
+_CLAUSE_CHARACTERS = 500
+
+
+@dataclass
+class Draft:
+    document: Document = field(default_factory=dict)
+    """It may lack ``version`` and ``owner``."""
+    notes: list[str] = field(default_factory=list)
+    """What ``import`` tells of choices that were made. A clause that is not enforced is not a note."""
+
+    def add(self, section: str, name: str, value: Any) -> str:
+        """Put a value in a section such as ``checks``, under a name that is free. Gives that name."""
+        taken, stem = self.document.setdefault(section, {}), re.sub(r"\W+", "_", name).strip("_")[:80] or "clause"
+        names = (stem if number == 1 else f"{stem}_{number}" for number in range(1, len(taken) + 2))
+        free = next(candidate for candidate in names if candidate not in taken)
+        taken[free] = value
+        return free
+
+    def not_enforced(self, name: str, clause: str, reason: str) -> None:
+        self.add("not_enforced", name, f"{shortened(' '.join(clause.split()), _CLAUSE_CHARACTERS)} ({reason})")
+
+
+class Importer(Protocol):
+    """A module with these two functions."""
+
+    def recognises(self, document: Mapping[str, Any]) -> bool: ...
+
+    def objects(self, document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[], Draft]]:
+        """Each table, model or message by its name. Raises ContractError, as may each function."""
+
+
+@dataclass(frozen=True)
+class Exported:
+    text: str
+    lost: list[str]
+    """What the format could not carry, or only approximates, each in a sentence."""
+
+
+def refusal(columns: Mapping[str, Any], **keys: Any) -> str | None:
+    """Why the loader would refuse a contract of just these columns and keys, if it would."""
+    try:
+        parse_contract(
+            write_contract({"name": "x", "version": "1", "owner": "x", "columns": dict(columns), **keys}), "x"
+        )
+    except ContractError as error:
+        return error.problems[0].split(": ", 1)[1]
+    return None

@@ -1,0 +1,52 @@
+"""From a file in another format to the text of a contract."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from airflow_contracts.contract import Contract, parse_contract
+from airflow_contracts.contract.writer import write_contract
+from airflow_contracts.errors import ContractError
+from airflow_contracts.interop import asyncapi, dbt, jsonschema, odcs
+from airflow_contracts.interop.draft import Draft, Importer
+from airflow_contracts.wording import listed, suggestion
+
+NO_OWNER = "default"
+"""The team that receives what has no other route."""
+_IMPORTERS: tuple[Importer, ...] = (odcs, asyncapi, dbt, jsonschema)
+
+
+@dataclass(frozen=True)
+class Imported:
+    contract: Contract
+    notes: list[str]
+
+
+def objects_in(document: Any, file: Path) -> Mapping[str, Callable[[], Draft]] | None:
+    """None for a document that is in no other format."""
+    if not isinstance(document, dict) or document.keys() & {"columns", "kolom"}:
+        return None
+    importer = next((importer for importer in _IMPORTERS if importer.recognises(document)), None)
+    return importer.objects(document, file) if importer else None
+
+
+def imported(
+    objects: Mapping[str, Callable[[], Draft]], file: Path, name: str | None, owner: str | None = None
+) -> Imported:
+    if not objects:
+        raise ContractError(f"{file}: it describes no table, model or message, so there is nothing to check.")
+    if name is None and len(objects) > 1:
+        first = next(iter(objects))
+        raise ContractError(
+            f"{file}: it describes {len(objects)} objects: {listed(list(objects), 25)}. "
+            f"Choose one, as in {file.name}#{first}."
+        )
+    if name is not None and name not in objects:
+        raise ContractError(f'{file}: it does not describe "{name}". {suggestion(name, objects)}')
+    draft = objects[next(iter(objects)) if name is None else name]()
+    document, notes = draft.document, draft.notes
+    if not (owner or document.get("owner")):
+        notes.append(f'It names no owner, so the team "{NO_OWNER}" is told of trouble. Name one with --owner.')
+    document |= {"owner": owner or document.get("owner") or NO_OWNER, "version": document.get("version") or "1.0.0"}
+    return Imported(parse_contract(write_contract(document), f"{file}, as imported"), notes)
