@@ -64,6 +64,13 @@ def find_contract(name: str, folders: Sequence[Path]) -> Path:
     raise ContractError(f'There is no contract "{name}".{looked} {fix}')
 
 
+def loadable(name: str, folders: Sequence[Path]) -> list[Contract]:
+    """The contract, unless its file is gone or broken."""
+    with suppress(ContractError):
+        return [load_contract(find_contract(name, folders))]
+    return []
+
+
 def files_in(place: Path) -> list[Path]:
     """A file itself, or the contracts and teams files in a folder and below it, except hidden ones."""
     if not place.is_dir():

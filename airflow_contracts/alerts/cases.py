@@ -1,6 +1,6 @@
 """All that is stored for one contract, DAG and task."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
 
@@ -45,4 +45,14 @@ def read_case(store: Store, event: Event) -> Case:
 
 def open_incidents(contract_folder: Location) -> list[tuple[Incident, Trouble]]:
     cases = (STORED_CASE.validate_python(versioned.latest(task)) for task in children(contract_folder / _INCIDENTS))
-    return [(case.incident, case.trouble) for case in cases if case.incident.failures and case.trouble]
+    return [
+        (case.incident, _still_open(case.incident, case.trouble))
+        for case in cases
+        if case.incident.failures and case.trouble
+    ]
+
+
+def _still_open(incident: Incident, trouble: Trouble) -> Trouble:
+    """The instance of a mapped task that last had trouble may have recovered since."""
+    worst = max(incident.failures, key=lambda failure: (failure.level, failure.as_of))
+    return replace(trouble, origin=replace(trouble.origin, run_id=worst.run_id, map_index=worst.map_index))

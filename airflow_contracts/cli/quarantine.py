@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from airflow_contracts.cli import context as shared
-from airflow_contracts.errors import ContractError, UsageError
+from airflow_contracts.errors import UsageError
 from airflow_contracts.wording import counted, listed, printable
 
 if TYPE_CHECKING:
@@ -79,17 +79,18 @@ def show(
 ) -> None:
     """Show a batch's quarantined rows with their reasons. Personal and undeclared values are masked."""
     from airflow_contracts.cli.terminal import print_heading, print_table
+    from airflow_contracts.loading import loadable
+    from airflow_contracts.store.personal import personal_paths
     from airflow_contracts.verdict.masked_rows import masked, masked_report
 
     where = shared.surroundings(context)
     stored = where.batch(contract, batch, store)
-    judged_by, personal = stored.contract(), frozenset[str]()
-    with suppress(ContractError):
-        personal = frozenset(column.name for column in where.contract(contract).paths if column.pii)
+    judged_by = stored.contract()
+    personal = personal_paths(where.store(store), judged_by.name, loadable(contract, where.folders))
     rows = [
         {
             "row": e.row,
-            "data": masked(e.data, [why["rule"] for why in e.reasons], judged_by, personal),
+            "data": masked(e.data, [why["rule"] for why in e.reasons], stored.current, judged_by, personal),
             "reasons": e.reasons,
         }
         for e in islice(_matching(stored, rule, kind), limit)

@@ -13,7 +13,7 @@ from airflow_contracts.rules.base import Rule
 from airflow_contracts.rules.freshness import Freshness, Lateness
 from airflow_contracts.rules.structure import ExtraPolicy, Present
 from airflow_contracts.rules.unenforced import Unenforced
-from airflow_contracts.values.column import Column, Dialect
+from airflow_contracts.values.column import Column, Dialect, folded
 from airflow_contracts.wording import counted
 
 R = TypeVar("R")
@@ -76,6 +76,11 @@ class Contract:
 
     def day_of(self, time: datetime) -> date:
         return time.astimezone(ZoneInfo(self.timezone)).date()
+
+    @property
+    def personal(self) -> frozenset[str]:
+        """The folded names of the paths that are marked pii."""
+        return frozenset(folded(column.name) for column in self.paths if column.pii)
 
     @property
     def has_pii(self) -> bool:

@@ -73,4 +73,4 @@ class ContractGateOperator(ContractTask, PublishingOperator):
     def get_openlineage_facets_on_complete(self, _task_instance: Any) -> Any:
         from airflow_contracts.provider import lineage
 
-        return lineage.of_batch(self._report) if self._report else None
+        return lineage.of_batch(self.source, self._report) if self._report else None

@@ -1,6 +1,7 @@
 """Data-quality facets for OpenLineage. Only its provider calls for these, so it is installed when this is imported."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,23 +10,26 @@ from openlineage.client.event_v2 import InputDataset
 from openlineage.client.facet_v2 import data_quality_assertions_dataset as assertions
 from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
 
+from airflow_contracts.locations import without_secrets
 from airflow_contracts.report import Report, RuleResult
+from airflow_contracts.source import Source, as_files
 
+_FROM_FIRST_PATTERN = re.compile(r"/[^/]*[*?\[].*", re.DOTALL)
 _STATUSES = {"passed": "pass", "failed": "fail", "not_run": "skip"}
 
 
-def of_batch(report: Report) -> OperatorLineage[Any, Any]:
+def of_batch(source: Source, report: Report) -> OperatorLineage[Any, Any]:
     counts = metrics.DataQualityMetricsInputDatasetFacet(
         columnMetrics={}, rowCount=report.rows.total if report.rows else None, fileCount=len(report.sources)
     )
-    return of_rules(report.sources, report.rules, dataQualityMetrics=counts)
+    return of_rules(source, report.rules, dataQualityMetrics=counts)
 
 
-def of_rules(sources: Sequence[str], rules: Sequence[RuleResult], **facets: Any) -> OperatorLineage[Any, Any]:
-    """Several files are one dataset, named by the folder that has them all."""
+def of_rules(source: Source, rules: Sequence[RuleResult], **facets: Any) -> OperatorLineage[Any, Any]:
+    """A glob or a list is one dataset, named by the folder that has them all."""
     facets["dataQualityAssertions"] = assertions.DataQualityAssertionsDatasetFacet(list(map(_assertion, rules)))
     by_namespace: dict[str, list[str]] = {}
-    for namespace, name in map(_identity, sources):
+    for namespace, name in (_identity(without_secrets(str(file.path))) for file in as_files(source)):
         by_namespace.setdefault(namespace, []).append(name)
     return OperatorLineage(
         inputs=[
@@ -36,7 +40,7 @@ def of_rules(sources: Sequence[str], rules: Sequence[RuleResult], **facets: Any)
 
 
 def _identity(source: str) -> tuple[str, str]:
-    scheme, _, rest = source.rpartition("://")
+    scheme, _, rest = _FROM_FIRST_PATTERN.sub("", source).rpartition("://")
     if scheme in ("", "file"):
         return "file", posixpath.abspath(rest)
     host, _, path = rest.partition("/")

@@ -53,7 +53,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         self.settle = settle
         self.deferrable = deferrable
         self._reading: Reading | None = None
-        self._judged: tuple[Sequence[str], RuleResult] | None = None
+        self._judged: RuleResult | None = None
 
     def poke(self, context: Context) -> bool:
         from airflow_contracts.freshness import look
@@ -96,7 +96,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
     def get_openlineage_facets_on_complete(self, _task_instance: Any) -> Any:
         from airflow_contracts.provider import lineage
 
-        return lineage.of_rules(self._judged[0], [self._judged[1]]) if self._judged else None
+        return lineage.of_rules(self.source, [self._judged]) if self._judged else None
 
     @contextmanager
     def _never_silently_skipped(self, context: Context) -> Iterator[None]:
@@ -144,7 +144,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         telemetry.measure_source(contract, reading)
         if promise := contract.freshness:
             outcome = Outcome("passed" if reading.fresh else "failed", reading.message)
-            self._judged = event.sources, batch_result(promise, outcome, warns=contract.only_warns(promise))
+            self._judged = batch_result(promise, outcome, warns=contract.only_warns(promise))
         if not reading.fresh:
             ending = AirflowSkipException if self.soft_fail or self.never_fail else AirflowSensorTimeout
             raise ending(printable(f"{contract.name} is stale. {reading.message}. {told}"))

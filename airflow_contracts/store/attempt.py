@@ -23,6 +23,7 @@ from airflow_contracts.store.batches import StoredBatch, find_batch
 from airflow_contracts.store.history import note_check
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.pages import IndexWriter
+from airflow_contracts.store.personal import note_personal
 from airflow_contracts.store.quarantine import quarantine_lines
 from airflow_contracts.verdict.ledger import Breach
 
@@ -34,9 +35,10 @@ class OvertakenError(Exception):
 
 
 class Attempt:
-    def __init__(self, parent: Location, contract: Contract, *, publishes: bool = True) -> None:
+    def __init__(self, store: Store, parent: Location, contract: Contract, *, publishes: bool = True) -> None:
         self.id = layout.new_attempt_id()
         self.contract = contract
+        self._store = store
         self._folder = parent / self.id
         self._accepted = AcceptedWriter(self._folder / layout.ACCEPTED, contract) if publishes else None
         self._quarantine: IO[bytes] | None = None
@@ -70,6 +72,7 @@ class Attempt:
 
     def _finished(self, report: Report, batch: Batch, prefix: str = "") -> Report:
         """Keep what the verdict calls for, and name it in the report."""
+        note_personal(self._store, self.contract)
         quarantined = bool(report.rows and report.rows.quarantined)
         published = self._accepted if report.verdict != "failed" else None
         with self._writing():
@@ -95,8 +98,7 @@ class Attempt:
 
 class CheckAttempt(Attempt):
     def __init__(self, store: Store, contract: Contract, batch_id: str, mode: Mode) -> None:
-        super().__init__(store.batch_folder(contract.name, batch_id), contract, publishes=mode == "enforce")
-        self._store = store
+        super().__init__(store, store.batch_folder(contract.name, batch_id), contract, publishes=mode == "enforce")
 
     def commit(self, report: Report, batch: Batch) -> Report:
         report = self._finished(report, batch)
@@ -133,8 +135,8 @@ class ReplayAttempt(Attempt):
     def __init__(
         self, store: Store, stored: StoredBatch, contract: Contract, action: Action, origin: Origin | None
     ) -> None:
-        super().__init__(stored.folder / layout.REPLAYS, contract)
-        self._store, self._stored, self._action, self._origin = store, stored, action, origin
+        super().__init__(store, stored.folder / layout.REPLAYS, contract)
+        self._stored, self._action, self._origin = stored, action, origin
 
     def commit(self, report: Report, batch: Batch) -> Report:
         stored = self._stored

@@ -5,8 +5,7 @@ is done on the strength of a name is first confirmed in the report.
 """
 
 import hashlib
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from airflow_contracts.locations import Location
@@ -30,6 +29,8 @@ class Entry(NamedTuple):
     """Of a check, its verdict or "observed". Of a later step, "held" or "published"."""
     waiting: str
     """How many rows then wait."""
+    newest: str
+    """The newest time that the batch has then published, if it has published a row."""
     dag: str
     batch: str
 
@@ -51,10 +52,6 @@ class Listed(NamedTuple):
     def is_held(self) -> bool:
         return self.last.standing in ("failed", "held") and self.last.step != PURGED
 
-    @property
-    def is_published(self) -> bool:
-        return self.last.standing in ("passed", "partial", "published")
-
 
 def dag_key(dag_id: str | None) -> str:
     """Stands for a DAG in a name, where its id may not fit."""
@@ -63,14 +60,14 @@ def dag_key(dag_id: str | None) -> str:
 
 def note_check(store: Store, report: Report) -> None:
     standing = "observed" if report.mode == "observe" else report.verdict
-    entry = _entry(report, _step(0), standing, _waiting(report) if report.mode == "enforce" else 0)
+    entry = _entry(report, _step(0), standing, _waiting(report) if report.mode == "enforce" else 0, [report])
     write_bytes(entry.file(store.contract_folder(report.contract)), b"")
 
 
 def note_step(batch: StoredBatch, *, purged: bool = False) -> None:
     """Says what a batch's latest replay, or its purge, has left."""
     step, waiting = (PURGED, 0) if purged else (_step(len(batch.reports) - 1), _waiting(batch.current))
-    entry = _entry(batch.check, step, "held" if batch.is_held else "published", waiting)
+    entry = _entry(batch.check, step, "held" if batch.is_held else "published", waiting, batch.published)
     write_bytes(entry.file(batch.contract_folder), b"")
 
 
@@ -122,6 +119,12 @@ def _waiting(report: Report) -> int:
     return report.rows.quarantined + report.rows.held if report.rows else 0
 
 
-def _entry(check: Report, step: str, standing: str, waiting: int) -> Entry:
-    as_of, dag = f"{datetime.fromisoformat(check.as_of):%Y%m%dT%H%M%S}", check.origin.dag_id if check.origin else None
-    return Entry(as_of, check.attempt, step, standing, str(waiting), dag_key(dag), folder_name(check.batch))
+def _entry(check: Report, step: str, standing: str, waiting: int, reports: Sequence[Report]) -> Entry:
+    published = (report for report in reports if report.accepted and report.rows and report.rows.accepted)
+    newest = max((_time(report.newest or report.as_of) for report in published), default="")
+    dag = dag_key(check.origin.dag_id if check.origin else None)
+    return Entry(_time(check.as_of), check.attempt, step, standing, str(waiting), newest, dag, folder_name(check.batch))
+
+
+def _time(iso: str) -> str:
+    return iso[:19].replace("-", "").replace(":", "")

@@ -53,7 +53,7 @@ def page_of(folder: Location, rule: str | None, start: int, count: int) -> list[
     file, index = folder / QUARANTINE, read_json(folder / QUARANTINE_INDEX)
     spans, skip = _spans(index["blocks"], rule, start) if index else ([(None, None)], start)
     with faults_as(StoreError, f"read {file}"):
-        blocks = (file.fs.cat_file(file.path, first, end) for first, end in spans)
+        blocks = (file.fs.cat_file(file.path, start=first, end=end) for first, end in spans)
         try:
             return list(islice((entry for block in blocks for entry in _breaking(block, rule)), skip, skip + count))
         except FileNotFoundError:

@@ -1,6 +1,6 @@
 """What each task of a DAG run found, so that the run leads to its batches."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self
@@ -49,12 +49,18 @@ def write_note(store: Store, note: TaskNote) -> None:
     write_bytes(_folder(store, origin.dag_id, origin.run_id) / name, _STORED.dump_json(note, indent=1))
 
 
-def read_notes(store: Store, dag_id: str, run_id: str, each: Callable[..., Iterable[Any]] = map) -> list[TaskNote]:
-    """The latest of each task instance, oldest first."""
+def note_files(
+    store: Store, dag_id: str, run_id: str, task_id: str | None = None, map_index: int | None = None
+) -> list[Location]:
+    """The latest note of each task instance, or of those that are asked for."""
     folder = _folder(store, dag_id, run_id)
-    latest = {name.rpartition("~")[0]: name for name in names_in(folder)}
-    stored = filter(None, each(read_json, [folder / name for name in latest.values()]))
-    return sorted(map(_STORED.validate_python, stored), key=lambda note: note.at)
+    start = "" if task_id is None else f"{folder_name(task_id)}~" + ("" if map_index is None else f"{map_index}~")
+    latest = {name.rpartition("~")[0]: name for name in names_in(folder) if name.startswith(start)}
+    return [folder / name for name in latest.values()]
+
+
+def read_note(file: Location) -> TaskNote | None:
+    return _STORED.validate_python(stored) if (stored := read_json(file)) else None
 
 
 def _folder(store: Store, dag_id: str, run_id: str) -> Location:

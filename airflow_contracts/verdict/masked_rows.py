@@ -14,12 +14,16 @@ from airflow_contracts.wording import counted, shortened
 MASK = "***"
 
 
+class Shape(str):
+    """Stands for a value, and is not to be taken for one."""
+
+
 def masked_report(report: Report, contract: Contract, personal: frozenset[str]) -> Report:
     """A report is masked by the contract of its day, in which a column may not yet have been personal."""
-    newly = personal - {column.name for column in contract.paths if column.pii}
+    newly = personal - contract.personal
     if not newly:
         return report
-    reading = {rule.id for rule in contract.rules if any(column.name in newly for column in rule.columns)}
+    reading = {rule.id for rule in contract.rules if any(folded(column.name) in newly for column in rule.columns)}
     rules, summary = [], report.summary
     for rule in report.rules:
         # Only a rule about the whole batch says what it saw in its message.
@@ -30,14 +34,16 @@ def masked_report(report: Report, contract: Contract, personal: frozenset[str]) 
     return replace(report, rules=tuple(rules), summary=summary)
 
 
-def masked(data: Parsed, broken: Sequence[str], contract: Contract, personal: frozenset[str] = frozenset()) -> Any:
-    """``personal`` names paths that another version of the contract marks as pii."""
-    personal |= {column.name for column in contract.paths if column.pii}
-    about_pii = {rule.id for rule in contract.rules if any(column.name in personal for column in rule.columns)}
+def masked(data: Parsed, broken: Sequence[str], report: Report, contract: Contract, personal: frozenset[str]) -> Any:
+    """``personal`` has the folded paths that other versions of the contract mark as pii."""
+    personal |= contract.personal
+    # A row's reasons leave out the rules that only warn, so it may have broken any of those that failed.
+    broken = [*broken, *(rule.id for rule in report.failures if not rule.blocks and rule.samples)]
+    about_pii = {rule.id for rule in contract.rules if any(folded(column.name) in personal for column in rule.columns)}
     slipped = bool(personal) and any(rule.endswith(".type") or rule in about_pii for rule in broken)
 
     def shown(value: Parsed, column: Column) -> Any:
-        if value is None or column.name in personal:
+        if value is None or folded(column.name) in personal:
             return value if value is None else MASK
         if isinstance(value, tuple):
             return members(value, column.parts) if column.type == "object" else MASK
@@ -47,7 +53,7 @@ def masked(data: Parsed, broken: Sequence[str], contract: Contract, personal: fr
         if column.parts or text.lstrip().startswith(("{", "[")):
             return MASK
         doubtful = slipped or (personal and column.type == "string" and looks_personal(text))
-        return shape(text) if doubtful else text
+        return Shape(shape(text)) if doubtful else text
 
     def members(pairs: tuple[tuple[str, Parsed], ...], columns: Sequence[Column]) -> dict[str, Any]:
         by_key = {folded(column.key): column for column in columns}

@@ -2,7 +2,6 @@
 
 import math
 import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -12,7 +11,6 @@ from airflow_contracts.store.batches import StoredBatch, current_in
 from airflow_contracts.store.layout import children, read_report
 from airflow_contracts.store.pages import page_of
 from airflow_contracts.store.quarantine import Entry
-from airflow_contracts.store.runs import TaskNote
 from airflow_contracts.verdict.masked_rows import masked_report
 from airflow_contracts.web.render import render
 from airflow_contracts.web.rows import row_table
@@ -49,7 +47,7 @@ def find(site: Site, contract: str, batch: str, attempt: str | None) -> Found:
     raise NotShownError
 
 
-def batch_page(site: Site, found: Found, rule: str | None, page: int, notes: Sequence[TaskNote] = ()) -> str:
+def batch_page(site: Site, found: Found, rule: str | None, page: int, told: str = "") -> str:
     batch, report = found.batch, found.report
     counts = _quarantining(report)
     rule = rule if rule in counts else None
@@ -63,7 +61,7 @@ def batch_page(site: Site, found: Found, rule: str | None, page: int, notes: Seq
         **_shared(found, entries, site.personal(report.contract)),
         paging={"rule": rule, "page": page, "pages": pages, "start": start, "total": total},
         commands=_commands(found, "airflow contracts", report.contract),
-        notes=notes,
+        told=told,
         # Whoever may read the batch's DAG may know what became of it, but not which other DAG did that.
         origin=report.origin if site.viewer.sees(report.origin) else None,
     )
@@ -81,7 +79,7 @@ def batch_file(batch: StoredBatch, contract_file: str, store: str | None) -> str
         standalone=True,
         paging=None,
         commands=_commands(found, "airflow-contracts", contract_file, "--store", store) if store else [],
-        notes=(),
+        told="",
         origin=None,
     )
 
@@ -95,7 +93,7 @@ def _shared(found: Found, entries: list[Entry] | None, personal: frozenset[str])
         "contract": contract,
         "rules": shown_rules(report, contract),
         "counts": _quarantining(found.report),
-        "table": row_table(entries, contract, personal) if entries else None,
+        "table": row_table(entries, report, contract, personal) if entries else None,
     }
 
 

@@ -1,5 +1,9 @@
 """One contract: what it promises, and how its batches have kept that."""
 
+import math
+from contextlib import suppress
+
+from airflow_contracts.errors import StoreError
 from airflow_contracts.rules.base import ColumnRule, OnColumn, Rule
 from airflow_contracts.rules.structure import Readable, Record
 from airflow_contracts.store.history import Listed
@@ -20,14 +24,16 @@ def contract_page(site: Site, name: str, page: int = 1) -> str:
         raise NotShownError
 
     def run_of(listed: Listed) -> Run | None:
-        stored = site.opened(folder, listed)
-        return Run(stored.check, stored.contract(stored.check)) if stored else None
+        with suppress(StoreError):  # one damaged batch is left out, and its own page says why
+            if stored := site.opened(folder, listed):
+                return Run(stored.check, stored.contract(stored.check))
+        return None
 
+    page = max(1, min(page, math.ceil(len(batches) / RUNS)))
     # One more than is shown, to see a change of the contract that falls between two pages.
     with_earlier = list(filter(None, site.each(run_of, batches[(page - 1) * RUNS :][: RUNS + 1])))[::-1]
     runs = with_earlier[-RUNS:]
     waiting = [batch for batch in batches if batch.is_held or int(batch.last.waiting)]
-    origins = [*(run.report.origin for run in runs), *(trouble.origin for _, trouble in standing.incidents)]
     contract = standing.contract
     column_rules: dict[str, list[Rule]] = {}
     for rule in contract.rules_of(ColumnRule) if contract else ():
@@ -38,10 +44,10 @@ def contract_page(site: Site, name: str, page: int = 1) -> str:
         contract=contract,
         rules=[r for r in contract.rules if not isinstance(r, Readable | Record | OnColumn)] if contract else [],
         column_rules=column_rules,
-        tasks=sorted({(origin.dag_id, origin.task_id) for origin in origins if origin}),
+        tasks=sorted({(o.dag_id, o.task_id, run.report.mode) for run in runs if (o := run.report.origin)}),
         runs=runs,
         slots=RUNS,
-        most_rows=axis_top([run.report.rows.total for run in runs if run.report.rows], 2),
+        most_rows=axis_top([run.report.rows.total for run in runs if run.report.rows], 10),
         most_share=axis_top([share for run in runs for share in (run.bad_share, run.tolerated_share)], 0.001),
         records=rule_records(runs),
         changes=contract_changes(with_earlier),

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from airflow_contracts.contract import Contract
+from airflow_contracts.report import Report
 from airflow_contracts.store.quarantine import Entry
-from airflow_contracts.verdict.masked_rows import MASK, masked
+from airflow_contracts.verdict.masked_rows import MASK, Shape, masked
 from airflow_contracts.wording import shortened
 
 _NESTED_CHARACTERS = 400
@@ -20,6 +21,7 @@ class Row:
     cells: Mapping[str, str | None] | None
     """None for a record that could not be split into cells."""
     offending: frozenset[str]
+    shapes: frozenset[str]
     has_undeclared: bool
 
 
@@ -33,14 +35,14 @@ class RowTable:
         return any(row.has_undeclared for row in self.rows)
 
 
-def row_table(entries: Iterable[Entry], contract: Contract, personal: frozenset[str]) -> RowTable:
+def row_table(entries: Iterable[Entry], report: Report, contract: Contract, personal: frozenset[str]) -> RowTable:
     """Columns with an offending cell come first, so that none is out of sight in a wide table."""
     tops = {path.name: name for name, column in contract.columns.items() for path in column.walk()}
     read_by = {rule.id: {tops[column.name] for column in rule.columns} for rule in contract.rules}
     rows = []
     for entry in entries:
         broken = [why["rule"] for why in entry.reasons]
-        data = masked(entry.data, broken, contract, personal)
+        data = masked(entry.data, broken, report, contract, personal)
         rows.append(
             Row(
                 number=entry.row,
@@ -48,6 +50,9 @@ def row_table(entries: Iterable[Entry], contract: Contract, personal: frozenset[
                 reasons=[why["message"] for why in entry.reasons],
                 cells=None if data == MASK else {name: _as_text(data.get(name)) for name in contract.columns},
                 offending=frozenset(name for rule in broken for name in read_by.get(rule, ())),
+                shapes=frozenset(
+                    name for name in contract.columns if data != MASK and isinstance(data.get(name), Shape)
+                ),
                 has_undeclared=data != MASK and bool(data.keys() - contract.columns.keys()),
             )
         )

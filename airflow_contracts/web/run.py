@@ -1,10 +1,13 @@
 """What a DAG run, or one of its tasks, found."""
 
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
 
 from airflow_contracts.report import Origin
-from airflow_contracts.store.runs import read_notes
-from airflow_contracts.web.batch import batch_page, find
+from airflow_contracts.store.runs import Finding, TaskNote, note_files, read_note
+from airflow_contracts.verdict.masked_rows import masked_report
+from airflow_contracts.web.batch import Found, batch_page, find
 from airflow_contracts.web.render import render
 from airflow_contracts.web.site import Site
 from airflow_contracts.web.viewer import NotShownError
@@ -12,22 +15,48 @@ from airflow_contracts.web.viewer import NotShownError
 _WORST_FIRST = ("fault", "failed", "stale", "partial", "late")
 
 
+@dataclass(frozen=True)
+class _Card:
+    note: TaskNote
+    finding: Finding
+    found: Found | None
+    """Its batch, where it has one that the viewer may see."""
+
+    @property
+    def rank(self) -> int:
+        return _WORST_FIRST.index(self.finding.state) if self.finding.state in _WORST_FIRST else len(_WORST_FIRST)
+
+
 def run_page(site: Site, dag_id: str, run_id: str, task_id: str | None = None, map_index: int | None = None) -> str:
     """Where it is one batch and no other trouble, this is that batch's page."""
     if not site.viewer.sees(Origin(dag_id, "", run_id)):
         raise NotShownError
-    notes = [note for note in read_notes(site.store, dag_id, run_id, site.each) if site.viewer.sees(note.origin)]
-    own = [n for n in notes if task_id in (None, n.origin.task_id) and map_index in (None, n.origin.map_index)]
-    findings = [(note, finding) for note in own or notes for finding in note.findings]
-    batches = {(f.contract, f.batch, f.attempt) for _, f in findings if f.batch is not None}
-    if own and len(batches) == 1 and all(f.batch is not None or f.state in ("fresh", "late") for _, f in findings):
+    own = note_files(site.store, dag_id, run_id, task_id, map_index)
+    notes = filter(None, site.each(read_note, own or note_files(site.store, dag_id, run_id)))
+    personal = cache(site.personal)
+
+    def card_of(pair: tuple[TaskNote, Finding]) -> _Card:
+        note, finding = pair
         with suppress(NotShownError):
-            return batch_page(site, find(site, *batches.pop()), None, 1, own)
-    # A quarantine task repeats what its gate found.
-    distinct = {(f.contract, f.batch, f.attempt) if f.batch else note.origin: (note, f) for note, f in findings[::-1]}
-    worst_first = sorted(distinct.values(), key=lambda pair: (_rank(pair[1].state), pair[0].at))
-    return render("run.html", findings=worst_first, task_id=task_id, has_own=bool(own))
+            if finding.batch is not None:
+                found = find(site, finding.contract, finding.batch, finding.attempt)
+                report = masked_report(found.report, found.batch.contract(found.report), personal(finding.contract))
+                return _Card(note, replace(finding, summary=report.summary), found)
+        return _Card(note, finding, None)
+
+    cards = site.each(card_of, _distinct([note for note in notes if site.viewer.sees(note.origin)]))
+    match [card for card in cards if card.finding.state not in ("fresh", "late")]:
+        case [_Card(finding=finding, found=Found() as found)] if own:
+            return batch_page(site, found, None, 1, finding.told)
+    return render("run.html", cards=sorted(cards, key=lambda card: card.rank), task_id=task_id, has_own=bool(own))
 
 
-def _rank(state: str) -> int:
-    return _WORST_FIRST.index(state) if state in _WORST_FIRST else len(_WORST_FIRST)
+def _distinct(notes: list[TaskNote]) -> list[tuple[TaskNote, Finding]]:
+    """A quarantine task repeats what its gate found, perhaps in an earlier try."""
+    kept: dict[object, tuple[TaskNote, Finding]] = {}
+    for note in sorted(notes, key=lambda note: note.at):
+        for finding in note.findings:
+            subject = finding.contract, note.origin if finding.batch is None else finding.batch
+            if subject not in kept or (finding.attempt or "") > (kept[subject][1].attempt or ""):
+                kept[subject] = note, finding
+    return list(kept.values())

@@ -1,8 +1,7 @@
 """The store as one viewer may see it. Every page reads through this."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,13 +9,12 @@ from typing import TypeVar
 
 from airflow_contracts.alerts.cases import Trouble, open_incidents
 from airflow_contracts.alerts.incident import Incident
-from airflow_contracts.contract import Contract
-from airflow_contracts.errors import GateError
-from airflow_contracts.loading import find_contract, load_contract
+from airflow_contracts.loading import loadable
 from airflow_contracts.locations import Location
 from airflow_contracts.store.batches import StoredBatch, current_in
-from airflow_contracts.store.history import Entry, Listed, entries, listed_batches
+from airflow_contracts.store.history import Listed, listed_batches
 from airflow_contracts.store.layout import BATCHES, Store
+from airflow_contracts.store.personal import personal_paths
 from airflow_contracts.web.viewer import Viewer
 
 T = TypeVar("T")
@@ -45,7 +43,7 @@ class Site:
 
     def personal(self, name: str) -> frozenset[str]:
         """A column that is marked as personal today is masked in earlier batches too."""
-        return frozenset(path.name for contract in self._todays(name) for path in contract.paths if path.pii)
+        return personal_paths(self.store, name, loadable(name, self.contract_folders))
 
     def each(self, read: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Object storage answers slowly, but many requests at once."""
@@ -53,11 +51,3 @@ class Site:
             return list(map(read, items))
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
             return list(pool.map(read, items))
-
-    def _todays(self, name: str) -> Iterator[Contract]:
-        with suppress(GateError):
-            yield load_contract(find_contract(name, self.contract_folders))
-        folder = self.store.contract_folder(name)
-        last: Entry | None = max(entries(folder), key=lambda entry: entry.attempt, default=None)
-        if last and (stored := current_in(folder / BATCHES / last.batch)):
-            yield stored.contract()

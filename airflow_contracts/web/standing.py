@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import islice
+from datetime import UTC, datetime, timedelta
 
 from airflow_contracts.alerts.cases import Trouble
 from airflow_contracts.alerts.events import Level
@@ -18,7 +17,7 @@ from airflow_contracts.web.site import Site
 
 STRIP = 14
 _TRIED = 10
-"""How many batches are opened in search of one that is committed, or that published a row."""
+"""How many batches are opened in search of one that is committed."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,8 @@ def standing_of(site: Site, folder: Location, batches: list[Listed]) -> Standing
 
 def _standing(site: Site, folder: Location, batches: list[Listed]) -> Standing | None:
     incidents = site.incidents(folder)
+    # A contract that is being tried beside the pipeline does not speak for it.
+    batches = [batch for batch in batches if batch.check.standing != "observed"] or batches
     for number, listed in enumerate(batches[:_TRIED]):
         if last := site.opened(folder, listed):
             contract, batches = last.contract(), batches[number:]
@@ -79,7 +80,7 @@ def _standing(site: Site, folder: Location, batches: list[Listed]) -> Standing |
                 batches_held=sum(batch.is_held for batch in batches),
                 last=last,
                 contract=contract,
-                age=_age(site, folder, batches, last, contract),
+                age=_age(contract, max(batch.last.newest for batch in batches), site.now),
             )
     if not incidents:
         return None
@@ -87,13 +88,10 @@ def _standing(site: Site, folder: Location, batches: list[Listed]) -> Standing |
     return Standing(trouble.contract, trouble.owner, incidents, active_mutes(site.store, trouble.contract, site.now))
 
 
-def _age(site: Site, folder: Location, batches: list[Listed], last: StoredBatch, contract: Contract) -> Age | None:
-    if (promise := contract.freshness) is None:
+def _age(contract: Contract, newest: str, now: datetime) -> Age | None:
+    if (promise := contract.freshness) is None or not newest:
         return None
-    for listed in islice((batch for batch in batches if batch.is_published), _TRIED):
-        stored = last if listed is batches[0] else site.opened(folder, listed)
-        published = (report for report in (stored.published if stored else ()) if report.rows and report.rows.accepted)
-        if times := [datetime.fromisoformat(report.newest or report.as_of) for report in published]:
-            length = max(promise.age(max(times), site.now), timedelta())
-            return Age(promise.reading(max(times), site.now).state, length, promise.max_age)
-    return None
+    time = datetime.fromisoformat(newest).replace(tzinfo=UTC)
+    state = promise.reading(time, now).state
+    only_late = state == "stale" and contract.only_warns(promise)
+    return Age("late" if only_late else state, max(promise.age(time, now), timedelta()), promise.max_age)

@@ -4,6 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
+import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
@@ -13,8 +14,13 @@ from airflow_contracts.store import versioned
 from airflow_contracts.store.history import unresolved_batches
 from airflow_contracts.store.layout import Store, write_bytes
 from airflow_contracts.store.purge import removals, remove
+from airflow_contracts.web.batch import batch_page, find
+from airflow_contracts.web.overview import overview_page
+from airflow_contracts.web.site import Site
+from airflow_contracts.web.viewer import Viewer
 from tests.kit import contract
 from tests.servers import s3_server
+from tests.web.conftest import Page
 
 
 def numbers(lowest, tolerance="100%"):
@@ -74,3 +80,20 @@ def test_a_connection_that_does_not_exist_is_refused_before_anything_is_sent():
 
     with pytest.raises(UsageError, match='no connection "typo"'):
         locate("s3://data/in.csv", "typo")
+
+
+@pytest.mark.usefixtures("s3")
+def test_the_pages_read_from_s3():
+    from airflow_contracts.provider.connections import locate
+
+    store = Store(locate("s3://data/pages", "local_s3"))
+    check(
+        contract("tolerance: 100%\ncolumns: {n: {type: integer, min: 0}}"),
+        pl.DataFrame({"n": range(0, -700, -1)}),
+        store=store.root,
+        batch="b",
+    )
+    site = Site(store, Viewer(reads_any_dag=True), datetime.now(UTC))
+    for page, first in ((1, "-1"), (28, "-676")):
+        assert Page(batch_page(site, find(site, "sample", "b", None), "n.range", page)).marked[0] == first
+    assert "699" in Page(overview_page(site)).all("td")

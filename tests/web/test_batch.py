@@ -11,8 +11,10 @@ from fsspec.implementations.local import LocalFileSystem
 
 from airflow_contracts import replay
 from airflow_contracts.cli.app import main
+from airflow_contracts.report import Origin
 from airflow_contracts.store import pages as index
 from airflow_contracts.store.purge import removals, remove
+from airflow_contracts.store.runs import Finding, TaskNote, write_note
 from tests.kit import HEAD, write
 from tests.web.conftest import BODY, Page
 
@@ -54,7 +56,7 @@ def test_every_page_of_every_filter_has_its_rows(pages, monkeypatch, chunk_bytes
 def test_a_late_page_reads_only_its_own_part_of_the_quarantine(pages, monkeypatch):
     report = pages.check("n,note\n" + "".join(f"-{n},\n" for n in range(1, 20_001)))
     read, real = [], LocalFileSystem.cat_file
-    monkeypatch.setattr(LocalFileSystem, "cat_file", lambda *args: read.append(data := real(*args)) or data)
+    monkeypatch.setattr(LocalFileSystem, "cat_file", lambda *a, **k: read.append(data := real(*a, **k)) or data)
     assert pages.batch(page=800).marked[-1] == "-20000"
     assert sum(map(len, read)) < Path(report.quarantine).stat().st_size / 20
 
@@ -63,21 +65,30 @@ def test_personal_undeclared_and_slipped_values_are_masked(pages):
     pages.check(PEOPLE, body=PERSONAL)
     page = pages.batch()
     assert [secret for secret in SECRETS if secret in page.source] == []
-    assert page.marked == ["-1", "aaaa@aaaaaaa.aaa", "***"]
+    assert page.marked == ["-1", "like aaaa@aaaaaaa.aaa", "***"]
     assert "Solo" in page.all("td")
+
+
+def test_a_row_that_slipped_is_masked_though_its_personal_rule_only_warns(pages):
+    pages.check("n,email,city\n1,,\n-1,Solo,Budi\n", body=PERSONAL + "warn: [email.format]")
+    assert "like Aaaa" in pages.batch().all("td")
 
 
 @pytest.mark.parametrize("known_from", ["the folder", "a later batch"])
 def test_a_column_that_is_personal_today_is_masked_in_old_batches(pages, known_from):
     body = "columns: {name: {type: string, allowed: [a]%s}, pay: {type: integer%s}}\n"
     body += "expectations: {top: {type: expect_column_max_to_be_between, column: pay, max_value: 1}}"
-    pages.check("name,pay\na,1\nBudi,98765\n", body=body % ("", ""))
+    report = pages.check("name,pay\na,1\nBudi,98765\n", body=body % ("", ""))
     assert all(value in pages.batch().source for value in ("Budi", "98765"))
-    today = body % (", pii: direct", ", pii: sensitive")
+    note = Finding.of(report.to_dict(), "")
+    write_note(pages.store, TaskNote(Origin("daily", "gate", "run"), datetime.now(UTC), [note]))
+    today = (body % (", pii: direct", ", pii: sensitive")).replace("name:", "Name:")
     if known_from == "the folder":
         write(pages.folder / "contracts/sample.yaml", HEAD + today)
     else:
         pages.check("name,pay\na,1\n", batch="later", body=today)
+        pages.check("n,note\n1,\n", batch="with neither column")
+    assert "98765" not in pages.get("/run", dag="daily", run="run", task="load").source
     assert not any(value in pages.batch().source for value in ("Budi", "98765"))
 
 
@@ -134,7 +145,7 @@ def test_check_writes_the_page_as_one_file(tmp_path, monkeypatch, capsys):
     write(tmp_path / "c.yaml", HEAD + PERSONAL), write(tmp_path / "in.csv", PEOPLE)
     assert run("check", "c.yaml", "in.csv", "--html", "out.html", "--json") == 0
     page = Page(Path("out.html").read_text())
-    assert page.marked == ["-1", "aaaa@aaaaaaa.aaa", "***"]
+    assert page.marked == ["-1", "like aaaa@aaaaaaa.aaa", "***"]
     assert re.findall("|".join([*SECRETS, "href=", "src=", "<script", r"url\("]), page.source) == []
     assert "default-src &#39;none&#39;" in page.source
     assert json.loads(capsys.readouterr().out)["quarantine"] is None

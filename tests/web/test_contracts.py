@@ -30,9 +30,11 @@ def waiting(pages):
     return pages.get("/").all("td")[4]
 
 
-def trouble(pages, name, dag, kind="stale"):
+def trouble(pages, name, dag, kind="stale", index=-1):
     subject = Subject(name, "logistics", str(pages.folder / "c.yaml"))
-    event = Event(subject=subject, origin=Origin(dag, "fresh", "run"), kind=kind, as_of=AS_OF, finding="None came")
+    event = Event(
+        subject=subject, origin=Origin(dag, "fresh", "run", index), kind=kind, as_of=AS_OF, finding="None came"
+    )
     dispatch(event, pages.store, print, AS_OF)
 
 
@@ -82,6 +84,32 @@ def test_an_attempt_with_no_report_is_not_the_last_verdict(pages):
     assert (cells[1], cells[5]) == ("✕ Failed 2026-10-19 09:00 UTC", "✕")
 
 
+def test_the_age_is_of_the_newest_published_row(pages):
+    body = FRESH + "\nrow_count: {min: 0}"
+    pages.check("at\n2026-10-07 09:00\n", "real", 13, body=body)
+    for ago in range(12):
+        pages.check("at\n", f"empty-{ago}", ago, body=body)
+    assert "Stale 13 days old" in pages.get("/").text
+    pages.check("at\n2026-10-20 08:00\n", "backfill", 20, body=body)
+    assert "Fresh 1 hour old" in pages.get("/").text
+
+
+def test_the_last_verdict_is_the_enforced_one_and_follows_a_release(pages):
+    pages.check(FAILED, "real", 1, dag="daily")
+    pages.check(GOOD, "tried", dag="trial", version="2.0.0", options={"mode": "observe"})
+    assert "1 stopped or stale" in pages.get("/").text
+    assert "sample 1.0.0 checkout ✕ Failed" in pages.get("/").text
+    assert "daily.gate trial.gate (only observes)" in pages.get("/contract", name="sample", page=9).text
+    release(pages.contract(), store=pages.store.root, batch="real", by="on-call", reason="known")
+    assert "! Failed, then released" in pages.get("/").text
+
+
+def test_an_incident_links_to_an_instance_that_still_fails(pages):
+    for index, kind in ((0, "stale"), (1, "stale"), (1, "good")):
+        trouble(pages, "sample", "daily", kind, index)
+    assert "task=fresh&amp;index=0" in pages.get("/").source
+
+
 def test_a_damaged_contract_leaves_the_others(pages):
     Path(pages.check(GOOD, name="damaged").accepted).with_name("contract.yaml").unlink()
     pages.check(GOOD)
@@ -106,7 +134,7 @@ def test_pages_read_no_more_as_batches_pile_up(pages, monkeypatch):
     touched = []
     for owner, name in ((LocalFileSystem, "cat_file"), (layout.os, "listdir")):
         real = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *args, real=real: touched.append(args) or real(*args))
+        monkeypatch.setattr(owner, name, lambda *a, real=real, **k: touched.append(a) or real(*a, **k))
 
     def cost_after(batches):
         for number in batches:
@@ -141,6 +169,9 @@ def test_a_run_lists_its_batches_worst_first_and_a_task_shows_its_own(pages):
         write_note(pages.store, TaskNote(Origin("daily", "gate", "r", index), datetime.now(UTC), [finding]))
     run = {"dag": "daily", "run": "r"}
     assert [card.split()[1] for card in pages.get("/run", **run).all("section")] == ["Failed", "Passed"]
+    stale = Finding("sample", "checkout", "failed", "An earlier try.", "", "part-0", "2020")
+    write_note(pages.store, TaskNote(Origin("daily", "quarantine", "r"), datetime.now(UTC), [stale]))
+    assert "An earlier try" not in pages.get("/run", **run).text
     page = pages.get("/run", **run, task="gate", index=1)
     assert (page.marked, "Told checkout." in page.text) == (["-1", "-2"], True)
     assert "Other tasks of the run found" in pages.get("/run", **run, task="load", index="{MAP_INDEX}").text
