@@ -9,7 +9,7 @@ demo: .venv/.demo  ## Run the example DAG in real Airflow, on four batches
 ui: .venv/.demo  ## Start Airflow on loopback, with some weeks of example history
 	$(BIN)/python -m demo.ui
 
-test: .venv/.dev  ## Run every test
+test: .venv/.dev .venv/dbt/.installed  ## Run every test
 	$(BIN)/pytest -n 2 --dist loadgroup --maxfail 5
 
 lint: .venv/.dev  ## Check style, types, layers, dependencies and the Compose file
@@ -30,6 +30,12 @@ schema: .venv/.dev  ## Write the contract's JSON Schema again
 .bench/peers/.installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .bench/peers
 	.bench/peers/bin/python -m pip install --quiet --requirement $<
+	@touch $@
+
+# dbt has an environment of its own, since its pins are not Airflow's. Later versions fetch a binary from GitHub.
+.venv/dbt/.installed: | $(BIN)/python
+	$(PYTHON) -m venv .venv/dbt
+	.venv/dbt/bin/python -m pip install --quiet 'dbt-core>=1.10.8,<1.12' dbt-duckdb
 	@touch $@
 
 $(BIN)/python:

@@ -1,13 +1,13 @@
-from typing import Any
+"""dbt's property files: models, seeds, snapshots and sources in, and a model with an enforced contract out."""
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.interop.dbt.resources import objects, recognises
+from airflow_contracts.interop.draft import Exported
+
+__all__ = ["export", "objects", "recognises"]
 
 
-def recognises(document: Any) -> bool:
-    return False
+def export(contract: Contract) -> Exported:
+    from airflow_contracts.interop.dbt.model import Model  # noqa: PLC0415 - the SQL parser is slow to import
 
-
-def objects(document: Any, file: Any) -> Any:
-    raise NotImplementedError
-
-
-def export(contract: Any) -> Any:
-    raise NotImplementedError
+    return Model(contract).exported()

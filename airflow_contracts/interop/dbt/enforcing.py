@@ -1,0 +1,117 @@
+"""Writes tests and constraints into a draft: as rules where the meaning is the same, else as not enforced."""
+
+from typing import Any
+
+from airflow_contracts.interop.dbt.clauses import Clause
+from airflow_contracts.interop.dbt.conditions import PLAIN_NAME, refuse_guessed_types, tidied
+from airflow_contracts.interop.dbt.entry import BARE_CALL, JINJA, InexactError
+from airflow_contracts.interop.dbt.meanings import Promise, promise_of
+from airflow_contracts.interop.draft import Draft, refusal
+from airflow_contracts.values.column import folded
+
+_THRESHOLD = "no rule allows a number of failures in a batch and keeps their rows"
+
+
+class Enforcer:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._columns: dict[str, dict[str, Any]] = draft.document["columns"]
+        self._warn: list[str] = draft.document.setdefault("warn", [])
+        self._written: dict[str, object] = {}
+
+    def add(self, clause: Clause) -> None:
+        if not clause.config.flag("enabled", default=True):
+            self._draft.notes.append(f"The test {clause} is disabled, and was left out.")
+            return
+        try:
+            _refuse_jinja(clause)
+            promise, blocks = promise_of(clause), _is_error(clause)
+            if blocks and clause.fires_at_once("error_if"):
+                self._write(clause, promise, warns=False)
+            elif clause.fires_at_once("warn_if"):
+                self._write(clause, promise, warns=True)
+                if blocks:
+                    raise InexactError(f"it only warns: {_THRESHOLD}")
+            else:
+                raise InexactError(_THRESHOLD)
+        except InexactError as reason:
+            self._draft.not_enforced(clause.name, str(clause), str(reason))
+
+    def column(self, name: str) -> str:
+        """Its spelling in the contract. dbt lets a test name a column that the file does not list."""
+        if known := next((own for own in self._columns if folded(own) == folded(name.strip('"`'))), None):
+            return known
+        if not PLAIN_NAME.fullmatch(name) or self._draft.document.get("extra_columns") == "block":
+            raise InexactError(f"{name} is not one of the table's own columns")
+        self._columns[name] = {"type": "any"}
+        return name
+
+    def _write(self, clause: Clause, promise: Promise, *, warns: bool) -> None:
+        names, condition = [self.column(name) for name in promise.columns], promise.condition
+        if where := clause.config.text("where"):
+            if not condition:
+                raise InexactError("only a test of single rows can have a where")
+            condition = f"({tidied(where)}) IS NOT TRUE OR ({tidied(condition)})"
+        if condition:
+            refuse_guessed_types(condition, [folded(n) for n, keys in self._columns.items() if keys["type"] == "any"])
+        if promise.rule == "primary_key":
+            return self._primary_key(names)
+        if promise.rule and not where and self._on_column(names[0], promise, warns=warns):
+            return None
+        if condition:
+            rule = f"check.{self._in_section('checks', clause.name, condition)}"
+        else:
+            subject = {"column_list": names} if len(names) > 1 else {"column": names[0]}
+            rule = f"expect.{self._in_section('expectations', clause.name, (promise.expectation or {}) | subject)}"
+        self._warn += [rule] * warns
+
+    def _primary_key(self, names: list[str]) -> None:
+        if self._draft.document.get("primary_key", names) != names:
+            raise InexactError("the table already has a primary key")
+        self._confirm(primary_key=names)
+        self._draft.document["primary_key"] = names
+
+    def _on_column(self, name: str, promise: Promise, *, warns: bool) -> bool:
+        """False where the column already has another rule of this kind."""
+        rule = f"{name}.{promise.rule}"
+        if rule in self._written:
+            is_repeat = self._written[rule] == promise.keys
+            if is_repeat and not warns and rule in self._warn:
+                self._warn.remove(rule)
+            return is_repeat
+        if reason := refusal({name: self._columns[name] | promise.keys}):
+            raise InexactError(reason)
+        self._columns[name] |= promise.keys
+        self._written[rule] = promise.keys
+        self._warn += [rule] * warns
+        return True
+
+    def _in_section(self, section: str, name: str, value: object) -> str:
+        self._confirm(**{section: {name: value}})
+        return self._draft.add(section, name, value)
+
+    def _confirm(self, **keys: Any) -> None:
+        if reason := refusal(self._columns, **keys):
+            raise InexactError(reason)
+
+
+def _is_error(clause: Clause) -> bool:
+    severity = (clause.config.text("severity") or "error").lower()
+    if severity not in ("error", "warn"):
+        clause.config.refuse(f'its severity is "{severity}". Write error or warn.')
+    if (clause.config.text("fail_calc") or "count(*)").lower() != "count(*)":
+        raise InexactError("it counts its failures in a way of its own")
+    return severity == "error"
+
+
+def _refuse_jinja(clause: Clause) -> None:
+    settings = [clause.config.data.get(key) for key in ("where", "severity", "error_if", "warn_if", "enabled")]
+    arguments = clause.arguments.data
+    values = [one for key in arguments.keys() - {"to"} for one in _flat(arguments[key])]
+    texts = [value for value in (clause.column, *settings, *values) if isinstance(value, str)]
+    if any(JINJA.search(text) or BARE_CALL.fullmatch(text) for text in texts):
+        raise InexactError("Jinja is not run")
+
+
+def _flat(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

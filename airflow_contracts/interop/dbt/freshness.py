@@ -1,0 +1,54 @@
+"""A source's freshness."""
+
+from airflow_contracts.clock import parse_duration
+from airflow_contracts.document.write import on_one_line
+from airflow_contracts.interop.dbt.enforcing import Enforcer
+from airflow_contracts.interop.dbt.entry import JINJA, Entry, InexactError
+from airflow_contracts.interop.draft import Draft, refusal
+
+_UNITS = {"minute": "m", "hour": "h", "day": "d"}
+
+
+def add_freshness(table: Entry, draft: Draft, enforcer: Enforcer) -> None:
+    given = table.within("freshness")
+    try:
+        _add(table, given, draft, enforcer)
+    except InexactError as reason:
+        field = table.text("loaded_at_query") or table.text("loaded_at_field") or "the table"
+        draft.not_enforced("freshness", f"freshness of {field} {on_one_line(dict(given.data))}", str(reason))
+
+
+def _add(table: Entry, given: Entry, draft: Draft, enforcer: Enforcer) -> None:
+    warn, error = _age(given.within("warn_after")), _age(given.within("error_after"))
+    if not (warn or error):
+        return
+    if given.text("filter") or table.text("loaded_at_query"):
+        raise InexactError("freshness takes the newest value of a whole column, with no filter or query")
+    field = table.text("loaded_at_field")
+    column = enforcer.column(field) if field else None
+    promise = ({"column": column} if column else {}) | {"max_age": error or warn}
+    if warn and error and (early := parse_duration(warn)) and (late := parse_duration(error)) and early < late:
+        promise["warn_after"] = warn
+    columns = draft.document["columns"]
+    # Rules that took the column for text would not hold for times, and then the loader says so.
+    timed = {column: columns[column] | {"type": "timestamp"}} if column and columns[column]["type"] == "any" else {}
+    if reason := refusal(columns | timed, freshness=promise, checks=draft.document.get("checks")):
+        raise InexactError(reason)
+    columns |= timed
+    draft.document["freshness"] = promise
+    draft.document["warn"] += [] if error else ["freshness"]
+    if not column:
+        draft.notes.append("It names no loaded_at_field, so freshness goes by the time that the file was modified.")
+    elif columns[column]["type"] == "date":
+        draft.notes.append(f"{column} is a date, which ages from the end of its day and not from the start.")
+
+
+def _age(limit: Entry) -> str | None:
+    count, period = limit.text("count"), limit.text("period")
+    if count is None:
+        return None
+    if JINJA.search(f"{count}{period}"):
+        raise InexactError("Jinja is not run")
+    if not count.isdecimal() or period not in _UNITS:
+        limit.refuse("it needs a whole count, and a period of minute, hour or day, as in {count: 12, period: hour}.")
+    return f"{count}{_UNITS[period]}"

@@ -1,0 +1,145 @@
+"""What each test and constraint that we know promises, in a contract's terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from airflow_contracts.document.plain import Number
+from airflow_contracts.interop.dbt.clauses import Clause
+from airflow_contracts.interop.dbt.conditions import constant, identifier, quoted
+from airflow_contracts.interop.dbt.entry import InexactError
+
+_RANGE = {"min": ">=", "greater_than": ">", "max": "<=", "less_than": "<"}
+
+
+@dataclass(frozen=True)
+class Promise:
+    """In each of the ways that it can be written. The first that is free is used."""
+
+    columns: list[str] = field(default_factory=list)
+    rule: str | None = None
+    """The end of the id of the rule that ``keys`` give the column, or ``primary_key``."""
+    keys: dict[str, Any] = field(default_factory=dict)
+    condition: str | None = None
+    expectation: dict[str, Any] | None = None
+
+
+def promise_of(clause: Clause) -> Promise:
+    if clause.kind in ("relationships", "dbt_utils.relationships_where", "foreign_key constraint"):
+        raise InexactError("it needs another table")
+    if clause.kind not in _MEANINGS:
+        raise InexactError("contracts have no rule that means the same")
+    meaning, known = _MEANINGS[clause.kind]
+    if unknown := [key for key, value in clause.arguments.data.items() if value and key not in known.split()]:
+        raise InexactError(f"its argument {unknown[0]} has no counterpart")
+    return meaning(clause)
+
+
+def _column(clause: Clause) -> str:
+    return clause.column or clause.arguments.refuse('it names no column. Move it below one, or add "column_name".')
+
+
+def _columns(clause: Clause) -> list[str]:
+    return [clause.column] if clause.column else clause.arguments.texts("columns")
+
+
+def _not_null(clause: Clause) -> Promise:
+    columns = _columns(clause) if "columns" in clause.arguments.data else [_column(clause)]
+    condition = " AND ".join(f"{identifier(column)} IS NOT NULL" for column in columns)
+    return Promise(columns, "required" if len(columns) == 1 else None, {"required": True}, condition)
+
+
+def _unique(clause: Clause) -> Promise:
+    columns = _columns(clause) if "columns" in clause.arguments.data else [_column(clause)]
+    if len(columns) == 1:
+        return Promise(columns, "unique", {"unique": True})
+    return _combination(columns, ignoring="any_value_is_missing")
+
+
+def _unique_combination(clause: Clause) -> Promise:
+    # It groups rows, so two nulls are equal. A primary key would refuse even one.
+    return _combination(clause.arguments.texts("combination_of_columns"), ignoring="never")
+
+
+def _combination(columns: list[str], ignoring: str) -> Promise:
+    arguments = {"column_list": columns, "ignore_row_if": ignoring, "mostly": 1}
+    return Promise(columns, expectation={"type": "expect_compound_columns_to_be_unique", **arguments})
+
+
+def _values(clause: Clause) -> list[str]:
+    """As SQL. dbt puts quotes around a value and escapes nothing, so its users double their own."""
+    if None in clause.arguments.items("values"):
+        raise InexactError("null is among its values")
+    texts = clause.arguments.texts("values")
+    has_flags = any(isinstance(value, bool) for value in clause.arguments.items("values"))
+    if clause.arguments.flag("quote", default=True) and not has_flags:
+        return [quoted(text.replace("''", "'")) for text in texts]
+    return texts
+
+
+def _accepted_values(clause: Clause) -> Promise:
+    column, values = _column(clause), _values(clause)
+    condition = f"{identifier(column)} IN ({', '.join(values)})"
+    return Promise([column], "allowed", {"allowed": list(map(constant, values))}, condition)
+
+
+def _not_accepted_values(clause: Clause) -> Promise:
+    column = _column(clause)
+    return Promise([column], condition=f"{identifier(column)} NOT IN ({', '.join(_values(clause))})")
+
+
+def _accepted_range(clause: Clause) -> Promise:
+    column, inclusive = _column(clause), clause.arguments.flag("inclusive", default=True)
+    given = (clause.arguments.text("min_value"), clause.arguments.text("max_value"))
+    keys = ("min", "max") if inclusive else ("greater_than", "less_than")
+    bounds = {key: sql for key, sql in zip(keys, given, strict=True) if sql is not None}
+    if not bounds:
+        clause.arguments.refuse('it has no bound. Add "min_value" or "max_value".')
+    condition = " AND ".join(f"{identifier(column)} {_RANGE[key]} {sql}" for key, sql in bounds.items())
+    try:
+        values = {key: constant(sql) if "'" in sql else Number(constant(sql)) for key, sql in bounds.items()}
+    except InexactError:
+        return Promise([column], condition=condition)
+    return Promise([column], "range", values, condition)
+
+
+def _expression_is_true(clause: Clause) -> Promise:
+    expression = clause.arguments.needed("expression")
+    if clause.column:
+        return Promise([clause.column], condition=f"{identifier(clause.column)} {expression}")
+    return Promise(condition=expression)
+
+
+def _not_empty_string(clause: Clause) -> Promise:
+    name = identifier(_column(clause))
+    text = f"trim({name})" if clause.arguments.flag("trim_whitespace", default=True) else name
+    return Promise([_column(clause)], condition=f"{text} <> ''")
+
+
+def _not_null_proportion(clause: Clause) -> Promise:
+    bounds = {"min_value": clause.arguments.needed("at_least"), "max_value": clause.arguments.text("at_most") or "1"}
+    return _aggregate(clause, "proportion_of_non_null_values", **{key: Number(n) for key, n in bounds.items()})
+
+
+def _aggregate(clause: Clause, measure: str, **bounds: object) -> Promise:
+    column = _column(clause)
+    return Promise([column], expectation={"type": f"expect_column_{measure}_to_be_between", "column": column, **bounds})
+
+
+_MEANINGS: dict[str, tuple[Callable[[Clause], Promise], str]] = {
+    "not_null constraint": (_not_null, "columns"),
+    "unique constraint": (_unique, "columns"),
+    "primary_key constraint": (lambda clause: Promise(_columns(clause), "primary_key"), "columns"),
+    "check constraint": (lambda clause: Promise(condition=clause.arguments.needed("expression")), "columns expression"),
+    "not_null": (_not_null, ""),
+    "unique": (_unique, ""),
+    "accepted_values": (_accepted_values, "values quote"),
+    "dbt_utils.not_accepted_values": (_not_accepted_values, "values quote"),
+    "dbt_utils.accepted_range": (_accepted_range, "min_value max_value inclusive"),
+    "dbt_utils.expression_is_true": (_expression_is_true, "expression"),
+    "dbt_utils.not_empty_string": (_not_empty_string, "trim_whitespace"),
+    "dbt_utils.not_null_proportion": (_not_null_proportion, "at_least at_most"),
+    "dbt_utils.at_least_one": (lambda clause: _aggregate(clause, "unique_value_count", min_value=1), ""),
+    "dbt_utils.unique_combination_of_columns": (_unique_combination, "combination_of_columns quote_columns"),
+}
+"""Each with the arguments that it understands."""

@@ -1,0 +1,160 @@
+"""A contract as a dbt model with an enforced contract. It needs no dbt package."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.document.write import as_yaml
+from airflow_contracts.interop.dbt.conditions import identifier, tidied
+from airflow_contracts.interop.dbt.entry import InexactError
+from airflow_contracts.interop.dbt.spelling import data_type, inert, is_quoted, literal, pasted, safe_name, texts
+from airflow_contracts.interop.draft import Exported
+from airflow_contracts.rules.allowed import Allowed
+from airflow_contracts.rules.base import Rule
+from airflow_contracts.rules.bounds import Length, Range
+from airflow_contracts.rules.check import Check
+from airflow_contracts.rules.keys import PrimaryKey, Unique
+from airflow_contracts.rules.required import Required
+from airflow_contracts.rules.structure import ExtraColumns, Present, Readable, Record, Type
+from airflow_contracts.values.column import Column, Dialect, folded
+from airflow_contracts.wording import listed
+
+
+class Model:
+    def __init__(self, contract: Contract) -> None:
+        self._contract = contract
+        self._name = re.sub(r"\W+", "_", contract.name, flags=re.ASCII)
+        self._columns: dict[str, dict[str, Any]] = {}
+        self._constraints: list[dict[str, Any]] = []
+        self._left_to_the_warehouse: list[str] = []
+        for column in contract.columns.values():
+            self._columns[column.name] = self._column(column)
+
+    def exported(self) -> Exported:
+        contract, lost = self._contract, []
+        for rule in contract.rules:
+            try:
+                self._carry(rule)
+            except InexactError as reason:
+                lost.append(f"Left out: {rule.id}, that {rule.sentence} ({reason}).")
+        meta = {
+            "owner": inert(contract.owner),
+            "version": contract.version,
+            "consumers": list(map(inert, contract.consumers)),
+            "runbook": inert(contract.runbook or ""),
+        }
+        model = {
+            "name": self._name,
+            "description": inert(contract.description or ""),
+            "deprecation_date": contract.deprecated and str(contract.deprecated.sunset),
+            # A view takes no constraints.
+            "config": {"materialized": "table", "contract": {"enforced": True}, "meta": _filled(meta)},
+            "constraints": self._constraints,
+            "columns": list(map(_filled, self._columns.values())),
+        }
+        return Exported(as_yaml({"version": 2, "models": [_filled(model)]}), [*lost, *self._caveats()])
+
+    def _column(self, column: Column) -> dict[str, Any]:
+        name = safe_name(column.name)
+        taken = [*self._contract.columns, *(other["name"] for other in self._columns.values())]
+        while name != column.name and folded(name) in map(folded, taken):
+            name += "_"
+        pii = next((part.pii for part in column.walk() if part.pii), None)
+        return {
+            "name": name,
+            "quote": identifier(name) != name,
+            "data_type": data_type(column),
+            "description": inert(column.description or ""),
+            "config": pii and {"meta": {"pii": pii}},
+            "constraints": [],
+            "data_tests": [],
+        }
+
+    def _carry(self, rule: Rule) -> None:
+        if isinstance(rule, Readable | Record | Present | Type):
+            return  # a table is readable, and an enforced contract fixes its columns and their types
+        if any(column.name not in self._columns for column in rule.columns):
+            raise InexactError("dbt does not look inside arrays and objects")
+        match rule:
+            case ExtraColumns():
+                if rule.policy != "block":
+                    raise InexactError("it only warns, and an enforced contract refuses any other column")
+            case Required() if not self._contract.only_warns(rule):
+                self._columns[rule.column.name]["constraints"].append({"type": "not_null"})
+            case Required():
+                self._test(rule, "not_null")
+            case Unique():
+                self._test(rule, "unique")
+            case Allowed():
+                values = [pasted(text.replace("'", "''")) for text in texts(rule.choices.values)]
+                self._test(rule, "accepted_values", values=values, quote=is_quoted(rule.column))
+            case PrimaryKey():
+                self._constraint(rule, type="primary_key", columns=[self._sql_name(part) for part in rule.parts])
+            case _:
+                self._constraint(rule, type="check", expression=pasted(self._condition(rule)))
+
+    def _condition(self, rule: Rule) -> str:
+        match rule:
+            case Range():
+                sides = ((rule.lower, ">"), (rule.upper, "<"))
+                limits = [f"{sign}{'' if b.strict else '='} {literal(b.value, rule.column)}" for b, sign in sides if b]
+                return " and ".join(f"{self._sql_name(rule.column)} {limit}" for limit in limits)
+            case Length() if rule.column.type == "string":
+                limits = [f"{sign} {n}" for n, sign in ((rule.shortest, ">="), (rule.longest, "<=")) if n is not None]
+                return " and ".join(f"length({self._sql_name(rule.column)}) {limit}" for limit in limits)
+            case Check() if all(safe_name(column.name) == column.name for column in rule.reads):
+                return tidied(rule.sql)
+            case Check():
+                raise InexactError("it reads a column that was renamed")
+        raise InexactError("dbt has no test or constraint of its own for it")
+
+    def _sql_name(self, column: Column) -> str:
+        return identifier(self._columns[column.name]["name"])
+
+    def _test(self, rule: Required | Unique | Allowed, name: str, **arguments: object) -> None:
+        given = _filled({"arguments": arguments, "config": self._contract.only_warns(rule) and {"severity": "warn"}})
+        self._columns[rule.column.name]["data_tests"].append({name: given} if given else name)
+
+    def _constraint(self, rule: Rule, **keys: object) -> None:
+        if self._contract.only_warns(rule):
+            raise InexactError("it only warns, and a constraint cannot")
+        self._constraints.append(keys)
+        self._left_to_the_warehouse.append(rule.id)
+
+    def _caveats(self) -> Iterator[str]:
+        contract = self._contract
+        if rules := self._left_to_the_warehouse:
+            yield (
+                f"Written as constraints: {listed(rules, len(rules))}. "
+                "The warehouse judges these by its own SQL, and some warehouses do not enforce them."
+            )
+        if self._name != contract.name:
+            yield f"The model is named {self._name}, since dbt takes its name from a file and gives it to a table."
+        if contract.tolerance.amount:
+            yield f"Left out: the tolerance of {contract.tolerance} (dbt has no quarantine)."
+        if contract.timezone != "UTC":
+            yield f"Left out: the time zone {contract.timezone} (timestamps and their bounds are in UTC)."
+        if contract.dialect != Dialect():
+            yield "Left out: the csv settings (a model reads no file)."
+        if contract.deprecated and contract.deprecated.note:
+            yield "Left out: the note on the contract's deprecation (dbt has only the date)."
+        for name in contract.deprecated_columns:
+            yield f"Left out: the deprecation of {name} (dbt deprecates only whole models)."
+        for column in contract.paths:
+            yield from self._column_caveats(column)
+
+    def _column_caveats(self, column: Column) -> Iterator[str]:
+        own = self._columns.get(column.name)
+        if safe_name(column.key) != column.key:
+            yield f"{column.name} is named {own['name'] if own else safe_name(column.key)}, so that it stays a name."
+        if column.untyped:
+            yield f"{column.name} is of any type, and is written as a string: an enforced contract needs a type."
+        if column.parts and own:
+            yield f"The type of {column.name} is written as DuckDB spells it, without its parts' descriptions."
+        if column.time_format or column.ambiguous or column.truncate or column.unit != "us":
+            yield f"Left out: the format, unit or other time settings of {column.name} (the warehouse has its own)."
+
+
+def _filled(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value}

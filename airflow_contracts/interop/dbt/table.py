@@ -1,0 +1,109 @@
+"""One dbt model, seed or source table as a draft."""
+
+from typing import Any
+
+from airflow_contracts.interop.dbt.clauses import clauses_of
+from airflow_contracts.interop.dbt.data_types import UNSIZED_DECIMAL, column_keys
+from airflow_contracts.interop.dbt.enforcing import Enforcer
+from airflow_contracts.interop.dbt.entry import JINJA, Entry, InexactError, as_text
+from airflow_contracts.interop.dbt.freshness import add_freshness
+from airflow_contracts.interop.draft import Draft, refusal
+from airflow_contracts.values.column import folded
+
+_PII_KEYS = ("pii", "contains_pii", "is_pii")
+_ANY = {"x": {"type": "any"}}
+
+
+def draft_of(name: str, table: Entry) -> Draft:
+    draft = Draft({"name": name, "description": table.text("description") or None, "columns": {}})
+    _add_identity(table, draft)
+    columns = _listed_columns(table)
+    for column in columns:
+        _add_column(column, draft)
+    enforcer = Enforcer(draft)
+    for owner, column_name in [*((column, column.needed("name")) for column in columns), (table, None)]:
+        for clause in clauses_of(owner, column_name):
+            enforcer.add(clause)
+    add_freshness(table, draft, enforcer)
+    declared = draft.document["columns"].values()
+    if not declared:
+        table.refuse('it lists no columns, so there is nothing to check. Add "columns", or draft a contract with init.')
+    if (pii := _pii(table)) and not any("pii" in keys for keys in declared):
+        draft.notes.append("It holds personal data and does not say where, so every column is marked pii.")
+        for keys in declared:
+            keys["pii"] = pii
+    return draft
+
+
+def _add_identity(table: Entry, draft: Draft) -> None:
+    meta = table.within("meta").data
+    owner = meta.get("owner") or table.data.get("group")
+    sunset = table.text("deprecation_date")
+    given = {
+        "owner": owner.get("team") or owner.get("name") if isinstance(owner, dict) else owner,
+        "version": table.data.get("v") or meta.get("version"),
+        "consumers": meta.get("consumers"),
+        "runbook": meta.get("runbook"),
+        "deprecated": sunset and sunset[:10],
+    }
+    for key, value in given.items():
+        if value and (reason := "Jinja is not run" if JINJA.search(str(value)) else refusal(_ANY, **{key: value})):
+            draft.notes.append(f'"{key}" was left out: {reason.removesuffix(".")}.')
+        elif value:
+            draft.document[key] = value
+    contract = table.within("contract")
+    if JINJA.search(enforced := contract.text("enforced") or ""):
+        draft.not_enforced("contract", f"contract enforced: {enforced}", "Jinja is not run")
+    elif contract.flag("enforced", default=False):
+        draft.document["extra_columns"] = "block"
+    if table.text("delimiter") and not refusal(_ANY, csv={"delimiter": table.text("delimiter")}):
+        draft.document["csv"] = {"delimiter": table.text("delimiter")}
+
+
+def _listed_columns(table: Entry) -> list[Entry]:
+    """With those that only a seed's column_types names. That is the type that dbt loads, so it wins."""
+    columns: dict[str, Entry] = {}
+    for column in map(Entry.configured, table.each("columns", "column")):
+        if columns.setdefault(folded(column.needed("name")), column) is not column:
+            column.refuse("it is listed twice. Keep one.")
+    types = table.within("column_types")
+    for name in types.data:
+        column = columns.get(folded(name), Entry({"name": name}, types.place))
+        columns[folded(name)] = Entry({**column.data, "data_type": types.text(name)}, column.place)
+    # A member of a struct follows the column that holds it.
+    return sorted(columns.values(), key=lambda column: "." in column.needed("name"))
+
+
+def _add_column(column: Entry, draft: Draft) -> None:
+    name, data_type, columns = column.needed("name"), column.text("data_type"), draft.document["columns"]
+    pii = {"pii": level} if (level := _pii(column)) else {}
+    holder = columns.get(name.partition(".")[0])
+    if holder or JINJA.search(name):
+        reason = "the members of a struct are not read one by one" if holder else "Jinja is not run"
+        draft.not_enforced(f"{name}_type", f"{name} is {data_type or 'a column'}", reason)
+        (holder or {}).update(pii)
+        return
+    description = {"description": text} if (text := column.text("description")) else {}
+    columns[name] = _typed(name, data_type, draft) | pii | description
+
+
+def _typed(name: str, data_type: str | None, draft: Draft) -> dict[str, Any]:
+    try:
+        keys = column_keys(data_type) if data_type else {"type": "any"}
+        if reason := refusal({name: keys}):
+            raise InexactError(reason)
+    except InexactError as reason:
+        draft.not_enforced(f"{name}_type", f"{name} is {data_type}", str(reason))
+        return {"type": "any"}
+    if keys == UNSIZED_DECIMAL:
+        draft.notes.append(f"{name} is {data_type} with no precision or scale, so it is read as a decimal(38, 9).")
+    return keys
+
+
+def _pii(entry: Entry) -> str | None:
+    """Whatever is not plainly a no is a yes."""
+    meta, tags = entry.within("meta").data, entry.data.get("tags")
+    marks = [as_text(meta[key]).lower() for key in _PII_KEYS if meta.get(key)]
+    marks += ["direct" for tag in (tags if isinstance(tags, list) else [tags]) if as_text(tag).lower() == "pii"]
+    mark = next((mark for mark in marks if mark not in ("false", "no", "none", "0")), None)
+    return mark if mark in (None, "indirect", "sensitive") else "direct"

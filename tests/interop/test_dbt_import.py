@@ -1,0 +1,226 @@
+"""dbt's models, seeds and sources as contracts."""
+
+from datetime import date, timedelta
+from textwrap import dedent, indent
+
+import pytest
+
+from airflow_contracts import ContractError, load_contract
+from airflow_contracts.loading import contracts_in
+from airflow_contracts.rules.unenforced import Unenforced
+from tests.kit import checked, write
+
+
+@pytest.fixture
+def load(tmp_path):
+    return lambda text, choice="": load_contract(f"{write(tmp_path / 'schema.yml', dedent(text))}{choice}")
+
+
+@pytest.fixture
+def model(load):
+    return lambda body: load("models:\n  - name: orders\n" + indent(dedent(body), "    "))
+
+
+@pytest.fixture
+def with_test(model):
+    """A model of three columns, with one test below the first."""
+
+    def build(test, data_type="int"):
+        first = f"{{name: a, data_type: {data_type}, data_tests: [{test}]}}"
+        return model(f"columns: [{first}, {{name: b, data_type: int}}, {{name: note}}]")
+
+    return build
+
+
+def unenforced(contract):
+    return [rule.sentence for rule in contract.rules_of(Unenforced)]
+
+
+ROWS = "a,b,note\n1,1,x\n1,2,\n,3,x\n10,4,y\n"
+
+
+@pytest.mark.parametrize(
+    ("test", "bad"),
+    [
+        ("not_null", [3]),
+        ("unique", [2]),
+        ("{test_name: not_null, name: has_a}", [3]),
+        ("{accepted_values: {values: [1, 2]}}", [4]),
+        ("{accepted_values: {arguments: {values: ['10'], quote: false}}}", [1, 2]),
+        ("{accepted_values: {values: [1, 2]}}, {accepted_values: {values: [2, 10], quote: false}}", [1, 2, 4]),
+        ("{not_null: {where: b < 3}}", []),
+        ("{not_null: {config: {where: \"note = 'x' -- only these\"}}}", [3]),
+        ("{accepted_values: {values: [10], quote: false, where: \"note <> 'y'\"}}", [1]),
+        ("{not_null: {severity: warn}}, not_null", [3]),
+        ("{not_null: {config: {enabled: false}}}", []),
+        ("{dbt_utils.accepted_range: {min_value: 1, max_value: 9}}", [4]),
+        ("{dbt_utils.accepted_range: {min_value: 1, inclusive: false}}", [1, 2]),
+        ("{dbt_utils.accepted_range: {max_value: b}}", [4]),
+        ("{dbt_utils.expression_is_true: {expression: '>= b'}}", [2]),
+        ("{dbt_utils.not_accepted_values: {values: [10], quote: false}}", [4]),
+    ],
+)
+def test_a_test_rejects_the_rows_that_dbt_would_return(with_test, test, bad):
+    contract = with_test(test)
+    assert unenforced(contract) == []
+    assert list(checked(contract, ROWS).bad) == bad
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"),
+    [
+        ("{dbt_utils.not_null_proportion: {at_least: 0.75}}", "passed"),
+        ("{dbt_utils.not_null_proportion: {at_least: 0.8}}", "failed"),
+        ("{dbt_utils.not_null_proportion: {at_least: 0.8, severity: warn}}", "passed"),
+        ("{dbt_utils.unique_combination_of_columns: {combination_of_columns: [a, b]}}", "passed"),
+        ("{not_null: {config: {severity: warn}}}", "passed"),
+        ("{not_null: {error_if: '>5'}}", "passed"),
+    ],
+)
+def test_thresholds_and_warnings_remove_no_row(with_test, test, verdict):
+    result = checked(with_test(test), ROWS)
+    assert (result.report.verdict, result.bad) == (verdict, {})
+
+
+def test_nulls_are_equal_in_a_combination_but_not_in_a_unique_constraint(model):
+    columns, data = "columns: [{name: a}, {name: b}]\n", "a,b\n1,\n1,\n"
+    combination = "tests: [{dbt_utils.unique_combination_of_columns: {combination_of_columns: [a, b]}}]"
+    assert checked(model(columns + combination), data).report.verdict == "failed"
+    assert checked(model(columns + "constraints: [{type: unique, columns: [a, b]}]"), data).report.verdict == "passed"
+
+
+def test_below_a_threshold_a_test_still_warns(with_test):
+    contract = with_test("{not_null: {error_if: '>5'}}")
+    assert checked(contract, ROWS).rule("a.required").status == "failed"
+    assert "error_if: '>5'" in unenforced(contract)[0]
+
+
+@pytest.mark.parametrize(
+    ("test", "data_type", "reason"),
+    [
+        ("{relationships: {to: ref('x'), field: id}}", "int", "another table"),
+        ("is_even", "int", "no rule that means the same"),
+        ("{accepted_values: {values: \"{{ var('x') }}\"}}", "int", "Jinja"),
+        ("{accepted_values: {values: [\"env_var('X')\"]}}", "text", "Jinja"),
+        ("{not_null: {severity: \"{{ 'warn' }}\"}}", "int", "Jinja"),
+        ("{not_null: {severity: warn, warn_if: '>5'}}", "int", "number of failures"),
+        ("{unique: {where: b > 1}}", "int", "single rows"),
+        ("{unique: {fail_calc: sum(n_records)}}", "int", "a way of its own"),
+        ("{accepted_values: {values: [x]}}", "int", "an integer"),
+        ("{dbt_utils.accepted_range: {max_value: getdate()}}", "date", "not in the SQL"),
+        ("{dbt_utils.expression_is_true: {expression: '> note'}}", "null", "needs a data_type"),
+        ("{dbt_utils.at_least_one: {group_by_columns: [b]}}", "int", "group_by_columns"),
+        ("", "geography", "no such type"),
+        ("", "'numeric(76, 2)'", "precision"),
+    ],
+)
+def test_what_cannot_be_enforced_is_listed_with_its_reason(with_test, test, data_type, reason):
+    (clause,) = unenforced(with_test(test, data_type))
+    assert reason in clause
+
+
+@pytest.mark.parametrize(
+    ("data_type", "nouns"),
+    [
+        ("character varying(9)", ["a string"]),
+        ("INT64", ["an integer"]),
+        ("double precision", ["a number"]),
+        ("number(12, 2)", ["a decimal(12, 2)"]),
+        ("numeric", ["a decimal(38, 9)"]),
+        ("timestamp with time zone", ["a timestamp"]),
+        ("timestamp_ntz", ["a timestamp"]),
+        ("text[]", ["an array", "a string"]),
+        ("array<struct<n int64, ok bool>>", ["an array", "an object", "an integer", "a boolean"]),
+    ],
+)
+def test_types(model, data_type, nouns):
+    assert [column.noun for column in model(f"columns: [{{name: a, data_type: '{data_type}'}}]").paths] == nouns
+
+
+def test_an_enforced_model_with_constraints(model):
+    contract = model("""
+        deprecation_date: 2027-03-31 00:00:00+00:00
+        config: {contract: {enforced: true}, meta: {owner: checkout}}
+        constraints:
+          - {type: primary_key, columns: [ID]}
+          - {type: foreign_key, columns: [id], to: ref('x'), to_columns: [id]}
+        columns:
+          - {name: id, data_type: int, constraints: [{type: check, expression: id > 0}]}
+          - {name: who, data_type: varchar(3), constraints: [{type: not_null}], meta: {contains_pii: true}}
+    """)
+    assert (contract.owner, contract.deprecated.sunset) == ("checkout", date(2027, 3, 31))
+    assert (contract.extra_columns, contract.columns["who"].pii, len(unenforced(contract))) == ("block", "direct", 1)
+    assert checked(contract, "id,who\n1,Ana\n1,Bo\n0,Cy\n2,\n3,Dewi\n").bad == {
+        2: ["primary_key"],
+        3: ["check.id_check_constraint"],
+        4: ["who.required"],
+        5: ["who.length"],
+    }
+
+
+def test_a_seed_keeps_its_unlisted_columns(load):
+    contract = load("""
+        seeds:
+          - name: places
+            config: {column_types: {zip: varchar(5)}, delimiter: "~"}
+            columns: [{name: kind, tests: [{accepted_values: {values: ["it''s", NO]}}]}]
+    """)
+    accepted = checked(contract, "zip~kind~more\n00501~it's~1\n00502~NO~2\n").accepted
+    assert accepted.to_pydict() == {"kind": ["it's", "NO"], "zip": ["00501", "00502"], "more": ["1", "2"]}
+
+
+def test_versions_inherit_columns_and_the_bare_name_is_the_latest(load, tmp_path):
+    text = """
+        models:
+          - name: m
+            latest_version: 2
+            columns: [{name: a, data_type: int}, {name: b}]
+            versions:
+              - v: 1
+              - {v: 2, columns: [{include: all, exclude: [b]}, {name: c}]}
+              - {v: 3, columns: [{name: a, data_type: date}]}
+    """
+    assert (load(text, "#m").version, list(load(text, "#m").columns)) == ("2.0.0", ["a", "c"])
+    assert list(load(text, "#m.v1").columns) == ["a", "b"]
+    assert load(text, "#m.v3").columns["a"].type == "date"
+    assert [str(path).split("#")[1] for path in contracts_in(tmp_path)] == ["m", "m.v1", "m.v2", "m.v3"]
+
+
+def test_source_freshness(load):
+    text = """
+        sources:
+          - name: shop
+            loaded_at_field: at
+            config: {freshness: {warn_after: {count: 2, period: hour}, error_after: {count: 1, period: day}}}
+            tables:
+              - {name: inherits, freshness: {error_after: {count: 180, period: minute}}}
+              - {name: warns, freshness: {error_after: null}}
+              - {name: never, freshness: null, columns: [{name: a}]}
+              - {name: filtered, freshness: {filter: a > 1}, columns: [{name: a}]}
+    """
+    promise = load(text, "#shop.inherits").freshness
+    assert (promise.column.name, promise.warn_after, promise.max_age) == ("at", timedelta(hours=2), timedelta(hours=3))
+    late = checked(load(text, "#shop.warns"), "at\n2026-10-20 06:00\n")
+    assert (late.report.verdict, late.rule("freshness").status) == ("passed", "failed")
+    assert load(text, "#shop.never").freshness is None
+    assert "a > 1" in unenforced(load(text, "#shop.filtered"))[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("columns: a", 'model "orders": "columns" must be a list'),
+        ("columns: [a]", 'item 1 of "columns" must hold keys'),
+        ("columns: [{data_type: int}]", 'column 1: it has no "name"'),
+        ("columns: [{name: a}, {name: A}]", "listed twice"),
+        ("columns: [{name: a, tests: [accepted_values]}]", 'column "a", test 1: "values" must list'),
+        ("columns: [{name: a, tests: [{unique: null, where: x}]}]", "Indent the arguments"),
+        ("columns: [{name: a, tests: [{unique: {severity: fatal}}]}]", "Write error or warn"),
+        ("columns: [{name: a}]\nfreshness: {warn_after: {count: 1, period: week}}", "minute, hour or day"),
+        ("latest_version: 3\nversions: [{v: 1}]", "not among its versions"),
+        ("description: x", "lists no columns"),
+    ],
+)
+def test_malformed_input_says_where_and_how_to_mend_it(model, body, message):
+    with pytest.raises(ContractError, match=rf"schema\.yml, .*{message}"):
+        model(body)
