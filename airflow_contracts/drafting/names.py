@@ -1,0 +1,37 @@
+"""What a column's name suggests, in English and Indonesian."""
+
+import re
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+MONEY = vocabulary(
+    "amount amt price cost fee fare tax vat tip toll total subtotal balance salary wage revenue discount charge "
+    "surcharge paid payment refund profit budget usd eur gbp idr harga biaya jumlah pajak gaji saldo diskon ongkir"
+)
+CODE = vocabulary(
+    "zip zipcode postal postcode kodepos phone mobile tel fax ssn nik npwp iban isbn ean upc sku fips pin hp"
+)
+KEY = vocabulary("id key uuid guid pk code number no sku ref kode nomor")
+DATE = vocabulary("date day dt dob tanggal tgl")
+CATEGORY = vocabulary(
+    "status state stage phase type kind category class tier level priority severity method mode channel currency unit "
+    "size plan platform env environment flag event action result region country color colour jenis tipe kategori metode"
+)
+RECENT = vocabulary("updated modified loaded ingested created event time timestamp ts dibuat waktu")
+NOT_RECENT = vocabulary("due expiry expires expiration until deadline scheduled planned")
+
+
+def words(name: str) -> list[str]:
+    """Of snake_case, camelCase or plain prose, in lower case."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def mentions(name: str, known: frozenset[str]) -> bool:
+    return any(word in known or word.removesuffix("s") in known for word in words(name))
+
+
+def ends_in(name: str, known: frozenset[str]) -> bool:
+    return mentions("".join(words(name)[-1:]), known)

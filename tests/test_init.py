@@ -1,0 +1,231 @@
+"""``init``: every draft here is also checked against its own sample."""
+
+import gzip
+import json
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+import openpyxl
+import pyarrow as pa
+import pytest
+import yaml
+
+from airflow_contracts import File, check
+from airflow_contracts.cli.app import main
+from airflow_contracts.contract import parse_contract
+from airflow_contracts.drafting import repeats, survey
+from tests.kit import write
+
+
+@pytest.fixture
+def init(capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ending:
+            main(["init", *map(str, arguments)])
+        return ending.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def draft(init, tmp_path):
+    """The draft's keys, with its text under "text"."""
+
+    def run(data, name="orders.csv", *options):
+        path = write(tmp_path / name, data) if data is not None else tmp_path / name
+        status, text, errors = init(path, *options)
+        assert (status, errors) == (0, "")
+        report = check(parse_contract(text, "draft"), path)
+        assert (report.verdict, list(report.failures)) == ("passed", [])
+        return yaml.safe_load(text) | {"text": text}
+
+    return run
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("n", ["1", "-20"], {"type": "integer"}),
+        ("n", ["007", "12"], {"type": "string"}),
+        ("zipCode", ["90210", "10001"], {"type": "string", "pii": "indirect"}),
+        ("n", ["12345678901234567890123", "1"], {"type": "string"}),
+        ("n", ["1.5", "2.12345"], {"type": "number"}),
+        ("n", ["0.12345678901234567891", "1"], {"type": "string"}),
+        ("n", ["19.99", "5"], {"type": "decimal", "scale": 2}),
+        ("price", ["10.0", "20.0"], {"type": "decimal", "scale": 2}),
+        ("price", ["150.000", "75.000"], {"type": "string"}),
+        ("price", ["1.500.000", "75.000"], {"type": "integer"}),
+        ("ok", ["Y", "n"], {"type": "boolean"}),
+        ("grade", ["F", "F"], {"type": "string"}),
+        ("at", ["2020-01-02", "2020-01-03"], {"type": "date"}),
+        ("at", ["2020-01-02", "2020-01-03 10:00"], {"type": "timestamp"}),
+        ("at", ["2020-01-03T10:00:00.123456789Z"], {"type": "timestamp", "unit": "ns"}),
+        ("at", ["01/02/2020", "13/02/2020"], {"type": "date", "format": "%d/%m/%Y"}),
+        ("at", ["1/2/2020 3:04 PM", "2/13/2020 1:00 AM"], {"type": "timestamp", "format": "%m/%d/%Y %I:%M %p"}),
+        ("at", ["01/02/2020", "03/02/2020"], {"type": "string"}),
+        ("at", ["13/02/2020", "02/13/2020"], {"type": "string"}),
+        ("order_date", ["20200102"], {"type": "date", "format": "%Y%m%d"}),
+        ("n", ["20200102"], {"type": "integer"}),
+    ],
+)
+def test_types(draft, name, cells, expected):
+    data = f"x,{name}\n" + "".join(f"1,{cell}\n" for cell in cells)
+    assert draft(data)["columns"][name] == {"required": True, **expected}
+
+
+def test_a_european_export_with_a_title(draft):
+    data = "Umsatz März\n\nStadt;Preis;Tag;Land\nKöln;1.234,50;31.01.2020;NA\nBonn;n/a;01.02.2020;DE\n"
+    found = draft(gzip.compress(data.encode("cp1252")), "Umsatz 2020-03.csv.gz")
+    assert found["csv"] == {
+        "delimiter": ";",
+        "encoding": "cp1252",
+        "null_values": ["n/a"],
+        "decimal": ",",
+        "thousands": ".",
+    }
+    assert found["columns"]["Preis"] == {"type": "decimal", "scale": 2}
+    assert found["columns"]["Land"] == {"type": "string", "required": True}
+    assert found["name"] == "umsatz"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-8-sig"])
+def test_encodings(draft, encoding):
+    assert list(draft("id\tcafé\n1\té\n".encode(encoding))["columns"]) == ["id", "café"]
+
+
+def test_one_column_of_decimal_commas(draft):
+    assert draft("price\n1,5\n2,25\n3,5\n")["columns"] == {"price": {"type": "decimal", "scale": 2, "required": True}}
+
+
+def test_keys_and_value_sets_are_marked_and_personal_values_are_never_written(draft):
+    people = [("Budi", "budi@example.com", "Siti", "A"), ("Ani", "ani@example.com", "Joko", "B")]
+    rows = (f"{n % 2},{n},{('new', 'paid')[n % 2]},{','.join(people[n % 2])}\n" for n in range(30))
+    header = "shop_id,order_id,status,name,channel,handled,blood_type\n"
+    found = draft(header + "".join(rows), "x.csv", "--name=sales", "--owner=checkout")
+    assert (found["name"], found["owner"], found["primary_key"]) == ("sales", "checkout", ["order_id"])
+    assert {name: keys["allowed"] for name, keys in found["columns"].items() if "allowed" in keys} == {
+        "status": ["new", "paid"]
+    }
+    assert [name for name, keys in found["columns"].items() if "pii" in keys] == ["name", "channel", "blood_type"]
+    assert not any(value in found["text"] for person in people for value in person[:3])
+    guesses = [line for line in found["text"].splitlines() if any(key in line for key in ("_key", "allowed:", "pii"))]
+    assert len(guesses) == 5
+    assert all("# guess: " in line for line in guesses)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("x.csv", "Budi,budi@example.com\nAni,ani@example.com\n"),
+        ("x.csv", "Budi,31\nAni,28\n"),
+        ("x.csv", "Budi Santoso,Jakarta\nAni,Bandung\n"),
+        ("x.csv", "Budi,paid\nAni,new\n"),
+        ("x.json", '{"Budi@example.com": 1}'),
+    ],
+)
+def test_a_first_line_that_may_be_data_is_not_copied_unless_the_user_says(init, draft, tmp_path, name, data):
+    status, text, errors = init(write(tmp_path / name, data))
+    assert (status, text) == (2, "")
+    assert "--header" in errors
+    assert "Budi" not in errors
+    assert "Budi" in draft(data, name, "--header")["text"]
+
+
+@pytest.mark.parametrize(("hours", "is_live"), [(1, True), (30, False), (-5, False)])
+def test_freshness_is_a_comment_unless_the_sample_passes_it(draft, hours, is_live):
+    time = (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
+    found = draft(f"due,birth_date,created_at\n{time},{time},{time}\n")
+    assert ("freshness" in found) == is_live
+    assert "freshness: {column: created_at, max_age: 24h}" in found["text"]
+
+
+def test_malformed_rows_are_told_and_tolerated(init, tmp_path):
+    path = write(tmp_path / "x.csv", "id,n\n1,2\n2\n3,4\n")
+    _, text, errors = init(path)
+    assert all("1 record is malformed" in told for told in (text, errors))
+    assert yaml.safe_load(text)["columns"]["n"] == {"type": "integer", "required": True}
+    assert check(parse_contract(text, "draft"), path).verdict == "partial"
+
+
+@pytest.mark.parametrize(("data", "message"), [("", "empty"), ("id,n\n", "no well-formed"), ('id,n\n1,"x\n', "quote")])
+def test_a_sample_that_teaches_nothing_is_refused(init, tmp_path, data, message):
+    status, text, errors = init(write(tmp_path / "x.csv", data))
+    assert (status, text) == (2, "")
+    assert message in errors
+
+
+def test_nested_json(draft):
+    first = {"n": "12", "mixed": 1, "user": {"name": "Budi", "n": 1}, "items": [{"price": 1.5}], "seen": {"a@b.id": 1}}
+    second = {"n": "13", "mixed": "x", "user": None, "items": [{"price": 2, "tags": []}]}
+    found = draft(lines(first, second), "x.jsonl")
+    item = {
+        "price": {"type": "decimal", "scale": 2, "required": True},
+        "tags": {"type": "array", "items": {"type": "any"}},
+    }
+    user = {"name": {"type": "string", "required": True, "pii": "direct"}, "n": {"type": "integer", "required": True}}
+    assert found["columns"] == {
+        "n": {"type": "string", "required": True},
+        "mixed": {"type": "any", "required": True},
+        "user": {"type": "object", "columns": user},
+        "items": {"type": "array", "required": True, "items": {"type": "object", "required": True, "columns": item}},
+        "seen": {"type": "any", "pii": "direct"},
+    }
+    assert "price: exact" in found["text"]
+
+
+def test_parquet_keeps_its_own_types(draft):
+    table = pa.table(
+        {
+            "tax": pa.array([Decimal("1.500")], pa.decimal128(9, 3)),
+            "whole": [1.0],
+            "nan": [float("nan")],
+            "at": pa.array([1], pa.timestamp("ns")),
+            "map": pa.array([[("k", 1)]], pa.map_(pa.string(), pa.int8())),
+            "point": [{"x": [1]}],
+            "bytes": [b"\xff"],
+            "label": pa.array(["a"]).dictionary_encode(),
+        }
+    )
+    columns = draft(table, "x.parquet")["columns"]
+    assert [keys["type"] for keys in columns.values()] == "decimal number any timestamp any object any string".split()
+    assert (columns["tax"]["precision"], columns["tax"]["scale"], columns["at"]["unit"]) == (9, 3, "ns")
+
+
+def test_a_workbook_with_a_title_and_a_second_sheet(init, draft, tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["Sales"], [], ["id", "price", "day"], [1, 2.5, datetime(2020, 1, 2)]):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "x.xlsx")
+    assert [keys["type"] for keys in draft(None, "x.xlsx")["columns"].values()] == ["integer", "decimal", "date"]
+    second = workbook.create_sheet("More")
+    second["A1"], second["A2"] = "code", "a"
+    workbook.save(tmp_path / "x.xlsx")
+    assert "--sheet" in init(tmp_path / "x.xlsx")[2]
+    contract = parse_contract(init(tmp_path / "x.xlsx", "--sheet=More")[1], "draft")
+    assert list(contract.columns) == ["code"]
+    assert check(contract, File(tmp_path / "x.xlsx", sheet="More")).verdict == "passed"
+
+
+def test_several_files_are_one_sample(init, tmp_path):
+    write(tmp_path / "a.csv", "id,n,only\n1,1,x\n2,2,y\n")
+    write(tmp_path / "b.jsonl", lines({"ID": 1, "n": 1.125}))
+    text = init(tmp_path)[1]
+    assert "primary_key" not in text
+    assert [(keys["type"], "required" in keys) for keys in yaml.safe_load(text)["columns"].values()] == [
+        ("integer", True),
+        ("number", True),
+        ("string", False),
+    ]
+    assert check(parse_contract(text, "draft"), tmp_path).verdict == "passed"
+
+
+def test_the_last_chunk_counts_as_much_as_the_first(draft, monkeypatch):
+    monkeypatch.setattr(survey, "_CHUNK_BYTES", 500)
+    monkeypatch.setattr(repeats, "_HELD", 50)
+    found = draft("id,order_id,n,day\n" + "".join(f"{n},{n},1,01/02/2020\n" for n in range(200)) + "7,200,,1/13/2020\n")
+    assert found["primary_key"] == ["order_id"]
+    assert (found["columns"]["n"], found["columns"]["day"]["format"]) == ({"type": "integer"}, "%m/%d/%Y")
