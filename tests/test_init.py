@@ -97,6 +97,10 @@ def test_encodings(draft, encoding):
     assert list(draft("id\tcafé\n1\té\n".encode(encoding))["columns"]) == ["id", "café"]
 
 
+def test_a_year_may_name_a_column(draft):
+    assert list(draft("state,2021\nOhio,1.5\nIowa,2.5\n")["columns"]) == ["state", "2021"]
+
+
 def test_one_column_of_decimal_commas(draft):
     assert draft("price\n1,5\n2,25\n3,5\n")["columns"] == {"price": {"type": "decimal", "scale": 2, "required": True}}
 

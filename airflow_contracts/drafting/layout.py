@@ -110,7 +110,7 @@ def _is_header(line: Sequence[str], rows: Lines) -> bool:
     unlike = {cell for cell, values in below.items() if values and _look(cell) not in map(_look, values)}
     heads_numbers = any(all(map(_is_like_data, below[cell])) for cell in unlike)
     is_mostly_names = len(named | unlike) > len(below) * _MOST
-    return heads_numbers or is_mostly_names or bool(named and all(map(str.islower, below)))
+    return heads_numbers or is_mostly_names or bool(named and all(cell == cell.lower() for cell in below))
 
 
 def _is_like_data(cell: str) -> bool:
