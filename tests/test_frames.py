@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_contracts import check
-from tests.kit import Checked, contract
+from tests.kit import Checked, checked, contract
 
 CONTRACT = contract("tolerance: 2\ncolumns: {id: {type: string, unique: true}, n: {type: integer, min: 0}}")
 DATA = {"ID": ["a", "b", "a", "c"], "n": [1, None, 3, -4]}
@@ -58,3 +58,15 @@ def test_a_failed_frame_is_kept_as_a_file_that_checks_alike(tmp_path, values):
 def test_a_frame_with_no_rows_or_a_name_twice():
     assert [rule.id for rule in check(CONTRACT, pd.DataFrame(columns=["id", "n"])).failures] == ["row_count"]
     assert [rule.id for rule in check(CONTRACT, pd.DataFrame([[1, 2]], columns=["n", "n"])).failures] == ["readable"]
+
+
+def test_a_column_of_any_type_takes_every_kind_as_its_text():
+    body = "tolerance: 1\ncolumns: {v: {type: any, required: true}}"
+    for data, name, texts in (
+        ('{"v": 1.50}\n{"v": "a"}\n{"v": [true]}\n{"v": null}', "in.jsonl", ["1.50", "a", "[true]"]),
+        (pa.table({"v": [2**60, None]}), None, [str(2**60)]),
+        (pa.table({"v": [0.1, None]}), None, ["0.1"]),
+        ("v,w\n 007 ,\n,1\n", None, ["007"]),
+    ):
+        result = checked(body, data, name)
+        assert (result.values("v"), result.failed["v.required"]) == (texts, 1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from airflow_contracts.cli import check, exchange, freshness, init, lint, mute, quarantine, replay
+from airflow_contracts.cli import check, diff, exchange, freshness, init, lint, mute, quarantine, replay, review
 from airflow_contracts.cli.context import COULD_NOT_CHECK, Surroundings, tell
 from airflow_contracts.errors import GateError
 
@@ -20,6 +20,8 @@ for command in (
     lint.lint,
     freshness.freshness,
     init.init,
+    diff.diff,
+    review.review,
     exchange.export,
     mute.mute,
     replay.replay,

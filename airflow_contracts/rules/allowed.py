@@ -1,6 +1,7 @@
 """A column with a fixed list of values."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from airflow_contracts.document import VALUE, Fields, Key, list_of
 from airflow_contracts.rules.base import ColumnRule, Question, Stock, ValueRule, Values
 from airflow_contracts.rules.exact import stock_values
+from airflow_contracts.rules.shift import WIDENED, Shift, moved
 from airflow_contracts.values.column import Column
 from airflow_contracts.values.literals import Literals, literals
 from airflow_contracts.wording import listed
@@ -20,6 +22,7 @@ WARNING_SPELLING = "nilai_diizinkan"
 class Allowed(ColumnRule, ValueRule):
     choices: Literals
     suffix = "allowed"
+    when_dropped = WIDENED
     keys = (Key("allowed", list_of(VALUE) | {"minItems": 1}, "The only values allowed.", indonesian=WARNING_SPELLING),)
 
     @classmethod
@@ -43,6 +46,22 @@ class Allowed(ColumnRule, ValueRule):
     def stock(self) -> Stock:
         value_set, caveat = stock_values(self.choices.values)
         return Stock(self.on_source(IN_SET, value_set=value_set), caveat)
+
+    def shift_from(self, old: Self) -> Shift:
+        return moved(old._written.keys(), self._written.keys())
+
+    def difference_from(self, old: Self) -> str:
+        added, removed = (
+            [t for v, t in a._written.items() if v not in b._written] for a, b in ((self, old), (old, self))
+        )
+        parts = [
+            f"{how} be {listed(texts)}" for how, texts in (("may also", added), ("may no longer", removed)) if texts
+        ]
+        return f"{self.column.name} {', and '.join(parts) or 'has the same allowed values, written differently'}."
+
+    @cached_property
+    def _written(self) -> dict[str, str]:
+        return dict(zip(_as_text(self.choices.values), self.choices.texts, strict=True))
 
 
 def _as_text(values: pl.Series) -> pl.Series:

@@ -1,4 +1,4 @@
-"""What every rule knows: its YAML keys, its sentence, and what to ask Great Expectations."""
+"""What every rule knows: its YAML keys, its sentence, what to ask Great Expectations, and how it has changed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 import polars as pl
 
 from airflow_contracts.document import Fields, Key, Node
+from airflow_contracts.rules.shift import UNCLASSIFIED, WEAKENED, Shift
 from airflow_contracts.values.column import SCALARS, Column, TypeName
 from airflow_contracts.wording import counted, suggestion
 
@@ -88,6 +89,7 @@ class Declared:
 class Rule(ABC):
     keys: ClassVar[tuple[Key, ...]] = ()
     kind: ClassVar[Literal["schema", "business"]] = "business"
+    when_dropped: ClassVar[Shift] = WEAKENED
 
     @property
     @abstractmethod
@@ -109,6 +111,15 @@ class Rule(ABC):
 
     @abstractmethod
     def stock(self) -> Stock: ...
+
+    def shift_from(self, old: Self) -> Shift:
+        """Asked only where the two differ."""
+        return UNCLASSIFIED
+
+    def difference_from(self, old: Self) -> str:
+        if old.sentence == self.sentence:
+            return f"The terms of {self.id} changed."
+        return f"The promise was that {old.sentence}, and is now that {self.sentence}."
 
 
 class RowRule(Rule):

@@ -1,6 +1,8 @@
 """Bounds on a value, and on the length of a text or an array."""
 
+import math
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -10,6 +12,12 @@ import polars as pl
 from airflow_contracts.document import COUNT, VALUE, Fields, Key, Node
 from airflow_contracts.rules.base import ColumnRule, Question, Stock, ValueRule, Values
 from airflow_contracts.rules.exact import FLOAT_EXACT, ranked, stock_values
+from airflow_contracts.rules.shift import (
+    WIDENED,
+    Shift,
+    counts_moved,
+    moved,
+)
 from airflow_contracts.values.column import NUMERIC, TEMPORAL, Column, TypeName
 from airflow_contracts.values.literals import literals
 from airflow_contracts.wording import counted
@@ -35,6 +43,7 @@ class Range(ColumnRule, ValueRule):
     lower: Bound | None
     upper: Bound | None
     suffix = "range"
+    when_dropped = WIDENED
     types = NUMERIC + TEMPORAL
     keys = (
         Key("min", VALUE, "The lowest value allowed."),
@@ -89,6 +98,16 @@ class Range(ColumnRule, ValueRule):
         limits, caveat = stock_values(pl.concat(bound.value for bound in self._bounds.values()))
         return Stock(self.on_source(BETWEEN, **self._arguments(limits)), caveat)
 
+    def shift_from(self, old: Self) -> Shift:
+        return moved(old._reach(old.lower, -1), self._reach(self.lower, -1)) | moved(
+            old._reach(old.upper, 1), self._reach(self.upper, 1)
+        )
+
+    def _reach(self, bound: Bound | None, sign: int) -> tuple[Fraction | float, bool]:
+        """How far values may go to one side."""
+        digits = self.column.scale + (3 if self.column.unit == "ns" else 0)
+        return (sign * Fraction(bound.stored) / 10**digits, not bound.strict) if bound else (math.inf, True)
+
     @property
     def _bounds(self) -> dict[str, Bound]:
         return {side: bound for side, bound in (("min", self.lower), ("max", self.upper)) if bound}
@@ -115,6 +134,7 @@ class Length(ColumnRule, ValueRule):
     shortest: int | None
     longest: int | None
     suffix = "length"
+    when_dropped = WIDENED
     types: ClassVar[tuple[TypeName, ...]] = ("string",)
     unit: ClassVar[str] = "character"
     keys: ClassVar[tuple[Key, ...]] = (
@@ -156,6 +176,9 @@ class Length(ColumnRule, ValueRule):
     def stock(self) -> Stock:
         lengths = "expect_column_value_lengths_to_be_between"
         return Stock(self.on_source(lengths, min_value=self.shortest, max_value=self.longest))
+
+    def shift_from(self, old: Self) -> Shift:
+        return counts_moved((old.shortest, old.longest), (self.shortest, self.longest))
 
     def _lengths(self, values: pl.Series) -> pl.Series:
         return values.str.len_chars()

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 from airflow_contracts.document import TEXT, Fields, Key, Node, map_of
 from airflow_contracts.rules.base import ContractRule, Declared, Question, Rule, Stock, ValueRule, Values
+from airflow_contracts.rules.shift import REWORDED, UNCLASSIFIED, Shift
 from airflow_contracts.values.column import Column, folded
 
 
@@ -56,6 +58,11 @@ class Check(ContractRule, ValueRule):
         return Question.whether(
             sql.holds(self.sql, {column: values[column.name] for column in self.reads}, self.timezone)
         )
+
+    def shift_from(self, old: Self) -> Shift:
+        from airflow_contracts.rules import sql  # noqa: PLC0415 - the parser is slow to import
+
+        return REWORDED if sql.same_meaning(old.sql, self.sql) else UNCLASSIFIED
 
     def stock(self) -> Stock:
         return Stock(None, "GX has no SQL conditions for DataFrames")

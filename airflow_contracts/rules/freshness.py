@@ -1,14 +1,15 @@
 """How old a batch's newest time may be. The gate, the sensor and the watchdog all judge by this."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 from zoneinfo import ZoneInfo
 
 from airflow_contracts.clock import DURATION_FORMS, LONGEST, parse_duration
 from airflow_contracts.document import TEXT, Fields, Key, Node, list_of, object_of
 from airflow_contracts.rules.base import ContractRule, Declared, Rule, Stock
+from airflow_contracts.rules.shift import REWORDED, UNCLASSIFIED, WEAKENED, Shift, moved
 from airflow_contracts.values.column import TEMPORAL, Column
 from airflow_contracts.values.literals import literals
 from airflow_contracts.values.times import start_of
@@ -43,7 +44,8 @@ class Freshness(ContractRule):
     column: Column | None
     max_age: timedelta
     timezone: str
-    warn_after: timedelta | None = None
+    warn_after: timedelta | None = field(default=None, compare=False)
+    """Contracts are compared by its own rule, Lateness."""
     skip_days: frozenset[int] = frozenset()
     holidays: frozenset[date] = frozenset()
     id: ClassVar[str] = "freshness"
@@ -61,7 +63,7 @@ class Freshness(ContractRule):
             yield _in_hours(node, declared)
         elif "freshness" in fields:
             rule = _promise(fields["freshness"].fields(_KEYS), declared)
-            yield from (rule, Lateness(rule)) if rule.warn_after else (rule,)
+            yield from (rule, Lateness(rule, rule.warn_after)) if rule.warn_after else (rule,)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -82,6 +84,12 @@ class Freshness(ContractRule):
 
     def stock(self) -> Stock:
         return Stock(None, "it depends on the time of the run")
+
+    def shift_from(self, old: Self) -> Shift:
+        if (old.column and old.column.name) != (self.column and self.column.name):
+            return UNCLASSIFIED
+        days_off = moved(old.skip_days | old.holidays, self.skip_days | self.holidays, WEAKENED)
+        return moved(old.max_age, self.max_age, WEAKENED) | days_off
 
     def age(self, since: datetime, until: datetime) -> timedelta:
         """The time that passed, less skipped days. All is in UTC, where a day may have 23 or 25 hours."""
@@ -119,8 +127,10 @@ class Freshness(ContractRule):
 
 @dataclass(frozen=True)
 class Lateness(Rule):
-    promise: Freshness
+    promise: Freshness = field(compare=False)
+    after: timedelta
     id: ClassVar[str] = "freshness.warn_after"
+    when_dropped = REWORDED
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -128,10 +138,13 @@ class Lateness(Rule):
 
     @property
     def sentence(self) -> str:
-        return f"the {self.promise.subject} is usually at most {duration(self.promise.warn_after or timedelta())} old"
+        return f"the {self.promise.subject} is usually at most {duration(self.after)} old"
 
     def stock(self) -> Stock:
         return self.promise.stock()
+
+    def shift_from(self, old: Self) -> Shift:
+        return REWORDED
 
 
 def _promise(fields: Fields, declared: Declared) -> Freshness:

@@ -17,6 +17,7 @@ from airflow_contracts.rules.base import (
     Rule,
     Stock,
 )
+from airflow_contracts.rules.shift import REWORDED, UNCLASSIFIED, Shift
 from airflow_contracts.values.column import Column
 from airflow_contracts.wording import counted
 
@@ -93,6 +94,9 @@ class PrimaryKey(ContractRule, KeyRule):
     @property
     def reason(self) -> str:
         return f"The key ({self._names}) is repeated from an earlier row, or incomplete"
+
+    def shift_from(self, old: Self) -> Shift:
+        return REWORDED if {part.name for part in old.parts} == {part.name for part in self.parts} else UNCLASSIFIED
 
     def summary(self, count: int) -> str:
         return f"{counted(count, 'row has', 'rows have')} a repeated or incomplete key ({self._names})"

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import polars as pl
 
 from airflow_contracts.document import COUNT, Fields, Key, Node, object_of
 from airflow_contracts.rules.base import ContractRule, Declared, Expectation, Question, Rule, Stock
+from airflow_contracts.rules.shift import WIDENED, Shift, counts_moved
 from airflow_contracts.wording import counted
 
 _KEYS = (
@@ -21,6 +22,7 @@ class RowCount(ContractRule):
     fewest: int = 1
     most: int | None = None
     id: ClassVar[str] = "row_count"
+    when_dropped = WIDENED
     keys = (Key("row_count", object_of(_KEYS), "Bounds on the number of records in a batch."),)
 
     @classmethod
@@ -51,6 +53,9 @@ class RowCount(ContractRule):
 
     def summary(self, total: int) -> str:
         return f"The batch has {counted(total, 'record')}; the promise is {self._span}"
+
+    def shift_from(self, old: Self) -> Shift:
+        return counts_moved((old.fewest, old.most), (self.fewest, self.most))
 
     def stock(self) -> Stock:
         bounds = {"min_value": self.fewest, "max_value": self.most}

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
+from airflow_contracts.changes.change import Change
+from airflow_contracts.changes.diff import compare
 from airflow_contracts.contract import Contract
 from airflow_contracts.report import Report, RuleResult
 
@@ -48,9 +50,11 @@ def rule_records(runs: Sequence[Run]) -> list[RuleRecord]:
     return sorted(records, key=lambda record: record.failing_since is None)
 
 
-def contract_changes(runs: Sequence[Run]) -> list[tuple[Run, Run]]:
+def contract_changes(runs: Sequence[Run]) -> list[tuple[Run, Run, Sequence[Change]]]:
     """The runs before and after each change, the latest first."""
-    return [(before, after) for before, after in pairwise(runs) if before.contract != after.contract][::-1]
+    enforced = [run for run in runs if run.report.mode == "enforce"] or runs
+    changed = [(old, new) for old, new in pairwise(enforced) if old.contract != new.contract]
+    return [(old, new, compare(old.contract, new.contract).changes) for old, new in reversed(changed)]
 
 
 def axis_top(values: Sequence[float | None], least: float) -> float:

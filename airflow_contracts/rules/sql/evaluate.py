@@ -67,6 +67,11 @@ def column_names(sql: str) -> list[str]:
     return [_name(column) for column in _parsed(sql).find_all(exp.Column, bfs=False)]
 
 
+def same_meaning(one: str, other: str) -> bool:
+    """Whether they differ only in spacing, or in the case of keywords."""
+    return bool(_parsed(one).sql() == _parsed(other).sql())
+
+
 def holds(sql: str, columns: Mapping[Column, pl.Series], timezone: str) -> pl.Series:
     """True, false or null for each row. A row in which the condition cannot be worked out is false."""
     result = _Evaluator(columns, timezone).value(_parsed(sql))

@@ -1,0 +1,1 @@
+"""A contract over time: what a change of it means, and what it still lacks."""

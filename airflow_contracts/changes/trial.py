@@ -1,0 +1,63 @@
+"""Tries a change on a real batch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from heapq import merge
+from itertools import groupby
+from tempfile import TemporaryDirectory
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.gate import check
+from airflow_contracts.locations import Locator, without_secrets
+from airflow_contracts.report import Report
+from airflow_contracts.source import File
+from airflow_contracts.store.quarantine import entry_of
+from airflow_contracts.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class Trial:
+    source: str
+    rows: int
+    newly_rejected: int
+    rules: list[str]
+    """The blocking rules that fail more than they did, or that changed and fail the batch."""
+
+    @property
+    def is_met(self) -> bool:
+        return bool(self.rows) and not self.newly_rejected and not self.rules
+
+    def __str__(self) -> str:
+        by = f" Broken: {listed(self.rules)}." if self.rules else ""
+        if not self.rows:
+            return f"{self.source}: no row could be judged under both versions.{by}"
+        return f"{self.source}: {self.newly_rejected:,} of {counted(self.rows, 'row')} would be newly rejected.{by}"
+
+
+def try_change(
+    old: Contract, new: Contract, changed: set[str], source: File, as_of: datetime | str | None, locate: Locator
+) -> Trial:
+    with TemporaryDirectory() as store:
+        before, after = (check(c, source, store=store, as_of=as_of, mode="observe", locate=locate) for c in (old, new))
+        # Both files are in source order, so no set of rows need be held.
+        both = merge(((row, "old") for row in _rejected(before)), ((row, "new") for row in _rejected(after)))
+        newly = sum([side for _, side in sides] == ["new"] for _, sides in groupby(both, key=lambda pair: pair[0]))
+    counts = {rule.id: rule.count for rule in before.failures if rule.blocks}
+    rules = [
+        rule.id
+        for rule in after.failures
+        if rule.blocks and (newly if rule.samples else True)
+        if rule.count > counts.get(rule.id, 0) or (rule.id in changed and not rule.samples)
+    ]
+    if after.rows and "tolerance" in changed and not new.tolerance.allows(after.rows.quarantined, after.rows.total):
+        rules.append("tolerance")
+    if before.rows and not after.rows:
+        newly = before.rows.total - before.rows.quarantined
+    return Trial(without_secrets(str(source.path)), before.rows.total if before.rows else 0, newly, rules)
+
+
+def _rejected(report: Report) -> Iterator[int]:
+    if report.quarantine:
+        with open(report.quarantine, "rb") as lines:
+            yield from (entry_of(line).row for line in lines)

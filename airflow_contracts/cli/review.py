@@ -1,0 +1,40 @@
+"""``review``: what a set of contracts still lacks."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from airflow_contracts.cli import context as shared
+from airflow_contracts.wording import counted, printable
+
+
+class FailOn(StrEnum):
+    CRITICAL = "critical"
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+def review(
+    context: typer.Context,
+    paths: shared.PathArguments = None,
+    fail_on: Annotated[FailOn, typer.Option(case_sensitive=False, help="Exit 1 from this rank up.")] = FailOn.CRITICAL,
+    as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Judge sunsets as of this time, not now.")] = None,
+    as_json: shared.JsonOption = False,
+) -> None:
+    """Audit contracts for missing owners, promises and keys. By default, those in the contracts folder."""
+    from airflow_contracts.changes.review import Rank, review_files
+    from airflow_contracts.clock import judging_time
+
+    by_file = review_files(shared.surroundings(context).files(paths or []), judging_time(as_of, "UTC"))
+    found = sorted(((file, one) for file, all_ in by_file.items() for one in all_), key=lambda pair: -pair[1].rank)
+    if as_json:
+        findings = [{"file": str(file), **asdict(one), "rank": str(one.rank)} for file, one in found]
+        shared.print_json({"contracts": len(by_file), "findings": findings})
+    else:
+        for file, one in found:
+            typer.echo("\n".join(map(printable, (f"{one.rank}: {file}", f"  {one.evidence}", f"  Fix: {one.fix}", ""))))
+        typer.echo(f"{counted(len(by_file), 'contract')}, {counted(len(found), 'finding')}.")
+    raise typer.Exit(shared.FAILED if any(one.rank >= Rank[fail_on.name] for _, one in found) else 0)
