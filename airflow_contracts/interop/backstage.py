@@ -1,5 +1,40 @@
-from typing import Any
+"""A contract as a Backstage API entity, whose definition is the AsyncAPI export."""
+
+import re
+from textwrap import indent
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.document.write import as_yaml
+from airflow_contracts.interop import asyncapi
+from airflow_contracts.interop.draft import Exported
+from airflow_contracts.interop.jsonschema.exporter import given
+
+_NAME_CHARACTERS = 63
 
 
-def export(contract: Any) -> Any:
-    raise NotImplementedError
+def export(contract: Contract) -> Exported:
+    definition = asyncapi.export(contract, carried_elsewhere=("runbook", "deprecated"))
+    name, owner = _entity_name(contract.name), _entity_name(contract.owner)
+    metadata = {
+        "name": name,
+        "title": contract.name,
+        "description": contract.description,
+        "tags": ["data-contract", *(["pii"] if contract.has_pii else [])],
+        "links": [{"url": contract.runbook, "title": "Runbook"}] if contract.runbook else None,
+    }
+    spec = {"type": "asyncapi", "lifecycle": "deprecated" if contract.deprecated else "production", "owner": owner}
+    entity = as_yaml({"apiVersion": "backstage.io/v1alpha1", "kind": "API", "metadata": given(metadata), "spec": spec})
+    lost = [
+        f'Approximated: "{ours}" becomes "{theirs}" (Backstage limits the characters of a name)'
+        for ours, theirs in ((contract.name, name), (contract.owner, owner))
+        if ours != theirs
+    ]
+    if contract.deprecated:
+        lost.append("Approximated: deprecated (a lifecycle has no sunset or note)")
+    # As a block, the definition stays readable in a review.
+    return Exported(f"{entity}  definition: |\n{indent(definition.text, '    ')}", definition.lost + lost)
+
+
+def _entity_name(name: str) -> str:
+    joined = re.sub(r"[^A-Za-z0-9]{2,}|[^A-Za-z0-9._-]", "-", name).strip("._-")
+    return joined[:_NAME_CHARACTERS].rstrip("._-") or "unnamed"

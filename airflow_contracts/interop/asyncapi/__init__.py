@@ -1,13 +1,6 @@
-from typing import Any
+"""AsyncAPI 3 messages, both ways."""
 
+from airflow_contracts.interop.asyncapi.exporter import export
+from airflow_contracts.interop.asyncapi.importer import objects, recognises
 
-def recognises(document: Any) -> bool:
-    return False
-
-
-def objects(document: Any, file: Any) -> Any:
-    raise NotImplementedError
-
-
-def export(contract: Any) -> Any:
-    raise NotImplementedError
+__all__ = ["export", "objects", "recognises"]

@@ -1,13 +1,6 @@
-from typing import Any
+"""JSON Schema: draft 4 to 2020-12 in, and draft-07 out."""
 
+from airflow_contracts.interop.jsonschema.exporter import export
+from airflow_contracts.interop.jsonschema.importer import objects, recognises
 
-def recognises(document: Any) -> bool:
-    return False
-
-
-def objects(document: Any, file: Any) -> Any:
-    raise NotImplementedError
-
-
-def export(contract: Any) -> Any:
-    raise NotImplementedError
+__all__ = ["export", "objects", "recognises"]

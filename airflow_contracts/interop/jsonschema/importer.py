@@ -1,0 +1,111 @@
+"""A JSON Schema of one record, or of an array of records, as a contract."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import semver
+
+from airflow_contracts.interop.draft import Draft, refusal
+from airflow_contracts.interop.jsonschema.clauses import Clauses, Gatherer, Reached
+from airflow_contracts.interop.jsonschema.columns import Columns, Position, item_schemas
+from airflow_contracts.interop.jsonschema.keywords import asserts
+from airflow_contracts.interop.jsonschema.personal import marked, reachable
+from airflow_contracts.interop.jsonschema.places import Place
+from airflow_contracts.interop.jsonschema.values import counts
+
+_LIMITS = "Unlike JSON Schema, a contract matches names in any letter case, and holds numbers in 64 bits."
+
+
+def recognises(document: Mapping[str, Any]) -> bool:
+    if "$schema" in document:
+        return "json-schema.org" in str(document["$schema"])
+    return document.get("type") in ("object", "array") or bool(document.keys() & {"properties", "allOf", "$defs"})
+
+
+def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[], Draft]]:
+    root = Place.root(document, file)
+    if re.search(r"draft-0[0-3]", str(document.get("$schema"))):
+        root["$schema"].refuse("drafts before 4 are not read. Convert the schema to a later draft.")
+    if not any(asserts(*entry) for entry in document.items()):
+        schemas = root["definitions"].entries() | root["$defs"].entries()
+    else:
+        schemas = {_as_name(root["title"].text or "") or file.stem.removesuffix(".schema"): root}
+    return {name: partial(_draft, name, schema) for name, schema in schemas.items()}
+
+
+def _as_name(title: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", title).strip("_")
+
+
+def _draft(name: str, schema: Place) -> Draft:
+    draft = record_draft(schema, dialect=str(schema.top.value_of("$schema")))
+    identify(draft, name, schema.top["x-version"].text, schema.top["x-owner"].text)
+    return draft
+
+
+def identify(draft: Draft, name: str, version: str | None, owner: str | None) -> None:
+    draft.document |= {"name": name, "owner": owner}
+    try:
+        parsed = version and semver.Version.parse(version.removeprefix("v"), optional_minor_and_patch=True)
+        draft.document["version"] = parsed and str(parsed)
+    except ValueError:
+        draft.notes.append(f'Its version, "{version}", is not one such as 1.2.0, so the contract starts at 1.0.0.')
+
+
+def record_draft(schema: Place, dialect: str, pii: str | None = None) -> Draft:
+    """All of a contract but its name, version and owner."""
+    reader = Columns(Gatherer(dialect))
+    clauses = reader.gatherer.gather([Reached(schema)])
+    description, pii = clauses.annotation("description"), pii or marked(clauses.schemas)
+    if clauses.types() - {"null"} == {"array"}:
+        clauses = _records_of(clauses, reader)
+    if "object" not in (types := clauses.types()):
+        schema.refuse(f"a record here is {' or '.join(sorted(types)) or 'nothing'}. A contract needs an object.")
+    clauses.narrow({"object"})
+    clauses.drop(clauses.of("type") if types == {"object"} else [])
+    columns = reader.members(clauses, Position())
+    if not columns:
+        _refuse_shapeless(schema, clauses)
+    _mark_personal(columns, clauses, pii or marked(clauses.schemas))
+    reader.list_rest(clauses, "")
+    reader.conclude()
+    reader.draft.document |= {"description": description or clauses.annotation("description"), "columns": columns}
+    reader.draft.notes.append(_LIMITS)
+    return reader.draft
+
+
+def _records_of(batch: Clauses, reader: Columns) -> Clauses:
+    batch.narrow({"array"})
+    batch.take("type")
+    bounds: dict[str, Any] = {"min": 0}
+    for sources, keys in counts(batch, {}):
+        tighter = bounds | {key.removesuffix("_items"): count for key, count in keys.items()}
+        if batch.settle(sources, refusal({"value": {"type": "any"}}, row_count=tighter)):
+            bounds = tighter
+    reader.draft.document["row_count"] = bounds
+    records = reader.gatherer.gather(item_schemas(batch))
+    reader.list_rest(batch, "batch")
+    return records
+
+
+def _mark_personal(columns: dict[str, Any], clauses: Clauses, whole: str | None) -> None:
+    """A property may be marked only in a clause that is not enforced, such as one alternative of a oneOf."""
+    elsewhere = [inner["properties"] for inner in reachable(clauses.unopened)]
+    for name, column in columns.items():
+        if mark := whole or marked(reachable([place[name] for place in elsewhere if place.value_of(name)])):
+            column.setdefault("pii", mark)
+
+
+def _refuse_shapeless(schema: Place, clauses: Clauses) -> None:
+    for clause in clauses.left:
+        if clause.keyword == "$ref" and clause.schema.target() is None:
+            clause.schema.refuse_remote()
+        if clause.keyword in ("oneOf", "anyOf"):
+            clause.schema.refuse(
+                f"its properties are all within the alternatives of {clause.keyword}, and a contract describes one "
+                'shape. Import each alternative on its own, or put what they share under "properties".'
+            )
+    schema.refuse('it names no properties that can be columns. Add them under "properties".')

@@ -1,0 +1,88 @@
+import pytest
+
+from airflow_contracts import ContractError, load_contract
+from airflow_contracts.loading import contracts_in, import_contract
+from tests.kit import checked, write
+
+SHOP = """
+asyncapi: 3.0.0
+info: {title: Shop, version: 2.1, contact: {name: checkout}}
+channels:
+  orders:
+    messages:
+      alias: {$ref: '#/components/messages/placed'}
+      paid: {$ref: '../common/messages.yaml#/paid'}
+  refunds:
+    messages:
+      paid: {x-pii: true, payload: {properties: {iban: {type: string}}}}
+      avro: {payload: {schemaFormat: application/vnd.apache.avro;version=1.9.0, schema: {type: record}}}
+      remote: {$ref: 'https://x.invalid/messages.yaml#/a'}
+      circle: {$ref: '#/channels/refunds/messages/circle'}
+      bare: {summary: Nothing.}
+      odd: {traits: 5, payload: {}}
+components:
+  messages:
+    placed:
+      traits:
+        - {description: Overridden.}
+        - {description: An order was placed., headers: {required: [trace]}}
+      payload:
+        type: object
+        required: [buyer]
+        properties:
+          buyer: {type: object, properties: {mail: {type: string, x-pii: sensitive}}}
+          lines: {type: array, items: {type: object, properties: {count: {type: integer, minimum: 1}}}}
+"""
+COMMON = """
+paid: {payload: {schemaFormat: application/schema+yaml;version=draft-07, schema: {$ref: '#/payment'}}}
+payment: {type: object, properties: {state: {enum: [on, off]}}}
+"""
+
+
+@pytest.fixture
+def shop(tmp_path):
+    write(tmp_path / "common/messages.yaml", COMMON)
+    return write(tmp_path / "shop/asyncapi.yaml", SHOP)
+
+
+def test_each_message_is_offered_once(shop):
+    names = [str(path).partition("#")[2] for path in contracts_in(shop)]
+    assert names == ["placed", "paid", "refunds.paid", "avro", "remote", "circle", "bare", "odd"]
+
+
+def test_a_message_is_a_contract_on_its_payload(shop):
+    contract = load_contract(f"{shop}#placed")
+    assert (contract.name, contract.version, contract.owner) == ("placed", "2.1.0", "checkout")
+    assert (contract.description, contract.personal) == ("An order was placed.", {"buyer.mail"})
+    result = checked(contract, '{"buyer": {}}\n{"buyer": {}, "lines": [{"count": 0}]}\n{}', "in.jsonl")
+    assert result.bad == {2: ["lines.count.range"], 3: ["buyer.required"]}
+    assert result.rule("not_enforced.headers").status == "not_run"
+
+
+def test_a_message_in_another_file(shop):
+    result = checked(load_contract(f"{shop}#paid"), '{"state": "on"}\n{"state": "true"}', "in.jsonl")
+    assert result.bad == {2: ["state.allowed"]}
+
+
+def test_a_mark_on_the_message_covers_every_column(shop):
+    assert load_contract(f"{shop}#refunds.paid").personal == {"iban"}
+
+
+def test_a_version_of_another_kind_is_noted(shop):
+    result = import_contract(write(shop, SHOP.replace("2.1", "spring")), "paid", None)
+    assert result.contract.version == "1.0.0"
+    assert '"spring"' in " ".join(result.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [("avro", "avro"), ("remote", "never fetched"), ("circle", "circle"), ("bare", "payload"), ("odd", "not a list")],
+)
+def test_a_message_that_cannot_be_read_says_why(shop, name, said):
+    with pytest.raises(ContractError, match=f"asyncapi.yaml: at #/channels/refunds/messages/{name}.*: .*{said}"):
+        load_contract(f"{shop}#{name}")
+
+
+def test_version_2_is_refused(shop):
+    with pytest.raises(ContractError, match="asyncapi convert"):
+        load_contract(write(shop, SHOP.replace("3.0.0", "2.6.0")))
