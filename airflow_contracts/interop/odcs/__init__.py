@@ -1,13 +1,6 @@
-from typing import Any
+"""The Open Data Contract Standard, 3.0 to 3.2, both ways."""
 
+from airflow_contracts.interop.odcs.exporter import export
+from airflow_contracts.interop.odcs.importer import objects, recognises
 
-def recognises(document: Any) -> bool:
-    return False
-
-
-def objects(document: Any, file: Any) -> Any:
-    raise NotImplementedError
-
-
-def export(contract: Any) -> Any:
-    raise NotImplementedError
+__all__ = ["export", "objects", "recognises"]

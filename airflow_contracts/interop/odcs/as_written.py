@@ -1,0 +1,71 @@
+"""A contract's keys in English, with each value's text untouched, since two spellings make two contracts."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.columns import COLUMN_KEYS
+from airflow_contracts.contract.loader import CONTRACT_KEYS
+from airflow_contracts.contract.writer import Document
+from airflow_contracts.document import Key, Node, parse_document
+from airflow_contracts.document.plain import Number
+from airflow_contracts.interop.odcs.service_levels import latency
+from airflow_contracts.rules.keys import PrimaryKey
+from airflow_contracts.rules.row_count import RowCount
+
+PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+"""One that every parser reads alike."""
+
+
+def as_written(contract: Contract) -> Document:
+    """Where the spelling does not count, a value is put as an import would give it. It has no ``warn``."""
+    document = _in_english(_plain(parse_document(contract.text, contract.file, "the contract")), CONTRACT_KEYS)
+    (rows,) = contract.rules_of(RowCount)
+    document |= {
+        "name": contract.name,
+        "version": contract.version,
+        "owner": contract.owner,
+        "columns": _members(document["columns"]),
+        "row_count": {"min": Number(rows.fewest)} | ({} if rows.most is None else {"max": Number(rows.most)}),
+    }
+    for key in contract.rules_of(PrimaryKey):
+        document["primary_key"] = [part.name for part in key.parts]
+    if freshness := contract.freshness:
+        amount, unit = latency(freshness.max_age)
+        column = {"column": freshness.column.name} if freshness.column else {}
+        document["freshness"] = document.get("freshness", {}) | column | {"max_age": f"{amount}{unit[0]}"}
+    return {key: value for key, value in document.items() if key not in ("warn", "sla_freshness_jam")}
+
+
+def _members(columns: dict[str, Any]) -> dict[str, Any]:
+    return {name.strip(): _column(column) for name, column in columns.items()}
+
+
+def _column(given: dict[str, Any]) -> dict[str, Any]:
+    column = _in_english(given, COLUMN_KEYS)
+    if "columns" in column:
+        column["columns"] = _members(column["columns"])
+    if "items" in column:
+        column["items"] = _column(column["items"])
+    return {
+        key: value for key, value in column.items() if value is not False or key not in ("required", "unique", "pii")
+    }
+
+
+def _in_english(mapping: dict[str, Any], keys: Sequence[Key]) -> dict[str, Any]:
+    english = {key.indonesian: key.name for key in keys}
+    return {english.get(name, name): value for name, value in mapping.items()}
+
+
+def _plain(node: Node) -> Any:
+    if node.is_mapping:
+        return {key: _plain(value) for key, value in node.entries().items()}
+    if isinstance(node.raw, yaml.SequenceNode):
+        return [_plain(item) for item in node.items()]
+    text = str(node.raw.value)
+    if getattr(node.raw, "style", None):
+        return text
+    return {"true": True, "false": False}.get(text, Number(text) if PLAIN_NUMBER.fullmatch(text) else text)

@@ -1,0 +1,70 @@
+"""What rides in ``customProperties``: each key that the standard's own fields do not give back as it was.
+
+Beside a key goes what those fields did give when it was exported. It applies only while they still give that, so an
+edit to one of them wins.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from airflow_contracts.interop.odcs.element import Element
+
+TAG = "airflow-contracts"
+"""On a quality rule that was a check, an expectation or a clause that is not enforced."""
+SECTIONS = ("checks", "expectations", "not_enforced")
+_KEYS, _INSTEAD_OF = "airflowContracts", "airflowContractsInsteadOf"
+_PARTS = ("columns", "items")
+
+
+def is_ours(rule: Element) -> bool:
+    return TAG in rule.values("tags")
+
+
+def difference(ours: Mapping[str, Any], read: Mapping[str, Any]) -> dict[str, Any]:
+    """None stands for a key that we do not have."""
+    changed: dict[str, Any] = {}
+    for key in {**ours, **read}:
+        own, theirs = ours.get(key), read.get(key)
+        if key in SECTIONS:
+            # The whole section, since its order counts.
+            own, theirs = own or {}, theirs or {}
+            if list(own.items()) != list(theirs.items()):
+                changed[key] = own | {name: None for name in theirs if name not in own}
+        elif key == "freshness" and own and theirs and own != theirs:
+            changed[key] = difference(own, theirs)
+        elif key not in _PARTS and own != theirs:
+            changed[key] = own
+    return changed
+
+
+def custom_properties(changed: Mapping[str, Any], read: Mapping[str, Any]) -> dict[str, Any]:
+    instead_of = {key: read[key] for key in changed if read.get(key) not in (None, {})}
+    given = [
+        {"property": name, "value": value} for name, value in ((_KEYS, changed), (_INSTEAD_OF, instead_of)) if value
+    ]
+    return {"customProperties": given} if given else {}
+
+
+def restored(read: Mapping[str, Any], element: Element) -> dict[str, Any]:
+    """The carried keys that still apply, each with its whole value."""
+    carried, instead_of = _custom(element, _KEYS), _custom(element, _INSTEAD_OF)
+    keys = _still_applying(read, carried, instead_of)
+    for key in (*SECTIONS, "freshness"):
+        if key in carried and (key in SECTIONS or (key in read and key in instead_of)):
+            entries, own = read.get(key) or {}, carried.child(key)
+            merged = dict.fromkeys(own.data) | entries | _still_applying(entries, own, instead_of.child(key))
+            keys[key] = {name: entry for name, entry in merged.items() if entry is not None}
+    withdrawn = () if element.flag("deprecated") else ("deprecated",)
+    return {key: value for key, value in keys.items() if key not in (*_PARTS, *withdrawn)}
+
+
+def _still_applying(read: Mapping[str, Any], carried: Element, instead_of: Element) -> dict[str, Any]:
+    return {key: value for key, value in carried.data.items() if read.get(key) == instead_of.data.get(key)}
+
+
+def _custom(element: Element, name: str) -> Element:
+    # Other tools' custom properties are not our concern, whatever their shape.
+    given = element.data.get("customProperties")
+    if not isinstance(given, list) or not any(isinstance(one, dict) and one.get("property") == name for one in given):
+        return Element({}, element.file)
+    return next(one for one in element.children("customProperties") if one.data.get("property") == name).child("value")

@@ -1,0 +1,92 @@
+"""Row counts, checks and expectations as quality rules, where the standard has one that says the same."""
+
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.document.plain import Number
+from airflow_contracts.interop.odcs.carried import TAG
+from airflow_contracts.interop.odcs.export_properties import standard_values
+from airflow_contracts.interop.odcs.quality import CHECK_QUERY
+from airflow_contracts.interop.odcs.thresholds import written
+from airflow_contracts.rules.base import Rule
+from airflow_contracts.rules.check import Check
+from airflow_contracts.rules.expectation import NamedExpectation
+from airflow_contracts.rules.required import Required
+from airflow_contracts.rules.row_count import RowCount
+from airflow_contracts.rules.unenforced import Unenforced
+
+_NONE = {"mustBe": Number(0)}
+
+
+def quality_rules(contract: Contract) -> Iterator[tuple[str | None, dict[str, Any]]]:
+    """Each with the path of its property, or None for the object."""
+    for rule in contract.rules:
+        if fields := standard_rule(contract, rule):
+            if isinstance(rule, Check | NamedExpectation | Unenforced):
+                fields = {"name": rule.name, **fields, "tags": [TAG]}
+            on_property = isinstance(rule, NamedExpectation) and len(rule.reads) == 1
+            severity = {"severity": "warning"} if rule.id in contract.warn else {}
+            yield rule.columns[0].name if on_property else None, fields | severity
+
+
+def standard_rule(contract: Contract, rule: Rule) -> dict[str, Any] | None:
+    match rule:
+        case RowCount():
+            return _row_count(rule.fewest, rule.most)
+        case Check():
+            end_of_comment = "\n" * ("--" in rule.sql)
+            return {"type": "sql", "query": f"{CHECK_QUERY}{rule.sql}{end_of_comment})", **_NONE}
+        case Unenforced():
+            return {"type": "text", "description": rule.clause}
+        case NamedExpectation():
+            return _expectation(contract, rule)
+    return None
+
+
+def _expectation(contract: Contract, rule: NamedExpectation) -> dict[str, Any] | None:
+    given = rule.arguments
+    limit = _percent({"min_value": given["mostly"]}) if "mostly" in given else _NONE
+    # Our share leaves out nulls and the standard's does not, so they agree only where there are none.
+    filled = {one.column.name for one in contract.rules_of(Required) if not contract.only_warns(one)}
+    same_share = "mostly" not in given or rule.reads[0].name in filled & contract.columns.keys()
+    match rule.type.removeprefix("expect_"):
+        case "column_values_to_not_be_null":
+            return {"metric": "nullValues", **limit}
+        case "column_proportion_of_non_null_values_to_be_between" if share := _percent(given):
+            return {"metric": "nullValues", **share}
+        case "column_values_to_be_in_set" if same_share:
+            values = standard_values(rule.reads[0], given["value_set"].texts, given["value_set"].values)
+            return {"metric": "invalidValues", "arguments": {"validValues": values}, **limit}
+        case "column_values_to_match_regex" if same_share:
+            return {"metric": "invalidValues", "arguments": {"pattern": given["regex"]}, **limit}
+        case "column_values_to_be_unique" if given["mostly"] == 1:
+            return {"metric": "duplicateValues", **_NONE}
+        case "compound_columns_to_be_unique" if dict(given) == {"mostly": 1, "ignore_row_if": "any_value_is_missing"}:
+            return {"metric": "duplicateValues", "arguments": {"properties": [one.name for one in rule.reads]}, **_NONE}
+        case "table_row_count_to_equal":
+            return _row_count(given["value"], given["value"])
+        case "table_row_count_to_be_between" if not (given.get("strict_min") or given.get("strict_max")):
+            return _row_count(given.get("min_value", 0), given.get("max_value"))
+    return None
+
+
+def _row_count(fewest: int, most: int | None) -> dict[str, Any]:
+    limit = {"mustBeGreaterOrEqualTo": Number(fewest)} if most is None else _between(Decimal(fewest), Decimal(most))
+    return {"metric": "rowCount", **limit}
+
+
+def _between(low: Decimal, high: Decimal) -> dict[str, Any]:
+    return {"mustBe": written(low)} if low == high else {"mustBeBetween": [written(low), written(high)]}
+
+
+def _percent(good: Mapping[str, Any]) -> dict[str, Any]:
+    """Bounds on the share of good rows, as a threshold on the others. Empty where no one operator says it."""
+    bad = {side: (1 - Decimal(repr(good[f"{side}_value"]))) * 100 for side in ("min", "max") if f"{side}_value" in good}
+    strict = any(good.get(f"strict_{side}") for side in bad)
+    if len(bad) == 2:
+        return {} if strict else _between(bad["max"], bad["min"]) | {"unit": "percent"}
+    ((side, limit),) = bad.items()
+    operator = f"mustBe{'Less' if side == 'min' else 'Greater'}{'Than' if strict else 'OrEqualTo'}"
+    return {operator: written(limit), "unit": "percent"}

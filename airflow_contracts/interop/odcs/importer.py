@@ -1,0 +1,125 @@
+"""From each schema object of an ODCS file to a draft."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from airflow_contracts.interop.draft import Draft
+from airflow_contracts.interop.odcs.element import Element
+from airflow_contracts.interop.odcs.properties import DESCRIPTIVE, read_columns
+from airflow_contracts.interop.odcs.quality import read_quality
+from airflow_contracts.interop.odcs.reading import Property, Reading
+from airflow_contracts.interop.odcs.restoring import restore
+from airflow_contracts.interop.odcs.service_levels import read_service_levels
+from airflow_contracts.interop.odcs.thresholds import as_number
+from airflow_contracts.wording import listed
+
+_KNOWN_OF_FILE = set(
+    "$schema apiVersion kind id name version status tenant tags servers dataProduct description domain context schema "
+    "support price team roles slaDefaultElement slaProperties authoritativeDefinitions customProperties "
+    "contractCreatedTs".split()
+)
+_KNOWN_OF_OBJECT = DESCRIPTIVE | {"properties", "quality", "relationships"}
+
+
+def recognises(document: Mapping[str, Any]) -> bool:
+    return document.get("kind") == "DataContract" or {"apiVersion", "schema"} <= document.keys()
+
+
+def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[], Draft]]:
+    root = Element(document, str(file))
+    if not re.fullmatch(r"v?3\.[0-2](\.[0-9]+)?", root.name("apiVersion")):
+        root.wrong("apiVersion", "a version of the Open Data Contract Standard from v3.0.0 to v3.2.0")
+    found: dict[str, Callable[[], Draft]] = {}
+    for table in root.children("schema"):
+        if table.name() in found:
+            table.refuse(f'is a second object named "{table.name()}". Rename or remove it.')
+        found[table.name()] = partial(read_object, root, table)
+    return found
+
+
+def read_object(root: Element, table: Element) -> Reading:
+    if not table.children("properties"):
+        table.refuse(f'("{table.name()}") has no properties, so there is nothing to check. List its columns there.')
+    reading = Reading({"name": table.name(), "owner": _owner(root), "description": _description(root, table)})
+    read_columns(reading, table)
+    _read_version(reading, root)
+    _read_primary_key(reading)
+    for prop in reading.properties.values():
+        read_quality(reading, prop.element, prop)
+    read_quality(reading, table, None)
+    reading.skip_relationships(None, table)
+    read_service_levels(reading, root, table)
+    reading.skip_unknown(None, table, _KNOWN_OF_OBJECT)
+    reading.skip_unknown(None, root, _KNOWN_OF_FILE)
+    restore(reading, table)
+    _note_what_is_left(reading, table)
+    return reading
+
+
+def _owner(root: Element) -> str | None:
+    # Before 3.1 a team was only its members.
+    is_list = isinstance(root.data.get("team"), list)
+    if not is_list and (name := (root.child("team").text("name") or "").strip()):
+        return name
+    members = root.children("team") if is_list else root.child("team").children("members")
+    owners = (one for one in members if "owner" in (one.text("role") or "").lower() and "dateOut" not in one)
+    return next((owner.name("username") for owner in owners), None)
+
+
+def _description(root: Element, table: Element) -> str | None:
+    if "description" in table:
+        return table.text("description")
+    is_text = isinstance(root.data.get("description"), str)
+    return root.text("description") if is_text else root.child("description").text("purpose")
+
+
+def _read_version(reading: Reading, root: Element) -> None:
+    version = (root.text("version") or "1.0.0").removeprefix("v")
+    if reading.contract_refusal({"version": version}, []):
+        reading.notes.append(f'Its version, "{version}", is not one such as 1.2.0, so the contract starts at 1.0.0.')
+    else:
+        reading.document["version"] = version
+
+
+def _read_primary_key(reading: Reading) -> None:
+    parts = sorted((prop for prop in reading.properties.values() if prop.element.flag("primaryKey")), key=_position)
+    names = [part.name for part in parts]
+    if parts and (reason := reading.contract_refusal({"primary_key": names}, parts)):
+        reading.skip(None, "primaryKey", f"the primary key is ({', '.join(names)})", reason)
+    elif parts:
+        reading.document["primary_key"] = names
+
+
+def _position(prop: Property) -> tuple[bool, float]:
+    """Parts with no position follow the others, in the file's order."""
+    position = as_number(prop.element.text("primaryKeyPosition") or "-1")
+    if position is None:
+        prop.element.wrong("primaryKeyPosition", "a whole number")
+    return position < 0, float(position)
+
+
+def _note_what_is_left(reading: Reading, table: Element) -> None:
+    def note(text: str, applies: Callable[[Property], object]) -> None:
+        if names := [prop.name for prop in reading.properties.values() if applies(prop)]:
+            reading.notes.append(f"{text}: {listed(names)}.")
+
+    note(
+        "Columns are matched by name, and these have another physicalName",
+        lambda prop: prop.element.text("physicalName") not in (None, prop.element.text("name")),
+    )
+    note(
+        "These are classified, but not as personal data, so reports may show their values unless you add pii",
+        lambda prop: (
+            "pii" not in prop.column
+            and re.search("(?i)restricted|confidential|secret", prop.element.text("classification") or "")
+        ),
+    )
+    note(
+        "These are deprecated with no sunset date, which deprecated needs",
+        lambda prop: prop.element.flag("deprecated") and "deprecated" not in prop.column,
+    )
+    if table.flag("deprecated") and "deprecated" not in reading.document:
+        reading.notes.append("It is deprecated with no sunset date, which deprecated needs.")

@@ -1,0 +1,110 @@
+"""Reads a property's ``logicalTypeOptions``."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from airflow_contracts.document.plain import Number
+from airflow_contracts.interop.odcs.element import Element
+from airflow_contracts.interop.odcs.notation import strftime_format, whole_value
+from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
+from airflow_contracts.interop.odcs.thresholds import as_number
+from airflow_contracts.rules.patterns import FORMATS
+from airflow_contracts.values.column import TEMPORAL
+
+LIMITS = {
+    "minimum": "min",
+    "exclusiveMinimum": "greater_than",
+    "maximum": "max",
+    "exclusiveMaximum": "less_than",
+    "minLength": "min_length",
+    "maxLength": "max_length",
+    "minItems": "min_items",
+    "maxItems": "max_items",
+}
+_WIDTHS = {
+    **{f"i{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32)},
+    **{f"u{bits}": (0, 2**bits - 1) for bits in (8, 16, 32)},
+}
+_IN_ANY_CASE = (
+    ("uniqueItems", False),
+    ("timezone", False),
+    ("minProperties", "0"),
+    ("format", "i64"),
+    ("format", "f64"),
+)
+
+
+def read_options(reading: Reading, prop: Property) -> None:
+    options = prop.element.child("logicalTypeOptions")
+    # Bounds are written in a time's format, and an integer's width only matters where they leave it room.
+    first = "format" if prop.column["type"] in TEMPORAL else None
+    for key in sorted(options.beyond(()), key=lambda key: (key != first, key == "format")):
+        if (key, options.data[key]) in _IN_ANY_CASE:
+            continue
+        keys = _column_keys(reading, prop, options, key)
+        if isinstance(keys, str):
+            reading.skip(prop, key, options.clause(key), keys)
+        elif keys:
+            reading.promise(prop, key, options.clause(key), keys)
+
+
+def _column_keys(reading: Reading, prop: Property, options: Element, key: str) -> Mapping[str, Any] | str:
+    """What the option adds to the column, or why it cannot be enforced."""
+    if prop.column["type"] == "any" and key.lower().endswith(("minimum", "maximum")):
+        return "a value of any type has no order"
+    if key in LIMITS:
+        return _limit(options, key)
+    if key == "pattern":
+        pattern = options.text(key) or ""
+        return reading.column_refusal(prop, {key: pattern}) or {key: whole_value(pattern)}
+    if key == "format":
+        return _format(prop, options.text(key) or "")
+    if key == "multipleOf" and prop.column["type"] == "integer":
+        return _multiple(reading, prop, options.text(key) or "")
+    if key == "required" and prop.column["type"] == "object":
+        return _required_members(prop, options.values(key))
+    return {} if key == "defaultTimezone" and prop.column["type"] == "timestamp" else UNKNOWN
+
+
+def _limit(options: Element, key: str) -> Mapping[str, Any]:
+    value, exclusive = options.data[key], f"exclusive{key.title()}"
+    # Before 3.1, exclusiveMinimum was a flag on minimum.
+    if isinstance(value, bool) and key.startswith("exclusive"):
+        return {}
+    return {LIMITS[exclusive if exclusive in LIMITS and options.data.get(exclusive) is True else key]: value}
+
+
+def _format(prop: Property, written: str) -> Mapping[str, Any] | str:
+    kind = prop.column["type"]
+    if kind in TEMPORAL:
+        strftime = strftime_format(written)
+        return {"format": strftime} if strftime else "we cannot read a part of this format, so only ISO 8601 is read"
+    if kind == "integer" and written in _WIDTHS:
+        lowest, highest = _WIDTHS[written]
+        return _no_wider(prop, "min", "greater_than", lowest, -1) | _no_wider(prop, "max", "less_than", highest, 1)
+    return {"format": written} if written in FORMATS else UNKNOWN
+
+
+def _no_wider(prop: Property, inclusive: str, strict: str, limit: int, outward: int) -> dict[str, Any]:
+    key = strict if strict in prop.column else inclusive
+    own = as_number(prop.column.get(key))
+    if own is not None and (own - limit) * outward <= 0:
+        return {}
+    return {key: Number(limit + outward * (key == strict))}
+
+
+def _multiple(reading: Reading, prop: Property, factor: str) -> Mapping[str, Any] | str:
+    if not (factor.isdecimal() and factor.strip("0")):
+        return UNKNOWN
+    quoted = prop.name.replace('"', '""')
+    condition = f'"{quoted}" % {factor} = 0'
+    reading.add("checks", f"{prop.name}_multipleOf", condition)
+    return {}
+
+
+def _required_members(prop: Property, names: list[Any]) -> Mapping[str, Any] | str:
+    members = prop.column["columns"]
+    described = [name for name in names if isinstance(name, str) and name in members]
+    for name in described:
+        members[name]["required"] = True
+    return {} if described == names else "of these, only members that are described under properties are required"

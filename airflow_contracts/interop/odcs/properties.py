@@ -1,0 +1,112 @@
+"""Reads properties as columns, to any depth."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from airflow_contracts.interop.odcs.column_types import is_decimal_of_unknown_scale, physical_keys, type_of
+from airflow_contracts.interop.odcs.element import Element
+from airflow_contracts.interop.odcs.options import read_options
+from airflow_contracts.interop.odcs.reading import Property, Reading
+from airflow_contracts.values.column import folded
+
+DESCRIPTIVE = set(
+    "id name physicalName physicalType logicalType description businessName deprecated synonyms tags context "
+    "authoritativeDefinitions customProperties dataGranularityDescription".split()
+)
+_KNOWN = DESCRIPTIVE | set(
+    "logicalTypeOptions primaryKey primaryKeyPosition required unique enum classification quality relationships "
+    "semanticType partitioned partitionKeyPosition encryptedName transformSourceObjects transformLogic "
+    "transformDescription examples criticalDataElement".split()
+)
+_PARTS = {"object": "properties", "array": "items"}
+_PERSONAL = {"pii", "spii", "phi", "personal", "personally", "gdpr"}
+_NEGATIONS = {"no", "non", "not", "none", "false"}
+_SAME_ZONE = {"Etc/UTC": "UTC"}
+
+
+def read_columns(reading: Reading, table: Element) -> None:
+    stated = (_zone(element) for element in _descendants(table) if type_of(element) == "timestamp")
+    reading.document["columns"] = {}
+    zones = dict.fromkeys(filter(None, stated))
+    if zone := next((zone for zone in zones if not reading.contract_refusal({"timezone": zone}, [])), None):
+        reading.document["timezone"] = zone
+    reading.document["columns"] = _members(reading, table, None)
+
+
+def _descendants(element: Element) -> Iterator[Element]:
+    for child in element.children("properties") + [element.child("items")] * ("items" in element):
+        yield child
+        yield from _descendants(child)
+
+
+def _zone(element: Element) -> str | None:
+    return element.child("logicalTypeOptions").text("defaultTimezone")
+
+
+def _members(reading: Reading, holder: Element, parent: Property | None) -> dict[str, Any]:
+    columns, taken = {}, set[str]()
+    for element in holder.children("properties"):
+        key = element.name()
+        name = f"{parent.name.replace('[]', '')}.{key}" if parent else key
+        if folded(key) in taken or name in reading.properties:
+            element.refuse(f'is a second property named "{name}". Rename or remove it.')
+        taken.add(folded(key))
+        prop = Property(element, name, parent.root, parent.in_array) if parent else Property(element, name, name)
+        columns[key] = _column(reading, prop)
+    return columns
+
+
+def _column(reading: Reading, prop: Property) -> dict[str, Any]:
+    element, column = prop.element, prop.column
+    reading.properties[prop.name] = prop
+    _read_type(reading, prop)
+    if element.flag("required"):
+        column["required"] = True
+    if element.flag("unique"):
+        reading.promise(prop, "unique", "unique: true", {"unique": True})
+    read_options(reading, prop)
+    if "enum" in element:
+        values = [item.get("value") if isinstance(item, dict) else item for item in element.values("enum")]
+        allowed = [value for value in values if value is not None]
+        reading.promise(prop, "enum", element.clause("enum"), {"allowed": allowed})
+    described = {"pii": _pii(element), "description": element.text("description")}
+    column.update({key: value for key, value in described.items() if value is not None})
+    reading.skip_relationships(prop, element)
+    empty = {"properties"} if element.data.get("properties") == [] else set()
+    reading.skip_unknown(prop, element, _KNOWN | {_PARTS.get(column["type"], "")} | empty)
+    return column
+
+
+def _read_type(reading: Reading, prop: Property) -> None:
+    element, column = prop.element, prop.column
+    kind = column["type"] = type_of(element)
+    if kind == "object":
+        column["columns"] = _members(reading, element, prop)
+    elif kind == "array":
+        column["items"] = _column(reading, Property(element.child("items"), f"{prop.name}[]", prop.root, True))
+    elif kind == "timestamp":
+        zones = (_zone(element) or "UTC", reading.document.get("timezone", "UTC"))
+        if len({_SAME_ZONE.get(zone, zone) for zone in zones}) > 1:
+            reason = f"a contract has one zone, so times with no offset are read in {zones[1]}"
+            reading.skip(prop, "defaultTimezone", f"defaultTimezone: {zones[0]}", reason)
+    elif kind == "any" and "logicalType" in element:
+        reason = "we have no such type" if element.text("logicalType") != "object" else "it lists no properties"
+        reading.skip(prop, "type", element.clause("logicalType", "physicalType"), f"{reason}, so any value passes")
+    elif kind == "number" and is_decimal_of_unknown_scale(element):
+        reading.notes.append(
+            f"{prop.name} has no scale, as in decimal(12,2), so it is read as a floating-point number."
+        )
+    if keys := physical_keys(element, kind):
+        reading.promise(prop, "physicalType", element.clause("physicalType"), keys)
+
+
+def _pii(element: Element) -> str | None:
+    classification = (element.text("classification") or "").lower()
+    for label in (classification, *(tag.lower() for tag in element.values("tags") if isinstance(tag, str))):
+        words = set(re.findall("[a-z]+", label))
+        if words & _PERSONAL and not words & _NEGATIONS:
+            return (
+                "sensitive" if words & {"sensitive", "spii", "phi"} else "indirect" if "indirect" in words else "direct"
+            )
+    return "sensitive" if classification == "sensitive" else None

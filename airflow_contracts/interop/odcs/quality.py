@@ -1,0 +1,63 @@
+"""Reads quality rules, and lists those that no rule of ours matches."""
+
+from airflow_contracts.document.plain import Number
+from airflow_contracts.interop.odcs.carried import is_ours
+from airflow_contracts.interop.odcs.element import Element
+from airflow_contracts.interop.odcs.metrics import METRICS, Metric, only_warns, put
+from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
+from airflow_contracts.interop.odcs.thresholds import OPERATORS, InexactError, span_of
+
+CHECK_QUERY = "SELECT COUNT(*) FROM {object} WHERE NOT ("
+_DESCRIPTIVE = set(
+    "id name description type dimension method severity businessImpact schedule scheduler tags "
+    "authoritativeDefinitions customProperties".split()
+)
+_KNOWN = {*_DESCRIPTIVE, *OPERATORS, "metric", "rule", "unit", "arguments", "validValues"}
+_BEFORE_3_1 = {"nullCount": "nullValues", "duplicateCount": "duplicateValues", "validValues": "invalidValues"}
+_REASONS = {"sql": "we run no SQL queries", "custom": "it is for another engine", "text": "it is only described"}
+
+
+def read_quality(reading: Reading, holder: Element, prop: Property | None) -> None:
+    for rule in holder.children("quality"):
+        metric = rule.text("metric") or rule.text("rule")
+        kind = rule.text("type") or ("library" if metric else "sql" if "query" in rule else "text")
+        try:
+            if kind == "library":
+                _read_metric(reading, rule, prop, _BEFORE_3_1.get(metric or "", metric or ""))
+            elif not _read_ours(reading, rule, kind):
+                raise InexactError(_REASONS.get(kind, UNKNOWN))
+        except InexactError as reason:
+            clause = rule.clause(*rule.beyond(_DESCRIPTIVE), "description") or rule.clause(*rule.data)
+            reading.skip(prop, rule.text("name") or metric or kind, clause, str(reason))
+
+
+def _read_ours(reading: Reading, rule: Element, kind: str) -> bool:
+    """A check, or a clause that is not enforced, as ``export`` wrote it."""
+    if not is_ours(rule):
+        return False
+    query = rule.text("query") or ""
+    if kind == "text" and "description" in rule:
+        rule_id = "not_enforced." + put(reading, rule, "not_enforced", kind, rule.text("description"))
+    elif kind == "sql" and query.startswith(CHECK_QUERY) and query.endswith(")") and rule.text("mustBe") == "0":
+        rule_id = "check." + put(reading, rule, "checks", kind, query[len(CHECK_QUERY) : -1].strip())
+    else:
+        return False
+    if only_warns(rule):
+        reading.warn.add(rule_id)
+    return True
+
+
+def _read_metric(reading: Reading, rule: Element, prop: Property | None, name: str) -> None:
+    if name not in METRICS:
+        raise InexactError("it names no metric of the standard")
+    read, arguments = METRICS[name]
+    unit = (rule.text("unit") or "rows").lower()
+    if unknown := rule.beyond(_KNOWN) + rule.child("arguments").beyond(arguments):
+        raise InexactError(f"we do not know what {unknown[0]} means here")
+    if unit not in ("rows", "percent"):
+        raise InexactError("its unit is neither rows nor percent")
+    limits = {operator: rule.data[operator] for operator in OPERATORS if operator in rule}
+    if not limits and "validValues" not in rule:
+        raise InexactError("it has no threshold, such as mustBe: 0")
+    for operator, value in (limits or {"mustBe": Number(0)}).items():
+        read(Metric(reading, rule, prop, name, span_of(operator, value, unit == "percent")))

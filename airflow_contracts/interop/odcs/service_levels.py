@@ -1,0 +1,79 @@
+"""Reads ``slaProperties``: latency is freshness, and the others are listed."""
+
+from datetime import timedelta
+from decimal import Decimal
+
+from airflow_contracts.document.plain import Number
+from airflow_contracts.interop.odcs.element import Element
+from airflow_contracts.interop.odcs.reading import Property, Reading
+from airflow_contracts.interop.odcs.thresholds import written
+
+_SPELLINGS = {
+    "w": "w wk week weeks",
+    "d": "d day days",
+    "h": "h hr hrs hour hours",
+    "m": "m min mins minute minutes",
+    "s": "s sec secs second seconds",
+}
+_UNITS = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+
+
+def read_service_levels(reading: Reading, root: Element, table: Element) -> None:
+    for level in root.children("slaProperties"):
+        kind = level.name("property")
+        given = level.text("element") or root.text("slaDefaultElement") or ""
+        targets = [given] if _property(reading, table, given) else [target.strip() for target in given.split(",")]
+        for target in targets:
+            if _is_about_another(reading, root, table, target):
+                continue
+            is_freshness = kind.lower() in ("latency", "ly", "freshness")
+            reason = _read_latency(reading, table, level, target) if is_freshness else "one batch cannot show it"
+            if reason:
+                clause = level.clause("property", "value", "valueExt", "unit") + (f", element: {target}" * bool(target))
+                reading.skip(None, f"sla_{kind}", clause, reason)
+
+
+def latency(max_age: timedelta) -> tuple[Number, str]:
+    """In the largest unit that is exact. Minutes are spelled out, since m could be months."""
+    microseconds = Decimal(max_age // timedelta(microseconds=1))
+    for unit, seconds in (("d", 86400), ("h", 3600), ("minutes", 60)):
+        if not microseconds % (seconds * 10**6):
+            return written(microseconds / (seconds * 10**6)), unit
+    return written(microseconds / 10**6), "seconds"
+
+
+def _read_latency(reading: Reading, table: Element, level: Element, target: str) -> str | None:
+    """Gives the reason if it cannot be enforced."""
+    prop, unit = _property(reading, table, target), (level.text("unit") or "").lower()
+    if target and not prop and target not in _names(table):
+        return "its element is no property of this object"
+    if unit and unit not in _UNITS:
+        return "its unit is not one of seconds to weeks"
+    if "freshness" in reading.document:
+        return "a contract has one freshness promise"
+    max_age = f"{level.text('value') or ''}{_UNITS.get(unit, '')}"
+    freshness = ({"column": prop.name} if prop else {}) | {"max_age": max_age}
+    if reason := reading.contract_refusal({"freshness": freshness}, [prop] if prop else []):
+        return reason
+    reading.document["freshness"] = freshness
+    if not prop:
+        reading.notes.append("Its latency names no property, so the modification time of the files counts.")
+    return None
+
+
+def _names(element: Element) -> list[str]:
+    return [name for key in ("name", "physicalName", "id") if (name := element.text(key))]
+
+
+def _property(reading: Reading, table: Element, target: str) -> Property | None:
+    spellings = [target.removeprefix(f"{name}.") for name in _names(table)] + [target]
+    return next(filter(None, map(reading.named, spellings)), None)
+
+
+def _is_about_another(reading: Reading, root: Element, table: Element, target: str) -> bool:
+    if _property(reading, table, target) or target.partition(".")[0] in _names(table):
+        return False
+    return any(
+        target.partition(".")[0] in _names(other) or any(target in _names(one) for one in other.children("properties"))
+        for other in root.children("schema")
+    )

@@ -1,0 +1,100 @@
+"""The ``mustBe...`` operators, as the span of values that a metric may have."""
+
+import math
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from airflow_contracts.document.plain import Number
+
+OPERATORS = (
+    "mustBe mustNotBe mustBeGreaterThan mustBeGreaterOrEqualTo mustBeLessThan mustBeLessOrEqualTo "
+    "mustBeBetween mustNotBeBetween"
+).split()
+_NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?")
+_ZERO, _ALL = Decimal(0), Decimal(100)
+
+
+class InexactError(Exception):
+    """No rule of ours says just what the clause says. The message is the reason."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """A side that is None does not limit the metric."""
+
+    percent: bool
+    low: Decimal | None = None
+    high: Decimal | None = None
+    above_low: bool = False
+    below_high: bool = False
+
+    @property
+    def counts(self) -> tuple[int, int | None]:
+        """The fewest and the most rows."""
+        fewest = 0 if self.low is None else math.floor(self.low) + 1 if self.above_low else math.ceil(self.low)
+        if self.high is None:
+            return fewest, None
+        return fewest, math.ceil(self.high) - 1 if self.below_high else math.floor(self.high)
+
+    @property
+    def is_zero(self) -> bool:
+        if not self.percent:
+            return self.counts == (0, 0)
+        return self.low is None and self.high == 0 and not self.below_high
+
+    def good_share(self) -> dict[str, Any]:
+        """As bounds on the share of the rows that the metric does not count."""
+        if self.is_zero:
+            return {"min_value": Number(1)}
+        if not self.percent and self.counts == (1, None):
+            return {"max_value": Number(1), "strict_max": True}
+        if not self.percent:
+            raise InexactError("we can limit a share of the rows but not their number; use unit: percent")
+        bounds: dict[str, Any] = {}
+        for side, limit, strict in (("min", self.high, self.below_high), ("max", self.low, self.above_low)):
+            if limit is not None:
+                bounds[f"{side}_value"] = written(1 - limit / _ALL)
+                bounds |= {f"strict_{side}": True} if strict else {}
+        return bounds
+
+    def mostly(self) -> Number:
+        bounds = self.good_share()
+        if "max_value" in bounds or not bounds:
+            raise InexactError("we can only set an upper limit on this share")
+        # mostly is inclusive, and the next float up leaves out the limit itself and nothing more.
+        least: Number = bounds["min_value"]
+        return written(Decimal(repr(math.nextafter(float(least), 2)))) if "strict_min" in bounds else least
+
+
+def as_number(value: object) -> Decimal | None:
+    return Decimal(value) if isinstance(value, str) and _NUMBER.fullmatch(value) else None
+
+
+def written(number: Decimal) -> Number:
+    """With no exponent, which some YAML parsers take for text."""
+    digits = f"{number:f}"
+    return Number(digits.rstrip("0").rstrip(".") if "." in digits else digits)
+
+
+def span_of(operator: str, value: Any, percent: bool) -> Span:
+    given = value if isinstance(value, list) else [value]
+    numbers = [number for number in map(as_number, given) if number is not None]
+    if not len(numbers) == len(given) == 1 + operator.endswith("Between"):
+        raise InexactError(f"{operator} needs {'two numbers' if operator.endswith('Between') else 'a number'}")
+    low, high = min(numbers), max(numbers)
+    if operator.startswith("mustNot"):
+        if low <= 0:
+            return _span(percent, high, None, strict=True)
+        if percent and high >= _ALL:
+            return _span(percent, None, low, strict=True)
+        raise InexactError("we can keep a metric within a range, but not out of one")
+    strict = operator.endswith("Than")
+    return _span(percent, None if "Less" in operator else low, None if "Greater" in operator else high, strict)
+
+
+def _span(percent: bool, low: Decimal | None, high: Decimal | None, strict: bool) -> Span:
+    if low is not None and (low < _ZERO or (low == _ZERO and not strict)):
+        low = None
+    return Span(percent, low, high, strict and low is not None, strict and high is not None)
