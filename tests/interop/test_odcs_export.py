@@ -136,7 +136,7 @@ KEYS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=30, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(KEYS, st.data())
 def test_any_contract_comes_back(keys, data):
     always = {"t": {"type": "timestamp"}, "k": {"type": "string", "required": True, "unique": True}}

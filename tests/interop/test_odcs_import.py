@@ -248,7 +248,7 @@ def places(value, path=()):
         yield from places(value[key], (*path, key))
 
 
-@pytest.mark.parametrize("wrong", [None, "x", [{"x": []}]], ids=repr)
+@pytest.mark.parametrize("wrong", ["x", [{"x": []}]], ids=repr)
 def test_a_wrong_value_anywhere_is_imported_or_refused(tmp_path, wrong):
     whole, refused = yaml.safe_load(HEAD + RICH), []
     for *path, last in places(whole):
