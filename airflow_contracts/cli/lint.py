@@ -1,6 +1,5 @@
 """``lint``: find what is wrong with contracts, without any data."""
 
-
 import typer
 
 from airflow_contracts.cli import context as shared

@@ -27,6 +27,9 @@ def read_plain(path: Path) -> Any:
     try:
         data = json.loads(text, parse_int=Number, parse_float=Number, parse_constant=str)
         _check_depth(data, MAX_DEPTH)
+        json.dumps(data, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise ContractError(f"{path}:1: not valid JSON: an escape is half a character. Mend it.") from None
     except json.JSONDecodeError as error:
         raise ContractError(f"{path}:{error.lineno}: not valid JSON: {error.msg}. Mend it.") from None
     except RecursionError:

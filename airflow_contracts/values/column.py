@@ -64,7 +64,7 @@ class Column:
     @property
     def noun(self) -> str:
         if self.untyped:
-            return "of any type"
+            return "a value of any type"
         if self.type == "decimal":
             return f"a decimal({self.precision}, {self.scale})"
         return f"{'an' if self.type[0] in 'aio' else 'a'} {self.type}"

@@ -8,7 +8,7 @@ from typing import Any
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.interop.draft import Exported
-from airflow_contracts.interop.jsonschema.patterns import as_ecma
+from airflow_contracts.interop.patterns import as_ecma
 from airflow_contracts.rules.allowed import Allowed
 from airflow_contracts.rules.base import ColumnRule, Rule
 from airflow_contracts.rules.bounds import ItemCount, Length, Range

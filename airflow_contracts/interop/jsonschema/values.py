@@ -8,7 +8,7 @@ from airflow_contracts.document.plain import Number
 from airflow_contracts.interop.draft import refusal
 from airflow_contracts.interop.jsonschema.clauses import Clause, Clauses
 from airflow_contracts.interop.jsonschema.keywords import type_of
-from airflow_contracts.interop.jsonschema.patterns import as_re2
+from airflow_contracts.interop.patterns import as_re2
 from airflow_contracts.rules.patterns import FORMATS
 
 Keys = dict[str, Any]

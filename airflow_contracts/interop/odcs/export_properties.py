@@ -1,6 +1,7 @@
 """Columns and their rules in the standard's own fields."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -9,8 +10,9 @@ import polars as pl
 from airflow_contracts.contract import Contract
 from airflow_contracts.document.plain import Number
 from airflow_contracts.interop.odcs.as_written import PLAIN_NUMBER
-from airflow_contracts.interop.odcs.notation import anywhere, java_format
 from airflow_contracts.interop.odcs.thresholds import written
+from airflow_contracts.interop.odcs.time_formats import java_format
+from airflow_contracts.interop.patterns import as_ecma
 from airflow_contracts.rules.allowed import Allowed
 from airflow_contracts.rules.base import ColumnRule
 from airflow_contracts.rules.bounds import ItemCount, Length, Range
@@ -48,7 +50,8 @@ def as_metric(rule: ColumnRule) -> dict[str, Any] | None:
             values = standard_values(rule.column, rule.choices.texts, rule.choices.values)
             return {"metric": "invalidValues", "arguments": {"validValues": values}}
         case Pattern():
-            return {"metric": "invalidValues", "arguments": {"pattern": anywhere(rule.pattern)}}
+            with suppress(ValueError):
+                return {"metric": "invalidValues", "arguments": {"pattern": as_ecma(rule.pattern)}}
     return None
 
 
@@ -104,6 +107,7 @@ def _options(rule: ColumnRule) -> Iterator[tuple[str, Any]]:
             counts = (("min", rule.shortest), ("max", rule.longest))
             yield from ((f"{side}{unit}", Number(count)) for side, count in counts if count is not None)
         case Pattern():
-            yield "pattern", anywhere(rule.pattern)
+            with suppress(ValueError):
+                yield "pattern", as_ecma(rule.pattern)
         case Format():
             yield "format", rule.name

@@ -8,9 +8,9 @@ from typing import Any
 from airflow_contracts.document.plain import Number
 from airflow_contracts.interop.odcs.carried import is_ours
 from airflow_contracts.interop.odcs.element import Element
-from airflow_contracts.interop.odcs.notation import whole_value
 from airflow_contracts.interop.odcs.reading import Property, Reading
 from airflow_contracts.interop.odcs.thresholds import InexactError, Span
+from airflow_contracts.interop.patterns import as_re2
 
 _WARNING = re.compile(r"(?i)warn(ing)?|info(rmation(al)?)?|low|minor")
 
@@ -113,13 +113,17 @@ def _invalid(metric: Metric) -> None:
         raise InexactError("it has neither validValues nor a pattern")
     if "validValues" in listing and pattern is not None and not metric.span.is_zero:
         raise InexactError("we cannot count two kinds of invalid value in one share")
-    if pattern is not None and (reason := metric.reading.column_refusal(prop, {"pattern": pattern})):
+    try:
+        whole = None if pattern is None else as_re2(pattern)
+    except ValueError as flaw:
+        raise InexactError(str(flaw)) from None
+    if whole is not None and (reason := metric.reading.column_refusal(prop, {"pattern": whole})):
         raise InexactError(reason)
     valid = [value for value in listing.values("validValues") if value is not None]
     if "validValues" in listing and not metric.on_column("allowed", valid):
         metric.expect_of_values("column_values_to_be_in_set", prop, value_set=valid, **metric.mostly)
-    if pattern is not None and not metric.on_column("pattern", whole_value(pattern)):
-        metric.expect_of_values("column_values_to_match_regex", prop, regex=pattern, **metric.mostly)
+    if whole is not None and not metric.on_column("pattern", whole):
+        metric.expect_of_values("column_values_to_match_regex", prop, regex=f"^(?:{whole})$", **metric.mostly)
 
 
 def _duplicates(metric: Metric) -> None:

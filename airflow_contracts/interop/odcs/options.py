@@ -5,9 +5,10 @@ from typing import Any
 
 from airflow_contracts.document.plain import Number
 from airflow_contracts.interop.odcs.element import Element
-from airflow_contracts.interop.odcs.notation import strftime_format, whole_value
 from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
 from airflow_contracts.interop.odcs.thresholds import as_number
+from airflow_contracts.interop.odcs.time_formats import strftime_format
+from airflow_contracts.interop.patterns import as_re2
 from airflow_contracts.rules.patterns import FORMATS
 from airflow_contracts.values.column import TEMPORAL
 
@@ -55,8 +56,10 @@ def _column_keys(reading: Reading, prop: Property, options: Element, key: str) -
     if key in LIMITS:
         return _limit(options, key)
     if key == "pattern":
-        pattern = options.text(key) or ""
-        return reading.column_refusal(prop, {key: pattern}) or {key: whole_value(pattern)}
+        try:
+            return {key: as_re2(options.text(key) or "")}
+        except ValueError as reason:
+            return str(reason)
     if key == "format":
         return _format(prop, options.text(key) or "")
     if key == "multipleOf" and prop.column["type"] == "integer":

@@ -109,11 +109,11 @@ def as_re2(pattern: str) -> str:
     pieces = _TO_RE2.pieces(pattern)
     depths = _depths(pieces)
     if min(depths, default=0) < 0:
-        raise ValueError("it closes a bracket that it never opened")
+        raise ValueError("RE2 cannot read it: it closes a bracket that it never opened")
     if ("|", 0) in zip(pieces, depths, strict=True):
         return f"{_ANYTHING}(?:{''.join(pieces)}){_ANYTHING}"
     if any(piece[0] in "*+?{" for piece in pieces[pieces[:1] == ["^"] :][:1]):
-        raise ValueError("it repeats nothing")
+        raise ValueError("RE2 cannot read it: it repeats nothing")
     pieces = pieces[1:] if pieces[:1] == ["^"] else [_ANYTHING, *pieces]
     pieces = pieces[:-1] if pieces[-1:] == ["$"] else [*pieces, _ANYTHING]
     one_group = pieces[:1] == ["(?:"] and 0 not in _depths(pieces)[:-1] and pieces[-1] == ")"

@@ -1,11 +1,7 @@
-"""The standard's way to write a pattern and a time format, to ours and back."""
+"""The standard's way to write a time format, to ours and back."""
 
 import re
 
-_ANYTHING = "(?s:.*)"
-_ATOMS = re.compile(r"(?s)\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*+\]")
-_GROUP = re.compile(r"\([^()]*\)")
-_LINE_MODE = re.compile(r"\(\?[a-zA-Z-]*m")
 _JAVA = {
     "yyyy": "%Y",
     "yy": "%y",
@@ -32,37 +28,6 @@ _JAVA = {
 _JAVA_SYNONYMS = {"uuuu": "%Y", "uu": "%y", "y": "%Y", "E": "%a", "EE": "%a"}
 _JAVA_OF_ANY_WIDTH = {"S": "%f", "X": "%z", "x": "%z", "Z": "%z"}
 _JAVA_PIECE = re.compile(r"(?s)'(?:[^']|'')*'|([A-Za-z])\1*|.")
-
-
-def whole_value(pattern: str) -> str:
-    """A pattern that may match anywhere, as one that must match the whole value."""
-    outline = _outline(pattern)
-    if "|" in outline or _LINE_MODE.search(pattern):
-        return f"{_ANYTHING}(?:{pattern}){_ANYTHING}"
-    starts, ends = outline.startswith("^"), outline.endswith("$")
-    core = pattern[starts : len(pattern) - ends]
-    if starts and ends and core.startswith("(?:") and _outline(core) == "_" and _is_balanced(core[3:-1]):
-        return core[3:-1]
-    return f"{'' if starts else _ANYTHING}{core}{'' if ends else _ANYTHING}"
-
-
-def anywhere(pattern: str) -> str:
-    """The reverse. One that was imported goes back as it came."""
-    core = pattern.removeprefix(_ANYTHING).removesuffix(_ANYTHING)
-    bare = f"{'' if pattern.startswith(_ANYTHING) else '^'}{core}{'' if pattern.endswith(_ANYTHING) else '$'}"
-    return bare if whole_value(bare) == pattern else f"^(?:{pattern})$"
-
-
-def _outline(pattern: str) -> str:
-    """The pattern with each escape, class and group as one underscore."""
-    outline, groups = _ATOMS.sub("_", pattern), 1
-    while groups:
-        outline, groups = _GROUP.subn("_", outline)
-    return outline
-
-
-def _is_balanced(pattern: str) -> bool:
-    return not {"(", ")"} & set(_outline(pattern))
 
 
 def strftime_format(java: str) -> str | None:
