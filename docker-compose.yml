@@ -27,6 +27,7 @@ x-airflow: &airflow
     AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS: admin:admin
     AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg2://airflow:airflow@postgres:5432/airflow
     AIRFLOW_CONN_SMTP_DEFAULT: smtp://mail:1025?disable_ssl=true&disable_tls=true&from_email=contracts%40example.com
+    AIRFLOW_CONN_WAREHOUSE: postgres://airflow:airflow@postgres:5432/postgres
     EXAMPLE_FOLDER: /opt/airflow/shared/example
   volumes:
     - ./dags:/opt/airflow/dags:ro

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from airflow_contracts.contract import Contract
-    from airflow_contracts.errors import ContractError, GateError, SourceError, StoreError, UsageError
+    from airflow_contracts.errors import ContractError, GateError, LoadError, SourceError, StoreError, UsageError
     from airflow_contracts.gate import check
     from airflow_contracts.loading import load_contract
     from airflow_contracts.operators.gate import ContractGateOperator
+    from airflow_contracts.operators.load import ContractLoadOperator
     from airflow_contracts.operators.purge import ContractPurgeOperator
     from airflow_contracts.operators.quarantine import QuarantineOperator
     from airflow_contracts.operators.replay import ReleaseOperator, ReplayOperator
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from airflow_contracts.replaying import release, replay
     from airflow_contracts.report import Report
     from airflow_contracts.sensors.freshness import ContractFreshnessSensor
-    from airflow_contracts.source import File
+    from airflow_contracts.source import File, Query, Table
+    from airflow_contracts.warehouse.load import load
 
 __version__ = "0.1.0"
 
@@ -25,17 +27,22 @@ __all__ = [
     "ContractError",
     "ContractFreshnessSensor",
     "ContractGateOperator",
+    "ContractLoadOperator",
     "ContractPurgeOperator",
     "File",
     "GateError",
+    "LoadError",
     "QuarantineOperator",
+    "Query",
     "ReleaseOperator",
     "ReplayOperator",
     "Report",
     "SourceError",
     "StoreError",
+    "Table",
     "UsageError",
     "check",
+    "load",
     "load_contract",
     "release",
     "replay",
@@ -48,17 +55,22 @@ _MODULES = {
     "ContractError": "errors",
     "ContractFreshnessSensor": "sensors.freshness",
     "ContractGateOperator": "operators.gate",
+    "ContractLoadOperator": "operators.load",
     "ContractPurgeOperator": "operators.purge",
     "File": "source",
     "GateError": "errors",
+    "LoadError": "errors",
     "QuarantineOperator": "operators.quarantine",
+    "Query": "source",
     "ReleaseOperator": "operators.replay",
     "ReplayOperator": "operators.replay",
     "Report": "report",
     "SourceError": "errors",
     "StoreError": "errors",
+    "Table": "source",
     "UsageError": "errors",
     "check": "gate",
+    "load": "warehouse.load",
     "load_contract": "loading",
     "release": "replaying",
     "replay": "replaying",

@@ -28,5 +28,9 @@ class MissingSourceError(SourceError, FileNotFoundError):
     """The source does not exist, or not yet."""
 
 
+class LoadError(GateError):
+    """The database did not take the rows, and is as it was. Trying again may help."""
+
+
 class StoreError(GateError):
     """The store could not be read or written. Trying again may help."""

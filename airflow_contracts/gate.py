@@ -1,20 +1,22 @@
 """Checks one batch against its contract: read, judge, split, and commit."""
 
-from contextlib import nullcontext
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from airflow_contracts import locations
+from airflow_contracts import connecting, locations
 from airflow_contracts.clock import judging_time
 from airflow_contracts.contract import Contract
 from airflow_contracts.errors import UsageError
 from airflow_contracts.judging import Judging, Progress
 from airflow_contracts.report import Mode, Origin, Report
-from airflow_contracts.source import Place, Source
+from airflow_contracts.source import Place, Relation, Source
 from airflow_contracts.sources.batch import Batch
 from airflow_contracts.sources.frames import Frame, is_frame
 from airflow_contracts.sources.listing import find_files
+from airflow_contracts.sources.part import Part
 from airflow_contracts.sources.records import CHUNK_BYTES
 from airflow_contracts.store.attempt import CheckAttempt, refuse_anothers_batch
 from airflow_contracts.store.layout import Store, new_attempt_id
@@ -31,18 +33,20 @@ def check(
     mode: Mode = "enforce",
     origin: Origin | None = None,
     locate: locations.Locator = locations.locate,
+    connect: connecting.Connector = connecting.connect,
     progress: Progress | None = None,
     chunk_bytes: int = CHUNK_BYTES,
 ) -> Report:
     """Judge a batch. Bad data gives a verdict; a GateError means that the batch could not be checked.
 
-    :param source: A path, URL, glob or File, a list of these, or a pandas or Polars DataFrame.
+    :param source: Paths, URLs, globs or Files; a Table or a Query; or a pandas, Polars or Spark DataFrame.
     :param store: Where the accepted rows, the quarantine and the report go. Without it nothing is written.
     :param batch: The batch's id, by default a new one. Checking an id again supersedes the earlier attempt.
     :param as_of: The time that freshness is judged by, by default now.
     :param mode: ``observe`` records the report and the bad rows, and publishes nothing.
     :param origin: The Airflow task that is checking.
     :param locate: Opens the source's paths, and their connections.
+    :param connect: Opens the connection of a Table, a Query or a reference.
     :param progress: Called with the bytes read so far and the bytes in all.
     :param chunk_bytes: The most to read at once. It changes memory and speed, and never the result.
     """
@@ -54,16 +58,29 @@ def check(
         )
     time = judging_time(as_of, contract.timezone)
     batch_id = new_attempt_id().lower() if batch is None else str(batch)
-    data = Batch(contract, [Frame(source)] if is_frame(source) else find_files(source, locate))
-    attempt = None
-    if store is not None:
-        results = Store(locate(store, None))
-        refuse_anothers_batch(results, contract.name, batch_id, origin, [file.address for file in data.files])
-        attempt = CheckAttempt(results, contract, batch_id, mode)
-    with attempt or nullcontext():
-        judged = Judging(decide, progress=progress, chunk_bytes=chunk_bytes).report(data, batch_id, time, attempt)
-        report = replace(judged, mode=mode, origin=origin)
+    results = None if store is None else Store(locate(store, None))
+    options: dict[str, Any] = {"progress": progress, "chunk_bytes": chunk_bytes, "locate": locate, "connect": connect}
+    with ExitStack() as stack:
+        handle: Any = stack.enter_context(connect(source.conn_id)) if isinstance(source, Relation) else source
+        judging, keep = Judging(decide, **options), None
+        if connecting.is_spark(handle):
+            from airflow_contracts.spark.judging import spark_judging
+
+            judging = spark = spark_judging(contract, source, handle, **options)
+            parts: Sequence[Part] = [spark.frame]
+            keep = spark.keep
+        elif isinstance(source, Relation):
+            from airflow_contracts.sources.table import whole
+
+            parts = [stack.enter_context(whole(handle, source, contract, keep=bool(results) and mode == "enforce"))]
+        else:
+            parts = [Frame(source)] if is_frame(source) else find_files(source, locate)
+        data, attempt = Batch(contract, parts), None
+        if results:
+            refuse_anothers_batch(results, contract.name, batch_id, origin, [part.address for part in parts])
+            attempt = stack.enter_context(CheckAttempt(results, contract, batch_id, mode))
+        report = replace(judging.report(data, batch_id, time, attempt), mode=mode, origin=origin)
         if attempt:
-            return attempt.commit(report, data)
+            return attempt.commit(report, data, keep)
         data.confirm_unchanged()
         return report

@@ -1,6 +1,6 @@
 """Takes a batch through reading, judging and splitting, for a check and a replay alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,6 +8,7 @@ from functools import partial
 
 import polars as pl
 
+from airflow_contracts import connecting, locations
 from airflow_contracts.contract import Contract
 from airflow_contracts.engine import rows as engine
 from airflow_contracts.errors import StoreError
@@ -17,6 +18,7 @@ from airflow_contracts.rules.base import Outcome, RowRule
 from airflow_contracts.rules.structure import Readable
 from airflow_contracts.sources.batch import Batch, Chunk
 from airflow_contracts.sources.records import CHUNK_BYTES, UnreadableError
+from airflow_contracts.sources.referenced import with_references
 from airflow_contracts.store.attempt import Attempt
 from airflow_contracts.store.layout import new_attempt_id
 from airflow_contracts.values.cells import typed_text
@@ -49,6 +51,11 @@ class Judging:
     """Where only a batch's quarantined rows are judged: its other rows, whose keys are taken."""
     progress: Progress | None = None
     chunk_bytes: int = CHUNK_BYTES
+    locate: locations.Locator = locations.locate
+    connect: connecting.Connector = connecting.connect
+
+    def referenced(self, contract: Contract) -> Contract:
+        return with_references(contract, self.locate, self.connect)
 
     def report(self, data: Batch, batch_id: str, as_of: datetime, attempt: Attempt | None) -> Report:
         contract, judgement = data.contract, self._judge(data, as_of, attempt)
@@ -66,6 +73,7 @@ class Judging:
             sources=tuple(file.address for file in data.files),
             title_lines=data.title_lines,
             columns_digest=data.columns_digest(),
+            absent_columns=tuple(data.lacking),
             newest=judgement.newest.isoformat() if judgement.newest else None,
             as_of=as_of.isoformat(),
             checked_at=datetime.now(UTC).isoformat(),
@@ -75,12 +83,12 @@ class Judging:
     def _judge(self, data: Batch, as_of: datetime, attempt: Attempt | None) -> _Judgement:
         contract, readable, ledger = data.contract, Readable(), Ledger(data.contract)
         promise = None if self.published else contract.freshness
-        newest = Newest(promise, data, as_of) if promise else None
+        newest = Newest(promise, data.files, as_of) if promise else None
         try:
             data.open()
             if stopped := _stopped(structure_results(data)):
                 return stopped
-            outcomes = self._judge_rows(data, newest, ledger, attempt)
+            outcomes = self.judge_rows(data, newest, ledger, attempt)
         except UnreadableError as flaw:
             result = batch_result(readable, Outcome("failed", str(flaw)), warns=False)
             return _Judgement("failed", None, summary_of([result.message]), {readable.id: result})
@@ -88,6 +96,8 @@ class Judging:
         results = structure_results(data) | {readable.id: batch_result(readable, kept(readable), warns=False)}
         if stopped := _stopped(results):
             return stopped
+        for rule_id, outcome in newest.outcomes().items() if newest else ():
+            outcomes[rule_id] = outcome if ledger.total else Outcome("not_run", "There are no records to judge")
         if self.published:
             skipped = Outcome("not_run", "It is about the whole batch, and only its quarantined rows were judged")
             outcomes = {r.id: skipped for r in contract.rules if r.id not in results and not isinstance(r, RowRule)}
@@ -97,9 +107,9 @@ class Judging:
         lacking = (contract.columns[name] for name, files in data.absent.items() if len(files) == len(data.files))
         results |= ledger.results({path for column in lacking for path in column.walk()}) | {r.id: r for r in whole}
         time = newest.of_good_rows if newest and promise and not promise.reads_pii else None
-        return _Judgement(*self.decide(contract, whole, ledger.total, ledger.bad), results, time)
+        return _Judgement(*self.decide(contract, whole, ledger.total, ledger.account.bad), results, time)
 
-    def _judge_rows(
+    def judge_rows(
         self, data: Batch, newest: Newest | None, ledger: Ledger, attempt: Attempt | None
     ) -> dict[str, Outcome]:
         head_start = min(8, max(2, _HEAD_START_COLUMNS // (len(data.contract.paths) + len(data.undeclared))))
@@ -107,7 +117,9 @@ class Judging:
             sharing_the_interpreter(),
             closing(self._occurrences(data.contract)) as occurrences,
             read_ahead(data.chunks(self.chunk_bytes)) as chunks,
-            read_ahead(((chunk, _for_engine(chunk, occurrences)) for chunk in chunks), head_start) as prepared,
+            read_ahead(
+                ((chunk, for_engine(chunk, occurrences.of(chunk.values))) for chunk in chunks), head_start
+            ) as prepared,
             write_behind() as quarantine,
             write_behind() as accept,
         ):
@@ -115,7 +127,7 @@ class Judging:
             with without_collection():
                 from airflow_contracts.engine.judge import Judge  # noqa: PLC0415
 
-            judge = Judge(data.contract)
+            judge = Judge(self.referenced(data.contract))
             for chunk, rows in prepared:
                 breaches, bad = ledger.enter(chunk, judge.failing(rows))
                 if attempt:
@@ -125,10 +137,7 @@ class Judging:
                     newest.see(chunk, bad)
                 if self.progress:
                     self.progress(sum(min(f.bytes_read, f.size) for f in data.files), sum(f.size for f in data.files))
-            outcomes = judge.outcomes(ledger.total)
-        for rule_id, outcome in newest.outcomes().items() if newest else ():
-            outcomes[rule_id] = outcome if ledger.total else Outcome("not_run", "There are no records to judge")
-        return outcomes
+            return judge.outcomes(ledger.total)
 
     def _occurrences(self, contract: Contract) -> engine.Occurrences:
         occurrences = engine.Occurrences(contract)
@@ -156,7 +165,7 @@ def _stopped(structure: dict[str, RuleResult]) -> _Judgement | None:
     return _Judgement("failed", None, summary_of(causes), structure) if causes else None
 
 
-def _for_engine(chunk: Chunk, occurrences: engine.Occurrences) -> engine.Rows:
+def for_engine(chunk: Chunk, occurrences: Mapping[str, pl.Series]) -> engine.Rows:
     unread = {name: chunk.unread(field) for name, field in chunk.fields.items()}
     orphaned = {name: field.orphaned for name, field in chunk.fields.items()}
-    return engine.Rows(chunk.size, chunk.values, unread, orphaned, occurrences.of(chunk.values))
+    return engine.Rows(chunk.size, chunk.values, unread, orphaned, occurrences)

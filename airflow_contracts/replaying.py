@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from airflow_contracts import locations
+from airflow_contracts import connecting, locations
 from airflow_contracts.contract import Contract
 from airflow_contracts.errors import StoreError, UsageError
 from airflow_contracts.judging import Judging
@@ -23,7 +23,7 @@ from airflow_contracts.store import layout
 from airflow_contracts.store.attempt import OvertakenError, ReplayAttempt, kept_repairs, read_sources
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.history import note_step
-from airflow_contracts.store.layout import Store, children, new_attempt_id
+from airflow_contracts.store.layout import Store, children, new_attempt_id, started_at
 from airflow_contracts.store.quarantine import entries_of
 from airflow_contracts.store.repairs import Exported, read_repairs
 from airflow_contracts.values.json import written
@@ -41,23 +41,25 @@ def replay(
     replay_id: str | None = None,
     origin: Origin | None = None,
     locate: locations.Locator = locations.locate,
+    connect: connecting.Connector = connecting.connect,
 ) -> Report:
     """Judge a batch's quarantined rows again, or a held batch whole. ``accepted`` has only what this replay released.
 
     :param fixed: A copy of the quarantine, or an export of it, whose data was repaired.
     :param replay_id: Giving the id of an earlier replay returns that replay's report, so a retry loses nothing.
     """
+    judging = partial(Judging, locate=locate, connect=connect)
 
     def judge(stored: StoredBatch, attempt: ReplayAttempt) -> Report:
         repairs = _repairs(stored, fixed, contract, locate) if fixed else {}
         if stored.is_held:
             attempt.repairs = repairs = kept_repairs(stored) | repairs
-            return _judged(contract, stored, attempt, _kept_files(stored, repairs), Judging(decide))
+            return _judged(contract, stored, attempt, _kept_files(stored, repairs), judging(decide))
         rows = StoredRows(partial(_waiting, stored, repairs), read_sources(stored), contract.dialect)
         published = Batch(
             contract, find_files([stored.data_folder(r) / layout.ACCEPTED for r in stored.published], locate)
         )
-        return _judged(contract, stored, attempt, [rows], Judging(decide_replay, published=published))
+        return _judged(contract, stored, attempt, [rows], judging(decide_replay, published=published))
 
     action = Action("replay", replay_id or new_attempt_id())
     return _once(Store(locate(store, None)), contract.name, batch, action, origin, lambda _: contract, judge)
@@ -73,6 +75,7 @@ def release(
     release_id: str | None = None,
     origin: Origin | None = None,
     locate: locations.Locator = locations.locate,
+    connect: connecting.Connector = connecting.connect,
 ) -> Report:
     """Publish a held batch's good rows, as they were last judged. Its bad rows stay in quarantine.
 
@@ -87,8 +90,15 @@ def release(
             raise UsageError(f'The batch "{batch}" is not held: its good rows are published. Replay the rest.')
         if not stored.current.rows or not stored.current.rows.held:
             raise UsageError(f'The batch "{batch}" has no good row to release. {stored.current.summary} Replay it.')
-        judging = Judging(partial(decide_release, by=by, reason=reason))
-        return _judged(attempt.contract, stored, attempt, _kept_files(stored, kept_repairs(stored)), judging)
+        judging = Judging(partial(decide_release, by=by, reason=reason), locate=locate, connect=connect)
+        # References start at the folder of the contract's own file, and not of its stored copy.
+        return _judged(
+            replace(attempt.contract, file=contract.file),
+            stored,
+            attempt,
+            _kept_files(stored, kept_repairs(stored)),
+            judging,
+        )
 
     action = Action("release", release_id or new_attempt_id(), by, reason)
     return _once(Store(locate(store, None)), contract.name, batch, action, origin, StoredBatch.contract, judge)
@@ -139,9 +149,13 @@ def _waiting(stored: StoredBatch, repairs: dict[int, str]) -> Iterator[StoredRow
 
 
 def _kept_files(stored: StoredBatch, repairs: dict[int, str]) -> list[Part]:
-    shared, copies = Repairs(repairs), children(stored.folder / layout.HELD_SOURCE)
+    shared = Repairs(repairs)
+    copies = [copy for copy in children(stored.folder / layout.HELD_SOURCE) if not started_at(copy.name.lstrip("."))]
+    sources = read_sources(stored)
+    if len(sources) == 1:  # Spark keeps one source as many files
+        sources *= len(copies) or 1
     with faults_as(StoreError, f"open the kept source in {stored.folder}"):
-        return [KeptFile(copy, source, shared) for copy, source in zip(copies, read_sources(stored), strict=True)]
+        return [KeptFile(copy, source, shared) for copy, source in zip(copies, sources, strict=True)]
 
 
 def _repairs(stored: StoredBatch, fixed: Place | File, contract: Contract, locate: locations.Locator) -> dict[int, str]:

@@ -86,6 +86,8 @@ class Report:
     """How many lines above the header were skipped."""
     columns_digest: str | None
     """Stands for the source's set of columns, where that is not the contract's."""
+    absent_columns: tuple[str, ...] = ()
+    """Those of the contract that the source lacks. An upsert leaves them alone."""
     newest: str | None
     """The newest time among the good rows, unless it is personal data."""
     as_of: str
@@ -126,6 +128,7 @@ class Report:
     def from_dict(cls, data: dict[str, Any]) -> Self:
         nested: dict[str, Any] = {
             "consumers": tuple(data["consumers"]),
+            "absent_columns": tuple(data.get("absent_columns", ())),
             "notices": tuple(data.get("notices", ())),
             "sources": tuple(data["sources"]),
             "rows": data["rows"] and Rows(**data["rows"]),

@@ -38,9 +38,44 @@ class File:
     ready: str | None = None
 
 
-Source: TypeAlias = Place | File | Sequence[Place | File]
+@dataclass
+class Table:
+    """A table or a view.
+
+    :param name: ``name`` or ``schema.name``, in the database's own letter case.
+    :param conn_id: An Airflow SQL or Spark connection. Outside Airflow, a SQLAlchemy URL.
+    """
+
+    template_fields: ClassVar[tuple[str, ...]] = ("name", "conn_id")
+
+    name: str
+    conn_id: str
 
 
-def as_files(source: Source) -> list[File]:
+@dataclass
+class Query:
+    """The rows of one SELECT.
+
+    :param conn_id: As for a Table.
+    :param parameters: Values for ``:name`` in the SQL. Unlike a template in the SQL itself, they are never run.
+    """
+
+    template_fields: ClassVar[tuple[str, ...]] = ("sql", "conn_id", "parameters")
+
+    sql: str
+    conn_id: str
+    parameters: dict[str, Any] | None = None
+
+
+Relation: TypeAlias = Table | Query
+Files: TypeAlias = Place | File | Sequence[Place | File]
+Source: TypeAlias = Files | Relation
+
+
+def as_files(source: Files) -> list[File]:
     parts = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
     return [part if isinstance(part, File) else File(part) for part in parts]
+
+
+def parts_of(source: Source) -> Sequence[File | Relation]:
+    return [source] if isinstance(source, Relation) else as_files(source)

@@ -2,13 +2,16 @@
 
 import compileall
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks.chart import chart
-from benchmarks.measure import Run, best
+from benchmarks.measure import OUT, Run, best, once
 from benchmarks.workloads import FILES
+from demo import local_postgres
 
 ROWS = 20_000_000
 DATA = Path(".bench/data")
@@ -34,9 +37,9 @@ def workload(name: str, rows: int = ROWS) -> tuple[Path, Path]:
     return folder / f"{name}.yaml", folder / f"{name}.{FILES[name]}"
 
 
-def gate(contract: Path, source: Path, quarantined: int, **options: int) -> Run:
+def gate(contract: Path, source: Path | str, quarantined: int, *more: str, **options: int) -> Run:
     command = (PYTHON, "-m", "airflow_contracts", "check", contract, source, AS_OF, "--store=.bench/out", "--json")
-    return confirmed(best(*command, **options), quarantined)
+    return confirmed(best(*command, *more, **options), quarantined)
 
 
 def usual(rows: int, **options: int) -> tuple[Run, Run]:
@@ -120,12 +123,24 @@ def start() -> None:
     show("sensor on Parquet", best(*sensor, source, AS_OF), best(*sensor, orders(4) / "orders.csv", AS_OF), "four rows")
 
 
+def postgres() -> None:
+    folder, rows = orders(ROWS // 2), ROWS // 2
+    with local_postgres.serving() as server:
+        url, job = f"{server}/postgres", (PYTHON, "-m", "benchmarks.postgres")
+        once(*job, "fill", url, folder / "orders.csv")
+        floor = best(*job, "copy", url, ".bench/out/orders.csv")
+        ours = gate(folder / "orders.yaml", f"--conn-id={url}", rows // 125, "--table=orders")
+        show("10 million rows of PostgreSQL", ours, floor, "COPY out")
+        with TemporaryDirectory() as kept:
+            show("loading them", once(*job, "load", url, shutil.move(OUT, kept)), floor, "COPY out")
+
+
 def pages() -> None:
     subprocess.run([PYTHON, "-m", "benchmarks.pages", DATA / "pages"], check=True)
 
 
 # An installed package has its bytecode, as the peers do.
 compileall.compile_dir("airflow_contracts", quiet=1)
-PARTS = {part.__name__: part for part in (peers, shapes, dirty, scale, start, pages, huge)}
+PARTS = {part.__name__: part for part in (peers, shapes, dirty, scale, start, postgres, pages, huge)}
 for name in sys.argv[1:] or list(PARTS)[:-1]:
     PARTS[name]() if name in PARTS else sys.exit(f"Choose from: {', '.join(PARTS)}.")

@@ -1,22 +1,23 @@
 """Two ways out of quarantine for `daily_orders`. Trigger either with the batch's id from an alert."""
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
-from airflow.sdk import DAG, Param, task
-from sample_orders import load_orders
+from airflow.sdk import DAG, Param
 
-from airflow_contracts import QuarantineOperator, ReleaseOperator, ReplayOperator
+from airflow_contracts import ContractLoadOperator, QuarantineOperator, ReleaseOperator, ReplayOperator
 
 BATCH = Param("", type="string", description="The batch's id")
 FIXED = Param(None, type=["null", "string"], description="A file from `quarantine export`, with its data repaired")
 ANSWER = "ti.xcom_pull('approve')"
-
-load = task(load_orders, task_id="load")
+ORDERS = {"conn_id": "warehouse", "table": "orders"}
 
 with DAG("daily_orders_replay", doc_md=__doc__, params={"batch": BATCH, "fixed": FIXED}):
     replay = ReplayOperator(
         task_id="replay", contract="daily_orders", batch="{{ params.batch }}", fixed="{{ params.fixed or '' }}"
     )
-    replay >> [load(replay.output["accepted"]), QuarantineOperator(task_id="quarantine")]
+    replay >> [
+        ContractLoadOperator(task_id="load", report=replay.output, **ORDERS),
+        QuarantineOperator(task_id="quarantine"),
+    ]
 
 with DAG("daily_orders_release", doc_md=__doc__, params={"batch": BATCH}):
     approve = ApprovalOperator(
@@ -31,4 +32,4 @@ with DAG("daily_orders_release", doc_md=__doc__, params={"batch": BATCH}):
         by=f"{{{{ {ANSWER}.responded_by_user.name }}}}",
         reason=f"{{{{ {ANSWER}.params_input.reason }}}}",
     )
-    approve >> release >> load(release.output["accepted"])
+    approve >> release >> ContractLoadOperator(task_id="load", report=release.output, **ORDERS)

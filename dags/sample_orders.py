@@ -1,15 +1,12 @@
-"""Stands in for the team that produces the orders, and for the warehouse."""
+"""Stands in for the team that produces the orders."""
 
 import csv
 import os
-import sqlite3
-from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
 FOLDER = Path(os.environ.get("EXAMPLE_FOLDER") or Path(os.environ.get("AIRFLOW_HOME", "~/airflow"), "example"))
 FOLDER = FOLDER.expanduser()
-WAREHOUSE = FOLDER / "warehouse.db"
 KINDS = ["clean", "partly_bad", "broken", "stale"]
 
 
@@ -34,17 +31,3 @@ def write_orders(path: Path, kind: str, now: datetime) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([header, *rows])
-
-
-def load_orders(accepted: str) -> int:
-    import pandas as pd  # noqa: PLC0415 - too slow for the top of a DAG file
-
-    orders = pd.read_parquet(accepted, columns=["order_id", "email", "total", "status", "created_at"])
-    orders["created_at"] = orders["created_at"].astype(str)
-    with closing(sqlite3.connect(WAREHOUSE)) as warehouse, warehouse:
-        warehouse.execute(
-            "CREATE TABLE IF NOT EXISTS orders"
-            " (order_id TEXT PRIMARY KEY, email TEXT, total INTEGER, status TEXT, created_at TEXT)"
-        )
-        warehouse.executemany("INSERT OR REPLACE INTO orders VALUES (?, ?, ?, ?, ?)", orders.itertuples(index=False))
-    return len(orders)

@@ -87,9 +87,9 @@ def show_results(states: dict[str, tuple[str, ...]], inbox: Inbox, after_replay:
         [(m["To"], m["Subject"], f".demo/mail-{n}.html") for n, m in enumerate(inbox.mail, 1)],
     )
 
-    with closing(sqlite3.connect(HOME / "example" / "warehouse.db")) as warehouse:
+    with closing(sqlite3.connect(HOME / "warehouse.db")) as warehouse:
         (loaded,) = warehouse.execute("SELECT count(*) FROM orders").fetchone()
-    console.print(f"{loaded} good rows are in the table orders of .demo/example/warehouse.db.")
+    console.print(f"{loaded} good rows are in the table orders of .demo/warehouse.db.")
 
 
 def main() -> None:

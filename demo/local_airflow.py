@@ -1,5 +1,6 @@
 """Airflow on SQLite, in a folder of its own, that ignores the user's own Airflow settings."""
 
+import json
 import os
 import secrets
 import signal
@@ -41,6 +42,7 @@ class LocalAirflow:
             "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
             # The scheduler exits if it waits for SQLite's lock longer than this, which is 5 seconds by default.
             "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{home}/airflow.db?timeout=120",
+            "AIRFLOW_CONN_WAREHOUSE": json.dumps({"conn_type": "sqlite", "host": f"{home}/warehouse.db"}),
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(32),
             **settings,
         }

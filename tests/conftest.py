@@ -1,6 +1,8 @@
 import os
 import tempfile
+import uuid
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -13,6 +15,46 @@ for name in [name for name in os.environ if name.startswith("AIRFLOW")]:
     del os.environ[name]
 _HOME = tempfile.TemporaryDirectory(prefix="airflow-")
 os.environ["AIRFLOW_HOME"] = _HOME.name
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a heavy server run in one process."""
+    for item in items:
+        if group := next((name for name in ("live", "spark") if name in item.fixturenames), None):
+            item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    from demo.local_postgres import programs_folder, serving
+    from tests.kit import program
+
+    program("initdb", "install Debian's package postgresql", programs_folder())
+    with serving() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """An empty database."""
+    from tests.kit import Database
+
+    name = f"test_{uuid.uuid4().hex}"
+    Database(f"{postgres_server}/postgres").run(f"CREATE DATABASE {name}")
+    return Database(f"{postgres_server}/{name}")
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    from tests.kit import Database
+
+    return Database(f"sqlite:///{tmp_path}/test.db")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request):
+    return request.getfixturevalue(request.param)
 
 
 def pytest_unconfigure():

@@ -11,6 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import sqlalchemy as sa
 
 from airflow_contracts import File, Report, check
 from airflow_contracts.contract import parse_contract
@@ -20,9 +21,9 @@ AS_OF = datetime(2026, 10, 20, 9, tzinfo=UTC)
 HEAD = "name: sample\nversion: 1.0.0\nowner: checkout\n"
 
 
-def program(name, how_to_get):
+def program(name, how_to_get, folder=None):
     """Without it a test is skipped, except in CI."""
-    if path := shutil.which(name):
+    if path := shutil.which(name, path=folder) or shutil.which(name):
         return path
     (pytest.fail if os.environ.get("SKIP_NOTHING") else pytest.skip)(f"{name} is missing: {how_to_get}")
 
@@ -56,6 +57,19 @@ class Checked:
 
     def rule(self, rule_id):
         return next(rule for rule in self.report.rules if rule.id == rule_id)
+
+
+@dataclass
+class Database:
+    url: str
+
+    def run(self, *statements):
+        """Gives the rows of the last."""
+        engine = sa.create_engine(self.url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+        with engine.connect().execution_options(no_parameters=True) as connection:
+            for statement in statements:
+                result = connection.exec_driver_sql(statement)
+            return list(map(tuple, result)) if result.returns_rows else None
 
 
 def write(path, data):

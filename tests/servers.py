@@ -8,6 +8,16 @@ from socketserver import BaseRequestHandler, UDPServer
 
 import httpx
 
+SPARK = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.shuffle.partitions": "3",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.session.timeZone": "America/Lima",
+}
+
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):

@@ -6,10 +6,11 @@ from datetime import datetime
 from heapq import merge
 from itertools import groupby
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.gate import check
-from airflow_contracts.locations import Locator, without_secrets
+from airflow_contracts.locations import without_secrets
 from airflow_contracts.report import Report
 from airflow_contracts.source import File
 from airflow_contracts.store.quarantine import entry_of
@@ -36,10 +37,10 @@ class Trial:
 
 
 def try_change(
-    old: Contract, new: Contract, changed: set[str], source: File, as_of: datetime | str | None, locate: Locator
+    old: Contract, new: Contract, changed: set[str], source: File, as_of: datetime | str | None, **access: Any
 ) -> Trial:
     with TemporaryDirectory() as store:
-        before, after = (check(c, source, store=store, as_of=as_of, mode="observe", locate=locate) for c in (old, new))
+        before, after = (check(c, source, store=store, as_of=as_of, mode="observe", **access) for c in (old, new))
         # Both files are in source order, so no set of rows need be held.
         both = merge(((row, "old") for row in _rejected(before)), ((row, "new") for row in _rejected(after)))
         newly = sum([side for _, side in sides] == ["new"] for _, sides in groupby(both, key=lambda pair: pair[0]))

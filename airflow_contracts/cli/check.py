@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 def check(
     context: typer.Context,
     contract: shared.ContractArgument,
-    sources: shared.SourceArguments,
+    sources: shared.OptionalSources = None,
     store: Annotated[str | None, typer.Option(metavar="DIR", help="Write the rows and the report here.")] = None,
     batch: Annotated[str | None, typer.Option(metavar="ID", help="The batch's id in the store.")] = None,
     as_of: shared.AsOfOption = None,
     file_format: shared.FormatOption = None,
     sheet: shared.SheetOption = None,
+    table: shared.TableOption = None,
+    query: shared.QueryOption = None,
     conn_id: shared.ConnectionOption = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the result as one web page.")] = None,
     as_json: shared.JsonOption = False,
@@ -34,14 +36,21 @@ def check(
 
     where = shared.surroundings(context)
     loaded = where.contract(contract)
-    source = shared.files(sources, conn_id, file_format, sheet)
+    source = shared.source(sources, table, query, conn_id, file_format, sheet)
     if html and not (html.suffix.lower() in (".html", ".htm") and html.parent.is_dir()):
         raise UsageError(f"--html is {html}. Give a name that ends in .html, in a folder that exists.")
     # The page shows quarantined rows, so they need a place for the time being.
     with TemporaryDirectory() if html and not store else nullcontext(store) as place:
         with progress_bar(loaded.name) as progress:
             report = gate.check(
-                loaded, source, store=place, batch=batch, as_of=as_of, locate=where.locate, progress=progress
+                loaded,
+                source,
+                store=place,
+                batch=batch,
+                as_of=as_of,
+                locate=where.locate,
+                connect=where.connect,
+                progress=progress,
             )
         if html:
             _write_page(html, where.batch(contract, report.batch, place), contract, store)

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 
 from airflow_contracts.errors import UsageError
-from airflow_contracts.source import File
+from airflow_contracts.source import File, Query, Source, Table
 
 if TYPE_CHECKING:
+    from airflow_contracts.connecting import Connector
     from airflow_contracts.contract import Contract
     from airflow_contracts.locations import Location, Locator
     from airflow_contracts.report import Report
@@ -29,9 +30,14 @@ AsOfOption = Annotated[str | None, typer.Option(metavar="TIME", help="Judge fres
 FormatOption = Annotated[
     str | None, typer.Option("--format", metavar="FORMAT", help="The source's format, if its name does not tell.")
 ]
+OptionalSources = Annotated[
+    list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Paths, URLs or globs: one batch.")
+]
+TableOption = Annotated[str | None, typer.Option(metavar="NAME", help="A table of --conn-id, in place of files.")]
+QueryOption = Annotated[str | None, typer.Option(metavar="SQL", help="A query on --conn-id, in place of files.")]
 SheetOption = Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")]
 ConnectionOption = Annotated[
-    str | None, typer.Option(metavar="ID", help="The source's Airflow connection (with `airflow contracts`).")
+    str | None, typer.Option(metavar="ID", help="The source's Airflow connection, or a database's URL.")
 ]
 StoreOption = Annotated[
     str | None, typer.Option("--store", metavar="DIR", help="The store. `airflow contracts` uses Airflow's by default.")
@@ -47,6 +53,13 @@ class Surroundings:
     folders: tuple[Path, ...] = (Path("contracts"),)
     locator: "Locator | None" = None
     default_store: "Callable[[], Location] | None" = None
+    connector: "Connector | None" = None
+
+    @property
+    def connect(self) -> "Connector":
+        from airflow_contracts.connecting import connect
+
+        return self.connector or connect
 
     @property
     def locate(self) -> "Locator":
@@ -101,6 +114,16 @@ def surroundings(context: typer.Context) -> Surroundings:
 
 def files(paths: list[str], conn_id: str | None, file_format: str | None, sheet: str | None) -> list[File]:
     return [File(path, conn_id=conn_id, format=file_format, sheet=sheet) for path in paths]
+
+
+def source(
+    paths: list[str] | None, table: str | None, query: str | None, conn_id: str | None, *of_files: str | None
+) -> Source:
+    if [bool(paths), bool(table), bool(query)].count(True) != 1 or not (paths or conn_id):
+        raise UsageError("Name one source: files, or --table or --query with its --conn-id.")
+    if paths:
+        return files(paths, conn_id, *of_files)
+    return Table(table, str(conn_id)) if table else Query(str(query), str(conn_id))
 
 
 def finish(report: "Report", as_json: bool) -> NoReturn:

@@ -98,6 +98,14 @@ def _tried(diffs: list["Diff"], given: str, as_of: str | None, where: shared.Sur
         name, data = diffs[0].name, given
     one = by_name[name]
     if one.old and one.new:
-        trial = try_change(one.old, one.new, {c.subject for c in one.changes}, File(data), as_of, where.locate)
+        trial = try_change(
+            one.old,
+            one.new,
+            {c.subject for c in one.changes},
+            File(data),
+            as_of,
+            locate=where.locate,
+            connect=where.connect,
+        )
         by_name[name] = replace(one, trials=[*one.trials, trial])
     return list(by_name.values())

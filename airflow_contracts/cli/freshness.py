@@ -8,10 +8,12 @@ from airflow_contracts.cli import context as shared
 def freshness(
     context: typer.Context,
     contract: shared.ContractArgument,
-    sources: shared.SourceArguments,
+    sources: shared.OptionalSources = None,
     as_of: shared.AsOfOption = None,
     file_format: shared.FormatOption = None,
     sheet: shared.SheetOption = None,
+    table: shared.TableOption = None,
+    query: shared.QueryOption = None,
     conn_id: shared.ConnectionOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
@@ -23,7 +25,13 @@ def freshness(
     where = shared.surroundings(context)
     loaded = where.contract(contract)
     time = judging_time(as_of, loaded.timezone)
-    seen = look(loaded, shared.files(sources, conn_id, file_format, sheet), time, where.locate)
+    seen = look(
+        loaded,
+        shared.source(sources, table, query, conn_id, file_format, sheet),
+        time,
+        where.locate,
+        connect=where.connect,
+    )
     if as_json:
         about = {"contract": loaded.name, "version": loaded.version, "owner": loaded.owner, "as_of": time.isoformat()}
         shared.print_json(about | {"fresh": seen.fresh, "state": seen.state, "message": seen.message})

@@ -26,7 +26,15 @@ def replay(
     where = shared.surroundings(context)
     loaded, root = where.contract(contract), where.store(store).root
     shared.finish(
-        replaying.replay(loaded, store=root, batch=batch, fixed=fixed, replay_id=replay_id, locate=where.locate),
+        replaying.replay(
+            loaded,
+            store=root,
+            batch=batch,
+            fixed=fixed,
+            replay_id=replay_id,
+            locate=where.locate,
+            connect=where.connect,
+        ),
         as_json,
     )
 
@@ -47,5 +55,15 @@ def release(
     where = shared.surroundings(context)
     loaded, root = where.contract(contract), where.store(store).root
     shared.finish(
-        replaying.release(loaded, store=root, batch=batch, by=by, reason=reason, release_id=release_id), as_json
+        replaying.release(
+            loaded,
+            store=root,
+            batch=batch,
+            by=by,
+            reason=reason,
+            release_id=release_id,
+            locate=where.locate,
+            connect=where.connect,
+        ),
+        as_json,
     )

@@ -1,5 +1,8 @@
 """Runs a contract's value rules over the chunks of one batch."""
 
+from collections.abc import Mapping
+from fractions import Fraction
+
 import polars as pl
 
 from airflow_contracts.contract import Contract
@@ -16,7 +19,7 @@ class Judge:
     def __init__(self, contract: Contract) -> None:
         self._contract = contract
         self._feed = Feed()
-        self._shares = {rule.id: (0, 0) for rule in contract.rules_of(ShareExpectation)}
+        self.shares = {rule.id: (0, 0) for rule in contract.rules_of(ShareExpectation)}
         self._held: dict[str, list[Values]] = {rule.id: [] for rule in contract.rules_of(BatchExpectation)}
 
     def failing(self, rows: Rows) -> dict[str, pl.Series]:
@@ -41,31 +44,44 @@ class Judge:
             if isinstance(rule, RowCount):
                 outcomes[rule.id] = _outcome(rule, rule.question(total), rule.summary(total))
             elif isinstance(rule, ShareExpectation):
-                unexpected, judged = self._shares[rule.id]
+                unexpected, judged = self.shares[rule.id]
                 found = f"{unexpected:,} of {judged:,} rows are unexpected; the promise is that {rule.sentence}"
                 outcomes[rule.id] = _outcome(rule, rule.question_about_share(unexpected, judged), found)
             elif isinstance(rule, BatchExpectation):
-                outcomes[rule.id] = self._whole(rule, total)
+                chunks = self._held.pop(rule.id)
+                values = {c.name: pl.concat(chunk[c.name] for chunk in chunks) for c in rule.columns if total}
+                outcomes[rule.id] = judge_whole(rule, values, total)
         return outcomes
 
     def _count_share(self, rule: ShareExpectation, values: Values) -> None:
         answer = self._feed.answer(rule.question(values), rule.id)
-        unexpected, judged = self._shares[rule.id]
-        self._shares[rule.id] = (unexpected + len(answer.unexpected), judged + answer.judged)
+        self.absorb({rule.id: (len(answer.unexpected), answer.judged)})
 
-    def _whole(self, rule: BatchExpectation, total: int) -> Outcome:
-        if rule.columns and not total:
-            return Outcome("not_run", "There are no records to judge")
-        chunks = self._held.pop(rule.id)
-        values = {column.name: pl.concat(chunk[column.name] for chunk in chunks) for column in rule.columns}
-        question = rule.question(values)
-        if not rule.columns:
-            question = Question(question.expectation, {"row": pl.zeros(total, pl.Int8, eager=True)})
-        answer = gx.ask_about_batch(question, rule.id)
-        observed = rule.observation(answer.observed, values)
-        kept = "keeps" if answer.success else "breaks"
-        message = f"The batch {kept} the promise that {rule.sentence}" + (f": found {observed}" if observed else "")
-        return Outcome("passed" if answer.success else "failed", message)
+    def absorb(self, shares: Mapping[str, tuple[int, int]]) -> None:
+        """More rows that were unexpected, and that were judged, for rules with ``mostly``."""
+        for rule_id, (unexpected, judged) in shares.items():
+            self.shares[rule_id] = (self.shares[rule_id][0] + unexpected, self.shares[rule_id][1] + judged)
+
+
+def judge_whole(rule: BatchExpectation, values: Values, total: int) -> Outcome:
+    if rule.columns and not total:
+        return Outcome("not_run", "There are no records to judge")
+    question = rule.question(values)
+    if not rule.columns:
+        question = Question(question.expectation, {"row": pl.zeros(total, pl.Int8, eager=True)})
+    answer = gx.ask_about_batch(question, rule.id)
+    return _about_batch(rule, rule.observation(answer.observed, values), success=answer.success)
+
+
+def judge_figure(rule: BatchExpectation, figure: Fraction | None) -> Outcome:
+    """For an aggregate that was worked out elsewhere."""
+    success = figure is not None and gx.ask_about_batch(rule.question_about_figure(figure), rule.id).success
+    return _about_batch(rule, None if figure is None or rule.reads_pii else f"{float(figure):.12g}", success=success)
+
+
+def _about_batch(rule: Rule, observed: str | None, *, success: bool) -> Outcome:
+    message = f"The batch {'keeps' if success else 'breaks'} the promise that {rule.sentence}"
+    return Outcome("passed" if success else "failed", message + (f": found {observed}" if observed else ""))
 
 
 def _outcome(rule: Rule, question: Question, message: str) -> Outcome:

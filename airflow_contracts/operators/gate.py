@@ -22,7 +22,7 @@ class ContractGateOperator(ContractTask, PublishingOperator):
     Its XCom is the report without its rules, whole and key by key: ``gate.output["accepted"]`` is the good rows' path.
 
     :param contract: A contract's name, or the path of its file. (templated)
-    :param source: A path, URL, glob or ``File``, or a list of these. (templated)
+    :param source: A path, URL, glob or ``File``, or a list of these; or a ``Table`` or a ``Query``. (templated)
     :param batch: The batch's id. By default it is made from the DAG, task, map index and logical date. (templated)
     :param as_of: The time that freshness is judged by. By default, the end of the run's data interval. (templated)
     :param notifiers: Airflow notifiers that get the owner's alerts too, as ``{{ alert }}``.
@@ -62,6 +62,7 @@ class ContractGateOperator(ContractTask, PublishingOperator):
             mode=self.mode,
             origin=task.origin_of(context),
             locate=connections.locate,
+            connect=connections.connect,
         )
         telemetry.measure_batch(contract, self._report)
         return self._report

@@ -26,7 +26,13 @@ class _OnStoredBatch(PublishingOperator):
 
         origin, store = task.origin_of(context), settings.store_location(self.executor)
         own_id = f"{origin.dag_id}/{origin.task_id}[{origin.map_index}]/{origin.run_id}"
-        return own_id, {"store": store, "batch": str(self.batch), "origin": origin, "locate": connections.locate}
+        return own_id, {
+            "store": store,
+            "batch": str(self.batch),
+            "origin": origin,
+            "locate": connections.locate,
+            "connect": connections.connect,
+        }
 
     def tell(self, contract: "Contract", report: "Report", context: Context) -> str:
         """Someone is watching this task, so it opens no incident. It does end the one that held the batch."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from airflow.sdk import BaseOperator, Context, XComArg
 
 from airflow_contracts.provider.links import ResultLink
-from airflow_contracts.source import File, Source, as_files
+from airflow_contracts.source import File, Relation, Source, parts_of
 
 if TYPE_CHECKING:
     from airflow_contracts.provider.alerting import TaskAlerts
@@ -26,7 +26,7 @@ class TemplatedFiles(BaseOperator):
 
     def render_template(self, content: Any, context: Context, *args: Any, **kwargs: Any) -> Any:
         # Airflow renders an object in place, and one File is often shared by a sensor and a gate.
-        own = copy.copy(content) if isinstance(content, File) else content
+        own = copy.copy(content) if isinstance(content, File | Relation) else content
         return super().render_template(own, context, *args, **kwargs)
 
 
@@ -48,7 +48,7 @@ class ContractTask(TemplatedFiles):
         self.on_failure_callback = [*self.on_failure_callback, alert_on_fault]
         self.reached_a_verdict = False
         # Airflow finds another task's output in a source, but not inside a File.
-        XComArg.apply_upstream_relationship(self, [vars(file) for file in as_files(source)])
+        XComArg.apply_upstream_relationship(self, [vars(part) for part in parts_of(source)])
 
     def alerts(self, context: Context) -> "TaskAlerts":
         from airflow_contracts.provider.alerting import TaskAlerts

@@ -15,8 +15,8 @@ def commands() -> list[CLICommand]:
 def _run(parsed: argparse.Namespace) -> None:
     from airflow_contracts.cli.app import main
     from airflow_contracts.cli.context import Surroundings
-    from airflow_contracts.provider.connections import locate
+    from airflow_contracts.provider.connections import connect, locate
     from airflow_contracts.provider.settings import contract_folders, store_location
 
     arguments = [parsed.contracts_command or "--help", *parsed.output]
-    main(arguments, Surroundings(contract_folders(), locate, store_location), "airflow contracts")
+    main(arguments, Surroundings(contract_folders(), locate, store_location, connect), "airflow contracts")

@@ -1,12 +1,17 @@
-"""Opens paths through Airflow's connections."""
+"""Opens paths and databases through Airflow's connections."""
 
-from airflow.sdk import BaseHook, ObjectStoragePath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from airflow.sdk import BaseHook, Connection, ObjectStoragePath
 from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.io import has_fs
 
-from airflow_contracts import locations
+from airflow_contracts import connecting, locations
 from airflow_contracts.errors import SourceError, UsageError
 from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.provider import spark
 from airflow_contracts.source import Place
 
 
@@ -29,9 +34,38 @@ def locate(place: Place, conn_id: str | None = None) -> Location:
         return Location(path.fs, path.fs._strip_protocol(locations.without_secrets(url)))
 
 
-def _require(conn_id: str) -> None:
+@contextmanager
+def connect(conn_id: str) -> Iterator[Any]:
+    if "://" in conn_id:
+        opened = connecting.connect(conn_id)
+    elif (connection := _require(conn_id)).conn_type in spark.TYPES:
+        opened = spark.session_of(connection)
+    else:
+        opened = _engine_of(connection)
+    with opened as handle:
+        yield handle
+
+
+@contextmanager
+def _engine_of(connection: Connection) -> Iterator[Any]:
+    try:
+        hook = connection.get_hook()
+        # PostgreSQL's URL leaves out the connection's extras, such as sslmode.
+        engine = hook.get_sqlalchemy_engine({"creator": hook.get_conn} if connection.conn_type == "postgres" else None)
+    except Exception as error:  # noqa: BLE001 - each hook has classes of its own, and may quote its password
+        raise UsageError(
+            f'The connection "{connection.conn_id}", of the type {connection.conn_type}, gives no SQL database '
+            f"({type(error).__name__}). Install its Airflow provider, and its SQLAlchemy dialect."
+        ) from None
+    try:
+        yield engine
+    finally:
+        engine.dispose()
+
+
+def _require(conn_id: str) -> Connection:
     """Given a connection that does not exist, the AWS hook would quietly use the machine's own credentials."""
     try:
-        BaseHook.get_connection(conn_id)
+        return BaseHook.get_connection(conn_id)
     except AirflowNotFoundException:
         raise UsageError(f'There is no connection "{conn_id}". Create it, or correct its name.') from None

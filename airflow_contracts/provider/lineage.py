@@ -10,9 +10,9 @@ from openlineage.client.event_v2 import InputDataset
 from openlineage.client.facet_v2 import data_quality_assertions_dataset as assertions
 from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
 
-from airflow_contracts.locations import without_secrets
+from airflow_contracts.connecting import address_of, connection_name
 from airflow_contracts.report import Report, RuleResult
-from airflow_contracts.source import Source, as_files
+from airflow_contracts.source import File, Relation, Source, parts_of
 
 _FROM_FIRST_PATTERN = re.compile(r"/[^/]*[*?\[].*", re.DOTALL)
 _STATUSES = {"passed": "pass", "failed": "fail", "not_run": "skip"}
@@ -29,7 +29,7 @@ def of_rules(source: Source, rules: Sequence[RuleResult], **facets: Any) -> Oper
     """A glob or a list is one dataset, named by the folder that has them all."""
     facets["dataQualityAssertions"] = assertions.DataQualityAssertionsDatasetFacet(list(map(_assertion, rules)))
     by_namespace: dict[str, list[str]] = {}
-    for namespace, name in (_identity(without_secrets(str(file.path))) for file in as_files(source)):
+    for namespace, name in map(_identity, parts_of(source)):
         by_namespace.setdefault(namespace, []).append(name)
     return OperatorLineage(
         inputs=[
@@ -39,7 +39,10 @@ def of_rules(source: Source, rules: Sequence[RuleResult], **facets: Any) -> Oper
     )
 
 
-def _identity(source: str) -> tuple[str, str]:
+def _identity(part: File | Relation) -> tuple[str, str]:
+    source = address_of(part)
+    if not isinstance(part, File):
+        return (namespace := connection_name(part.conn_id)), source.removeprefix(f"{namespace}/")
     scheme, _, rest = _FROM_FIRST_PATTERN.sub("", source).rpartition("://")
     if scheme in ("", "file"):
         return "file", posixpath.abspath(rest)

@@ -12,9 +12,10 @@ from airflow.triggers.base import BaseTrigger, TriggerEvent
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.errors import GateError
 from airflow_contracts.freshness import look
-from airflow_contracts.provider.connections import locate
-from airflow_contracts.source import File
+from airflow_contracts.provider.connections import connect, locate
+from airflow_contracts.source import File, Query, Table
 
+_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (File, Query, Table)}
 HANDOVER_SECONDS = 15
 """A task that resumes before the scheduler has seen it leave its worker is taken for killed, and loses a try."""
 
@@ -28,7 +29,7 @@ class FreshnessTrigger(BaseTrigger):
     def __init__(
         self,
         contract_text: str,
-        files: list[dict[str, Any]],
+        source: list[tuple[str, dict[str, Any]]],
         as_of: str,
         deadline: str,
         poke_interval: float,
@@ -36,14 +37,14 @@ class FreshnessTrigger(BaseTrigger):
     ) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.contract_text = contract_text
-        self.files = files
+        self.source = source
         self.as_of = as_of
         self.deadline = deadline
         self.poke_interval = poke_interval
         self.settle = settle
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
-        names = ("contract_text", "files", "as_of", "deadline", "poke_interval", "settle")
+        names = ("contract_text", "source", "as_of", "deadline", "poke_interval", "settle")
         return f"{__name__}.{type(self).__name__}", {name: getattr(self, name) for name in names}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
@@ -58,10 +59,10 @@ class FreshnessTrigger(BaseTrigger):
 
     def _look(self) -> dict[str, Any]:
         contract = parse_contract(self.contract_text, "contract")
+        parts = [_KINDS[kind](**arguments) for kind, arguments in self.source]
+        source = parts if isinstance(parts[0], File) else parts[0]
         try:
-            return asdict(
-                look(contract, [File(**f) for f in self.files], datetime.fromisoformat(self.as_of), locate, self.settle)
-            )
+            return asdict(look(contract, source, datetime.fromisoformat(self.as_of), locate, self.settle, connect))
         except GateError as fault:
             # The storage may be back by the next look. If it never is, the sensor raises this.
             return {"state": "fault", "message": str(fault).removesuffix(".")}

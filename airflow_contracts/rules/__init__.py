@@ -8,9 +8,20 @@ from airflow_contracts.rules.expectation import NamedExpectation
 from airflow_contracts.rules.freshness import Freshness
 from airflow_contracts.rules.keys import PrimaryKey, Unique
 from airflow_contracts.rules.patterns import Format, Pattern
+from airflow_contracts.rules.references import References
 from airflow_contracts.rules.required import Required
 from airflow_contracts.rules.row_count import RowCount
 from airflow_contracts.rules.unenforced import Unenforced
 
-COLUMN_RULES: tuple[type[ColumnRule], ...] = (Required, Unique, Range, Length, ItemCount, Allowed, Pattern, Format)
+COLUMN_RULES: tuple[type[ColumnRule], ...] = (
+    Required,
+    Unique,
+    Range,
+    Length,
+    ItemCount,
+    Allowed,
+    Pattern,
+    Format,
+    References,
+)
 CONTRACT_RULES: tuple[type[ContractRule], ...] = (RowCount, Freshness, PrimaryKey, Check, NamedExpectation, Unenforced)

@@ -133,6 +133,14 @@ class ShareExpectation(NamedExpectation):
 class BatchExpectation(NamedExpectation):
     """Needs its columns whole, so they are held in memory."""
 
+    def question_about_figure(self, figure: Fraction) -> Question:
+        """The same question, about the exact distance of the aggregate from each bound."""
+        given = dict(self.arguments)
+        if "value" in given:
+            given = dict.fromkeys(("min_value", "max_value"), given["value"])
+        bounds = {name: float(Fraction(str(given[name])) - figure) for name in given if name.endswith("_value")}
+        return Question.about(pl.Series([0.0]), "expect_column_values_to_be_between", **given | bounds)
+
     def observation(self, observed: object, values: Values) -> str | None:
         """What GX saw, in the column's own terms, where it is one number and may be shown."""
         if self.reads_pii or isinstance(observed, bool) or not isinstance(observed, int | float):

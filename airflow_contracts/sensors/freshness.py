@@ -12,7 +12,7 @@ from airflow.sdk.exceptions import AirflowSensorTimeout, AirflowSkipException
 
 from airflow_contracts.errors import SourceError
 from airflow_contracts.provider.base import ContractTask, Notifier
-from airflow_contracts.source import File, Source, as_files
+from airflow_contracts.source import File, Relation, Source, parts_of
 from airflow_contracts.wording import printable
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
     A source that does not exist yet is stale. On timeout the owner is told, and the task fails without a retry.
 
     :param contract: A contract's name, or the path of its file. (templated)
-    :param source: A path, URL, glob or ``File``, or a list of these. (templated)
+    :param source: A path, URL, glob or ``File``, or a list of these; or a ``Table`` or a ``Query``. (templated)
     :param as_of: The time that freshness is judged by. By default, the end of the run's data interval. (templated)
     :param notifiers: Airflow notifiers that get the owner's alerts too, as ``{{ alert }}``.
     :param timeout: How long to wait, by default one hour. With 0 it looks once.
@@ -63,7 +63,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         with task.no_retry_on_misuse():
             contract = task.contract_of(self.contract, context)
             as_of = task.time_of(self.as_of, contract.timezone, context)
-            self._reading = look(contract, self.source, as_of, connections.locate, self.settle)
+            self._reading = look(contract, self.source, as_of, connections.locate, self.settle, connections.connect)
         self.log.info("%s. %s.", self._reading.state.title(), printable(self._reading.message))
         return self._reading.fresh
 
@@ -114,7 +114,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         contract = task.contract_of(self.contract, context)
         trigger = FreshnessTrigger(
             contract_text=contract.text,
-            files=[vars(_with_plain_path(file)) for file in as_files(self.source)],
+            source=[(type(part).__name__, vars(_with_plain_path(part))) for part in parts_of(self.source)],
             as_of=task.time_of(self.as_of, contract.timezone, context).isoformat(),
             deadline=deadline.isoformat(),
             poke_interval=self.poke_interval,
@@ -124,7 +124,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
 
     def _conclude(self, reading: "Reading", context: Context) -> None:
         from airflow_contracts.alerts.events import Subject
-        from airflow_contracts.locations import without_secrets
+        from airflow_contracts.connecting import address_of
         from airflow_contracts.provider import task, telemetry
         from airflow_contracts.rules.base import Outcome
         from airflow_contracts.rules.freshness import Freshness
@@ -138,7 +138,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
             "good" if reading.state == "fresh" else "late" if only_warns else reading.state,
             task.time_of(self.as_of, contract.timezone, context),
             finding=reading.message,
-            sources=tuple(without_secrets(str(file.path)) for file in as_files(self.source)),
+            sources=tuple(map(address_of, parts_of(self.source))),
         )
         told = str(alerts.send_and_note(event, reading.state))
         telemetry.measure_source(contract, reading)
@@ -152,6 +152,8 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
             self.log.info("%s", told)
 
 
-def _with_plain_path(file: File) -> File:
+def _with_plain_path(file: File | Relation) -> File | Relation:
+    if not isinstance(file, File):
+        return file
     conn_id = file.path.conn_id if isinstance(file.path, ObjectStoragePath) else None
     return replace(file, path=str(file.path), conn_id=file.conn_id or conn_id)

@@ -76,6 +76,8 @@ class Batch:
         self.headers = 0
         self.title_lines = 0
         self._declared = {folded(name): name for name in contract.columns}
+        self._never_seen = set(self._declared)
+        self._has_records = False
         self._readers: list[Reader] = []
         self._undeclared: dict[str, str] = {}
         self._members: dict[str, dict[str, str]] = {c.name: {} for c in contract.paths if c.type == "object"}
@@ -104,6 +106,12 @@ class Batch:
             f"{path.replace('[]', '')}.{name}" for path, names in self._members.items() for name in names.values()
         )
         return [*self._undeclared.values(), *members]
+
+    @property
+    def lacking(self) -> list[str]:
+        """The declared columns that a header lacks, or that no record of JSON has."""
+        unseen = self._never_seen if self._has_records and not self.headers else set()
+        return [name for key, name in self._declared.items() if name in self.absent or key in unseen]
 
     def columns_digest(self) -> str | None:
         difference = [sorted(self.absent), sorted(map(folded, self.undeclared))]
@@ -153,6 +161,8 @@ class Batch:
     def _typed(self, records: Records, row: int, file: Part, columns: list[Column]) -> Chunk:
         _note(self._undeclared, [name for name in records.cells if folded(name) not in self._declared])
         by_key = {folded(name): cells for name, cells in records.cells.items()}
+        self._never_seen -= by_key.keys()
+        self._has_records = True
         wholes = (read_field(column, by_key.get(folded(column.name)), records.size) for column in columns)
         fields = {field.column.name: field for whole in wholes for field in whole.walk()}
         for path in self._members.keys() & fields.keys():
@@ -183,7 +193,7 @@ def _naming(file: Part) -> Iterator[None]:
     try:
         yield
     except UnreadableError as flaw:
-        raise UnreadableError(f"{file.name} cannot be read: {flaw}") from None
+        raise UnreadableError(f"{file.label} cannot be read: {flaw}") from None
     except TooSparseError:
         flaw_of_maps = "its objects have too many different keys. Leave that column undeclared, and it is kept as JSON"
-        raise UnreadableError(f"{file.name} cannot be read: {flaw_of_maps}") from None
+        raise UnreadableError(f"{file.label} cannot be read: {flaw_of_maps}") from None

@@ -6,14 +6,12 @@ from functools import partial
 from airflow_contracts.errors import UsageError
 from airflow_contracts.sources.delimited import DelimitedReader
 from airflow_contracts.sources.files import SourceFile
-from airflow_contracts.sources.frames import Frame
 from airflow_contracts.sources.json_array import JsonReader
 from airflow_contracts.sources.json_lines import JsonLinesReader
-from airflow_contracts.sources.kept import KeptFile, Repaired
+from airflow_contracts.sources.kept import KeptFile
 from airflow_contracts.sources.parquet import ParquetReader
-from airflow_contracts.sources.part import Part
+from airflow_contracts.sources.part import OwnReader, Part
 from airflow_contracts.sources.records import Reader
-from airflow_contracts.sources.stored import StoredRows
 from airflow_contracts.sources.xlsx import XlsxReader
 from airflow_contracts.values.column import Dialect
 from airflow_contracts.wording import suggestion
@@ -33,13 +31,11 @@ _COMPRESSED = ("gz", "gzip", "zst", "zstd")
 
 def opener_of(part: Part) -> Callable[[Dialect, Mapping[str, str]], Reader]:
     """The function takes the dialect, and the contract's names by their folded form."""
-    if isinstance(part, KeptFile) and part.repairs.data:
-        opener = partial(_READERS[format_of(part)], part)
-        return lambda dialect, declared: Repaired(opener(dialect, declared), part.repairs, dialect)
-    if isinstance(part, SourceFile):
-        return partial(_READERS[format_of(part)], part)
-    assert isinstance(part, Frame | StoredRows)  # noqa: S101 - there is no other part
-    return lambda _dialect, declared: part.reader(declared)
+    if isinstance(part, OwnReader):
+        return lambda _dialect, declared: part.reader(declared)
+    assert isinstance(part, SourceFile)  # noqa: S101 - there is no other part
+    opener = partial(_READERS[format_of(part)], part)
+    return partial(part.reader, opener) if isinstance(part, KeptFile) else opener
 
 
 def format_of(file: SourceFile) -> str:

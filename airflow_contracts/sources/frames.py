@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from airflow_contracts.errors import UsageError
-from airflow_contracts.sources.part import Part
+from airflow_contracts.sources.part import OwnReader
 from airflow_contracts.sources.records import (
     CHUNK_BYTES,
     CHUNK_CELLS,
@@ -36,8 +36,8 @@ def is_frame(source: object) -> bool:
     return isinstance(source, pl.DataFrame | pl.LazyFrame | pa.Table) or hasattr(type(source), "iloc")
 
 
-class Frame(Part):
-    """It is its own reader. A column of mixed Python objects is judged value by value, as JSON is."""
+class Frame(OwnReader):
+    """A column of mixed Python objects is judged value by value, as JSON is."""
 
     address = "DataFrame"
 
@@ -78,9 +78,6 @@ class Frame(Part):
 
     def modified(self) -> datetime:
         raise UsageError("A DataFrame has no modification time. Give the contract's freshness a column.")
-
-    def confirm_unchanged(self) -> None:
-        """It was converted when it was given."""
 
 
 def _cells(values: Values) -> ArrowCells | JsonCells:

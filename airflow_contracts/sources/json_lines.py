@@ -48,13 +48,14 @@ class JsonLinesReader:
                 lines = lines.filter(lines != "")
                 for start in range(0, len(lines), CHUNK_ROWS):
                     empty = False
-                    yield from _records(lines.slice(start, CHUNK_ROWS), only, chunk_bytes // PYTHON_OVERHEAD + 1)
+                    yield from records_of(lines.slice(start, CHUNK_ROWS), only, chunk_bytes)
         if empty:
             raise UnreadableError("it is empty")
 
 
-def _records(lines: pl.Series, only: str | None, characters: int) -> Iterator[Records]:
+def records_of(lines: pl.Series, only: str | None, chunk_bytes: int) -> Iterator[Records]:
     """Lines of the few commonest forms go the quick way, and the parser has the rest."""
+    characters = chunk_bytes // PYTHON_OVERHEAD + 1
     left = pl.int_range(len(lines), dtype=pl.UInt32, eager=True)
     forms: list[tuple[pl.Series, dict[str, pl.Series]]] = []
     firsts = []

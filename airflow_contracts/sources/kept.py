@@ -1,6 +1,6 @@
 """The kept copy of a held batch's file, read as the original was, with any repaired rows in their places."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import groupby
@@ -12,7 +12,7 @@ from airflow_contracts.locations import Location
 from airflow_contracts.source import File
 from airflow_contracts.sources.files import SourceFile
 from airflow_contracts.sources.part import Provenance
-from airflow_contracts.sources.records import Reader, Records, typed_records
+from airflow_contracts.sources.records import Header, Reader, Records, check_names, typed_records
 from airflow_contracts.sources.stored import StoredRow, as_records
 from airflow_contracts.values.arrow import ArrowCells
 from airflow_contracts.values.column import Dialect
@@ -34,11 +34,33 @@ class KeptFile(SourceFile):
         self.address = source.address
         self.repairs = repairs
         self._modified = source.modified
+        self._names = tuple(source.names)
+
+    def reader(
+        self, opener: Callable[[Dialect, Mapping[str, str]], Reader], dialect: Dialect, declared: Mapping[str, str]
+    ) -> Reader:
+        if self.spec.format == "jsonl" and self._names:
+            check_names(self._names, declared)
+            reader: Reader = _TableRows(opener(Dialect(), declared) if self.size else None, Header(self._names))
+        else:
+            reader = opener(dialect, declared)
+        return Repaired(reader, self.repairs, dialect) if self.repairs.data else reader
 
     def modified(self) -> datetime:
         if self._modified is None:
             raise SourceError(f"When {self.address} was modified is not known. Give the contract's freshness a column.")
         return datetime.fromisoformat(self._modified)
+
+
+@dataclass
+class _TableRows:
+    """They are kept as JSON Lines, and have the table's columns even where there are none of them."""
+
+    lines: Reader | None
+    header: Header
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        return self.lines.records(chunk_bytes, only) if self.lines else iter(())
 
 
 class Repaired:

@@ -9,7 +9,7 @@ from typing import Any
 
 from airflow_contracts.errors import MissingSourceError, SourceError, UsageError
 from airflow_contracts.locations import Location, Locator, faults_as
-from airflow_contracts.source import File, Source, as_files
+from airflow_contracts.source import File, Files, as_files
 from airflow_contracts.sources.files import SourceFile
 
 _MARKER = re.compile(
@@ -19,7 +19,7 @@ _UNFINISHED = re.compile(r"(?i)\.(?:tmp|part|partial|filepart|crdownload|_copyin
 _GLANCE_SECONDS = 0.5
 
 
-def find_files(source: Source, locate: Locator) -> list[SourceFile]:
+def find_files(source: Files, locate: Locator) -> list[SourceFile]:
     """Every file that the source names, once, in a stable order."""
     found: dict[str, SourceFile] = {}
     for spec in as_files(source):
@@ -34,7 +34,7 @@ def find_files(source: Source, locate: Locator) -> list[SourceFile]:
     return list(found.values())
 
 
-def confirm_settled(files: Sequence[SourceFile], source: Source, locate: Locator, seconds: float) -> None:
+def confirm_settled(files: Sequence[SourceFile], source: Files, locate: Locator, seconds: float) -> None:
     """Watch the source until it has been still for some seconds. One with a ready marker needs no watching."""
     now = datetime.now(UTC)
     ages = [(now - (file.arrived() or now)).total_seconds() for file in files if not file.spec.ready]

@@ -1,11 +1,11 @@
-"""One of the things that a batch is made of: a file, a DataFrame, or stored rows."""
+"""One of the things that a batch is made of: a file, a table, a DataFrame, or stored rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import IO
+from typing import IO, Any
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,16 @@ class Provenance:
 
 class Part(ABC):
     name: str
-    """Short, for messages and for the copy that a failed batch keeps."""
+    """Of the copy that a failed batch keeps."""
     address: str
     """Whole, for the report and the quarantine."""
     size: int = 0
     bytes_read: int = 0
+
+    @property
+    def label(self) -> str:
+        """For messages."""
+        return self.name
 
     def provenance(self) -> Provenance:
         return Provenance(self.address)
@@ -42,3 +47,13 @@ class Part(ABC):
 
     @abstractmethod
     def confirm_unchanged(self) -> None: ...
+
+
+class OwnReader(Part):
+    """A part that is no file, and so needs no reader of a format."""
+
+    @abstractmethod
+    def reader(self, declared: Mapping[str, str]) -> Any: ...
+
+    def confirm_unchanged(self) -> None:
+        """It is a snapshot."""

@@ -12,7 +12,7 @@ import polars as pl
 
 from airflow_contracts.sources.grammar import Grammar
 from airflow_contracts.sources.json_lines import gathered
-from airflow_contracts.sources.part import Part, Provenance
+from airflow_contracts.sources.part import OwnReader, Provenance
 from airflow_contracts.sources.records import Header, Reader, Records
 from airflow_contracts.values.column import Dialect, folded
 from airflow_contracts.values.delimited import TextCells
@@ -30,8 +30,8 @@ class StoredRow:
     file: str | None = None
 
 
-class StoredRows(Part):
-    """It is its own reader. It takes the rows anew each time, since they may be too many to hold."""
+class StoredRows(OwnReader):
+    """It takes the rows anew each time, since they may be too many to hold."""
 
     def __init__(self, rows: Callable[[], Iterable[StoredRow]], sources: list[Provenance], dialect: Dialect) -> None:
         self.name = self.address = "the quarantine"
@@ -67,9 +67,6 @@ class StoredRows(Part):
 
     def modified(self) -> datetime:
         raise NotImplementedError("rows alone are not judged for freshness")
-
-    def confirm_unchanged(self) -> None:
-        """A stored quarantine is never written again."""
 
 
 def source_of(file: str | None, sources: list[Provenance]) -> Provenance:

@@ -20,7 +20,7 @@ _NULLABLE_IN_PANDAS = {"int64": "Int64", "uint64": "UInt64", "bool": "boolean"}
 class AcceptedWriter:
     def __init__(self, folder: Location, contract: Contract) -> None:
         self._folder = folder
-        self._never_null = {r.column.name for r in contract.rules_of(Required) if not contract.only_warns(r)}
+        self._contract = contract
         self._waiting: list[pa.Table] = []
         self._schemas: list[pa.Schema] = []
 
@@ -48,25 +48,31 @@ class AcceptedWriter:
         return self._folder / f"part-{number:06}.parquet"
 
     def _write_part(self, number: int, tables: list[pa.Table], schema: pa.Schema) -> None:
-        if len(tables) == 1 and _without_views(tables[0].schema) == schema:
-            (rows,) = tables
-        else:
-            plain = (table.cast(_without_views(table.schema)) for table in tables)
-            rows = pa.concat_tables([schema.empty_table(), *plain], promote_options="default")
-        metadata = _pandas_metadata(schema, self._never_null)
-        # Readers are told of plain strings, since much of Arrow cannot work with views.
-        metadata["ARROW:schema"] = base64.b64encode(schema.with_metadata(metadata).serialize()).decode()
-        # By default every column first tries a dictionary, and keeps statistics, which doubles the time.
-        options = {
-            "use_dictionary": _repetitive(rows),
-            "write_statistics": [field.name for field in schema if pa.types.is_primitive(field.type)],
-        }
-        file = pa.BufferOutputStream()
-        with pq.ParquetWriter(file, rows.schema, compression="snappy", store_schema=False, **options) as writer:
-            writer.write_table(rows)
-            writer.add_key_value_metadata(metadata)
+        data = parquet_of(tables, schema, self._contract)
         with create(self._part(number)) as out:
-            out.write(memoryview(file.getvalue()))
+            out.write(memoryview(data))
+
+
+def parquet_of(tables: list[pa.Table], schema: pa.Schema, contract: Contract) -> pa.Buffer:
+    if len(tables) == 1 and _without_views(tables[0].schema) == schema:
+        (rows,) = tables
+    else:
+        plain = (table.cast(_without_views(table.schema)) for table in tables)
+        rows = pa.concat_tables([schema.empty_table(), *plain], promote_options="default")
+    never_null = {rule.column.name for rule in contract.rules_of(Required) if not contract.only_warns(rule)}
+    metadata = _pandas_metadata(schema, never_null)
+    # Readers are told of plain strings, since much of Arrow cannot work with views.
+    metadata["ARROW:schema"] = base64.b64encode(schema.with_metadata(metadata).serialize()).decode()
+    # By default every column first tries a dictionary, and keeps statistics, which doubles the time.
+    options = {
+        "use_dictionary": _repetitive(rows),
+        "write_statistics": [field.name for field in schema if pa.types.is_primitive(field.type)],
+    }
+    file = pa.BufferOutputStream()
+    with pq.ParquetWriter(file, rows.schema, compression="snappy", store_schema=False, **options) as writer:
+        writer.write_table(rows)
+        writer.add_key_value_metadata(metadata)
+    return file.getvalue()
 
 
 def _without_views(schema: pa.Schema) -> pa.Schema:

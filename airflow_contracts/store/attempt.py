@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, replace
 from types import MappingProxyType, TracebackType
@@ -39,15 +39,16 @@ class Attempt:
         self.id = layout.new_attempt_id()
         self.contract = contract
         self._store = store
-        self._folder = parent / self.id
-        self._accepted = AcceptedWriter(self._folder / layout.ACCEPTED, contract) if publishes else None
+        self.folder = parent / self.id
+        self._accepted = AcceptedWriter(self.folder / layout.ACCEPTED, contract) if publishes else None
+        self.publishes = publishes
         self._quarantine: IO[bytes] | None = None
-        self._index = IndexWriter()
+        self.index = IndexWriter()
         self._may_be_committed = False
 
     def __enter__(self) -> Self:
         # Written first, so that a store that cannot be written is found before the source is read.
-        layout.write_bytes(self._folder / layout.CONTRACT, self.contract.text.encode())
+        layout.write_bytes(self.folder / layout.CONTRACT, self.contract.text.encode())
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
@@ -56,13 +57,13 @@ class Attempt:
             with suppress(Exception):
                 self._close_quarantine()
             with suppress(Exception):
-                layout.delete(self._folder)
+                layout.delete(self.folder)
 
     def write_bad(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:
         for lines, positions in quarantine_lines(chunk, breaches, bad):
-            self._index.add(lines, positions, breaches)
+            self.index.add(lines, positions, breaches)
             with self._writing():
-                self._quarantine = self._quarantine or layout.create(self._folder / layout.QUARANTINE)
+                self._quarantine = self._quarantine or layout.create(self.folder / layout.QUARANTINE)
                 self._quarantine.write(lines.str.join().cast(pl.Binary).item())
 
     def write_good(self, rows: pa.Table) -> None:
@@ -78,18 +79,18 @@ class Attempt:
         with self._writing():
             self._close_quarantine()
             if quarantined:
-                self._index.finish(self._folder)
+                self.index.finish(self.folder)
             else:
-                layout.delete(self._folder / layout.QUARANTINE)
+                layout.delete(self.folder / layout.QUARANTINE)
             if published:
                 published.finish(batch.schema())
             else:
-                layout.delete(self._folder / layout.ACCEPTED)
+                layout.delete(self.folder / layout.ACCEPTED)
         accepted = prefix + layout.ACCEPTED if published else None
         return replace(report, accepted=accepted, quarantine=prefix + layout.QUARANTINE if quarantined else None)
 
     def _writing(self) -> AbstractContextManager[None]:
-        return faults_as(StoreError, f"write to {self._folder}")
+        return faults_as(StoreError, f"write to {self.folder}")
 
     def _close_quarantine(self) -> None:
         if self._quarantine:
@@ -100,20 +101,21 @@ class CheckAttempt(Attempt):
     def __init__(self, store: Store, contract: Contract, batch_id: str, mode: Mode) -> None:
         super().__init__(store, store.batch_folder(contract.name, batch_id), contract, publishes=mode == "enforce")
 
-    def commit(self, report: Report, batch: Batch) -> Report:
+    def commit(self, report: Report, batch: Batch, keep: Callable[[Location], None] | None = None) -> Report:
+        """``keep`` writes a failed batch's rows into a folder, where they are not this process's to copy."""
         report = self._finished(report, batch)
         if report.verdict == "failed" and report.mode == "enforce":
-            self._keep(batch.files)
+            keep(self.folder / layout.HELD_SOURCE) if keep else self._keep(batch.files)
             report = replace(report, held_source=layout.HELD_SOURCE)
         if report.quarantine or report.held_source:
             sources = {"format": FORMAT, "sources": list(map(asdict, batch.provenance()))}
-            layout.write_bytes(self._folder / layout.SOURCES, json.dumps(sources, indent=1).encode())
+            layout.write_bytes(self.folder / layout.SOURCES, json.dumps(sources, indent=1).encode())
         batch.confirm_unchanged()
         refuse_anothers_batch(self._store, report.contract, report.batch, report.origin, report.sources)
         note_check(self._store, report)
         self._may_be_committed = True
-        layout.write_bytes(self._folder / layout.REPORT, _stored(report))
-        return layout.resolved(report, self._folder)
+        layout.write_bytes(self.folder / layout.REPORT, _stored(report))
+        return layout.resolved(report, self.folder)
 
     def _keep(self, files: Sequence[Part]) -> None:
         for number, file in enumerate(files, 1):
@@ -121,7 +123,7 @@ class CheckAttempt(Attempt):
             with (
                 self._writing(),
                 file.open() as original,
-                layout.create(self._folder / layout.HELD_SOURCE / name) as copy,
+                layout.create(self.folder / layout.HELD_SOURCE / name) as copy,
             ):
                 shutil.copyfileobj(original, copy, _COPY_BYTES)
 
@@ -147,7 +149,7 @@ class ReplayAttempt(Attempt):
         if stored.is_held and not report.accepted:
             report = replace(report, held_source=layout.HELD_SOURCE)
             kept = {"format": FORMAT, "rows": dict(self.repairs)}
-            layout.write_bytes(self._folder / layout.REPAIRS, json.dumps(kept).encode())
+            layout.write_bytes(self.folder / layout.REPAIRS, json.dumps(kept).encode())
         now = find_batch(self._store, report.contract, report.batch)
         if now is None or now.check.attempt != stored.check.attempt or now.is_purged:
             raise OvertakenError

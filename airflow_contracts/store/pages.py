@@ -43,6 +43,9 @@ class IndexWriter:
                 blocks[number]["rules"][breach.rule.id] = int(counts[number])
         self._blocks += blocks
 
+    def absorb(self, later: "IndexWriter") -> None:
+        self._blocks += later._blocks
+
     def finish(self, folder: Location) -> None:
         if sum(block["rows"] for block in self._blocks) > BLOCK_ROWS:
             write_bytes(folder / QUARANTINE_INDEX, json.dumps({"format": FORMAT, "blocks": self._blocks}).encode())

@@ -3,7 +3,7 @@
 One set of positions for each rule feeds the counts, the split and the reasons, so they cannot disagree.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -38,42 +38,64 @@ class Breach:
 
 
 @dataclass
-class _Account:
+class _RuleAccount:
     count: int = 0
     samples: list[Sample] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
 
+    def note(self, hints: Iterable[str]) -> None:
+        self.hints = list(dict.fromkeys([*self.hints, *hints]))[:_HINTS]
+
+
+@dataclass
+class Account:
+    """All that a ledger has counted, which is small enough to send."""
+
+    rules: dict[str, _RuleAccount]
+    total: int = 0
+    bad: int = 0
+
 
 class Ledger:
     def __init__(self, contract: Contract) -> None:
-        self.total = 0
-        self.bad = 0
         self._contract = contract
         self._rules = contract.rules_of(RowRule)
-        self._accounts = {rule.id: _Account() for rule in self._rules}
+        self.account = Account({rule.id: _RuleAccount() for rule in self._rules})
+
+    @property
+    def total(self) -> int:
+        return self.account.total
+
+    def absorb(self, later: Account) -> None:
+        """What was counted in the rows that come next."""
+        self.account.total += later.total
+        self.account.bad += later.bad
+        for rule_id, account in self.account.rules.items():
+            account.count += later.rules[rule_id].count
+            account.samples = [*account.samples, *later.rules[rule_id].samples][:SAMPLES]
+            account.note(later.rules[rule_id].hints)
 
     def enter(self, chunk: Chunk, failing: Mapping[str, pl.Series]) -> tuple[list[Breach], pl.Series]:
         """Count a chunk. Gives its blocking breaches, and the positions of the rows that have one."""
         breaches = [found for rule in self._rules if len((found := _breach(rule, chunk, failing)).positions)]
         for breach in breaches:
-            account = self._accounts[breach.rule.id]
+            account = self.account.rules[breach.rule.id]
             account.count += len(breach.positions)
             for index, row in enumerate(chunk.row_numbers(breach.positions.head(SAMPLES - len(account.samples)))):
                 account.samples.append(Sample(row, self._shown(breach, index, chunk, breaches)))
             if breach.hints is not None:
-                hints = breach.hints.drop_nulls().unique(maintain_order=True).head(_HINTS)
-                account.hints = list(dict.fromkeys([*account.hints, *hints]))[:_HINTS]
+                account.note(breach.hints.drop_nulls().unique(maintain_order=True).head(_HINTS))
         blocking = [breach for breach in breaches if not self._contract.only_warns(breach.rule)]
         bad = pl.concat([pl.Series(dtype=pl.UInt32), *(breach.positions for breach in blocking)]).unique().sort()
-        self.total += chunk.size
-        self.bad += len(bad)
+        self.account.total += chunk.size
+        self.account.bad += len(bad)
         return blocking, bad
 
     def results(self, absent: set[Column]) -> dict[str, RuleResult]:
         return {rule.id: self._result(rule, absent) for rule in self._rules}
 
     def _result(self, rule: RowRule, absent: set[Column]) -> RuleResult:
-        account = self._accounts[rule.id]
+        account = self.account.rules[rule.id]
         if account.count:
             hints = f" ({'; '.join(account.hints)})" if account.hints else ""
             outcome = Outcome("failed", rule.summary(account.count) + hints)

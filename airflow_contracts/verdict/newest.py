@@ -1,5 +1,6 @@
 """Follows the newest time through a batch, for the gate and the sensor alike."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -8,7 +9,8 @@ import polars as pl
 
 from airflow_contracts.rules.base import Outcome
 from airflow_contracts.rules.freshness import Freshness, Lateness, Reading
-from airflow_contracts.sources.batch import Batch, Chunk
+from airflow_contracts.sources.batch import Chunk
+from airflow_contracts.sources.part import Part
 from airflow_contracts.values.series import all_but, only
 from airflow_contracts.values.times import start_of
 from airflow_contracts.wording import counted
@@ -16,23 +18,34 @@ from airflow_contracts.wording import counted
 CLOCK_SKEW = timedelta(minutes=5)
 
 
+def horizon_of(as_of: datetime) -> datetime:
+    """A time beyond this is in the future."""
+    return max(as_of, datetime.now(UTC)) + CLOCK_SKEW
+
+
 class Newest:
-    def __init__(self, promise: Freshness, batch: Batch, as_of: datetime) -> None:
+    def __init__(self, promise: Freshness, files: Sequence[Part], as_of: datetime) -> None:
         self.time: datetime | None = None
         """For a date, the end of its day."""
         self.of_good_rows: datetime | None = None
         self._promise = promise
         self._as_of = as_of
-        self._horizon = max(as_of, datetime.now(UTC)) + CLOCK_SKEW
+        self._horizon = horizon_of(as_of)
         self._in_future = 0
         if promise.column is None:
-            times = pl.Series([file.modified() for file in batch.files], dtype=pl.Datetime("us", "UTC"))
+            times = pl.Series([file.modified() for file in files], dtype=pl.Datetime("us", "UTC"))
             self._see(times, times)
 
     def see(self, chunk: Chunk, bad: pl.Series | None = None) -> None:
         if column := self._promise.column:
             values = chunk.fields[column.name].typed.values
             self._see(values, values if bad is None or not len(bad) else only(values, all_but(bad, len(values))))
+
+    def absorb(self, other: "Newest") -> None:
+        """What was seen in another part of the batch."""
+        self._in_future += other._in_future
+        self.time = max(filter(None, (self.time, other.time)), default=None)
+        self.of_good_rows = max(filter(None, (self.of_good_rows, other.of_good_rows)), default=None)
 
     def reading(self) -> Reading:
         ignored = f" (ignored: {counted(self._in_future, 'time')} in the future)" if self._in_future else ""

@@ -11,16 +11,9 @@ from demo.inbox import Inbox, free_port
 from demo.local_airflow import LocalAirflow, wait_for
 from tests.in_airflow.live import Live
 from tests.kit import PROJECT
-from tests.servers import statsd_server
+from tests.servers import SPARK, statsd_server
 
 HERE = Path(__file__).parent
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "live" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("live"))
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +30,7 @@ def live(tmp_path_factory):
             home / "dags",
             AIRFLOW_CONN_SMTP_DEFAULT=inbox.connection,
             AIRFLOW_CONN_NOBODY_LISTENS=json.dumps({"conn_type": "http", "host": f"{closed_port}/hooks/T0KEN"}),
+            AIRFLOW_CONN_SPARK_LOCAL=json.dumps({"conn_type": "spark", "host": "local[1]", "extra": {"conf": SPARK}}),
             AIRFLOW__CORE__PARALLELISM="3",
             AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS="true",
             AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL="3600",

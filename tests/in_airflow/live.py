@@ -34,9 +34,9 @@ class Live:
     inbox: Inbox
     metrics: list[str]
 
-    def start(self, dag_id, *batches, contract=CONTRACT, logical_date=None, routes=""):
+    def start(self, dag_id, *batches, contract=CONTRACT, logical_date=None, routes="", run_id=None):
         """Each run has a contract, a team and files of its own. A batch is a key of DATA, or None for no file."""
-        run = Run(self, dag_id, f"r{uuid.uuid4().hex[:12]}")
+        run = Run(self, dag_id, run_id or f"r{uuid.uuid4().hex[:12]}")
         write(run.folder / "contract.yaml", contract.format(name=run.id))
         write(run.folder / "teams.yaml", f"{run.id}: {{email: [{run.id}@example.com]{routes}}}")
         for index, batch in enumerate(batches):

@@ -61,7 +61,7 @@ def test_a_person_releases_a_held_batch_through_the_example_dag(live):
     assert run.finished().state == "success"
     action = run.xcom("release")["action"]
     assert (action["by"], action["reason"]) == ("Anonymous", "Late is fine {{ 7*7 }}")
-    with closing(sqlite3.connect(source.with_name("warehouse.db"))) as warehouse:
+    with closing(sqlite3.connect(live.airflow.home / "warehouse.db")) as warehouse:
         assert warehouse.execute("SELECT order_id FROM orders").fetchall() == [("ORD-1",)]
 
 

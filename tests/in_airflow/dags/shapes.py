@@ -9,9 +9,11 @@ from airflow.sdk import DAG, Asset, get_current_context, task, task_group
 from airflow_contracts import (
     ContractFreshnessSensor,
     ContractGateOperator,
+    ContractLoadOperator,
     ContractPurgeOperator,
     File,
     QuarantineOperator,
+    Query,
     ReplayOperator,
     watchdog_dag,
 )
@@ -59,6 +61,19 @@ with shape("plain"):
 with shape("sensed"):
     fresh = ContractFreshnessSensor(task_id="fresh", contract=CONTRACT, source=SOURCE, timeout=0, settle=0)
     fresh >> gate() >> quarantine()
+
+with shape("from_a_table"):
+    rows = Query("SELECT * FROM landing WHERE run = :run", "{{ run_id }}", {"run": "{{ run_id }}"})
+    fresh = ContractFreshnessSensor(task_id="fresh", contract=CONTRACT, source=rows, deferrable=True, poke_interval=1)
+    checked = gate(source=rows)
+    loaded = ContractLoadOperator(task_id="load", report=checked.output, conn_id="{{ run_id }}", table="Loaded")
+    fresh >> checked >> [loaded, quarantine()]
+
+with shape("on_spark"):
+    rows = Query("SELECT id - 1 AS n, TIMESTAMP '2026-10-20' AS at FROM range(4)", "spark_local")
+    checked = gate(source=rows)
+    ContractFreshnessSensor(task_id="fresh", contract=CONTRACT, source=rows, timeout=0) >> checked
+    checked >> [publisher("load", checked.output["accepted"]), quarantine()]
 
 with shape("further_down"):
     checked = gate(outlets=[Asset("orders")], source=File(SOURCE, format="csv"))

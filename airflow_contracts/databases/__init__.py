@@ -1,0 +1,1 @@
+"""Reaching a SQL database, for reading and for loading alike."""

@@ -1,0 +1,82 @@
+"""The rows of one statement, from a server-side cursor, each as a line of JSON.
+
+That keeps every digit and zone, and holds values that Python cannot, such as an infinite time.
+"""
+
+import os
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_contracts.databases.faults import database_faults
+from airflow_contracts.databases.names import ALIAS, everything_in, split_name
+from airflow_contracts.errors import MissingSourceError, SourceError, UsageError
+from airflow_contracts.source import Relation, Table
+from airflow_contracts.values.column import folded
+from airflow_contracts.values.json import from_python, written
+
+_POSTGRESQL_SETTINGS = (
+    "SET TRANSACTION READ ONLY",
+    "SET LOCAL TimeZone = 'UTC'",
+    "SET LOCAL extra_float_digits = 3",
+    # Or a scan may join another in the middle of the table, and the planner would favour a quick first row.
+    "SET LOCAL synchronize_seqscans = off",
+    "SET LOCAL cursor_tuple_fraction = 1",
+)
+
+
+@contextmanager
+def reading(engine: sa.Engine, source: Relation, address: str) -> Iterator[sa.Connection]:
+    """A transaction that cannot write, where the database can promise that. It is never committed."""
+    url = engine.url
+    if url.get_backend_name() == "sqlite" and url.database and not url.query and not os.path.exists(url.database):
+        raise MissingSourceError(f"The source {address} does not exist: there is no file {url.database}.")
+    with database_faults(SourceError, f"connect to {address}", connecting=True):
+        connection = engine.connect()
+    with connection:
+        with database_faults(SourceError, f"read {address}"):
+            for setting in {"postgresql": _POSTGRESQL_SETTINGS, "sqlite": ["PRAGMA query_only = on"]}.get(
+                engine.name, ()
+            ):
+                connection.exec_driver_sql(setting)
+            if isinstance(source, Table) and not sa.inspect(connection).has_table(*split_name(source.name)[::-1]):
+                raise MissingSourceError(f"The source {address} does not exist. Check its letter case, or wait for it.")
+        yield connection
+
+
+def names_in(connection: sa.Connection, rows: Any) -> tuple[str, ...]:
+    with connection.execute(everything_in(rows).where(sa.false())) as nothing:
+        return tuple(nothing.keys())
+
+
+class Cursor:
+    def __init__(self, connection: sa.Connection, statement: Any, flags: Collection[str]) -> None:
+        """``flags`` are the folded names of the columns that are promised to be booleans."""
+        streaming = {"stream_results": True}
+        if connection.dialect.name == "postgresql":
+            rows = (statement.columns() if isinstance(statement, sa.TextClause) else statement).subquery(ALIAS)
+            self.names = names_in(connection, rows)
+            as_json = sa.select(sa.text(f"row_to_json({ALIAS}.*)::text")).select_from(rows)
+            self._fetch: Callable[[int], Any] = (
+                connection.execute(as_json, execution_options=streaming).scalars().fetchmany
+            )
+            return
+        result = connection.execute(statement, execution_options=streaming)
+        if not result.returns_rows:
+            raise UsageError("The query gives no rows. Write a SELECT.")
+        self.names = tuple(result.keys())
+        # Some databases have no booleans, and store them as 0 and 1.
+        as_flag = [folded(name) in flags and not connection.dialect.supports_native_boolean for name in self.names]
+        self._fetch = lambda count: [_line(self.names, row, as_flag) for row in result.fetchmany(count)]
+
+    def lines(self, count: int) -> list[str]:
+        return list(self._fetch(count))
+
+
+def _line(names: tuple[str, ...], row: Any, as_flag: list[bool]) -> str:
+    values = (bool(v) if flag and type(v) is int and v in (0, 1) else v for v, flag in zip(row, as_flag, strict=True))
+    # Bytes are written as PostgreSQL writes them.
+    plain = ("\\x" + value.hex() if isinstance(value, bytes | memoryview) else value for value in values)
+    return written(tuple(zip(names, map(from_python, plain), strict=True)))

@@ -1,0 +1,144 @@
+"""A table or a query as a batch. Its rows arrive as JSON Lines that have a header."""
+
+import tempfile
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import IO, Any
+from zoneinfo import ZoneInfo
+
+import polars as pl
+import pyarrow as pa
+import sqlalchemy as sa
+
+from airflow_contracts.connecting import address_of
+from airflow_contracts.contract import Contract
+from airflow_contracts.databases.cursor import Cursor, names_in, reading
+from airflow_contracts.databases.faults import database_faults
+from airflow_contracts.databases.names import rows_of, statement_of
+from airflow_contracts.errors import SourceError, UsageError
+from airflow_contracts.overlap import read_ahead
+from airflow_contracts.source import Relation
+from airflow_contracts.sources.json_lines import records_of
+from airflow_contracts.sources.part import OwnReader, Provenance
+from airflow_contracts.sources.records import CHUNK_BYTES, CHUNK_ROWS, Header, Records, check_names
+from airflow_contracts.values.column import folded
+
+_FIRST_ROWS = 16
+_GROWTH = 8
+_PIECE_BYTES = 8 * 1024 * 1024
+
+
+class Selection(OwnReader):
+    """The rows of one statement, and so of one snapshot."""
+
+    def __init__(
+        self,
+        connection: sa.Connection,
+        statement: Any,
+        address: str,
+        contract: Contract,
+        spool: IO[bytes] | None = None,
+    ) -> None:
+        """Rows go to the spool as they pass. By the time that a batch is held, its table may have changed."""
+        self.address, self.name = address, "rows.jsonl.zst"
+        flags = {folded(name) for name, column in contract.columns.items() if column.type == "boolean"}
+        with database_faults(SourceError, f"read {address}"):
+            self._cursor = Cursor(connection, statement, flags)
+        self.header = Header(tuple(name.strip() for name in self._cursor.names))
+        self._spool = spool
+
+    @property
+    def label(self) -> str:
+        return self.address
+
+    def provenance(self) -> Provenance:
+        return Provenance(self.address, "jsonl", names=self.header.names or ())
+
+    def reader(self, declared: Mapping[str, str]) -> "Selection":
+        check_names(self._cursor.names, declared)
+        return self
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        with read_ahead(self._lines(chunk_bytes)) as pieces:
+            for lines in pieces:
+                yield from records_of(lines, only, chunk_bytes)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        assert self._spool  # noqa: S101 - whoever keeps a copy gives one
+        for _ in self._lines(CHUNK_BYTES):  # those that a check which stopped early has left
+            pass
+        self._spool.seek(0)
+        yield self._spool
+
+    def modified(self) -> datetime:
+        raise UsageError("A table has no modification time. Give the contract's freshness a column.")
+
+    def _lines(self, chunk_bytes: int) -> Generator[pl.Series, None, None]:
+        """Asks for few rows at first, since it cannot know how long they are."""
+        count = _FIRST_ROWS
+        while True:
+            with database_faults(SourceError, f"read {self.address}"):
+                # A json column keeps its own line breaks, which are only white space.
+                lines = pl.Series(self._cursor.lines(count), dtype=pl.String).str.replace_many(["\n", "\r"], [" "])
+            if not len(lines):
+                return
+            text = (lines + "\n").str.join().cast(pl.Binary).item()
+            if self._spool:
+                self._spool.write(pa.compress(text, "zstd", asbytes=True))
+            count = max(1, min(CHUNK_ROWS, count * _GROWTH, min(chunk_bytes, _PIECE_BYTES) * len(lines) // len(text)))
+            yield lines
+
+
+@contextmanager
+def whole(engine: sa.Engine, source: Relation, contract: Contract, *, keep: bool) -> Iterator[Selection]:
+    with reading(engine, source, address := address_of(source)) as connection, ExitStack() as stack:
+        spool = stack.enter_context(tempfile.TemporaryFile()) if keep else None
+        with database_faults(SourceError, f"read {address}"):
+            statement = statement_of(source)
+        yield Selection(connection, statement, address, contract, spool)
+
+
+@dataclass(frozen=True)
+class OneColumn:
+    """Lets the database narrow a column down to the values that matter."""
+
+    connection: sa.Connection
+    rows: Any
+    column: Any
+    address: str
+    contract: Contract
+
+    def distinct(self) -> Selection:
+        return self._selection(sa.select(self.column).select_from(self.rows).distinct())
+
+    def newest(self, horizon: datetime) -> Selection | None:
+        """The greatest time, and the greatest that is not beyond the horizon. None where times are stored as text."""
+        greatest = sa.select(sa.func.max(self.column).label(self.column.name)).select_from(self.rows)
+        try:
+            with self.connection.begin_nested():
+                found = self.connection.scalar(greatest)
+        except sa.exc.DBAPIError:  # such as an infinite time, or a type with no order
+            return None
+        if not isinstance(found, date):
+            return None
+        local = horizon.astimezone(ZoneInfo(self.contract.timezone))
+        limit = (
+            local.date() if not isinstance(found, datetime) else local if found.tzinfo else local.replace(tzinfo=None)
+        )
+        return self._selection(greatest if found <= limit else sa.union(greatest, greatest.where(self.column <= limit)))
+
+    def _selection(self, statement: Any) -> Selection:
+        return Selection(self.connection, statement, self.address, self.contract)
+
+
+@contextmanager
+def one_column(engine: sa.Engine, source: Relation, name: str, contract: Contract) -> Iterator[OneColumn | None]:
+    """None where the source has no such column."""
+    with reading(engine, source, address := address_of(source)) as connection:
+        with database_faults(SourceError, f"read {address}"):
+            rows = rows_of(source)
+            own = [found for found in names_in(connection, rows) if folded(found) == folded(name)]
+        yield OneColumn(connection, rows, sa.column(own[0]), address, contract) if own else None

@@ -1,0 +1,1 @@
+"""Loads a batch's accepted rows into a table, exactly once."""

@@ -1,0 +1,119 @@
+"""The table that is loaded into: made from the contract, or given the columns that it lacks."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB, TIMESTAMP
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.databases.names import split_name
+from airflow_contracts.errors import UsageError
+from airflow_contracts.rules.required import Required
+from airflow_contracts.values.column import Column, folded
+
+BATCH, LOAD = "_contract_batch", "_contract_load"
+_MARKS = {BATCH: sa.String(250), LOAD: sa.String(64)}
+
+_SIZES = sa.text("""
+    SELECT column_name, udt_name, character_maximum_length, numeric_precision, numeric_scale, datetime_precision
+    FROM information_schema.columns
+    WHERE table_name = :table AND table_schema = coalesce(:schema, (
+        SELECT nspname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE relname = :table AND pg_table_is_visible(pg_class.oid)
+    ))
+""")
+
+
+@dataclass(frozen=True)
+class Target:
+    table: sa.TableClause
+    names: Mapping[str, str]
+    """The table's own spelling of each of the contract's columns, and of the two marks."""
+    types: Mapping[str, Any]
+
+
+def prepared(connection: sa.Connection, name: str, contract: Contract, key: Sequence[str]) -> Target:
+    """Other loads into the table wait from here until the transaction ends."""
+    schema, bare = split_name(name)
+    dialect = connection.dialect
+    _refuse_unfit_names(dialect, [bare, *contract.columns], contract)
+    if dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(int(_digest(bare), 16))))
+        connection.exec_driver_sql("SET LOCAL TimeZone = 'UTC'")
+    elif dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # its driver would leave CREATE TABLE outside the transaction
+    wanted = {name: _type_of(column, dialect.name) for name, column in contract.columns.items()} | _MARKS
+    required = {rule.column.name for rule in contract.rules_of(Required) if not contract.only_warns(rule)} | set(key)
+    columns = (
+        sa.Column(name, kind, nullable=name not in required, autoincrement=False) for name, kind in wanted.items()
+    )
+    table = sa.Table(bare, sa.MetaData(), *columns, sa.PrimaryKeyConstraint(*key), schema=schema)
+    is_new = not sa.inspect(connection).has_table(bare, schema)
+    if is_new:
+        table.create(connection)
+    found = _columns(connection, table)
+    lacking = [name for name in wanted if folded(name) not in map(folded, found)]
+    quoted = dialect.identifier_preparer
+    for column in lacking:
+        definition = f"{quoted.quote(column)} {wanted[column].compile(dialect)}"
+        connection.exec_driver_sql(f"ALTER TABLE {quoted.format_table(table)} ADD {definition}", ())
+    if is_new or BATCH in lacking:
+        sa.Index(f"contract_batch_{_digest(bare)}", table.c[BATCH]).create(connection, checkfirst=True)
+    found = _columns(connection, table) if lacking else found
+    spelled = {folded(name): name for name in found}
+    names = {name: name if name in found else spelled[folded(name)] for name in wanted}
+    clause = sa.table(bare, *map(sa.column, names.values()), schema=schema)
+    return Target(clause, names, {name: found[own] for name, own in names.items()})
+
+
+def _columns(connection: sa.Connection, table: sa.Table) -> dict[str, Any]:
+    found = {column["name"]: column["type"] for column in sa.inspect(connection).get_columns(table.name, table.schema)}
+    if connection.dialect.name != "postgresql":
+        return found
+    # SQLAlchemy loses the sizes of a domain, and those of the types "char" and name.
+    for name, kind, length, precision, scale, digits in connection.execute(
+        _SIZES, {"table": table.name, "schema": table.schema}
+    ):
+        sized: dict[str, Any] = {
+            "varchar": sa.String(length),
+            "bpchar": sa.String(length),
+            "char": sa.types.NullType(),
+            "name": sa.types.NullType(),
+            "numeric": sa.Numeric(precision, scale),
+            **{own: TIMESTAMP(own.endswith("tz"), digits) for own in ("timestamp", "timestamptz")},
+        }
+        found[name] = sized.get(kind, getattr(found[name], "data_type", found[name]))
+    return found
+
+
+def _refuse_unfit_names(dialect: sa.Dialect, names: Sequence[str], contract: Contract) -> None:
+    if long := [name for name in names if len(name.encode()) > dialect.max_identifier_length]:
+        raise UsageError(
+            f'The database would cut the name "{long[0]}" to {dialect.max_identifier_length} bytes. Shorten it.'
+        )
+    if taken := _MARKS.keys() & map(folded, contract.columns):
+        raise UsageError(f'The loader marks rows in the column "{min(taken)}". Rename that column of the contract.')
+
+
+def _type_of(column: Column, dialect: str) -> Any:
+    if column.parts:
+        return JSONB() if dialect == "postgresql" else sa.Text()
+    # These would lose digits as numbers or times.
+    if (column.type == "decimal" and dialect == "sqlite") or column.unit == "ns":
+        return sa.Text()
+    kinds = {
+        "integer": sa.BigInteger(),
+        "number": sa.Double(),
+        "decimal": sa.Numeric(column.precision, column.scale),
+        "boolean": sa.Boolean(),
+        "date": sa.Date(),
+        "timestamp": sa.DateTime(timezone=True),
+    }
+    return kinds.get(column.type, sa.Text())
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:15]

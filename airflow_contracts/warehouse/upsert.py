@@ -1,0 +1,31 @@
+"""Merges rows into a table by their key, through a temporary table."""
+
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from airflow_contracts.warehouse.target import LOAD, Target
+
+
+def staging_for(connection: sa.Connection, target: Target, name: str) -> sa.TableClause:
+    """Its columns have the target's types, and none of its constraints."""
+    nothing = sa.select(target.table).where(sa.false()).compile(connection)
+    connection.exec_driver_sql(f"CREATE TEMPORARY TABLE {name} AS {nothing}", ())
+    return sa.table(name, *(sa.column(column.name) for column in target.table.c))
+
+
+def merge(
+    connection: sa.Connection, target: Target, staging: sa.TableClause, key: Sequence[str], lacked: Collection[str]
+) -> None:
+    old, new = ({name: table.c[own] for name, own in target.names.items()} for table in (target.table, staging))
+    same_key = sa.and_(*(old[name] == new[name] for name in key))
+    # A mark starts with the time that its batch was judged as of, so a late replay does not undo a newer batch.
+    not_newer = sa.or_(old[LOAD].is_(None), old[LOAD] <= new[LOAD])
+    # Where only some of a batch's files lack a column, the others still bring values.
+    values = {old[n]: sa.func.coalesce(new[n], old[n]) if n in lacked else new[n] for n in old if n not in key}
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"ANALYZE {staging.name}")
+    connection.execute(target.table.update().where(same_key, not_newer).values(values))
+    fresh = sa.select(staging).where(~sa.exists().where(same_key).correlate(staging))
+    connection.execute(target.table.insert().from_select(list(target.table.c), fresh))
+    connection.exec_driver_sql(f"DROP TABLE {staging.name}")

@@ -1,0 +1,59 @@
+"""Sends rows to a table: by COPY on PostgreSQL, and as parameters elsewhere."""
+
+import io
+from collections.abc import Sequence
+from contextlib import closing
+
+import polars as pl
+import pyarrow as pa
+import sqlalchemy as sa
+
+from airflow_contracts.values.arrow import ArrowCells
+from airflow_contracts.values.column import Column
+from airflow_contracts.values.series import only
+
+_ROWS_AT_ONCE = 10_000
+
+
+def sendable(array: pa.Array, column: Column) -> pl.Series:
+    """Nested values go as JSON."""
+    if not column.parts:
+        return pl.Series("", array)
+    as_json = ArrowCells(array).as_json(pl.int_range(len(array), eager=True))
+    return only(as_json, as_json != "null")
+
+
+def send(connection: sa.Connection, table: sa.TableClause, columns: Sequence[pl.Series]) -> None:
+    """The columns are in the table's order."""
+    rows = pl.DataFrame({str(number): values for number, values in enumerate(columns)})
+    dialect = connection.dialect
+    if dialect.name in ("postgresql", "sqlite"):
+        rows = rows.with_columns(
+            pl.selectors.by_dtype(pl.Date).cast(pl.String), pl.selectors.datetime().cast(pl.String)
+        )
+    if dialect.name == "postgresql" and dialect.driver in ("psycopg", "psycopg2"):
+        _copy(connection, table, rows)
+        return
+    if dialect.name == "sqlite":
+        rows = rows.with_columns(pl.selectors.decimal().cast(pl.String))
+    # Parameters take their names from the columns, which may be anything.
+    insert = table.insert().values({column: sa.bindparam(f"value_{n}") for n, column in enumerate(table.c)})
+    for some in rows.rename(lambda number: f"value_{number}").iter_slices(_ROWS_AT_ONCE):
+        connection.execute(insert, some.to_dicts())
+
+
+def _copy(connection: sa.Connection, table: sa.TableClause, rows: pl.DataFrame) -> None:
+    quoted, data = connection.dialect.identifier_preparer, io.BytesIO()
+    names = ", ".join(quoted.quote(column.name) for column in table.c)
+    # The quoting doubles a percent sign for statements that have parameters, and this has none.
+    statement = f"COPY {quoted.format_table(table)} ({names}) FROM STDIN (FORMAT csv, ENCODING 'UTF8')".replace(
+        "%%", "%"
+    )
+    rows.write_csv(data, include_header=False, quote_style="non_numeric")
+    with closing(connection.connection.cursor()) as cursor:
+        if connection.dialect.driver == "psycopg2":
+            data.seek(0)
+            cursor.copy_expert(statement, data)
+        else:
+            with cursor.copy(statement) as copy:
+                copy.write(data.getbuffer())
