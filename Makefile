@@ -21,11 +21,17 @@ lint: .venv/.dev  ## Check style, types, layers, dependencies and the Compose fi
 	$(BIN)/check-jsonschema --builtin-schema vendor.compose-spec docker-compose.yml
 	$(BIN)/airflow-contracts lint contracts
 
-bench: .venv/.dev .bench/peers/.installed  ## Time the gate against the floor and its peers; ONLY= picks parts
-	$(BIN)/python -m benchmarks $(ONLY)
+bench: .bench/own/.installed .bench/peers/.installed  ## Time the gate against the floor and its peers; ONLY= picks parts
+	.bench/own/bin/python -m benchmarks $(ONLY)
 
 schema: .venv/.dev  ## Write the contract's JSON Schema again
 	$(BIN)/python -m airflow_contracts.contract.schema > airflow_contracts/contract/contract.schema.json
+
+# Without PySpark, which GX would import.
+.bench/own/.installed: pyproject.toml
+	$(PYTHON) -m venv .bench/own
+	.bench/own/bin/python -m pip install --quiet --editable '.[demo]' httpx 'psycopg[binary]'
+	@touch $@
 
 .bench/peers/.installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .bench/peers

@@ -18,8 +18,8 @@ from airflow_contracts.wording import suggestion
 
 TEAMS_FILES = ("teams.yaml", "teams.yml")
 SUFFIXES = (".yaml", ".yml", ".json")
-_ENDINGS = (".yaml", ".yml", ".odcs.yaml", ".schema.json", ".odcs.json")
-"""Of files that a folder is searched for. Other JSON there may well be data."""
+_ENDINGS = (".yaml", ".yml", ".odcs.yaml", ".schema.json", ".odcs.json", ".json")
+_OUR_KEYS = {"columns", "kolom", "owner", "pemilik"}
 _CHOICE = re.compile(r"(?is)(.*?\.(?:ya?ml|json))#(.+)")
 
 
@@ -36,9 +36,7 @@ def load_contract(path: str | os.PathLike[str]) -> Contract:
 def import_contract(path: Path, name: str | None, owner: str | None) -> Imported:
     file, choice = split_choice(path)
     if (objects := objects_in(read_plain(file), file)) is None:
-        raise ContractError(
-            f"{file}: it is not ODCS, JSON Schema, AsyncAPI or dbt. A contract of ours needs no import."
-        )
+        raise ContractError(f"{file}: only ODCS, JSON Schema, AsyncAPI and dbt are imported, and it is none of them.")
     return imported(objects, file, name or choice, owner)
 
 
@@ -54,7 +52,9 @@ def is_contract_file(path: Path) -> bool:
 def find_contract(name: str, folders: Sequence[Path]) -> Path:
     """The file that a path or a name means. A name is a file in the first of the folders that has it."""
     has_suffix = split_choice(name)[0].suffix.lower() in SUFFIXES
-    candidates = [folder / f"{name}{ending}" for folder in folders for ending in ([""] if has_suffix else _ENDINGS)]
+    stem, mark, choice = name.partition("#")
+    spellings = [name] if has_suffix else [f"{stem}{ending}{mark}{choice}" for ending in _ENDINGS]
+    candidates = [folder / spelling for folder in folders for spelling in spellings]
     for path in [*candidates, Path(name)] if not has_suffix else [Path(name), *candidates]:
         if is_contract_file(path):
             return path
@@ -75,8 +75,9 @@ def files_in(place: Path) -> list[Path]:
     """A file itself, or the contracts and teams files in a folder and below it, except hidden ones."""
     if not place.is_dir():
         return [place]
-    found = (path for path in place.rglob("*") if path.name.lower().endswith(_ENDINGS) and path.is_file())
-    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(place).parts))
+    found = (path for path in place.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    visible = (path for path in found if not any(part.startswith(".") for part in path.relative_to(place).parts))
+    return sorted(path for path in visible if path.name in TEAMS_FILES or not _is_something_else(path))
 
 
 def contracts_in(place: Path) -> list[Path]:
@@ -93,6 +94,22 @@ def identity_of(path: Path) -> tuple[str | None, str | None]:
     with suppress(ContractError):
         return (choice, None) if choice else identity_in(read_text(file))
     return None, None
+
+
+def _is_something_else(file: Path) -> bool:
+    """Such as dbt's macros, a fragment that a schema refers to, or JSON data. A broken file may be a contract."""
+    is_any_json = file.suffix.lower() == ".json" and not file.name.lower().endswith((".schema.json", ".odcs.json"))
+    try:
+        document = read_plain(file)
+    except ContractError:
+        return is_any_json
+    if not isinstance(document, dict):
+        return is_any_json
+    try:
+        objects = objects_in(document, file)
+    except ContractError:
+        return False
+    return (is_any_json or not document.keys() & _OUR_KEYS) if objects is None else not objects
 
 
 def _each_object(file: Path) -> list[Path]:

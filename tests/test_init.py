@@ -233,3 +233,26 @@ def test_the_last_chunk_counts_as_much_as_the_first(draft, monkeypatch):
     found = draft("id,order_id,n,day\n" + "".join(f"{n},{n},1,01/02/2020\n" for n in range(200)) + "7,200,,1/13/2020\n")
     assert found["primary_key"] == ["order_id"]
     assert (found["columns"]["n"], found["columns"]["day"]["format"]) == ({"type": "integer"}, "%m/%d/%Y")
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("in.csv", "Budi Santoso,12 Melati Road,pending\n" + "Siti Aminah,3 Mawar Road,17\n" * 9),
+        ("in.jsonl", '{"Budi Santoso": 1, "Siti Aminah": 2}'),
+        ("in.jsonl", '{"id": 1, "shares": {"Budi Santoso": 1, "Siti Aminah": 2}}'),
+    ],
+)
+def test_people_are_not_taken_for_columns(tmp_path, capsys, name, data):
+    with pytest.raises(SystemExit):
+        main(["init", str(write(tmp_path / name, data))])
+    said = "".join(capsys.readouterr())
+    assert ("Budi" in said, "--header" in said or "shares: {type: any" in said) == (False, True)
+
+
+def test_card_numbers_and_names_that_run_together_are_personal(tmp_path, capsys):
+    data = "id,paid_with,dateofbirth,account_number\n1,4111111111111111,1990-01-31,7\n2,5500005555555559,1991-02-28,8\n"
+    with pytest.raises(SystemExit):
+        main(["init", str(write(tmp_path / "in.csv", data))])
+    drafted = parse_contract(capsys.readouterr().out, "draft")
+    assert drafted.personal == {"paid_with", "dateofbirth", "account_number"}

@@ -65,8 +65,9 @@ class Diff:
     def _broken(self, require: Direction, major: semver.Version) -> list[str]:
         found = []
         met = bool(self.trials) and all(trial.is_met for trial in self.trials)
-        if require in ("backward", "full") and not self.backward and not met:
-            fix = "Mend the data" if self.trials else "Show that real batches meet it with --against"
+        shown_to_break = any(trial.newly_rejected or trial.rules for trial in self.trials)
+        if require in ("backward", "full") and (shown_to_break or not (self.backward or met)):
+            fix = "Mend the data" if shown_to_break else "Show that real batches meet it with --against"
             found.append(f"It may reject data that is accepted today. {fix}, or set the version to {major}.")
         if require in ("forward", "full") and not self.forward:
             found.append(f"It accepts data that the old version rejects. Set the version to {major}.")

@@ -8,6 +8,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.rules.base import OnColumn, Rule
 from airflow_contracts.rules.shift import REWORDED, TIGHTENED, UNCLASSIFIED, Bump, Shift
 from airflow_contracts.rules.structure import ExtraColumns, Present, Type
+from airflow_contracts.rules.unenforced import Unenforced
 from airflow_contracts.values.column import Column
 
 
@@ -20,13 +21,20 @@ def rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
         earlier = before.get(rule_id) or next(unpaired, None)
         if earlier:
             yield from _changed(before.pop(earlier.id), rule, old, new)
+        elif isinstance(rule, Unenforced):
+            yield Change(rule_id, f"A new clause is not enforced: {rule.sentence}.", REWORDED)
         elif new.only_warns(rule):
             yield Change(rule_id, f"A new rule warns unless {rule.sentence}.", REWORDED)
         else:
             yield Change(rule_id, f"It is now promised that {rule.sentence}.", TIGHTENED)
     for rule in before.values():
         shift = _without_effect(rule.when_dropped) if old.only_warns(rule) else rule.when_dropped
-        yield Change(rule.id, f"It is no longer promised that {rule.sentence}.", shift)
+        gone = (
+            "A clause that was not enforced is gone:"
+            if isinstance(rule, Unenforced)
+            else "It is no longer promised that"
+        )
+        yield Change(rule.id, f"{gone} {rule.sentence}.", shift)
 
 
 def _compared(contract: Contract, shared: set[str]) -> dict[str, Rule]:
@@ -44,7 +52,8 @@ def _changed(before: Rule, after: Rule, old: Contract, new: Contract) -> Iterato
     if _terms(before) != _terms(after) and not isinstance(after, Present):
         same_types = type(before) is type(after) and [c.type for c in before.columns] == [c.type for c in after.columns]
         shift = after.shift_from(before) if same_types else UNCLASSIFIED
-        yield Change(after.id, after.difference_from(before), _without_effect(shift) if warned and warns else shift)
+        is_mild = warned and warns and not isinstance(after, Unenforced)
+        yield Change(after.id, after.difference_from(before), _without_effect(shift) if is_mild else shift)
     if warned != warns and not _goes_without_saying(before, after, old, new):
         effect = "only warns" if warns else "blocks"
         yield Change(after.id, f"{after.id} now {effect}.", after.when_dropped if warns else TIGHTENED)

@@ -24,15 +24,19 @@ class Trial:
     newly_rejected: int
     rules: list[str]
     """The blocking rules that fail more than they did, or that changed and fail the batch."""
+    shows_something: bool
+    """Whether the old version accepts a row of it, and every changed rule that blocks ran."""
 
     @property
     def is_met(self) -> bool:
-        return bool(self.rows) and not self.newly_rejected and not self.rules
+        return self.shows_something and not self.newly_rejected and not self.rules
 
     def __str__(self) -> str:
         by = f" Broken: {listed(self.rules)}." if self.rules else ""
         if not self.rows:
             return f"{self.source}: no row could be judged under both versions.{by}"
+        if not (self.shows_something or by):
+            by = " That shows little: it has no good row, or a changed rule did not run on it."
         return f"{self.source}: {self.newly_rejected:,} of {counted(self.rows, 'row')} would be newly rejected.{by}"
 
 
@@ -55,7 +59,9 @@ def try_change(
         rules.append("tolerance")
     if before.rows and not after.rows:
         newly = before.rows.total - before.rows.quarantined
-    return Trial(without_secrets(str(source.path)), before.rows.total if before.rows else 0, newly, rules)
+    total, bad = (before.rows.total, before.rows.quarantined) if before.rows else (0, 0)
+    idle = any(rule.id in changed and (rule.status, rule.severity) == ("not_run", "block") for rule in after.rules)
+    return Trial(without_secrets(str(source.path)), total, newly, rules, shows_something=total > bad and not idle)
 
 
 def _rejected(report: Report) -> Iterator[int]:

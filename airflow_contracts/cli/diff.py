@@ -49,7 +49,7 @@ def diff(
         diffs = [compare(where.contract(paths[0]), where.contract(paths[1]))]
     else:
         old = _at_ref(Path(paths[0]), ref) if ref else _loaded(Path(paths[0]))
-        diffs = compare_sets(old, _loaded(Path(paths[-1])) if Path(paths[-1]).exists() or not old else [])
+        diffs = compare_sets(old, _loaded(new) if _exists(new := Path(paths[-1])) or not old else [])
     for given in against or ():
         diffs = _tried(diffs, given, as_of, where)
     judged = [(one, one.problems(require.value, now)) for one in diffs]
@@ -61,6 +61,12 @@ def diff(
         shown = [write(one, problems) for one, problems in judged if is_pair or one.changes or problems]
         shared.print_file("\n\n".join(shown or ["No contract has changed."]) + "\n")
     raise typer.Exit(shared.FAILED if any(problems for _, problems in judged) else 0)
+
+
+def _exists(place: Path) -> bool:
+    from airflow_contracts.loading import is_contract_file
+
+    return place.is_dir() or is_contract_file(place)
 
 
 def _loaded(place: Path) -> list["Contract"]:
@@ -75,11 +81,11 @@ def _loaded(place: Path) -> list["Contract"]:
 
 def _at_ref(place: Path, ref: str) -> list["Contract"]:
     from airflow_contracts.changes.git import checked_out
-    from airflow_contracts.loading import contracts_in, is_contract_file, load_contract
+    from airflow_contracts.loading import contracts_in, load_contract
 
     found = []
     with checked_out(place, ref) as copy:
-        for file in contracts_in(copy) if copy.is_dir() or is_contract_file(copy) else ():
+        for file in contracts_in(copy) if _exists(copy) else ():
             try:
                 found.append(load_contract(file))
             except ContractError:  # it promised nothing, and the change that mends it must get through

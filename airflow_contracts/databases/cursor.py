@@ -54,14 +54,12 @@ def names_in(connection: sa.Connection, rows: Any) -> tuple[str, ...]:
 class Cursor:
     def __init__(self, connection: sa.Connection, statement: Any, flags: Collection[str]) -> None:
         """``flags`` are the folded names of the columns that are promised to be booleans."""
-        streaming = {"stream_results": True}
+        streaming: dict[str, Any] = {"stream_results": True}
         if connection.dialect.name == "postgresql":
             rows = (statement.columns() if isinstance(statement, sa.TextClause) else statement).subquery(ALIAS)
             self.names = names_in(connection, rows)
             as_json = sa.select(sa.text(f"row_to_json({ALIAS}.*)::text")).select_from(rows)
-            self._fetch: Callable[[int], Any] = (
-                connection.execute(as_json, execution_options=streaming).scalars().fetchmany
-            )
+            self._fetch = _first_cells(connection.execute(as_json, execution_options=streaming | {"max_row_buffer": 1}))
             return
         result = connection.execute(statement, execution_options=streaming)
         if not result.returns_rows:
@@ -72,7 +70,19 @@ class Cursor:
         self._fetch = lambda count: [_line(self.names, row, as_flag) for row in result.fetchmany(count)]
 
     def lines(self, count: int) -> list[str]:
-        return list(self._fetch(count))
+        return self._fetch(count)
+
+
+def _first_cells(result: sa.CursorResult[Any]) -> Callable[[int], list[str]]:
+    """From the driver's own cursor, since SQLAlchemy's rows take four times as long. It has already fetched one."""
+    first = [row[0] for row in result.fetchmany(1)]
+
+    def fetch(count: int) -> list[str]:
+        return (
+            [first.pop()] if first else [] if result.cursor is None else [r[0] for r in result.cursor.fetchmany(count)]
+        )
+
+    return fetch
 
 
 def _line(names: tuple[str, ...], row: Any, as_flag: list[bool]) -> str:

@@ -14,6 +14,7 @@ from airflow_contracts.drafting.candidates import (
     STRING,
     WHOLE_DECIMAL,
 )
+from airflow_contracts.drafting.personal import is_like_a_person
 from airflow_contracts.drafting.profile import Profile
 from airflow_contracts.values.column import NUMERIC, Column, Dialect
 from airflow_contracts.verdict.masking import looks_personal
@@ -113,4 +114,5 @@ def _is_map(profile: Profile) -> bool:
     members = profile.members.values()
     is_sparse = len(members) > _FEW_MEMBERS and all(member.filled <= profile.filled / 2 for member in members)
     has_odd_keys = any(not member.name or looks_personal(member.name.removeprefix("@")) for member in members)
-    return not members or has_odd_keys or (is_sparse and not profile.is_stored)
+    are_people = all(is_like_a_person(member.name) for member in members)
+    return are_people or has_odd_keys or (is_sparse and not profile.is_stored)

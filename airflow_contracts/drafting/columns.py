@@ -95,7 +95,7 @@ def _mark_personal(drafted: Drafted, within: str) -> None:
     path = f"{within}.{profile.name.replace('.', ' ')}".strip(".")
     if level := named_as_personal(path) or ("direct" if is_text and may_name_people(path) else None):
         reason = "by its name"
-    elif is_text and profile.looks_personal:
+    elif (is_text or drafted.column.type == "integer") and profile.looks_personal:
         level, reason = "direct", "by its values"
     else:
         return

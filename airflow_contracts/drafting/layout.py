@@ -108,6 +108,8 @@ def _is_header(line: Sequence[str], rows: Lines) -> bool:
         return False
     named = {cell for cell in below if (words := names.words(cell)) and _COMMON_WORDS.issuperset(words)}
     unlike = {cell for cell, values in below.items() if values and _look(cell) not in map(_look, values)}
+    if not named and any(personal.is_like_a_person(cell) and cell not in unlike for cell in below):
+        return False
     heads_numbers = any(all(map(_is_like_data, below[cell])) for cell in unlike)
     is_mostly_names = len(named | unlike) > len(below) * _MOST
     return heads_numbers or is_mostly_names or bool(named and all(cell == cell.lower() for cell in below))

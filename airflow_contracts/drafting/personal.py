@@ -1,6 +1,8 @@
 """Tells personal data by a column's name."""
 
-from airflow_contracts.drafting.names import ends_in, mentions, vocabulary
+import re
+
+from airflow_contracts.drafting.names import CATEGORY, DATE, KEY, MONEY, ends_in, mentions, vocabulary, words
 
 _NAME = vocabulary("name nama")
 _THINGS = vocabulary(
@@ -25,6 +27,11 @@ _PERSON = vocabulary(
     "customer user employee patient person author owner manager driver assignee recipient sender buyer by pelanggan"
 )
 _PART_OF_A_NAME = vocabulary("first last middle full given family depan belakang lengkap")
+_RUN_TOGETHER = re.compile(
+    "(?:credit|debit)card|(?:card|account|phone|mobile|passport|licen[cs]e|socialsecurity)(?:number|num|no)$|"
+    "(?:national|tax|citizen)id$|emailaddress|(?:customer|user|employee|patient|holder)name|dateofbirth|birthdate"
+)
+_CAPITALISED_WORDS = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+")
 WORDS = _NAME.union(_THINGS, _PERSON, _PART_OF_A_NAME, *_PERSONAL.values())
 
 
@@ -33,7 +40,14 @@ def named_as_personal(path: str) -> str | None:
     name = path.rpartition(".")[2]
     if level := next((level for level, known in _PERSONAL.items() if mentions(name, known)), None):
         return level
+    if _RUN_TOGETHER.search("".join(words(name))):
+        return "direct"
     return "direct" if mentions(name, _NAME) and mentions(path, _PERSON | _PART_OF_A_NAME) else None
+
+
+def is_like_a_person(text: str) -> bool:
+    """Such as Budi Santoso, and not Order Date."""
+    return bool(_CAPITALISED_WORDS.fullmatch(text)) and not mentions(text, WORDS | CATEGORY | DATE | KEY | MONEY)
 
 
 def may_name_people(path: str) -> bool:

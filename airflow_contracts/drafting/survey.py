@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from tempfile import TemporaryFile
 
 from airflow_contracts.drafting import layout, names
+from airflow_contracts.drafting.personal import is_like_a_person
 from airflow_contracts.drafting.profile import Profile, text_of
 from airflow_contracts.drafting.repeats import Repeats
 from airflow_contracts.errors import UsageError
@@ -76,7 +77,8 @@ class _WithoutPersonalKeys:
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         for records in self._reader.records(chunk_bytes, only):
             # Keys such as @timestamp are no addresses.
-            if any(looks_personal(name.removeprefix("@")) for name in records.cells):
+            are_people = bool(records.cells) and all(map(is_like_a_person, records.cells))
+            if are_people or any(looks_personal(name.removeprefix("@")) for name in records.cells):
                 raise UnreadableError("its keys look like personal data. Pass --header if they are the columns' names")
             yield records
 

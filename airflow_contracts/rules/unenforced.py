@@ -2,9 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 from airflow_contracts.document import TEXT, Fields, Key, Node, map_of
 from airflow_contracts.rules.base import ContractRule, Declared, Rule, Stock
+from airflow_contracts.rules.shift import REWORDED, Bump, Shift
+
+REMARKS = frozenset(("absent_or_null", *(f"exact_{name}_format" for name in ("date", "timestamp", "email", "uri"))))
+"""An import lists columns under these names, so they change whenever a column comes or goes."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,13 @@ class Unenforced(ContractRule):
     @property
     def sentence(self) -> str:
         return " ".join(self.clause.split())
+
+    def shift_from(self, old: Self) -> Shift:
+        """It refuses no data, but what consumers rely on may have changed."""
+        return REWORDED if self.name in REMARKS else Shift(Bump.MAJOR)
+
+    def difference_from(self, old: Self) -> str:
+        return f"A clause that is not enforced has changed. It was: {old.sentence}. It is now: {self.sentence}."
 
     def stock(self) -> Stock:
         return Stock(None, "it is not enforced")

@@ -68,12 +68,15 @@ def git(*arguments):
         ({"top": "row_count: {max: 2}", "version": "1.0.1"}, ["--against=in.csv"], 1, "Broken: row_count"),
         ({"more": ", m: {type: date, required: true}", "version": "2.0.0"}, ["--against=in.csv"], 0, "2 of 3 rows"),
         ({"min": 1, "version": "1.0.1"}, ["--against=absent.csv"], 2, "does not exist"),
+        ({"min": 1, "version": "1.0.1"}, ["--against=bad.csv"], 1, "That shows little"),
+        ({"more": ", m: {type: date}", "version": "1.1.0"}, ["--against=wide.csv"], 1, "1 of 1 row would be newly"),
         ({"min": "x"}, [], 2, "new.yaml:6"),
     ],
 )
 def test_whether_a_change_goes_through(cli, new, options, status, words):
-    for name, data in (("in", "-1\n5\n7\n"), ("zero", "0\n"), ("empty", "")):
+    for name, data in (("in", "-1\n5\n7\n"), ("zero", "0\n"), ("empty", ""), ("bad", "x\n")):
         write(Path(f"{name}.csv"), "n\n" + data)
+    write(Path("wide.csv"), "n,m\n1,hello\n")
     code, said = cli("diff", save("old.yaml"), save("new.yaml", **new), *options)
     assert (code, words in said) == (status, True), said
 
@@ -138,6 +141,24 @@ def test_a_folder_against_a_git_ref(cli):
     for arguments, words in ((["data contracts", "--ref=--help"], "git knows no"), (["typo", "--ref=HEAD"], "typo")):
         status, said = cli("diff", *arguments)
         assert (status, words in said) == (2, True)
+
+
+def test_other_formats_among_their_neighbours(cli):
+    schema = '{"$schema": "http://json-schema.org/draft-07/schema#", "type": "object", "properties": {%s}}'
+    write(Path("contracts/event.json"), schema % '"a": {"type": "string"}, "b": {"type": "string"}')
+    write(
+        Path("contracts/models.yml"),
+        "version: 2\nmodels: [{name: a, columns: [{name: x}]}, {name: b, columns: [{name: x}]}]",
+    )
+    write(Path("contracts/macros.yml"), "version: 2\nmacros: [{name: cents}]")
+    write(Path("contracts/sample.json"), '{"owner": "a"}\n{"owner": "b"}')
+    git("init", "-q"), git("add", "."), git("commit", "-qm", "start")
+    assert cli("lint", "--json")[1]["contracts"] == 3
+    assert cli("diff", "contracts/models.yml#a", "--ref=HEAD") == (0, "No contract has changed.\n")
+    assert cli("diff", "models#a", "contracts/models.yml#a")[0] == 0
+    write(Path("contracts/event.json"), schema % '"a": {"type": "string"}')
+    status, said = cli("diff", "contracts", "--ref=HEAD")
+    assert (status, 'The column "b" is removed' in said) == (1, True)
 
 
 def test_the_hooks_stop_a_broken_contract_and_a_breaking_change(cli):

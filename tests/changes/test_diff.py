@@ -86,6 +86,14 @@ CHANGES = [
     (one(INT), one(f"{INT}, deprecated: 2027-01-01"), "patch", BOTH, "patch"),
     (one(INT), one(INT, "consumers: [finance]\ndescription: Numbers."), "patch", BOTH, "patch"),
     (one(INT), one(INT, "not_enforced: {a: b}"), "patch", BOTH, "minor"),
+    (one(INT, "not_enforced: {a: b}"), one(INT, "not_enforced: {a: c}"), "major", BOTH, "major"),
+    (
+        one(INT, "not_enforced: {absent_or_null: b}"),
+        one(INT, "not_enforced: {absent_or_null: c}"),
+        "patch",
+        BOTH,
+        "patch",
+    ),
 ]
 
 

@@ -262,3 +262,13 @@ def test_a_wrong_value_anywhere_is_imported_or_refused(tmp_path, wrong):
             refused.append(str(error))
     assert refused
     assert [message for message in refused if "shop.json:" not in message] == []
+
+
+@pytest.mark.parametrize(
+    ("top", "table", "column"),
+    [("tags: [PII]", "", ""), ("", "tags: [pii],", ""), ("", "", "customProperties: [{property: pii, value: true}],")],
+)
+def test_personal_data_may_be_marked_on_the_whole(tmp_path, top, table, column):
+    schema = f"schema: [{{name: t, {table} properties: [{{{column} name: who, logicalType: string}}]}}]"
+    file = write(tmp_path / "t.odcs.yaml", f"apiVersion: v3.1.0\nkind: DataContract\n{top}\n{schema}")
+    assert load_contract(file).personal == {"who"}

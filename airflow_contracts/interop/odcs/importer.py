@@ -8,7 +8,7 @@ from typing import Any
 
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.odcs.element import Element
-from airflow_contracts.interop.odcs.properties import DESCRIPTIVE, read_columns
+from airflow_contracts.interop.odcs.properties import DESCRIPTIVE, pii_of, read_columns
 from airflow_contracts.interop.odcs.quality import read_quality
 from airflow_contracts.interop.odcs.reading import Property, Reading
 from airflow_contracts.interop.odcs.restoring import restore
@@ -45,6 +45,7 @@ def read_object(root: Element, table: Element) -> Reading:
         table.refuse(f'("{table.name()}") has no properties, so there is nothing to check. List its columns there.')
     reading = Reading({"name": table.name(), "owner": _owner(root), "description": _description(root, table)})
     read_columns(reading, table)
+    _read_personal(reading, root, table)
     _read_version(reading, root)
     _read_primary_key(reading)
     for prop in reading.properties.values():
@@ -55,7 +56,7 @@ def read_object(root: Element, table: Element) -> Reading:
     reading.skip_unknown(None, table, _KNOWN_OF_OBJECT)
     reading.skip_unknown(None, root, _KNOWN_OF_FILE)
     restore(reading, table)
-    _note_what_is_left(reading, table)
+    _note_what_is_left(reading, root, table)
     return reading
 
 
@@ -74,6 +75,15 @@ def _description(root: Element, table: Element) -> str | None:
         return table.text("description")
     is_text = isinstance(root.data.get("description"), str)
     return root.text("description") if is_text else root.child("description").text("purpose")
+
+
+def _read_personal(reading: Reading, root: Element, table: Element) -> None:
+    """Where only the whole is marked, any column may be the personal one."""
+    level = pii_of(table) or pii_of(root)
+    if level and not any("pii" in prop.column for prop in reading.properties.values()):
+        for column in reading.document["columns"].values():
+            column["pii"] = level
+        reading.notes.append("It is tagged as personal data, and no property is, so every column is marked pii.")
 
 
 def _read_version(reading: Reading, root: Element) -> None:
@@ -101,7 +111,7 @@ def _position(prop: Property) -> tuple[bool, float]:
     return position < 0, float(position)
 
 
-def _note_what_is_left(reading: Reading, table: Element) -> None:
+def _note_what_is_left(reading: Reading, root: Element, table: Element) -> None:
     def note(text: str, applies: Callable[[Property], object]) -> None:
         if names := [prop.name for prop in reading.properties.values() if applies(prop)]:
             reading.notes.append(f"{text}: {listed(names)}.")
@@ -121,5 +131,5 @@ def _note_what_is_left(reading: Reading, table: Element) -> None:
         "These are deprecated with no sunset date, which deprecated needs",
         lambda prop: prop.element.flag("deprecated") and "deprecated" not in prop.column,
     )
-    if table.flag("deprecated") and "deprecated" not in reading.document:
+    if (table.flag("deprecated") or root.text("status") == "deprecated") and "deprecated" not in reading.document:
         reading.notes.append("It is deprecated with no sunset date, which deprecated needs.")

@@ -70,7 +70,7 @@ def _column(reading: Reading, prop: Property) -> dict[str, Any]:
         values = [item.get("value") if isinstance(item, dict) else item for item in element.values("enum")]
         allowed = [value for value in values if value is not None]
         reading.promise(prop, "enum", element.clause("enum"), {"allowed": allowed})
-    described = {"pii": _pii(element), "description": element.text("description")}
+    described = {"pii": pii_of(element), "description": element.text("description")}
     column.update({key: value for key, value in described.items() if value is not None})
     reading.skip_relationships(prop, element)
     empty = {"properties"} if element.data.get("properties") == [] else set()
@@ -101,9 +101,11 @@ def _read_type(reading: Reading, prop: Property) -> None:
         reading.promise(prop, "physicalType", element.clause("physicalType"), keys)
 
 
-def _pii(element: Element) -> str | None:
+def pii_of(element: Element) -> str | None:
     classification = (element.text("classification") or "").lower()
-    for label in (classification, *(tag.lower() for tag in element.values("tags") if isinstance(tag, str))):
+    custom = (one for one in element.values("customProperties") if isinstance(one, dict))
+    marks = [f"pii {one.get('value')}" for one in custom if str(one.get("property")).lower() == "pii"]
+    for label in (classification, *(tag.lower() for tag in (*element.values("tags"), *marks) if isinstance(tag, str))):
         words = set(re.findall("[a-z]+", label))
         if words & _PERSONAL and not words & _NEGATIONS:
             return (
