@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
@@ -53,9 +53,11 @@ class Judging:
     chunk_bytes: int = CHUNK_BYTES
     locate: locations.Locator = locations.locate
     connect: connecting.Connector = connecting.connect
+    orphans: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """For a release: by rule, the rows that referred to nothing when they were last judged. They still do."""
 
     def referenced(self, contract: Contract) -> Contract:
-        return with_references(contract, self.locate, self.connect)
+        return with_references(contract, self.locate, self.connect, leaving=self.orphans)
 
     def report(self, data: Batch, batch_id: str, as_of: datetime, attempt: Attempt | None) -> Report:
         contract, judgement = data.contract, self._judge(data, as_of, attempt)
@@ -129,7 +131,7 @@ class Judging:
 
             judge = Judge(self.referenced(data.contract))
             for chunk, rows in prepared:
-                breaches, bad = ledger.enter(chunk, judge.failing(rows))
+                breaches, bad = ledger.enter(chunk, self._as_before(judge.failing(rows), chunk))
                 if attempt:
                     quarantine(partial(attempt.write_bad, chunk, breaches, bad))
                     accept(partial(attempt.write_good, chunk.without(bad, list(data.contract.columns))))
@@ -138,6 +140,15 @@ class Judging:
                 if self.progress:
                     self.progress(sum(min(f.bytes_read, f.size) for f in data.files), sum(f.size for f in data.files))
             return judge.outcomes(ledger.total)
+
+    def _as_before(self, failing: dict[str, pl.Series], chunk: Chunk) -> dict[str, pl.Series]:
+        """With nothing fetched to refer to, every value was named."""
+        for rule_id, numbers in self.orphans.items():
+            named, rows = failing[rule_id], chunk.fields[rule_id.removesuffix(".references")].level.rows
+            failing[rule_id] = named.filter(
+                chunk.row_numbers(named if rows is None else rows.gather(named)).is_in(numbers)
+            )
+        return failing
 
     def _occurrences(self, contract: Contract) -> engine.Occurrences:
         occurrences = engine.Occurrences(contract)

@@ -12,6 +12,7 @@ from airflow_contracts.errors import StoreError, UsageError
 from airflow_contracts.judging import Judging
 from airflow_contracts.locations import faults_as
 from airflow_contracts.report import Action, Origin, Report
+from airflow_contracts.rules.references import References
 from airflow_contracts.source import File, Place
 from airflow_contracts.sources.batch import Batch
 from airflow_contracts.sources.files import SourceFile
@@ -90,15 +91,11 @@ def release(
             raise UsageError(f'The batch "{batch}" is not held: its good rows are published. Replay the rest.')
         if not stored.current.rows or not stored.current.rows.held:
             raise UsageError(f'The batch "{batch}" has no good row to release. {stored.current.summary} Replay it.')
-        judging = Judging(partial(decide_release, by=by, reason=reason), locate=locate, connect=connect)
         # References start at the folder of the contract's own file, and not of its stored copy.
-        return _judged(
-            replace(attempt.contract, file=contract.file),
-            stored,
-            attempt,
-            _kept_files(stored, kept_repairs(stored)),
-            judging,
-        )
+        as_then = replace(attempt.contract, file=contract.file)
+        decision = partial(decide_release, by=by, reason=reason)
+        judging = Judging(decision, locate=locate, connect=connect, orphans=_orphans(stored, as_then))
+        return _judged(as_then, stored, attempt, _kept_files(stored, kept_repairs(stored)), judging)
 
     action = Action("release", release_id or new_attempt_id(), by, reason)
     return _once(Store(locate(store, None)), contract.name, batch, action, origin, StoredBatch.contract, judge)
@@ -141,6 +138,14 @@ def _judged(
     data, as_of = Batch(contract, parts), datetime.fromisoformat(stored.check.as_of)
     report = judging.report(data, stored.check.batch, as_of, attempt)
     return attempt.commit(replace(report, sources=stored.check.sources), data)
+
+
+def _orphans(stored: StoredBatch, contract: Contract) -> dict[str, list[int]]:
+    found = {rule.id: list[int]() for rule in contract.rules_of(References) if not contract.only_warns(rule)}
+    for entry in entries_of(stored, stored.current) if found else ():
+        for rule_id in found.keys() & {why["rule"] for why in entry.reasons}:
+            found[rule_id].append(entry.row)
+    return found
 
 
 def _waiting(stored: StoredBatch, repairs: dict[int, str]) -> Iterator[StoredRow]:

@@ -10,6 +10,7 @@ from airflow_contracts.source import Relation, Table
 
 _QUOTED = r'"(?:[^"]|"")+"'
 _NAME = re.compile(rf"(?:({_QUOTED}|[^.]+)\.)?({_QUOTED}|[^.]+)", re.DOTALL)
+_ENDING = re.compile(r";[\s;]*(?:--[^\n']*\s*)?\Z")
 ALIAS = "batch"
 
 
@@ -27,9 +28,16 @@ def split_name(name: str) -> tuple[str | None, str]:
 def statement_of(source: Relation) -> Any:
     if isinstance(source, Table):
         return everything_in(rows_of(source))
-    sql = source.sql.strip().rstrip("; \t\r\n") + "\n"  # the line break ends any last comment
-    # SQLAlchemy would take the :30 of '09 :30', or the :b of '{"a" :b}', for a parameter.
-    return sa.text(sql).bindparams(**source.parameters) if source.parameters else sa.text(sql.replace(":", "\\:"))
+    sql = _ENDING.sub("", source.sql) + "\n"  # the line break ends any last comment
+    if not source.parameters:
+        return sa.text(sql.replace(":", "\\:"))  # or the :30 of '09 :30' is taken for a parameter
+    # With no type of their own, they take the column's. A template gives only text.
+    given = source.parameters.items()
+    parameters = (sa.bindparam(n, v, sa.types.NullType(), expanding=isinstance(v, list | tuple)) for n, v in given)
+    if unused := source.parameters.keys() - sa.text(sql).compile().params.keys():
+        name = min(unused)
+        raise UsageError(f"The query has no :{name}. Use it or remove it. To cast it, write CAST(:{name} AS date).")
+    return sa.text(sql).bindparams(*parameters)
 
 
 def rows_of(source: Relation) -> Any:

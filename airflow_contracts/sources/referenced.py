@@ -1,7 +1,7 @@
 """Fetches the values that a contract's ``references`` point to, typed as the column that refers to them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -21,10 +21,12 @@ from airflow_contracts.sources.records import UnreadableError
 from airflow_contracts.values.column import Dialect
 
 
-def with_references(contract: Contract, locate: Locator, connect: Connector) -> Contract:
+def with_references(contract: Contract, locate: Locator, connect: Connector, leaving: Collection[str]) -> Contract:
     """A fault of what is referred to is no verdict on the batch, and is raised."""
     rules = (
-        replace(rule, known=_known(rule, contract, locate, connect)) if isinstance(rule, References) else rule
+        replace(rule, known=_known(rule, contract, locate, connect))
+        if isinstance(rule, References) and rule.id not in leaving
+        else rule
         for rule in contract.rules
     )
     return replace(contract, rules=tuple(rules))

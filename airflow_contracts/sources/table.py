@@ -26,6 +26,7 @@ from airflow_contracts.sources.records import CHUNK_BYTES, CHUNK_ROWS, Header, R
 from airflow_contracts.values.column import folded
 
 _FIRST_ROWS = 16
+_MOST_ROWS = 2000
 _GROWTH = 8
 _PIECE_BYTES = 8 * 1024 * 1024
 
@@ -48,6 +49,7 @@ class Selection(OwnReader):
             self._cursor = Cursor(connection, statement, flags)
         self.header = Header(tuple(name.strip() for name in self._cursor.names))
         self._spool = spool
+        self._count = _FIRST_ROWS
 
     @property
     def label(self) -> str:
@@ -77,19 +79,22 @@ class Selection(OwnReader):
         raise UsageError("A table has no modification time. Give the contract's freshness a column.")
 
     def _lines(self, chunk_bytes: int) -> Generator[pl.Series, None, None]:
-        """Asks for few rows at first, since it cannot know how long they are."""
-        count = _FIRST_ROWS
-        while True:
-            with database_faults(SourceError, f"read {self.address}"):
-                # A json column keeps its own line breaks, which are only white space.
-                lines = pl.Series(self._cursor.lines(count), dtype=pl.String).str.replace_many(["\n", "\r"], [" "])
-            if not len(lines):
-                return
-            text = (lines + "\n").str.join().cast(pl.Binary).item()
+        while fetched := self._fetch(min(chunk_bytes, _PIECE_BYTES)):
+            # A json column keeps its own line breaks, which are only white space.
+            lines = pl.Series(fetched, dtype=pl.String).str.replace_many(["\n", "\r"], [" "])
             if self._spool:
-                self._spool.write(pa.compress(text, "zstd", asbytes=True))
-            count = max(1, min(CHUNK_ROWS, count * _GROWTH, min(chunk_bytes, _PIECE_BYTES) * len(lines) // len(text)))
+                self._spool.write(pa.compress((lines + "\n").str.join().cast(pl.Binary).item(), "zstd", asbytes=True))
             yield lines
+
+    def _fetch(self, budget: int) -> list[str]:
+        """A few rows at a time, since the next may be far longer than those so far."""
+        lines, size = list[str](), 0
+        with database_faults(SourceError, f"read {self.address}"):
+            while size < budget and len(lines) < CHUNK_ROWS and (some := self._cursor.lines(self._count)):
+                lines += some
+                size += (length := sum(map(len, some)))
+                self._count = max(1, min(_MOST_ROWS, self._count * _GROWTH, budget * len(some) // length))
+        return lines
 
 
 @contextmanager

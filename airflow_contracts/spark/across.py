@@ -1,5 +1,6 @@
 """What no partition can know alone: which keys repeat, and aggregates. Spark works them out on the typed values."""
 
+import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import cached_property, reduce
@@ -80,6 +81,8 @@ class Across:
         above, below = self._typed.agg(*(aggregates[name] for name in _FIGURES[rule.type])).first()
         if not below:  # GX has no mean of nothing, and takes a proportion of nothing for 0
             return judge_figure(rule, None if "mean" in rule.type else Fraction(0))
+        if isinstance(above, float):  # it stands for its shortest text, as the bounds do
+            return judge_figure(rule, Fraction(repr(above / below)) if math.isfinite(above) else None)
         return judge_figure(rule, Fraction(above or 0) / below)
 
     def _values_of(self, column: Column) -> Any:

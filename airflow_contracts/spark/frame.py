@@ -27,6 +27,7 @@ from airflow_contracts.sources.part import OwnReader, Provenance
 from airflow_contracts.sources.records import CHUNK_BYTES, Header, Records, UnreadableError, check_names, typed_records
 from airflow_contracts.values.arrow import ArrowCells
 from airflow_contracts.values.arrow_types import stored_type
+from airflow_contracts.wording import listed
 
 T = TypeVar("T")
 
@@ -34,6 +35,7 @@ ID = "id"
 """Spark's own rising id of a row: its partition, above 33 bits of its place in that."""
 PLACE_BITS = 33
 _CHUNK_ROWS = 100_000
+_BEYOND_ARROW = re.compile(r"(?:^|[<:,])(?:variant|interval (?:year|month))\b(?!:)")
 
 
 class Piece(OwnReader):
@@ -71,6 +73,8 @@ class SparkFrame(Piece):
         if frame.isStreaming:
             raise UsageError("The source is a stream. Check each of its batches, with foreachBatch.")
         with spark_faults(f"read {self.address}"):
+            if odd := [name for name, kind in frame.dtypes if _BEYOND_ARROW.search(kind)]:
+                raise UsageError(f"A variant, or an interval of months, cannot be judged. Cast or drop {listed(odd)}.")
             # Spark gives meaning to dots and backticks in a name, so it sees only numbers.
             self.numbered = frame.toDF(*(f"c{number}" for number in range(len(frame.columns))))
             super().__init__(self.numbered.limit(0).toArrow().rename_columns(frame.columns))
@@ -144,5 +148,5 @@ def spark_faults(doing: str) -> Iterator[None]:
         if ours := re.search(r"airflow_contracts\.errors\.StoreError: (.*)", text):
             raise StoreError(f"On an executor: {ours[1]}") from None
         raise SourceError(
-            f"Could not {doing}: Spark failed with {condition or type(error).__name__}. See its log."
+            f"Could not {doing}: Spark failed with {condition or type(error).__name__}. See its executors' logs."
         ) from None

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, NoReturn, TypeAlias
 
@@ -50,6 +50,8 @@ class JsonCells:
     def typed(self, column: Column) -> Typed:
         fitting = self.kinds.is_in(_KINDS_READ[column.type])
         read = typed_text(self.text if fitting.all() else only(self.text, fitting), column, PLAIN, delimited=False)
+        if column.type == "number" and len(rounded := _rounded(self.text, read.values)):
+            read = replace(read, values=read.values.scatter(rounded, None))
         faults = faults_between(self.text, read.values)
         if len(faults) == len(read.faults):
             return read
@@ -73,6 +75,14 @@ class JsonCells:
 
     def undeclared(self) -> pa.Array:
         return self.text.to_arrow()
+
+
+def _rounded(text: pl.Series, floats: pl.Series) -> pl.Series:
+    """The positions of the integers that are neither a float's exact value nor its shortest text."""
+    large = (floats.abs() >= 2.0**53).arg_true()
+    whole = large.filter(text.gather(large).str.contains(r"^-?[0-9]+$"))
+    pairs = zip(text.gather(whole), floats.gather(whole), strict=True)
+    return whole.filter(pl.Series([Decimal(t) not in (f, Decimal(repr(f))) for t, f in pairs], dtype=pl.Boolean))
 
 
 def _refuse_constant(_name: str) -> NoReturn:

@@ -7,6 +7,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from airflow_contracts.values.column import NUMERIC, PLAIN, TEMPORAL, Column
+from airflow_contracts.values.series import only
 from airflow_contracts.values.text import from_text
 
 _SQLITE_DIGITS = 15
@@ -29,9 +30,7 @@ def misfit(column: Column, values: pl.Series, kind: Any, dialect: str) -> str | 
         return _as_time(column, values, usual if digits is None else digits)
     natural = {"boolean": sa.Boolean, "date": sa.Date, "array": sa.JSON, "object": sa.JSON}.get(column.type)
     # These take text or refuse it, and change nothing but its spelling.
-    parsed = column.type == "string" and (
-        isinstance(kind, sa.Uuid | sa.JSON) or type(kind).__name__ in ("INET", "CIDR")
-    )
+    parsed = column.type == "string" and type(kind).__name__ in ("UUID", "JSON", "INET", "CIDR")
     return None if parsed or (natural and isinstance(kind, natural)) else "convert"
 
 
@@ -72,6 +71,8 @@ def _as_number(column: Column, values: pl.Series, kind: Any) -> str | None:
 def _as_float(values: pl.Series, width: type[pl.DataType]) -> str | None:
     """A float stands for its shortest text, so 0.1 is kept by either width."""
     back = values.cast(pl.String).cast(pl.Float64).cast(width).cast(pl.String)
+    if values.dtype.is_integer():
+        return None if (values.cast(width).cast(pl.Int128) == values).all() else "round"
     if values.dtype.is_float():
         return None if (back.cast(pl.Float64) == values).all() else "round"
     same = from_text(back, Column("", "decimal", scale=getattr(values.dtype, "scale", 0)), PLAIN)
@@ -95,9 +96,13 @@ def _in_sqlite(column: Column, values: pl.Series, kind: Any) -> str | None:
         return "convert" if values.str.strip_chars().cast(pl.Float64, strict=False).is_not_null().any() else None
     if column.type == "integer" and not isinstance(kind, sa.Float):
         return None
-    digits = values.cast(pl.String).str.replace_all(r"[-.]", "").str.strip_chars("0").str.len_chars()
+    digits = (
+        values.cast(pl.String).str.replace(r"(\.[0-9]*?)0+$", "${1}").str.replace_all(r"^[-0.]+|\.", "").str.len_chars()
+    )
     return "round" if (digits > _SQLITE_DIGITS).any() else None
 
 
 def _read_as(values: pl.Series, target: Column) -> pl.Series:
+    if values.dtype.is_float() and target.type == "integer":
+        return only(values.cast(pl.Int64, strict=False), values.floor() == values)
     return from_text(values.cast(pl.String), target, PLAIN)

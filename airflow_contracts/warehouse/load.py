@@ -2,32 +2,30 @@
 
 import logging
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
-import pyarrow.parquet as pq
 import sqlalchemy as sa
 
 from airflow_contracts import connecting, locations
 from airflow_contracts.contract import Contract
 from airflow_contracts.databases.faults import database_faults
 from airflow_contracts.errors import LoadError, StoreError, UsageError
-from airflow_contracts.locations import Location, faults_as
 from airflow_contracts.report import Report
 from airflow_contracts.rules.keys import PrimaryKey
 from airflow_contracts.source import Place
 from airflow_contracts.store import layout
 from airflow_contracts.store.batches import StoredBatch, open_batch
-from airflow_contracts.store.layout import Store, children, folder_name
+from airflow_contracts.store.layout import Store, folder_name
 from airflow_contracts.warehouse.fit import as_sent, misfit
+from airflow_contracts.warehouse.rows import AcceptedRows
 from airflow_contracts.warehouse.target import BATCH, LOAD, Target, prepared
 from airflow_contracts.warehouse.upsert import merge, staging_for
-from airflow_contracts.warehouse.writing import send, sendable
+from airflow_contracts.warehouse.writing import send
+from airflow_contracts.wording import counted
 
 log = logging.getLogger(__name__)
-
-_CELLS_AT_ONCE = 1_000_000
 
 
 def load(
@@ -49,22 +47,24 @@ def load(
     batch, published = _published(results, report.to_dict() if isinstance(report, Report) else report)
     contract, place = batch.contract(published), f"{connecting.connection_name(conn_id)}/{table}"
     key = _key_of(contract) if upsert else []
+    rows = AcceptedRows.of(batch.data_folder(published) / layout.ACCEPTED, contract, published)
     with connect(conn_id) as engine:
         if connecting.is_spark(engine):
             raise UsageError(f'"{conn_id}" is a Spark connection. Read the accepted folder with spark.read.parquet.')
         with database_faults(LoadError, f"connect to {place}", connecting=True):
             connection = engine.connect()
-        with database_faults(LoadError, f"load {place}"), connection, connection.begin():
-            target = prepared(connection, table, contract, key)
+        with database_faults(LoadError, f"load {place}", lasting=UsageError), connection, connection.begin():
+            target = prepared(connection, table, contract, key).without(contract.columns.keys() - rows.columns.keys())
             # Now that other loads wait, it is known for certain which check is current.
-            batch, published = _published(results, published.to_dict())
+            batch, _ = _published(results, published.to_dict())
             if not upsert:
                 _delete_earlier(connection, target, batch, published)
-            into = staging_for(connection, target, f"contract_load_{secrets.token_hex(6)}") if upsert else target.table
-            count = _send_all(connection, target, into, batch, published, contract, place)
-            if upsert:
-                merge(connection, target, into, key, published.absent_columns)
-    return count
+                return _send_all(connection, target, target.table, rows, published, place)
+            staging = staging_for(connection, target, f"contract_load_{secrets.token_hex(6)}")
+            sent = _send_all(connection, target, staging, rows, published, place)
+            if (merged := merge(connection, target, staging, key, published.absent_columns)) < sent:
+                log.warning("Left alone, since a later batch has written there: %s.", counted(sent - merged, "row"))
+            return merged
 
 
 def _published(store: Store, given: Mapping[str, Any]) -> tuple[StoredBatch, Report]:
@@ -100,39 +100,20 @@ def _delete_earlier(connection: sa.Connection, target: Target, batch: StoredBatc
 
 
 def _send_all(
-    connection: sa.Connection,
-    target: Target,
-    into: sa.TableClause,
-    batch: StoredBatch,
-    report: Report,
-    contract: Contract,
-    place: str,
+    connection: sa.Connection, target: Target, into: sa.TableClause, rows: AcceptedRows, report: Report, place: str
 ) -> int:
-    count, folder = 0, batch.data_folder(report) / layout.ACCEPTED
-    for columns in _accepted(folder, contract):
-        for (name, column), values in zip(contract.columns.items(), columns, strict=True):
+    count = 0
+    for columns in rows.chunks():
+        for (name, column), values in zip(rows.columns.items(), columns, strict=True):
             if harm := misfit(column, values, kind := target.types[name], connection.dialect.name):
                 own = "of an unknown type" if isinstance(kind, sa.types.NullType) else kind.compile(connection.dialect)
                 raise UsageError(
                     f'{place} would {harm} a value of "{name}", which is {column.noun}: its column is {own}. '
                     "Nothing was loaded. Change that column's type."
                 )
-        size = len(columns[0])
-        sent = map(as_sent, contract.columns.values(), columns, target.types.values())
+        size, sent = len(columns[0]), map(as_sent, rows.columns.values(), columns, target.types.values())
         send(connection, into, [*sent, *(pl.repeat(mark, size, eager=True) for mark in _marks(report).values())])
         count += size
     if report.rows and count != report.rows.accepted:
-        raise StoreError(
-            f"{folder} has {count:,} rows, and its report says {report.rows.accepted:,}. Restore its files."
-        )
+        raise StoreError(f"{rows.folder} has {count:,} rows, and its report says {report.rows.accepted:,}. Restore it.")
     return count
-
-
-def _accepted(folder: Location, contract: Contract) -> Iterator[list[pl.Series]]:
-    for number, part in enumerate(file for file in children(folder) if file.name.endswith(".parquet")):
-        with faults_as(StoreError, f"read {part}"), part.fs.open(part.path, "rb") as raw:
-            file = pq.ParquetFile(raw)
-            if not number and (others := len(file.schema_arrow) - len(contract.columns)):
-                log.warning("%s of the batch's columns are not in the contract, and are not loaded.", others)
-            for rows in file.iter_batches(max(1, _CELLS_AT_ONCE // len(file.schema_arrow))):
-                yield [sendable(rows.column(name), column) for name, column in contract.columns.items()]

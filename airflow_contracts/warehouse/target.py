@@ -1,7 +1,7 @@
 """The table that is loaded into: made from the contract, or given the columns that it lacks."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +33,11 @@ class Target:
     names: Mapping[str, str]
     """The table's own spelling of each of the contract's columns, and of the two marks."""
     types: Mapping[str, Any]
+
+    def without(self, left_out: Collection[str]) -> "Target":
+        names = {name: own for name, own in self.names.items() if name not in left_out}
+        table = sa.table(self.table.name, *map(sa.column, names.values()), schema=self.table.schema)
+        return Target(table, names, {name: self.types[name] for name in names})
 
 
 def prepared(connection: sa.Connection, name: str, contract: Contract, key: Sequence[str]) -> Target:

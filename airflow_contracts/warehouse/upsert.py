@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
+from airflow_contracts.errors import UsageError
 from airflow_contracts.warehouse.target import LOAD, Target
 
 
@@ -16,7 +17,8 @@ def staging_for(connection: sa.Connection, target: Target, name: str) -> sa.Tabl
 
 def merge(
     connection: sa.Connection, target: Target, staging: sa.TableClause, key: Sequence[str], lacked: Collection[str]
-) -> None:
+) -> int:
+    """Gives the number of rows that were updated or added."""
     old, new = ({name: table.c[own] for name, own in target.names.items()} for table in (target.table, staging))
     same_key = sa.and_(*(old[name] == new[name] for name in key))
     # A mark starts with the time that its batch was judged as of, so a late replay does not undo a newer batch.
@@ -25,7 +27,14 @@ def merge(
     values = {old[n]: sa.func.coalesce(new[n], old[n]) if n in lacked else new[n] for n in old if n not in key}
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"ANALYZE {staging.name}")
-    connection.execute(target.table.update().where(same_key, not_newer).values(values))
+    parts = [new[name] for name in key]
+    if connection.execute(sa.select(*parts).group_by(*parts).having(sa.func.count() > 1).limit(1)).first():
+        raise UsageError(
+            "The table's types make one key of two, such as two spellings of a UUID. Give the key a pattern."
+        )
+    updated = connection.execute(target.table.update().where(same_key, not_newer).values(values)).rowcount
     fresh = sa.select(staging).where(~sa.exists().where(same_key).correlate(staging))
-    connection.execute(target.table.insert().from_select(list(target.table.c), fresh))
+    insert = target.table.insert().from_select(list(target.table.c), fresh)
+    added = connection.execute(insert, execution_options={"preserve_rowcount": True}).rowcount
     connection.exec_driver_sql(f"DROP TABLE {staging.name}")
+    return updated + added

@@ -5,22 +5,9 @@ from collections.abc import Sequence
 from contextlib import closing
 
 import polars as pl
-import pyarrow as pa
 import sqlalchemy as sa
 
-from airflow_contracts.values.arrow import ArrowCells
-from airflow_contracts.values.column import Column
-from airflow_contracts.values.series import only
-
 _ROWS_AT_ONCE = 10_000
-
-
-def sendable(array: pa.Array, column: Column) -> pl.Series:
-    """Nested values go as JSON."""
-    if not column.parts:
-        return pl.Series("", array)
-    as_json = ArrowCells(array).as_json(pl.int_range(len(array), eager=True))
-    return only(as_json, as_json != "null")
 
 
 def send(connection: sa.Connection, table: sa.TableClause, columns: Sequence[pl.Series]) -> None:

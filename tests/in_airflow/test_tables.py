@@ -1,10 +1,15 @@
 """Write, audit and publish through Airflow's connections."""
 
+import json
+import subprocess
+import sys
 import uuid
 
 import sqlalchemy as sa
 
-from tests.kit import program
+from demo.local_airflow import LocalAirflow
+from tests.kit import PROJECT, program
+from tests.servers import SPARK
 
 
 def test_a_deferred_sensor_a_gate_and_a_load_on_postgresql(live, postgres):
@@ -27,3 +32,30 @@ def test_a_sensor_and_a_gate_on_a_spark_connection(live):
     program("java", "install Java 17, such as Debian's package default-jre-headless")
     run = live.start("on_spark").finished()
     assert (run.state, run.published, len(run.mail)) == ("success", {"load": [0, 1, 2]}, 1)
+
+
+def test_threads_share_a_spark_connection_and_its_errors_print_no_cell(tmp_path):
+    program("java", "install Java 17, such as Debian's package default-jre-headless")
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+from airflow_contracts import GateError, Query
+from airflow_contracts.freshness import look
+from airflow_contracts.provider.connections import connect
+from tests.kit import AS_OF, contract
+
+def state(time):
+    promise = contract("freshness: {column: at, max_age: 1d}\\ncolumns: {at: {type: timestamp}}")
+    try:
+        return look(promise, Query(f"SELECT timestamp({time}) AS at FROM range(1)", "s"), AS_OF, connect=connect).state
+    except GateError:
+        return "fault"
+
+print(list(ThreadPoolExecutor(3).map(state, ["'2026-10-20'", "concat('bu', 'di', id)", "'2020-01-01'"])))
+"""
+    connection = json.dumps({"conn_type": "spark", "host": "local[1]", "extra": {"conf": SPARK}})
+    environment = LocalAirflow(tmp_path, tmp_path, AIRFLOW_CONN_S=connection).environment
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=PROJECT, env=environment, capture_output=True, text=True, check=True
+    )
+    assert "['fresh', 'fault', 'stale']" in done.stdout.splitlines()
+    assert "budi" not in done.stdout + done.stderr

@@ -108,8 +108,8 @@ def test_a_load_that_is_killed_midway_changes_nothing(checked, put, store, datab
     report = checked("id,n,note\n" + "".join(f"{n},{n},after\n" for n in range(1, 3001)))
     code = """
 import json, os, signal, sys
-from airflow_contracts.warehouse import load
-load._CELLS_AT_ONCE, send, sent = 3000, load.send, []
+from airflow_contracts.warehouse import load, rows
+rows._CELLS_AT_ONCE, send, sent = 3000, load.send, []
 load.send = lambda *given: sent.append(send(*given)) or (len(sent) == 2 and os.kill(os.getpid(), signal.SIGKILL))
 load.load(**json.loads(sys.argv[1]))
 """
@@ -143,10 +143,27 @@ def test_an_upsert_leaves_alone_what_the_batch_lacked_and_what_is_newer(checked,
         report = checked(data, f"b{hours}", name=name, as_of=AS_OF + timedelta(hours=hours))
         put(report, upsert=True), put(report, upsert=True)
         assert rows_in(database) == expected
-    put(checked("id,n,note\n1,7,old\n4,7,old\n", "backfill", as_of=AS_OF - timedelta(days=1)), upsert=True)
+    assert put(checked("id,n,note\n1,7,old\n4,7,old\n", "backfill", as_of=AS_OF - timedelta(days=1)), upsert=True) == 1
     assert (rows_in(database), database.run("SELECT count(own) FROM t")) == ([*expected, (4, 7, "old")], [(2,)])
     with pytest.raises(UsageError, match="needs a primary_key"):
         put(checked("id\n1\n", body="columns: {id: {type: integer}}"), upsert=True)
+
+
+@pytest.mark.parametrize("upsert", [False, True])
+def test_a_column_that_the_batch_lacked_takes_the_tables_default(checked, put, database, upsert):
+    database.run("CREATE TABLE t (id bigint, n bigint, note text NOT NULL DEFAULT 'usual')")
+    put(checked("id,n\n1,1\n"), upsert=upsert)
+    assert rows_in(database) == [(1, 1, "usual")]
+
+
+def test_keys_that_the_table_would_merge_are_refused_and_an_absent_server_is_retried(checked, store, postgres):
+    postgres.run("CREATE TABLE t (id uuid)")
+    key = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+    report = checked(f"id\n{key}\n{key.upper()}\n", body="primary_key: [id]\ncolumns: {id: {type: string}}")
+    with pytest.raises(UsageError, match="one key of two"):
+        load(report, store=store, conn_id=postgres.url, table="t", upsert=True)
+    with pytest.raises(LoadError, match="does not exist"):
+        load(report, store=store, conn_id=postgres.url + "_not_yet", table="t")
 
 
 def test_a_new_column_of_the_contract_is_added(checked, put, database):
@@ -157,7 +174,7 @@ def test_a_new_column_of_the_contract_is_added(checked, put, database):
 
 def test_a_row_that_the_table_refuses_undoes_the_load_and_is_not_quoted(checked, put, database):
     database.run("CREATE TABLE t (id bigint, n bigint, note text UNIQUE)")
-    with pytest.raises(LoadError, match=r"t_note_key|t\.note") as caught:
+    with pytest.raises(UsageError, match=r"t_note_key|t\.note") as caught:
         put(checked("id,n,note\n1,1,budi\n2,2,budi\n"))
     assert ("budi" in str(caught.value), rows_in(database)) == (False, [])
 
@@ -194,6 +211,9 @@ DECIMAL = "decimal, scale: 3"
         ("postgres", "timestamp, unit: ns", "timestamp", "2026-10-20 01:02:03.000001", "2026-10-20 01:02:03.0000001"),
         ("postgres", "timestamp", "date", "", "2026-10-20 01:00"),
         ("sqlite", DECIMAL, "decimal(30, 3)", "123456789012.125", "12345678901234567.891"),
+        ("postgres", "integer", "real", "16777216", "123456790"),
+        ("postgres", "string", "jsonb", "", "1.0"),
+        ("sqlite", DECIMAL, "numeric", "0.010", "1234567890123450000"),
         ("sqlite", "integer", "real", "123", "9007199254740993"),
         ("sqlite", "string", "integer", "abc", "007"),
     ],

@@ -73,6 +73,30 @@ def test_a_query_is_taken_as_written_and_its_parameters_as_values(gate, database
     assert gate(body, Query("SELECT 'a' AS s, 'b' AS \"S\"", database.url)).failed == {"readable": 1}
 
 
+def test_a_parameter_of_text_takes_its_columns_type(gate, database):
+    database.run("CREATE TABLE t (n bigint, day date)", "INSERT INTO t VALUES (1, '2026-10-20'), (2, '2026-10-20')")
+    sql = "SELECT n FROM t WHERE day = :day AND n IN :wanted; -- today"
+    assert gate(NUMBERS % 0, Query(sql, database.url, {"day": "2026-10-20", "wanted": ["2", "3"]})).values("n") == [2]
+    with pytest.raises(UsageError, match=r"CAST\(:day AS date\)"):
+        gate(NUMBERS % 0, Query("SELECT :day::date", database.url, {"day": "2026-10-20"}))
+
+
+def test_an_integer_that_a_float_would_round_is_no_number(gate, database):
+    database.run("CREATE TABLE t (x bigint)", f"INSERT INTO t VALUES ({2**53 + 1}), ({2**62})")
+    result = gate("tolerance: 1\ncolumns: {x: {type: number}}", Table("t", database.url))
+    assert (result.bad, result.values("x")) == ({1: ["x.type"]}, [2.0**62])
+
+
+def test_rows_that_grow_long_late_still_come_in_small_pieces(gate, postgres, monkeypatch):
+    from airflow_contracts.databases.cursor import Cursor
+
+    sizes, real = [], Cursor.lines
+    monkeypatch.setattr(Cursor, "lines", lambda *args: sizes.append(len("".join(lines := real(*args)))) or lines)
+    sql = "SELECT n, repeat('x', 5000 * (n > 10000)::int) AS s FROM generate_series(1, 20000) n"
+    assert gate("extra_columns: drop\n" + NUMBERS % 0, Query(sql, postgres.url)).report.rows.accepted == 20_000
+    assert max(sizes) < 11e6
+
+
 def test_a_query_cannot_write(gate, database):
     database.run("CREATE TABLE t AS SELECT 1 AS n")
     with pytest.raises(SourceError):
@@ -122,6 +146,7 @@ def test_faults_name_their_cause_and_no_secret_or_cell(postgres, sqlite):
         (Query("SELECT nope FROM t", postgres.url), SourceError, 'column "nope" does not exist'),
         (Query("SELECT s::int AS n FROM t", postgres.url), SourceError, "InvalidTextRepresentation"),
         (Table("t", postgres.url.replace(password, password + "x")), SourceError, "authentication failed"),
+        (Query("SELECT s::regclass AS n FROM t", postgres.url), SourceError, "UndefinedTable"),
         (Table("t", "warehouse"), UsageError, "known only to Airflow"),
         (Table("a.b.c", postgres.url), UsageError, "schema.table"),
     ):

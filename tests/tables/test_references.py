@@ -19,10 +19,11 @@ def test_orphans_are_quarantined_and_released_once_their_parent_arrives(gate, st
     assert Checked.of(replay(loaded, store=store, batch="b")).values("customer") == [0]
 
 
-def test_a_release_finds_a_file_beside_the_contract(gate, store, tmp_path):
+def test_a_release_publishes_the_rows_that_were_good_then(gate, store, tmp_path):
     loaded = load_contract(write(tmp_path / "c/c.yaml", HEAD + BODY % (0, "file: known.csv")))
     write(tmp_path / "c/known.csv", "customer\n1\n")
     gate(loaded, write(tmp_path / "in.csv", DATA))
+    write(tmp_path / "c/known.csv", "customer\n0\n")
     assert Checked.of(release(loaded, store=store, batch="b", by="a", reason="b")).values("customer") == [1, None]
 
 

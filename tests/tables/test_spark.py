@@ -66,6 +66,14 @@ def test_a_rule_that_cannot_run_there_is_refused_by_name(gate, spark):
         gate(body, spark.range(1))
 
 
+def test_a_float_that_equals_its_bound_keeps_it_and_a_variant_is_refused(gate, spark):
+    rule = "{type: expect_column_mean_to_be_between, column: x, min_value: 0.3, max_value: 0.3}"
+    body = f"columns: {{x: {{type: number}}}}\nexpectations: {{mean: {rule}}}"
+    assert gate(body, spark.sql("SELECT 0.3D AS x")).report.verdict == "passed"
+    with pytest.raises(UsageError, match=r"Cast or drop v\."):
+        gate(body, spark.sql("SELECT 0.3D AS x, array(parse_json('1')) AS v, named_struct('variant', 1) AS w"))
+
+
 def test_tables_queries_and_faults(spark):
     access = {"connect": lambda _: nullcontext(spark)}
     loaded = contract("freshness: {column: at, max_age: 1d}\ncolumns: {at: {type: timestamp}}")
