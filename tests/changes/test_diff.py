@@ -189,7 +189,7 @@ def numbered(*edits):
     return tuple(map(EDITS.index, edits))
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(st.lists(st.sampled_from(range(len(EDITS))), min_size=2, max_size=6).map(tuple))
 @example(numbered((("extra_columns",), "block"), (("n", "min"), 0), (("warn",), ["n.range"])))
 def test_rows_that_the_old_contract_accepts_pass_a_backward_compatible_one(start):

@@ -157,9 +157,10 @@ with shape("by_name"):
     gate(contract="in_the_bundle", batch="{{ run_id }}-x", as_of="2026-10-20T12:00+07:00")
 
 for name, options in {
-    "poke": {},
-    "reschedule": {"mode": "reschedule"},
-    "deferred": {"deferrable": True},
+    "poke": {"poke_interval": 2},
+    # Airflow can take a task that comes back sooner for one that was killed.
+    "reschedule": {"mode": "reschedule", "poke_interval": 15},
+    "deferred": {"deferrable": True, "poke_interval": 2},
 }.items():
     for suffix, timeout in (("waits", 600), ("times_out", 3)):
         with shape(f"{name}_{suffix}"):
@@ -167,7 +168,6 @@ for name, options in {
                 task_id="fresh",
                 contract=CONTRACT,
                 source=File(SOURCE),
-                poke_interval=2,
                 settle=1,
                 timeout=timeout,
                 **options,
