@@ -13,7 +13,7 @@ from airflow_contracts.rules.freshness import Freshness, Reading
 from airflow_contracts.source import Relation, Source
 from airflow_contracts.sources.batch import Batch
 from airflow_contracts.sources.listing import confirm_settled, find_files
-from airflow_contracts.sources.part import Part
+from airflow_contracts.sources.part import NO_MODIFICATION_TIME, Part
 from airflow_contracts.sources.records import UnreadableError
 from airflow_contracts.values.arrow import ArrowCells
 from airflow_contracts.values.column import Column
@@ -59,7 +59,7 @@ def _in_files(contract: Contract, promise: Freshness, files: Sequence[Part], as_
 
 def _in_relation(contract: Contract, promise: Freshness, source: Relation, handle: Any, as_of: datetime) -> Reading:
     if promise.column is None:
-        raise UsageError("A table has no modification time. Give the contract's freshness a column.")
+        raise UsageError(NO_MODIFICATION_TIME)
     name = next(name for name, column in contract.columns.items() if promise.column in column.walk())
     if connecting.is_spark(handle):
         from airflow_contracts.spark.newest import newest_in  # noqa: PLC0415 - an extra

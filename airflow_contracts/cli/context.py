@@ -103,9 +103,17 @@ class Surroundings:
         return open_batch(self.store(store), self.name_of(contract), batch)
 
     def contract(self, name: str) -> "Contract":
-        from airflow_contracts.loading import find_contract, load_contract
+        """The pages know a contract only by its own name, which need not be its file's."""
+        from airflow_contracts.loading import contracts_in, find_contract, identity_of, load_contract
 
-        return load_contract(find_contract(name, self.folders))
+        try:
+            file = find_contract(name, self.folders)
+        except UsageError:
+            files = (file for folder in self.folders if folder.is_dir() for file in contracts_in(folder))
+            if (named := next((file for file in files if identity_of(file)[0] == name), None)) is None:
+                raise
+            file = named
+        return load_contract(file)
 
 
 def surroundings(context: typer.Context) -> Surroundings:

@@ -3,9 +3,10 @@
 That keeps every digit and zone, and holds values that Python cannot, such as an infinite time.
 """
 
+import math
 import os
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,7 +16,7 @@ from airflow_contracts.databases.names import ALIAS, everything_in, split_name
 from airflow_contracts.errors import MissingSourceError, SourceError, UsageError
 from airflow_contracts.source import Relation, Table
 from airflow_contracts.values.column import folded
-from airflow_contracts.values.json import from_python, written
+from airflow_contracts.values.json import Parsed, from_python, written
 
 _POSTGRESQL_SETTINGS = (
     "SET TRANSACTION READ ONLY",
@@ -35,12 +36,13 @@ def reading(engine: sa.Engine, source: Relation, address: str) -> Iterator[sa.Co
         raise MissingSourceError(f"The source {address} does not exist: there is no file {url.database}.")
     with database_faults(SourceError, f"connect to {address}", connecting=True):
         connection = engine.connect()
-    with connection:
+    with connection, ExitStack() as stack:
         with database_faults(SourceError, f"read {address}"):
-            for setting in {"postgresql": _POSTGRESQL_SETTINGS, "sqlite": ["PRAGMA query_only = on"]}.get(
-                engine.name, ()
-            ):
+            for setting in _POSTGRESQL_SETTINGS if engine.name == "postgresql" else ():
                 connection.exec_driver_sql(setting)
+            if engine.name == "sqlite":
+                connection.exec_driver_sql("PRAGMA query_only = on")
+                stack.callback(connection.exec_driver_sql, "PRAGMA query_only = off")  # it goes back into a pool
             if isinstance(source, Table) and not sa.inspect(connection).has_table(*split_name(source.name)[::-1]):
                 raise MissingSourceError(f"The source {address} does not exist. Check its letter case, or wait for it.")
         yield connection
@@ -78,15 +80,20 @@ def _first_cells(result: sa.CursorResult[Any]) -> Callable[[int], list[str]]:
     first = [row[0] for row in result.fetchmany(1)]
 
     def fetch(count: int) -> list[str]:
-        return (
-            [first.pop()] if first else [] if result.cursor is None else [r[0] for r in result.cursor.fetchmany(count)]
-        )
+        if first:
+            return [first.pop()]
+        return [] if result.cursor is None else [row[0] for row in result.cursor.fetchmany(count)]
 
     return fetch
 
 
 def _line(names: tuple[str, ...], row: Any, as_flag: list[bool]) -> str:
     values = (bool(v) if flag and type(v) is int and v in (0, 1) else v for v, flag in zip(row, as_flag, strict=True))
-    # Bytes are written as PostgreSQL writes them.
-    plain = ("\\x" + value.hex() if isinstance(value, bytes | memoryview) else value for value in values)
-    return written(tuple(zip(names, map(from_python, plain), strict=True)))
+    return written(tuple(zip(names, map(_as_json, values), strict=True)))
+
+
+def _as_json(value: Any) -> Parsed:
+    """Bytes and NaN are written as PostgreSQL writes them."""
+    if isinstance(value, bytes | memoryview):
+        return "\\x" + value.hex()
+    return "NaN" if isinstance(value, float) and math.isnan(value) else from_python(value)

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from typing import IO, Any, TypeAlias
 
@@ -75,9 +75,6 @@ class Frame(OwnReader):
                 file.write((typed_records(records.size, cells).received(everywhere) + "\n").str.join().item().encode())
             file.seek(0)
             yield file
-
-    def modified(self) -> datetime:
-        raise UsageError("A DataFrame has no modification time. Give the contract's freshness a column.")
 
 
 def _cells(values: Values) -> ArrowCells | JsonCells:

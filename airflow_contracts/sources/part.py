@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import IO, Any
 
+from airflow_contracts.errors import UsageError
+
+NO_MODIFICATION_TIME = "A table or a DataFrame has no modification time. Give the contract's freshness a column."
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -54,6 +58,9 @@ class OwnReader(Part):
 
     @abstractmethod
     def reader(self, declared: Mapping[str, str]) -> Any: ...
+
+    def modified(self) -> datetime:
+        raise UsageError(NO_MODIFICATION_TIME)
 
     def confirm_unchanged(self) -> None:
         """It is a snapshot."""

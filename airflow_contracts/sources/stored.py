@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from datetime import datetime
 from itertools import chain, groupby, islice
 from typing import IO, Any
 
@@ -64,9 +63,6 @@ class StoredRows(OwnReader):
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         raise NotImplementedError("a replay keeps no copy")
-
-    def modified(self) -> datetime:
-        raise NotImplementedError("rows alone are not judged for freshness")
 
 
 def source_of(file: str | None, sources: list[Provenance]) -> Provenance:

@@ -17,12 +17,20 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.databases.cursor import Cursor, names_in, reading
 from airflow_contracts.databases.faults import database_faults
 from airflow_contracts.databases.names import rows_of, statement_of
-from airflow_contracts.errors import SourceError, UsageError
+from airflow_contracts.errors import SourceError
 from airflow_contracts.overlap import read_ahead
 from airflow_contracts.source import Relation
 from airflow_contracts.sources.json_lines import records_of
 from airflow_contracts.sources.part import OwnReader, Provenance
-from airflow_contracts.sources.records import CHUNK_BYTES, CHUNK_ROWS, Header, Records, check_names
+from airflow_contracts.sources.records import (
+    CHUNK_BYTES,
+    CHUNK_ROWS,
+    MAX_RECORD_BYTES,
+    Header,
+    Records,
+    UnreadableError,
+    check_names,
+)
 from airflow_contracts.values.column import folded
 
 _FIRST_ROWS = 16
@@ -65,6 +73,10 @@ class Selection(OwnReader):
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         with read_ahead(self._lines(chunk_bytes)) as pieces:
             for lines in pieces:
+                if (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
+                    raise UnreadableError(
+                        f"a row is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB. Select fewer columns"
+                    )
                 yield from records_of(lines, only, chunk_bytes)
 
     @contextmanager
@@ -74,9 +86,6 @@ class Selection(OwnReader):
             pass
         self._spool.seek(0)
         yield self._spool
-
-    def modified(self) -> datetime:
-        raise UsageError("A table has no modification time. Give the contract's freshness a column.")
 
     def _lines(self, chunk_bytes: int) -> Generator[pl.Series, None, None]:
         while fetched := self._fetch(min(chunk_bytes, _PIECE_BYTES)):
@@ -130,9 +139,9 @@ class OneColumn:
         if not isinstance(found, date):
             return None
         local = horizon.astimezone(ZoneInfo(self.contract.timezone))
-        limit = (
-            local.date() if not isinstance(found, datetime) else local if found.tzinfo else local.replace(tzinfo=None)
-        )
+        limit: date = local.date()
+        if isinstance(found, datetime):
+            limit = local if found.tzinfo else local.replace(tzinfo=None)
         return self._selection(greatest if found <= limit else sa.union(greatest, greatest.where(self.column <= limit)))
 
     def _selection(self, statement: Any) -> Selection:

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from typing import IO, Any, TypeVar
@@ -62,9 +61,6 @@ class Piece(OwnReader):
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         raise NotImplementedError("the executors keep the copy")
-
-    def modified(self) -> datetime:
-        raise UsageError("A DataFrame has no modification time. Give the contract's freshness a column.")
 
 
 class SparkFrame(Piece):

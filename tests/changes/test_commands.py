@@ -156,6 +156,7 @@ def test_other_formats_among_their_neighbours(cli):
     assert cli("lint", "--json")[1]["contracts"] == 3
     assert cli("diff", "contracts/models.yml#a", "--ref=HEAD") == (0, "No contract has changed.\n")
     assert cli("diff", "models#a", "contracts/models.yml#a")[0] == 0
+    assert cli("diff", "b", "b") == (0, "b 1.0.0: no change\n")
     write(Path("contracts/event.json"), schema % '"a": {"type": "string"}')
     status, said = cli("diff", "contracts", "--ref=HEAD")
     assert (status, 'The column "b" is removed' in said) == (1, True)

@@ -97,6 +97,11 @@ def test_rows_that_grow_long_late_still_come_in_small_pieces(gate, postgres, mon
     assert max(sizes) < 11e6
 
 
+def test_a_row_beyond_the_limit_is_a_verdict(gate, sqlite):
+    sqlite.run("CREATE TABLE t AS SELECT 1 AS n, hex(zeroblob(17000000)) AS s")
+    assert "longer than the limit" in gate(NUMBERS % 0, Table("t", sqlite.url)).report.summary
+
+
 def test_a_query_cannot_write(gate, database):
     database.run("CREATE TABLE t AS SELECT 1 AS n")
     with pytest.raises(SourceError):
