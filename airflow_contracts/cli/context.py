@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 FAILED, COULD_NOT_CHECK = 1, 2
 
 ContractArgument = Annotated[str, typer.Argument(metavar="CONTRACT", help="A contract's file, or its name.")]
-SourceArguments = Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Paths, URLs or globs: one batch.")]
 PathArguments = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Files, folders or names.")]
 AsOfOption = Annotated[str | None, typer.Option(metavar="TIME", help="Judge freshness as of this time, not now.")]
 FormatOption = Annotated[

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from airflow_contracts.contract.deprecation import Deprecation
 from airflow_contracts.rules.base import Rule
 from airflow_contracts.rules.freshness import Freshness, Lateness
+from airflow_contracts.rules.required import Required
 from airflow_contracts.rules.structure import ExtraPolicy, Present
 from airflow_contracts.rules.unenforced import Unenforced
 from airflow_contracts.values.column import Column, Dialect, folded
@@ -63,6 +64,11 @@ class Contract:
             or isinstance(rule, Lateness | Unenforced)
             or (isinstance(rule, Present) and not rule.needed)
         )
+
+    @property
+    def never_null(self) -> set[str]:
+        """The paths where a null rejects the row."""
+        return {rule.column.name for rule in self.rules_of(Required) if not self.only_warns(rule)}
 
     @property
     def freshness(self) -> Freshness | None:

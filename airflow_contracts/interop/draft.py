@@ -14,6 +14,10 @@ from airflow_contracts.wording import shortened
 _CLAUSE_CHARACTERS = 500
 
 
+class InexactError(Exception):
+    """A clause is sound, but the other format has nothing that says just the same. The message is the reason."""
+
+
 @dataclass
 class Draft:
     document: Document = field(default_factory=dict)
@@ -47,6 +51,11 @@ class Exported:
     text: str
     lost: list[str]
     """What the format could not carry, or only approximates, each in a sentence."""
+
+
+def quoted_name(name: str) -> str:
+    """A column's name as a check's SQL reads it, whatever is in it."""
+    return '"' + name.replace('"', '""') + '"'
 
 
 def refusal(columns: Mapping[str, Any], **keys: Any) -> str | None:

@@ -1,1 +1,1 @@
-"""Runs the one judge on Spark's executors. Nothing else imports PySpark."""
+"""Runs the one judge on Spark's executors."""

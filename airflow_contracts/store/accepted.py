@@ -8,7 +8,6 @@ import pyarrow.parquet as pq
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.locations import Location
-from airflow_contracts.rules.required import Required
 from airflow_contracts.store.layout import create
 from airflow_contracts.values.arrow_types import stored_type
 
@@ -59,8 +58,7 @@ def parquet_of(tables: list[pa.Table], schema: pa.Schema, contract: Contract) ->
     else:
         plain = (table.cast(_without_views(table.schema)) for table in tables)
         rows = pa.concat_tables([schema.empty_table(), *plain], promote_options="default")
-    never_null = {rule.column.name for rule in contract.rules_of(Required) if not contract.only_warns(rule)}
-    metadata = _pandas_metadata(schema, never_null)
+    metadata = _pandas_metadata(schema, contract.never_null)
     # Readers are told of plain strings, since much of Arrow cannot work with views.
     metadata["ARROW:schema"] = base64.b64encode(schema.with_metadata(metadata).serialize()).decode()
     # By default every column first tries a dictionary, and keeps statistics, which doubles the time.

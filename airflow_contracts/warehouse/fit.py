@@ -51,28 +51,21 @@ def _as_number(column: Column, values: pl.Series, kind: Any) -> str | None:
     if isinstance(kind, sa.Integer):
         bits = 64 if isinstance(kind, sa.BigInteger) else 16 if isinstance(kind, sa.SmallInteger) else 32
         whole = _read_as(values, replace(column, type="integer"))
-        return (
-            "round"
-            if whole.has_nulls()
-            else None
-            if whole.is_between(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1).all()
-            else "overflow on"
-        )
+        if whole.has_nulls():
+            return "round"
+        return None if whole.is_between(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1).all() else "overflow on"
     if kind.precision is None:
         return None
     target = replace(column, type="decimal", precision=min(kind.precision, 38), scale=kind.scale or 0)
-    return (
-        "round or overflow on"
-        if not 0 <= target.scale <= target.precision or _read_as(values, target).has_nulls()
-        else None
-    )
+    fits = 0 <= target.scale <= target.precision and not _read_as(values, target).has_nulls()
+    return None if fits else "round or overflow on"
 
 
 def _as_float(values: pl.Series, width: type[pl.DataType]) -> str | None:
     """A float stands for its shortest text, so 0.1 is kept by either width."""
-    back = values.cast(pl.String).cast(pl.Float64).cast(width).cast(pl.String)
     if values.dtype.is_integer():
         return None if (values.cast(width).cast(pl.Int128) == values).all() else "round"
+    back = values.cast(pl.String).cast(pl.Float64).cast(width).cast(pl.String)
     if values.dtype.is_float():
         return None if (back.cast(pl.Float64) == values).all() else "round"
     same = from_text(back, Column("", "decimal", scale=getattr(values.dtype, "scale", 0)), PLAIN)

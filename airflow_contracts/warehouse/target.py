@@ -11,7 +11,6 @@ from sqlalchemy.dialects.postgresql import JSONB, TIMESTAMP
 from airflow_contracts.contract import Contract
 from airflow_contracts.databases.names import split_name
 from airflow_contracts.errors import UsageError
-from airflow_contracts.rules.required import Required
 from airflow_contracts.values.column import Column, folded
 
 BATCH, LOAD = "_contract_batch", "_contract_load"
@@ -51,7 +50,7 @@ def prepared(connection: sa.Connection, name: str, contract: Contract, key: Sequ
     elif dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")  # its driver would leave CREATE TABLE outside the transaction
     wanted = {name: _type_of(column, dialect.name) for name, column in contract.columns.items()} | _MARKS
-    required = {rule.column.name for rule in contract.rules_of(Required) if not contract.only_warns(rule)} | set(key)
+    required = contract.never_null | set(key)
     columns = (
         sa.Column(name, kind, nullable=name not in required, autoincrement=False) for name, kind in wanted.items()
     )

@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
-from airflow_contracts.interop.dbt.entry import InexactError
+from airflow_contracts.interop.draft import InexactError, quoted_name
 from airflow_contracts.values.column import folded
 
 PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -18,7 +18,7 @@ _OF_TEXT = (exp.Is, exp.Like, exp.ILike, exp.Length, exp.Lower, exp.Upper, exp.T
 
 def identifier(name: str) -> str:
     is_plain = PLAIN_NAME.fullmatch(name) and name.lower() not in DuckDB.generator_class.RESERVED_KEYWORDS
-    return name if is_plain else '"' + name.replace('"', '""') + '"'
+    return name if is_plain else quoted_name(name)
 
 
 def quoted(text: str) -> str:

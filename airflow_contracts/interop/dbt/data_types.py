@@ -6,7 +6,8 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from airflow_contracts.interop.dbt.entry import JINJA, InexactError
+from airflow_contracts.interop.dbt.entry import JINJA
+from airflow_contracts.interop.draft import InexactError
 
 _DIALECTS = ("postgres", "bigquery", "snowflake", "duckdb")
 """DuckDB comes last, since its parser drops the length of a varchar."""

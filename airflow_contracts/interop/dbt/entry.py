@@ -13,10 +13,6 @@ BARE_CALL = re.compile(r"\s*(?:env_var|ref|var|source|doc)\s*\(.+\)\s*")
 """In a test's arguments, dbt runs this as Jinja even without braces."""
 
 
-class InexactError(Exception):
-    """A clause is sound, but cannot be enforced as dbt means it. The message says why."""
-
-
 @dataclass(frozen=True)
 class Entry:
     data: Mapping[str, Any]

@@ -3,8 +3,8 @@
 from airflow_contracts.clock import parse_duration
 from airflow_contracts.document.write import on_one_line
 from airflow_contracts.interop.dbt.enforcing import Enforcer
-from airflow_contracts.interop.dbt.entry import JINJA, Entry, InexactError
-from airflow_contracts.interop.draft import Draft, refusal
+from airflow_contracts.interop.dbt.entry import JINJA, Entry
+from airflow_contracts.interop.draft import Draft, InexactError, refusal
 
 _UNITS = {"minute": "m", "hour": "h", "day": "d"}
 

@@ -7,7 +7,7 @@ from typing import Any
 from airflow_contracts.document.plain import Number
 from airflow_contracts.interop.dbt.clauses import Clause
 from airflow_contracts.interop.dbt.conditions import constant, identifier, quoted
-from airflow_contracts.interop.dbt.entry import InexactError
+from airflow_contracts.interop.draft import InexactError
 
 _RANGE = {"min": ">=", "greater_than": ">", "max": "<=", "less_than": "<"}
 

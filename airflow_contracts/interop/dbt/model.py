@@ -7,9 +7,8 @@ from typing import Any
 from airflow_contracts.contract import Contract
 from airflow_contracts.document.write import as_yaml
 from airflow_contracts.interop.dbt.conditions import identifier, tidied
-from airflow_contracts.interop.dbt.entry import InexactError
 from airflow_contracts.interop.dbt.spelling import data_type, inert, is_quoted, literal, pasted, safe_name, texts
-from airflow_contracts.interop.draft import Exported
+from airflow_contracts.interop.draft import Exported, InexactError
 from airflow_contracts.rules.allowed import Allowed
 from airflow_contracts.rules.base import Rule
 from airflow_contracts.rules.bounds import Length, Range

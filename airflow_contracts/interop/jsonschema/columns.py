@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from airflow_contracts.interop.draft import Draft, refusal
+from airflow_contracts.interop.draft import Draft, quoted_name, refusal
 from airflow_contracts.interop.jsonschema.clauses import Clause, Clauses, Gatherer, Reached
 from airflow_contracts.interop.jsonschema.keywords import TYPES, type_of
 from airflow_contracts.interop.jsonschema.personal import marked, reachable
@@ -108,8 +108,7 @@ class Columns:
     def _multiples(self, clauses: Clauses, path: str) -> None:
         for clause in clauses.of("multipleOf"):
             if type_of(clause.value) == "integer":
-                name = path.replace('"', '""')
-                condition = f'"{name}" % {Decimal(clause.value).to_integral_value():f} = 0'
+                condition = f"{quoted_name(path)} % {Decimal(clause.value).to_integral_value():f} = 0"
                 if clauses.settle([clause], refusal({path: {"type": "integer"}}, checks={"multiple": condition})):
                     self.draft.add("checks", f"{path}_multiple", condition)
 

@@ -13,7 +13,6 @@ from airflow_contracts.interop.odcs.thresholds import written
 from airflow_contracts.rules.base import Rule
 from airflow_contracts.rules.check import Check
 from airflow_contracts.rules.expectation import NamedExpectation
-from airflow_contracts.rules.required import Required
 from airflow_contracts.rules.row_count import RowCount
 from airflow_contracts.rules.unenforced import Unenforced
 
@@ -49,8 +48,7 @@ def _expectation(contract: Contract, rule: NamedExpectation) -> dict[str, Any] |
     given = rule.arguments
     limit = _percent({"min_value": given["mostly"]}) if "mostly" in given else _NONE
     # Our share leaves out nulls and the standard's does not, so they agree only where there are none.
-    filled = {one.column.name for one in contract.rules_of(Required) if not contract.only_warns(one)}
-    same_share = "mostly" not in given or rule.reads[0].name in filled & contract.columns.keys()
+    same_share = "mostly" not in given or rule.reads[0].name in contract.never_null & contract.columns.keys()
     match rule.type.removeprefix("expect_"):
         case "column_values_to_not_be_null":
             return {"metric": "nullValues", **limit}

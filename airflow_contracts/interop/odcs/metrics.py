@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from airflow_contracts.document.plain import Number
+from airflow_contracts.interop.draft import InexactError
 from airflow_contracts.interop.odcs.carried import is_ours
 from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.reading import Property, Reading
-from airflow_contracts.interop.odcs.thresholds import InexactError, Span
+from airflow_contracts.interop.odcs.thresholds import Span
 from airflow_contracts.interop.patterns import as_re2
 
 _WARNING = re.compile(r"(?i)warn(ing)?|info(rmation(al)?)?|low|minor")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from airflow_contracts.document.plain import Number
+from airflow_contracts.interop.draft import quoted_name
 from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
 from airflow_contracts.interop.odcs.thresholds import as_number
@@ -99,8 +100,7 @@ def _no_wider(prop: Property, inclusive: str, strict: str, limit: int, outward: 
 def _multiple(reading: Reading, prop: Property, factor: str) -> Mapping[str, Any] | str:
     if not (factor.isdecimal() and factor.strip("0")):
         return UNKNOWN
-    quoted = prop.name.replace('"', '""')
-    condition = f'"{quoted}" % {factor} = 0'
+    condition = f"{quoted_name(prop.name)} % {factor} = 0"
     reading.add("checks", f"{prop.name}_multipleOf", condition)
     return {}
 

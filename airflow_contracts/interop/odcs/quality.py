@@ -1,11 +1,12 @@
 """Reads quality rules, and lists those that no rule of ours matches."""
 
 from airflow_contracts.document.plain import Number
+from airflow_contracts.interop.draft import InexactError
 from airflow_contracts.interop.odcs.carried import is_ours
 from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.metrics import METRICS, Metric, only_warns, put
 from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
-from airflow_contracts.interop.odcs.thresholds import OPERATORS, InexactError, span_of
+from airflow_contracts.interop.odcs.thresholds import OPERATORS, span_of
 
 CHECK_QUERY = "SELECT COUNT(*) FROM {object} WHERE NOT ("
 _DESCRIPTIVE = set(

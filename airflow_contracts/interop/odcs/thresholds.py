@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from airflow_contracts.document.plain import Number
+from airflow_contracts.interop.draft import InexactError
 
 OPERATORS = (
     "mustBe mustNotBe mustBeGreaterThan mustBeGreaterOrEqualTo mustBeLessThan mustBeLessOrEqualTo "
@@ -14,10 +15,6 @@ OPERATORS = (
 ).split()
 _NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?")
 _ZERO, _ALL = Decimal(0), Decimal(100)
-
-
-class InexactError(Exception):
-    """No rule of ours says just what the clause says. The message is the reason."""
 
 
 @dataclass(frozen=True)
