@@ -1,6 +1,6 @@
 """Between ECMA-262 patterns, which match anywhere, and RE2 patterns that match the whole value.
 
-Both functions raise ValueError, with the reason, for a pattern that has no exact twin.
+Each function raises ValueError, with the reason, for a pattern that has no exact twin.
 """
 
 import re
@@ -121,7 +121,12 @@ def as_re2(pattern: str) -> str:
 
 
 def as_ecma(pattern: str) -> str:
-    return f"^(?:{''.join(_TO_ECMA.pieces(pattern))})$"
+    return f"^(?:{as_ecma_search(pattern)})$"
+
+
+def as_ecma_search(regex: str) -> str:
+    """For an RE2 pattern that matches anywhere, as an expectation's does."""
+    return "".join(_TO_ECMA.pieces(regex))
 
 
 def _depths(pieces: list[str]) -> list[int]:

@@ -213,3 +213,14 @@ def test_keys_that_the_exporter_has_never_heard_of_come_back(monkeypatch):
 
     monkeypatch.undo()
     assert [rule.name for rule in imported(text).rules_of(Unenforced)] == ["a_later", "later"]
+
+
+@pytest.mark.parametrize(
+    ("regex", "patterns"), [("^A", ["^A"]), (r"\Aa.\z", [r"^a[^\n]$"]), (r"\pL", [r"\p{L}"]), ("(?i)a", [])]
+)
+def test_an_expectations_regex_is_exported_as_other_tools_read_it(regex, patterns):
+    expectation = f"{{type: expect_column_values_to_match_regex, column: a, regex: '{regex}'}}"
+    original = contract(f"columns: {{a: {{type: string}}}}\nexpectations: {{e: {expectation}}}")
+    (column,) = yaml.safe_load(export(original).text)["schema"][0]["properties"]
+    assert [rule["arguments"]["pattern"] for rule in column.get("quality", [])] == patterns
+    assert_round_trip(original)

@@ -1,6 +1,7 @@
 """Row counts, checks and expectations as quality rules, where the standard has one that says the same."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -10,6 +11,7 @@ from airflow_contracts.interop.odcs.carried import TAG
 from airflow_contracts.interop.odcs.export_properties import standard_values
 from airflow_contracts.interop.odcs.quality import CHECK_QUERY
 from airflow_contracts.interop.odcs.thresholds import written
+from airflow_contracts.interop.patterns import as_ecma_search
 from airflow_contracts.rules.base import Rule
 from airflow_contracts.rules.check import Check
 from airflow_contracts.rules.expectation import NamedExpectation
@@ -58,7 +60,8 @@ def _expectation(contract: Contract, rule: NamedExpectation) -> dict[str, Any] |
             values = standard_values(rule.reads[0], given["value_set"].texts, given["value_set"].values)
             return {"metric": "invalidValues", "arguments": {"validValues": values}, **limit}
         case "column_values_to_match_regex" if same_share:
-            return {"metric": "invalidValues", "arguments": {"pattern": given["regex"]}, **limit}
+            with suppress(ValueError):
+                return {"metric": "invalidValues", "arguments": {"pattern": as_ecma_search(given["regex"])}, **limit}
         case "column_values_to_be_unique" if given["mostly"] == 1:
             return {"metric": "duplicateValues", **_NONE}
         case "compound_columns_to_be_unique" if dict(given) == {"mostly": 1, "ignore_row_if": "any_value_is_missing"}:
