@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from airflow_contracts.report import Report
     from airflow_contracts.sensors.freshness import ContractFreshnessSensor
     from airflow_contracts.source import File, Query, Table
-    from airflow_contracts.warehouse.load import load
+    from airflow_contracts.warehouse.load import load, mark_delivered
 
 __version__ = "0.1.0"
 
@@ -44,6 +44,7 @@ __all__ = [
     "check",
     "load",
     "load_contract",
+    "mark_delivered",
     "release",
     "replay",
     "watchdog_dag",
@@ -72,6 +73,7 @@ _MODULES = {
     "check": "gate",
     "load": "warehouse.load",
     "load_contract": "loading",
+    "mark_delivered": "warehouse.load",
     "release": "replaying",
     "replay": "replaying",
     "watchdog_dag": "operators.watchdog",

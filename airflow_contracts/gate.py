@@ -14,12 +14,14 @@ from airflow_contracts.judging import Judging, Progress
 from airflow_contracts.report import Mode, Origin, Report
 from airflow_contracts.source import Place, Relation, Source
 from airflow_contracts.sources.batch import Batch
+from airflow_contracts.sources.files import SourceFile
 from airflow_contracts.sources.frames import Frame, is_frame
 from airflow_contracts.sources.listing import find_files
 from airflow_contracts.sources.part import Part
 from airflow_contracts.sources.records import CHUNK_BYTES
-from airflow_contracts.store.attempt import CheckAttempt, refuse_anothers_batch
+from airflow_contracts.store.attempt import CheckAttempt
 from airflow_contracts.store.layout import Store, new_attempt_id
+from airflow_contracts.store.ownership import Claimant, NamedSource
 from airflow_contracts.verdict.results import decide
 
 
@@ -77,8 +79,10 @@ def check(
             parts = [Frame(source)] if is_frame(source) else find_files(source, locate)
         data, attempt = Batch(contract, parts), None
         if results:
-            refuse_anothers_batch(results, contract.name, batch_id, origin, [part.address for part in parts])
-            attempt = stack.enter_context(CheckAttempt(results, contract, batch_id, mode))
+            is_mapped_files = origin and origin.map_index >= 0 and isinstance(parts[0], SourceFile)
+            named = NamedSource.of(source, locate) if is_mapped_files else None
+            claimant = Claimant(contract.name, batch_id, mode, origin, [part.address for part in parts], named)
+            attempt = stack.enter_context(CheckAttempt(results, contract, claimant))
         report = replace(judging.report(data, batch_id, time, attempt), mode=mode, origin=origin)
         if attempt:
             return attempt.commit(report, data, keep)

@@ -34,6 +34,10 @@ class Location:
         return isinstance(self.fs, LocalFileSystem)
 
     @property
+    def parent(self) -> "Location":
+        return Location(self.fs, self.path.rstrip("/").rpartition("/")[0])
+
+    @property
     def name(self) -> str:
         return str(self).rstrip("/").rpartition("/")[2]
 

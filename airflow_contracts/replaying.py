@@ -1,6 +1,6 @@
 """Brings rows back out of quarantine, by judging them again or on a person's word. Each is released once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -19,7 +19,6 @@ from airflow_contracts.sources.files import SourceFile
 from airflow_contracts.sources.kept import KeptFile, Repairs
 from airflow_contracts.sources.listing import find_files
 from airflow_contracts.sources.part import Part
-from airflow_contracts.sources.stored import StoredRow, StoredRows
 from airflow_contracts.store import layout
 from airflow_contracts.store.attempt import OvertakenError, ReplayAttempt, kept_repairs, read_sources
 from airflow_contracts.store.batches import StoredBatch, open_batch
@@ -27,10 +26,16 @@ from airflow_contracts.store.history import note_step
 from airflow_contracts.store.layout import Store, children, new_attempt_id, started_at
 from airflow_contracts.store.quarantine import entries_of
 from airflow_contracts.store.repairs import Exported, read_repairs
-from airflow_contracts.values.json import written
+from airflow_contracts.store.waiting import waiting_rows
 from airflow_contracts.verdict.results import decide, decide_release, decide_replay
 
 _TRIES = 5
+
+
+class NotHeldError(UsageError):
+    def __init__(self, batch: StoredBatch) -> None:
+        super().__init__(f'The batch "{batch.check.batch}" is not held: its good rows are published. Replay the rest.')
+        self.batch = batch
 
 
 def replay(
@@ -56,7 +61,7 @@ def replay(
         if stored.is_held:
             attempt.repairs = repairs = kept_repairs(stored) | repairs
             return _judged(contract, stored, attempt, _kept_files(stored, repairs), judging(decide))
-        rows = StoredRows(partial(_waiting, stored, repairs), read_sources(stored), contract.dialect)
+        rows = waiting_rows(stored, repairs, contract)
         published = Batch(
             contract, find_files([stored.data_folder(r) / layout.ACCEPTED for r in stored.published], locate)
         )
@@ -88,14 +93,14 @@ def release(
 
     def judge(stored: StoredBatch, attempt: ReplayAttempt) -> Report:
         if not stored.is_held:
-            raise UsageError(f'The batch "{batch}" is not held: its good rows are published. Replay the rest.')
+            raise NotHeldError(stored)
         if not stored.current.rows or not stored.current.rows.held:
             raise UsageError(f'The batch "{batch}" has no good row to release. {stored.current.summary} Replay it.')
-        # References start at the folder of the contract's own file, and not of its stored copy.
-        as_then = replace(attempt.contract, file=contract.file)
+        as_then = attempt.contract
         decision = partial(decide_release, by=by, reason=reason)
         judging = Judging(decision, locate=locate, connect=connect, orphans=_orphans(stored, as_then))
-        return _judged(as_then, stored, attempt, _kept_files(stored, kept_repairs(stored)), judging)
+        data = Batch(as_then, _kept_files(stored, kept_repairs(stored)))
+        return attempt.commit(_as_last_judged(_report(stored, attempt, data, judging), stored, as_then), data)
 
     action = Action("release", release_id or new_attempt_id(), by, reason)
     return _once(Store(locate(store, None)), contract.name, batch, action, origin, StoredBatch.contract, judge)
@@ -119,8 +124,14 @@ def _once(
         for earlier in stored.published:
             if earlier.action and (earlier.action.kind, earlier.action.id) == (action.kind, action.id):
                 return _noted(stored, earlier)
-        with suppress(OvertakenError), ReplayAttempt(store, stored, contract_for(stored), action, origin) as attempt:
-            return _noted(stored, judge(stored, attempt))
+        try:
+            with ReplayAttempt(store, stored, contract_for(stored), action, origin) as attempt:
+                return _noted(stored, judge(stored, attempt))
+        except OvertakenError:
+            continue
+        except StoreError:
+            open_batch(store, name, batch)  # says so if the cause is a purge
+            raise
     raise StoreError(f'Others keep changing the batch "{batch}". Try again.')
 
 
@@ -135,22 +146,34 @@ def _noted(stored: StoredBatch, report: Report) -> Report:
 def _judged(
     contract: Contract, stored: StoredBatch, attempt: ReplayAttempt, parts: list[Part], judging: Judging
 ) -> Report:
-    data, as_of = Batch(contract, parts), datetime.fromisoformat(stored.check.as_of)
-    report = judging.report(data, stored.check.batch, as_of, attempt)
-    return attempt.commit(replace(report, sources=stored.check.sources), data)
+    data = Batch(contract, parts)
+    return attempt.commit(_report(stored, attempt, data, judging), data)
+
+
+def _report(stored: StoredBatch, attempt: ReplayAttempt, data: Batch, judging: Judging) -> Report:
+    report = judging.report(data, stored.check.batch, datetime.fromisoformat(stored.check.as_of), attempt)
+    return replace(report, sources=stored.check.sources)
 
 
 def _orphans(stored: StoredBatch, contract: Contract) -> dict[str, list[int]]:
-    found = {rule.id: list[int]() for rule in contract.rules_of(References) if not contract.only_warns(rule)}
+    found = {rule.id: list[int]() for rule in contract.rules_of(References)}
     for entry in entries_of(stored, stored.current) if found else ():
         for rule_id in found.keys() & {why["rule"] for why in entry.reasons}:
             found[rule_id].append(entry.row)
     return found
 
 
-def _waiting(stored: StoredBatch, repairs: dict[int, str]) -> Iterator[StoredRow]:
-    for entry in entries_of(stored, stored.current):
-        yield StoredRow(entry.row, repairs.get(entry.row) or written(entry.data), entry.file)
+def _as_last_judged(report: Report, stored: StoredBatch, contract: Contract) -> Report:
+    """A release looks up no reference, so those results are carried over. It may not judge a row otherwise either."""
+    before, now = stored.current.rows, report.rows
+    if before and now and (before.total, before.quarantined) != (now.total, now.quarantined):
+        raise UsageError(
+            f'The batch "{report.batch}" had {before.quarantined:,} bad rows when it was last judged, and its stored '
+            f"contract now finds {now.quarantined:,}. Replay it under today's contract, and then release it."
+        )
+    references = {rule.id for rule in contract.rules_of(References)}
+    carried = {rule.id: rule for rule in stored.current.rules if rule.id in references}
+    return replace(report, rules=tuple(carried.get(rule.id, rule) for rule in report.rules))
 
 
 def _kept_files(stored: StoredBatch, repairs: dict[int, str]) -> list[Part]:

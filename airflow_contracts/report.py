@@ -1,11 +1,13 @@
 """The result of a check. It is frozen, fits in JSON, and holds no personal or undeclared value."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, Self
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, Self, TypeVar
 
 from airflow_contracts.wording import counted
 
-FORMAT = 1
+FORMAT = 2
+
+T = TypeVar("T")
 
 Verdict = Literal["passed", "partial", "failed"]
 Mode = Literal["enforce", "observe"]
@@ -52,6 +54,11 @@ class Origin:
     task_id: str
     run_id: str
     map_index: int = -1
+
+    @property
+    def instance(self) -> str:
+        """The same for every try of one task instance."""
+        return f"{self.dag_id}/{self.task_id}[{self.map_index}]/{self.run_id}"
 
 
 @dataclass(frozen=True)
@@ -104,6 +111,10 @@ class Report:
         return sorted((rule for rule in self.rules if rule.status == "failed"), key=lambda rule: not rule.blocks)
 
     @property
+    def published_rows(self) -> int:
+        return self.rows.accepted if self.accepted and self.rows else 0
+
+    @property
     def whereabouts(self) -> str:
         """What was and was not published, in a sentence."""
         if self.rows is None:
@@ -131,15 +142,23 @@ class Report:
             "absent_columns": tuple(data.get("absent_columns", ())),
             "notices": tuple(data.get("notices", ())),
             "sources": tuple(data["sources"]),
-            "rows": data["rows"] and Rows(**data["rows"]),
-            "origin": data["origin"] and Origin(**data["origin"]),
-            "action": data["action"] and Action(**data["action"]),
-            "rules": tuple(
-                RuleResult(**rule | {"samples": tuple(Sample(**sample) for sample in rule["samples"])})
-                for rule in data["rules"]
-            ),
+            "rows": data["rows"] and from_known_keys(Rows, data["rows"]),
+            "origin": data["origin"] and from_known_keys(Origin, data["origin"]),
+            "action": data["action"] and from_known_keys(Action, data["action"]),
+            "rules": tuple(map(_rule_result, data["rules"])),
         }
-        return cls(**data | nested)
+        return from_known_keys(cls, data | nested)
+
+
+def from_known_keys(kind: type[T], stored: dict[str, Any]) -> T:
+    """A later release may have stored more keys than the dataclass has."""
+    known = {member.name for member in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{key: value for key, value in stored.items() if key in known})
+
+
+def _rule_result(stored: dict[str, Any]) -> RuleResult:
+    samples = tuple(from_known_keys(Sample, sample) for sample in stored["samples"])
+    return from_known_keys(RuleResult, stored | {"samples": samples})
 
 
 def _with_lists(value: Any) -> Any:

@@ -1,3 +1,4 @@
+import json
 import os
 import tempfile
 import uuid
@@ -55,6 +56,21 @@ def sqlite(tmp_path):
 @pytest.fixture(params=["sqlite", "postgres"])
 def database(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def run_cli(capsys):
+    """Gives what a command printed, as data under --json. ``said`` has its standard error."""
+    from airflow_contracts.cli.app import main
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as ending:
+            main(list(map(str, arguments)))
+        out, run.said = capsys.readouterr()
+        assert ending.value.code == status, run.said
+        return json.loads(out) if "--json" in arguments else out
+
+    return run
 
 
 def pytest_unconfigure():

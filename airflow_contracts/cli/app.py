@@ -1,13 +1,30 @@
 """The program. Commands import what they need when they run, so that help is instant."""
 
+import errno
+import os
+import sys
 import traceback
 from collections.abc import Sequence
 
 import typer
 
-from airflow_contracts.cli import check, diff, exchange, freshness, init, lint, mute, quarantine, replay, review
+from airflow_contracts.cli import (
+    check,
+    delivery,
+    diff,
+    exchange,
+    freshness,
+    init,
+    lint,
+    mute,
+    quarantine,
+    replay,
+    review,
+)
 from airflow_contracts.cli.context import COULD_NOT_CHECK, Surroundings, tell
 from airflow_contracts.errors import GateError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(
     help="Check data against its contract. Exit status: 0 passed or partial, 1 failed, 2 could not check.",
@@ -26,6 +43,8 @@ for command in (
     mute.mute,
     replay.replay,
     replay.release,
+    delivery.status,
+    delivery.load,
 ):
     app.command()(command)
 app.command("import")(exchange.import_)
@@ -34,7 +53,7 @@ app.add_typer(quarantine.app, name="quarantine")
 
 def main(arguments: Sequence[str] | None = None, where: Surroundings | None = None, name: str | None = None) -> None:
     try:
-        app(arguments, prog_name=name or "airflow-contracts", obj=where)
+        _run(arguments, where, name or "airflow-contracts")
     except GateError as error:
         tell(str(error))
         raise SystemExit(COULD_NOT_CHECK) from None
@@ -43,3 +62,20 @@ def main(arguments: Sequence[str] | None = None, where: Surroundings | None = No
         place = traceback.extract_tb(error.__traceback__)[-1]
         tell(f"A fault of ours: {type(error).__name__} at {place.filename}:{place.lineno}. Please report it.")
         raise SystemExit(COULD_NOT_CHECK) from None
+
+
+def _run(arguments: Sequence[str] | None, where: Surroundings | None, name: str) -> None:
+    try:
+        try:
+            app(arguments, prog_name=name, obj=where)
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        # Or Python would try the rest of the output again as it exits, and end with a status of its own.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise GateError(
+            f"Could not write {error.filename or 'the output, so it is cut short'}: {error.strerror}. "
+            "Free some space, and run it again."
+        ) from None

@@ -58,9 +58,9 @@ def check(
 
 
 def _write_page(file: Path, stored: "StoredBatch", contract: str, store: str | None) -> None:
-    from airflow_contracts.locations import faults_as, without_secrets
+    from airflow_contracts.locations import without_secrets
     from airflow_contracts.web.batch import batch_file
 
     page = batch_file(stored, contract, store and without_secrets(store))
-    with faults_as(UsageError, f"write {file}"):
-        file.write_text(page, "utf-8", errors="replace")
+    with shared.whole_file(file) as out:
+        out.write(page.encode(errors="replace"))

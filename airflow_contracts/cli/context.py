@@ -2,11 +2,13 @@
 
 import gc
 import json
+import secrets
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import IO, TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -133,7 +135,8 @@ def source(
     return Table(table, str(conn_id)) if table else Query(str(query), str(conn_id))
 
 
-def finish(report: "Report", as_json: bool) -> NoReturn:
+def finish(report: "Report", as_json: bool, then: Callable[[], list[str]] = list) -> NoReturn:
+    """``then`` does what is to follow once the report is shown, and gives what is to be said of that."""
     from airflow_contracts.cli.terminal import print_report
 
     # Spares the interpreter a last walk over all of GX's objects as it exits.
@@ -142,6 +145,8 @@ def finish(report: "Report", as_json: bool) -> NoReturn:
         print_json(report.to_dict())
     else:
         print_report(report)
+    for line in then():
+        typer.echo(line, err=as_json)
     raise typer.Exit(FAILED if report.verdict == "failed" else 0)
 
 
@@ -152,6 +157,21 @@ def print_json(data: Any) -> None:
 def print_file(text: str) -> None:
     """It is UTF-8 whatever the terminal's encoding, since it is meant to be redirected."""
     typer.echo(text.encode(errors="backslashreplace"), nl=False)
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """The file gets its name only once all of it is written."""
+    draft = path.with_name(f"{path.name[:50]}.{secrets.token_hex(4)}.partial")
+    try:
+        with draft.open("xb") as out:
+            yield out
+        draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"Could not write {path}: {error.strerror}. Mend that, or choose another place.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def tell(text: str) -> None:

@@ -1,6 +1,7 @@
 """``quarantine``: see what waits, take it out for repair, and apply retention."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -18,6 +19,7 @@ from airflow_contracts.wording import counted, listed, printable
 if TYPE_CHECKING:
     from airflow_contracts.report import Report
     from airflow_contracts.store.batches import StoredBatch
+    from airflow_contracts.store.life import Life
     from airflow_contracts.store.quarantine import Entry
 
 app = typer.Typer(help="See what waits in quarantine, export it for repair, and apply retention.", no_args_is_help=True)
@@ -46,18 +48,19 @@ def list_batches(
     kind: KindOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """List the batches that are held or have rows waiting."""
+    """List the batches that are held, or have rows that wait or are not delivered."""
     from airflow_contracts.cli.terminal import print_table
-    from airflow_contracts.store.history import unresolved_batches
     from airflow_contracts.store.layout import children
+    from airflow_contracts.store.life import unfinished_lives
 
     where = shared.surroundings(context)
     results = where.store(store)
     folders = [results.contract_folder(where.name_of(contract))] if contract else results.contract_folders()
     if not children(results.root):
         raise UsageError(f"The store {results.root} is empty or does not exist. Check its path.")
-    found = [_described(batch, batch.current) for folder in folders for batch in unresolved_batches(folder)]
-    found = [b for b in found if any(rule in (None, r["id"]) and kind in (None, r["kind"]) for r in b["rules"])]
+    found = [_described(life, life.batch.current) for folder in folders for life in unfinished_lives(folder)]
+    if rule or kind:
+        found = [b for b in found if any(rule in (None, r["id"]) and kind in (None, r["kind"]) for r in b["rules"])]
     if as_json:
         shared.print_json(found)
     elif found:
@@ -80,6 +83,7 @@ def show(
     """Show a batch's quarantined rows with their reasons. Personal and undeclared values are masked."""
     from airflow_contracts.cli.terminal import print_heading, print_table
     from airflow_contracts.loading import loadable
+    from airflow_contracts.store.life import Life
     from airflow_contracts.store.personal import personal_paths
     from airflow_contracts.verdict.masked_rows import masked, masked_report
 
@@ -96,7 +100,7 @@ def show(
         for e in islice(_matching(stored, rule, kind), limit)
     ]
     report = masked_report(stored.current, judged_by, personal)
-    about = _described(stored, report)
+    about = _described(Life.of(stored), report)
     if as_json:
         shared.print_json(about | {"rows": rows})
         return
@@ -123,11 +127,9 @@ def export(
     from airflow_contracts.store.repairs import json_lines, write_csv
 
     stored = shared.surroundings(context).batch(contract, batch, store)
-    try:
-        target = output.open("xb") if output else nullcontext(sys.stdout.buffer)
-    except OSError as error:
-        raise UsageError(f"Cannot create {output}: {error.strerror}. Choose another name.") from None
-    with target as out:
+    if output and os.path.lexists(output):
+        raise UsageError(f"{output} exists, and may hold repairs. Choose another name.")
+    with shared.whole_file(output) if output else nullcontext(sys.stdout.buffer) as out:
         if form == Form.CSV or (form is None and output and output.suffix.lower() == ".csv"):
             write_csv(lambda: _matching(stored, rule, kind), stored.check.attempt, out)
         else:
@@ -145,8 +147,9 @@ def purge(
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Measure retention at this time, not now.")] = None,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Delete rows that are older than their contract's retention. Reports stay."""
+    """Delete rows that are older than their contract's retention. Reports stay, as do rows that are not delivered."""
     from airflow_contracts.clock import judging_time
+    from airflow_contracts.store.life import unfinished_lives
     from airflow_contracts.store.purge import removals, remove
 
     where, now = shared.surroundings(context), judging_time(None, "UTC")
@@ -157,7 +160,11 @@ def purge(
         for one in removals(results, each, now, unresolved=unresolved, batch=batch, as_of=judging_time(as_of, "UTC"))
     ]
     if not dry_run:
-        remove(planned, now)
+        planned = remove(planned, now)
+    for life in (life for each in loaded for life in unfinished_lives(results.contract_folder(each.name))):
+        if life.undelivered and batch in (None, life.batch.check.batch):
+            rows = counted(life.undelivered, "row")
+            shared.tell(printable(f"The batch {life.batch.check.batch} stays, with {rows} not delivered."))
     if as_json:
         shared.print_json([{"path": str(one.place), "why": one.why, "deleted": not dry_run} for one in planned])
         return
@@ -176,7 +183,8 @@ def _matching(stored: "StoredBatch", rule: str | None, kind: Kind | None) -> Ite
             yield entry
 
 
-def _described(batch: "StoredBatch", report: "Report") -> dict[str, Any]:
+def _described(life: "Life", report: "Report") -> dict[str, Any]:
+    batch = life.batch
     return {
         "contract": report.contract,
         "owner": report.owner,
@@ -184,6 +192,7 @@ def _described(batch: "StoredBatch", report: "Report") -> dict[str, Any]:
         "since": batch.check.checked_at,
         "held": batch.is_held,
         "quarantined": report.rows.quarantined if report.rows else None,
+        "undelivered": life.undelivered,
         "rules": [
             {"id": r.id, "kind": r.kind, "count": r.count, "message": r.message} for r in report.failures if r.blocks
         ],
@@ -192,6 +201,9 @@ def _described(batch: "StoredBatch", report: "Report") -> dict[str, Any]:
 
 def _as_row(batch: dict[str, Any]) -> tuple[str, ...]:
     waiting = "the whole batch" if batch["held"] else counted(batch["quarantined"], "row")
+    if batch["undelivered"]:
+        undelivered = f"{counted(batch['undelivered'], 'row')} not delivered"
+        waiting = f"{waiting}, and {undelivered}" if batch["quarantined"] else undelivered
     why = listed([f"{rule['id']} ({rule['count']:,})" for rule in batch["rules"]], 4)
     return batch["contract"], batch["owner"], batch["batch"], batch["since"][:16].replace("T", " "), waiting, why
 

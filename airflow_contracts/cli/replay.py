@@ -1,14 +1,17 @@
-"""``replay`` and ``release``: bring rows back out of quarantine."""
+"""``replay`` and ``release``: bring rows back out of quarantine, and deliver them."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from airflow_contracts.cli import context as shared
+from airflow_contracts.cli.delivery import deliver
 
 IdOption = Annotated[
     str | None, typer.Option("--id", metavar="ID", help="Giving the same id again prints the same rows again.")
 ]
+NoLoadOption = Annotated[bool, typer.Option("--no-load", help="Leave the released rows in the store, not delivered.")]
 
 
 def replay(
@@ -18,25 +21,23 @@ def replay(
     store: shared.StoreOption = None,
     fixed: Annotated[str | None, typer.Option(metavar="FILE", help="The quarantine, with its data repaired.")] = None,
     replay_id: IdOption = None,
+    no_load: NoLoadOption = False,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Judge a batch's quarantined rows again, and release those that now pass. Loading them is up to you."""
+    """Judge a batch's quarantined rows again, and load those that now pass where its gate's batches go."""
     from airflow_contracts import replaying
 
     where = shared.surroundings(context)
-    loaded, root = where.contract(contract), where.store(store).root
-    shared.finish(
-        replaying.replay(
-            loaded,
-            store=root,
-            batch=batch,
-            fixed=fixed,
-            replay_id=replay_id,
-            locate=where.locate,
-            connect=where.connect,
-        ),
-        as_json,
+    report = replaying.replay(
+        where.contract(contract),
+        store=where.store(store).root,
+        batch=batch,
+        fixed=fixed,
+        replay_id=replay_id,
+        locate=where.locate,
+        connect=where.connect,
     )
+    shared.finish(report, as_json, partial(deliver, context, contract, batch, store, declined=no_load))
 
 
 def release(
@@ -47,23 +48,21 @@ def release(
     reason: Annotated[str, typer.Option(metavar="WHY", help="Why, for the record.")],
     store: shared.StoreOption = None,
     release_id: IdOption = None,
+    no_load: NoLoadOption = False,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Publish a held batch's good rows, though the batch failed. Loading them is up to you."""
+    """Publish a held batch's good rows, though the batch failed, and load them where its gate's batches go."""
     from airflow_contracts import replaying
 
     where = shared.surroundings(context)
-    loaded, root = where.contract(contract), where.store(store).root
-    shared.finish(
-        replaying.release(
-            loaded,
-            store=root,
-            batch=batch,
-            by=by,
-            reason=reason,
-            release_id=release_id,
-            locate=where.locate,
-            connect=where.connect,
-        ),
-        as_json,
+    report = replaying.release(
+        where.contract(contract),
+        store=where.store(store).root,
+        batch=batch,
+        by=by,
+        reason=reason,
+        release_id=release_id,
+        locate=where.locate,
+        connect=where.connect,
     )
+    shared.finish(report, as_json, partial(deliver, context, contract, batch, store, declined=no_load))

@@ -12,7 +12,12 @@ from rich.text import Text
 from airflow_contracts.report import Report, RuleResult
 from airflow_contracts.wording import counted, printable
 
-_COLOURS = {"passed": "green", "fresh": "green", "partial": "yellow", "late": "yellow", "failed": "red", "stale": "red"}
+_COLOURS = {
+    **dict.fromkeys(("passed", "fresh", "published"), "green"),
+    **dict.fromkeys(("partial", "late"), "yellow"),
+    **dict.fromkeys(("failed", "stale", "held"), "red"),
+    **dict.fromkeys(("observed", "purged"), "default"),
+}
 _PIPE_WIDTH = 120
 
 

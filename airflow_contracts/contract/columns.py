@@ -68,13 +68,16 @@ class ColumnsRead:
         self.paths[place.name] = None
         fields = node.called(f'column "{place.name}"').fields(COLUMN_KEYS)
         kind = fields.get("type", lambda given: given.choice(_TYPES)) or node.give_up()
-        if deprecation := fields.get("deprecated", read_deprecation):
+        with node.problems.not_counting_refusals():
+            deprecation = fields.get("deprecated", read_deprecation)
+            description = fields.get("description", Node.text)
+        if deprecation:
             self.deprecated[place.name] = deprecation
         column = replace(
             place,
             type="string" if kind == "any" else kind,
             untyped=kind == "any",
-            description=fields.get("description", Node.text),
+            description=description,
             pii=fields.get("pii", _pii) or (parent.pii if parent else None),
             timezone=self.timezone,
         )
@@ -119,7 +122,8 @@ def _rules(column: Column, fields: Fields) -> list[ColumnRule]:
         fields = replace(fields, nodes={key: node for key, node in fields.nodes.items() if key != "format"})
     rules = []
     for rule_class in COLUMN_RULES:
-        with fields.node.going_on():
+        # A stored contract still tells how its rows were read when one of its rules is refused.
+        with fields.node.problems.not_counting_refusals(), fields.node.going_on():
             if _applies(fields, rule_class.keys, rule_class.types, column) and (
                 rule := rule_class.read(fields, column)
             ):

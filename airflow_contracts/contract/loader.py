@@ -33,7 +33,7 @@ from airflow_contracts.rules.freshness import read_duration
 from airflow_contracts.rules.keys import PrimaryKey
 from airflow_contracts.rules.required import Required
 from airflow_contracts.rules.structure import ExtraColumns, ExtraPolicy, Present, Readable, Record, Type
-from airflow_contracts.values.column import Dialect
+from airflow_contracts.values.column import Column, Dialect
 from airflow_contracts.wording import suggestion
 
 _SUFFIXES_OF_RULES = {rule.suffix for rule in COLUMN_RULES}
@@ -59,11 +59,13 @@ CONTRACT_KEYS = (
 )
 
 
-def parse_contract(text: str, file: str) -> Contract:
+def parse_contract(text: str, file: str, *, stored: bool = False) -> Contract:
+    """A ``stored`` contract was valid in its day. What is refused today is left out, unless its rows depend on it."""
     root = parse_document(text, file, "the contract")
     with root.going_on():
         contract = _read(root.fields(CONTRACT_KEYS), text)
-    root.problems.raise_any()
+    if not stored or root.problems.refusals or not (contract.name and contract.columns):
+        root.problems.raise_any()
     return contract
 
 
@@ -84,7 +86,15 @@ def _read(fields: Fields, text: str) -> Contract:
     timezone = fields.get("timezone", _timezone, "UTC")
     read = ColumnsRead(timezone)
     valid = {column.name: column for column in fields.get("columns", read.members) or ()}
-    rules, warn, declared = read.rules, read.warn, Declared(read.paths, timezone)
+    dialect = fields.get("csv", read_dialect, Dialect())
+    with fields.node.problems.not_counting_refusals():
+        return _with_promises(fields, text, read, valid, dialect)
+
+
+def _with_promises(
+    fields: Fields, text: str, read: ColumnsRead, valid: dict[str, Column], dialect: Dialect
+) -> Contract:
+    rules, warn, declared = read.rules, read.warn, Declared(read.paths, read.timezone)
     for rule_class in CONTRACT_RULES:
         with fields.node.going_on():
             rules += rule_class.read(fields, declared)
@@ -107,9 +117,9 @@ def _read(fields: Fields, text: str) -> Contract:
         runbook=fields.get("runbook", _web_address),
         tolerance=fields.get("tolerance", _tolerance, Tolerance()),
         retention=fields.get("retention", read_duration, timedelta(days=30)),
-        timezone=timezone,
+        timezone=read.timezone,
         extra_columns=policy,
-        dialect=fields.get("csv", read_dialect, Dialect()),
+        dialect=dialect,
         columns=valid,
         rules=tuple(rules),
         warn=frozenset(warn | ({ExtraColumns.id} if policy != "block" else set())),

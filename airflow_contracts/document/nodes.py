@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import NoReturn, TypeVar, overload
 
@@ -28,6 +28,14 @@ class _RefusedError(Exception):
 class Problems:
     file: str
     found: list[tuple[int, str]] = field(default_factory=list)
+    refusals: int = 0
+    """How often a value was left out, and not only noted."""
+
+    @contextmanager
+    def not_counting_refusals(self) -> Iterator[None]:
+        before = self.refusals
+        yield
+        self.refusals = before
 
     def raise_any(self) -> None:
         if self.found:
@@ -50,6 +58,7 @@ class Node:
 
     def give_up(self) -> NoReturn:
         """Stop reading this value, because of a problem that is already recorded."""
+        self.problems.refusals += 1
         raise _RefusedError
 
     def going_on(self) -> AbstractContextManager[None]:

@@ -6,6 +6,9 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from airflow_contracts.scratch import scratch_faults
+
+HOLDING = "the sample's keys"
 _HELD = 2_000_000
 
 
@@ -21,7 +24,9 @@ class Repeats:
         if not self._found:
             hashes = text.drop_nulls().hash()
             self._found = hashes.n_unique() < len(hashes)
-            self._file.write(hashes.to_numpy().tobytes())
+            with scratch_faults(HOLDING):
+                self._file.write(hashes.to_numpy().tobytes())
+                self._file.flush()
             self._count += len(hashes)
 
     def found(self) -> bool:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from tempfile import TemporaryFile
 
 from airflow_contracts.drafting import layout, names
 from airflow_contracts.drafting.personal import is_like_a_person
 from airflow_contracts.drafting.profile import Profile, text_of
-from airflow_contracts.drafting.repeats import Repeats
+from airflow_contracts.drafting.repeats import HOLDING, Repeats
 from airflow_contracts.errors import UsageError
+from airflow_contracts.scratch import scratch_file
 from airflow_contracts.sources.files import SourceFile
 from airflow_contracts.sources.formats import format_of, opener_of
 from airflow_contracts.sources.records import Reader, Records, UnreadableError, check_width
@@ -38,7 +38,7 @@ def survey(files: Sequence[SourceFile], *, trust_header: bool) -> Survey:
     with _naming("The sample"):
         found.encoding = layout.encoding_of([file for file in files if format_of(file) not in ("parquet", "xlsx")])
     with ExitStack() as stack:
-        repeats = [Repeats(stack.enter_context(TemporaryFile())) for _ in range(_KEYS_TRIED)]
+        repeats = [Repeats(stack.enter_context(scratch_file(HOLDING))) for _ in range(_KEYS_TRIED)]
         keys: dict[str, Repeats] = {}
         for file in files:
             with _naming(file.name):

@@ -1,7 +1,7 @@
 """The keys of a batch's earlier chunks, in an unnamed file that vanishes with the process."""
 
 import mmap
-import tempfile
+from contextlib import ExitStack
 from typing import IO
 
 import numpy as np
@@ -9,14 +9,16 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from airflow_contracts.errors import GateError
-from airflow_contracts.locations import faults_as
+from airflow_contracts.scratch import scratch_faults, scratch_file
+
+_HOLDING = "unique keys"
 
 
 class Shelf:
     def __init__(self) -> None:
         self.size = 0
         self._file: IO[bytes] | None = None
+        self._closing = ExitStack()
         self._newest = pl.DataFrame()
         self._first_rows: list[int] = []
         self._offsets = [0]
@@ -24,8 +26,8 @@ class Shelf:
     def put(self, keys: pl.DataFrame) -> None:
         """The newest chunk stays in memory, so a batch of one chunk needs no file."""
         if self._first_rows:
-            with faults_as(GateError, f"keep unique keys in {tempfile.gettempdir()} (set TMPDIR to a roomier folder)"):
-                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
+            with scratch_faults(_HOLDING):
+                self._file = self._file or self._closing.enter_context(scratch_file(_HOLDING))
                 table = self._newest.to_arrow()
                 with pa.ipc.new_stream(self._file, table.schema) as stream:
                     stream.write(table)
@@ -42,8 +44,7 @@ class Shelf:
         return [self._take(at, rows[bounds[at] : bounds[at + 1]] - self._first_rows[at]) for at in chunks]
 
     def close(self) -> None:
-        if self._file:
-            self._file.close()
+        self._closing.close()
 
     def _take(self, index: int, positions: NDArray[np.int64]) -> pl.DataFrame:
         if self._file is None or index + 1 == len(self._offsets):

@@ -23,7 +23,7 @@ class ContractGateOperator(ContractTask, PublishingOperator):
 
     :param contract: A contract's name, or the path of its file. (templated)
     :param source: A path, URL, glob or ``File``, or a list of these; or a ``Table`` or a ``Query``. (templated)
-    :param batch: The batch's id. By default it is made from the DAG, task, map index and logical date. (templated)
+    :param batch: The batch's id. By default, of the DAG, the task, its source if mapped, and the date. (templated)
     :param as_of: The time that freshness is judged by. By default, the end of the run's data interval. (templated)
     :param notifiers: Airflow notifiers that get the owner's alerts too, as ``{{ alert }}``.
     :param mode: ``observe`` records the report and the bad rows, but publishes nothing, and no verdict fails or alerts.
@@ -57,7 +57,7 @@ class ContractGateOperator(ContractTask, PublishingOperator):
             contract,
             self.source,
             store=settings.store_location(self.executor),
-            batch=task.default_batch(context) if self.batch is None else str(self.batch),
+            batch=task.default_batch(contract, self.source, context) if self.batch is None else str(self.batch),
             as_of=task.time_of(self.as_of, contract.timezone, context),
             mode=self.mode,
             origin=task.origin_of(context),

@@ -3,19 +3,16 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import Asset, AssetAlias, Context, SkipMixin
+from airflow.sdk import Context, SkipMixin
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_contracts.operators import shape
+from airflow_contracts.operators import assets, followers, shape
 from airflow_contracts.provider.base import TemplatedFiles
 from airflow_contracts.wording import printable
 
 if TYPE_CHECKING:
     from airflow_contracts.contract import Contract
     from airflow_contracts.report import Report
-
-PUBLISHED = "contracts"
-"""The alias through which a gate with no outlets emits ``Asset("contracts/<contract>")``."""
 
 
 class PublishingOperator(TemplatedFiles, SkipMixin):
@@ -27,7 +24,7 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.do_xcom_push = self.multiple_outputs = True
-        self.outlets = self.outlets or [AssetAlias(PUBLISHED)]
+        self.outlets = assets.or_default(self.outlets)
 
     def judge(self, contract: "Contract", context: Context) -> "Report":
         raise NotImplementedError
@@ -43,7 +40,7 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
 
         with task.no_retry_on_misuse():
             contract = task.contract_of(self.contract, context)
-            report = self.judge(contract, context)
+            report = self._hand_on(self.judge(contract, context), context)
         self._log_report(report)
         if report.mode == "enforce" and (last := shape.tasks_that_hide_a_failure(self.dag.get_task(self.task_id))):
             self.log.warning(
@@ -74,17 +71,18 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
             self.log.warning("%s", printable(f"{rule.id} {rule.severity}s: {rule.message}{samples}"))
 
     def _emit_events(self, report: "Report", context: Context) -> None:
-        if not (report.accepted and report.rows and report.rows.accepted):
+        if report.published_rows and not followers.loaders_of(self.dag.get_task(self.task_id)):
+            assets.emit(self.outlets, report.to_dict(), context)
+        else:
             # Airflow emits an event for every outlet that a successful task still has.
             self.outlets = []
-            return
-        names = ("contract", "version", "batch", "verdict", "rows", "accepted")
-        extra = {name: value for name, value in report.to_dict().items() if name in names}
-        for outlet in self.outlets:
-            if isinstance(outlet, AssetAlias):
-                context["outlet_events"][outlet].add(Asset(f"{PUBLISHED}/{report.contract}"), extra=extra)
-            elif isinstance(outlet, Asset):
-                context["outlet_events"][outlet].extra = extra
+
+    def _hand_on(self, report: "Report", context: Context) -> "Report":
+        from airflow_contracts.provider import task
+        from airflow_contracts.store.handover import hand_on
+
+        taker = followers.taker_of(self.dag.get_task(self.task_id), task.origin_of(context), context)
+        return hand_on(task.store_of(context), report, taker)
 
     def _stop_publishers(self, report: "Report", told: str, context: Context) -> None:
         # A mapped task runs as an unmapped copy of itself, so the DAG is asked for the original.

@@ -8,7 +8,7 @@ from airflow.sdk import BaseOperator, Context
 
 
 class ContractPurgeOperator(BaseOperator):
-    """Deletes rows that are older than their contract's ``retention``. Reports stay.
+    """Deletes rows that are older than their contract's ``retention``. Reports stay, as do rows that are not delivered.
 
     :param contracts: Their names. By default, every one in the contracts folder.
     :param dry_run: Only log what would be deleted.
@@ -35,8 +35,8 @@ class ContractPurgeOperator(BaseOperator):
             files = [task.contract_path(name, context) for name in self.contracts] or task.every_contract(context)
             contracts = list(map(load_contract, files))
         planned = [one for contract in contracts for one in removals(store, contract, now, unresolved=self.unresolved)]
-        for one in planned:
-            self.log.info("%s %s (%s)", "Would delete" if self.only_log else "Deleting", one.place, one.why)
         if not self.only_log:
-            remove(planned, now)
+            planned = remove(planned, now)
+        for one in planned:
+            self.log.info("%s %s (%s)", "Would delete" if self.only_log else "Deleted", one.place, one.why)
         return len(planned)

@@ -25,8 +25,7 @@ class _OnStoredBatch(PublishingOperator):
         from airflow_contracts.provider import connections, settings, task
 
         origin, store = task.origin_of(context), settings.store_location(self.executor)
-        own_id = f"{origin.dag_id}/{origin.task_id}[{origin.map_index}]/{origin.run_id}"
-        return own_id, {
+        return origin.instance, {
             "store": store,
             "batch": str(self.batch),
             "origin": origin,
@@ -42,7 +41,9 @@ class _OnStoredBatch(PublishingOperator):
 
 
 class ReplayOperator(_OnStoredBatch):
-    """Judges a batch's quarantined rows again, or a held batch whole. ``output["accepted"]`` is what it released.
+    """Judges a batch's quarantined rows again, or a held batch whole.
+
+    ``output["accepted"]`` has what it released, and what was released before and no task has taken.
 
     :param contract: A contract's name, or the path of its file. (templated)
     :param batch: The batch's id, as in the alert or in ``quarantine list``. (templated)
@@ -81,7 +82,15 @@ class ReleaseOperator(_OnStoredBatch):
         self.reason = reason
 
     def judge(self, contract: "Contract", context: Context) -> "Report":
-        from airflow_contracts.replaying import release
+        from airflow_contracts.replaying import NotHeldError, release
+        from airflow_contracts.store.life import Life
 
         own_id, arguments = self.arguments(context)
-        return release(contract, by=self.by, reason=self.reason, release_id=own_id, **arguments)
+        try:
+            return release(contract, by=self.by, reason=self.reason, release_id=own_id, **arguments)
+        except NotHeldError as error:
+            # It was released elsewhere, and its rows may still need a task.
+            life = Life.of(error.batch)
+            if life.untaken or life.undelivered or life.taken_by(own_id):
+                return error.batch.current
+            raise

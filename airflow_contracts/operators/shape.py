@@ -4,7 +4,9 @@ from typing import Any
 
 from airflow.sdk import TriggerRule
 
-GATE_MARK, QUARANTINE_MARK = "is_contract_gate", "is_contract_quarantine"
+GATE_MARK = "is_contract_gate"
+QUARANTINE_MARK = "is_contract_quarantine"
+LOADER_MARK = "is_contract_loader"
 
 # Airflow keeps a cleared task skipped only if it is the gate's own child. These would run further down.
 _RUN_AFTER_A_SKIP = (
@@ -17,23 +19,23 @@ _RUN_AFTER_A_FAILURE = (TriggerRule.ALL_DONE, TriggerRule.ONE_DONE, TriggerRule.
 _STOPPED_BY_A_SKIP = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_SKIPPED)
 
 
-def _is(task: Any, mark: str) -> bool:
-    return bool(getattr(getattr(task, "operator_class", task), mark, False))
+def has_mark(task: Any, mark: str) -> bool:
+    return getattr(getattr(task, "operator_class", task), mark, False) is True
 
 
 def is_mapped(task: Any) -> bool:
     return bool(task.is_mapped or task.get_closest_mapped_task_group())
 
 
-def gates_before(quarantine: Any) -> list[Any]:
-    """The gates that a quarantine task follows directly, or else at any distance."""
-    near, far = quarantine.upstream_list, quarantine.get_flat_relatives(upstream=True)
-    gates = [task for task in near if _is(task, GATE_MARK)] or [task for task in far if _is(task, GATE_MARK)]
+def gates_before(follower: Any) -> list[Any]:
+    """The gates that a task follows directly, or else at any distance."""
+    near, far = follower.upstream_list, follower.get_flat_relatives(upstream=True)
+    gates = [task for task in near if has_mark(task, GATE_MARK)] or [task for task in far if has_mark(task, GATE_MARK)]
     return sorted(gates, key=lambda gate: gate.task_id)
 
 
 def quarantines_after(gate: Any) -> list[Any]:
-    return [task for task in gate.downstream_list if _is(task, QUARANTINE_MARK)]
+    return [task for task in gate.downstream_list if has_mark(task, QUARANTINE_MARK)]
 
 
 def publishing_side(gate: Any) -> list[Any]:

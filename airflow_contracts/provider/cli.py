@@ -1,6 +1,7 @@
 """``airflow contracts ...``: the same commands, with Airflow's settings and connections."""
 
 import argparse
+import os
 
 from airflow.cli.cli_config import ActionCommand, Arg, CLICommand
 
@@ -13,6 +14,8 @@ def commands() -> list[CLICommand]:
 
 
 def _run(parsed: argparse.Namespace) -> None:
+    # Without this, as Airflow's own `connections` command sets it, the metadata database's connections are not seen.
+    os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
     from airflow_contracts.cli.app import main
     from airflow_contracts.cli.context import Surroundings
     from airflow_contracts.provider.connections import connect, locate

@@ -7,9 +7,7 @@ from datetime import UTC, datetime
 from airflow.sdk import Context
 
 from airflow_contracts.errors import GateError
-from airflow_contracts.provider.settings import store_location
-from airflow_contracts.provider.task import origin_of
-from airflow_contracts.store.layout import Store
+from airflow_contracts.provider.task import origin_of, store_of
 from airflow_contracts.store.runs import Finding, TaskNote, write_note
 
 log = logging.getLogger(__name__)
@@ -18,7 +16,6 @@ log = logging.getLogger(__name__)
 def leave_note(context: Context, findings: Sequence[Finding]) -> None:
     """A fault here changes no verdict."""
     try:
-        store = Store(store_location(context["task"].executor))
-        write_note(store, TaskNote(origin_of(context), datetime.now(UTC), list(findings)))
+        write_note(store_of(context), TaskNote(origin_of(context), datetime.now(UTC), list(findings)))
     except GateError as error:
         log.warning("This task's Contracts tab will be empty. %s", error)

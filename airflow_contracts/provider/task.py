@@ -20,8 +20,12 @@ from airflow_contracts.loading import (
     load_contract,
     split_choice,
 )
-from airflow_contracts.provider.settings import contract_folders
+from airflow_contracts.provider.connections import locate
+from airflow_contracts.provider.settings import contract_folders, store_location
 from airflow_contracts.report import Origin
+from airflow_contracts.source import Source
+from airflow_contracts.store import ownership
+from airflow_contracts.store.layout import Store
 
 
 @contextmanager
@@ -68,11 +72,14 @@ def origin_of(context: Context) -> Origin:
     return Origin(ti.dag_id, ti.task_id, ti.run_id, -1 if ti.map_index is None else ti.map_index)
 
 
-def default_batch(context: Context) -> str:
-    """Ids of DAGs and tasks hold no slash, so no two tasks get the same id."""
+def store_of(context: Context) -> Store:
+    return Store(store_location(context["task"].executor))
+
+
+def default_batch(contract: Contract, source: Source, context: Context) -> str:
     origin, date = origin_of(context), context.get("logical_date")
-    index = f"[{origin.map_index}]" if origin.map_index >= 0 else ""
-    return f"{origin.dag_id}/{origin.task_id}{index}/{judging_time(date, 'UTC').isoformat() if date else origin.run_id}"
+    when = judging_time(date, "UTC").isoformat() if date else origin.run_id
+    return ownership.default_batch(store_of(context), contract.name, origin, when, source, locate)
 
 
 def time_of(as_of: datetime | str | None, timezone: str, context: Context) -> datetime:

@@ -1,6 +1,5 @@
 """A pandas or Polars DataFrame, or an Arrow table, as a batch."""
 
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import date
@@ -12,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from airflow_contracts.errors import UsageError
+from airflow_contracts.scratch import scratch_faults, scratch_file
+from airflow_contracts.sources.parquet import HOLDS_JSON
 from airflow_contracts.sources.part import OwnReader
 from airflow_contracts.sources.records import (
-    CHUNK_BYTES,
     CHUNK_CELLS,
     CHUNK_ROWS,
     Header,
@@ -24,8 +24,9 @@ from airflow_contracts.sources.records import (
 )
 from airflow_contracts.values.arrow import ArrowCells
 from airflow_contracts.values.arrow_types import stored_type
-from airflow_contracts.values.json import JsonCells, from_python, json_cells
+from airflow_contracts.values.json import JsonCells, from_python, json_cells, written
 
+_HOLDING = "a copy of the DataFrame"
 # Arrow would quietly make one type of any mix, such as dates of dates and times.
 _PLAIN_OBJECTS = [{str}, {bytes}, {bool}, {int}, {float}, {Decimal}, {date}, set()]
 
@@ -39,14 +40,13 @@ def is_frame(source: object) -> bool:
 class Frame(OwnReader):
     """A column of mixed Python objects is judged value by value, as JSON is."""
 
+    name = "dataframe.parquet"
     address = "DataFrame"
 
     def __init__(self, frame: Any) -> None:
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
         self._columns = _of_pandas(frame) if hasattr(frame, "iloc") else _of_arrow(frame)
         self._rows = len(frame)
-        self._is_arrow = not any(isinstance(values, list) for _, values in self._columns)
-        self.name = "dataframe.parquet" if self._is_arrow else "dataframe.jsonl"
         self.size = self._rows
         types = {name: stored_type(values.type) for name, values in self._columns if not isinstance(values, list)}
         self.header = Header(tuple(name for name, _ in self._columns), types=types)
@@ -66,14 +66,15 @@ class Frame(OwnReader):
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The frame as a file, for the copy that a failed batch keeps."""
-        with tempfile.TemporaryFile() as file:
-            if self._is_arrow:
-                pq.write_table(pa.table([v for _, v in self._columns], [name for name, _ in self._columns]), file)
-            for records in () if self._is_arrow else self.records(CHUNK_BYTES, None):
-                everywhere = pl.int_range(records.size, eager=True)
-                cells = {name: _decimals_as_numbers(one, everywhere) for name, one in records.cells.items()}
-                file.write((typed_records(records.size, cells).received(everywhere) + "\n").str.join().item().encode())
-            file.seek(0)
+        columns = [_as_json(values) if isinstance(values, list) else values for _, values in self._columns]
+        schema = pa.schema(
+            pa.field(name, column.type, metadata=HOLDS_JSON if isinstance(values, list) else None)
+            for (name, values), column in zip(self._columns, columns, strict=True)
+        )
+        with scratch_file(_HOLDING) as file:
+            with scratch_faults(_HOLDING):
+                pq.write_table(pa.Table.from_arrays(columns, schema=schema), file)
+                file.seek(0)
             yield file
 
 
@@ -85,11 +86,8 @@ def _cells(values: Values) -> ArrowCells | JsonCells:
     )
 
 
-def _decimals_as_numbers(cells: Any, everywhere: pl.Series) -> Any:
-    """As text they would fail a column of numbers when the copy is judged."""
-    if isinstance(cells, ArrowCells) and pa.types.is_decimal(cells.array.type):
-        return json_cells([text and text.encode() for text in cells.shown(everywhere)])
-    return cells
+def _as_json(values: list[Any]) -> pa.Array:
+    return pa.array([written(from_python(value)) for value in values], pa.large_string())
 
 
 def _of_arrow(frame: pl.DataFrame | pa.Table) -> list[tuple[str, Values]]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import groupby
 
 import polars as pl
 
@@ -12,9 +11,8 @@ from airflow_contracts.locations import Location
 from airflow_contracts.source import File
 from airflow_contracts.sources.files import SourceFile
 from airflow_contracts.sources.part import Provenance
-from airflow_contracts.sources.records import Header, Reader, Records, check_names, typed_records
+from airflow_contracts.sources.records import Header, Reader, Records, check_names
 from airflow_contracts.sources.stored import StoredRow, as_records
-from airflow_contracts.values.arrow import ArrowCells
 from airflow_contracts.values.column import Dialect
 
 
@@ -71,28 +69,13 @@ class Repaired:
         self._dialect = dialect
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        source = self._reader.header.describing(Provenance(""))
+        source, repairs = self._reader.header.describing(Provenance("")), self._repairs.data
         for records in self._reader.records(chunk_bytes, only):
             first = self._repairs.next_row
             self._repairs.next_row += records.size
-            if self._reader.header.types:
-                yield from self._around_repairs(records, first, source, chunk_bytes)
-            else:
-                received = enumerate(records.received(pl.int_range(records.size, eager=True)), first)
-                rows = [StoredRow(row, self._repairs.data.get(row, data)) for row, data in received]
-                yield from as_records(rows, source, self._dialect, chunk_bytes)
-
-    def _around_repairs(self, records: Records, first: int, source: Provenance, chunk_bytes: int) -> Iterator[Records]:
-        """Text and JSON pass through their stored form unchanged. Typed values do not, so only repaired rows do."""
-        repairs = self._repairs.data
-        for is_repaired, run in groupby(range(first, first + records.size), repairs.__contains__):
-            rows = list(run)
-            if is_repaired:
-                yield from as_records(
-                    [StoredRow(row, repairs[row]) for row in rows], source, self._dialect, chunk_bytes
-                )
-            else:
-                arrays = {
-                    name: cells.undeclared().slice(rows[0] - first, len(rows)) for name, cells in records.cells.items()
-                }
-                yield typed_records(len(rows), {name: ArrowCells(array) for name, array in arrays.items()})
+            if records.originals and repairs.keys().isdisjoint(range(first, first + records.size)):
+                yield records
+                continue
+            received = enumerate(records.received(pl.int_range(records.size, eager=True)), first)
+            rows = [StoredRow(row, repairs.get(row, data), is_repaired=row in repairs) for row, data in received]
+            yield from as_records(rows, source, self._dialect, chunk_bytes, records.originals)

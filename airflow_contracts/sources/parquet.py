@@ -28,8 +28,10 @@ from airflow_contracts.sources.records import (
 from airflow_contracts.values.arrow import ArrowCells
 from airflow_contracts.values.arrow_types import depth_of, mapped, stored_type
 from airflow_contracts.values.column import Dialect, folded
-from airflow_contracts.values.json import MAX_DEPTH
+from airflow_contracts.values.json import DECODER, MAX_DEPTH, JsonCells, json_cells
 
+HOLDS_JSON = {b"airflow_contracts": b"json"}
+"""Marks a column of mixed objects in the kept copy of a DataFrame."""
 _BUFFER_BYTES = 1024 * 1024
 _PROBE_ROWS = 8
 _PER_SECOND = {"days": 1 / 86_400, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
@@ -49,8 +51,9 @@ class ParquetReader:
                 name: int96.exact_form(_both_ways(coarse, fine, name)) for name in int96.int96_columns(coarse)
             }
             self._types = {f.name: self._type_of(f, fine.schema_arrow.field(f.name)) for f in fields}
+        self._mixed = {field.name.strip() for field in fields if field.metadata == HOLDS_JSON}
         types = {name.strip(): stored_type(kind) for name, kind in self._types.items()}
-        self.header = Header(tuple(types), types=types)
+        self.header = Header(tuple(types), types={n: kind for n, kind in types.items() if n not in self._mixed})
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         names = [name for name in self._types if only in (None, folded(name))]
@@ -64,7 +67,8 @@ class ParquetReader:
                 in_nanoseconds = next(fine_batches) if finer else None
                 cells = {name.strip(): ArrowCells.of(self._exact(name, batch, in_nanoseconds)) for name in names}
                 _check_cells([cell.array for cell in cells.values()])
-                yield typed_records(batch.num_rows, cells)
+                mixed = {name: _of_json(cells[name].array) for name in self._mixed & cells.keys()}
+                yield typed_records(batch.num_rows, {**cells, **mixed})
 
     def _type_of(self, coarse: pa.Field, fine: pa.Field) -> pa.DataType:
         form = self._int96.get(coarse.name)
@@ -99,6 +103,10 @@ class ParquetReader:
             except (OSError, pa.ArrowException, UnicodeError):
                 flaw = "it is cut short, damaged or not Parquet. Send it again" if self._file.size else "it is empty"
                 raise UnreadableError(flaw) from None
+
+
+def _of_json(texts: pa.Array) -> JsonCells:
+    return json_cells([text and DECODER.decode(text) for text in texts.to_pylist()])
 
 
 def _both_ways(coarse: pq.ParquetFile, fine: pq.ParquetFile, name: str) -> Iterator[tuple[pa.Array, pa.Array]]:

@@ -54,6 +54,8 @@ class Records:
     numbers: pl.Series | None = None
     """Their row numbers, and below their file, where they are rows that were stored."""
     file: str | None = None
+    originals: Mapping[str, pa.Array] = field(default_factory=dict)
+    """The columns that carry their own types, as they were before any repair."""
 
 
 class Reader(Protocol):
@@ -72,7 +74,8 @@ def typed_records(size: int, cells: Mapping[str, ArrowCells | JsonCells]) -> Rec
         ]
         return pl.select(("{" + pl.concat_str(members, separator=",") + "}").alias("")).to_series()
 
-    return Records(size, cells, received)
+    originals = {name: one.array for name, one in cells.items() if isinstance(one, ArrowCells)}
+    return Records(size, cells, received, originals=originals)
 
 
 def check_width(columns: int) -> None:

@@ -5,17 +5,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import polars as pl
+import pyarrow as pa
 
 from airflow_contracts.sources.grammar import Grammar
 from airflow_contracts.sources.json_lines import gathered
 from airflow_contracts.sources.part import OwnReader, Provenance
 from airflow_contracts.sources.records import Header, Reader, Records
+from airflow_contracts.values.arrow import ArrowCells
+from airflow_contracts.values.cells import Cells
 from airflow_contracts.values.column import Dialect, folded
 from airflow_contracts.values.delimited import TextCells
 from airflow_contracts.values.json import DECODER, JSON_KINDS, JsonCells
+from airflow_contracts.values.recalled import RecalledCells, StillMistyped
 from airflow_contracts.values.series import VALUE, computed
 
 _ROWS_AT_ONCE = 20_000
@@ -27,15 +31,27 @@ class StoredRow:
     data: str
     """As JSON: an object, or a string for the raw text of a malformed record."""
     file: str | None = None
+    is_repaired: bool = False
+    mistyped: frozenset[str] = frozenset()
+    """The folded names of the columns that are known to fail their type, though their JSON may not show it."""
+
+
+class Originals(Protocol):
+    def file_of(self, row: int) -> int: ...
+
+    def fetch(self, rows: pl.Series) -> Mapping[str, pa.Array]: ...
 
 
 class StoredRows(OwnReader):
     """It takes the rows anew each time, since they may be too many to hold."""
 
-    def __init__(self, rows: Callable[[], Iterable[StoredRow]], sources: list[Provenance], dialect: Dialect) -> None:
+    def __init__(
+        self, rows: Callable[[], Iterable[StoredRow]], originals: Originals, sources: list[Provenance], dialect: Dialect
+    ) -> None:
         self.name = self.address = "the quarantine"
         self.header = Header(None)
         self._rows = rows
+        self._originals = originals
         self._sources = sources
         self._dialect = dialect
 
@@ -54,12 +70,12 @@ class StoredRows(OwnReader):
         return source_of(file, self._sources)
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        for file, rows in groupby(self._rows(), lambda row: row.file):
+        for (file, _), rows in groupby(self._rows(), lambda row: (row.file, self._originals.file_of(row.row))):
             source = self._source_of(file)
             while some := list(islice(rows, _ROWS_AT_ONCE)):
-                yield from (
-                    replace(records, file=file) for records in as_records(some, source, self._dialect, chunk_bytes)
-                )
+                originals = self._originals.fetch(pl.Series([row.row for row in some]))
+                for records in as_records(some, source, self._dialect, chunk_bytes, originals):
+                    yield replace(records, file=file)
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         raise NotImplementedError("a replay keeps no copy")
@@ -70,12 +86,21 @@ def source_of(file: str | None, sources: list[Provenance]) -> Provenance:
     return next((source for source in sources if source.address == file), sources[0])
 
 
-def as_records(rows: list[StoredRow], source: Provenance, dialect: Dialect, chunk_bytes: int) -> Iterator[Records]:
+def as_records(
+    rows: list[StoredRow], source: Provenance, dialect: Dialect, chunk_bytes: int, originals: Mapping[str, pa.Array]
+) -> Iterator[Records]:
+    """``originals`` has the same rows, where their source carried its own types."""
     received = pl.Series([row.data for row in rows], dtype=pl.String)
     numbers = pl.Series([row.row for row in rows], dtype=pl.Int64)
     start = 0
-    for records in gathered((_as_object(row.data, source) for row in rows), None, chunk_bytes):
-        cells = {name: _as_received(name, one, source, dialect) for name, one in records.cells.items()}
+    for records in gathered((_as_object(row, source) for row in rows), None, chunk_bytes):
+        own = {name: array.slice(start, records.size) for name, array in originals.items()}
+        by_key = {folded(name): ArrowCells(array) for name, array in own.items()}
+        some = rows[start : start + records.size]
+        cells = {
+            name: _as_judged(name, one, by_key.get(folded(name)), some, source, dialect)
+            for name, one in records.cells.items()
+        }
         flaws = computed(records.flaws, pl.when(VALUE.is_not_null()).then(pl.lit("its cells do not fit the header")))
         yield replace(
             records,
@@ -83,13 +108,15 @@ def as_records(rows: list[StoredRow], source: Provenance, dialect: Dialect, chun
             received=received.slice(start, records.size).gather,
             numbers=numbers.slice(start, records.size),
             flaws=flaws if source.delimiter else records.flaws,
+            originals=own,
         )
         start += records.size
 
 
-def _as_object(data: str, source: Provenance) -> str:
+def _as_object(row: StoredRow, source: Provenance) -> str:
     """A raw record may have been mended. One that is still malformed stays something that is no JSON object."""
-    if not data.startswith('"'):
+    data = row.data
+    if not data.startswith('"') or (source.delimiter and not row.is_repaired):
         return data
     raw: str = json.loads(data)
     if source.delimiter is None:
@@ -98,6 +125,19 @@ def _as_object(data: str, source: Provenance) -> str:
     cells = [] if grammar.unclosed(line).any() else grammar.cells(line).item().to_list()
     fits = len(cells) >= len(source.names) and not "".join(cells[len(source.names) :]).strip()
     return json.dumps(dict(zip(source.names, cells, strict=False))) if fits else data
+
+
+def _as_judged(
+    name: str, cells: Any, original: ArrowCells | None, rows: list[StoredRow], source: Provenance, dialect: Dialect
+) -> Cells:
+    received = _as_received(name, cells, source, dialect)
+    if not isinstance(received, JsonCells):
+        return received
+    if original is not None:
+        recalled = RecalledCells.of(original, cells)
+        return replace(recalled, edits=received.where(~recalled.unchanged))
+    mistyped = pl.Series([folded(name) in row.mistyped for row in rows])
+    return StillMistyped(received, mistyped) if mistyped.any() else received
 
 
 def _as_received(name: str, cells: Any, source: Provenance, dialect: Dialect) -> JsonCells | TextCells:

@@ -1,6 +1,5 @@
 """A table or a query as a batch. Its rows arrive as JSON Lines that have a header."""
 
-import tempfile
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from airflow_contracts.databases.faults import database_faults
 from airflow_contracts.databases.names import rows_of, statement_of
 from airflow_contracts.errors import SourceError
 from airflow_contracts.overlap import read_ahead
+from airflow_contracts.scratch import scratch_faults, scratch_file
 from airflow_contracts.source import Relation
 from airflow_contracts.sources.json_lines import records_of
 from airflow_contracts.sources.part import OwnReader, Provenance
@@ -33,6 +33,7 @@ from airflow_contracts.sources.records import (
 )
 from airflow_contracts.values.column import folded
 
+_HOLDING = "the table's rows"
 _FIRST_ROWS = 16
 _MOST_ROWS = 2000
 _GROWTH = 8
@@ -92,7 +93,10 @@ class Selection(OwnReader):
             # A json column keeps its own line breaks, which are only white space.
             lines = pl.Series(fetched, dtype=pl.String).str.replace_many(["\n", "\r"], [" "])
             if self._spool:
-                self._spool.write(pa.compress((lines + "\n").str.join().cast(pl.Binary).item(), "zstd", asbytes=True))
+                packed = pa.compress((lines + "\n").str.join().cast(pl.Binary).item(), "zstd", asbytes=True)
+                with scratch_faults(_HOLDING):
+                    self._spool.write(packed)
+                    self._spool.flush()
             yield lines
 
     def _fetch(self, budget: int) -> list[str]:
@@ -109,7 +113,7 @@ class Selection(OwnReader):
 @contextmanager
 def whole(engine: sa.Engine, source: Relation, contract: Contract, *, keep: bool) -> Iterator[Selection]:
     with reading(engine, source, address := address_of(source)) as connection, ExitStack() as stack:
-        spool = stack.enter_context(tempfile.TemporaryFile()) if keep else None
+        spool = stack.enter_context(scratch_file(_HOLDING)) if keep else None
         with database_faults(SourceError, f"read {address}"):
             statement = statement_of(source)
         yield Selection(connection, statement, address, contract, spool)

@@ -25,6 +25,7 @@ from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import parquet_of
 from airflow_contracts.store.pages import IndexWriter
 from airflow_contracts.store.quarantine import quarantine_lines
+from airflow_contracts.store.typed_rows import packed
 from airflow_contracts.verdict.ledger import Account, Ledger
 from airflow_contracts.verdict.newest import Newest
 
@@ -65,7 +66,8 @@ class Partitions:
             if tally.newest:
                 tally.newest.see(chunk, bad)
             if self.folder and self.publishes and len(bad) < chunk.size:
-                good = parquet_of([chunk.without(bad, list(self.contract.columns))], batch.schema(), self.contract)
+                good_rows = chunk.without(bad, list(self.contract.columns))
+                good = parquet_of([good_rows], batch.schema(), self.contract.never_null)
                 layout.write_new(self.folder / layout.ACCEPTED / f"{name}.parquet", good.to_pybytes())
                 tally.accepted.append(f"{name}.parquet")
             if self.folder and len(bad):
@@ -75,6 +77,8 @@ class Partitions:
                     text += lines.str.join().cast(pl.Binary).item()
                 layout.write_new(self.folder / PARTS / name, bytes(text))
                 tally.quarantined.append(name)
+            if self.folder and self.publishes and (originals := packed(chunk, bad)):
+                layout.write_new(self.folder / layout.TYPED_ROWS / originals[0], originals[1])
         tally.shares = judge.shares
         return tally
 

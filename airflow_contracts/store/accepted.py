@@ -1,25 +1,27 @@
-"""Writes the accepted rows as a folder of Parquet files with one schema."""
+"""The accepted rows, as a folder of Parquet files with one schema."""
 
 import base64
 import json
+from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from airflow_contracts.contract import Contract
-from airflow_contracts.locations import Location
-from airflow_contracts.store.layout import create
+from airflow_contracts.errors import StoreError
+from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.store.layout import children, create
 from airflow_contracts.values.arrow_types import stored_type
 
 _PART_BYTES = 8 * 1024 * 1024
 _SAMPLE_ROWS = 500
+_CELLS_AT_ONCE = 1_000_000
 _NULLABLE_IN_PANDAS = {"int64": "Int64", "uint64": "UInt64", "bool": "boolean"}
 
 
 class AcceptedWriter:
-    def __init__(self, folder: Location, contract: Contract) -> None:
+    def __init__(self, folder: Location, never_null: set[str]) -> None:
         self._folder = folder
-        self._contract = contract
+        self._never_null = never_null
         self._waiting: list[pa.Table] = []
         self._schemas: list[pa.Schema] = []
 
@@ -47,18 +49,28 @@ class AcceptedWriter:
         return self._folder / f"part-{number:06}.parquet"
 
     def _write_part(self, number: int, tables: list[pa.Table], schema: pa.Schema) -> None:
-        data = parquet_of(tables, schema, self._contract)
+        data = parquet_of(tables, schema, self._never_null)
         with create(self._part(number)) as out:
             out.write(memoryview(data))
 
 
-def parquet_of(tables: list[pa.Table], schema: pa.Schema, contract: Contract) -> pa.Buffer:
+def parts_in(folder: Location) -> list[Location]:
+    return [file for file in children(folder) if file.name.endswith(".parquet")]
+
+
+def read_part(part: Location) -> Iterator[pa.RecordBatch]:
+    with faults_as(StoreError, f"read {part}"), part.fs.open(part.path, "rb") as raw:
+        file = pq.ParquetFile(raw)
+        yield from file.iter_batches(max(1, _CELLS_AT_ONCE // len(file.schema_arrow)))
+
+
+def parquet_of(tables: list[pa.Table], schema: pa.Schema, never_null: set[str]) -> pa.Buffer:
     if len(tables) == 1 and _without_views(tables[0].schema) == schema:
         (rows,) = tables
     else:
         plain = (table.cast(_without_views(table.schema)) for table in tables)
         rows = pa.concat_tables([schema.empty_table(), *plain], promote_options="default")
-    metadata = _pandas_metadata(schema, contract.never_null)
+    metadata = _pandas_metadata(schema, never_null)
     # Readers are told of plain strings, since much of Arrow cannot work with views.
     metadata["ARROW:schema"] = base64.b64encode(schema.with_metadata(metadata).serialize()).decode()
     # By default every column first tries a dictionary, and keeps statistics, which doubles the time.

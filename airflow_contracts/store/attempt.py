@@ -12,9 +12,9 @@ import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.contract import Contract
-from airflow_contracts.errors import StoreError, UsageError
+from airflow_contracts.errors import StoreError
 from airflow_contracts.locations import Location, faults_as
-from airflow_contracts.report import FORMAT, Action, Mode, Origin, Report
+from airflow_contracts.report import FORMAT, Action, Origin, Report, from_known_keys
 from airflow_contracts.sources.batch import Batch, Chunk
 from airflow_contracts.sources.part import Part, Provenance
 from airflow_contracts.store import layout
@@ -22,9 +22,11 @@ from airflow_contracts.store.accepted import AcceptedWriter
 from airflow_contracts.store.batches import StoredBatch, find_batch
 from airflow_contracts.store.history import note_check
 from airflow_contracts.store.layout import Store
+from airflow_contracts.store.ownership import Claimant
 from airflow_contracts.store.pages import IndexWriter
 from airflow_contracts.store.personal import note_personal
 from airflow_contracts.store.quarantine import quarantine_lines
+from airflow_contracts.store.typed_rows import packed
 from airflow_contracts.verdict.ledger import Breach
 
 _COPY_BYTES = 8 * 1024 * 1024
@@ -40,8 +42,9 @@ class Attempt:
         self.contract = contract
         self._store = store
         self.folder = parent / self.id
-        self._accepted = AcceptedWriter(self.folder / layout.ACCEPTED, contract) if publishes else None
+        self._accepted = AcceptedWriter(self.folder / layout.ACCEPTED, contract.never_null) if publishes else None
         self.publishes = publishes
+        self._keeps_typed_rows = publishes
         self._quarantine: IO[bytes] | None = None
         self.index = IndexWriter()
         self._may_be_committed = False
@@ -60,6 +63,9 @@ class Attempt:
                 layout.delete(self.folder)
 
     def write_bad(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:
+        if self._keeps_typed_rows and (typed := packed(chunk, bad)):
+            name, data = typed
+            layout.write_bytes(self.folder / layout.TYPED_ROWS / name, data)
         for lines, positions in quarantine_lines(chunk, breaches, bad):
             self.index.add(lines, positions, breaches)
             with self._writing():
@@ -86,6 +92,7 @@ class Attempt:
                 published.finish(batch.schema())
             else:
                 layout.delete(self.folder / layout.ACCEPTED)
+                layout.delete(self.folder / layout.TYPED_ROWS)  # a held batch is read from its source
         accepted = prefix + layout.ACCEPTED if published else None
         return replace(report, accepted=accepted, quarantine=prefix + layout.QUARANTINE if quarantined else None)
 
@@ -98,8 +105,11 @@ class Attempt:
 
 
 class CheckAttempt(Attempt):
-    def __init__(self, store: Store, contract: Contract, batch_id: str, mode: Mode) -> None:
-        super().__init__(store, store.batch_folder(contract.name, batch_id), contract, publishes=mode == "enforce")
+    def __init__(self, store: Store, contract: Contract, claimant: Claimant) -> None:
+        claimant.refuse_anothers_batch(store)
+        folder = store.batch_folder(contract.name, claimant.batch)
+        super().__init__(store, folder, contract, publishes=claimant.mode == "enforce")
+        self._claimant = claimant
 
     def commit(self, report: Report, batch: Batch, keep: Callable[[Location], None] | None = None) -> Report:
         """``keep`` writes a failed batch's rows into a folder, where they are not this process's to copy."""
@@ -111,10 +121,15 @@ class CheckAttempt(Attempt):
             sources = {"format": FORMAT, "sources": list(map(asdict, batch.provenance()))}
             layout.write_bytes(self.folder / layout.SOURCES, json.dumps(sources, indent=1).encode())
         batch.confirm_unchanged()
-        refuse_anothers_batch(self._store, report.contract, report.batch, report.origin, report.sources)
-        note_check(self._store, report)
+        self._claimant.refuse_anothers_batch(self._store)
+        stored = StoredBatch(self.folder, report)
+        is_awaited = report.origin or layout.names_in(stored.deliveries_folder)
+        if report.verdict == "passed" and report.published_rows and is_awaited:
+            layout.write_bytes(stored.undelivered_mark, b"")
+        layout.flush(self._store, self.folder, note_check(self._store, report))
         self._may_be_committed = True
         layout.write_bytes(self.folder / layout.REPORT, _stored(report))
+        layout.flush(self._store, self.folder / layout.REPORT)
         return layout.resolved(report, self.folder)
 
     def _keep(self, files: Sequence[Part]) -> None:
@@ -139,6 +154,8 @@ class ReplayAttempt(Attempt):
     ) -> None:
         super().__init__(store, stored.folder / layout.REPLAYS, contract)
         self._stored, self._action, self._origin = stored, action, origin
+        # The first step to publish keeps them for all that follow.
+        self._keeps_typed_rows = stored.is_held
 
     def commit(self, report: Report, batch: Batch) -> Report:
         stored = self._stored
@@ -150,14 +167,14 @@ class ReplayAttempt(Attempt):
             report = replace(report, held_source=layout.HELD_SOURCE)
             kept = {"format": FORMAT, "rows": dict(self.repairs)}
             layout.write_bytes(self.folder / layout.REPAIRS, json.dumps(kept).encode())
+        layout.flush(self._store, self.folder)
         now = find_batch(self._store, report.contract, report.batch)
         if now is None or now.check.attempt != stored.check.attempt or now.is_purged:
             raise OvertakenError
         self._may_be_committed = True
-        number = stored.folder / layout.REPLAYS / f"{len(stored.reports):06}.json"
-        layout.write_new(number, _stored(report))
+        layout.write_new(stored.next_step, _stored(report))
         # Read back, since on object storage a request that is sent again finds its own first answer in the way.
-        if (layout.read_json(number) or {}).get("attempt") != self.id:
+        if (layout.read_json(stored.next_step) or {}).get("attempt") != self.id:
             self._may_be_committed = False
             raise OvertakenError
         return layout.resolved(report, stored.folder)
@@ -174,25 +191,4 @@ def kept_repairs(stored: StoredBatch) -> dict[int, str]:
 
 def read_sources(stored: StoredBatch) -> list[Provenance]:
     found = layout.read_json(stored.folder / layout.SOURCES) or {"sources": []}
-    return [Provenance(**source) for source in found["sources"]]
-
-
-def refuse_anothers_batch(
-    store: Store, contract: str, batch: str, origin: Origin | None, sources: Sequence[str]
-) -> None:
-    if origin is None:
-        return
-    earlier = next((report for report in store.reports(contract, batch) if report.origin), None)
-    if earlier is None or earlier.origin is None:
-        return
-    owner = earlier.origin
-    # A later run may map the same batch to another index. Within a run, indexes are different tasks.
-    sibling = (
-        owner.run_id == origin.run_id and owner.map_index != origin.map_index and earlier.sources != tuple(sources)
-    )
-    if (owner.dag_id, owner.task_id) != (origin.dag_id, origin.task_id) or sibling:
-        index = f"[{owner.map_index}]" if owner.map_index >= 0 else ""
-        raise UsageError(
-            f'The batch "{batch}" of {contract} belongs to the task {owner.dag_id}.{owner.task_id}{index}, and '
-            "checking it here would supersede that task's result. Give this task its own batch, or leave batch out."
-        )
+    return [from_known_keys(Provenance, source) for source in found["sources"]]

@@ -1,14 +1,16 @@
 """What has become of one batch: its current check, and the replays and release that followed it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.errors import ContractError, StoreError, UsageError
 from airflow_contracts.locations import Location, faults_as
 from airflow_contracts.report import Report
 from airflow_contracts.store import layout
-from airflow_contracts.store.layout import Store, children, read_json, read_report
+from airflow_contracts.store.layout import Store, children, names_in, read_json, read_report, started_at
 
 
 @dataclass(frozen=True)
@@ -18,18 +20,37 @@ class StoredBatch:
     check: Report
 
     @cached_property
-    def reports(self) -> list[Report]:
+    def _later_steps(self) -> list[dict[str, Any]]:
+        """The reports of its replays, and then the mark of its purge."""
         files = (file for file in children(self.folder / layout.REPLAYS) if file.name.endswith(".json"))
-        followers = (Report.from_dict(stored) for stored in map(read_json, files) if stored)
+        return [stored for stored in map(read_json, files) if stored]
+
+    @cached_property
+    def reports(self) -> list[Report]:
+        followers = (Report.from_dict(stored) for stored in self._later_steps if "purged_at" not in stored)
         return [self.check, *(layout.resolved(report, self.folder) for report in followers)]
 
     @cached_property
     def is_purged(self) -> bool:
-        return any(child.name == layout.PURGED for child in children(self.folder))
+        return any("purged_at" in step for step in self._later_steps) or layout.PURGED in names_in(self.folder)
+
+    @property
+    def next_step(self) -> Location:
+        """Only one writer can create this file."""
+        return self.folder / layout.REPLAYS / f"{len(self.reports):06}.json"
 
     @property
     def contract_folder(self) -> Location:
-        return Location(self.folder.fs, self.folder.path.rsplit("/", 3)[0])
+        return self.folder.parent.parent.parent
+
+    @property
+    def deliveries_folder(self) -> Location:
+        """Of all the checks of its id, since a table may still hold an earlier one's rows."""
+        return self.folder.parent / layout.DELIVERIES
+
+    @property
+    def undelivered_mark(self) -> Location:
+        return self.contract_folder / layout.UNDELIVERED / f"{self.folder.name}~{self.folder.parent.name}"
 
     @property
     def current(self) -> Report:
@@ -66,7 +87,7 @@ class StoredBatch:
 @lru_cache(maxsize=1024)
 def _parsed(text: str) -> Contract:
     """Most of a contract's batches were judged by the same text."""
-    return parse_contract(text, layout.CONTRACT)
+    return parse_contract(text, layout.CONTRACT, stored=True)
 
 
 def find_batch(store: Store, contract: str, batch: str) -> StoredBatch | None:
@@ -74,15 +95,31 @@ def find_batch(store: Store, contract: str, batch: str) -> StoredBatch | None:
 
 
 def current_in(batch_folder: Location) -> StoredBatch | None:
-    attempts = reversed(children(batch_folder))
-    return next((StoredBatch(folder, report) for folder in attempts if (report := read_report(folder))), None)
+    """The latest check that was enforced. An observed one is current only where there is none."""
+    observed = None
+    for batch in checks_in(batch_folder):
+        if batch.check.mode == "enforce":
+            return batch
+        observed = observed or batch
+    return observed
+
+
+def checks_in(batch_folder: Location) -> Iterator[StoredBatch]:
+    """Every committed check, the latest first."""
+    attempts = (folder for folder in reversed(children(batch_folder)) if started_at(folder.name))
+    return (StoredBatch(folder, report) for folder in attempts if (report := read_report(folder)))
+
+
+def known_batch(store: Store, contract: str, batch: str) -> StoredBatch:
+    found = find_batch(store, contract, batch)
+    if found is None:
+        raise UsageError(f'{store.root} has no batch "{batch}" of {contract}. `quarantine list` shows those that wait.')
+    return found
 
 
 def open_batch(store: Store, contract: str, batch: str) -> StoredBatch:
     """For reading its rows."""
-    found = find_batch(store, contract, batch)
-    if found is None:
-        raise UsageError(f'{store.root} has no batch "{batch}" of {contract}. `quarantine list` shows those that wait.')
+    found = known_batch(store, contract, batch)
     if found.is_purged:
         raise UsageError(f'The rows of the batch "{batch}" were purged. Check its source again.')
     return found

@@ -41,6 +41,11 @@ class Entry(NamedTuple):
     def is_check(self) -> bool:
         return self.step == _step(0)
 
+    @property
+    def rank(self) -> tuple[bool, str]:
+        """Of a batch's checks, the highest is current."""
+        return self.standing != "observed", self.attempt
+
 
 class Listed(NamedTuple):
     """A batch as the names tell it: its current check, and the last step that followed."""
@@ -58,10 +63,12 @@ def dag_key(dag_id: str | None) -> str:
     return NO_DAG if dag_id is None else hashlib.sha256(dag_id.encode()).hexdigest()[:20]
 
 
-def note_check(store: Store, report: Report) -> None:
+def note_check(store: Store, report: Report) -> Location:
     standing = "observed" if report.mode == "observe" else report.verdict
     entry = _entry(report, _step(0), standing, _waiting(report) if report.mode == "enforce" else 0, [report])
-    write_bytes(entry.file(store.contract_folder(report.contract)), b"")
+    file = entry.file(store.contract_folder(report.contract))
+    write_bytes(file, b"")
+    return file
 
 
 def note_step(batch: StoredBatch, *, purged: bool = False) -> None:
@@ -79,25 +86,23 @@ def entries(contract_folder: Location) -> list[Entry]:
 
 def listed_batches(contract_folder: Location) -> list[Listed]:
     """It reads no report, so it counts an attempt that was killed just before its commit, until that is retried."""
-    found, current, last = entries(contract_folder), dict[str, str](), dict[str, Entry]()
-    for entry in found:
-        last.setdefault(entry.attempt, entry)
-        if entry.attempt > current.get(entry.batch, ""):
-            current[entry.batch] = entry.attempt
-    check = _step(0)
-    return [Listed(e, last[e.attempt]) for e in found if e.step == check and current[e.batch] == e.attempt]
+    found = entries(contract_folder)
+    last = {entry.attempt: entry for entry in reversed(found)}
+    checks = [entry for entry in found if entry.is_check]
+    current = {entry.batch: entry for entry in sorted(checks, key=lambda entry: entry.rank)}
+    return [Listed(entry, last[entry.attempt]) for entry in checks if current[entry.batch] is entry]
 
 
 def current_batches(contract_folder: Location, *standings: str) -> Iterator[StoredBatch]:
     """The batches whose current check has one of the standings: a verdict, or "observed"."""
     checks = [entry for entry in entries(contract_folder) if entry.is_check]
-    attempts: dict[str, list[str]] = {}
+    by_batch: dict[str, list[Entry]] = {}
     for entry in checks:
-        attempts.setdefault(entry.batch, []).append(entry.attempt)
+        by_batch.setdefault(entry.batch, []).append(entry)
     for entry in checks:
         if entry.standing in standings:
             folder = contract_folder / BATCHES / entry.batch
-            superseded = any(read_report(folder / other) for other in attempts[entry.batch] if other > entry.attempt)
+            superseded = any(read_report(folder / e.attempt) for e in by_batch[entry.batch] if e.rank > entry.rank)
             if not superseded and (report := read_report(folder / entry.attempt)):
                 yield StoredBatch(folder / entry.attempt, report)
 

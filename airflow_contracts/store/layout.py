@@ -1,5 +1,6 @@
 """Where things are in a store, and how its reports are found."""
 
+import errno
 import hashlib
 import json
 import os
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import IO, Any
 
 from airflow_contracts.errors import StoreError
@@ -26,6 +28,10 @@ SOURCES = "sources.json"
 REPAIRS = "repairs.json"
 REPLAYS = "replays"
 PURGED = "purged.json"
+TYPED_ROWS = "quarantine.typed"
+HANDED = "handed"
+DELIVERIES = "deliveries"
+UNDELIVERED = "undelivered"
 HISTORY = "history"
 BATCHES = "batches"
 RUNS = "_runs"
@@ -124,12 +130,70 @@ def write_new(file: Location, data: bytes) -> bool:
         draft = Location(file.fs, f"{os.path.dirname(file.path)}/.{new_attempt_id()}")
         try:
             write_bytes(draft, data)
-            os.link(draft.path, file.path)
+            _sync(draft.path)
+            _give_name(Path(draft.path), Path(file.path))
+            _sync(os.path.dirname(file.path))
         finally:
             with suppress(OSError):
                 os.remove(draft.path)
         return True
     return False
+
+
+def _give_name(draft: Path, file: Path) -> None:
+    """Raises FileExistsError if the name is taken."""
+    try:
+        os.link(draft, file)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):
+            raise
+        _give_name_without_links(draft, file)
+
+
+def _give_name_without_links(draft: Path, file: Path) -> None:
+    """A folder cannot be renamed onto one with a file in it. A loser copies the winner's, in case that was killed."""
+    claim, own = file.with_name(claim_name(file.name)), draft.with_name(f".{new_attempt_id()}")
+    own.mkdir()
+    try:
+        draft.rename(own / "data")
+        with suppress(OSError):
+            own.rename(claim)
+        has_won = not own.exists()
+        shutil.copyfile(claim / "data", draft)
+        _sync(draft)
+        draft.replace(file)
+    finally:
+        shutil.rmtree(own, ignore_errors=True)
+    if not has_won:
+        raise FileExistsError(file)
+
+
+def claim_name(name: str) -> str:
+    return f".{name}.claim"
+
+
+def flush(store: Store, *places: Location) -> None:
+    """Put files, or all that is in folders, on the disk with the folders that lead to them, to outlast a power cut."""
+    if not store.root.is_local:
+        return  # object storage answers only once it has kept the data
+    root = Path(store.root.path)
+    tops = [Path(place.path) for place in places]
+    within = [path for top in tops for path in (*top.rglob("*"), top)]
+    above = {folder for top in tops for folder in top.parents if folder.is_relative_to(root)}
+    with faults_as(StoreError, f"flush {places[0]} to the disk"):
+        for path in (*within, *above):
+            _sync(path)
+
+
+def _sync(path: str | Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some mounts cannot flush a folder
+            raise
+    finally:
+        os.close(descriptor)
 
 
 def create(file: Location) -> IO[bytes]:

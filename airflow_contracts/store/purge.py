@@ -11,13 +11,16 @@ from airflow_contracts.errors import StoreError
 from airflow_contracts.locations import Location, faults_as
 from airflow_contracts.report import FORMAT
 from airflow_contracts.store import history, layout
-from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.layout import Store, children, read_report, started_at
+from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
+from airflow_contracts.store.layout import Store, children, started_at
+from airflow_contracts.store.life import Life
 
 LEFTOVER_AGE = timedelta(days=1)
 """An attempt with no report may still be running until then."""
 _QUARANTINE = frozenset((layout.QUARANTINE, layout.QUARANTINE_INDEX))
-_DATA = (layout.ACCEPTED, *_QUARANTINE, layout.HELD_SOURCE, layout.SOURCES, layout.REPAIRS)
+_FOR_A_REPLAY = frozenset((layout.ACCEPTED, layout.SOURCES, layout.TYPED_ROWS))
+_WHILE_HELD = _QUARANTINE | {layout.HELD_SOURCE, layout.REPAIRS}
+_DATA = _FOR_A_REPLAY | _WHILE_HELD | {layout.HANDED}
 
 Why = Literal["expired", "superseded", "unresolved", "leftover"]
 
@@ -28,6 +31,8 @@ class Removal:
     why: Why
     ends: StoredBatch | None = None
     """The check whose rows go with it. That is marked first, so that no reader finds it half deleted."""
+    seen: Life | None = None
+    """The batch as it was when this was planned. If it has changed since, nothing of it is deleted."""
 
 
 def removals(
@@ -47,55 +52,83 @@ def removals(
     root = store.contract_folder(contract.name)
     folders = children(root / layout.BATCHES) if batch is None else [store.batch_folder(contract.name, batch)]
     found: list[Removal] = []
-    committed = set()
+    committed, superseded = set(), set()
     for folder in folders:
-        is_current = True
-        for attempt in reversed(children(folder)):
-            if report := read_report(attempt):
-                stored = StoredBatch(attempt, report)
-                found += _of_batch(stored, now, retention, is_current=is_current, unresolved=unresolved)
-                committed.add(attempt.name)
-                is_current = False
-            elif _is_leftover(attempt.name, now):
-                found.append(Removal(attempt, "leftover"))
-    entries = history.entries(root) if batch is None else ()
-    return found + [
-        Removal(e.file(root), "leftover")
-        for e in entries
-        if e.attempt not in committed and _is_leftover(e.attempt, now)
-    ]
+        checks, current = list(checks_in(folder)), current_in(folder)
+        for stored in checks:
+            found += _of_batch(Life.of(stored), now, retention, is_current=stored == current, unresolved=unresolved)
+        committed |= {stored.folder.name for stored in checks}
+        superseded |= {stored.folder.name for stored in checks if stored != current}
+        leftovers = (place for place in children(folder) if place.name not in committed)
+        found += [Removal(place, "leftover") for place in leftovers if _is_leftover(place.name, now)]
+    if batch is not None:
+        return found
+    names = [(entry.attempt, entry.file(root)) for entry in history.entries(root) if entry.attempt not in committed]
+    marks = ((mark.name.partition("~")[0], mark) for mark in children(root / layout.UNDELIVERED))
+    names += [(attempt, mark) for attempt, mark in marks if attempt not in committed or attempt in superseded]
+    return found + [Removal(file, "leftover") for attempt, file in names if _is_leftover(attempt, now)]
 
 
-def remove(planned: list[Removal], now: datetime) -> None:
-    mark = json.dumps({"format": FORMAT, "purged_at": now.isoformat()}).encode()
-    for batch in {removal.ends.folder: removal.ends for removal in planned if removal.ends}.values():
-        layout.write_bytes(batch.folder / layout.PURGED, mark)
-        if batch.check.mode == "enforce" and batch.check.verdict != "passed":
-            history.note_step(batch, purged=True)
+def remove(planned: list[Removal], now: datetime) -> list[Removal]:
+    """Gives what was deleted. Planning takes a while, so each batch is looked at again first."""
+    by_batch: dict[Location | None, list[Removal]] = {}
     for removal in planned:
-        with faults_as(StoreError, f"delete {removal.place}"):
-            layout.delete(removal.place)
+        by_batch.setdefault(removal.seen.batch.folder if removal.seen else None, []).append(removal)
+    done = []
+    for group in by_batch.values():
+        seen = group[0].seen
+        if seen and not _is_unchanged(seen):
+            continue
+        if seen and any(removal.ends for removal in group) and not _close(seen.batch, now):
+            continue
+        for removal in group:
+            if removal.seen is None and layout.read_report(removal.place):
+                continue  # it was slow, and not killed
+            with faults_as(StoreError, f"delete {removal.place}"):
+                layout.delete(removal.place)
+            done.append(removal)
+    return done
+
+
+def _is_unchanged(seen: Life) -> bool:
+    now = Life.of(StoredBatch(seen.batch.folder, seen.batch.check))
+    return len(now.batch.reports) == len(seen.batch.reports) and now.deliveries == seen.deliveries
+
+
+def _close(batch: StoredBatch, now: datetime) -> bool:
+    """A purge takes the number of the batch's next replay, so that only one of the two can commit."""
+    mark = json.dumps({"format": FORMAT, "purged_at": now.isoformat()}).encode()
+    if batch.check.mode == "enforce" and not batch.is_purged:
+        layout.write_new(batch.next_step, mark)
+        if not StoredBatch(batch.folder, batch.check).is_purged:
+            return False
+    layout.write_bytes(batch.folder / layout.PURGED, mark)
+    if batch.check.mode == "enforce" and batch.check.verdict != "passed":
+        history.note_step(batch, purged=True)
+    return True
 
 
 def _of_batch(
-    batch: StoredBatch, now: datetime, retention: timedelta, *, is_current: bool, unresolved: bool
+    life: Life, now: datetime, retention: timedelta, *, is_current: bool, unresolved: bool
 ) -> Iterator[Removal]:
+    batch = life.batch
     known = {report.attempt for report in batch.reports}
     for replay in children(batch.folder / layout.REPLAYS):
         if replay.name not in known and _is_leftover(replay.name.lstrip("."), now):
-            yield Removal(replay, "leftover")
-    if now - datetime.fromisoformat(batch.current.checked_at) <= retention and not batch.is_purged:
+            yield Removal(replay, "leftover", seen=life)
+    if not batch.is_purged and (now - life.last_change <= retention or (is_current and life.undelivered)):
         return
     waits = is_current and batch.is_unresolved
+    stays = waits and not unresolved
     why: Why = "unresolved" if waits and unresolved else "expired" if is_current else "superseded"
     for report in batch.reports:
-        needed = {layout.ACCEPTED, layout.SOURCES} if waits and not unresolved else set()
-        if needed:
+        needed = set(_FOR_A_REPLAY) if stays else set()
+        if stays:
             needed |= _QUARANTINE if report is batch.current else set()
-            needed |= {layout.HELD_SOURCE, *_QUARANTINE, layout.REPAIRS} if batch.is_held else set()
+            needed |= _WHILE_HELD if batch.is_held else set()
         for place in children(batch.data_folder(report)):
-            if place.name in _DATA and place.name not in needed:
-                yield Removal(place, why, None if needed else batch)
+            if place.name in _DATA - needed:
+                yield Removal(place, why, None if stays else batch, life)
 
 
 def _is_leftover(name: str, now: datetime) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from airflow_contracts.errors import StoreError
 from airflow_contracts.locations import Location, faults_as
 from airflow_contracts.report import FORMAT
-from airflow_contracts.store.layout import children, delete, read_json, write_new
+from airflow_contracts.store.layout import children, claim_name, delete, read_json, write_new
 
 T = TypeVar("T")
 Document = dict[str, Any]
@@ -39,6 +39,7 @@ def change(folder: Location, edit: Callable[[Document], tuple[Document, T]]) -> 
             with faults_as(StoreError, f"tidy {folder}"):
                 for old in versions[:-_KEPT]:
                     delete(old)
+                    delete(folder / claim_name(old.name))
             return result
         time.sleep(random.uniform(0, 0.05))  # noqa: S311 - only spreads the retries
     raise StoreError(f"Could not write to {folder}: too many tasks are changing it at once.")

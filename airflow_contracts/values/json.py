@@ -61,6 +61,10 @@ class JsonCells:
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
         return opened_json(only(self.text, self.kinds != "text"), self.text, column)
 
+    def where(self, kept: pl.Series) -> "JsonCells":
+        """With null everywhere else."""
+        return JsonCells(only(self.text, kept), only(self.kinds, kept))
+
     def with_cells(self, positions: pl.Series, cells: Any) -> "JsonCells":
         return JsonCells(self.text.scatter(positions, cells.text), self.kinds.scatter(positions, cells.kinds))
 

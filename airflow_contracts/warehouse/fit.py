@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from airflow_contracts.values.column import NUMERIC, PLAIN, TEMPORAL, Column
 from airflow_contracts.values.series import only
 from airflow_contracts.values.text import from_text
+from airflow_contracts.warehouse.local_times import holds_local_time, local_times
 
 _SQLITE_DIGITS = 15
 
@@ -24,6 +25,8 @@ def misfit(column: Column, values: pl.Series, kind: Any, dialect: str) -> str | 
         return _in_sqlite(column, values, kind)
     if isinstance(kind, sa.Integer | sa.Numeric | sa.Float):
         return _as_number(column, values, kind) if column.type in NUMERIC else "convert"
+    if holds_local_time(column, kind, dialect) and local_times(values, column).has_nulls():
+        return "lose, in the hour that daylight saving repeats, the offset of"
     if isinstance(kind, sa.DateTime) and column.type in TEMPORAL:
         digits = getattr(kind, "precision", getattr(kind, "fsp", None))
         usual = 0 if dialect in ("mysql", "mariadb") else 6
@@ -34,8 +37,10 @@ def misfit(column: Column, values: pl.Series, kind: Any, dialect: str) -> str | 
     return None if parsed or (natural and isinstance(kind, natural)) else "convert"
 
 
-def as_sent(column: Column, values: pl.Series, kind: Any) -> pl.Series:
+def as_sent(column: Column, values: pl.Series, kind: Any, dialect: str) -> pl.Series:
     """Values that fit, in a form that the table's column takes without changing them."""
+    if holds_local_time(column, kind, dialect):
+        return local_times(values, column)
     if column.type in NUMERIC and isinstance(kind, sa.String):
         return values.cast(pl.String)
     if column.type in ("number", "decimal") and isinstance(kind, sa.Integer):

@@ -7,45 +7,54 @@ from typing import Self
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from airflow_contracts.contract import Contract
-from airflow_contracts.errors import StoreError
-from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.locations import Location
 from airflow_contracts.report import Report
 from airflow_contracts.rules.structure import ExtraColumns
-from airflow_contracts.store.layout import children
+from airflow_contracts.store import layout
+from airflow_contracts.store.accepted import parts_in, read_part
+from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.values.arrow import ArrowCells
 from airflow_contracts.values.column import Column
 from airflow_contracts.values.series import only
 
 log = logging.getLogger(__name__)
 
-_CELLS_AT_ONCE = 1_000_000
-
 
 @dataclass(frozen=True)
 class AcceptedRows:
     folder: Location
     columns: Mapping[str, Column]
+    absent: frozenset[str] = frozenset()
+    """The columns that the batch's source lacked, in some or all of its files."""
 
     @classmethod
-    def of(cls, folder: Location, contract: Contract, report: Report) -> Self:
+    def of(cls, batch: StoredBatch, step: Report) -> Self:
         """Without the columns that the whole batch lacked, so that the table's own defaults apply to them."""
-        if contract.extra_columns == "keep" and any(rule.id == ExtraColumns.id for rule in report.failures):
+        contract, folder = batch.contract(step), batch.data_folder(step) / layout.ACCEPTED
+        if contract.extra_columns == "keep" and any(rule.id == ExtraColumns.id for rule in step.failures):
             log.warning("The batch has columns that are not in the contract. They are not loaded.")
-        absent = {name: contract.columns[name] for name in report.absent_columns}
-        lacked = set(absent)
-        for chunk in cls(folder, absent).chunks() if absent else ():
-            lacked -= {name for name, values in zip(absent, chunk, strict=True) if values.count()}
-        return cls(folder, {name: c for name, c in contract.columns.items() if name not in lacked} or contract.columns)
+        # A replay sees only a few rows. What the source lacked is known from the step that judged all of it.
+        first = batch.published[0]
+        absent_at_first = contract.columns.keys() & set(first.absent_columns)
+        absent = absent_at_first | (set(step.absent_columns) - batch.contract(first).columns.keys())
+        lacked = absent - _with_values(folder, absent)
+        if step.attempt != first.attempt:
+            lacked -= _with_values(batch.data_folder(first) / layout.ACCEPTED, lacked & absent_at_first)
+        columns = {name: column for name, column in contract.columns.items() if name not in lacked}
+        return cls(folder, columns or contract.columns, frozenset(absent))
 
     def chunks(self) -> Iterator[list[pl.Series]]:
-        for part in (file for file in children(self.folder) if file.name.endswith(".parquet")):
-            with faults_as(StoreError, f"read {part}"), part.fs.open(part.path, "rb") as raw:
-                file = pq.ParquetFile(raw)
-                for rows in file.iter_batches(max(1, _CELLS_AT_ONCE // len(file.schema_arrow))):
-                    yield [_sendable(rows.column(name), column) for name, column in self.columns.items()]
+        for part in parts_in(self.folder):
+            for rows in read_part(part):
+                yield [_sendable(rows.column(name), column) for name, column in self.columns.items()]
+
+
+def _with_values(folder: Location, names: set[str]) -> set[str]:
+    if not names:
+        return set()
+    chunks = (rows for part in parts_in(folder) for rows in read_part(part))
+    return {name for rows in chunks for name in names if rows.column(name).null_count < len(rows)}
 
 
 def _sendable(array: pa.Array, column: Column) -> pl.Series:

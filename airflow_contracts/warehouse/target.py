@@ -1,7 +1,8 @@
 """The table that is loaded into: made from the contract, or given the columns that it lacks."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +13,8 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.databases.names import split_name
 from airflow_contracts.errors import UsageError
 from airflow_contracts.values.column import Column, folded
+from airflow_contracts.warehouse.marks import BATCH, LOAD
 
-BATCH, LOAD = "_contract_batch", "_contract_load"
 _MARKS = {BATCH: sa.String(250), LOAD: sa.String(64)}
 
 _SIZES = sa.text("""
@@ -33,24 +34,39 @@ class Target:
     """The table's own spelling of each of the contract's columns, and of the two marks."""
     types: Mapping[str, Any]
 
+    def column(self, name: str) -> sa.ColumnClause[Any]:
+        return self.table.c[self.names[name]]
+
     def without(self, left_out: Collection[str]) -> "Target":
         names = {name: own for name, own in self.names.items() if name not in left_out}
         table = sa.table(self.table.name, *map(sa.column, names.values()), schema=self.table.schema)
         return Target(table, names, {name: self.types[name] for name in names})
 
 
-def prepared(connection: sa.Connection, name: str, contract: Contract, key: Sequence[str]) -> Target:
-    """Other loads into the table wait from here until the transaction ends."""
+@contextmanager
+def locked(connection: sa.Connection, name: str) -> Iterator[None]:
+    """A transaction for which other loads into the table wait."""
+    dialect = connection.dialect.name
+    if dialect == "postgresql":
+        # At a stricter level the snapshot dates from before the wait, and misses the rows of the load that went first.
+        connection.execution_options(isolation_level="READ COMMITTED")
+    with connection.begin():
+        if dialect == "postgresql":
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(int(_digest(split_name(name)[1]), 16))))
+            connection.exec_driver_sql("SET LOCAL TimeZone = 'UTC'")
+        elif dialect == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")  # its driver would leave CREATE TABLE outside the transaction
+        yield
+
+
+def prepared(
+    connection: sa.Connection, name: str, contract: Contract, key: Sequence[str], never_null: set[str]
+) -> Target:
     schema, bare = split_name(name)
     dialect = connection.dialect
     _refuse_unfit_names(dialect, [bare, *contract.columns], contract)
-    if dialect.name == "postgresql":
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(int(_digest(bare), 16))))
-        connection.exec_driver_sql("SET LOCAL TimeZone = 'UTC'")
-    elif dialect.name == "sqlite":
-        connection.exec_driver_sql("BEGIN IMMEDIATE")  # its driver would leave CREATE TABLE outside the transaction
     wanted = {name: _type_of(column, dialect.name) for name, column in contract.columns.items()} | _MARKS
-    required = contract.never_null | set(key)
+    required = never_null | set(key)
     columns = (
         sa.Column(name, kind, nullable=name not in required, autoincrement=False) for name, kind in wanted.items()
     )

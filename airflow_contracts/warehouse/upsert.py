@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 
 from airflow_contracts.errors import UsageError
-from airflow_contracts.warehouse.target import LOAD, Target
+from airflow_contracts.warehouse.marks import BATCH, LOAD
+from airflow_contracts.warehouse.target import Target
 
 
 def staging_for(connection: sa.Connection, target: Target, name: str) -> sa.TableClause:
@@ -22,7 +23,7 @@ def merge(
     old, new = ({name: table.c[own] for name, own in target.names.items()} for table in (target.table, staging))
     same_key = sa.and_(*(old[name] == new[name] for name in key))
     # A mark starts with the time that its batch was judged as of, so a late replay does not undo a newer batch.
-    not_newer = sa.or_(old[LOAD].is_(None), old[LOAD] <= new[LOAD])
+    not_newer = sa.or_(old[LOAD].is_(None), old[BATCH] == new[BATCH], old[LOAD] <= new[LOAD])
     # Where only some of a batch's files lack a column, the others still bring values.
     values = {old[n]: sa.func.coalesce(new[n], old[n]) if n in lacked else new[n] for n in old if n not in key}
     if connection.dialect.name == "postgresql":

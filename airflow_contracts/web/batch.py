@@ -43,7 +43,8 @@ def find(site: Site, contract: str, batch: str, attempt: str | None) -> Found:
     for stored in candidates:
         report = next((r for r in reversed(stored.reports) if attempt in (None, r.attempt)), None)
         if report and site.viewer.sees(stored.check.origin):
-            return Found(stored, report, superseded=stored is not current)
+            is_earlier = current is not None and stored.check.attempt < current.check.attempt
+            return Found(stored, report, superseded=is_earlier)
     raise NotShownError
 
 

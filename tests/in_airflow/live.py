@@ -47,6 +47,11 @@ class Live:
         self.api.post(f"/api/v2/dags/{dag_id}/dagRuns", json=body).raise_for_status()
         return run
 
+    def trigger(self, dag_id, run_id, **conf):
+        body = {"dag_run_id": run_id, "logical_date": None, "conf": conf}
+        self.api.post(f"/api/v2/dags/{dag_id}/dagRuns", json=body).raise_for_status()
+        return Run(self, dag_id, run_id)
+
 
 @dataclass
 class Run:

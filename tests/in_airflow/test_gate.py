@@ -1,5 +1,7 @@
 """The table of verdicts, and that a failed batch reaches no publisher in any shape of DAG."""
 
+import re
+
 import pytest
 
 from tests.in_airflow.live import CONTRACT, LOGICAL_DATE
@@ -121,9 +123,8 @@ def test_a_file_may_take_its_path_from_another_task(run):
 def test_a_mapped_gate_shows_only_the_batches_in_trouble(run):
     partial = run("mapped_gate", "passed", "partial")
     assert (partial.state, partial.published) == ("success", {"load": None})
-    assert [report["batch"] for report in partial.xcom("quarantine")["return_value"]] == [
-        f"mapped_gate/gate[1]/{partial.id}"
-    ]
+    (report,) = partial.xcom("quarantine")["return_value"]
+    assert re.fullmatch(rf"mapped_gate/gate\[1\.csv:[0-9a-f]{{12}}\]/{partial.id}", report["batch"])
 
 
 def test_in_a_mapped_group_each_batch_takes_its_own_branch(run):

@@ -7,14 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from demo.local_airflow import wait_for
-from tests.in_airflow.live import Run
 from tests.kit import write
-
-
-def trigger(live, dag_id, run_id, **conf):
-    body = {"dag_run_id": run_id, "logical_date": None, "conf": conf}
-    live.api.post(f"/api/v2/dags/{dag_id}/dagRuns", json=body).raise_for_status()
-    return Run(live, dag_id, run_id)
 
 
 def test_a_replay_feeds_the_gates_tasks_gives_a_retry_the_same_rows_and_ends_the_incident(live):
@@ -22,7 +15,7 @@ def test_a_replay_feeds_the_gates_tasks_gives_a_retry_the_same_rows_and_ends_the
     file = held.folder / "contract.yaml"
     write(file, file.read_text().replace("min: 0", "min: -9"))
     conf = {"folder": str(held.folder), "batch": held.xcom("gate")["batch"]}
-    run = trigger(live, "replay", f"{held.id}-replay", **conf).finished()
+    run = live.trigger("replay", f"{held.id}-replay", **conf).finished()
     assert (run.tasks, held.published) == (
         {"replay": "success", "load": "success", "quarantine": "skipped"},
         {"load": [1, -2, -3]},
@@ -32,7 +25,7 @@ def test_a_replay_feeds_the_gates_tasks_gives_a_retry_the_same_rows_and_ends_the
     (held.folder / "load.ran").unlink()
     run.clear("replay", "load", "quarantine").finished()
     assert held.published == {"load": [1, -2, -3]}
-    trigger(live, "replay", f"{held.id}-later", **conf).finished()
+    live.trigger("replay", f"{held.id}-later", **conf).finished()
     assert held.published == {"load": []}
 
 
@@ -49,7 +42,7 @@ def test_a_person_releases_a_held_batch_through_the_example_dag(live):
         == 1
     )
 
-    run = trigger(live, "daily_orders_release", "release", batch="old")
+    run = live.trigger("daily_orders_release", "release", batch="old")
     question = "/api/v2/dags/daily_orders_release/dagRuns/release/taskInstances/approve/-1/hitlDetails"
     wait_for(lambda: live.api.get(question).is_success and run.tasks["approve"] != "running", "the question")
     # Airflow fails a task that is answered before the scheduler has heard that it paused.
@@ -76,5 +69,5 @@ def test_the_purge_task_applies_retention(live):
             "contracts", "check", str(contract), str(write(contract.with_suffix(".csv"), "n\n1")), store, "--json"
         ).stdout
     )
-    assert trigger(live, "purge", "purge").finished().state == "success"
+    assert live.trigger("purge", "purge").finished().state == "success"
     assert not Path(report["accepted"]).exists()

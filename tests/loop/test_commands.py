@@ -12,7 +12,6 @@ from pydantic import TypeAdapter
 from airflow_contracts import UsageError, check, load_contract, replay
 from airflow_contracts.alerts.cases import Case
 from airflow_contracts.alerts.mutes import active_mutes
-from airflow_contracts.cli.app import main
 from airflow_contracts.locations import locate
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import Store
@@ -30,18 +29,10 @@ DATA = "n,note,email,phone\n1,,,\n-1,late,budi@example.com,555\nsiti@example.com
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
+def cli(tmp_path, monkeypatch, run_cli):
     write(tmp_path / "contracts/sample.yaml", HEAD + BODY)
     monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        with pytest.raises(SystemExit) as ending:
-            main([*arguments, "--store=store"])
-        out, err = capsys.readouterr()
-        assert ending.value.code == status, err
-        return json.loads(out) if "--json" in arguments else out
-
-    return run
+    return lambda *arguments, **options: run_cli(*arguments, "--store=store", **options)
 
 
 def gate(batch, data=DATA, name="in.csv"):
@@ -63,6 +54,8 @@ def test_list_shows_what_waits_why_since_when_and_whose(cli):
     assert [word for word in ("checkout", "n.range (1)", "the whole batch", "1 row") if word not in table] == []
     write(Path("contracts/sample.yaml"), HEAD + BODY.replace("min: 0", "min: -1"))
     assert "Released 1 of 1" in cli("replay", "sample", "--batch=ranged")
+    assert "1 row not delivered" in cli("quarantine", "list")
+    cli("load", "sample", "--batch=ranged", "--delivered-by=a script")
     assert batches() == ["held"]
 
 
@@ -166,6 +159,8 @@ def test_purge_deletes_only_what_is_old_and_not_needed(cli):
     assert purge(in_days(11)) == "---xxxx"
     assert replay(contract(BODY.replace("min: 0", "min: -1")), store="store", batch="b").rows.accepted == 1
     assert purge(in_days(11), "--unresolved", "--batch=held") == "---xx-x"
+    assert purge(in_days(11), "--unresolved") == "---xx-x"  # the replayed row is not delivered
+    cli("load", "sample", "--batch=b", "--delivered-by=a script")
     assert purge(in_days(11), "--unresolved") == "------x"
     assert (len(list(Path("store").rglob("report.json"))), cli("quarantine", "list", "--json")) == (4, [])
     with pytest.raises(UsageError, match="purged"):

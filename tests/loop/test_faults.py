@@ -26,6 +26,7 @@ from airflow_contracts.store import layout
 from airflow_contracts.store.batches import find_batch
 from airflow_contracts.store.history import current_batches
 from airflow_contracts.store.layout import Store
+from airflow_contracts.store.life import record_delivery_by_hand
 from airflow_contracts.store.purge import removals, remove
 from tests.kit import PROJECT, contract, write
 
@@ -53,6 +54,8 @@ def seen(store):
 
 
 def purge(store, *, unresolved=False):
+    if batch := find_batch(Store(locate(store)), "sample", "b"):
+        record_delivery_by_hand(batch, "the consumer")
     now = datetime.now(UTC) + LATER
     remove(removals(Store(locate(store)), numbers(), now, unresolved=unresolved), now)
 

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from airflow_contracts import File, SourceError, UsageError, check, replay
+from airflow_contracts import File, SourceError, UsageError, check, mark_delivered, replay
 from airflow_contracts.freshness import look
 from airflow_contracts.store import versioned
 from airflow_contracts.store.history import unresolved_batches
@@ -66,6 +66,7 @@ def test_check_replay_and_purge(root, conn_id):
         versioned.change(store.root / "counter", lambda stored: ({"n": stored.get("n", 0) + 1}, None))
     assert versioned.latest(store.root / "counter") == {"n": 3}
 
+    mark_delivered(reports[0], store=store.root, by="a script")
     remove(removals(store, numbers(0), now + timedelta(days=31), unresolved=True), now)
     assert not [path for path in store.root.fs.find(store.root.path) if path.endswith((".csv", ".jsonl", ".parquet"))]
 

@@ -108,9 +108,10 @@ def test_a_load_that_is_killed_midway_changes_nothing(checked, put, store, datab
     report = checked("id,n,note\n" + "".join(f"{n},{n},after\n" for n in range(1, 3001)))
     code = """
 import json, os, signal, sys
-from airflow_contracts.warehouse import load, rows
-rows._CELLS_AT_ONCE, send, sent = 3000, load.send, []
-load.send = lambda *given: sent.append(send(*given)) or (len(sent) == 2 and os.kill(os.getpid(), signal.SIGKILL))
+from airflow_contracts.store import accepted
+from airflow_contracts.warehouse import load, reconcile
+accepted._CELLS_AT_ONCE, send, sent = 3000, reconcile.send, []
+reconcile.send = lambda *given: sent.append(send(*given)) or (len(sent) == 2 and os.kill(os.getpid(), signal.SIGKILL))
 load.load(**json.loads(sys.argv[1]))
 """
     arguments = {

@@ -67,3 +67,13 @@ def test_a_fault_of_the_other_file_is_no_verdict(gate, store, tmp_path, name, da
 def test_a_reference_needs_one_place_and_no_secret(given):
     with pytest.raises(ContractError, match=r"needs either|holds a secret"):
         contract(BODY % (0, given))
+
+
+def test_a_release_does_not_look_again_at_a_reference_that_only_warns(gate, store, tmp_path):
+    known = write(tmp_path / "known.csv", "customer\n1\n")
+    loaded = contract(BODY % (0, f"file: '{known}'") + "\nwarn: [customer.references]")
+    held = gate(loaded, write(tmp_path / "in.csv", DATA + "x,\n"))
+    known.unlink()
+    released = Checked.of(release(loaded, store=store, batch="b", by="a", reason="b"))
+    assert released.report.rows.accepted == 6
+    assert released.rule("customer.references") == held.rule("customer.references")

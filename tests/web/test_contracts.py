@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fsspec.implementations.local import LocalFileSystem
 
-from airflow_contracts import release, replay
+from airflow_contracts import mark_delivered, release, replay
 from airflow_contracts.alerts.dispatch import dispatch
 from airflow_contracts.alerts.events import Event, Subject
 from airflow_contracts.alerts.mutes import Mute, set_mute
@@ -68,7 +68,8 @@ def test_the_rows_waiting_follow_every_change(pages):
     assert waiting(pages) == "4 1 batch held"
     release(pages.contract(), batch="two", by="on-call", reason="known", **place)
     assert waiting(pages) == "3"
-    replay(pages.contract(BODY.replace("min: 0", "min: -1")), batch="two", **place)
+    replayed = replay(pages.contract(BODY.replace("min: 0", "min: -1")), batch="two", **place)
+    mark_delivered(replayed, by="a script", **place)
     assert waiting(pages) == "2"
     later = datetime.now(UTC) + timedelta(days=99)
     remove(removals(pages.store, pages.contract(), later), later)

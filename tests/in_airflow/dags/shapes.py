@@ -14,6 +14,7 @@ from airflow_contracts import (
     File,
     QuarantineOperator,
     Query,
+    ReleaseOperator,
     ReplayOperator,
     watchdog_dag,
 )
@@ -146,6 +147,12 @@ named = watchdog_dag("named_watchdog", schedule=None, contracts=["typo", "in_the
 with shape("replay"):
     replayed = ReplayOperator(task_id="replay", contract=CONTRACT, batch="{{ dag_run.conf.batch }}")
     replayed >> [publisher("load", replayed.output["accepted"]), quarantine()]
+
+with shape("release"):
+    released = ReleaseOperator(
+        task_id="release", contract=CONTRACT, batch="{{ dag_run.conf.batch }}", by="a", reason="b"
+    )
+    publisher("load", released.output["accepted"])
 
 with shape("purge"):
     ContractPurgeOperator(task_id="purge", contracts=[str(Path(__file__).parent.parent / "short.yaml")])

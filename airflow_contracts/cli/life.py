@@ -1,0 +1,124 @@
+"""A batch's life, as JSON and as a person reads it."""
+
+from dataclasses import asdict
+from typing import Any
+
+import typer
+
+from airflow_contracts.cli.terminal import print_heading, print_table
+from airflow_contracts.report import Report
+from airflow_contracts.store.deliveries import Handover, Load
+from airflow_contracts.store.life import Life
+from airflow_contracts.wording import counted, printable
+
+
+def described(life: Life) -> dict[str, Any]:
+    check = life.batch.check
+    loads = (_of_load(life, load) for load in life.deliveries.loads)
+    handovers = (_of_handover(step, handover) for step in life.steps for handover in life.handovers_of(step))
+    return {
+        "contract": check.contract,
+        "batch": check.batch,
+        "state": _state(life),
+        "total": life.total,
+        "published": life.published,
+        "waiting": life.waiting,
+        "discarded": life.discarded,
+        "skipped": life.skipped,
+        "undelivered": life.undelivered,
+        "destinations": [
+            {"conn_id": one.conn_id, "table": one.table, "upsert": one.upsert} for one in life.destinations
+        ],
+        "steps": [_of_step(life, report) for report in life.batch.reports],
+        "deliveries": sorted([*loads, *handovers], key=lambda delivery: delivery["at"]),
+    }
+
+
+def print_life(life: Life) -> None:
+    about, current = described(life), life.batch.current
+    heading = (current.contract, current.version, current.owner, f"Batch {current.batch}", _totals(life))
+    print_heading(about["state"], *heading)
+    print_table(("Step", "When (UTC)", "By", "Published", "Result"), map(_step_cells, about["steps"]))
+    print_table(("Delivered to", "When (UTC)", "Rows", "Note"), map(_delivery_cells, about["deliveries"]))
+    for destination in life.destinations:
+        loads = life.loads_into(destination)
+        if loads and not any(map(life.is_of_current_check, loads)):
+            typer.echo(printable(f"{destination} still has the rows of an earlier check of this batch."))
+
+
+def _state(life: Life) -> str:
+    batch = life.batch
+    if batch.check.mode == "observe":
+        return "observed"
+    if batch.is_purged:
+        return "purged"
+    return "held" if batch.is_held else "partial" if life.waiting else "published"
+
+
+def _totals(life: Life) -> str:
+    if life.total is None:
+        return "Its rows could not be counted."
+    if life.batch.check.mode == "observe":
+        return life.batch.check.whereabouts
+    discarded = f", {life.discarded:,} discarded" if life.discarded else ""
+    undelivered = f" ({life.undelivered:,} not delivered)" if life.undelivered else ""
+    return (
+        f"Of {counted(life.total, 'row')}: {life.published:,} published{undelivered}, "
+        f"{life.waiting or 0:,} waiting{discarded}."
+    )
+
+
+def _of_step(life: Life, report: Report) -> dict[str, Any]:
+    action, origin = report.action, report.origin
+    return {
+        "kind": action.kind if action else "check",
+        "attempt": report.attempt,
+        "at": report.checked_at,
+        "version": report.version,
+        "verdict": report.verdict,
+        "summary": report.summary,
+        "by": action.by if action else None,
+        "reason": action.reason if action else None,
+        "origin": asdict(origin) if origin else None,
+        "published": report.published_rows,
+        "delivered": life.is_delivered(report) if report.published_rows else None,
+    }
+
+
+def _of_load(life: Life, load: Load) -> dict[str, Any]:
+    is_current = life.is_of_current_check(load)
+    return {
+        "kind": "load",
+        "at": load.at.isoformat(),
+        "to": str(load.destination),
+        "conn_id": load.destination.conn_id,
+        "table": load.destination.table,
+        "upsert": load.destination.upsert,
+        "task": load.task,
+        "rows": load.written,
+        "removed": load.removed,
+        "superseded": not is_current,
+        "notes": load.notes,
+    }
+
+
+def _of_handover(step: Report, handover: Handover) -> dict[str, Any]:
+    kind = "by hand" if handover.by_hand else "task"
+    return {"kind": kind, "at": handover.at.isoformat(), "to": handover.to, "rows": step.published_rows}
+
+
+def _step_cells(step: dict[str, Any]) -> tuple[str, ...]:
+    origin = step["origin"]
+    by = step["by"] or (f"{origin['dag_id']}.{origin['task_id']}" if origin else "")
+    published = f"{step['published']:,}" + (", not delivered" if step["delivered"] is False else "")
+    return step["kind"], _minute(step["at"]), by, published, step["summary"]
+
+
+def _delivery_cells(delivery: dict[str, Any]) -> tuple[str, ...]:
+    notes = {"task": ["Handed to the tasks after it."], "by hand": ["By other means."]}.get(delivery["kind"])
+    notes = notes or [*(["Of an earlier check."] if delivery["superseded"] else []), *delivery["notes"]]
+    return delivery["to"], _minute(delivery["at"]), f"{delivery['rows']:,}", " ".join(notes)
+
+
+def _minute(iso: str) -> str:
+    return iso[:16].replace("T", " ")

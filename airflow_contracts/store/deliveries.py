@@ -1,0 +1,112 @@
+"""The stored record of where a batch's rows are to go, and where they have gone."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Self
+
+from pydantic import TypeAdapter
+
+from airflow_contracts.connecting import connection_name
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
+
+WITHHELD = "***"
+"""As SQLAlchemy shows a password."""
+_LOADS_KEPT = 20
+_SETTING = re.compile(r"(?<=[?&])([^=&]*)=[^&]*")
+_NO_SECRET = frozenset(
+    "application_name charset connect_timeout dbname driver host mode options port role schema service sslmode "
+    "sslrootcert timeout unix_socket uri user warehouse".split()
+)
+
+
+@dataclass(frozen=True)
+class Destination:
+    conn_id: str
+    table: str
+    upsert: bool = False
+    fixed: bool = False
+    """Whether a gate sends all of its batches here, as opposed to one that a template chose for this batch."""
+
+    @classmethod
+    def of(cls, conn_id: str, table: str, *, upsert: bool, fixed: bool = False) -> Self:
+        """Where the connection is a URL, whatever in it may be secret is withheld."""
+        return cls(_without_secrets(conn_id) if "://" in conn_id else conn_id, table, upsert, fixed)
+
+    @property
+    def place(self) -> tuple[str, str]:
+        """What two destinations share if they are one table."""
+        return self.conn_id.replace(f":{WITHHELD}@", "@"), self.table
+
+    def __str__(self) -> str:
+        return f"{connection_name(self.conn_id)}/{self.table}"
+
+
+def _without_secrets(text: str) -> str:
+    import sqlalchemy as sa  # noqa: PLC0415 - slow to import, and a connection's id does not need it
+
+    try:
+        url = sa.make_url(text)
+    except (ValueError, sa.exc.ArgumentError):
+        url = None
+    if url is None or _is_misread(url):
+        return f"{text.partition('://')[0]}://?url={WITHHELD}"
+    is_file = url.get_backend_name() == "sqlite" and url.database and not url.database.startswith((":", "file:"))
+    if is_file:
+        url = url.set(database=os.path.abspath(str(url.database)))
+    return _SETTING.sub(lambda found: found[0] if found[1] in _NO_SECRET else f"{found[1]}={WITHHELD}", str(url))
+
+
+def _is_misread(url: "URL") -> bool:
+    """Where a secret has an @ that is not escaped, the rest of it is taken for the host."""
+    return bool(url.host) and bool("@" in f"{url.host}{url.database}" or _SETTING.search(url.password or ""))
+
+
+@dataclass(frozen=True)
+class Load:
+    """One committed load."""
+
+    destination: Destination
+    at: datetime
+    reports: list[str]
+    """The attempts of the reports whose rows the table then had."""
+    written: int
+    removed: int = 0
+    notes: list[str] = field(default_factory=list)
+    """What it removed or left alone, and why."""
+    task: str | None = None
+    may_be_a_copy: bool = False
+    """Whether a person loaded a table that nothing else writes to, which then does not stand in for a team's task."""
+
+
+@dataclass(frozen=True)
+class Handover:
+    """Rows that a task gave to the tasks after it, or that a person has delivered by other means."""
+
+    to: str
+    at: datetime
+    reports: list[str]
+    by_hand: bool = False
+    for_own_task: bool = False
+    """Whether what follows that task is the team's own, with no loader of ours beside it."""
+
+
+@dataclass
+class Deliveries:
+    routes: dict[str, Destination] = field(default_factory=dict)
+    """By loading task, as ``dag/task``: the table that it is to load."""
+    has_own_task: bool = False
+    """Whether a task of the team's own takes the gate's rows."""
+    loads: list[Load] = field(default_factory=list)
+    handovers: list[Handover] = field(default_factory=list)
+
+    def add_load(self, load: Load) -> None:
+        same_table = [earlier for earlier in self.loads if earlier.destination.place == load.destination.place]
+        dropped = [*same_table[: 1 - _LOADS_KEPT], load]
+        self.loads = [*(earlier for earlier in self.loads if earlier not in dropped), load]
+
+
+STORED_DELIVERIES = TypeAdapter(Deliveries)

@@ -1,0 +1,114 @@
+"""Gives a task the published rows that no task has taken yet, as one folder, and each row to one task only."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from airflow_contracts.errors import StoreError
+from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.report import Origin, Report, Rows
+from airflow_contracts.store import layout
+from airflow_contracts.store.accepted import AcceptedWriter, parts_in, read_part
+from airflow_contracts.store.batches import StoredBatch, find_batch
+from airflow_contracts.store.deliveries import Destination, Handover
+from airflow_contracts.store.layout import Store
+from airflow_contracts.store.life import Life, record
+from airflow_contracts.values.arrow import ArrowCells
+from airflow_contracts.wording import counted
+
+
+@dataclass(frozen=True)
+class Taker:
+    """A gate, replay or release task, and what follows it in its DAG."""
+
+    origin: Origin
+    routes: Mapping[str, Destination] = field(default_factory=dict)
+    has_loader: bool = False
+    has_own_task: bool = False
+
+
+def hand_on(store: Store, report: Report, taker: Taker) -> Report:
+    """The report as the tasks after the taker are to see it. Asked again, it gives the same rows again."""
+    batch = find_batch(store, report.contract, report.batch) if report.mode == "enforce" else None
+    if batch is None or all(report.attempt != own.attempt for own in batch.reports):
+        return report
+    life = record(batch, lambda life: _take(life, taker))
+    steps = life.taken_by(taker.origin.instance)
+    report = replace(report, origin=taker.origin)
+    only_its_own = [step.attempt for step in steps] == ([report.attempt] if report.published_rows else [])
+    # A loader must run if its table is behind, though this task has nothing new for it.
+    if only_its_own and (report.accepted or not (taker.has_loader and life.undelivered)):
+        return report
+    count = sum(step.published_rows for step in steps)
+    earlier = sum(step.published_rows for step in steps if step.attempt != report.attempt)
+    waiting = life.waiting or 0
+    return replace(
+        report,
+        verdict="partial" if waiting else "passed",
+        rows=Rows(count + waiting, count, waiting, 0),
+        accepted=steps[0].accepted if len(steps) == 1 else str(_gathered(store, batch, steps)),
+        quarantine=batch.current.quarantine,
+        summary=report.summary + (f" Handing on {counted(earlier, 'row')} released earlier." if earlier else ""),
+    )
+
+
+def _take(life: Life, taker: Taker) -> None:
+    deliveries, check = life.deliveries, life.batch.check
+    untaken = [step.attempt for step in life.untaken]
+    if check.origin == taker.origin:
+        own = {report.attempt for report in life.batch.reports}
+        deliveries.handovers = [handover for handover in deliveries.handovers if own.intersection(handover.reports)]
+        deliveries.routes = {}
+        deliveries.has_own_task = taker.has_own_task
+    deliveries.routes |= taker.routes
+    if untaken:
+        for_own_task = taker.has_own_task and not taker.has_loader
+        deliveries.handovers.append(Handover(taker.origin.instance, datetime.now(UTC), untaken, False, for_own_task))
+
+
+def _gathered(store: Store, batch: StoredBatch, steps: Sequence[Report]) -> Location:
+    """The steps may have been judged by different contracts, and readers take a folder to have one schema."""
+    folder = batch.folder / layout.HANDED / layout.new_attempt_id()
+    sources = [batch.data_folder(step) / layout.ACCEPTED for step in steps or batch.published[-1:]]
+    with faults_as(StoreError, f"gather the rows in {folder}"):
+        schema = _common_schema([_schema_in(source) for source in sources])
+        writer = AcceptedWriter(folder, never_null=set())
+        for part in (part for source in sources if steps for part in parts_in(source)):
+            for rows in read_part(part):
+                writer.write(pa.table([_fitted(rows, wanted) for wanted in schema], schema=schema))
+        writer.finish(schema)
+    layout.flush(store, folder)
+    return folder
+
+
+def _schema_in(folder: Location) -> pa.Schema:
+    with folder.fs.open(parts_in(folder)[0].path, "rb") as raw:
+        return pq.ParquetFile(raw).schema_arrow
+
+
+def _common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
+    """A column keeps its type where the steps agree on it, and is text otherwise."""
+    types: dict[str, set[pa.DataType]] = {}
+    for column in (column for schema in schemas for column in schema):
+        types.setdefault(column.name, set()).add(column.type)
+    return pa.schema((name, _common_type(kinds)) for name, kinds in types.items())
+
+
+def _common_type(kinds: set[pa.DataType]) -> pa.DataType:
+    try:
+        return pa.unify_schemas([pa.schema([("value", kind)]) for kind in sorted(kinds, key=str)])[0].type
+    except pa.ArrowException:
+        return pa.large_string()
+
+
+def _fitted(rows: pa.RecordBatch, wanted: pa.Field) -> pa.Array:
+    if wanted.name not in rows.schema.names:
+        return pa.nulls(len(rows), wanted.type)
+    values = rows.column(wanted.name)
+    if wanted.type == pa.large_string() and values.type != wanted.type:
+        return ArrowCells(values).shown(pl.int_range(len(rows), eager=True)).to_arrow()
+    return values.cast(wanted.type)

@@ -1,0 +1,161 @@
+"""A batch's life: its check, replays and release, with their running totals and their deliveries."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Self
+
+from airflow_contracts.errors import StoreError, UsageError
+from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.report import Report
+from airflow_contracts.store import layout, versioned
+from airflow_contracts.store.batches import StoredBatch, current_in
+from airflow_contracts.store.deliveries import STORED_DELIVERIES, Deliveries, Destination, Handover, Load
+from airflow_contracts.store.history import current_batches
+
+
+@dataclass(frozen=True)
+class Life:
+    batch: StoredBatch
+    deliveries: Deliveries
+
+    @classmethod
+    def of(cls, batch: StoredBatch) -> Self:
+        return cls(batch, STORED_DELIVERIES.validate_python(versioned.latest(batch.deliveries_folder)))
+
+    @property
+    def steps(self) -> list[Report]:
+        """The reports that published at least one row."""
+        return [report for report in self.batch.reports if report.published_rows]
+
+    @property
+    def published(self) -> int:
+        return sum(step.published_rows for step in self.steps)
+
+    @property
+    def waiting(self) -> int | None:
+        """None for a held batch whose rows could not be counted."""
+        return self._unpublished if self.batch.is_unresolved else 0
+
+    @property
+    def discarded(self) -> int | None:
+        """The rows that still waited when they were purged."""
+        return self._unpublished if self.batch.is_purged and self.batch.check.mode == "enforce" else 0
+
+    @property
+    def _unpublished(self) -> int | None:
+        rows = self.batch.current.rows
+        return rows.quarantined + rows.held if rows else None
+
+    @property
+    def total(self) -> int | None:
+        judged = (report.rows.total for report in self.batch.published[:1] or [self.batch.current] if report.rows)
+        return next(judged, None)
+
+    @property
+    def skipped(self) -> int:
+        """The records that were neither published nor set aside."""
+        if self.total is None or self.batch.check.mode == "observe":
+            return 0
+        return self.total - self.published - (self._unpublished or 0)
+
+    @property
+    def destinations(self) -> list[Destination]:
+        """The tables that are to hold this batch. One that only an earlier check reached gives way to the routes."""
+        routes = self.deliveries.routes
+        loaded = [load.destination for load in self.deliveries.loads if not routes or self.is_of_current_check(load)]
+        return list({destination.place: destination for destination in (*loaded, *routes.values())}.values())
+
+    def is_of_current_check(self, load: Load) -> bool:
+        return any(report.attempt in load.reports for report in self.batch.reports)
+
+    def loads_into(self, destination: Destination) -> list[Load]:
+        return [load for load in self.deliveries.loads if load.destination.place == destination.place]
+
+    def is_in(self, step: Report, destination: Destination) -> bool:
+        return any(step.attempt in load.reports for load in self.loads_into(destination))
+
+    def handovers_of(self, step: Report) -> list[Handover]:
+        recorded = [handover for handover in self.deliveries.handovers if step.attempt in handover.reports]
+        if not _is_untracked(step):
+            return recorded
+        taker = step.action.id if step.action else "its gate"
+        return [Handover(taker, datetime.fromisoformat(step.checked_at), [step.attempt], for_own_task=True), *recorded]
+
+    def is_taken(self, step: Report) -> bool:
+        """Whether a task has had its rows, or something that stands in for one."""
+        if self.handovers_of(step):
+            return True
+        if not (step.action or step.origin):
+            return True  # whoever checks a batch outside a task takes the rows with the report
+        # Where no loader follows the gate, handing on rows that were loaded into the team's table would double them.
+        tables = [] if self.deliveries.routes else [table for table in self.destinations if self.is_in(step, table)]
+        return any(not load.may_be_a_copy for table in tables for load in self.loads_into(table))
+
+    def is_delivered(self, step: Report) -> bool:
+        if _is_untracked(step) or any(handover.by_hand for handover in self.handovers_of(step)):
+            return True
+        destinations = self.destinations
+        needs_a_task = self.deliveries.has_own_task or not destinations
+        return all(self.is_in(step, table) for table in destinations) and (self.is_taken(step) or not needs_a_task)
+
+    @property
+    def undelivered(self) -> int:
+        return 0 if self.batch.is_purged else sum(s.published_rows for s in self.steps if not self.is_delivered(s))
+
+    @property
+    def untaken(self) -> list[Report]:
+        """What the next task is to hand on."""
+        return [step for step in self.steps if not self.is_taken(step)]
+
+    def taken_by(self, task: str) -> list[Report]:
+        return [step for step in self.steps if any(handover.to == task for handover in self.handovers_of(step))]
+
+    @property
+    def last_change(self) -> datetime:
+        """Retention counts from here, so that rows outlast the task that was just handed them."""
+        handed = (handover.at for step in self.steps for handover in self.handovers_of(step))
+        return max([datetime.fromisoformat(self.batch.current.checked_at), *handed])
+
+
+def _is_untracked(step: Report) -> bool:
+    """Format 1 recorded no deliveries. What a task published then went to the tasks after it."""
+    return step.format == 1 and step.origin is not None
+
+
+def record(batch: StoredBatch, edit: Callable[[Life], None]) -> Life:
+    """Change a batch's deliveries. The edit may be called several times."""
+
+    def on_stored(stored: versioned.Document) -> tuple[versioned.Document, Life]:
+        life = Life(batch, STORED_DELIVERIES.validate_python(stored))
+        edit(life)
+        return STORED_DELIVERIES.dump_python(life.deliveries, mode="json"), life
+
+    life = versioned.change(batch.deliveries_folder, on_stored)
+    if batch.check.verdict == "passed" and life.undelivered:
+        layout.write_bytes(batch.undelivered_mark, b"")
+    elif batch.check.verdict == "passed":
+        with faults_as(StoreError, f"delete {batch.undelivered_mark}"):
+            layout.delete(batch.undelivered_mark)
+    return life
+
+
+def record_delivery_by_hand(batch: StoredBatch, by: str) -> Life:
+    if not by.strip():
+        raise UsageError("Give the name of whoever delivered the rows.")
+
+    def edit(life: Life) -> None:
+        if attempts := [step.attempt for step in life.steps if not (life.is_delivered(step) and life.is_taken(step))]:
+            life.deliveries.handovers.append(Handover(by, datetime.now(UTC), attempts, by_hand=True))
+
+    return record(batch, edit)
+
+
+def unfinished_lives(contract_folder: Location) -> Iterator[Life]:
+    """The batches with rows that wait or are not delivered. Of the many that passed, only the marked are opened."""
+    marked = sorted({name.partition("~")[2] for name in layout.names_in(contract_folder / layout.UNDELIVERED)})
+    opened = (current_in(contract_folder / layout.BATCHES / name) for name in marked)
+    passed = [batch for batch in opened if batch and batch.check.verdict == "passed"]
+    for batch in (*current_batches(contract_folder, "partial", "failed"), *passed):
+        if not batch.is_purged and ((life := Life.of(batch)).undelivered or batch.is_unresolved):
+            yield life

@@ -1,0 +1,70 @@
+"""The rows that wait in a published batch's quarantine, as a replay is to judge them."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.errors import UsageError
+from airflow_contracts.sources.part import Provenance
+from airflow_contracts.sources.stored import StoredRow, StoredRows, source_of
+from airflow_contracts.store.attempt import read_sources
+from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.quarantine import Entry, entries_of
+from airflow_contracts.store.typed_rows import TypedRows
+from airflow_contracts.values.column import PLAIN, Column, folded
+from airflow_contracts.values.json import DECODER, Parsed, written
+from airflow_contracts.values.text import from_text
+
+_A_DAY_IN_ISO = pl.Series(["2026-03-04", "2026-03-04 05:06:07", "2026-03-04 05:06:07.000000"])
+
+
+def waiting_rows(stored: StoredBatch, repairs: Mapping[int, str], contract: Contract) -> StoredRows:
+    sources, first = read_sources(stored), stored.published[0]
+    # Format 1 kept typed rows only as JSON.
+    untyped = [source for source in sources if _has_types(source)] if first.format == 1 else []
+    if untyped and stored.current.quarantine:
+        _refuse_to_guess_dates(contract, stored)
+    before = stored.contract().columns if untyped else {}
+    unchanged = [c for name, c in contract.columns.items() if name in before and _typing(before[name]) == _typing(c)]
+
+    def rows() -> Iterator[StoredRow]:
+        for entry in entries_of(stored, stored.current):
+            repair = repairs.get(entry.row)
+            row = StoredRow(entry.row, repair or written(entry.data), entry.file, is_repaired=repair is not None)
+            if source_of(entry.file, sources) in untyped:
+                row = replace(row, mistyped=_still_mistyped(entry, row.data, unchanged))
+            yield row
+
+    return StoredRows(rows, TypedRows(stored.data_folder(first)), sources, contract.dialect)
+
+
+def _has_types(source: Provenance) -> bool:
+    return bool(source.names) and source.delimiter is None and source.format != "jsonl"
+
+
+def _typing(column: Column) -> list[Column]:
+    return [replace(path, description=None, pii=None, parts=()) for path in column.walk()]
+
+
+def _still_mistyped(entry: Entry, data: str, columns: Collection[Column]) -> frozenset[str]:
+    broken = {why["rule"] for why in entry.reasons}
+    failed = (folded(c.name) for c in columns if any(f"{path.name}.type" in broken for path in c.walk()))
+    then, now = _by_key(entry.data), _by_key(DECODER.decode(data))
+    return frozenset(key for key in failed if then.get(key) == now.get(key))
+
+
+def _by_key(data: Parsed) -> dict[str, Parsed]:
+    return {folded(name): value for name, value in data} if isinstance(data, tuple) else {}
+
+
+def _refuse_to_guess_dates(contract: Contract, stored: StoredBatch) -> None:
+    for column in (column for column in contract.paths if column.time_format):
+        in_iso = from_text(_A_DAY_IN_ISO, replace(column, time_format=None), PLAIN)
+        if (from_text(_A_DAY_IN_ISO, column, PLAIN) != in_iso).any():
+            raise UsageError(
+                f'The batch "{stored.check.batch}" was stored without its types, so under the format of '
+                f'"{column.name}" a day could be taken for a month. Check its source again, or if that column is '
+                "not text there, replay it under a contract that gives it no format."
+            )

@@ -1,0 +1,190 @@
+"""Whatever happens to three batches, in any order, each load leaves its table as a plain model says."""
+
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import count
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+
+from airflow_contracts import UsageError
+from airflow_contracts.store.life import Life
+from tests.kit import PROJECT
+from tests.tables import steps
+
+BATCHES = st.sampled_from(list(steps.HOURS))
+ROWS = st.dictionaries(st.integers(1, 6), st.integers(-3, 3), min_size=3).map(lambda rows: list(rows.items()))
+KILLS = st.sampled_from([None] * 30 + list(range(14)))
+TOLERANCES = st.sampled_from([0, 9, 9])
+TABLES = ("appended", "upserted")
+
+
+@dataclass
+class Batch:
+    rank: tuple
+    waiting: list
+    lowest: int
+    published: list = field(default_factory=list)
+    replayed: bool = False
+    purged: bool = False
+
+    def judge(self, lowest, tolerance):
+        good = [row for row in self.waiting if row[1] >= lowest]
+        self.lowest = lowest
+        if self.published or len(self.waiting) - len(good) <= tolerance:
+            self.published += good
+            self.waiting = [row for row in self.waiting if row not in good]
+        return bool(good and self.published)
+
+
+@pytest.fixture(scope="module")
+def killer():
+    command = [sys.executable, "-m", "tests.tables.steps"]
+    with subprocess.Popen(command, cwd=PROJECT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def was_killed(kill_at, step):
+            print(json.dumps([kill_at, step]), file=process.stdin, flush=True)
+            status = int(process.stdout.readline())
+            assert status in (0, -signal.SIGKILL)
+            return bool(status)
+
+        yield was_killed
+
+
+class Sequences(RuleBasedStateMachine):
+    def __init__(self, database, killer, seen):
+        super().__init__()
+        self.database, self.killer, self.seen = database, killer, seen
+        self.folder = tempfile.TemporaryDirectory()
+        self.store = f"{self.folder.name}/store"
+        self.checks = count()
+        self.batches = {}
+        self.appended = {}
+        """By batch, its rows."""
+        self.upserted = {}
+        """By key, the rank of the batch that wrote it, and its row."""
+        self.loaded = {}
+        """By batch and table, the rows of the last load that ran to its end."""
+        for table in TABLES:
+            database.run(f"DROP TABLE IF EXISTS {table}", f"CREATE TABLE {table} (id bigint)")
+
+    def teardown(self):
+        self.folder.cleanup()
+
+    def act(self, kind, batch, kill_at, **given):
+        """Whether the step took effect in the store. One that is killed does so wholly or not at all."""
+        step = {"kind": kind, "store": self.store, "batch": batch, "url": self.database.url, **given}
+        before = steps.stored(self.store, batch)
+        last = before and before.current.attempt
+        self.was_killed = self.killer(kill_at, step) if kill_at is not None else steps.run(**step)
+        self.seen[kind, bool(self.was_killed)] += 1
+        after = steps.stored(self.store, batch)
+        return last != (after and after.current.attempt)
+
+    def rows_in(self, table):
+        has_rows = self.database.run(f"SELECT 1 FROM {table}")
+        return sorted(self.database.run(f"SELECT id, n, batch FROM {table}")) if has_rows else []
+
+    def expected(self, table):
+        if table == "upserted":
+            return sorted(row for _, row in self.upserted.values())
+        return sorted((*row, batch) for batch, rows in self.appended.items() for row in rows)
+
+    def is_open(self, batch):
+        return batch in self.batches and not self.batches[batch].purged
+
+    @initialize(rows=st.tuples(ROWS, ROWS, ROWS), tolerances=st.tuples(TOLERANCES, TOLERANCES, TOLERANCES))
+    def start(self, rows, tolerances):
+        for batch, own_rows, tolerance in zip(steps.HOURS, rows, tolerances, strict=True):
+            self.check(batch, own_rows, 0, tolerance, None)
+
+    @rule(batch=BATCHES, rows=ROWS, lowest=st.integers(-1, 1), tolerance=TOLERANCES, kill_at=KILLS)
+    def check(self, batch, rows, lowest, tolerance, kill_at):
+        if self.act("enforce", batch, kill_at, rows=rows, lowest=lowest, tolerance=tolerance):
+            self.batches[batch] = Batch((steps.HOURS[batch], next(self.checks)), rows, lowest)
+            self.batches[batch].judge(lowest, tolerance)
+        else:
+            assert self.was_killed
+
+    @rule(batch=BATCHES, rows=ROWS, kill_at=KILLS)
+    def observe(self, batch, rows, kill_at):
+        assert not self.act("observe", batch, kill_at, rows=rows, lowest=0, tolerance=9)
+
+    @rule(batch=BATCHES, lowest=st.integers(-3, -1), tolerance=TOLERANCES, kill_at=KILLS)
+    def replay(self, batch, lowest, tolerance, kill_at):
+        if self.is_open(batch) and self.act("replay", batch, kill_at, lowest=lowest, tolerance=tolerance):
+            self.batches[batch].replayed |= self.batches[batch].judge(lowest, tolerance)
+
+    @rule(batch=BATCHES, kill_at=KILLS)
+    def release(self, batch, kill_at):
+        own = self.batches[batch]
+        if own.purged or own.published or all(n < own.lowest for _, n in own.waiting):
+            with pytest.raises(UsageError):
+                self.act("release", batch, None)
+        elif self.act("release", batch, kill_at):
+            own.replayed = own.judge(own.lowest, 9)
+
+    @rule(batch=BATCHES, report=st.integers(0, 3), kill_at=KILLS)
+    def load(self, batch, report, kill_at):
+        self.deliver("appended", batch, report, kill_at)
+
+    @rule(batch=BATCHES, report=st.integers(0, 3), kill_at=KILLS)
+    def upsert(self, batch, report, kill_at):
+        self.deliver("upserted", batch, report, kill_at)
+
+    def deliver(self, table, batch, report, kill_at):
+        own, before = self.batches[batch], self.expected(table)
+        if own.purged or not own.published:
+            return
+        self.act(table, batch, kill_at, report=report)
+        models = dict(self.appended), dict(self.upserted)
+        if table == "appended":
+            self.appended[batch] = list(own.published)
+        for key, n in own.published if table == "upserted" else ():
+            self.upserted[key] = max(self.upserted.get(key, ()), (own.rank, (key, n, batch)))
+        if self.was_killed and self.rows_in(table) == before:
+            if self.expected(table) != before:
+                self.appended, self.upserted = models
+                return
+        else:
+            assert self.rows_in(table) == self.expected(table)
+        if not self.was_killed or (batch, table) in self.loaded:
+            self.loaded[batch, table] = list(own.published)
+        self.seen["rows", table] += len(own.published)
+
+    @rule(batch=BATCHES, unresolved=st.booleans(), kill_at=KILLS)
+    def purge(self, batch, unresolved, kill_at):
+        own = self.batches[batch]
+        self.act("purge", batch, kill_at, unresolved=unresolved)
+        if not own.purged and steps.stored(self.store, batch).is_purged:
+            own.purged = True
+            self.seen["purged"] += 1
+            tables = [rows for (name, _), rows in self.loaded.items() if name == batch]
+            assert unresolved or not own.waiting
+            assert not own.published or all(rows == own.published for rows in tables)
+            assert not own.replayed or any(row[2] == batch for t in TABLES for row in self.rows_in(t)) or tables
+
+    @invariant()
+    def the_totals_are_the_models(self):
+        for batch, own in self.batches.items():
+            life = Life.of(steps.stored(self.store, batch))
+            left = life.discarded if own.purged else life.waiting
+            assert (life.published, left, life.skipped) == (len(own.published), len(own.waiting), 0)
+
+
+def test_after_each_load_the_table_is_the_model(database, killer):
+    seen = Counter()
+    run_state_machine_as_test(
+        lambda: Sequences(database, killer, seen), settings=settings(max_examples=20, stateful_step_count=30)
+    )
+    kinds = ("enforce", "observe", "replay", "release", "purge", *TABLES)
+    assert [kind for kind in kinds if not seen[kind, False]] == []
+    assert [kind for kind in ("enforce", "replay", *TABLES) if not seen[kind, True]] == []
+    assert seen["purged"]
