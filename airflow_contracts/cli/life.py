@@ -9,13 +9,21 @@ from airflow_contracts.cli.terminal import print_heading, print_table
 from airflow_contracts.report import Report
 from airflow_contracts.store.deliveries import Handover, Load
 from airflow_contracts.store.life import Life
-from airflow_contracts.wording import counted, printable
+from airflow_contracts.warehouse.destinations import destinations_of
+from airflow_contracts.wording import counted, listed, printable
 
 
 def described(life: Life) -> dict[str, Any]:
     check = life.batch.check
     loads = (_of_load(life, load) for load in life.deliveries.loads)
-    handovers = (_of_handover(step, handover) for step in life.steps for handover in life.handovers_of(step))
+    # Where only our loader follows a task, its load is the delivery.
+    only_loaders = life.deliveries.routes and not life.deliveries.has_own_task
+    handovers = (
+        _of_handover(step, handover)
+        for step in life.steps
+        for handover in life.handovers_of(step)
+        if handover.by_hand or handover.for_own_task or not only_loaders
+    )
     return {
         "contract": check.contract,
         "batch": check.batch,
@@ -27,7 +35,7 @@ def described(life: Life) -> dict[str, Any]:
         "skipped": life.skipped,
         "undelivered": life.undelivered,
         "destinations": [
-            {"conn_id": one.conn_id, "table": one.table, "upsert": one.upsert} for one in life.destinations
+            {"conn_id": one.conn_id, "table": one.table, "upsert": one.upsert} for one in destinations_of(life)
         ],
         "steps": [_of_step(life, report) for report in life.batch.reports],
         "deliveries": sorted([*loads, *handovers], key=lambda delivery: delivery["at"]),
@@ -37,7 +45,8 @@ def described(life: Life) -> dict[str, Any]:
 def print_life(life: Life) -> None:
     about, current = described(life), life.batch.current
     heading = (current.contract, current.version, current.owner, f"Batch {current.batch}", _totals(life))
-    print_heading(about["state"], *heading)
+    tables = listed([str(destination) for destination in destinations_of(life)])
+    print_heading(about["state"], *heading, *([f"Its rows go to {tables}."] if tables else []))
     print_table(("Step", "When (UTC)", "By", "Published", "Result"), map(_step_cells, about["steps"]))
     print_table(("Delivered to", "When (UTC)", "Rows", "Note"), map(_delivery_cells, about["deliveries"]))
     for destination in life.destinations:
@@ -104,7 +113,8 @@ def _of_load(life: Life, load: Load) -> dict[str, Any]:
 
 def _of_handover(step: Report, handover: Handover) -> dict[str, Any]:
     kind = "by hand" if handover.by_hand else "task"
-    return {"kind": kind, "at": handover.at.isoformat(), "to": handover.to, "rows": step.published_rows}
+    to = handover.to.replace("[-1]/", "/")
+    return {"kind": kind, "at": handover.at.isoformat(), "to": to, "rows": step.published_rows}
 
 
 def _step_cells(step: dict[str, Any]) -> tuple[str, ...]:
