@@ -6,9 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from airflow_contracts.alerts.message import Message
-from airflow_contracts.report import FORMAT
 from airflow_contracts.wording import shortened
 
+WEBHOOK_FORMAT = 1
 SLACK_HEADER = 150
 SLACK_TEXT = 3000
 PAGERDUTY_SUMMARY = 1024
@@ -56,7 +56,7 @@ def pagerduty_event(message: Message, incident: str) -> dict[str, Any]:
 
 def webhook_payload(message: Message, incident: str) -> dict[str, Any]:
     labelled = {name: dict(getattr(message, name)) for name in ("facts", "links", "commands")}
-    return {"format": FORMAT, "incident": incident, **asdict(message), **labelled, "text": message.text}
+    return {"format": WEBHOOK_FORMAT, "incident": incident, **asdict(message), **labelled, "text": message.text}
 
 
 def _escaped(text: str) -> str:
