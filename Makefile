@@ -1,7 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXTRAS := slack pagerduty webhook openlineage spark xlsx
+AT_THE_FLOOR := $(filter-out tests/test_packaging.py,$(wildcard tests/test_*.py)) \
+	tests/alerts/test_messages.py tests/changes/test_diff.py tests/interop/test_dbt_import.py tests/loop/test_replay.py \
+	tests/tables/test_conformance.py tests/tables/test_delivery.py tests/tables/test_loading.py \
+	tests/in_airflow/test_followers.py tests/in_airflow/test_run_time.py \
+	tests/in_airflow/test_alerts.py::test_the_commands_in_an_alert_work_and_the_next_good_run_recovers \
+	tests/in_airflow/test_telemetry.py::test_gate_and_sensor_send_metrics \
+	tests/in_airflow/test_telemetry.py::test_gate_and_sensor_give_openlineage_their_assertions
 
-.PHONY: demo ui test lint schema bench
+.PHONY: demo ui test test-oldest lint schema bench
 
 demo: .venv/.demo  ## Run the example DAG in real Airflow, on four batches
 	$(BIN)/python -m demo
@@ -11,6 +19,9 @@ ui: .venv/.demo  ## Start Airflow on loopback, with some weeks of example histor
 
 test: .venv/.dev .venv/dbt/.installed  ## Run every test
 	$(BIN)/pytest -n 2 --dist loadgroup --maxfail 5
+
+test-oldest: .venv/oldest/.installed  ## Run the core's tests and some live DAGs, with every dependency at its floor
+	.venv/oldest/bin/pytest -n 2 --dist loadgroup --maxfail 5 $(AT_THE_FLOOR)
 
 lint: .venv/.dev  ## Check style, types, layers, dependencies and the Compose file
 	$(BIN)/ruff check .
@@ -36,6 +47,14 @@ schema: .venv/.dev  ## Write the contract's JSON Schema again
 .bench/peers/.installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .bench/peers
 	.bench/peers/bin/python -m pip install --quiet --requirement $<
+	@touch $@
+
+.venv/oldest/.installed: pyproject.toml .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct $(EXTRAS:%=--extra %) pyproject.toml \
+		--output-file .venv/oldest/floors.txt >/dev/null
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/oldest --requirement .venv/oldest/floors.txt --editable . \
+		aiosmtpd apache-airflow-providers-sqlite httpx hypothesis jsonschema 'psycopg[binary]' pytest pytest-xdist statsd
 	@touch $@
 
 # dbt has an environment of its own, since its pins are not Airflow's. Later versions fetch a binary from GitHub.

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from airflow_contracts.operators.purge import ContractPurgeOperator
     from airflow_contracts.operators.quarantine import QuarantineOperator
     from airflow_contracts.operators.replay import ReleaseOperator, ReplayOperator
+    from airflow_contracts.operators.testing import contract_problems
     from airflow_contracts.operators.watchdog import watchdog_dag
     from airflow_contracts.replaying import release, replay
     from airflow_contracts.report import Report
@@ -42,6 +43,7 @@ __all__ = [
     "Table",
     "UsageError",
     "check",
+    "contract_problems",
     "load",
     "load_contract",
     "mark_delivered",
@@ -71,6 +73,7 @@ _MODULES = {
     "Table": "source",
     "UsageError": "errors",
     "check": "gate",
+    "contract_problems": "operators.testing",
     "load": "warehouse.load",
     "load_contract": "loading",
     "mark_delivered": "warehouse.load",

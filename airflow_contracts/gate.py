@@ -12,16 +12,17 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.errors import UsageError
 from airflow_contracts.judging import Judging, Progress
 from airflow_contracts.report import Mode, Origin, Report
-from airflow_contracts.source import Place, Relation, Source
+from airflow_contracts.source import InMemory, Place, Relation, Source, is_in_memory
 from airflow_contracts.sources.batch import Batch
 from airflow_contracts.sources.files import SourceFile
-from airflow_contracts.sources.frames import Frame, is_frame
+from airflow_contracts.sources.frames import Frame
 from airflow_contracts.sources.listing import find_files
 from airflow_contracts.sources.part import Part
 from airflow_contracts.sources.records import CHUNK_BYTES
 from airflow_contracts.store.attempt import CheckAttempt
 from airflow_contracts.store.layout import Store, new_attempt_id
-from airflow_contracts.store.ownership import Claimant, NamedSource
+from airflow_contracts.store.mapped import is_named_by
+from airflow_contracts.store.ownership import Claimant
 from airflow_contracts.verdict.results import decide
 
 
@@ -41,7 +42,8 @@ def check(
 ) -> Report:
     """Judge a batch. Bad data gives a verdict; a GateError means that the batch could not be checked.
 
-    :param source: Paths, URLs, globs or Files; a Table or a Query; or a pandas, Polars or Spark DataFrame.
+    :param source: Paths, URLs, globs or Files; a Table or a Query; a pandas, Polars or Spark DataFrame; or a list
+        of dictionaries.
     :param store: Where the accepted rows, the quarantine and the report go. Without it nothing is written.
     :param batch: The batch's id, by default a new one. Checking an id again supersedes the earlier attempt.
     :param as_of: The time that freshness is judged by, by default now.
@@ -54,10 +56,11 @@ def check(
     """
     if not isinstance(contract, Contract):
         raise UsageError("check() takes a loaded contract. Pass load_contract(path).")
-    if mode not in ("enforce", "observe") or batch == "" or chunk_bytes < 1:
-        raise UsageError(
-            'mode must be "enforce" or "observe", batch must not be empty, and chunk_bytes must be above 0.'
-        )
+    if mode not in ("enforce", "observe"):
+        raise UsageError(f'mode is {mode!r}. Choose "enforce" or "observe".')
+    if batch == "" or chunk_bytes < 1:
+        raise UsageError("batch must not be empty, and chunk_bytes must be above 0.")
+    source = source.rows if isinstance(source, InMemory) else source
     time = judging_time(as_of, contract.timezone)
     batch_id = new_attempt_id().lower() if batch is None else str(batch)
     results = None if store is None else Store(locate(store, None))
@@ -76,11 +79,11 @@ def check(
 
             parts = [stack.enter_context(whole(handle, source, contract, keep=bool(results) and mode == "enforce"))]
         else:
-            parts = [Frame(source)] if is_frame(source) else find_files(source, locate)
+            parts = [Frame(source)] if is_in_memory(source) else find_files(source, locate)
         data, attempt = Batch(contract, parts), None
         if results:
-            is_mapped_files = origin and origin.map_index >= 0 and isinstance(parts[0], SourceFile)
-            named = NamedSource.of(source, locate) if is_mapped_files else None
+            mapped = origin if origin and origin.map_index >= 0 and isinstance(parts[0], SourceFile) else None
+            named = mapped is not None and is_named_by(source, batch_id, results, contract.name, mapped, locate)
             claimant = Claimant(contract.name, batch_id, mode, origin, [part.address for part in parts], named)
             attempt = stack.enter_context(CheckAttempt(results, contract, claimant))
         report = replace(judging.report(data, batch_id, time, attempt), mode=mode, origin=origin)

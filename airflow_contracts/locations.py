@@ -14,7 +14,11 @@ from fsspec.implementations.local import LocalFileSystem
 from airflow_contracts.errors import GateError, UsageError
 from airflow_contracts.source import Place, StoragePath
 
-_USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
+AZURE_URL = re.compile(
+    r"(?:abfss?|az|wasbs?)://(?:(?P<container>[^/@:\s]+)@)?(?P<account>[^/@.\s]+)\.[^/@\s]+(?![^/\s])"
+)
+"""What stands before its @ is a container, and neither a user nor a connection."""
+_USER_INFO = re.compile(r"(?<=://)(?![a-z0-9$-]+@[a-z0-9]+\.(?:privatelink\.)?(?:dfs|blob)\.)[^/\s]*@")
 _QUERY = re.compile(r"(https?://[^?\s]*)\?\S*")
 
 

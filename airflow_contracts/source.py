@@ -1,6 +1,6 @@
 """How a DAG author names a batch. Imported when a DAG is parsed, so it only holds arguments."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, ClassVar, Protocol, TypeAlias, runtime_checkable
@@ -65,6 +65,23 @@ class Query:
     sql: str
     conn_id: str
     parameters: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class InMemory:
+    """Keeps the rows that another task returned out of what Airflow logs and shows of a task's arguments."""
+
+    rows: Any
+
+    def __repr__(self) -> str:
+        return f"<{type(self.rows).__name__}>"
+
+
+def is_in_memory(source: object) -> bool:
+    """A DataFrame, an Arrow table or a list of dictionaries. It imports none of their libraries."""
+    if isinstance(source, list | tuple):
+        return any(isinstance(item, Mapping) for item in source[:1])
+    return type(source).__module__.partition(".")[0] in ("polars", "pyarrow") or hasattr(type(source), "iloc")
 
 
 Relation: TypeAlias = Table | Query

@@ -18,6 +18,8 @@ class Inbox:
     def __init__(self) -> None:
         self.mail: list[EmailMessage] = []
         self.refusing = False
+        self.busy_for = 0
+        """How many more messages it asks to be sent later."""
         self._server = Controller(self, hostname="127.0.0.1", port=free_port(), server_hostname="localhost")
 
     def __enter__(self) -> Self:
@@ -36,6 +38,9 @@ class Inbox:
     async def handle_DATA(self, _server: Any, _session: Any, envelope: Any) -> str:  # noqa: N802 - aiosmtpd's name
         if self.refusing:
             return "554 Refused"
+        if self.busy_for:
+            self.busy_for -= 1
+            return "451 Try again later"
         self.mail.append(message_from_bytes(envelope.content, policy=policy.default))
         return "250 OK"
 

@@ -22,7 +22,9 @@ os.environ["AIRFLOW_HOME"] = _HOME.name
 def pytest_collection_modifyitems(items):
     """Tests that share a heavy server run in one process."""
     for item in items:
-        if group := next((name for name in ("live", "spark") if name in item.fixturenames), None):
+        if group := next(
+            (name for name in ("live", "spark", "managed", "azure", "proxy") if name in item.fixturenames), None
+        ):
             item.add_marker(pytest.mark.xdist_group(group))
 
 

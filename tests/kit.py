@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -26,6 +27,10 @@ def program(name, how_to_get, folder=None):
     if path := shutil.which(name, path=folder) or shutil.which(name):
         return path
     (pytest.fail if os.environ.get("SKIP_NOTHING") else pytest.skip)(f"{name} is missing: {how_to_get}")
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (PROJECT / page).read_text())
 
 
 def contract(body):

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.metadata import version
 
 import pytest
 
@@ -133,3 +134,7 @@ def test_a_terminal_gets_a_progress_bar_on_standard_error():
         os.close(screen)
         assert json.load(process.stdout)["verdict"] == "passed"
     assert b"Checking daily_orders" in shown
+
+
+def test_version(run_cli):
+    assert run_cli("--version") == f"airflow-contracts {version('airflow-contracts')}\n"

@@ -15,7 +15,7 @@ from airflow_contracts.locations import locate
 from airflow_contracts.sources import grammar
 from airflow_contracts.sources.batch import Batch
 from airflow_contracts.sources.listing import find_files
-from tests.kit import contract, write
+from tests.kit import checked, contract, write
 
 NAMES = ["id", "text", "price", "day", "note"]
 texts = st.none() | st.text("a é\"',;|\t\r\n\\#", max_size=6).map(lambda text: text.strip() or None)
@@ -95,3 +95,8 @@ columns:
     malformed = [chunk.first_row - 1 + at for chunk in chunks for at in chunk.records.malformed]
     assert malformed == [n for n, record in enumerate(table) if record[-1] != "whole"]
     assert batch.title_lines == bool(dialect["title"])
+
+
+def test_a_quoted_cell_with_a_line_break_before_a_delimiter_stays_whole_beside_a_ragged_row():
+    result = checked("tolerance: 1\ncolumns: {a: {type: integer}, b: {type: string}}", 'a,b\n1,"x\n,y"\n2\n')
+    assert result.values("b") == ["x\n,y"]

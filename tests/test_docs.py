@@ -11,13 +11,9 @@ from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.columns import COLUMN_KEYS
 from airflow_contracts.contract.dialect import CSV_KEYS
 from airflow_contracts.contract.loader import CONTRACT_KEYS
-from tests.kit import PROJECT
+from tests.kit import PROJECT, blocks
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (PROJECT / page).read_text())
 
 
 def test_the_readme_shows_the_example_contract_and_its_real_output(capsys, monkeypatch):

@@ -1,6 +1,6 @@
 """DataFrames as sources."""
 
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from airflow_contracts import check
+from airflow_contracts import UsageError, check, replay
 from tests.kit import Checked, checked, contract
 
 CONTRACT = contract("tolerance: 2\ncolumns: {id: {type: string, unique: true}, n: {type: integer, min: 0}}")
@@ -26,6 +26,7 @@ DATA = {"ID": ["a", "b", "a", "c"], "n": [1, None, 3, -4]}
         pl.DataFrame(DATA),
         pl.LazyFrame(DATA, schema={"ID": pl.Categorical, "n": pl.Int128}),
         pa.table(DATA),
+        pa.table(DATA).to_pylist(),
     ],
 )
 def test_every_kind_of_frame_gives_the_same_result(tmp_path, frame):
@@ -70,3 +71,14 @@ def test_a_column_of_any_type_takes_every_kind_as_its_text():
     ):
         result = checked(body, data, name)
         assert (result.values("v"), result.failed["v.required"]) == (texts, 1)
+
+
+def test_dictionaries_may_leave_keys_out_and_are_replayed_from_their_copy(tmp_path):
+    body = 'columns: {n: {type: integer}, at: {type: timestamp, format: "%Y-%d-%m %H:%M:%S"}}'
+    rows = [{"n": 2**53 + 1}, {"n": "2"}, {"n": 3.0, "at": datetime(2026, 3, 4)}]
+    assert check(contract(body), rows, store=tmp_path, batch="b").verdict == "failed"
+    result = Checked.of(replay(contract(f"tolerance: 1\n{body}"), store=tmp_path, batch="b"))
+    assert (result.values("n"), result.bad) == ([2**53 + 1, 3], {2: ["n.type"]})
+    assert result.values("at") == [None, datetime(2026, 3, 4, tzinfo=UTC)]
+    with pytest.raises(UsageError, match="Item 2 of the source is a str"):
+        check(contract(body), [{"n": 1}, "in.csv"])

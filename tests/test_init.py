@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 import yaml
 
-from airflow_contracts import File, check
+from airflow_contracts import File, Table, check
 from airflow_contracts.cli.app import main
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.drafting import repeats, survey
@@ -256,3 +256,17 @@ def test_card_numbers_and_names_that_run_together_are_personal(tmp_path, capsys)
         main(["init", str(write(tmp_path / "in.csv", data))])
     drafted = parse_contract(capsys.readouterr().out, "draft")
     assert drafted.personal == {"paid_with", "dateofbirth", "account_number"}
+
+
+def test_a_table_or_a_query_is_a_sample_too(init, database):
+    database.run(
+        "CREATE TABLE orders (id bigint, email text, price numeric(9, 2), day date)",
+        "INSERT INTO orders VALUES (1, 'budi@example.com', 1.25, '2020-01-01'), (2, NULL, 3, '2020-01-02')",
+    )
+    for option, name in (("--table=orders", "orders"), ("--query=SELECT * FROM orders", "sample")):
+        status, text, _ = init(option, f"--conn-id={database.url}")
+        found = yaml.safe_load(text)
+        assert (status, found["name"], found["primary_key"]) == (0, name, ["id"])
+        assert [column["type"] for column in found["columns"].values()] == ["integer", "string", "decimal", "date"]
+        assert "budi" not in text
+        assert check(parse_contract(text, "draft"), Table("orders", database.url)).verdict == "passed"

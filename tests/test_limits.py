@@ -63,7 +63,9 @@ def files():
 
 def test_files_beyond_a_limit(tmp_path):
     expected = {write(tmp_path / name, data): words for name, data, words in files()}
-    command = [sys.executable, "-c", PROGRAM, write(tmp_path / "contract.yaml", CONTRACT), *expected]
+    # Polars 1 would keep freed pages until the system asks for them.
+    command = ["env", "_RJEM_MALLOC_CONF=muzzy_decay_ms:0", sys.executable, "-c", PROGRAM]
+    command += [write(tmp_path / "contract.yaml", CONTRACT), *expected]
     messages = dict(zip(expected, json.loads(subprocess.check_output(command)), strict=True))
     assert {path.name: message for path, message in messages.items() if expected[path] not in message} == {}
 

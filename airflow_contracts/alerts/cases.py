@@ -29,6 +29,8 @@ class Case:
     outbox: Outbox = field(default_factory=Outbox)
     trouble: Trouble | None = None
     """The latest run that was as bad as the incident."""
+    sender: Origin | None = None
+    """The task that last put a letter in the outbox."""
 
 
 STORED_CASE = TypeAdapter(Case)
@@ -43,11 +45,14 @@ def read_case(store: Store, event: Event) -> Case:
     return STORED_CASE.validate_python(versioned.latest(case_folder(store, event)))
 
 
+def cases_in(contract_folder: Location) -> list[Case]:
+    return [STORED_CASE.validate_python(versioned.latest(task)) for task in children(contract_folder / _INCIDENTS)]
+
+
 def open_incidents(contract_folder: Location) -> list[tuple[Incident, Trouble]]:
-    cases = (STORED_CASE.validate_python(versioned.latest(task)) for task in children(contract_folder / _INCIDENTS))
     return [
         (case.incident, _still_open(case.incident, case.trouble))
-        for case in cases
+        for case in cases_in(contract_folder)
         if case.incident.failures and case.trouble
     ]
 

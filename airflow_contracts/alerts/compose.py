@@ -34,6 +34,7 @@ _CONSEQUENCES = {
     "late": "This is a warning: nobody has been paged.",
     "fault": "Nothing was published: the task failed before it reached a verdict.",
 }
+_FLOWING = "Data is flowing again, though not every promise is kept yet."
 _PREFIXES = {"reminder": " (reminder)", "worse": " (worse)"}
 
 
@@ -47,12 +48,14 @@ class Composer:
         if occasion == "recovered":
             return self._recovery(incident)
         event = self.event
+        if occasion == "flowing":
+            return self._flowing_again(incident)
         state: State = "columns_changed" if occasion == "columns_changed" or event.kind == "good" else event.kind
         facts = self._facts(incident if occasion in _PREFIXES else None)
-        message = self._begun(state, _PREFIXES.get(occasion, ""), facts)
+        message = self._begun(state, _HEADLINES[state] + _PREFIXES.get(occasion, ""), facts)
         return self._for_consumer(message) if recipient.is_consumer else self._for_owner(message)
 
-    def _begun(self, state: State, suffix: str, facts: Iterable[tuple[str, str | None]]) -> Message:
+    def _begun(self, state: State, headline: str, facts: Iterable[tuple[str, str | None]]) -> Message:
         subject, report = self.event.subject, self.event.report
         links = (
             ("See what was found", self.event.page),
@@ -64,7 +67,7 @@ class Composer:
             contract=subject.name,
             owner=subject.owner,
             batch=report.batch if report else None,
-            subject=f"{_line(subject.name, 80)}: {_HEADLINES[state]}{suffix}, contact {_line(subject.owner, 40)}",
+            subject=f"{_line(subject.name, 80)}: {headline}, contact {_line(subject.owner, 40)}",
             summary=(),
             facts=_labelled(facts),
             links=tuple((label, url) for label, url in links if url),
@@ -99,11 +102,20 @@ class Composer:
             footnote=_line(after),
         )
 
+    def _flowing_again(self, incident: Incident) -> Message:
+        """The incident stays open, so its state is the trouble that is left."""
+        state: State = "late" if self.event.kind == "late" else "partial"
+        message = self._begun(state, f"data flows again ({_HEADLINES[state]})", self._facts(incident))
+        if not self.event.level:  # another instance of the task has that trouble
+            return replace(message, summary=self._recovery(incident).summary)
+        message = self._for_owner(message)
+        return replace(message, summary=(_FLOWING, *message.summary))
+
     def _recovery(self, incident: Incident) -> Message:
         report = self.event.report
         summary = [report.whereabouts if report else f"{self.event.finding}."]
         if incident.level > Level.GOOD:
-            summary.insert(0, "Data is flowing again, though not every promise is kept yet.")
+            summary.insert(0, _FLOWING)
         if (waiting := self._in_quarantine) is not None:
             summary.append(f"{counted(waiting, 'batch is', 'batches are')} still in quarantine.")
         facts = [
@@ -111,7 +123,7 @@ class Composer:
             ("Trouble began", moment(incident.opened_at) if incident.opened_at else None),
             ("What was broken", listed(incident.rules)),
         ]
-        return replace(self._begun("recovered", "", facts), summary=tuple(map(_line, summary)))
+        return replace(self._begun("recovered", _HEADLINES["recovered"], facts), summary=tuple(map(_line, summary)))
 
     def _facts(self, ongoing: Incident | None) -> list[tuple[str, str | None]]:
         event = self.event
@@ -146,16 +158,20 @@ class Composer:
         return sum(1 for _ in unresolved_batches(self.store.contract_folder(self.event.subject.name)))
 
     def _commands(self) -> tuple[tuple[str, str], ...]:
+        """They name the contract, since its file is somewhere else on each machine."""
         event, origin = self.event, self.event.origin
-        mute = ["contracts", "mute", event.subject.file, "--for", "4h", "--reason", "WHY", "--by", "NAME"]
+        mute = ["contracts", "mute", event.subject.name, "--for", "4h", "--reason", "WHY", "--by", "NAME"]
         if event.report or event.sources or event.kind == "fault":
             when = "Once the cause is fixed" if event.kind == "fault" else "Once the source is fixed"
-            step = (f"{when}, run it again", ["dags", "clear", origin.dag_id, "--run-id", origin.run_id, "--yes"])
+            step = (
+                f"{when}, run it again",
+                [event.clearing_group, "clear", origin.dag_id, "--run-id", origin.run_id, "--yes"],
+            )
         else:
             step = ("See whether its DAG is paused", ["dags", "list", "--columns", "dag_id,is_paused"])
         steps = [step, ("To silence this meanwhile", mute)]
         if (report := event.report) and report.quarantine:
-            of_batch = [event.subject.file, "--batch", report.batch]
+            of_batch = [event.subject.name, "--batch", report.batch]
             # Running a partial batch again would publish its good rows a second time.
             if report.accepted:
                 steps[0] = (

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-from airflow_contracts.alerts.cases import STORED_CASE, Case, Trouble, case_folder, read_case
+from airflow_contracts.alerts.cases import STORED_CASE, Case, Trouble, case_folder, cases_in, read_case
 from airflow_contracts.alerts.compose import Composer
 from airflow_contracts.alerts.events import FAULT, Event, Subject
 from airflow_contracts.alerts.incident import Occasion
@@ -17,7 +17,7 @@ from airflow_contracts.alerts.mutes import Mute, active_mutes, unmuted
 from airflow_contracts.alerts.outbox import Letter
 from airflow_contracts.alerts.recipients import Recipient, recipients_of
 from airflow_contracts.alerts.teams import DEFAULT, Route, Teams, teams_beside
-from airflow_contracts.errors import ContractError, StoreError
+from airflow_contracts.errors import ContractError, GateError, StoreError
 from airflow_contracts.rules.structure import ExtraColumns
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import Store
@@ -44,7 +44,7 @@ class Result:
 
     def __str__(self) -> str:
         told = [f"Told {listed(list(dict.fromkeys(self.sent)))}."] if self.sent else []
-        failed = [f"Could not tell {failure}; it will be tried on the next run." for failure in self.failed]
+        failed = [f"Could not tell {failure}; the next run or the watchdog will try again." for failure in self.failed]
         return " ".join(["Nobody was told."] * (self.unheard and not self.sent) + told + failed + self.notes)
 
 
@@ -67,10 +67,20 @@ def dispatch(event: Event, store: Store | None, send: Send, now: datetime, notif
     if store:
         try:
             return _Dispatch(event, store, send, now, notifiers).run()
-        except StoreError as error:
+        except GateError as error:
             notes.append(f"The incident could not be kept, so this alert may repeat. {error}")
     result = _Dispatch(event, None, send, now, notifiers).run()
     result.notes += notes
+    return result
+
+
+def drain(own: Event, store: Store, send: Send, now: datetime) -> Result:
+    """Deliver what the contract's other tasks could not. Only they can call their own notifiers."""
+    result = Result()
+    for case in cases_in(store.contract_folder(own.subject.name)):
+        sender = case.sender or (case.trouble.origin if case.trouble else None)
+        if case.outbox.letters and sender and (event := replace(own, origin=sender)).incident != own.incident:
+            _Dispatch(event, store, send, now, ()).deliver_owed(result)
     return result
 
 
@@ -94,6 +104,15 @@ class _Dispatch:
 
     def run(self) -> Result:
         result = Result(notes=self._change(self._record))
+        broken = self.deliver_owed(result)
+        owners = {key for key, r in self._recipients.items() if not r.is_consumer and r.cares_about(self._event)}
+        result.unheard = bool(self._rules) and owners <= broken
+        if self._teams_problem or (result.unheard and not owners):
+            result.notes.append(self._no_route)
+        return result
+
+    def deliver_owed(self, result: Result) -> set[str]:
+        """Gives the recipients that could not be reached."""
         broken: set[str] = set()
 
         def wanted(letter: Letter) -> bool:
@@ -108,11 +127,7 @@ class _Dispatch:
             if not result.sent:
                 raise
             result.notes.append(f"That could not be recorded, so it may be sent again. {error}")
-        owners = {key for key, r in self._recipients.items() if not r.is_consumer and r.cares_about(self._event)}
-        result.unheard = bool(self._rules) and owners <= broken
-        if self._teams_problem or (result.unheard and not owners):
-            result.notes.append(self._no_route)
-        return result
+        return broken
 
     def _change(self, edit: Callable[[Case], T]) -> T:
         def on_stored(stored: versioned.Document) -> tuple[versioned.Document, T]:
@@ -129,7 +144,8 @@ class _Dispatch:
         return bool(self._teams_problem) or recipient in self._recipients or recipient.startswith("notifier")
 
     def _audible(self, letter: Letter) -> bool:
-        return letter.message.state == "recovered" or bool(unmuted(letter.rules, self._mutes))
+        is_good_news = letter.message.state == "recovered" or not letter.rules
+        return is_good_news or bool(unmuted(letter.rules, self._mutes))
 
     def _settle(self, delivered: set[str], failed: set[str]) -> None:
         self._change(lambda case: case.outbox.settle(delivered, failed))
@@ -141,10 +157,12 @@ class _Dispatch:
         if event.level and event.level == incident.level:
             case.trouble = Trouble(event.subject.name, event.subject.owner, event.origin, event.kind)
         case.outbox.keep_only(self._is_known)
+        flowing = incident.flowing_again(recipients)
         for recipient in incident.recoveries(event, self._now, recipients, is_known=self._is_known):
             case.outbox.drop(recipient, lambda letter: not self._audible(letter))
             self._post(case, "recovered", recipient)
         owed = {r: occasion for r in recipients if (occasion := incident.owed(event, self._rules, r, self._now))}
+        owed |= dict.fromkeys(flowing, "flowing")
         allowed = bool(owed) and incident.may_alert(event, self._now, opening="opened" in owed.values())
         for recipient, occasion in owed.items() if allowed else ():
             self._post(case, occasion, recipient)
@@ -177,7 +195,9 @@ class _Dispatch:
     def _post(self, case: Case, occasion: Occasion, recipient: Recipient) -> None:
         message = self._composer.message(occasion, recipient, case.incident)
         rules = [ExtraColumns.id] if occasion == "columns_changed" else sorted(self._rules)
-        case.outbox.post(Letter(secrets.token_hex(8), recipient.key, message, rules), recipient, self._now)
+        letter = Letter(secrets.token_hex(8), recipient.key, message, [] if occasion == "flowing" else rules)
+        case.outbox.post(letter, recipient, self._now)
+        case.sender = self._event.origin
 
     def _deliver(self, letter: Letter, result: Result) -> bool:
         recipient = self._recipients[letter.recipient]

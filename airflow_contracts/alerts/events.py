@@ -61,6 +61,8 @@ class Event:
     page: str | None = None
     """The address of what was found, in the Airflow UI."""
     backfill: bool = False
+    clearing_group: str = "dags"
+    """The group of Airflow's commands that has ``clear`` for one run."""
 
     @property
     def level(self) -> Level:

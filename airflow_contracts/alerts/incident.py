@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
-from airflow_contracts.alerts.events import Event, Level
+from airflow_contracts.alerts.events import FAULT, Event, Level
 from airflow_contracts.alerts.recipients import Recipient
 
 REMINDER = timedelta(hours=24)
@@ -14,7 +14,7 @@ BACKFILL_OPENINGS = 2
 BACKFILL_ALERTS = 4
 _COLUMNS_MEMORY = timedelta(days=7)
 
-Occasion = Literal["opened", "worse", "reminder", "recovered", "columns_changed"]
+Occasion = Literal["opened", "worse", "reminder", "flowing", "recovered", "columns_changed"]
 
 
 @dataclass
@@ -60,6 +60,8 @@ class Incident:
         return max((failure.level for failure in self.failures), default=Level.GOOD)
 
     def record(self, event: Event, now: datetime) -> None:
+        if event.report and event.report.mode == "observe" and self.rules != [FAULT]:
+            return  # it shows that the task works, and publishes nothing
         if not self.failures and event.level:
             self.opened_at, self.rules = now, []
         self.rules = sorted({*self.rules, *event.rules})
@@ -70,6 +72,11 @@ class Incident:
             latest = max([own, *same], key=lambda failure: failure.as_of)
             self.failures = [f for f in self.failures if f not in same]
             self.failures.append(latest)
+
+    def flowing_again(self, recipients: Sequence[Recipient]) -> list[Recipient]:
+        """Those who were told that data had stopped, and whom the lesser trouble that remains still concerns."""
+        concerned = (r for r in recipients if r.threshold == self.level == Level.DEGRADED)
+        return [r for r in concerned if r.key in self.told and self.told[r.key].level == Level.STOPPED]
 
     def recoveries(
         self, event: Event, now: datetime, recipients: Sequence[Recipient], *, is_known: Callable[[str], bool]

@@ -5,9 +5,11 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
+from airflow_contracts import __version__
 from airflow_contracts.cli import (
     check,
     delivery,
@@ -49,6 +51,19 @@ for command in (
     app.command()(command)
 app.command("import")(exchange.import_)
 app.add_typer(quarantine.app, name="quarantine")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"airflow-contracts {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main(arguments: Sequence[str] | None = None, where: Surroundings | None = None, name: str | None = None) -> None:

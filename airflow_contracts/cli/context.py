@@ -2,11 +2,14 @@
 
 import gc
 import json
+import os
 import secrets
+import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -55,6 +58,8 @@ class Surroundings:
     locator: "Locator | None" = None
     default_store: "Callable[[], Location] | None" = None
     connector: "Connector | None" = None
+    further_folders: Callable[[], Iterable[Path]] = tuple
+    """Searched only for a contract that is in none of the others."""
 
     @property
     def connect(self) -> "Connector":
@@ -77,15 +82,18 @@ class Surroundings:
             return Store(self.default_store())
         raise UsageError("Name the store with --store, or run this as `airflow contracts`, which knows it.")
 
-    def name_of(self, contract: str) -> str:
-        """The name under which results are stored, also of a contract whose file is broken or gone."""
+    def name_of(self, contract: str, store: "Store") -> str:
+        """The name under which results are stored, also of a contract whose file is broken, gone or elsewhere."""
         from airflow_contracts.loading import find_contract, identity_of
+        from airflow_contracts.store.layout import BATCHES, names_in
 
         try:
             path = find_contract(contract, self.folders)
         except UsageError:
             return contract
-        return identity_of(path)[0] or path.stem
+        name = identity_of(path)[0] or path.stem
+        # One contract's name may be that of another's file.
+        return contract if name != contract and names_in(store.contract_folder(contract) / BATCHES) else name
 
     def files(self, paths: list[str]) -> list[Path]:
         """Of contracts and teams. By default, those in the contracts folder."""
@@ -101,20 +109,31 @@ class Surroundings:
     def batch(self, contract: str, batch: str, store: str | None) -> "StoredBatch":
         from airflow_contracts.store.batches import open_batch
 
-        return open_batch(self.store(store), self.name_of(contract), batch)
+        results = self.store(store)
+        return open_batch(results, self.name_of(contract, results), batch)
 
     def contract(self, name: str) -> "Contract":
-        """The pages know a contract only by its own name, which need not be its file's."""
-        from airflow_contracts.loading import contracts_in, find_contract, identity_of, load_contract
+        from airflow_contracts.loading import load_contract
 
-        try:
-            file = find_contract(name, self.folders)
-        except UsageError:
-            files = (file for folder in self.folders if folder.is_dir() for file in contracts_in(folder))
-            if (named := next((file for file in files if identity_of(file)[0] == name), None)) is None:
-                raise
-            file = named
-        return load_contract(file)
+        return load_contract(self.file_of(name))
+
+    def file_of(self, name: str) -> Path:
+        """Alerts and pages know a contract only by its own name, which need not be its file's."""
+        from airflow_contracts.loading import find_contract
+
+        for folders in chain([self.folders], ((folder,) for folder in self.further_folders())):
+            if found := _found_in(name, folders):
+                return found
+        return find_contract(name, self.folders)  # for its error
+
+
+def _found_in(name: str, folders: tuple[Path, ...]) -> Path | None:
+    from airflow_contracts.loading import contracts_in, find_contract, identity_of
+
+    with suppress(UsageError):
+        return find_contract(name, folders)
+    files = (file for folder in folders if folder.is_dir() for file in contracts_in(folder))
+    return next((file for file in files if identity_of(file)[0] == name), None)
 
 
 def surroundings(context: typer.Context) -> Surroundings:
@@ -162,9 +181,12 @@ def print_file(text: str) -> None:
 @contextmanager
 def whole_file(path: Path) -> Iterator[IO[bytes]]:
     """The file gets its name only once all of it is written."""
+    path = Path(os.path.realpath(path))
     draft = path.with_name(f"{path.name[:50]}.{secrets.token_hex(4)}.partial")
     try:
         with draft.open("xb") as out:
+            with suppress(FileNotFoundError):
+                shutil.copymode(path, draft)
             yield out
         draft.replace(path)
     except OSError as error:

@@ -28,7 +28,8 @@ def status(
     from airflow_contracts.store.life import Life
 
     where = shared.surroundings(context)
-    life = Life.of(known_batch(where.store(store), where.name_of(contract), batch))
+    results = where.store(store)
+    life = Life.of(known_batch(results, where.name_of(contract, results), batch))
     if as_json:
         shared.print_json(described(life))
         return
@@ -50,6 +51,7 @@ def load(
     ] = None,
     upsert: Annotated[bool, typer.Option("--upsert", help="Update the rows that have the same primary key.")] = False,
     whole: Annotated[bool, typer.Option("--whole", help="Write all its rows anew, whoever has taken them.")] = False,
+    copy: Annotated[bool, typer.Option("--copy", help="Load all its rows into a table that is no delivery.")] = False,
     delivered_by: Annotated[
         str | None, typer.Option(metavar="NAME", help="Load nothing: record who delivered the rows by other means.")
     ] = None,
@@ -65,15 +67,20 @@ def load(
     if not stored.published:
         why = "is held. Replay or release it" if stored.is_held else "was only observed"
         raise UsageError(f'The batch "{batch}" has no rows to load: it {why}.')
-    if delivered_by is not None and (conn_id or table or upsert or whole):
+    if delivered_by is not None and (conn_id or table or upsert or whole or copy):
         raise UsageError("--delivered-by loads nothing. Leave out the other options, or leave it out.")
+    if copy and not table:
+        raise UsageError("--copy needs the copy's name. Give it with --table.")
     if delivered_by is not None:
         record_delivery_by_hand(stored, delivered_by)
         lines = [f"Recorded that {delivered_by} has delivered the batch's published rows."]
     else:
-        asked_for = [report.attempt for report in stored.published if whole]
+        asked_for = [report.attempt for report in stored.published if whole or copy]
         life = Life.of(stored)
-        loads = (_load(where, where.store(store), life, one, asked_for) for one in chosen(life, conn_id, table, upsert))
+        loads = (
+            _load(where, where.store(store), life, one, asked_for, is_copy=copy)
+            for one in chosen(life, conn_id, table, upsert)
+        )
         lines = [line for done in loads for line in _said(done, life)]
     life = Life.of(where.batch(contract, batch, store))
     if life.undelivered:
@@ -104,21 +111,30 @@ def deliver(context: typer.Context, contract: str, batch: str, store: str | None
 
 
 def _load(
-    where: shared.Surroundings, store: "Store", life: "Life", destination: "Destination", asked_for: list[str]
+    where: shared.Surroundings,
+    store: "Store",
+    life: "Life",
+    destination: "Destination",
+    asked_for: list[str],
+    *,
+    is_copy: bool = False,
 ) -> "Load":
     from airflow_contracts.warehouse.destinations import connector_for
     from airflow_contracts.warehouse.load import Loader
 
     connect = connector_for(destination, where.connect, has_airflow=where.connector is not None)
-    loader = Loader(store, destination.conn_id, destination.table, destination.upsert, connect, is_command=True)
-    return loader.load(life.batch, asked_for)[0]
+    loader = Loader(store, destination.conn_id, destination.table, destination.upsert, connect)
+    return loader.load(life.batch, asked_for, is_copy=is_copy)[0]
 
 
 def _said(done: "Load", life: "Life") -> list[str]:
     wrote = f"Loaded {counted(done.written, 'row')} into {done.destination}."
     is_idle = not done.written and not done.notes
     first = f"{done.destination} already has the batch's {counted(life.published, 'row')}." if is_idle else wrote
-    return [printable(line) for line in (first, *done.notes)]
+    lines = [first, *done.notes]
+    if done.written and not done.is_copy and life.deliveries.has_own_task and not life.deliveries.has_loader:
+        lines.append("They count as delivered, so the gate's own task will not be handed them.")
+    return list(map(printable, lines))
 
 
 def _load_command(context: typer.Context, contract: str, batch: str, store: str | None) -> str:
@@ -134,7 +150,11 @@ def _how_to_deliver(life: "Life", command: str) -> str:
     rows = f"Not delivered: {counted(life.undelivered, 'row')}."
     if any(not life.is_in(step, table) for table in destinations_of(life) for step in life.steps):
         return f"{rows} To load them, run: {command}"
-    return (
-        f"{rows} No task has taken them. Give the batch to a DAG with a ReplayOperator, or run: "
-        f"{command} --conn-id CONNECTION --table TABLE"
-    )
+    named = f"{command} --conn-id CONNECTION --table TABLE"
+    repair = "Give the batch to a DAG with a ReplayOperator before"
+    if not life.deliveries.has_loader:
+        return f"{rows} No task has taken them. {repair} your loading task, or run: {named}"
+    if not all(map(life.is_loaded, life.steps)):
+        return f"{rows} Only the gate's loader can tell its table. {repair} that loader, or clear it."
+    by_hand = f"{command} --delivered-by NAME"
+    return f"{rows} A task of your own also takes this gate's rows. {repair} that task, or run: {by_hand}"

@@ -17,12 +17,11 @@ def described(life: Life) -> dict[str, Any]:
     check = life.batch.check
     loads = (_of_load(life, load) for load in life.deliveries.loads)
     # Where only our loader follows a task, its load is the delivery.
-    only_loaders = life.deliveries.routes and not life.deliveries.has_own_task
     handovers = (
         _of_handover(step, handover)
         for step in life.steps
         for handover in life.handovers_of(step)
-        if handover.by_hand or handover.for_own_task or not only_loaders
+        if handover.reached_own_task
     )
     return {
         "contract": check.contract,
@@ -103,6 +102,7 @@ def _of_load(life: Life, load: Load) -> dict[str, Any]:
         "conn_id": load.destination.conn_id,
         "table": load.destination.table,
         "upsert": load.destination.upsert,
+        "copy": load.is_copy,
         "task": load.task,
         "rows": load.written,
         "removed": load.removed,
@@ -112,7 +112,7 @@ def _of_load(life: Life, load: Load) -> dict[str, Any]:
 
 
 def _of_handover(step: Report, handover: Handover) -> dict[str, Any]:
-    kind = "by hand" if handover.by_hand else "task"
+    kind = "by hand" if handover.followers == "by hand" else "task"
     to = handover.to.replace("[-1]/", "/")
     return {"kind": kind, "at": handover.at.isoformat(), "to": to, "rows": step.published_rows}
 
@@ -126,7 +126,9 @@ def _step_cells(step: dict[str, Any]) -> tuple[str, ...]:
 
 def _delivery_cells(delivery: dict[str, Any]) -> tuple[str, ...]:
     notes = {"task": ["Handed to the tasks after it."], "by hand": ["By other means."]}.get(delivery["kind"])
-    notes = notes or [*(["Of an earlier check."] if delivery["superseded"] else []), *delivery["notes"]]
+    if notes is None:
+        remarks = (("A copy.", delivery["copy"]), ("Of an earlier check.", delivery["superseded"]))
+        notes = [*(remark for remark, holds in remarks if holds), *delivery["notes"]]
     return delivery["to"], _minute(delivery["at"]), f"{delivery['rows']:,}", " ".join(notes)
 
 

@@ -26,12 +26,14 @@ def mute(
     from airflow_contracts.alerts.events import Subject
     from airflow_contracts.alerts.mutes import Mute, active_mutes, set_mute
     from airflow_contracts.clock import DURATION_FORMS, parse_duration
-    from airflow_contracts.loading import find_contract
+    from airflow_contracts.store.layout import names_in
 
     where = shared.surroundings(context)
     # A contract that does not load raises alerts too, so all of it can be muted by its name alone.
-    name = Subject.of_broken(find_contract(contract, where.folders)).name
     results, now = where.store(store), datetime.now(UTC)
+    name = where.name_of(contract, results)
+    if not names_in(results.contract_folder(name)):
+        name = Subject.of_broken(where.file_of(contract)).name
     if rule and not lift and rule not in (rules := [known.id for known in where.contract(contract).rules]):
         raise UsageError(f'{name} has no rule "{rule}". {suggestion(rule, rules)}')
     if lift:

@@ -55,7 +55,7 @@ def list_batches(
 
     where = shared.surroundings(context)
     results = where.store(store)
-    folders = [results.contract_folder(where.name_of(contract))] if contract else results.contract_folders()
+    folders = [results.contract_folder(where.name_of(contract, results))] if contract else results.contract_folders()
     if not children(results.root):
         raise UsageError(f"The store {results.root} is empty or does not exist. Check its path.")
     found = [_described(life, life.batch.current) for folder in folders for life in unfinished_lives(folder)]

@@ -56,7 +56,7 @@ def release(
 
     where = shared.surroundings(context)
     report = replaying.release(
-        where.contract(contract),
+        where.batch(contract, batch, store).contract(),
         store=where.store(store).root,
         batch=batch,
         by=by,

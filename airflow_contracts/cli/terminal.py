@@ -31,8 +31,11 @@ def _console() -> Console:
 @contextmanager
 def progress_bar(name: str) -> Iterator[Callable[[int, int], None]]:
     console = Console(stderr=True)
+    if not console.is_terminal:
+        yield lambda _done, _total: None
+        return
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task(f"Checking {printable(name)}", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 

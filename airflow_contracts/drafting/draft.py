@@ -15,6 +15,7 @@ from airflow_contracts.drafting.columns import Describer, Drafted
 from airflow_contracts.drafting.survey import Survey, survey
 from airflow_contracts.interop.importing import NO_OWNER
 from airflow_contracts.sources.files import SourceFile
+from airflow_contracts.sources.part import Part
 from airflow_contracts.values.column import TEMPORAL
 from airflow_contracts.values.times import start_of
 from airflow_contracts.wording import counted
@@ -32,14 +33,14 @@ class ContractDraft:
 
 
 def draft_contract(
-    files: Sequence[SourceFile], name: str | None, owner: str | None, now: datetime, *, trust_header: bool = False
+    files: Sequence[Part], name: str | None, owner: str | None, now: datetime, *, trust_header: bool = False
 ) -> ContractDraft:
     found = survey(files, trust_header=trust_header)
     marks = number_marks(found.columns.values(), comma_separated=found.delimiters == {","})
     describer = Describer(marks, _null_values(found, marks))
     columns = [describer.describe(profile, found.rows) for profile in found.columns.values()]
     writing = _Writing(found, columns)
-    writing.put("name", name or _name_of(files[0]), None if name else "from the file's name")
+    writing.put("name", name or _name_of(files[0]), None if name else "from the source's name")
     writing.put("version", "1.0.0")
     writing.put("owner", owner or NO_OWNER, None if owner else "name the team that produces the data")
     writing.put_key()
@@ -133,8 +134,8 @@ def _is_fresh(newest: date, now: datetime) -> bool:
     return (now - _STILL_FRESH).astimezone(UTC).date() <= newest and start_of(newest, "UTC") <= now
 
 
-def _name_of(file: SourceFile) -> str:
+def _name_of(part: Part) -> str:
     """Without the date or the number that tells one batch from the next."""
-    return (
-        re.sub(r"(?:^|_)[\d_]+$", "", re.sub(r"\W+", "_", file.name.partition(".")[0].lower())).strip("_") or "sample"
-    )
+    own = part.name.partition(".")[0] if isinstance(part, SourceFile) else re.split(r"[/.]", part.address)[-1]
+    words = re.sub(r"\W+", "_", re.sub(r"^query-[0-9a-f]+$", "", own).lower())
+    return re.sub(r"(?:^|_)[\d_]+$", "", words).strip("_") or "sample"

@@ -12,6 +12,7 @@ from airflow_contracts.errors import UsageError
 from airflow_contracts.scratch import scratch_file
 from airflow_contracts.sources.files import SourceFile
 from airflow_contracts.sources.formats import format_of, opener_of
+from airflow_contracts.sources.part import Part
 from airflow_contracts.sources.records import Reader, Records, UnreadableError, check_width
 from airflow_contracts.values.column import Dialect, folded
 from airflow_contracts.verdict.masking import looks_personal
@@ -33,15 +34,16 @@ class Survey:
     """Of the columns that may be keys, those that never repeat."""
 
 
-def survey(files: Sequence[SourceFile], *, trust_header: bool) -> Survey:
+def survey(files: Sequence[Part], *, trust_header: bool) -> Survey:
     found = Survey()
     with _naming("The sample"):
-        found.encoding = layout.encoding_of([file for file in files if format_of(file) not in ("parquet", "xlsx")])
+        texts = [f for f in files if isinstance(f, SourceFile) and format_of(f) not in ("parquet", "xlsx")]
+        found.encoding = layout.encoding_of(texts)
     with ExitStack() as stack:
         repeats = [Repeats(stack.enter_context(scratch_file(HOLDING))) for _ in range(_KEYS_TRIED)]
         keys: dict[str, Repeats] = {}
         for file in files:
-            with _naming(file.name):
+            with _naming(file.label):
                 reader = _opened(file, found, trust_header=trust_header)
                 _note_columns(found, reader.header.names or ())
                 for records in reader.records(_CHUNK_BYTES, None):
@@ -54,7 +56,9 @@ def survey(files: Sequence[SourceFile], *, trust_header: bool) -> Survey:
     return found
 
 
-def _opened(file: SourceFile, found: Survey, *, trust_header: bool) -> Reader:
+def _opened(file: Part, found: Survey, *, trust_header: bool) -> Reader:
+    if not isinstance(file, SourceFile):
+        return opener_of(file)(Dialect(), {})
     dialect, lines = Dialect(encoding=found.encoding), None
     if format_of(file) in _DELIMITED:
         delimiter, lines = layout.delimited_lines(file, found.encoding)

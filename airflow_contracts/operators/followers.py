@@ -22,10 +22,11 @@ def loaders_of(gate: Any) -> list[Any]:
 
 
 def sure_loaders_of(gate: Any) -> list[Any]:
-    """Those that no branch after the gate can skip."""
+    """Those that no branch after the gate can skip, and for which no task chooses among gates."""
     branches = [task for task in gate.get_flat_relatives(upstream=False) if _is_branch(task)]
     skippable = {task_id for branch in branches for task_id in branch.get_flat_relative_ids(upstream=False)}
-    return [loader for loader in loaders_of(gate) if loader.task_id not in skippable]
+    loaders = (loader for loader in loaders_of(gate) if loader.task_id not in skippable)
+    return [one for one in loaders if len(_gates_of(one)) == 1 or gate.task_id in dict(_inputs(_report_of(one)))]
 
 
 def route_name(loader: Any) -> str:
@@ -36,27 +37,50 @@ def taker_of(gate: Any, origin: "Origin", context: Context) -> "Taker":
     from airflow_contracts.store.handover import Taker
 
     loaders = loaders_of(gate)
-    destinations = {route_name(loader): _destination(loader, gate, context) for loader in sure_loaders_of(gate)}
+    routes = {route_name(loader): _destination(loader, gate, context) for loader in sure_loaders_of(gate)}
     others = [task for task in publishing_side(gate) if not has_mark(task, LOADER_MARK)]
     if loaders:
-        others = [task for task in others if (gate.task_id, "accepted") in _inputs(task)]
-    routes = {name: destination for name, destination in destinations.items() if destination}
+        passing_on = {task.task_id for loader in loaders for task in _feeding(_report_of(loader), gate.dag)}
+        with_rows = {(gate.task_id, "accepted"), (gate.task_id, "return_value")}
+        others = [t for t in others if t.task_id not in passing_on and with_rows.intersection(_inputs(_arguments(t)))]
     return Taker(origin, routes, has_loader=bool(loaders), has_own_task=bool(others))
 
 
 def _gates_of(loader: Any) -> set[str]:
-    """The gate whose output it takes, or where another task passes the report on, those that it follows."""
-    named = {task_id for task_id, _ in _inputs(loader) if has_mark(loader.dag.get_task(task_id), GATE_MARK)}
-    return named or {gate.task_id for gate in gates_before(loader)}
+    """Those whose output reaches its ``report``. Where a template pulls it, the one gate that it follows."""
+    named = {task.task_id for task in _feeding(_report_of(loader), loader.dag) if has_mark(task, GATE_MARK)}
+    before = gates_before(loader)
+    return named or ({before[0].task_id} if len(before) == 1 else set())
 
 
-def _inputs(task: Any) -> Iterator[tuple[str, str]]:
-    """The task and the key of each XCom among its arguments."""
-    arguments = task
-    if task.is_mapped:
-        expanded = getattr(task, "op_kwargs_expand_input", task.expand_input)
-        arguments = [task.partial_kwargs, expanded.value]
-    return ((operator.task_id, key) for operator, key in XComArg.iter_xcom_references(arguments))
+def _feeding(value: Any, dag: Any) -> list[Any]:
+    """The tasks whose XComs a value is made from, as far back as a gate."""
+    found: dict[str, Any] = {}
+    waiting = [value]
+    while waiting:
+        for task_id in dict(_inputs(waiting.pop())).keys() - found.keys():
+            found[task_id] = task = dag.get_task(task_id)
+            if not has_mark(task, GATE_MARK):
+                waiting.append(_arguments(task))
+    return list(found.values())
+
+
+def _report_of(loader: Any) -> Any:
+    if not loader.is_mapped:
+        return loader.report
+    expanded = loader.expand_input.value
+    return loader.partial_kwargs.get("report", expanded.get("report") if isinstance(expanded, dict) else expanded)
+
+
+def _arguments(task: Any) -> Any:
+    if not task.is_mapped:
+        return task
+    return [task.partial_kwargs, getattr(task, "op_kwargs_expand_input", task.expand_input).value]
+
+
+def _inputs(value: Any) -> Iterator[tuple[str, str]]:
+    """The task and the key of each XCom in a value."""
+    return ((operator.task_id, key) for operator, key in XComArg.iter_xcom_references(value))
 
 
 def _is_branch(task: Any) -> bool:

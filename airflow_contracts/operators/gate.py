@@ -22,14 +22,15 @@ class ContractGateOperator(ContractTask, PublishingOperator):
     Its XCom is the report without its rules, whole and key by key: ``gate.output["accepted"]`` is the good rows' path.
 
     :param contract: A contract's name, or the path of its file. (templated)
-    :param source: A path, URL, glob or ``File``, or a list of these; or a ``Table`` or a ``Query``. (templated)
+    :param source: A path, URL, glob or ``File``, or a list of these; a ``Table`` or a ``Query``; or rows from
+        another task. (templated)
     :param batch: The batch's id. By default, of the DAG, the task, its source if mapped, and the date. (templated)
     :param as_of: The time that freshness is judged by. By default, the end of the run's data interval. (templated)
     :param notifiers: Airflow notifiers that get the owner's alerts too, as ``{{ alert }}``.
-    :param mode: ``observe`` records the report and the bad rows, but publishes nothing, and no verdict fails or alerts.
+    :param mode: ``observe`` records the report and the bad rows, and neither publishes, fails nor alerts. (templated)
     """
 
-    template_fields: Sequence[str] = ("contract", "source", "batch", "as_of")
+    template_fields: Sequence[str] = ("contract", "source", "batch", "as_of", "mode")
 
     def __init__(
         self,
@@ -39,14 +40,14 @@ class ContractGateOperator(ContractTask, PublishingOperator):
         batch: str | None = None,
         as_of: datetime | str | None = None,
         notifiers: Notifier | Sequence[Notifier] = (),
-        mode: Literal["enforce", "observe"] = "enforce",
+        mode: Literal["enforce", "observe"] | str = "enforce",
         **kwargs: Any,
     ) -> None:
-        if mode not in ("enforce", "observe"):
+        if isinstance(mode, str) and "{" not in mode and mode not in ("enforce", "observe"):
             raise ValueError(f'mode is {mode!r}. Choose "enforce" or "observe".')
         super().__init__(contract=contract, source=source, as_of=as_of, notifiers=notifiers, **kwargs)
         self.batch = batch
-        self.mode = mode
+        self.mode: Any = mode
         self._report: Report | None = None
 
     def judge(self, contract: "Contract", context: Context) -> "Report":
@@ -57,7 +58,9 @@ class ContractGateOperator(ContractTask, PublishingOperator):
             contract,
             self.source,
             store=settings.store_location(self.executor),
-            batch=task.default_batch(contract, self.source, context) if self.batch is None else str(self.batch),
+            batch=task.default_batch(contract, self.source, self.mode, context)
+            if self.batch is None
+            else str(self.batch),
             as_of=task.time_of(self.as_of, contract.timezone, context),
             mode=self.mode,
             origin=task.origin_of(context),

@@ -1,14 +1,17 @@
 """Publishes what a gate accepted."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator, Context
 
 from airflow_contracts.operators import assets, followers
+from airflow_contracts.source import Table
 from airflow_contracts.wording import counted, printable
 
 if TYPE_CHECKING:
+    from airflow_contracts.store.deliveries import Destination
     from airflow_contracts.store.life import Life
 
 
@@ -41,15 +44,15 @@ class ContractLoadOperator(BaseOperator):
 
     def execute(self, context: Context) -> int:
         from airflow_contracts.provider import connections, task
+        from airflow_contracts.store.life import record
         from airflow_contracts.warehouse.load import Loader, batch_of
 
         with task.no_retry_on_misuse():
             store = task.store_of(context)
-            batch, attempt = batch_of(store, self.report)
-            loader = Loader(
-                store, self.conn_id, self.table, self.upsert, connections.connect, followers.route_name(self)
-            )
-            done, life = loader.load(batch, [attempt])
+            batch, attempts = batch_of(store, self.report)
+            loader = Loader(store, self.conn_id, self.table, self.upsert, connections.connect)
+            record(batch, lambda life: self._set_route(life, loader.destination, context))
+            done, life = loader.load(batch, attempts, task=followers.route_name(self))
         self.log.info("Loaded %s into %s.", counted(done.written, "row"), printable(self.table))
         for note in done.notes:
             self.log.warning("%s", printable(note))
@@ -57,16 +60,37 @@ class ContractLoadOperator(BaseOperator):
             self._emit_for_the_gate(life, context)
         return done.written
 
+    def _set_route(self, life: "Life", destination: "Destination", context: Context) -> None:
+        """Before the load, so that the rows count as not delivered if it fails. It corrects what the gate foresaw."""
+        routes, name = life.deliveries.routes, followers.route_name(self)
+        written: Any = self.dag.get_task(self.task_id)
+        if written.is_mapped and not written.partial_kwargs.keys() >= {"conn_id", "table"}:
+            # It is expanded over tables. If over nothing else, each of its instances is owed this batch.
+            routes.pop(name, None)
+            if "report" in written.partial_kwargs and not written.get_closest_mapped_task_group():
+                for index in range(context.get("expanded_ti_count") or 0):
+                    routes.setdefault(f"{name}[{index}]", None)
+            name += f"[{context['ti'].map_index}]"
+        foreseen = routes.get(name)
+        if foreseen is None or replace(foreseen, fixed=False) != destination:
+            routes[name] = destination
+
     def _emit_for_the_gate(self, life: "Life", context: Context) -> None:
         """Of several loaders, the last to commit does."""
         origin = self.report.get("origin") or {}
         gate = self.dag.task_dict.get(origin.get("task_id", "")) if origin.get("dag_id") == self.dag_id else None
         if gate is None or self.task_id not in (loader.task_id for loader in followers.loaders_of(gate)):
             return
-        routes = (life.deliveries.routes.get(followers.route_name(one)) for one in followers.sure_loaders_of(gate))
-        if not all(life.is_in(step, table) for table in routes if table for step in life.steps):
+        names = {followers.route_name(loader) for loader in followers.sure_loaders_of(gate)}
+        tables = [table for name, table in life.deliveries.routes.items() if name.partition("[")[0] in names]
+        if not all(table and life.is_in(step, table) for table in tables for step in life.steps):
             self.log.info("The asset event waits for the batch's other tables.")
             return
         outlets = assets.or_default(gate.outlets)
         assets.emit(outlets, self.report, context)
         self.outlets = [*self.outlets, *(outlet for outlet in outlets if outlet not in self.outlets)]
+
+    def get_openlineage_facets_on_complete(self, _task_instance: Any) -> Any:
+        from airflow_contracts.provider import lineage
+
+        return lineage.of_load(Table(self.table, self.conn_id))

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Context, SkipMixin
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.bases.xcom import BaseXCom
+from airflow.sdk.exceptions import AirflowFailException, DownstreamTasksSkipped
 
 from airflow_contracts.operators import assets, followers, shape
 from airflow_contracts.provider.base import TemplatedFiles
@@ -13,6 +14,7 @@ from airflow_contracts.wording import printable
 if TYPE_CHECKING:
     from airflow_contracts.contract import Contract
     from airflow_contracts.report import Report
+    from airflow_contracts.store.handover import Taker
 
 
 class PublishingOperator(TemplatedFiles, SkipMixin):
@@ -81,8 +83,12 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
         from airflow_contracts.provider import task
         from airflow_contracts.store.handover import hand_on
 
-        taker = followers.taker_of(self.dag.get_task(self.task_id), task.origin_of(context), context)
-        return hand_on(task.store_of(context), report, taker)
+        return hand_on(task.store_of(context), report, self.taker(context))
+
+    def taker(self, context: Context) -> "Taker":
+        from airflow_contracts.provider import task
+
+        return followers.taker_of(self.dag.get_task(self.task_id), task.origin_of(context), context)
 
     def _stop_publishers(self, report: "Report", told: str, context: Context) -> None:
         # A mapped task runs as an unmapped copy of itself, so the DAG is asked for the original.
@@ -90,4 +96,9 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
         if reason := shape.why_skipping_is_unsafe(gate):
             self.log.info("The gate fails, rather than skip what follows it, because %s.", reason)
             raise AirflowFailException(printable(f"{report.contract} failed its contract. {report.summary} {told}"))
-        self.skip(context["ti"], shape.publishing_side(gate))
+        if skipped := [task.task_id for task in shape.publishing_side(gate)]:
+            # The scheduler reads this list to keep a cleared task skipped, and reads only the database.
+            # SkipMixin.skip would send it through the XCom backend, which may leave a path in its place.
+            ti = context["ti"]
+            BaseXCom.set("skipmixin_key", {"skipped": skipped}, dag_id=ti.dag_id, task_id=ti.task_id, run_id=ti.run_id)
+            raise DownstreamTasksSkipped(tasks=skipped)

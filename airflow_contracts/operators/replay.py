@@ -83,6 +83,7 @@ class ReleaseOperator(_OnStoredBatch):
 
     def judge(self, contract: "Contract", context: Context) -> "Report":
         from airflow_contracts.replaying import NotHeldError, release
+        from airflow_contracts.store.handover import untaken
         from airflow_contracts.store.life import Life
 
         own_id, arguments = self.arguments(context)
@@ -91,6 +92,6 @@ class ReleaseOperator(_OnStoredBatch):
         except NotHeldError as error:
             # It was released elsewhere, and its rows may still need a task.
             life = Life.of(error.batch)
-            if life.untaken or life.undelivered or life.taken_by(own_id):
+            if untaken(life, self.taker(context)) or life.undelivered or life.taken_by(own_id):
                 return error.batch.current
             raise

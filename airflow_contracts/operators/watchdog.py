@@ -39,10 +39,12 @@ class ContractWatchdogOperator(BaseOperator):
             files = [task.likely_path(name, context) for name in self.contracts] or task.every_contract(context)
         alerts = TaskAlerts(context, self.notifiers, self.executor)
         states, unheard, findings = {}, [], []
-        for event in filter(None, (_look_at(file, store, alerts) for file in files)):
+        for event in (_look_at(file, store, alerts) for file in files):
             told = alerts.send(event)
             line = printable(f"{event.subject.name}: {event.kind}. {event.finding}. {told}")
             self.log.info("%s", line)
+            if caught_up := str(alerts.drain(event, store)):
+                self.log.warning("%s", printable(f"{event.subject.name}, alerts that were owed: {caught_up}"))
             states[event.subject.name] = str(event.kind)
             unheard += [line] * told.unheard
             if event.level:
@@ -56,7 +58,7 @@ class ContractWatchdogOperator(BaseOperator):
         return states
 
 
-def _look_at(file: Path, store: "Store", alerts: "TaskAlerts") -> "Event | None":
+def _look_at(file: Path, store: "Store", alerts: "TaskAlerts") -> "Event":
     from dataclasses import replace
 
     from airflow_contracts.alerts.cases import read_case

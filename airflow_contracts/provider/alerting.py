@@ -10,13 +10,14 @@ from typing import Any
 
 from airflow.sdk import Context
 
-from airflow_contracts.alerts.dispatch import Result, dispatch, end_of_namelessness
+from airflow_contracts.alerts.dispatch import Result, dispatch, drain, end_of_namelessness
 from airflow_contracts.alerts.events import Event, Kind, Subject, kind_of
 from airflow_contracts.contract import Contract
 from airflow_contracts.errors import GateError
 from airflow_contracts.loading import load_contract
 from airflow_contracts.provider import task
 from airflow_contracts.provider.base import Notifier
+from airflow_contracts.provider.cli import HAS_DAGS_CLEAR
 from airflow_contracts.provider.delivery import Channels
 from airflow_contracts.provider.links import task_page
 from airflow_contracts.provider.notes import leave_note
@@ -81,7 +82,15 @@ class TaskAlerts:
         backfill = self._context["dag_run"].run_type == "backfill"
         page = task_page(origin, _AIRFLOWS_OWN_DEFAULT)
         return Event(
-            subject=subject, origin=origin, kind=kind, as_of=as_of, link=link, page=page, backfill=backfill, **details
+            subject=subject,
+            origin=origin,
+            kind=kind,
+            as_of=as_of,
+            link=link,
+            page=page,
+            backfill=backfill,
+            clearing_group="dags" if HAS_DAGS_CLEAR else "contracts",
+            **details,
         )
 
     def send(self, event: Event) -> Result:
@@ -95,6 +104,12 @@ class TaskAlerts:
         except Exception as error:  # whatever went wrong here, the verdict stands
             log.exception("Alerting failed.")
             return Result(notes=[f"Alerting failed with {type(error).__name__}."], unheard=bool(event.level))
+
+    def drain(self, event: Event, store: Store) -> Result:
+        try:
+            return drain(event, store, self._channels.send, datetime.now(UTC))
+        except GateError as error:
+            return Result(notes=[f"Undelivered alerts could not be looked for. {error}"])
 
     def _dispatch(self, event: Event, store: Store | None) -> Result:
         return dispatch(event, store, self._channels.send, datetime.now(UTC), list(self._channels.notifiers))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from airflow.sdk import BaseOperator, Context, XComArg
 
 from airflow_contracts.provider.links import ResultLink
-from airflow_contracts.source import File, Relation, Source, parts_of
+from airflow_contracts.source import File, InMemory, Relation, Source, is_in_memory, parts_of
 
 if TYPE_CHECKING:
     from airflow_contracts.provider.alerting import TaskAlerts
@@ -21,13 +21,19 @@ def as_notifiers(notifiers: Notifier | Sequence[Notifier]) -> list[Notifier]:
     return list(notifiers) if isinstance(notifiers, Sequence) else [notifiers]
 
 
+def hidden_if_rows(source: Any) -> Any:
+    return InMemory(source) if is_in_memory(source) else source
+
+
 class TemplatedFiles(BaseOperator):
     operator_extra_links = (ResultLink(),)
 
     def render_template(self, content: Any, context: Context, *args: Any, **kwargs: Any) -> Any:
+        if is_in_memory(content):
+            return InMemory(content)  # cells are no templates
         # Airflow renders an object in place, and one File is often shared by a sensor and a gate.
         own = copy.copy(content) if isinstance(content, File | Relation) else content
-        return super().render_template(own, context, *args, **kwargs)
+        return hidden_if_rows(super().render_template(own, context, *args, **kwargs))
 
 
 class ContractTask(TemplatedFiles):
@@ -42,13 +48,13 @@ class ContractTask(TemplatedFiles):
     ) -> None:
         super().__init__(**kwargs)
         self.contract = contract
-        self.source = source
+        self.source = hidden_if_rows(source)
         self.as_of = as_of
         self.notifiers = as_notifiers(notifiers)
         self.on_failure_callback = [*self.on_failure_callback, alert_on_fault]
         self.reached_a_verdict = False
         # Airflow finds another task's output in a source, but not inside a File.
-        XComArg.apply_upstream_relationship(self, [vars(part) for part in parts_of(source)])
+        XComArg.apply_upstream_relationship(self, [vars(part) for part in parts_of(self.source)])
 
     def alerts(self, context: Context) -> "TaskAlerts":
         from airflow_contracts.provider.alerting import TaskAlerts

@@ -1,5 +1,6 @@
 """Opens paths and databases through Airflow's connections."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,15 +11,22 @@ from airflow.sdk.io import has_fs
 
 from airflow_contracts import connecting, locations
 from airflow_contracts.errors import SourceError, UsageError
-from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.locations import AZURE_URL, Location, faults_as
 from airflow_contracts.provider import spark
 from airflow_contracts.source import Place
 
 
 def locate(place: Place, conn_id: str | None = None) -> Location:
+    if isinstance(place, ObjectStoragePath) and (azure := AZURE_URL.match(str(place))):
+        raise UsageError(
+            f"ObjectStoragePath takes the container of {azure['account']} for a connection. Give that URL as text: "
+            "File(url, conn_id=...)."
+        )
     if isinstance(place, ObjectStoragePath):
         return locate(f"{place.protocol or 'file'}://{place.path}", conn_id or place.conn_id)
     url = place if isinstance(place, str) else ""
+    if azure := AZURE_URL.match(url):
+        return _in_azure(url, azure, conn_id)
     scheme = url.partition("://")[0] if "://" in url else "file"
     if scheme == "file" or not has_fs(scheme):
         if conn_id and scheme != "file":
@@ -32,6 +40,21 @@ def locate(place: Place, conn_id: str | None = None) -> Location:
     with faults_as(SourceError, f"connect to {scheme}://"):
         # Not path.path, which would take the ? of a glob for the start of a query.
         return Location(path.fs, path.fs._strip_protocol(locations.without_secrets(url)))
+
+
+def _in_azure(url: str, azure: re.Match[str], conn_id: str | None) -> Location:
+    container, account = azure["container"], azure["account"]
+    if container is None:
+        raise UsageError(f"{locations.without_secrets(url)} names no container. Write abfss://CONTAINER@{account}...")
+    if conn_id is None:
+        return locations.locate(url)
+    place = locate(f"abfs://{container}{url[azure.end() :]}", conn_id)
+    # The connection chooses the account, and another account may have a file of the same name.
+    if (opened := place.fs.service_client.account_name) != account:
+        raise UsageError(
+            f'The connection "{conn_id}" opens the account {opened}, and not {account}. Name one that does.'
+        )
+    return place
 
 
 @contextmanager

@@ -15,10 +15,12 @@ from airflow_contracts.alerts.dispatch import DeliveryError
 from airflow_contracts.alerts.message import Message
 from airflow_contracts.alerts.teams import Route
 from airflow_contracts.provider.base import Notifier
+from airflow_contracts.provider.retries import confirm, with_retries
 
 log = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 30
+_PAGERDUTY = "https://events.pagerduty.com"
 
 
 def _email(address: str, message: Message, _incident: str) -> None:
@@ -31,23 +33,25 @@ def _email(address: str, message: Message, _incident: str) -> None:
 def _slack(conn_id: str, message: Message, _incident: str) -> None:
     from airflow.providers.slack.hooks.slack_webhook import SlackWebhookHook
 
-    SlackWebhookHook(slack_webhook_conn_id=conn_id).send_dict(payloads.slack_payload(message))
+    # The hook's own send hides the status and Retry-After.
+    client = SlackWebhookHook(slack_webhook_conn_id=conn_id, retry_handlers=[]).client
+    response = client.send_dict(payloads.slack_payload(message))
+    confirm(response.status_code, response.headers)
 
 
 def _pagerduty(conn_id: str, message: Message, incident: str) -> None:
+    """Not by the hook's client, which knows only the US address, and tries again for ever after a 429."""
     import requests
     from airflow.providers.pagerduty.hooks.pagerduty_events import PagerdutyEventsHook, prepare_event_data
 
     hook, event = PagerdutyEventsHook(pagerduty_events_conn_id=conn_id), payloads.pagerduty_event(message, incident)
     connection = hook.get_connection(conn_id)
-    if not connection.host:
-        hook.send_event(**event)
-        return
-    # The hook knows only PagerDuty's US address.
-    address = connection.host if "://" in connection.host else f"{connection.schema or 'https'}://{connection.host}"
+    host = connection.host or _PAGERDUTY
+    address = host if "://" in host else f"{connection.schema or 'https'}://{host}"
     url = address.rstrip("/") + (f":{connection.port}" if connection.port else "") + "/v2/enqueue"
     body = {"routing_key": hook.integration_key, **prepare_event_data(**event, action_key_name="event_action")}
-    _confirm(requests.post(url, json=body, timeout=_TIMEOUT_SECONDS, allow_redirects=False).status_code)
+    response = requests.post(url, json=body, timeout=_TIMEOUT_SECONDS, allow_redirects=False)
+    confirm(response.status_code, response.headers)
 
 
 def _webhook(conn_id: str, message: Message, incident: str) -> None:
@@ -60,12 +64,7 @@ def _webhook(conn_id: str, message: Message, incident: str) -> None:
     # A redirect would turn the POST into a GET, whose success means nothing.
     options = {"timeout": _TIMEOUT_SECONDS, "allow_redirects": False, "check_response": False}
     response = HttpHook("POST", conn_id).run(json=payloads.webhook_payload(message, incident), extra_options=options)
-    _confirm(response.status_code)
-
-
-def _confirm(status: int) -> None:
-    if not 200 <= status < 300:
-        raise DeliveryError(f"it answered {status}")
+    confirm(response.status_code, response.headers)
 
 
 _CHANNELS: dict[str, Callable[[str, Message, str], None]] = {
@@ -88,9 +87,9 @@ class Channels:
             if route in self.notifiers:
                 # A notifier renders its templates in place, and would otherwise repeat its first message for ever.
                 context: Any = {**self._context, "alert": message}
-                copy.copy(self.notifiers[route])(context)
+                with_retries(lambda: copy.copy(self.notifiers[route])(context), on_any_error=True)
             else:
-                _CHANNELS[route.channel](route.target, message, incident)
+                with_retries(lambda: _CHANNELS[route.channel](route.target, message, incident))
         except DeliveryError:
             raise
         except Exception as error:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
@@ -21,10 +20,11 @@ from airflow_contracts.loading import (
     split_choice,
 )
 from airflow_contracts.provider.connections import locate
+from airflow_contracts.provider.run_time import time_of_run
 from airflow_contracts.provider.settings import contract_folders, store_location
 from airflow_contracts.report import Origin
-from airflow_contracts.source import Source
-from airflow_contracts.store import ownership
+from airflow_contracts.source import InMemory, Source
+from airflow_contracts.store import mapped
 from airflow_contracts.store.layout import Store
 
 
@@ -42,7 +42,10 @@ def _bundle(context: Context) -> Path | None:
 
 
 def contract_path(name: str | Path, context: Context) -> Path:
-    root = _bundle(context)
+    return path_in_bundle(name, _bundle(context))
+
+
+def path_in_bundle(name: str | Path, root: Path | None) -> Path:
     return root / name if root and is_contract_file(root / name) else find_contract(str(name), contract_folders(root))
 
 
@@ -76,16 +79,17 @@ def store_of(context: Context) -> Store:
     return Store(store_location(context["task"].executor))
 
 
-def default_batch(contract: Contract, source: Source, context: Context) -> str:
+def default_batch(contract: Contract, source: Source | InMemory, mode: str, context: Context) -> str:
     origin, date = origin_of(context), context.get("logical_date")
     when = judging_time(date, "UTC").isoformat() if date else origin.run_id
-    return ownership.default_batch(store_of(context), contract.name, origin, when, source, locate)
+    return mapped.default_batch(
+        store_of(context), contract.name, origin, when, source, locate, enforces=mode == "enforce"
+    )
 
 
 def time_of(as_of: datetime | str | None, timezone: str, context: Context) -> datetime:
     """By default the run's own time, so that a backfill is not judged by today's clock."""
-    run: Any = context["dag_run"]
-    return judging_time(as_of or run.data_interval_end or run.run_after, timezone)
+    return judging_time(as_of or time_of_run(context["dag_run"], context["dag"]), timezone)
 
 
 def link_to(context: Context) -> str | None:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from airflow.sdk.observability import stats
+from airflow.sdk.observability.stats import Stats, normalize_name_for_stats
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.report import Report
@@ -11,21 +11,21 @@ from airflow_contracts.rules.freshness import Reading
 
 def measure_batch(contract: Contract, report: Report) -> None:
     observed = "observed." if report.mode == "observe" else ""
-    stats.incr(_name(contract, f"{observed}batches.{report.verdict}"))
+    Stats.incr(_name(contract, f"{observed}batches.{report.verdict}"))
     for place in ("accepted", "quarantined", "held") if report.rows else ():
-        stats.incr(_name(contract, f"{observed}rows.{place}"), getattr(report.rows, place))
+        Stats.incr(_name(contract, f"{observed}rows.{place}"), getattr(report.rows, place))
     if contract.freshness and report.newest:
         age = contract.freshness.age(datetime.fromisoformat(report.newest), datetime.fromisoformat(report.as_of))
-        stats.gauge(_name(contract, f"{observed}batch_age_seconds"), max(0, age.total_seconds()))
+        Stats.gauge(_name(contract, f"{observed}batch_age_seconds"), max(0, age.total_seconds()))
 
 
 def measure_source(contract: Contract, reading: Reading) -> None:
-    stats.incr(_name(contract, f"sensor.{reading.state}"))
+    Stats.incr(_name(contract, f"sensor.{reading.state}"))
     if reading.age_seconds is not None:
-        stats.gauge(_name(contract, "source_age_seconds"), reading.age_seconds)
+        Stats.gauge(_name(contract, "source_age_seconds"), reading.age_seconds)
 
 
 def _name(contract: Contract, metric: str) -> str:
     """The contract is in the name, since plain StatsD has no tags."""
-    name = stats.normalize_name_for_stats(contract.name.replace(".", "_")[:100], log_warning=False)
+    name = normalize_name_for_stats(contract.name.replace(".", "_")[:100], log_warning=False)
     return f"contracts.{name}.{metric}"

@@ -12,7 +12,7 @@ from airflow_contracts.locations import Location, faults_as
 from airflow_contracts.source import File
 from airflow_contracts.sources.part import Part, Provenance
 
-_CHANGE_MARKS = ("size", "mtime", "ETag", "etag", "generation", "LastModified", "last_modified")
+_TIMES = ("mtime", "generation", "LastModified", "last_modified")
 
 
 class SourceFile(Part):
@@ -83,4 +83,6 @@ class _Watched(io.RawIOBase):
 
 
 def _stamp(info: dict[str, Any]) -> tuple[Any, ...]:
-    return tuple(info.get(mark) for mark in _CHANGE_MARKS)
+    """An entity tag is trusted over a time, which a listing and a look at one file may give to different digits."""
+    tag = info.get("ETag") or info.get("etag")
+    return (info.get("size"), tag.strip('"')) if tag else (info.get("size"), *map(info.get, _TIMES))

@@ -1,8 +1,8 @@
-"""A pandas or Polars DataFrame, or an Arrow table, as a batch."""
+"""A pandas or Polars DataFrame, an Arrow table or a list of dictionaries, as a batch."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from typing import IO, Any, TypeAlias
 
@@ -17,6 +17,7 @@ from airflow_contracts.sources.part import OwnReader
 from airflow_contracts.sources.records import (
     CHUNK_CELLS,
     CHUNK_ROWS,
+    MAX_COLUMNS,
     Header,
     Records,
     check_names,
@@ -33,10 +34,6 @@ _PLAIN_OBJECTS = [{str}, {bytes}, {bool}, {int}, {float}, {Decimal}, {date}, set
 Values: TypeAlias = "pa.ChunkedArray | list[Any]"
 
 
-def is_frame(source: object) -> bool:
-    return isinstance(source, pl.DataFrame | pl.LazyFrame | pa.Table) or hasattr(type(source), "iloc")
-
-
 class Frame(OwnReader):
     """A column of mixed Python objects is judged value by value, as JSON is."""
 
@@ -45,7 +42,7 @@ class Frame(OwnReader):
 
     def __init__(self, frame: Any) -> None:
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
-        self._columns = _of_pandas(frame) if hasattr(frame, "iloc") else _of_arrow(frame)
+        self._columns = _columns_of(frame)
         self._rows = len(frame)
         self.size = self._rows
         types = {name: stored_type(values.type) for name, values in self._columns if not isinstance(values, list)}
@@ -90,6 +87,42 @@ def _as_json(values: list[Any]) -> pa.Array:
     return pa.array([written(from_python(value)) for value in values], pa.large_string())
 
 
+def _columns_of(frame: Any) -> list[tuple[str, Values]]:
+    if isinstance(frame, list | tuple):
+        return _of_dictionaries(frame)
+    if isinstance(frame, pl.DataFrame | pa.Table):
+        return _of_arrow(frame)
+    if not hasattr(frame, "iloc"):
+        raise UsageError(f"The source is a {type(frame).__name__}. Pass a DataFrame or a Table.")
+    return _of_pandas(frame)
+
+
+def _of_dictionaries(rows: Sequence[Any]) -> list[tuple[str, Values]]:
+    if odd := [(number, row) for number, row in enumerate(rows, 1) if not isinstance(row, Mapping)][:1]:
+        raise UsageError(f"Item {odd[0][0]} of the source is a {type(odd[0][1]).__name__}. Pass only dictionaries.")
+    keys = dict.fromkeys(key for row in rows for key in row)
+    if len(keys) > MAX_COLUMNS:
+        raise UsageError(f"The dictionaries have more different keys than the limit of {MAX_COLUMNS:,} columns.")
+    return [(str(key).strip(), _of_one_key([row.get(key) for row in rows])) for key in keys]
+
+
+def _of_one_key(values: list[Any]) -> Values:
+    """Times in one zone stay times, so that a contract's format is not applied to them."""
+    zones = {value.tzinfo if type(value) is datetime else type(value) for value in values if value is not None}
+    if len(zones) == 1 and not isinstance(next(iter(zones)), type):
+        with suppress(pa.ArrowException):
+            return _chunked(pa.array(values))
+    return _of_objects(values)
+
+
+def _of_objects(values: list[Any]) -> Values:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds in _PLAIN_OBJECTS:
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            return _chunked(pa.array(values))
+    return values
+
+
 def _of_arrow(frame: pl.DataFrame | pa.Table) -> list[tuple[str, Values]]:
     if isinstance(frame, pa.Table):
         return [(name.strip(), values) for name, values in zip(frame.column_names, frame.columns, strict=True)]
@@ -110,11 +143,12 @@ def _of_pandas(frame: Any) -> list[tuple[str, Values]]:
 
 def _of_series(series: Any) -> Values:
     """In pandas, NaN and NaT mean that there is no value."""
-    values = None
-    if series.dtype == object:
-        values = [None if null else value for value, null in zip(series.tolist(), series.isna(), strict=True)]
-    if values is None or set(map(type, values)) - {type(None)} in _PLAIN_OBJECTS:
+    if series.dtype != object:
         with suppress(pa.ArrowException, OverflowError, TypeError):
-            array = pa.array(series if values is None else values, from_pandas=True)
-            return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
-    return _of_series(series.astype(object)) if values is None else values
+            return _chunked(pa.array(series, from_pandas=True))
+    objects = series.astype(object)
+    return _of_objects([None if null else value for value, null in zip(objects.tolist(), objects.isna(), strict=True)])
+
+
+def _chunked(array: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])

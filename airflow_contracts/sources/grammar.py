@@ -36,6 +36,11 @@ class Grammar:
         with_tail = rf'"(?:[^"\r\n]|"")*"[^"{mark}\r\n]{rest}'
         return rf'{pad}(?:{_QUOTED}{pad}|{with_tail}|[^" {mark}\r\n]{rest})?'
 
+    @property
+    def _cell_and_mark(self) -> str:
+        # Were the mark its only ending, Polars 1 would search backwards from it, and cut a quoted cell at a mark.
+        return rf"{self._cell}(?:{self._mark}|\z)"
+
     def records(self, text: str) -> pl.Series:
         """Each record with its line end. The last one may be unfinished."""
         cell = rf'(?:{self._pad}"(?:[^"]|"")*(?:"|\z))?[^{self._mark}\r\n]*'
@@ -81,12 +86,12 @@ class Grammar:
             .then(inside.str.replace_all('""', '"', literal=True))
             .otherwise(cell)
         )
-        split = (VALUE + self.delimiter).str.extract_all(self._cell + self._mark).list.eval(content)
+        split = (VALUE + self.delimiter).str.extract_all(self._cell_and_mark).list.eval(content)
         return computed(only(records, has_quote), pl.when(has_quote).then(split).otherwise(plain))
 
     def most_cells(self, records: pl.Series) -> int:
         """Counted without making them."""
-        return max((records + self.delimiter).str.count_matches(self._cell + self._mark), default=0)
+        return max((records + self.delimiter).str.count_matches(self._cell_and_mark), default=0)
 
     def is_regular(self, text: str, width: int) -> bool:
         """Whether the text is whole records of this width by RFC 4180, on which every parser agrees."""

@@ -48,12 +48,13 @@ class Selection(OwnReader):
         connection: sa.Connection,
         statement: Any,
         address: str,
-        contract: Contract,
+        contract: Contract | None,
         spool: IO[bytes] | None = None,
     ) -> None:
         """Rows go to the spool as they pass. By the time that a batch is held, its table may have changed."""
         self.address, self.name = address, "rows.jsonl.zst"
-        flags = {folded(name) for name, column in contract.columns.items() if column.type == "boolean"}
+        columns = contract.columns if contract else {}
+        flags = {folded(name) for name, column in columns.items() if column.type == "boolean"}
         with database_faults(SourceError, f"read {address}"):
             self._cursor = Cursor(connection, statement, flags)
         self.header = Header(tuple(name.strip() for name in self._cursor.names))
@@ -111,7 +112,7 @@ class Selection(OwnReader):
 
 
 @contextmanager
-def whole(engine: sa.Engine, source: Relation, contract: Contract, *, keep: bool) -> Iterator[Selection]:
+def whole(engine: sa.Engine, source: Relation, contract: Contract | None, *, keep: bool) -> Iterator[Selection]:
     with reading(engine, source, address := address_of(source)) as connection, ExitStack() as stack:
         spool = stack.enter_context(scratch_file(_HOLDING)) if keep else None
         with database_faults(SourceError, f"read {address}"):

@@ -172,9 +172,7 @@ class ReplayAttempt(Attempt):
         if now is None or now.check.attempt != stored.check.attempt or now.is_purged:
             raise OvertakenError
         self._may_be_committed = True
-        layout.write_new(stored.next_step, _stored(report))
-        # Read back, since on object storage a request that is sent again finds its own first answer in the way.
-        if (layout.read_json(stored.next_step) or {}).get("attempt") != self.id:
+        if not layout.write_new(stored.next_step, _stored(report)):
             self._may_be_committed = False
             raise OvertakenError
         return layout.resolved(report, stored.folder)

@@ -4,7 +4,8 @@ import os
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
+from urllib.parse import unquote_plus
 
 from pydantic import TypeAdapter
 
@@ -57,7 +58,15 @@ def _without_secrets(text: str) -> str:
     is_file = url.get_backend_name() == "sqlite" and url.database and not url.database.startswith((":", "file:"))
     if is_file:
         url = url.set(database=os.path.abspath(str(url.database)))
-    return _SETTING.sub(lambda found: found[0] if found[1] in _NO_SECRET else f"{found[1]}={WITHHELD}", str(url))
+    return _SETTING.sub(_setting_as_stored, str(url))
+
+
+def _setting_as_stored(setting: re.Match[str]) -> str:
+    """A harmless setting can carry a whole connection string."""
+    is_harmless = setting[1] in _NO_SECRET and not re.search(
+        r"(?i)pwd|pass|secret|token|[;@]", unquote_plus(setting[0])
+    )
+    return setting[0] if is_harmless else f"{setting[1]}={WITHHELD}"
 
 
 def _is_misread(url: "URL") -> bool:
@@ -78,8 +87,8 @@ class Load:
     notes: list[str] = field(default_factory=list)
     """What it removed or left alone, and why."""
     task: str | None = None
-    may_be_a_copy: bool = False
-    """Whether a person loaded a table that nothing else writes to, which then does not stand in for a team's task."""
+    is_copy: bool = False
+    """A copy delivers nothing, and is not kept up to date."""
 
 
 @dataclass(frozen=True)
@@ -89,17 +98,25 @@ class Handover:
     to: str
     at: datetime
     reports: list[str]
-    by_hand: bool = False
-    for_own_task: bool = False
-    """Whether what follows that task is the team's own, with no loader of ours beside it."""
+    followers: Literal["own task", "loader", "both", "by hand"]
+
+    @property
+    def reached_own_task(self) -> bool:
+        return self.followers != "loader"
+
+    @property
+    def bypassed_loader(self) -> bool:
+        """Such rows may be in a table without our marks."""
+        return self.followers in ("own task", "by hand")
 
 
 @dataclass
 class Deliveries:
-    routes: dict[str, Destination] = field(default_factory=dict)
-    """By loading task, as ``dag/task``: the table that it is to load."""
+    routes: dict[str, Destination | None] = field(default_factory=dict)
+    """By loading task, as ``dag/task``: the table that it is to load. None until that task itself can tell."""
+    has_loader: bool = False
     has_own_task: bool = False
-    """Whether a task of the team's own takes the gate's rows."""
+    """Both are of the gate: whether our loader takes its rows, and whether a task of the team's own does."""
     loads: list[Load] = field(default_factory=list)
     handovers: list[Handover] = field(default_factory=list)
 

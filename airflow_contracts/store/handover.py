@@ -26,7 +26,7 @@ class Taker:
     """A gate, replay or release task, and what follows it in its DAG."""
 
     origin: Origin
-    routes: Mapping[str, Destination] = field(default_factory=dict)
+    routes: Mapping[str, Destination | None] = field(default_factory=dict)
     has_loader: bool = False
     has_own_task: bool = False
 
@@ -39,6 +39,8 @@ def hand_on(store: Store, report: Report, taker: Taker) -> Report:
     life = record(batch, lambda life: _take(life, taker))
     steps = life.taken_by(taker.origin.instance)
     report = replace(report, origin=taker.origin)
+    if not (steps or taker.has_loader or taker.has_own_task):
+        return report
     only_its_own = [step.attempt for step in steps] == ([report.attempt] if report.published_rows else [])
     # A loader must run if its table is behind, though this task has nothing new for it.
     if only_its_own and (report.accepted or not (taker.has_loader and life.undelivered)):
@@ -56,18 +58,32 @@ def hand_on(store: Store, report: Report, taker: Taker) -> Report:
     )
 
 
+def untaken(life: Life, taker: Taker) -> list[Report]:
+    """What a taker is to hand on, beside what it already has."""
+    deliveries = life.deliveries
+    new = [step for step in life.steps if not life.handovers_of(step) and (step.action or step.origin)]
+    if taker.has_own_task:
+        # Where the gate feeds only our loader, what that loader was given is no other task's.
+        candidates = life.steps if deliveries.has_own_task else new
+        return [step for step in candidates if not life.is_with_own_task(step)]
+    # With nothing after it, a task delivers by its asset event, but only if its gate does so too.
+    return new if taker.has_loader or not (deliveries.has_loader or deliveries.has_own_task) else []
+
+
 def _take(life: Life, taker: Taker) -> None:
-    deliveries, check = life.deliveries, life.batch.check
-    untaken = [step.attempt for step in life.untaken]
-    if check.origin == taker.origin:
-        own = {report.attempt for report in life.batch.reports}
+    deliveries = life.deliveries
+    if life.batch.check.origin == taker.origin:
+        own = {step.attempt for step in life.steps}
         deliveries.handovers = [handover for handover in deliveries.handovers if own.intersection(handover.reports)]
         deliveries.routes = {}
+        deliveries.has_loader = taker.has_loader
         deliveries.has_own_task = taker.has_own_task
-    deliveries.routes |= taker.routes
-    if untaken:
-        for_own_task = taker.has_own_task and not taker.has_loader
-        deliveries.handovers.append(Handover(taker.origin.instance, datetime.now(UTC), untaken, False, for_own_task))
+    if attempts := [step.attempt for step in untaken(life, taker)]:
+        handover = Handover(taker.origin.instance, datetime.now(UTC), attempts, "own task")
+        if taker.has_loader:
+            handover = replace(handover, followers="both" if taker.has_own_task else "loader")
+        deliveries.handovers.append(handover)
+    deliveries.routes |= {name: route or deliveries.routes.get(name) for name, route in taker.routes.items()}
 
 
 def _gathered(store: Store, batch: StoredBatch, steps: Sequence[Report]) -> Location:

@@ -14,7 +14,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
-from airflow_contracts.errors import StoreError
+import tenacity
+
+from airflow_contracts.errors import StoreError, UsageError
 from airflow_contracts.locations import Location, faults_as
 from airflow_contracts.report import FORMAT, Report
 
@@ -30,6 +32,7 @@ REPLAYS = "replays"
 PURGED = "purged.json"
 TYPED_ROWS = "quarantine.typed"
 HANDED = "handed"
+MAPPED = "mapped"
 DELIVERIES = "deliveries"
 UNDELIVERED = "undelivered"
 HISTORY = "history"
@@ -38,6 +41,8 @@ RUNS = "_runs"
 """No contract's folder starts with an underscore."""
 
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
+_NOT_OFFERED = (errno.EPERM, errno.EACCES, errno.ENOTSUP, errno.ENOSYS, errno.EXDEV, errno.EINVAL, errno.EMFILE)
+"""How mounts say that they cannot link or rename."""
 _PATH_FIELDS = ("accepted", "quarantine", "held_source")
 
 
@@ -122,11 +127,14 @@ def write_bytes(file: Location, data: bytes) -> None:
 
 
 def write_new(file: Location, data: bytes) -> bool:
-    """Write a file whole or not at all. False if it exists, so that of two writers only one succeeds."""
+    """Write a file whole or not at all. False if it exists, so that of two writers only one succeeds.
+
+    Writers whose data may be equal must put something of their own in it.
+    """
+    if not file.is_local:
+        with faults_as(StoreError, f"write {file}"):
+            return _create_object(file, data)
     with faults_as(StoreError, f"write {file}"), suppress(FileExistsError):
-        if not file.is_local:
-            _in_its_folder(file, lambda: file.fs.pipe_file(file.path, data, mode="create"))
-            return True
         draft = Location(file.fs, f"{os.path.dirname(file.path)}/.{new_attempt_id()}")
         try:
             write_bytes(draft, data)
@@ -140,12 +148,25 @@ def write_new(file: Location, data: bytes) -> bool:
     return False
 
 
+@tenacity.retry(stop=tenacity.stop_after_attempt(5), wait=tenacity.wait_random_exponential(0.1), reraise=True)
+def _create_object(file: Location, data: bytes) -> bool:
+    """An error proves nothing. A write may have landed and its retry met it, or have raced one that did not land."""
+    try:
+        _in_its_folder(file, lambda: file.fs.pipe_file(file.path, data, mode="create"))
+    except Exception:
+        file.fs.invalidate_cache()
+        with suppress(FileNotFoundError):
+            return bool(file.fs.cat_file(file.path) == data)
+        raise
+    return True
+
+
 def _give_name(draft: Path, file: Path) -> None:
     """Raises FileExistsError if the name is taken."""
     try:
         os.link(draft, file)
     except OSError as error:
-        if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):
+        if error.errno not in _NOT_OFFERED:
             raise
         _give_name_without_links(draft, file)
 
@@ -155,9 +176,17 @@ def _give_name_without_links(draft: Path, file: Path) -> None:
     claim, own = file.with_name(claim_name(file.name)), draft.with_name(f".{new_attempt_id()}")
     own.mkdir()
     try:
-        draft.rename(own / "data")
-        with suppress(OSError):
+        try:
+            draft.rename(own / "data")
             own.rename(claim)
+        except OSError as error:
+            if not claim.exists() and error.errno in _NOT_OFFERED:
+                raise UsageError(
+                    f"{file.parent} is on a mount that can neither link a file nor rename a folder, so it cannot be a "
+                    "store. If it shows a bucket, set the store to that bucket's URL."
+                ) from None
+            if not claim.exists():
+                raise
         has_won = not own.exists()
         shutil.copyfile(claim / "data", draft)
         _sync(draft)

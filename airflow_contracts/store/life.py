@@ -62,9 +62,10 @@ class Life:
     @property
     def destinations(self) -> list[Destination]:
         """The tables that are to hold this batch. One that only an earlier check reached gives way to the routes."""
-        routes = self.deliveries.routes
-        loaded = [load.destination for load in self.deliveries.loads if not routes or self.is_of_current_check(load)]
-        return list({destination.place: destination for destination in (*loaded, *routes.values())}.values())
+        routes = [route for route in self.deliveries.routes.values() if route]
+        loads = (load for load in self.deliveries.loads if not load.is_copy)
+        loaded = [load.destination for load in loads if not routes or self.is_of_current_check(load)]
+        return list({destination.place: destination for destination in (*loaded, *routes)}.values())
 
     def is_of_current_check(self, load: Load) -> bool:
         return any(report.attempt in load.reports for report in self.batch.reports)
@@ -75,38 +76,40 @@ class Life:
     def is_in(self, step: Report, destination: Destination) -> bool:
         return any(step.attempt in load.reports for load in self.loads_into(destination))
 
+    def is_loaded(self, step: Report) -> bool:
+        """Into every table, of which there is at least one."""
+        destinations = self.destinations
+        are_known = bool(destinations) and None not in self.deliveries.routes.values()
+        return are_known and all(self.is_in(step, table) for table in destinations)
+
     def handovers_of(self, step: Report) -> list[Handover]:
         recorded = [handover for handover in self.deliveries.handovers if step.attempt in handover.reports]
-        if not _is_untracked(step):
+        if not is_untracked(step):
             return recorded
         taker = step.action.id if step.action else "its gate"
-        return [Handover(taker, datetime.fromisoformat(step.checked_at), [step.attempt], for_own_task=True), *recorded]
+        return [Handover(taker, datetime.fromisoformat(step.checked_at), [step.attempt], "own task"), *recorded]
 
-    def is_taken(self, step: Report) -> bool:
-        """Whether a task has had its rows, or something that stands in for one."""
-        if self.handovers_of(step):
+    def is_with_own_task(self, step: Report) -> bool:
+        """Whether a team's own task has had its rows, or something that stands in for that."""
+        if any(handover.reached_own_task for handover in self.handovers_of(step)):
             return True
         if not (step.action or step.origin):
             return True  # whoever checks a batch outside a task takes the rows with the report
-        # Where no loader follows the gate, handing on rows that were loaded into the team's table would double them.
-        tables = [] if self.deliveries.routes else [table for table in self.destinations if self.is_in(step, table)]
-        return any(not load.may_be_a_copy for table in tables for load in self.loads_into(table))
+        # Unless the gate feeds both, a load has done that task's work, and handing the rows on would double them.
+        feeds_both = self.deliveries.has_loader and self.deliveries.has_own_task
+        return not feeds_both and any(self.is_in(step, table) for table in self.destinations)
 
     def is_delivered(self, step: Report) -> bool:
-        if _is_untracked(step) or any(handover.by_hand for handover in self.handovers_of(step)):
+        if is_untracked(step) or any(handover.followers == "by hand" for handover in self.handovers_of(step)):
             return True
-        destinations = self.destinations
-        needs_a_task = self.deliveries.has_own_task or not destinations
-        return all(self.is_in(step, table) for table in destinations) and (self.is_taken(step) or not needs_a_task)
+        deliveries = self.deliveries
+        if not deliveries.has_loader and (deliveries.has_own_task or not (deliveries.routes or self.destinations)):
+            return self.is_with_own_task(step)
+        return self.is_loaded(step) and (self.is_with_own_task(step) or not deliveries.has_own_task)
 
     @property
     def undelivered(self) -> int:
         return 0 if self.batch.is_purged else sum(s.published_rows for s in self.steps if not self.is_delivered(s))
-
-    @property
-    def untaken(self) -> list[Report]:
-        """What the next task is to hand on."""
-        return [step for step in self.steps if not self.is_taken(step)]
 
     def taken_by(self, task: str) -> list[Report]:
         return [step for step in self.steps if any(handover.to == task for handover in self.handovers_of(step))]
@@ -118,7 +121,7 @@ class Life:
         return max([datetime.fromisoformat(self.batch.current.checked_at), *handed])
 
 
-def _is_untracked(step: Report) -> bool:
+def is_untracked(step: Report) -> bool:
     """Format 1 recorded no deliveries. What a task published then went to the tasks after it."""
     return step.format == 1 and step.origin is not None
 
@@ -145,8 +148,8 @@ def record_delivery_by_hand(batch: StoredBatch, by: str) -> Life:
         raise UsageError("Give the name of whoever delivered the rows.")
 
     def edit(life: Life) -> None:
-        if attempts := [step.attempt for step in life.steps if not (life.is_delivered(step) and life.is_taken(step))]:
-            life.deliveries.handovers.append(Handover(by, datetime.now(UTC), attempts, by_hand=True))
+        attempts = [step.attempt for step in life.steps]
+        life.deliveries.handovers.append(Handover(by, datetime.now(UTC), attempts, "by hand"))
 
     return record(batch, edit)
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from airflow_contracts.errors import StoreError
 from airflow_contracts.locations import Location, faults_as
 from airflow_contracts.report import FORMAT
-from airflow_contracts.store.layout import children, claim_name, delete, read_json, write_new
+from airflow_contracts.store.layout import children, claim_name, delete, new_attempt_id, read_json, write_new
 
 T = TypeVar("T")
 Document = dict[str, Any]
@@ -35,7 +35,8 @@ def change(folder: Location, edit: Callable[[Document], tuple[Document, T]]) -> 
         if after == before:
             return result
         number = int(versions[-1].name.removesuffix(".json")) + 1 if versions else 1
-        if write_new(folder / f"{number:09}.json", json.dumps({"format": FORMAT, **after}, indent=1).encode()):
+        stored = {"format": FORMAT, "writer": new_attempt_id(), **after}
+        if write_new(folder / f"{number:09}.json", json.dumps(stored, indent=1).encode()):
             with faults_as(StoreError, f"tidy {folder}"):
                 for old in versions[:-_KEPT]:
                     delete(old)
@@ -51,4 +52,4 @@ def _versions(folder: Location) -> list[Location]:
 
 def _newest(versions: list[Location]) -> Document:
     stored = next(filter(None, map(read_json, reversed(versions))), {})
-    return {key: value for key, value in stored.items() if key != "format"}
+    return {key: value for key, value in stored.items() if key not in ("format", "writer")}

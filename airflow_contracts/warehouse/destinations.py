@@ -32,7 +32,7 @@ def _of_its_gate_today(life: Life) -> list[Destination]:
     for entry in islice(sorted(of_dag, key=lambda entry: entry.rank, reverse=True), _BATCHES_TRIED):
         other = current_in(folder / BATCHES / entry.batch)
         if other and other.check.origin and other.check.origin.task_id == gate.task_id:
-            return [route for route in Life.of(other).deliveries.routes.values() if route.fixed]
+            return [route for route in Life.of(other).deliveries.routes.values() if route and route.fixed]
     return []
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from airflow_contracts import connecting, locations
 from airflow_contracts.databases.faults import database_faults
 from airflow_contracts.errors import LoadError, UsageError
-from airflow_contracts.report import Report
+from airflow_contracts.report import Origin, Report, from_known_keys
 from airflow_contracts.source import Place
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.deliveries import Destination, Load
@@ -37,8 +37,8 @@ def load(
     :param upsert: Update the rows that have the same primary key, and add the others.
     """
     results = Store(locate(store, None))
-    batch, attempt = batch_of(results, report)
-    done, _ = Loader(results, conn_id, table, upsert, connect).load(batch, [attempt])
+    batch, attempts = batch_of(results, report)
+    done, _ = Loader(results, conn_id, table, upsert, connect).load(batch, attempts)
     for note in done.notes:
         log.warning("%s", printable(f"{done.destination}: {note}"))
     return done.written
@@ -52,8 +52,8 @@ def mark_delivered(
     record_delivery_by_hand(batch, by)
 
 
-def batch_of(store: Store, report: Report | Mapping[str, Any]) -> tuple[StoredBatch, str]:
-    """Also gives the report's attempt. A replay that freed nothing still stands for its batch."""
+def batch_of(store: Store, report: Report | Mapping[str, Any]) -> tuple[StoredBatch, list[str]]:
+    """And the attempts whose rows the report hands on. A replay that freed nothing still stands for its batch."""
     given = report.to_dict() if isinstance(report, Report) else report
     if not isinstance(given, Mapping) or not given.keys() >= {"contract", "batch", "attempt", "accepted"}:
         raise UsageError("report is not one report. Pass gate.output, or after a mapped gate, expand over it.")
@@ -65,7 +65,9 @@ def batch_of(store: Store, report: Report | Mapping[str, Any]) -> tuple[StoredBa
     if batch is None or not batch.published:
         why = "failed its contract" if given["verdict"] == "failed" else "was only observed, or not stored"
         raise UsageError(f"{about} {why}, so it has no rows to load.")
-    return batch, given["attempt"]
+    origin = given.get("origin")
+    handed_on = Life.of(batch).taken_by(from_known_keys(Origin, origin).instance) if origin else []
+    return batch, [given["attempt"], *(step.attempt for step in handed_on)]
 
 
 @dataclass(frozen=True)
@@ -75,17 +77,14 @@ class Loader:
     table: str
     upsert: bool
     connect: connecting.Connector
-    task: str | None = None
-    """As ``dag/task``, where a task is loading."""
-    is_command: bool = False
 
     @property
     def destination(self) -> Destination:
         return Destination.of(self.conn_id, self.table, upsert=self.upsert)
 
-    def load(self, batch: StoredBatch, asked_for: Collection[str]) -> tuple[Load, Life]:
-        if self.task:
-            record(batch, self._route)
+    def load(
+        self, batch: StoredBatch, asked_for: Collection[str], *, task: str | None = None, is_copy: bool = False
+    ) -> tuple[Load, Life]:
         with self.connect(self.conn_id) as engine:
             if connecting.is_spark(engine):
                 raise UsageError(
@@ -97,16 +96,9 @@ class Loader:
             with faults, connection, locked(connection, self.table):
                 # Now that other loads wait, it is known for certain what the batch has published.
                 batch = self._reopened(batch)
-                reconciliation = Reconciliation(connection, Life.of(batch), self.destination)
-                done = reconciliation.run(asked_for, is_command=self.is_command)
-        done = replace(done, task=self.task)
+                done = Reconciliation(connection, Life.of(batch), self.destination).run(asked_for)
+        done = replace(done, task=task, is_copy=is_copy)
         return done, record(batch, lambda life: life.deliveries.add_load(done))
-
-    def _route(self, life: Life) -> None:
-        """Recorded first, so that the rows count as not delivered if the load fails. It corrects the gate's guess."""
-        routes, destination = life.deliveries.routes, self.destination
-        if self.task and (self.task not in routes or replace(routes[self.task], fixed=False) != destination):
-            routes[self.task] = destination
 
     def _reopened(self, batch: StoredBatch) -> StoredBatch:
         check = batch.check

@@ -10,7 +10,9 @@ import sqlalchemy as sa
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.errors import UsageError
-from airflow_contracts.values.column import Column
+from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.history import current_batches
+from airflow_contracts.values.column import Column, folded
 from airflow_contracts.values.series import only
 from airflow_contracts.values.times import from_ticks
 from airflow_contracts.warehouse.marks import FORMAT_1_LENGTH, LOAD
@@ -50,7 +52,9 @@ def _local_ticks(instant: int, column: Column) -> int | None:
     return None
 
 
-def refuse_to_mix_with_utc(connection: sa.Connection, target: Target, contract: Contract, place: str) -> None:
+def refuse_to_mix_with_utc(
+    connection: sa.Connection, target: Target, contract: Contract, batch: StoredBatch, place: str
+) -> None:
     """Rows with a mark of format 1 have UTC in such a column."""
     dialect = connection.dialect
     columns = contract.columns.items()
@@ -61,6 +65,17 @@ def refuse_to_mix_with_utc(connection: sa.Connection, target: Target, contract: 
     in_utc = sa.select(1).where(sa.func.length(target.column(LOAD)) == FORMAT_1_LENGTH, has_time).limit(1)
     if not connection.execute(in_utc).first():
         return
+    # The statement marks whole rows as converted, so it must cover what any version of the contract wrote.
+    checks = current_batches(batch.contract_folder, "passed", "partial", "failed")
+    versions = (other.contract(step) for other in checks for step in other.published if step.format == 1)
+    written = {folded(name): column for version in versions for name, column in version.columns.items()}
+    for name, kind in target.all_columns.items():
+        if (
+            name not in names
+            and folded(name) in written
+            and holds_local_time(written[folded(name)], kind, dialect.name)
+        ):
+            names.append(name)
     quoting = dialect.identifier_preparer
     table, mark = quoting.format_table(target.table), quoting.quote(target.names[LOAD])
     quoted = [quoting.quote(name) for name in names]

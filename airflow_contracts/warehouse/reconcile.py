@@ -1,6 +1,8 @@
 """Makes a table hold what a batch has published so far, within a transaction that has the table's lock."""
 
+import logging
 import secrets
+from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
@@ -11,17 +13,21 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.errors import StoreError, UsageError
 from airflow_contracts.report import Report
 from airflow_contracts.rules.keys import PrimaryKey
+from airflow_contracts.rules.structure import ExtraColumns
 from airflow_contracts.store.batches import checks_in
 from airflow_contracts.store.deliveries import Destination, Load
-from airflow_contracts.store.life import Life
+from airflow_contracts.store.life import Life, is_untracked
 from airflow_contracts.warehouse.fit import as_sent, misfit
+from airflow_contracts.warehouse.later import columns_left_by_later
 from airflow_contracts.warehouse.local_times import refuse_to_mix_with_utc
 from airflow_contracts.warehouse.marks import BATCH, LOAD, batch_mark, load_mark, step_of
 from airflow_contracts.warehouse.rows import AcceptedRows
-from airflow_contracts.warehouse.target import Target, prepared
+from airflow_contracts.warehouse.target import Target, contract_for_a_table, prepared
 from airflow_contracts.warehouse.upsert import merge, staging_for
 from airflow_contracts.warehouse.writing import send
 from airflow_contracts.wording import counted, listed, moment
+
+log = logging.getLogger(__name__)
 
 
 class Reconciliation:
@@ -32,18 +38,20 @@ class Reconciliation:
         self._destination = destination
         self._notes: list[str] = []
 
-    def run(self, asked_for: Collection[str], *, is_command: bool) -> Load:
+    def run(self, asked_for: Collection[str]) -> Load:
         """The reports whose attempts are ``asked_for`` are written again even if the table has their rows."""
-        batch = self._batch
-        target = self._prepared(batch.contract(batch.published[-1]))
+        batch, life = self._batch, self._life
+        target = self._prepared(contract_for_a_table([batch.contract(step) for step in batch.published]))
         found = self._counts(target)
-        superseded = sum(count for mark, count in found.items() if step_of(batch, mark) is None)
-        whole = [s for s in self._life.steps if found.get(load_mark(batch, s)) == s.published_rows]
-        lacking = [step for step in self._life.steps if step not in whole and step.attempt not in asked_for]
-        others = [] if superseded else self._left_to_own_tasks(target, lacking, found)
-        steps = [s for s in self._life.steps if s.attempt in asked_for or (s in lacking and s not in others)]
+        counts: Counter[str | None] = Counter()
+        for mark, count in found.items():
+            counts[step.attempt if (step := step_of(batch, mark)) else None] += count
+        superseded = counts[None]
+        lacking = [s for s in life.steps if s.attempt not in asked_for and not self._has(target, s, counts[s.attempt])]
+        others = self._left_to_others(target, [step for step in lacking if not counts[step.attempt]], superseded)
+        steps = [s for s in life.steps if s.attempt in asked_for or (s in lacking and s not in others)]
         if not self._destination.upsert:
-            self._delete(target, keeping=[step for step in whole if step not in steps])
+            self._delete(target, [mark for mark in found if step_of(batch, mark) in (None, *steps)])
         if superseded:
             self._note_superseded(superseded)
         return Load(
@@ -53,19 +61,17 @@ class Reconciliation:
             written=sum(map(self._write, steps)),
             removed=0 if self._destination.upsert else superseded,
             notes=self._notes,
-            may_be_a_copy=is_command and not self._has_unmarked_rows(target),
         )
 
     def _prepared(self, contract: Contract) -> Target:
-        """A table that is made now must take the rows of every step, whichever contract judged them."""
         never_null = set.intersection(*(self._batch.contract(step).never_null for step in self._batch.published))
         return prepared(self._connection, self._destination.table, contract, self._key_of(contract), never_null)
 
     def _key_of(self, contract: Contract) -> list[str]:
+        """A step that was judged before its contract had a key goes by the latest step's."""
         if not self._destination.upsert:
             return []
-        rules = (rule for rule in contract.rules_of(PrimaryKey) if not contract.only_warns(rule))
-        key = [part.name for rule in rules for part in rule.parts]
+        key = _primary_key(contract) or _primary_key(self._batch.contract(self._batch.published[-1]))
         if not key or not contract.columns.keys() >= set(key):
             raise UsageError(f"An upsert needs a primary_key that blocks, of plain columns. Give {contract.name} one.")
         return key
@@ -75,27 +81,32 @@ class Reconciliation:
         of_batch = sa.select(mark, sa.func.count()).where(target.column(BATCH) == batch_mark(self._batch))
         return {row[0]: row[1] for row in self._connection.execute(of_batch.group_by(mark))}
 
-    def _left_to_own_tasks(
-        self, target: Target, lacking: Sequence[Report], found: Collection[str | None]
-    ) -> list[Report]:
-        """A team's own task leaves no marks. If the table has such rows, those that it was handed may be among them."""
-        marked = [step_of(self._batch, mark) for mark in found]
-        handed = [s for s in lacking if s not in marked and any(h.for_own_task for h in self._life.handovers_of(s))]
-        if not handed or not self._has_unmarked_rows(target):
+    def _has(self, target: Target, step: Report, count: int) -> bool:
+        """After an upsert, later batches may have taken over any of a step's rows, so they cannot be counted."""
+        if not self._destination.upsert:
+            return count == step.published_rows
+        return bool(count) or (self._life.is_in(step, self._destination) and self._any(target, sa.true()))
+
+    def _left_to_others(self, target: Target, absent: Sequence[Report], superseded: int) -> list[Report]:
+        """A team's own code leaves no marks. If the table has such rows, those that it was given may be among them."""
+        given = [step for step in absent if any(h.bypassed_loader for h in self._life.handovers_of(step))]
+        if superseded:  # format 1 does not say who followed a gate, but these marks show that our loader did
+            given = [step for step in given if not is_untracked(step)]
+        if not given or not self._any(target, target.column(BATCH).is_(None)):
             return []
         self._notes.append(
-            f"Left out {counted(sum(step.published_rows for step in handed), 'row')} that another task was handed, "
+            f"Left out {counted(sum(step.published_rows for step in given), 'row')} that other code was given, "
             "since the table has rows that this loader did not write. If it lacks them, run load with --whole."
         )
-        return handed
+        return given
 
-    def _has_unmarked_rows(self, target: Target) -> bool:
-        return bool(self._connection.execute(sa.select(1).where(target.column(BATCH).is_(None)).limit(1)).first())
+    def _any(self, target: Target, condition: sa.ColumnElement[bool]) -> bool:
+        return bool(self._connection.execute(sa.select(1).select_from(target.table).where(condition).limit(1)).first())
 
-    def _delete(self, target: Target, keeping: Sequence[Report]) -> None:
-        mark, kept = target.column(LOAD), [load_mark(self._batch, step) for step in keeping]
-        of_batch = target.column(BATCH) == batch_mark(self._batch)
-        self._connection.execute(target.table.delete().where(of_batch, sa.or_(mark.is_(None), mark.not_in(kept))))
+    def _delete(self, target: Target, marks: Sequence[str | None]) -> None:
+        for mark in marks:
+            of_batch = target.column(BATCH) == batch_mark(self._batch)
+            self._connection.execute(target.table.delete().where(of_batch, target.column(LOAD) == mark))
 
     def _note_superseded(self, count: int) -> None:
         check = self._batch.check
@@ -113,13 +124,22 @@ class Reconciliation:
     def _write(self, step: Report) -> int:
         connection, contract = self._connection, self._batch.contract(step)
         rows, target = AcceptedRows.of(self._batch, step), self._prepared(contract)
-        refuse_to_mix_with_utc(connection, target, contract, str(self._destination))
+        if contract.extra_columns == "keep" and any(rule.id == ExtraColumns.id for rule in step.failures):
+            log.warning("The batch has columns that are not in the contract. They are not loaded.")
+        refuse_to_mix_with_utc(connection, target, contract, self._batch, str(self._destination))
         target = target.without(contract.columns.keys() - rows.columns.keys())
         if not self._destination.upsert:
             return self._send(target, target.table, rows, step)
         staging = staging_for(connection, target, f"contract_load_{secrets.token_hex(6)}")
         sent = self._send(target, staging, rows, step)
-        merged = merge(connection, target, staging, self._key_of(contract), rows.absent)
+        merged = merge(
+            connection,
+            target,
+            staging,
+            self._key_of(contract),
+            rows.absent,
+            columns_left_by_later(self._batch, rows.columns),
+        )
         if merged < sent:
             self._notes.append(f"Left alone, since a later batch has written there: {counted(sent - merged, 'row')}.")
         return merged
@@ -146,3 +166,8 @@ class Reconciliation:
                 f"{rows.folder} has {count:,} rows, and its report says {step.published_rows:,}. Restore it."
             )
         return count
+
+
+def _primary_key(contract: Contract) -> list[str]:
+    rules = (rule for rule in contract.rules_of(PrimaryKey) if not contract.only_warns(rule))
+    return [part.name for rule in rules for part in rule.parts]

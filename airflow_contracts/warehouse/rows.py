@@ -1,6 +1,5 @@
 """A report's accepted rows, read back from the store in chunks."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -10,15 +9,12 @@ import pyarrow as pa
 
 from airflow_contracts.locations import Location
 from airflow_contracts.report import Report
-from airflow_contracts.rules.structure import ExtraColumns
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import parts_in, read_part
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.values.arrow import ArrowCells
 from airflow_contracts.values.column import Column
 from airflow_contracts.values.series import only
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,8 +28,6 @@ class AcceptedRows:
     def of(cls, batch: StoredBatch, step: Report) -> Self:
         """Without the columns that the whole batch lacked, so that the table's own defaults apply to them."""
         contract, folder = batch.contract(step), batch.data_folder(step) / layout.ACCEPTED
-        if contract.extra_columns == "keep" and any(rule.id == ExtraColumns.id for rule in step.failures):
-            log.warning("The batch has columns that are not in the contract. They are not loaded.")
         # A replay sees only a few rows. What the source lacked is known from the step that judged all of it.
         first = batch.published[0]
         absent_at_first = contract.columns.keys() & set(first.absent_columns)

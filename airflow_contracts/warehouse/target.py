@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import JSONB, TIMESTAMP
 from airflow_contracts.contract import Contract
 from airflow_contracts.databases.names import split_name
 from airflow_contracts.errors import UsageError
-from airflow_contracts.values.column import Column, folded
+from airflow_contracts.values.column import NUMERIC, Column, folded
 from airflow_contracts.warehouse.marks import BATCH, LOAD
 
 _MARKS = {BATCH: sa.String(250), LOAD: sa.String(64)}
@@ -33,6 +33,8 @@ class Target:
     names: Mapping[str, str]
     """The table's own spelling of each of the contract's columns, and of the two marks."""
     types: Mapping[str, Any]
+    all_columns: Mapping[str, Any]
+    """The types of all that the table has, by its own names."""
 
     def column(self, name: str) -> sa.ColumnClause[Any]:
         return self.table.c[self.names[name]]
@@ -40,7 +42,7 @@ class Target:
     def without(self, left_out: Collection[str]) -> "Target":
         names = {name: own for name, own in self.names.items() if name not in left_out}
         table = sa.table(self.table.name, *map(sa.column, names.values()), schema=self.table.schema)
-        return Target(table, names, {name: self.types[name] for name in names})
+        return Target(table, names, {name: self.types[name] for name in names}, self.all_columns)
 
 
 @contextmanager
@@ -57,6 +59,24 @@ def locked(connection: sa.Connection, name: str) -> Iterator[None]:
         elif dialect == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")  # its driver would leave CREATE TABLE outside the transaction
         yield
+
+
+def contract_for_a_table(contracts: Sequence[Contract]) -> Contract:
+    """The last of a batch's contracts, with each type wide enough for what the earlier ones published."""
+    latest = contracts[-1]
+    columns = {name: _widest([c.columns[name] for c in contracts if name in c.columns]) for name in latest.columns}
+    return replace(latest, columns=columns)
+
+
+def _widest(versions: Sequence[Column]) -> Column:
+    latest, types = versions[-1], {column.type for column in versions}
+    if len({(column.type, column.precision, column.scale, column.unit) for column in versions}) == 1:
+        return latest
+    if types <= {"integer", "decimal"}:
+        return replace(latest, type="decimal", precision=38, scale=max(column.scale for column in versions))
+    if types <= set(NUMERIC):
+        return replace(latest, type="number")
+    return replace(latest, type="string", parts=())
 
 
 def prepared(
@@ -86,7 +106,7 @@ def prepared(
     spelled = {folded(name): name for name in found}
     names = {name: name if name in found else spelled[folded(name)] for name in wanted}
     clause = sa.table(bare, *map(sa.column, names.values()), schema=schema)
-    return Target(clause, names, {name: found[own] for name, own in names.items()})
+    return Target(clause, names, {name: found[own] for name, own in names.items()}, found)
 
 
 def _columns(connection: sa.Connection, table: sa.Table) -> dict[str, Any]:

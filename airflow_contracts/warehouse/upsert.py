@@ -1,6 +1,6 @@
 """Merges rows into a table by their key, through a temporary table."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import sqlalchemy as sa
 
@@ -17,7 +17,12 @@ def staging_for(connection: sa.Connection, target: Target, name: str) -> sa.Tabl
 
 
 def merge(
-    connection: sa.Connection, target: Target, staging: sa.TableClause, key: Sequence[str], lacked: Collection[str]
+    connection: sa.Connection,
+    target: Target,
+    staging: sa.TableClause,
+    key: Sequence[str],
+    lacked: Collection[str],
+    left_by_later: Iterable[tuple[str, Collection[str]]],
 ) -> int:
     """Gives the number of rows that were updated or added."""
     old, new = ({name: table.c[own] for name, own in target.names.items()} for table in (target.table, staging))
@@ -37,5 +42,10 @@ def merge(
     fresh = sa.select(staging).where(~sa.exists().where(same_key).correlate(staging))
     insert = target.table.insert().from_select(list(target.table.c), fresh)
     added = connection.execute(insert, execution_options={"preserve_rowcount": True}).rowcount
+    if updated + added < (connection.scalar(sa.select(sa.func.count()).select_from(staging)) or 0):
+        # Had these rows come first, a later batch would have kept their values in the columns that it lacked.
+        for mark, names in left_by_later:
+            if filled := {old[name]: values[old[name]] for name in names if name not in key}:
+                connection.execute(target.table.update().where(same_key, ~not_newer, old[BATCH] == mark).values(filled))
     connection.exec_driver_sql(f"DROP TABLE {staging.name}")
     return updated + added

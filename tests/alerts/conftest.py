@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from airflow_contracts import check, load_contract
-from airflow_contracts.alerts.dispatch import dispatch
+from airflow_contracts.alerts.dispatch import dispatch, drain
 from airflow_contracts.alerts.events import Event, Subject, kind_of
 from airflow_contracts.locations import locate
 from airflow_contracts.report import Origin
@@ -52,10 +52,11 @@ class Pipeline:
     inbox: Inbox
     http: object
     now: datetime
+    root: object = None
 
     @property
     def store(self):
-        return Store(locate(self.folder / "store"))
+        return Store(self.root or locate(self.folder / "store"))
 
     @property
     def contract(self):
@@ -82,6 +83,15 @@ class Pipeline:
         channels = Channels(notifiers, {"dag": None})
         return dispatch(event, self.store, channels.send, self.now, list(channels.notifiers))
 
+    def watch(self):
+        """Deliver what is owed, as the watchdog does."""
+        from airflow_contracts.provider.delivery import Channels
+
+        own = Event(
+            subject=Subject.of(self.contract), origin=Origin("watchdog", "watch", "run"), kind="good", as_of=self.now
+        )
+        return drain(own, self.store, Channels((), {}).send, self.now)
+
     def run(self, *batches, hours=1, **options):
         """Run the task on each batch, some hours apart."""
         for batch in batches:
@@ -106,9 +116,11 @@ class Pipeline:
 
 @pytest.fixture
 def pipeline(tmp_path, monkeypatch):
+    monkeypatch.setattr("airflow_contracts.provider.retries.FIRST_PAUSE_SECONDS", 0)
     write(tmp_path / "orders.yaml", CONTRACT)
     write(tmp_path / "teams.yaml", TEAMS)
     with Inbox() as inbox, http_server() as http:
+        monkeypatch.setattr("airflow_contracts.provider.delivery._PAGERDUTY", http.url)
         connections = {
             "slack_checkout": {"conn_type": "slackwebhook", "password": f"{http.url}/slack"},
             "pd_checkout": {"conn_type": "pagerduty_events", "host": http.url, "password": "checkout-key"},

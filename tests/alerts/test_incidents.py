@@ -40,8 +40,27 @@ def test_a_new_rule_or_a_held_batch_alerts_again_and_a_partial_batch_never_pages
 
 def test_when_data_flows_again_the_page_ends_though_some_rows_are_still_bad(pipeline):
     pipeline.run("failed", "partial")
-    assert (pipeline.told(), pipeline.told("finance")) == (["failed batch"], ["failed batch", "recovered"])
+    assert pipeline.told("finance") == ["failed batch", "recovered"]
     assert pipeline.pages == ["trigger", "resolve"]
+    pipeline.run("partial", "failed", "other partial", "passed")
+    flowing = "data flows again (partial batch)"
+    assert pipeline.told() == ["failed batch", flowing, "failed batch (worse)", flowing, "recovered"]
+    assert "To repair them" in html_of(pipeline.mail()[1])
+
+
+def test_the_owner_hears_of_it_too_when_the_rest_is_muted_or_a_siblings(pipeline):
+    pipeline.run("partial", index=0)
+    pipeline.run("failed", index=1, hours=0)
+    mute(pipeline, "--for=1d", "--reason=a", "--by=b")
+    pipeline.run("passed", index=1, hours=0)
+    assert pipeline.told()[2:] == ["data flows again (partial batch)"]
+
+
+def test_an_observed_run_does_not_end_the_incident_of_a_held_batch(pipeline):
+    pipeline.run("failed")
+    event = pipeline.event("passed")
+    pipeline.send(replace(event, report=replace(event.report, mode="observe")))
+    assert (pipeline.told(), pipeline.pages) == (["failed batch"], ["trigger"])
 
 
 def test_warnings_say_nothing_except_once_when_the_columns_change(pipeline):

@@ -25,6 +25,7 @@ def test_one_message_is_enough_to_act(pipeline):
     assert mail["Subject"] == "orders: failed batch, contact checkout"
     slack = html.unescape(" ".join(text["text"] for text in slack_texts(pipeline.posted("/slack")[0])))
     page = json.dumps(pipeline.posted("/v2/enqueue")[0])
+    assert pipeline.posted("/hook")[0]["format"] == 1
     for text in (html.unescape(html_of(mail)), slack, page, pipeline.posted("/hook")[0]["text"]):
         for needed in (
             "orders: failed batch, contact checkout",
@@ -94,10 +95,7 @@ def test_the_largest_message_is_within_each_services_limits(pipeline):
     assert pipeline.mail()[0]["Bcc"] is None
 
 
-def test_with_no_host_pagerduty_is_reached_by_its_hook(pipeline, monkeypatch):
-    import pagerduty
-
-    monkeypatch.setattr(pagerduty.EventsApiV2Client, "url", property(lambda _: pipeline.http.url, lambda *_: None))
+def test_with_no_host_pagerduty_is_reached_at_its_usual_address(pipeline, monkeypatch):
     monkeypatch.setenv("AIRFLOW_CONN_PD_CHECKOUT", json.dumps({"conn_type": "pagerduty_events", "password": "key"}))
     pipeline.run("failed", "passed")
     trigger, resolve = pipeline.posted("/v2/enqueue")

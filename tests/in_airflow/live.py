@@ -1,6 +1,9 @@
 """Triggers runs in the live Airflow, and looks at what they did."""
 
+import html
 import json
+import re
+import shlex
 import uuid
 from dataclasses import dataclass
 
@@ -25,6 +28,10 @@ DATA = {
     "failed": "n,at\n1,2026-10-20\n-2,2026-10-20\n-3,2026-10-20\n",
     "stale": "n,at\n1,2026-10-01\n",
 }
+
+
+def commands_in(body):
+    return [shlex.split(html.unescape(command))[1:] for command in re.findall(r"<pre[^>]*>(.*?)</pre>", body)]
 
 
 @dataclass

@@ -1,16 +1,9 @@
 """Alerts from real tasks."""
 
-import html
-import re
-import shlex
-
 from airflow_contracts import check, load_contract
-from tests.in_airflow.live import CONTRACT, DATA
+from tests.in_airflow.live import CONTRACT, DATA, commands_in
 from tests.kit import write
-
-
-def commands_in(body):
-    return [shlex.split(html.unescape(command))[1:] for command in re.findall(r"<pre[^>]*>(.*?)</pre>", body)]
+from tests.servers import http_server
 
 
 def test_the_commands_in_an_alert_work_and_the_next_good_run_recovers(live):
@@ -63,3 +56,19 @@ def test_a_fault_while_observing_recovers_and_a_webhooks_url_stays_out_of_the_lo
     run.deliver("failed")
     run.clear("gate", "load", "quarantine").finished()
     assert [subject.split(": ")[1].split(",")[0] for subject, _ in run.mail] == ["could not be checked", "recovered"]
+
+
+def test_the_watchdog_delivers_what_a_gate_could_not(live):
+    home = live.airflow.home
+    write(home / "contracts/owed.yaml", "{name: owed, version: 1, owner: owed, columns: {n: {type: integer, min: 9}}}")
+    write(home / "contracts/teams.yaml", "owed: {webhook: comes_later}")
+    contract = CONTRACT.replace("name: {name}", "name: owed")
+    run = live.start("plain", "failed", contract=contract, routes=", webhook: comes_later")
+    assert 'create the connection \\"comes_later' in run.finished().log("gate")
+    with http_server() as server:
+        body = {"connection_id": "comes_later", "conn_type": "http", "host": f"{server.url}/hook"}
+        live.api.post("/api/v2/connections", json=body).raise_for_status()
+        live.start("contracts_watchdog").finished()
+    assert [(alert["state"], alert["incident"].rpartition("/")[0]) for alert in server.received["/hook"]] == [
+        ("failed", "owed/plain/gate")
+    ]

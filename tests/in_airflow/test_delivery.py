@@ -38,11 +38,13 @@ def repair(run, dag_id):
 
 
 def test_clearing_a_run_over_an_inbox_keeps_the_files_that_have_left_it(live, warehouse):
+    from airflow_contracts.provider.cli import HAS_DAGS_CLEAR
+
     run = live.start("inbox", "passed", "partial").finished()
     assert numbers(warehouse, run) == [1, 1, 2]
     (run.folder / "0.csv").rename(run.folder / "archived")
     write(run.folder / "2.csv", "n,at\n7,2026-10-20\n")
-    live.airflow.run("dags", "clear", "inbox", "--run-id", run.id, "--yes")
+    live.airflow.run("dags" if HAS_DAGS_CLEAR else "contracts", "clear", "inbox", "--run-id", run.id, "--yes")
     assert run.finished().state == "success"
     assert numbers(warehouse, run) == [1, 1, 2, 7]
     assert "Removed 1 row of an earlier check" in run.log("load")
@@ -106,3 +108,12 @@ def test_the_gates_own_outlet_is_emitted_by_the_last_of_its_loaders(live, wareho
     assert numbers(warehouse, run) == [1, 2]
     assert live.airflow.query("SELECT source_task_id FROM asset_event WHERE source_run_id = ?", run.id) == [("second",)]
     assert list(run.asset_events) == ["both_tables"]
+
+
+def test_a_loader_that_is_expanded_over_tables_has_delivered_once_each_has_the_rows(live, warehouse):
+    name = f"r{uuid.uuid4().hex[:12]}"
+    warehouse.run(f"CREATE TABLE {name}_copy (n integer CHECK (n > 5))")
+    run = live.start("over_tables", "passed", run_id=name).finished()
+    assert (numbers(warehouse, run), run.asset_events) == ([1, 2], {})
+    warehouse.run(f"DROP TABLE {name}_copy")
+    assert f"Loaded 2 rows into in_the_database/{name}_copy" in command(run, "load")

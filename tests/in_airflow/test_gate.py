@@ -162,3 +162,15 @@ def test_a_contract_is_found_by_name_and_arguments_are_templated(run):
         "2026-10-20T05:00:00+00:00",
     )
     assert "Nobody was told" in named.log("gate")
+
+
+@pytest.mark.parametrize("batches", [["partial"], ["partial", None]], ids=["DataFrame", "dictionaries"])
+def test_rows_from_another_task_are_checked_and_not_shown(live, batches):
+    run = live.start("rows_from_a_task", *batches).finished()
+    assert run.published == {"load": [1]}
+    shown = live.api.get(f"/api/v2/dags/rows_from_a_task/dagRuns/{run.id}/taskInstances/gate").json()["rendered_fields"]
+    assert shown["source"] in ("<DataFrame>", "<list>")
+    assert "budi" not in run.log("gate")
+
+    observed = live.trigger("rows_from_a_task", f"{run.id}-again", folder=str(run.folder), batches=1, mode="observe")
+    assert observed.finished().xcom("gate")["mode"] == "observe"

@@ -8,7 +8,7 @@ import pytest
 
 from demo.local_airflow import LocalAirflow
 from tests.in_airflow.live import DATA
-from tests.kit import PROJECT, write
+from tests.kit import HEAD, PROJECT, blocks, write
 
 
 @pytest.fixture
@@ -32,6 +32,43 @@ def test_the_commands_exist_under_airflow(airflow, tmp_path):
     done = airflow.run("contracts", "check", "--json", "in_the_bundle", str(source), check=False)
     assert (done.returncode, json.loads(done.stdout)["verdict"]) == (1, "failed")
     assert "lint" in airflow.run("contracts").stdout
+    assert airflow.run("contracts", "--version").stdout.startswith("airflow-contracts ")
+
+
+def test_the_helper_for_authors_finds_each_contract_that_would_fail_at_night(tmp_path):
+    write(tmp_path / "dags/contracts/orders.yaml", HEAD + "columns: {n: {type: integer}}")
+    write(tmp_path / "dags/contracts/broken.yaml", HEAD + "columns: {n: {type: intger}}")
+    write(tmp_path / "dags/unfinished.py", "from airflow.sdk import DAG, nothing")
+    dags = """
+from airflow.sdk import DAG
+from airflow_contracts import *
+
+with DAG("d", params={"name": "ordes"}):
+    ContractGateOperator(task_id="good", contract="orders", source="x")
+    ContractGateOperator(task_id="by_path", contract="contracts/orders.yaml", source="x")
+    ContractGateOperator(task_id="at_run_time", contract="{{ dag_run.conf.name }}", source="x")
+    ContractGateOperator(task_id="typo", contract="ordrs", source="x")
+    ContractFreshnessSensor(task_id="broken", contract="broken", source="x")
+    ReplayOperator(task_id="by_param", contract="{{ params.name }}", batch="x")
+    ContractGateOperator.partial(task_id="mapped", contract="ordrs").expand(source=["x"])
+    ContractGateOperator.partial(task_id="over", source="x").expand(contract=["orders", "ordrs"])
+    ContractGateOperator.partial(task_id="over_both").expand_kwargs([{"contract": "ordrs", "source": "x"}])
+    ContractPurgeOperator(task_id="purge", contracts=["orders", "ordrs"])
+"""
+    write(tmp_path / "dags/d.py", dags)
+    (example,) = blocks("docs/airflow.md", "python")[-1:]
+    code = (
+        example.replace('"dags"', repr(str(tmp_path / "dags")))
+        .replace("assert ", "print(json.dumps(")
+        .replace(" == []", "))")
+    )
+    done = python(LocalAirflow(tmp_path, tmp_path / "elsewhere"), f"import json\n{code}\ntest_contracts()")
+    unfinished, *problems = json.loads(done.stdout.splitlines()[-1])
+    assert "unfinished.py did not import" in unfinished
+    by_task = dict(problem.removeprefix("d.").split(": ", 1) for problem in problems)
+    assert list(by_task) == ["typo", "broken", "by_param", "mapped", "over", "over_both", "purge"]
+    assert 'Did you mean "orders"?' in by_task["typo"]
+    assert "d.at_run_time is known only when it runs" in done.stdout + done.stderr
 
 
 def test_parsing_a_dag_imports_nothing_heavy(airflow):

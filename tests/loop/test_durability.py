@@ -153,3 +153,13 @@ def test_an_export_that_does_not_fit_says_so_and_leaves_nothing(tmp_path, place,
     assert (done.returncode, list(out.iterdir())) == (2, [])
     assert done.stderr.startswith(f"Could not write {out / name if name else 'the output'}")
     assert len(done.stderr.splitlines()) == 1
+
+
+def test_a_page_is_written_through_a_link_and_keeps_the_files_mode(tmp_path, run_cli):
+    (target := write(tmp_path / "target.html", "old")).chmod(0o600)
+    (link := tmp_path / "link.html").symlink_to(target)
+    run_cli(
+        "check", write(tmp_path / "c.yaml", HEAD + BODY % (1, 0)), write(tmp_path / "in.csv", DATA), f"--html={link}"
+    )
+    assert (link.is_symlink(), target.stat().st_mode & 0o777) == (True, 0o600)
+    assert "sample" in target.read_text()

@@ -41,8 +41,9 @@ def numbers(lowest=0, tolerance="100%"):
 
 def seen(store):
     """What a reader finds: the published rows and the waiting ones. It fails if any of it is not whole."""
-    batch = find_batch(Store(locate(store)), "sample", "b")
-    indexed = list(current_batches(Store(locate(store)).contract_folder("sample"), "passed", "partial", "failed"))
+    results = Store(locate(store))
+    batch = find_batch(results, "sample", "b")
+    indexed = list(current_batches(results.contract_folder("sample"), "passed", "partial", "failed"))
     assert indexed == ([batch] if batch else [])
     if batch is None or batch.is_purged:
         return None

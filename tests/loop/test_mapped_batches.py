@@ -6,10 +6,10 @@ from airflow_contracts import File, Query, UsageError, check
 from airflow_contracts.locations import locate
 from airflow_contracts.report import Origin
 from airflow_contracts.store.layout import Store
-from airflow_contracts.store.ownership import default_batch
+from airflow_contracts.store.mapped import default_batch
 from tests.kit import contract, write
 
-WHEN = "2026-10-20T09:00:00+00:00"
+WHEN = "asset_triggered__2026-10-20T09:00:00.123456+00:00_AbCdEfGh"
 
 
 @pytest.fixture
@@ -45,6 +45,7 @@ def test_sources_that_differ_in_anything_that_chooses_rows_are_different_batches
         File("/in/a.xlsx", conn_id="tenant"),
         "https://127.0.0.1/a.csv?region=eu",
         "https://127.0.0.1/a.csv?region=us",
+        *(f"https://127.0.0.1/a.csv?{name}={n}" for name in ("skip", "sku", "st", "pageToken", "policy") for n in "12"),
         Query("SELECT :day", "warehouse", {"day": 1}),
         Query("SELECT :day", "warehouse", {"day": 2}),
     ]
@@ -68,9 +69,35 @@ def test_a_batch_with_an_index_in_its_id_goes_on_with_its_source(run, files):
     assert run(files[0].parent / "*.csv", 2) == first
 
 
+def test_sources_that_only_look_alike_never_take_each_others_batch(run, files, tmp_path):
+    write(tmp_path / "top.csv", "n\n1\n")
+    sources = [tmp_path / "a/*.csv", tmp_path / "*.csv", tmp_path / "[ab]/x.csv"]
+    assert len({run(source, index) for index, source in enumerate(sources)}) == 3
+
+
+def test_a_glob_does_not_take_the_indexed_batch_of_a_folder_below_it(run, files, tmp_path):
+    write(tmp_path / "top.csv", "n\n1\n")
+    stored = run(files[0], 0, f"dag/gate[0]/{WHEN}")
+    assert run(tmp_path / "*.csv", 0) != stored
+
+
+def test_two_indexed_batches_of_one_file_are_not_guessed_at(run, files):
+    for index in range(2):
+        run(files[0], index, f"dag/gate[{index}]/{WHEN}")
+    with pytest.raises(UsageError, match="lose or double rows"):
+        run(files[0], 0)
+
+
+def test_a_held_list_may_lose_its_bad_file(run, files):
+    write(files[1], "n\nx\n")
+    held = run(files[:2], 0)
+    assert run(files[:1], 0) == held
+    assert run(files[1:2], 1) != held
+
+
 def test_a_list_may_grow_but_not_trade_files_that_were_published(run, files):
-    first = run(files[:2], 0)
-    assert run(files, 1) == first
+    first = run(files[:1], 0)
+    assert run(files[:2], 0) == run(files, 1) == first
     for regrouped in (files[1:], files[0]):
         with pytest.raises(UsageError, match="lose or double rows"):
             run(regrouped, 0)

@@ -17,7 +17,7 @@ from airflow_contracts.store import layout
 from airflow_contracts.store.deliveries import Destination
 from airflow_contracts.store.handover import Taker, hand_on
 from airflow_contracts.store.layout import Store
-from airflow_contracts.store.ownership import default_batch
+from airflow_contracts.store.mapped import default_batch
 from airflow_contracts.store.purge import removals, remove
 from airflow_contracts.warehouse import reconcile
 from tests.kit import AS_OF, HEAD, PROJECT, Checked, contract, write
@@ -200,6 +200,7 @@ def test_no_password_is_stored_and_the_driver_may_find_it(checked, cli, store, p
             "postgresql://me@host:1/db?password=***&sslmode=require",
         ),
         ("postgresql://me@host:1/db?password=se@cret", "postgresql://?url=***"),
+        ("mssql://h/d?driver=x%3BPWD%3Dsecret", "mssql://h/d?driver=***"),
         ("mssql:///?odbc_connect=PWD%3Dsecret", "mssql:///?odbc_connect=***"),
         ("mysql://me:123/4@host/db", "mysql://me:***@host/db"),
         ("sqlite:///here.db", f"sqlite:///{Path.cwd()}/here.db"),
@@ -227,10 +228,88 @@ def test_a_table_that_a_teams_own_task_fills_is_not_doubled_and_a_copy_takes_not
     handed(store, checked(origin=GATE), has_own_task=True)
     sqlite.run("CREATE TABLE t (id bigint)", "INSERT INTO t VALUES (1)")
     replayed(-1)
-    assert "No task has taken them" in cli("load", f"--conn-id={sqlite.url}", "--table=copy")
+    assert "No task has taken them" in cli("load", f"--conn-id={sqlite.url}", "--table=copy", "--copy")
     assert "Left out 1 row" in cli("load", f"--conn-id={sqlite.url}", "--table=t")
     assert (ids_in(sqlite), ids_in(sqlite, "copy")) == ([1, 2], [1, 2])
     assert Checked.of(handed(store, replayed(-2), "replay", has_own_task=True)).values("id") == [3]
+
+
+def test_a_teams_task_that_calls_load_gets_all_that_it_was_handed(checked, replayed, store, sqlite):
+    sqlite.run("CREATE TABLE t (id bigint)", "INSERT INTO t VALUES (99)")
+    put(handed(store, checked(origin=GATE), has_own_task=True).to_dict(), store, sqlite)
+    replayed(-1)
+    put(handed(store, replayed(-2), "replay", has_own_task=True).to_dict(), store, sqlite)
+    assert ids_in(sqlite) == [1, 2, 3, 99]
+
+
+def test_what_was_delivered_by_hand_is_not_loaded_beside_itself(checked, replayed, cli, sqlite):
+    checked(), replayed(-1)
+    sqlite.run("CREATE TABLE t (id bigint)", "INSERT INTO t VALUES (1), (2)")
+    cli("load", "--delivered-by=a script")
+    replayed(-2)
+    cli("load", f"--conn-id={sqlite.url}", "--table=t")
+    assert ids_in(sqlite) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("routes", [{}, {"orders/load": None}], ids=["after a branch", "to a table from an XCom"])
+def test_rows_are_not_delivered_by_a_loader_that_never_ran(checked, cli, store, routes):
+    handed(store, checked(origin=GATE), routes=routes, has_loader=True)
+    assert "Only the gate's loader can tell its table" in cli("status")
+    assert removals(Store(locate(store)), contract(BODY % 0), LATER, unresolved=True) == []
+
+
+def test_a_gate_that_feeds_both_is_delivered_once_both_have_the_rows(checked, replayed, cli, store, sqlite):
+    loader = {"routes": {"orders/load": Destination.of(sqlite.url, "t", upsert=False)}, "has_loader": True}
+    put(handed(store, checked(origin=GATE), has_own_task=True, **loader), store, sqlite)
+    assert "A task of your own also takes" in cli("replay", lowest=-1)
+    put(handed(store, replayed(-1), "only loads", **loader), store, sqlite)
+    assert cli("status", "--json")["undelivered"] == 1
+    assert Checked.of(handed(store, replayed(-1), "replay", has_own_task=True)).values("id") == [2]
+    assert cli("status", "--json")["undelivered"] == 0
+
+
+def test_what_a_command_loaded_for_a_gate_with_only_our_loader_goes_to_no_other_task(
+    checked, replayed, cli, store, sqlite
+):
+    routes = {"orders/load": Destination.of(sqlite.url, "t", upsert=False)}
+    put(handed(store, checked(origin=GATE), routes=routes, has_loader=True), store, sqlite)
+    cli("replay", lowest=-1)
+    assert Checked.of(handed(store, replayed(-2), "replay", has_own_task=True)).values("id") == [3]
+
+
+def test_a_purge_leaves_a_batch_that_a_loader_has_begun_on_since_it_was_planned(checked, store, sqlite):
+    report = checked()
+    plan = removals(Store(locate(store)), contract(BODY % 0), LATER, unresolved=True)
+    handed(store, report, routes={"orders/load": Destination.of(sqlite.url, "t", upsert=False)}, has_loader=True)
+    assert (bool(plan), remove(plan, LATER)) == (True, [])
+
+
+def test_a_late_row_fills_the_columns_that_no_later_batch_had(checked, replayed, store, database):
+    put(checked("id,n,note\n1,1,\n2,-1,b\n3,-1,c\n"), store, database, upsert=True)
+    put(checked("id,n\n2,20\n", "second"), store, database, upsert=True)
+    put(checked("id,n,note\n3,30,\n", "third"), store, database, upsert=True)
+    put(checked("id,n\n3,40\n", "fourth"), store, database, upsert=True)
+    put(replayed(-1), store, database, upsert=True)
+    assert database.run("SELECT id, n, note FROM t WHERE id > 1 ORDER BY id") == [(2, 20, "b"), (3, 40, None)]
+
+
+def test_upserting_a_replay_does_not_write_its_check_again(checked, replayed, store, sqlite):
+    put(checked(DATA + "4,4,\n"), store, sqlite, upsert=True)
+    put(checked("id,n,note\n1,10,\n", "newer"), store, sqlite, upsert=True)
+    sqlite.run("UPDATE t SET note = 'by hand' WHERE id = 4")
+    assert put(replayed(-1), store, sqlite, upsert=True) == 1
+    assert sqlite.run("SELECT note FROM t WHERE id = 4") == [("by hand",)]
+
+
+@pytest.mark.parametrize(
+    ("first", "then"), [("number", "integer"), ("decimal, scale: 1", "integer"), ("string", "date")]
+)
+def test_a_new_table_takes_every_step_whatever_its_contract(gate, store, database, tmp_path, first, then):
+    body = "tolerance: 1\ncolumns: {id: {type: integer, min: %d}, v: {type: %s}}"
+    gate(body % (0, first), write(tmp_path / "in.csv", "id,v\n1,1.5\n-1,\n"))
+    report = replay(contract("primary_key: [id]\n" + body % (-1, then)), store=store, batch="b")
+    put(report, store, database, upsert=True)
+    assert [str(v) for (v,) in database.run("SELECT v FROM t ORDER BY id")] == ["None", "1.5"]
 
 
 def test_a_purge_looks_again_and_a_replay_that_comes_second_is_refused(
@@ -305,6 +384,12 @@ class TestAStoreAndATableOfFormat1:
         put(report, store, database, upsert=upsert)
         assert ids_in(database) == [1, 2, 3, 4, 5, 7, 20]
 
+    def test_its_rows_are_not_written_again_with_a_replay(self, store, sqlite):
+        self.table_in(sqlite)
+        sqlite.run("UPDATE t SET n = 333 WHERE id = 3")
+        assert put(replay(contract(self.BODY % -3), store=store, batch="inbox/gate[1]/run"), store, sqlite) == 2
+        assert sqlite.run("SELECT n FROM t WHERE id = 3") == [(333,)]
+
     def test_a_held_batch_goes_where_its_gate_now_sends_all_others(self, store, sqlite, cli):
         self.table_in(sqlite)
         report = self.check_again(store, "new.csv", 3, "id,n\n20,1\n")
@@ -322,9 +407,14 @@ class TestAStoreAndATableOfFormat1:
         self, store, postgres, gate, tmp_path, advice
     ):
         self.table_in(postgres)
+        postgres.run("ALTER TABLE t ADD paid timestamp", "UPDATE t SET paid = at")
+        # The statement must cover "at", which this contract does not have.
+        other = gate(
+            NEW_YORK.replace("{at:", "{paid:"), write(tmp_path / "in.csv", "paid\n2026-10-19 23:42\n"), "other"
+        )
         report = gate(NEW_YORK, write(tmp_path / "in.csv", "at\n2026-10-19 23:42\n")).report
         with pytest.raises(UsageError, match="wrote in UTC") as caught:
-            put(report, store, postgres)
+            put(other.report, store, postgres)
         postgres.run(next(line for line in str(caught.value).splitlines() if line.startswith(advice)))
         put(report, store, postgres)
         assert postgres.run("SELECT count(DISTINCT at), count(at) FROM t") == [(1, 2)]

@@ -8,15 +8,22 @@ import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from airflow_contracts import UsageError
+from airflow_contracts import UsageError, check, replay
+from airflow_contracts.connecting import connect
+from airflow_contracts.locations import locate
+from airflow_contracts.report import Origin
+from airflow_contracts.store.handover import Taker, hand_on
+from airflow_contracts.store.layout import Store
 from airflow_contracts.store.life import Life
-from tests.kit import PROJECT
+from airflow_contracts.warehouse.load import Loader
+from tests.kit import PROJECT, Checked, write
 from tests.tables import steps
 
 BATCHES = st.sampled_from(list(steps.HOURS))
@@ -188,3 +195,65 @@ def test_after_each_load_the_table_is_the_model(database, killer):
     assert [kind for kind in kinds if not seen[kind, False]] == []
     assert [kind for kind in ("enforce", "replay", *TABLES) if not seen[kind, True]] == []
     assert seen["purged"]
+
+
+class WithOwnTask(RuleBasedStateMachine):
+    """A gate feeds a team's own task, which appends what it is handed. Commands and repair DAGs come in any order."""
+
+    def __init__(self, database):
+        super().__init__()
+        self.database, self.runs = database, count()
+        self.folder = tempfile.TemporaryDirectory()
+        self.place = {"store": f"{self.folder.name}/store", "batch": "early"}
+        database.run("DROP TABLE IF EXISTS t", "CREATE TABLE t (id bigint, n bigint, batch text, _contract_batch text)")
+
+    def teardown(self):
+        self.folder.cleanup()
+
+    @property
+    def life(self):
+        return Life.of(steps.stored(**self.place))
+
+    def hand_on(self, report, origin, has_own_task):
+        handed = hand_on(Store(locate(self.place["store"])), report, Taker(origin, has_own_task=has_own_task))
+        for key in Checked.of(handed).values("id") if handed.accepted and has_own_task else ():
+            self.database.run(f"INSERT INTO t (id) VALUES ({key})")
+
+    @initialize(tolerance=TOLERANCES)
+    def start(self, tolerance):
+        self.gate(tolerance)
+
+    @rule(tolerance=TOLERANCES)
+    def gate(self, tolerance):
+        """Run again, the task replaces all that the batch had put there."""
+        self.database.run("DELETE FROM t")
+        source = write(Path(self.folder.name, "in.csv"), "id,n,batch\n1,1,\n2,-1,\n3,-2,\n4,-3,\n")
+        origin = Origin("orders", "gate", "run")
+        self.hand_on(check(steps.terms(0, tolerance), source, origin=origin, **self.place), origin, True)
+
+    @rule(lowest=st.integers(-3, 0), has_own_task=st.booleans())
+    def repair_dag(self, lowest, has_own_task):
+        origin = Origin("repair", "replay", f"run {next(self.runs)}")
+        self.hand_on(replay(steps.terms(lowest), origin=origin, **self.place), origin, has_own_task)
+
+    @rule(lowest=st.integers(-3, 0))
+    def replay_command(self, lowest):
+        replay(steps.terms(lowest), **self.place)
+
+    @rule(is_copy=st.booleans())
+    def load_command(self, is_copy):
+        if self.life.steps:
+            loader = Loader(
+                Store(locate(self.place["store"])), self.database.url, "copy" if is_copy else "t", False, connect
+            )
+            loader.load(self.life.batch, [], is_copy=is_copy)
+            assert is_copy or not self.life.undelivered
+
+    @invariant()
+    def each_published_row_is_there_once_or_is_shown_as_not_delivered(self):
+        keys = [key for (key,) in self.database.run("SELECT id FROM t")]
+        assert len(keys) == len(set(keys)) == self.life.published - self.life.undelivered
+
+
+def test_a_teams_own_table_has_each_delivered_row_once(sqlite):
+    run_state_machine_as_test(lambda: WithOwnTask(sqlite), settings=settings(max_examples=25, stateful_step_count=12))

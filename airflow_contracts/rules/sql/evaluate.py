@@ -84,12 +84,15 @@ def holds(sql: str, columns: Mapping[Column, pl.Series], timezone: str) -> pl.Se
 def _parsed(sql: str) -> Any:
     too_deep = SqlError(f"it is nested more than {MAX_DEPTH} levels deep. Split it into several checks.")
     try:
-        tree = sqlglot.parse_one(sql)
+        statements = [statement for statement in sqlglot.parse(sql) if statement]
     except RecursionError:
         raise too_deep from None
     except sqlglot.errors.SqlglotError as error:
         near = next((f' near "{found["highlight"]}"' for found in getattr(error, "errors", [])), "")
         raise SqlError(f"it is not valid SQL{near}. Put 'text' in single quotes and \"odd names\" in double.") from None
+    if len(statements) != 1:
+        raise SqlError("it must be one condition. Join conditions with AND, and not with a semicolon.")
+    (tree,) = statements
     if any(node.depth > MAX_DEPTH for node in tree.walk()):
         raise too_deep
     return tree

@@ -48,5 +48,10 @@ with DAG("two_tables"):
     first = ContractLoadOperator(task_id="first", report=gate.output, conn_id="in_the_database", table="first")
     first >> ContractLoadOperator(task_id="second", report=gate.output, **TABLE)
 
+with DAG("over_tables"):
+    gate = ContractGateOperator(task_id="gate", contract=CONTRACT, source=SOURCE)
+    tables = task(lambda run_id=None: [f"{run_id}_copy", run_id], task_id="tables")()
+    ContractLoadOperator.partial(task_id="load", report=gate.output, conn_id="in_the_database").expand(table=tables)
+
 with DAG("consumer", schedule=[Asset("contracts/consumed")]):
     count_rows()

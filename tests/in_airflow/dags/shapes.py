@@ -127,6 +127,18 @@ with shape("ends_with_all_done"):
 with shape("path_from_a_task"):
     gate(source=File(task(lambda dag_run=None: f"{dag_run.conf['folder']}/0.csv", task_id="path")()))
 
+with shape("rows_from_a_task"):
+
+    @task
+    def fetch(dag_run=None):
+        import pandas as pd
+
+        frame = pd.read_csv(f"{dag_run.conf['folder']}/0.csv").assign(secret="budi {{ 7 * 7 }}")
+        return frame if dag_run.conf["batches"] == 1 else frame.to_dict("records")
+
+    checked = gate(source=fetch(), mode="{{ dag_run.conf.get('mode', 'enforce') }}")
+    publisher("load", checked.output["accepted"])
+
 with shape("callbacks"):
 
     def note(name):

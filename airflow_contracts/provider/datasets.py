@@ -1,0 +1,72 @@
+"""A source's or a table's namespace and name, as OpenLineage's specification and Airflow's providers give them."""
+
+import posixpath
+import re
+from typing import Any
+
+import sqlalchemy as sa
+from airflow.providers.openlineage.sqlparser import DatabaseInfo, SQLParser
+from airflow.sdk import BaseHook
+
+from airflow_contracts.connecting import address_of
+from airflow_contracts.databases.names import split_name
+from airflow_contracts.provider import connections, spark
+from airflow_contracts.source import File, InMemory, Relation, Source, Table, as_files
+
+_FROM_FIRST_PATTERN = re.compile(r"/[^/]*[*?\[].*", re.DOTALL)
+_SCHEMES = {"postgresql": ("postgres", 5432), "mysql": ("mysql", 3306), "mariadb": ("mysql", 3306)}
+
+
+def datasets_of(source: Source | InMemory) -> list[tuple[str, str]]:
+    """A glob or a list is one dataset, named by the folder that has them all. Rows in memory are none."""
+    if isinstance(source, InMemory):
+        return []
+    if isinstance(source, Relation):
+        return _tables(source)
+    by_namespace: dict[str, list[str]] = {}
+    for namespace, name in map(_file, as_files(source)):
+        by_namespace.setdefault(namespace, []).append(name)
+    return [(namespace, posixpath.commonpath(names) or "/") for namespace, names in by_namespace.items()]
+
+
+def _file(file: File) -> tuple[str, str]:
+    scheme, _, rest = _FROM_FIRST_PATTERN.sub("", address_of(file)).rpartition("://")
+    if scheme in ("", "file"):
+        return "file", posixpath.abspath(rest)
+    host, _, path = rest.partition("/")
+    return f"{scheme}://{host}", path
+
+
+def _tables(source: Relation) -> list[tuple[str, str]]:
+    connection = None if "://" in source.conn_id else BaseHook.get_connection(source.conn_id)
+    if connection and connection.conn_type in spark.TYPES:
+        return []  # its tables are named by the catalogue behind it, which Spark's own listener knows
+    hook: Any = connection and connection.get_hook()
+    with connections.connect(source.conn_id) as engine:
+        database = (hook and hook.get_openlineage_database_info(connection)) or _of_url(engine.url)
+        default_schema = (
+            None if engine.name in ("sqlite", "mysql", "mariadb") else sa.inspect(engine).default_schema_name
+        )
+    if isinstance(source, Table):
+        tables = [(None, *split_name(source.name))]
+    else:
+        dialect = hook.get_openlineage_database_dialect(connection) if hook else "generic"
+        parsed = SQLParser(dialect).parse(source.sql)
+        tables = [(table.database, table.schema, table.name) for table in parsed.in_tables] if parsed else []
+    names = [_qualified(database, own, schema or default_schema, name) for own, schema, name in tables]
+    return [(SQLParser.create_namespace(database), name) for name in names]
+
+
+def _qualified(database: DatabaseInfo, own_database: str | None, schema: str | None, table: str) -> str:
+    # In MySQL a schema is a database.
+    first = None if database.scheme == "mysql" and schema else own_database or database.database
+    name = ".".join(filter(None, (first, schema, table)))
+    return name.upper() if database.is_uppercase_names else name
+
+
+def _of_url(url: sa.URL) -> DatabaseInfo:
+    scheme, default_port = _SCHEMES.get(url.get_backend_name(), (url.get_backend_name(), None))
+    if scheme == "sqlite":
+        return DatabaseInfo(scheme, authority=url.database)
+    authority = ":".join(str(part) for part in (url.host, url.port or default_port) if part)
+    return DatabaseInfo(scheme, authority, url.database)
