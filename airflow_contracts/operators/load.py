@@ -68,12 +68,17 @@ class ContractLoadOperator(BaseOperator):
             # It is expanded over tables. If over nothing else, each of its instances is owed this batch.
             routes.pop(name, None)
             if "report" in written.partial_kwargs and not written.get_closest_mapped_task_group():
-                for index in range(context.get("expanded_ti_count") or 0):
+                for index in range(self._instances(context)):
                     routes.setdefault(f"{name}[{index}]", None)
             name += f"[{context['ti'].map_index}]"
         foreseen = routes.get(name)
         if foreseen is None or replace(foreseen, fixed=False) != destination:
             routes[name] = destination
+
+    def _instances(self, context: Context) -> int:
+        ti = context["ti"]
+        own: dict[str, Any] = {"dag_id": ti.dag_id, "task_ids": [ti.task_id], "run_ids": [ti.run_id]}
+        return ti.get_ti_count(**own) - ti.get_ti_count(**own, states=["removed"])
 
     def _emit_for_the_gate(self, life: "Life", context: Context) -> None:
         """Of several loaders, the last to commit does."""

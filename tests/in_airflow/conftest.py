@@ -16,7 +16,7 @@ from tests.servers import SPARK, statsd_server
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def live(tmp_path_factory):
     home = tmp_path_factory.mktemp("airflow")
     shutil.copytree(HERE / "dags", home / "dags")

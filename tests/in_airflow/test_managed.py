@@ -59,7 +59,7 @@ def managed(tmp_path_factory, postgres_server):
             [{"name": "git", "classpath": "airflow.providers.git.bundles.git.GitDagBundle", "kwargs": bundle}]
         ),
         "AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_STORAGE_PATH": str(home / "worker"),
-        "AIRFLOW__CONTRACTS__STORE": "s3://data/store",
+        "AIRFLOW__CONTRACTS__STORE": "s3://data/managed",
         "AIRFLOW__CONTRACTS__STORE_CONN_ID": "lake",
         "AIRFLOW__CORE__XCOM_BACKEND": "airflow.providers.common.io.xcom.backend.XComObjectStorageBackend",
         "AIRFLOW__COMMON_IO__XCOM_OBJECTSTORAGE_PATH": "s3://lake@data/xcom",

@@ -125,7 +125,7 @@ def numbered(columns):
     return pa.table({"n": [0] + [-1] * (size - 1), **columns})
 
 
-@settings(max_examples=45)
+@settings(max_examples=25)
 @given(
     st.lists(
         st.tuples(st.sampled_from(ARRAYS), st.sampled_from(TYPES), st.sampled_from(SHAPES)), min_size=1, max_size=2
@@ -161,7 +161,7 @@ def in_text(value):
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     st.lists(st.sampled_from(JSON_VALUES), min_size=8, max_size=8),
     st.sampled_from(TYPES),

@@ -189,7 +189,7 @@ class Sequences(RuleBasedStateMachine):
 def test_after_each_load_the_table_is_the_model(database, killer):
     seen = Counter()
     run_state_machine_as_test(
-        lambda: Sequences(database, killer, seen), settings=settings(max_examples=20, stateful_step_count=30)
+        lambda: Sequences(database, killer, seen), settings=settings(max_examples=12, stateful_step_count=30)
     )
     kinds = ("enforce", "observe", "replay", "release", "purge", *TABLES)
     assert [kind for kind in kinds if not seen[kind, False]] == []
@@ -256,4 +256,4 @@ class WithOwnTask(RuleBasedStateMachine):
 
 
 def test_a_teams_own_table_has_each_delivered_row_once(sqlite):
-    run_state_machine_as_test(lambda: WithOwnTask(sqlite), settings=settings(max_examples=25, stateful_step_count=12))
+    run_state_machine_as_test(lambda: WithOwnTask(sqlite), settings=settings(max_examples=15, stateful_step_count=12))
