@@ -18,7 +18,10 @@ AZURE_URL = re.compile(
     r"(?:abfss?|az|wasbs?)://(?:(?P<container>[^/@:\s]+)@)?(?P<account>[^/@.\s]+)\.[^/@\s]+(?![^/\s])"
 )
 """What stands before its @ is a container, and neither a user nor a connection."""
-_USER_INFO = re.compile(r"(?<=://)(?![a-z0-9$-]+@[a-z0-9]+\.(?:privatelink\.)?(?:dfs|blob)\.)[^/\s]*@")
+_CONTAINER = r"[a-z0-9$-]+@[a-z0-9]+\.(?:privatelink\.)?(?:dfs|blob)\."
+_LOGIN = r"[^/\s:@\[]*:(?![0-9]+(?![^/\s]))[^@\n]*@"
+"""Its password may hold a slash or a space. Digits that end there are a port."""
+_USER_INFO = re.compile(rf"(?<=://)(?!{_CONTAINER})(?:{_LOGIN}(?:[^/\s]*@)?|[^/\s]*@)")
 _QUERY = re.compile(r"(https?://[^?\s]*)\?\S*")
 
 

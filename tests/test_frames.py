@@ -75,7 +75,7 @@ def test_a_column_of_any_type_takes_every_kind_as_its_text():
 
 def test_dictionaries_may_leave_keys_out_and_are_replayed_from_their_copy(tmp_path):
     body = 'columns: {n: {type: integer}, at: {type: timestamp, format: "%Y-%d-%m %H:%M:%S"}}'
-    rows = [{"n": 2**53 + 1}, {"n": "2"}, {"n": 3.0, "at": datetime(2026, 3, 4)}]
+    rows = [{"n": 2**53 + 1, "at": pd.NaT}, {"n": "2", "at": float("nan")}, {"n": 3.0, "at": datetime(2026, 3, 4)}]
     assert check(contract(body), rows, store=tmp_path, batch="b").verdict == "failed"
     result = Checked.of(replay(contract(f"tolerance: 1\n{body}"), store=tmp_path, batch="b"))
     assert (result.values("n"), result.bad) == ([2**53 + 1, 3], {2: ["n.type"]})

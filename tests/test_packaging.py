@@ -4,11 +4,54 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import yaml
+from packaging.requirements import Requirement
 
 from tests.kit import PROJECT, write
+
+PINNED = {
+    "apache-airflow": "3.2.1 3.3.1",
+    "apache-airflow-providers-http": "6.0.2 6.0.5",
+    "apache-airflow-providers-openlineage": "2.16.0 2.20.0",
+    "apache-airflow-providers-pagerduty": "5.2.5 5.2.6",
+    "apache-airflow-providers-slack": "9.10.0 9.10.2",
+    "apache-airflow-providers-smtp": "2.4.5 3.0.3",
+    "defusedxml": "0.7.1",
+    "durationpy": "0.10",
+    "fastapi": "0.136.0 0.136.3",
+    "fsspec": "2026.3.0 2026.7.0",
+    "great-expectations": "",
+    "isodate": "0.7.2",
+    "jinja2": "3.1.6",
+    "numpy": "2.4.4 2.5.1",
+    "openlineage-python": "1.46.0 1.52.0",
+    "openpyxl": "3.1.5",
+    "pandas": "2.3.3 3.0.5",
+    "pendulum": "3.2.0",
+    "polars": "1.39.3 1.43.2",
+    "pyarrow": "23.0.1 25.0.0",
+    "pydantic": "2.13.1 2.13.4",
+    "pyspark": "",
+    "pyyaml": "6.0.3",
+    "requests": "2.33.1 2.34.2",
+    "rich": "13.9.4 14.3.4",
+    "semver": "",
+    "sqlalchemy": "2.0.49 2.0.51",
+    "sqlglot": "30.15.0",
+    "tenacity": "9.1.4",
+    "typer": "0.24.1 0.27.1",
+}
+"""What the constraints of Airflow 3.2.1 and 3.3.1 pin of each requirement, if anything."""
+
+
+def test_every_requirement_allows_what_airflows_constraints_pin():
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    extras = (texts for extra, texts in project["optional-dependencies"].items() if extra not in ("dev", "demo"))
+    requirements = [Requirement(text) for texts in (project["dependencies"], *extras) for text in texts]
+    assert [(str(r), pin) for r in requirements for pin in PINNED[r.name].split() if pin not in r.specifier] == []
 
 
 def test_the_wheel_is_whole_and_runs_outside_the_checkout(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 from fsspec.implementations.local import LocalFileSystem
 
 from airflow_contracts import SourceError, StoreError, UsageError, check
-from airflow_contracts.locations import locate
+from airflow_contracts.locations import locate, without_secrets
 from airflow_contracts.report import Origin
 from airflow_contracts.store import accepted
 from airflow_contracts.store.layout import Store
@@ -166,3 +166,14 @@ def test_source_and_store_may_be_on_any_fsspec_file_system(tmp_path):
     fsspec.filesystem("memory").pipe(f"{root}/in.csv", PARTIAL.encode())
     report = check(CONTRACT, f"{root}/in.csv", store=f"{root}/store")
     assert pd.read_parquet(report.accepted)["id"].tolist() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        *((f"x://me:{password}@host:1/a", "x://host:1/a") for password in ("a/b", "a b", "a@b", "123")),
+        *((url, url) for url in ("x://host:1/a@b", "x://[::1]:1/a@b", "abfss://lake@acct.dfs.core.windows.net/a")),
+    ],
+)
+def test_an_address_is_shown_without_its_password(url, shown):
+    assert without_secrets(url) == shown

@@ -44,7 +44,10 @@ class Result:
 
     def __str__(self) -> str:
         told = [f"Told {listed(list(dict.fromkeys(self.sent)))}."] if self.sent else []
-        failed = [f"Could not tell {failure}; the next run or the watchdog will try again." for failure in self.failed]
+        failed = [
+            f"Could not tell {failure}; it will be tried again, by the next run at the latest."
+            for failure in self.failed
+        ]
         return " ".join(["Nobody was told."] * (self.unheard and not self.sent) + told + failed + self.notes)
 
 
@@ -144,8 +147,7 @@ class _Dispatch:
         return bool(self._teams_problem) or recipient in self._recipients or recipient.startswith("notifier")
 
     def _audible(self, letter: Letter) -> bool:
-        is_good_news = letter.message.state == "recovered" or not letter.rules
-        return is_good_news or bool(unmuted(letter.rules, self._mutes))
+        return letter.is_good_news or bool(unmuted(letter.rules, self._mutes))
 
     def _settle(self, delivered: set[str], failed: set[str]) -> None:
         self._change(lambda case: case.outbox.settle(delivered, failed))

@@ -19,6 +19,11 @@ class Letter:
     rules: list[str]
     taken_at: datetime | None = None
 
+    @property
+    def is_good_news(self) -> bool:
+        """A recovery, or word that data flows again, which names no rule so that no mute hides it."""
+        return self.message.state == "recovered" or not self.rules
+
     def is_taken(self, now: datetime) -> bool:
         return self.taken_at is not None and now - self.taken_at < LEASE
 
@@ -28,14 +33,14 @@ class Outbox:
     letters: list[Letter] = field(default_factory=list)
 
     def post(self, letter: Letter, recipient: Recipient, now: datetime) -> None:
-        """A new alert replaces those not yet sent. A recovery follows them, but nobody is paged for the past."""
+        """A new alert replaces those not yet sent. Good news follows them, but nobody is paged for the past."""
 
         def outdated(waiting: Letter) -> bool:
             if waiting.recipient != letter.recipient or waiting.is_taken(now):
                 return False
             if "columns_changed" in (letter.message.state, waiting.message.state):
                 return letter.message.state == waiting.message.state
-            return letter.message.state != "recovered" or recipient.route.pages
+            return not letter.is_good_news or recipient.route.pages
 
         self.letters = [*(waiting for waiting in self.letters if not outdated(waiting)), letter]
 

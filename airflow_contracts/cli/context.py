@@ -117,23 +117,40 @@ class Surroundings:
 
         return load_contract(self.file_of(name))
 
-    def file_of(self, name: str) -> Path:
+    def contract_for(self, given: str, stored: "StoredBatch") -> "Contract":
+        """Today's contract for a batch. A name may be another contract's file, or that of two versions side by side."""
+        from airflow_contracts.loading import SUFFIXES, load_contract, split_choice
+
+        loaded, check = self.contract(given), stored.check
+        is_path = split_choice(given)[0].suffix.lower() in SUFFIXES
+        if is_path or (loaded.name, loaded.version) == (check.contract, check.version):
+            return loaded
+        return load_contract(self.file_of(check.contract, by_file=False))
+
+    def file_of(self, name: str, *, by_file: bool = True) -> Path:
         """Alerts and pages know a contract only by its own name, which need not be its file's."""
         from airflow_contracts.loading import find_contract
 
         for folders in chain([self.folders], ((folder,) for folder in self.further_folders())):
-            if found := _found_in(name, folders):
+            if by_file:
+                with suppress(UsageError):
+                    return find_contract(name, folders)
+            if found := _named(name, folders):
                 return found
-        return find_contract(name, self.folders)  # for its error
+        find_contract(name, self.folders)  # for its error, which suggests a name
+        raise UsageError(f'No contract is named "{name}". Give the path of its file.')
 
 
-def _found_in(name: str, folders: tuple[Path, ...]) -> Path | None:
-    from airflow_contracts.loading import contracts_in, find_contract, identity_of
+def _named(name: str, folders: tuple[Path, ...]) -> Path | None:
+    from airflow_contracts.loading import contracts_in, identity_of
 
-    with suppress(UsageError):
-        return find_contract(name, folders)
-    files = (file for folder in folders if folder.is_dir() for file in contracts_in(folder))
-    return next((file for file in files if identity_of(file)[0] == name), None)
+    for folder in filter(Path.is_dir, folders):
+        files = [file for file in contracts_in(folder) if identity_of(file)[0] == name]
+        if len(files) > 1:
+            raise UsageError(f'Several contracts are named "{name}": {", ".join(map(str, files))}. Give one\'s path.')
+        if files:
+            return files[0]
+    return None
 
 
 def surroundings(context: typer.Context) -> Surroundings:

@@ -29,7 +29,7 @@ def replay(
 
     where = shared.surroundings(context)
     report = replaying.replay(
-        where.contract(contract),
+        where.contract_for(contract, where.batch(contract, batch, store)),
         store=where.store(store).root,
         batch=batch,
         fixed=fixed,

@@ -26,6 +26,8 @@ def contract_problems(dagbag: Any) -> list[str]:
     A contract that only a run can name is not looked up, and gives a warning.
     """
     problems = [f"{file} did not import: {error}" for file, error in dagbag.import_errors.items()]
+    if not dagbag.dags and not problems:
+        return [f"There is no DAG in {Path(dagbag.dag_folder).absolute()}. Check that path."]
     folder = Path(dagbag.bundle_path or dagbag.dag_folder)
     bundle = folder if folder.is_dir() else folder.parent
     for task in (task for dag in dagbag.dags.values() for task in dag.tasks):

@@ -31,11 +31,12 @@ class ContractWatchdogOperator(BaseOperator):
         from airflow_contracts.provider import settings, task
         from airflow_contracts.provider.alerting import TaskAlerts
         from airflow_contracts.provider.notes import leave_note
-        from airflow_contracts.store.layout import Store
+        from airflow_contracts.store.layout import Store, refuse_unfit_mount
         from airflow_contracts.store.runs import Finding
 
         with task.no_retry_on_misuse():
             store = Store(settings.store_location(self.executor))
+            refuse_unfit_mount(store)
             files = [task.likely_path(name, context) for name in self.contracts] or task.every_contract(context)
         alerts = TaskAlerts(context, self.notifiers, self.executor)
         states, unheard, findings = {}, [], []

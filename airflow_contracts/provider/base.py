@@ -48,6 +48,8 @@ class ContractTask(TemplatedFiles):
     ) -> None:
         super().__init__(**kwargs)
         self.contract = contract
+        if is_in_memory(source) and any(XComArg.iter_xcom_references(source)):
+            raise ValueError("A row of source holds another task's output. Have one task return all the rows.")
         self.source = hidden_if_rows(source)
         self.as_of = as_of
         self.notifiers = as_notifiers(notifiers)

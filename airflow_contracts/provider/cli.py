@@ -52,6 +52,7 @@ def _folders_in_bundles() -> Iterator[Path]:
             tell(f"The DAG bundle {bundle.name} could not be fetched ({type(error).__name__}), so it is not searched.")
             continue
         yield contract_folders(bundle.path)[0]
+        yield bundle.path  # a gate may name its contract by a path
 
 
 def clear(dag_id: str, run_id: str = "", yes: bool = False) -> None:

@@ -87,7 +87,7 @@ class Channels:
             if route in self.notifiers:
                 # A notifier renders its templates in place, and would otherwise repeat its first message for ever.
                 context: Any = {**self._context, "alert": message}
-                with_retries(lambda: copy.copy(self.notifiers[route])(context), on_any_error=True)
+                with_retries(lambda: copy.copy(self.notifiers[route])(context))
             else:
                 with_retries(lambda: _CHANNELS[route.channel](route.target, message, incident))
         except DeliveryError:

@@ -29,18 +29,16 @@ def confirm(status: int, headers: Mapping[str, str]) -> None:
         raise RefusedError(status, retry_after)
 
 
-def with_retries(send: Callable[[], object], *, on_any_error: bool = False) -> None:
+def with_retries(send: Callable[[], object]) -> None:
     tenacity.Retrying(
-        retry=tenacity.retry_if_exception(
-            lambda error: isinstance(error, Exception) and (on_any_error or _may_pass(error))
-        ),
+        retry=tenacity.retry_if_exception(_may_pass),
         wait=_pause,
         stop=tenacity.stop_after_attempt(TRIES) | tenacity.stop_before_delay(MOST_SECONDS),
         reraise=True,
     )(send)
 
 
-def _may_pass(error: Exception) -> bool:
+def _may_pass(error: BaseException) -> bool:
     if isinstance(error, RefusedError):
         return error.may_pass
     if isinstance(error, smtplib.SMTPResponseException):

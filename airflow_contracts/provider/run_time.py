@@ -11,7 +11,7 @@ from pendulum import instance
 def time_of_run(run: Any, dag: Any) -> datetime:
     """Airflow dates the interval of a run that is triggered by hand by the clock, whatever its logical date."""
     own: datetime = run.data_interval_end or run.run_after
-    if run.run_type in ("scheduled", "backfill") or not run.logical_date or run.logical_date >= run.run_after:
+    if run.run_type != "manual" or not run.logical_date or run.logical_date >= run.run_after:
         return own
     timetable: Any = coerce_to_core_timetable(dag.timetable)
     date, triggered = instance(run.logical_date), instance(run.run_after)

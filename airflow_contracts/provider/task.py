@@ -10,7 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_contracts.clock import judging_time
 from airflow_contracts.contract import Contract
-from airflow_contracts.errors import UsageError
+from airflow_contracts.errors import GateError, UsageError
 from airflow_contracts.loading import (
     SUFFIXES,
     contracts_in,
@@ -25,7 +25,7 @@ from airflow_contracts.provider.settings import contract_folders, store_location
 from airflow_contracts.report import Origin
 from airflow_contracts.source import InMemory, Source
 from airflow_contracts.store import mapped
-from airflow_contracts.store.layout import Store
+from airflow_contracts.store.layout import Store, refuse_unfit_mount
 
 
 @contextmanager
@@ -77,6 +77,16 @@ def origin_of(context: Context) -> Origin:
 
 def store_of(context: Context) -> Store:
     return Store(store_location(context["task"].executor))
+
+
+def refuse_unfit_store(context: Context) -> None:
+    """A sensor works without a store, but one that cannot keep its incident would have it alert on every run."""
+    try:
+        store = store_of(context)
+    except GateError:
+        return
+    with no_retry_on_misuse():
+        refuse_unfit_mount(store)
 
 
 def default_batch(contract: Contract, source: Source | InMemory, mode: str, context: Context) -> str:

@@ -68,6 +68,9 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         return self._reading.fresh
 
     def execute(self, context: Context) -> None:
+        from airflow_contracts.provider import task
+
+        task.refuse_unfit_store(context)
         deadline = datetime.now(UTC) + timedelta(seconds=self.timeout)
         with self._never_silently_skipped(context):
             try:

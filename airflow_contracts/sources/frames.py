@@ -1,5 +1,6 @@
 """A pandas or Polars DataFrame, an Arrow table or a list of dictionaries, as a batch."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime
@@ -42,7 +43,12 @@ class Frame(OwnReader):
 
     def __init__(self, frame: Any) -> None:
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
-        self._columns = _columns_of(frame)
+        try:
+            self._columns = _columns_of(frame)
+        except UnicodeError:
+            raise UsageError(
+                "A text in the source has half a character. Decode it again, without surrogates."
+            ) from None
         self._rows = len(frame)
         self.size = self._rows
         types = {name: stored_type(values.type) for name, values in self._columns if not isinstance(values, list)}
@@ -103,7 +109,13 @@ def _of_dictionaries(rows: Sequence[Any]) -> list[tuple[str, Values]]:
     keys = dict.fromkeys(key for row in rows for key in row)
     if len(keys) > MAX_COLUMNS:
         raise UsageError(f"The dictionaries have more different keys than the limit of {MAX_COLUMNS:,} columns.")
-    return [(str(key).strip(), _of_one_key([row.get(key) for row in rows])) for key in keys]
+    return [(str(key).strip(), _of_one_key([_none_if_missing(row.get(key)) for row in rows])) for key in keys]
+
+
+def _none_if_missing(value: Any) -> Any:
+    """Dictionaries often come from pandas, with its ways of saying that there is no value."""
+    is_nan = isinstance(value, float) and math.isnan(value)
+    return None if is_nan or type(value).__name__ in ("NAType", "NaTType") else value
 
 
 def _of_one_key(values: list[Any]) -> Values:

@@ -30,7 +30,7 @@ def find_files(source: Files, locate: Locator) -> list[SourceFile]:
                 file = SourceFile(Location(place.fs, path), spec, place.fs.info(path))
                 found.setdefault(place.fs.unstrip_protocol(path), file)
     if not found:
-        raise UsageError("The source is an empty list. Name at least one file.")
+        raise UsageError("The source is an empty list. Give it at least one file or row.")
     return list(found.values())
 
 

@@ -197,6 +197,16 @@ def _give_name_without_links(draft: Path, file: Path) -> None:
         raise FileExistsError(file)
 
 
+def refuse_unfit_mount(store: Store) -> None:
+    """For a task whose only conditional writes are those of its alerts, where a fault stops nothing."""
+    if store.root.is_local:
+        probe = store.root / RUNS / f".{new_attempt_id()}"
+        with suppress(StoreError, OSError):
+            write_new(probe, b"")
+            delete(probe)
+            delete(probe.parent / claim_name(probe.name))
+
+
 def claim_name(name: str) -> str:
     return f".{name}.claim"
 

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from urllib.parse import parse_qsl
 
 from fsspec.utils import glob_translate
@@ -44,11 +45,14 @@ def default_batch(
     if isinstance(source, InMemory):
         return f"{task}[{origin.map_index}]/{when}"  # it has no name
     run, parts = _Run(store, contract, task, when), _parts(source, locate)
-    batch = f"{task}[{_key(parts)}]/{when}"
-    if enforces:
-        notes = run.notes()
-        batch = run.continued(parts, notes) or run.of_format_1(parts, notes, origin.map_index) or batch
-        run.note(batch, parts, notes)
+    if not enforces:
+        return f"{task}[{_key(parts)}]/{when}"
+    notes = run.notes()
+    # A list that has changed keeps its id, which may be the one that this source would get.
+    ids = (f"{task}[{_key(parts)}{'+' * extra}]/{when}" for extra in count())
+    unused = next(batch for batch in ids if _digest(batch) not in notes.values())
+    batch = run.continued(parts, notes) or run.of_format_1(parts, notes, origin.map_index) or unused
+    run.note(batch, parts, notes)
     return batch
 
 
@@ -58,7 +62,8 @@ def is_named_by(source: Source, batch: str, store: Store, contract: str, origin:
     if own is None:
         return False
     parts, notes = _parts(source, locate), _Run(store, contract, task, own[2]).notes()
-    return own[1] == _key(parts) or all(notes.get(digest) == _digest(batch) for digest in parts)
+    noted = {part for part, other in notes.items() if other == _digest(batch)}
+    return noted == parts.keys() if noted else own[1] == _key(parts)
 
 
 def _parts(source: Source, locate: Locator) -> dict[str, str]:

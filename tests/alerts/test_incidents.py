@@ -56,6 +56,14 @@ def test_the_owner_hears_of_it_too_when_the_rest_is_muted_or_a_siblings(pipeline
     assert pipeline.told()[2:] == ["data flows again (partial batch)"]
 
 
+def test_word_that_data_flows_again_follows_an_alert_that_was_missed(pipeline):
+    pipeline.inbox.refusing = True
+    pipeline.run("failed")
+    pipeline.inbox.refusing = False
+    pipeline.run("partial")
+    assert pipeline.told() == ["failed batch", "data flows again (partial batch)"]
+
+
 def test_an_observed_run_does_not_end_the_incident_of_a_held_batch(pipeline):
     pipeline.run("failed")
     event = pipeline.event("passed")

@@ -186,3 +186,18 @@ def test_the_stored_sample_of_format_1_still_opens(cli):
         TypeAdapter(Case).validate_python(versioned.latest(locate(incident))).outbox.letters[0].message.state
         == "failed"
     )
+
+
+def test_a_replay_by_name_never_takes_another_contract(cli, run_cli):
+    gate("b")
+    lax = HEAD + BODY.replace("min: 0", "min: -9")
+    write(Path("contracts/sample.yaml"), lax.replace("name: sample", "name: other"))
+    write(Path("contracts/strict.yaml"), HEAD + BODY)
+    assert cli("replay", "sample", "--batch=b", "--json", status=1)["rows"]["accepted"] == 0
+    write(Path("contracts/a_draft.yaml"), lax)
+    cli("replay", "sample", "--batch=b", status=2)
+    assert "Several contracts are named" in run_cli.said
+    Path("contracts/a_draft.yaml").unlink()
+    write(Path("contracts/sample.yaml"), lax.replace("1.0.0", "0.9.0"))
+    cli("replay", "sample", "--batch=b", status=2)
+    assert cli("replay", "contracts/sample.yaml", "--batch=b", "--json")["rows"]["accepted"] == 1

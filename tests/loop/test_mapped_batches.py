@@ -101,3 +101,9 @@ def test_a_list_may_grow_but_not_trade_files_that_were_published(run, files):
     for regrouped in (files[1:], files[0]):
         with pytest.raises(UsageError, match="lose or double rows"):
             run(regrouped, 0)
+
+
+def test_a_held_list_that_grew_and_is_split_gives_two_batches(run, files):
+    write(files[0], "n\nx\n")
+    run(files[:1], 0), run(files[:2], 0)
+    assert run(files[1], 0) != run(files[0], 1)
