@@ -69,6 +69,7 @@ def site(live):
     settings = live.airflow.settings | {
         "AIRFLOW__API__BASE_URL": url,
         "AIRFLOW__CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "false",
         "AIRFLOW__FAB__AUTH_RATE_LIMITED": "false",
     }
     fab = LocalAirflow(live.airflow.home, live.airflow.home / "dags", **settings)
