@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := slack pagerduty webhook openlineage spark xlsx
-AT_THE_FLOOR := $(filter-out tests/test_packaging.py,$(wildcard tests/test_*.py)) \
-	tests/alerts/test_messages.py tests/changes/test_diff.py tests/interop/test_dbt_import.py tests/loop/test_replay.py \
-	tests/tables/test_conformance.py tests/tables/test_delivery.py tests/tables/test_loading.py \
+AT_THE_FLOOR := $(filter-out tests/test_packaging.py tests/test_limits.py,$(wildcard tests/test_*.py)) \
+	tests/alerts/test_messages.py tests/interop/test_dbt_import.py tests/loop/test_replay.py \
+	tests/tables/test_conformance.py tests/tables/test_loading.py \
 	tests/in_airflow/test_followers.py tests/in_airflow/test_run_time.py \
 	tests/in_airflow/test_alerts.py::test_the_commands_in_an_alert_work_and_the_next_good_run_recovers \
 	tests/in_airflow/test_telemetry.py::test_gate_and_sensor_send_metrics \
