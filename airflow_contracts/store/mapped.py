@@ -19,7 +19,7 @@ from airflow_contracts.locations import Location, Locator, faults_as
 from airflow_contracts.report import FORMAT, Origin, Report
 from airflow_contracts.source import File, InMemory, Relation, Source, parts_of
 from airflow_contracts.store import layout
-from airflow_contracts.store.batches import checks_in
+from airflow_contracts.store.batches import checks_in, find_batch
 from airflow_contracts.store.layout import Store, folder_name, names_in
 from airflow_contracts.wording import listed
 
@@ -159,8 +159,8 @@ class _Run:
         raise self._refusal(parts, [check.batch for check in sharing])
 
     def _latest(self, batch: str) -> Report | None:
-        checks = (stored.check for stored in checks_in(self.store.batch_folder(self.contract, batch)))
-        return next((check for check in checks if check.mode == "enforce"), None)
+        current = find_batch(self.store, self.contract, batch)
+        return current.check if current and current.check.mode == "enforce" else None
 
     def _has_published(self, batch: str) -> bool:
         return any(stored.published for stored in checks_in(self.store.batch_folder(self.contract, batch)))
