@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from fsspec.utils import glob_translate
@@ -24,8 +25,27 @@ from airflow_contracts.store.layout import Store, folder_name, names_in
 from airflow_contracts.wording import listed
 
 _USUAL_MAP_LENGTH = 1024
+_PREFIX_CHARACTERS = 160
 _SIGNATURE = re.compile(r"(?i)x-amz-.*|x-goog-.*|signature|awsaccesskeyid|googleaccessid|key-pair-id|policy|expires")
 _AZURE_SIGNATURE = re.compile(r"sig|s[etpvris]|srt|sip|spr|sk(oid|tid|[tesv])")
+
+
+class _Part(NamedTuple):
+    address: str
+    prefix: str
+    """The fixed start of every file's address, fit for a note's name. Two parts can share a file only if one's prefix
+    starts the other's, so a task reads few of a run's notes."""
+
+
+class _Note(NamedTuple):
+    part: str
+    batch: str
+    """Like ``part``, a digest."""
+    prefix: str
+
+    @property
+    def name(self) -> str:
+        return "~".join(self)
 
 
 def default_batch(
@@ -50,8 +70,9 @@ def default_batch(
     notes = run.notes()
     # A list that has changed keeps its id, which may be the one that this source would get.
     ids = (f"{task}[{_key(parts)}{'+' * extra}]/{when}" for extra in count())
-    unused = next(batch for batch in ids if _digest(batch) not in notes.values())
-    batch = run.continued(parts, notes) or run.of_format_1(parts, notes, origin.map_index) or unused
+    taken = {note.batch for note in notes}
+    unused = next(batch for batch in ids if _digest(batch) not in taken)
+    batch = run.continued(parts, notes) or run.of_format_1(parts, taken, origin.map_index) or unused
     run.note(batch, parts, notes)
     return batch
 
@@ -62,18 +83,24 @@ def is_named_by(source: Source, batch: str, store: Store, contract: str, origin:
     if own is None:
         return False
     parts, notes = _parts(source, locate), _Run(store, contract, task, own[2]).notes()
-    noted = {part for part, other in notes.items() if other == _digest(batch)}
+    noted = {note.part for note in notes if note.batch == _digest(batch)}
     return noted == parts.keys() if noted else own[1] == _key(parts)
 
 
-def _parts(source: Source, locate: Locator) -> dict[str, str]:
-    """Their addresses, by a digest of all that chooses their rows."""
+def _parts(source: Source, locate: Locator) -> dict[str, _Part]:
+    """By a digest of all that chooses their rows."""
     parts = {}
     for part in parts_of(source):
         address = address_of(part) if isinstance(part, Relation) else str(locate(part.path, part.conn_id))
         details = [] if isinstance(part, Relation) else [_account_of(part), part.sheet, _query_of(part)]
-        parts[_digest(json.dumps([address, details]))] = address
+        parts[_digest(json.dumps([address, details]))] = _Part(address, _prefix(address, details))
     return parts
+
+
+def _prefix(address: str, details: object) -> str:
+    fixed_start = re.split(r"[*?\[]", address.rstrip("/") + "/")[0]
+    readable = re.sub(r"[^a-z0-9]", "-", fixed_start.lower())
+    return _digest(json.dumps(details)) + readable[:_PREFIX_CHARACTERS]
 
 
 def _account_of(file: File) -> list[str | None]:
@@ -93,11 +120,11 @@ def _query_of(file: File) -> list[tuple[str, str]]:
     return sorted(settings)
 
 
-def _key(parts: Mapping[str, str]) -> str:
+def _key(parts: Mapping[str, _Part]) -> str:
     if len(parts) != 1:
         return f"{len(parts)}-files:{_digest(''.join(sorted(parts)))}"
-    ((digest, address),) = parts.items()
-    name = re.sub(r"[^\w.=-]+", "-", address.rstrip("/").rpartition("/")[2])
+    ((digest, part),) = parts.items()
+    name = re.sub(r"[^\w.=-]+", "-", part.address.rstrip("/").rpartition("/")[2])
     return f"{name[-40:]}:{digest}"
 
 
@@ -116,39 +143,57 @@ class _Run:
     def _folder(self) -> Location:
         return self.store.contract_folder(self.contract) / layout.MAPPED / folder_name(f"{self.task}/{self.when}")
 
-    def notes(self) -> dict[str, str]:
-        """The digest of each part's batch. A note is named by both, and holds the batch's id."""
-        names = (name.partition("~") for name in names_in(self._folder) if not name.startswith("."))
-        return {part: batch for part, _, batch in names}
+    def notes(self) -> list[_Note]:
+        """From one listing. Each note's file holds its batch's id."""
+        return [_Note(*name.split("~")) for name in names_in(self._folder) if not name.startswith(".")]
 
-    def note(self, batch: str, parts: Mapping[str, str], notes: Mapping[str, str]) -> None:
+    def note(self, batch: str, parts: Mapping[str, _Part], notes: Sequence[_Note]) -> None:
         own = _digest(batch)
-        for part in parts.keys() - notes.keys():
-            layout.write_new(self._folder / f"{part}~{own}", json.dumps({"format": FORMAT, "batch": batch}).encode())
+        stored = json.dumps({"format": FORMAT, "batch": batch}).encode()
+        for digest in parts.keys() - {note.part for note in notes}:
+            layout.write_new(self._folder / _Note(digest, own, parts[digest].prefix).name, stored)
         with faults_as(StoreError, f"tidy {self._folder}"):
-            for part in {part for part, other in notes.items() if other == own} - parts.keys():
-                layout.delete(self._folder / f"{part}~{own}")
+            for note in notes:
+                if note.batch == own and note.part not in parts:
+                    layout.delete(self._folder / note.name)
 
-    def continued(self, parts: Mapping[str, str], notes: Mapping[str, str]) -> str | None:
-        """The batch that has had some of these parts. A new id would load those twice."""
-        earlier = {notes[part]: part for part in parts if part in notes}
-        stored = (layout.read_json(self._folder / f"{part}~{batch}") for batch, part in earlier.items())
-        batches = [note["batch"] for note in stored if note]
+    def continued(self, parts: Mapping[str, _Part], notes: Sequence[_Note]) -> str | None:
+        """The batch that has had some of these files, under any name. A new id would load those twice."""
+        covers = _covering(parts).match
+        prefixes = tuple({part.prefix for part in parts.values()})
+        named = self._batches([note for note in notes if note.part in parts])
+        near = [n for n in notes if n.prefix.startswith(prefixes) or any(p.startswith(n.prefix) for p in prefixes)]
+        files = {batch: self._files(batch) for batch in self._batches(near)}
+        batches = sorted(named | {batch for batch in files if any(map(covers, files[batch]))})
         if not batches:
             return None
-        dropped = {part for part, batch in notes.items() if batch in earlier} - parts.keys()
-        if len(batches) > 1 or (dropped and self._has_published(batches[0])):
+        batch = batches[0]
+        keeps_its_parts = all(note.part in parts for note in notes if note.batch == _digest(batch))
+        keeps_its_files = all(map(covers, files.get(batch, ())))
+        if len(batches) > 1 or (self._has_published(batch) and not keeps_its_parts and not keeps_its_files):
             raise self._refusal(parts, batches)
-        return str(batches[0])
+        return batch
 
-    def of_format_1(self, parts: Mapping[str, str], notes: Mapping[str, str], index: int) -> str | None:
+    def _batches(self, notes: Sequence[_Note]) -> set[str]:
+        one_for_each_batch = {note.batch: note for note in notes}
+        stored = (layout.read_json(self._folder / note.name) for note in one_for_each_batch.values())
+        return {note["batch"] for note in stored if note}
+
+    def _files(self, batch: str) -> set[str]:
+        """Those of its latest check, and of its latest one that published, whose rows a table may still hold."""
+        checks = list(checks_in(self.store.batch_folder(self.contract, batch)))
+        latest = [stored for stored in checks if stored.check.mode == "enforce"][:1]
+        published = [stored for stored in checks if stored.published][:1]
+        return {file for stored in latest + published for file in stored.check.sources}
+
+    def of_format_1(self, parts: Mapping[str, _Part], taken: set[str], index: int) -> str | None:
         """Such a batch has its index in its id, and is recognised by the files in its report."""
         folders = set(names_in(self.store.contract_folder(self.contract) / layout.BATCHES))
         ids = (f"{self.task}[{number}]/{self.when}" for number in range(len(folders) + _USUAL_MAP_LENGTH))
         checks = filter(None, (self._latest(batch) for batch in ids if folder_name(batch) in folders))
         pattern = _covering(parts)
         sharing = [check for check in checks if any(map(pattern.match, check.sources))]
-        free = [check for check in sharing if _digest(check.batch) not in notes.values()]
+        free = [check for check in sharing if _digest(check.batch) not in taken]
         if not free:
             return None
         # Two batches of one file, such as two sheets, cannot be told apart.
@@ -165,16 +210,18 @@ class _Run:
     def _has_published(self, batch: str) -> bool:
         return any(stored.published for stored in checks_in(self.store.batch_folder(self.contract, batch)))
 
-    def _refusal(self, parts: Mapping[str, str], batches: Sequence[str]) -> UsageError:
+    def _refusal(self, parts: Mapping[str, _Part], batches: Sequence[str]) -> UsageError:
+        addresses = [part.address for part in parts.values()]
         return UsageError(
-            f"This run has already checked {listed(list(parts.values()), 3)}, or some of it, as {listed(batches, 3)}. "
+            f"This run has already checked {listed(addresses, 3)}, or some of it, as {listed(batches, 3)}. "
             "Which rows it should replace cannot be told, and a guess could lose or double rows. Give the task its "
-            "earlier lists of files again, or name its batch with batch=."
+            "earlier paths again, with no file in two of them, or name its batch with batch=."
         )
 
 
-def _covering(parts: Mapping[str, str]) -> re.Pattern[str]:
+def _covering(parts: Mapping[str, _Part]) -> re.Pattern[str]:
     """Matches the addresses of the files that the parts may have stood for."""
-    globs = (glob_translate(a).removesuffix("\\Z") for a in parts.values() if re.search(r"[*?\[]", a))
-    literal = (re.escape(address.rstrip("/")) for address in parts.values())
+    addresses = [part.address for part in parts.values()]
+    globs = (glob_translate(a).removesuffix("\\Z") for a in addresses if re.search(r"[*?\[]", a))
+    literal = (re.escape(address.rstrip("/")) for address in addresses)
     return re.compile(f"(?:{'|'.join([*literal, *globs])})(?:/|$)")

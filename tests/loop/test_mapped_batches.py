@@ -2,7 +2,7 @@
 
 import pytest
 
-from airflow_contracts import File, Query, UsageError, check
+from airflow_contracts import File, Query, StoreError, UsageError, check
 from airflow_contracts.locations import locate
 from airflow_contracts.report import Origin
 from airflow_contracts.store.layout import Store
@@ -71,7 +71,7 @@ def test_a_batch_with_an_index_in_its_id_goes_on_with_its_source(run, files):
 
 def test_sources_that_only_look_alike_never_take_each_others_batch(run, files, tmp_path):
     write(tmp_path / "top.csv", "n\n1\n")
-    sources = [tmp_path / "a/*.csv", tmp_path / "*.csv", tmp_path / "[ab]/x.csv"]
+    sources = [tmp_path / "a/*.csv", tmp_path / "*.csv", tmp_path / "[bc]/x.csv"]
     assert len({run(source, index) for index, source in enumerate(sources)}) == 3
 
 
@@ -107,3 +107,37 @@ def test_a_held_list_that_grew_and_is_split_gives_two_batches(run, files):
     write(files[0], "n\nx\n")
     run(files[:1], 0), run(files[:2], 0)
     assert run(files[1], 0) != run(files[0], 1)
+
+
+def test_a_file_that_is_named_another_way_stays_in_its_batch(run, files, tmp_path):
+    names = [files[0], tmp_path / "a/*.csv", tmp_path / "a", tmp_path / "[a]/x.c?v", [files[0]], tmp_path / "*/x.csv"]
+    assert len({run(name, index) for index, name in enumerate(names)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(["a/x.csv", "b/x.csv"], "*/x.csv"), (["*/x.csv"], "b"), (["[ab]/x.csv"], "[bc]/x.csv"), (["a", "b"], ".")],
+)
+def test_a_source_that_has_some_of_a_published_batch_or_all_of_two_is_refused(run, files, tmp_path, before, after):
+    for index, name in enumerate(before):
+        run(tmp_path / name, index)
+    with pytest.raises(UsageError, match="lose or double rows"):
+        run(tmp_path / after, 0)
+
+
+def test_a_held_folder_may_be_split_into_its_files(run, files, tmp_path):
+    write(files[1], "n\nx\n")
+    held = run(tmp_path / "*/x.csv", 0)
+    batches = [run(file, index) for index, file in enumerate(files)]
+    assert batches[0] == held
+    assert len(set(batches)) == 3
+
+
+def test_a_task_does_not_read_the_notes_of_files_beside_its_own(run, batch_of, tmp_path):
+    for number in range(3):
+        run(write(tmp_path / f"in/shop{number}_a.csv", "n\n1\n").with_name(f"shop{number}_*.csv"), number)
+    for note in (tmp_path / "store/sample/mapped").glob("*/*"):
+        note.write_text('{"format": 999}')
+    assert "shop3" in batch_of(tmp_path / "in/shop3_*.csv", 3)
+    with pytest.raises(StoreError, match="newer"):
+        batch_of(tmp_path / "in/shop*.csv", 3)
