@@ -4,22 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from airflow_contracts.base.errors import ContractError, GateError, LoadError, SourceError, StoreError, UsageError
+    from airflow_contracts.base.report import Report
+    from airflow_contracts.base.specs import File, Query, Table
     from airflow_contracts.contract import Contract
-    from airflow_contracts.errors import ContractError, GateError, LoadError, SourceError, StoreError, UsageError
-    from airflow_contracts.gate import check
-    from airflow_contracts.loading import load_contract
-    from airflow_contracts.operators.gate import ContractGateOperator
-    from airflow_contracts.operators.load import ContractLoadOperator
-    from airflow_contracts.operators.purge import ContractPurgeOperator
-    from airflow_contracts.operators.quarantine import QuarantineOperator
-    from airflow_contracts.operators.replay import ReleaseOperator, ReplayOperator
-    from airflow_contracts.operators.testing import contract_problems
-    from airflow_contracts.operators.watchdog import watchdog_dag
-    from airflow_contracts.replaying import release, replay
-    from airflow_contracts.report import Report
-    from airflow_contracts.sensors.freshness import ContractFreshnessSensor
-    from airflow_contracts.source import File, Query, Table
-    from airflow_contracts.warehouse.load import load, mark_delivered
+    from airflow_contracts.gate.check import check
+    from airflow_contracts.gate.load.steps import load, mark_delivered
+    from airflow_contracts.gate.replay import release, replay
+    from airflow_contracts.interop.contract_files import load_contract
+    from airflow_contracts.provider.operators.gate import ContractGateOperator
+    from airflow_contracts.provider.operators.load import ContractLoadOperator
+    from airflow_contracts.provider.operators.purge import ContractPurgeOperator
+    from airflow_contracts.provider.operators.quarantine import QuarantineOperator
+    from airflow_contracts.provider.operators.replay import ReleaseOperator, ReplayOperator
+    from airflow_contracts.provider.operators.testing import contract_problems
+    from airflow_contracts.provider.operators.watchdog import watchdog_dag
+    from airflow_contracts.provider.sensor import ContractFreshnessSensor
 
 __version__ = "0.1.0"
 
@@ -55,31 +55,31 @@ __all__ = [
 # Resolved on first use: provider discovery imports this package before Airflow's configuration exists.
 _MODULES = {
     "Contract": "contract",
-    "ContractError": "errors",
-    "ContractFreshnessSensor": "sensors.freshness",
-    "ContractGateOperator": "operators.gate",
-    "ContractLoadOperator": "operators.load",
-    "ContractPurgeOperator": "operators.purge",
-    "File": "source",
-    "GateError": "errors",
-    "LoadError": "errors",
-    "QuarantineOperator": "operators.quarantine",
-    "Query": "source",
-    "ReleaseOperator": "operators.replay",
-    "ReplayOperator": "operators.replay",
-    "Report": "report",
-    "SourceError": "errors",
-    "StoreError": "errors",
-    "Table": "source",
-    "UsageError": "errors",
-    "check": "gate",
-    "contract_problems": "operators.testing",
-    "load": "warehouse.load",
-    "load_contract": "loading",
-    "mark_delivered": "warehouse.load",
-    "release": "replaying",
-    "replay": "replaying",
-    "watchdog_dag": "operators.watchdog",
+    "ContractError": "base.errors",
+    "ContractFreshnessSensor": "provider.sensor",
+    "ContractGateOperator": "provider.operators.gate",
+    "ContractLoadOperator": "provider.operators.load",
+    "ContractPurgeOperator": "provider.operators.purge",
+    "File": "base.specs",
+    "GateError": "base.errors",
+    "LoadError": "base.errors",
+    "QuarantineOperator": "provider.operators.quarantine",
+    "Query": "base.specs",
+    "ReleaseOperator": "provider.operators.replay",
+    "ReplayOperator": "provider.operators.replay",
+    "Report": "base.report",
+    "SourceError": "base.errors",
+    "StoreError": "base.errors",
+    "Table": "base.specs",
+    "UsageError": "base.errors",
+    "check": "gate.check",
+    "contract_problems": "provider.operators.testing",
+    "load": "gate.load.steps",
+    "load_contract": "interop.contract_files",
+    "mark_delivered": "gate.load.steps",
+    "release": "gate.replay",
+    "replay": "gate.replay",
+    "watchdog_dag": "provider.operators.watchdog",
 }
 
 

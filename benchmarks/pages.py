@@ -13,8 +13,8 @@ import httpx
 import polars as pl
 
 from airflow_contracts import check, load_contract
-from airflow_contracts.locations import locate
-from airflow_contracts.report import Origin
+from airflow_contracts.base.locations import locate
+from airflow_contracts.base.report import Origin
 from airflow_contracts.store.history import note_check
 from airflow_contracts.store.layout import Store, new_attempt_id, write_bytes
 from demo.inbox import free_port

@@ -9,8 +9,8 @@ import polars as pl
 
 from airflow_contracts import check, load_contract
 from airflow_contracts.alerts.mutes import Mute, set_mute
+from airflow_contracts.base.locations import locate
 from airflow_contracts.contract import Contract, parse_contract
-from airflow_contracts.locations import locate
 from airflow_contracts.store.layout import Store
 
 DAYS = 28

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_contracts import ContractError
-from airflow_contracts.rules import sql
-from airflow_contracts.values.column import Column
+from airflow_contracts.contract.rules import sql
+from airflow_contracts.contract.types.column import Column
 from tests.kit import checked, contract
 
 COLUMNS = """

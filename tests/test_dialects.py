@@ -11,10 +11,10 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from airflow_contracts.locations import locate
-from airflow_contracts.sources import grammar
-from airflow_contracts.sources.batch import Batch
-from airflow_contracts.sources.listing import find_files
+from airflow_contracts.base.locations import locate
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.files import grammar
+from airflow_contracts.connectors.files.listing import find_files
 from tests.kit import checked, contract, write
 
 NAMES = ["id", "text", "price", "day", "note"]

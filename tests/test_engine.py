@@ -14,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow_contracts import GateError
-from airflow_contracts.engine import seen
+from airflow_contracts.contract.rules.base import Question
+from airflow_contracts.engine import seen_keys as seen
 from airflow_contracts.engine.gx import Examiner
 from airflow_contracts.engine.suite import export_suite
-from airflow_contracts.rules.base import Question
 from tests.kit import checked, contract
 from tests.test_expectations import ALL
 

@@ -5,7 +5,7 @@ import pytest
 from great_expectations.expectations.registry import get_expectation_impl
 
 from airflow_contracts import ContractError
-from airflow_contracts.rules.catalogue import CATALOGUE, REFUSED
+from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED
 from tests.kit import checked, contract
 
 COLUMNS = """

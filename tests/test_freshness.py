@@ -8,12 +8,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from airflow_contracts import check
-from airflow_contracts.freshness import look
-from airflow_contracts.locations import locate
-from airflow_contracts.sources.batch import Batch
-from airflow_contracts.sources.listing import find_files
+from airflow_contracts.alerts.watchdog import watch
+from airflow_contracts.base.locations import locate
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.files.listing import find_files
+from airflow_contracts.gate.freshness import look
 from airflow_contracts.store.layout import Store
-from airflow_contracts.watchdog import watch
 from tests.kit import AS_OF, contract, write
 
 WEEKDAYS = "max_age: 24h, skip_days: [sat, Sunday]"

@@ -11,9 +11,9 @@ import pytest
 import yaml
 
 from airflow_contracts import File, Table, check
+from airflow_contracts.authoring.drafting import repeats, survey
 from airflow_contracts.cli.app import main
 from airflow_contracts.contract import parse_contract
-from airflow_contracts.drafting import repeats, survey
 from tests.kit import write
 
 

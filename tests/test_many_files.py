@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_contracts import File, SourceError, check
-from airflow_contracts.freshness import look
+from airflow_contracts.gate.freshness import look
 from tests.kit import AS_OF, Checked, checked, contract, write
 
 CONTRACT = contract("tolerance: 1\ncolumns: {id: {type: integer, unique: true}, note: {type: string}}")

@@ -9,11 +9,11 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from airflow_contracts.sources import json_lines as json_lines_reader
-from airflow_contracts.values import times
-from airflow_contracts.values.column import PLAIN, Column
-from airflow_contracts.values.text import from_text
-from airflow_contracts.values.time_formats import ISO
+from airflow_contracts.connectors.files import json_lines as json_lines_reader
+from airflow_contracts.contract.types import times
+from airflow_contracts.contract.types.column import PLAIN, Column
+from airflow_contracts.contract.types.text import from_text
+from airflow_contracts.contract.types.time_formats import ISO
 from tests.kit import checked, contract
 
 CONTRACT = contract("""

@@ -7,8 +7,8 @@ from pydantic import TypeAdapter
 from airflow_contracts.alerts.events import Event, Kind
 from airflow_contracts.alerts.incident import Incident
 from airflow_contracts.alerts.outbox import Outbox
-from airflow_contracts.locations import Location
-from airflow_contracts.report import Origin
+from airflow_contracts.base.locations import Location
+from airflow_contracts.base.report import Origin
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import Store, children, folder_name
 

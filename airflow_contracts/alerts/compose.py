@@ -10,10 +10,10 @@ from airflow_contracts.alerts.events import Event, Level
 from airflow_contracts.alerts.incident import BACKFILL_ALERTS, Incident, Occasion, is_backfill
 from airflow_contracts.alerts.message import Finding, Message, State
 from airflow_contracts.alerts.recipients import Recipient
-from airflow_contracts.report import RuleResult
+from airflow_contracts.base.report import RuleResult
+from airflow_contracts.base.wording import counted, listed, moment, printable, shortened
 from airflow_contracts.store.history import published_reports, unresolved_batches
 from airflow_contracts.store.layout import Store
-from airflow_contracts.wording import counted, listed, moment, printable, shortened
 
 # With these, a message is within Slack's 50 blocks and far within PagerDuty's 512 KB.
 MAX_FINDINGS = 15

@@ -17,11 +17,11 @@ from airflow_contracts.alerts.mutes import Mute, active_mutes, unmuted
 from airflow_contracts.alerts.outbox import Letter
 from airflow_contracts.alerts.recipients import Recipient, recipients_of
 from airflow_contracts.alerts.teams import DEFAULT, Route, Teams, teams_beside
-from airflow_contracts.errors import ContractError, GateError, StoreError
-from airflow_contracts.rules.structure import ExtraColumns
+from airflow_contracts.base.errors import ContractError, GateError, StoreError
+from airflow_contracts.base.wording import listed, moment
+from airflow_contracts.contract.rules.structure import ExtraColumns
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import Store
-from airflow_contracts.wording import listed, moment
 
 T = TypeVar("T")
 

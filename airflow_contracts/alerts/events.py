@@ -8,10 +8,10 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Literal, Self
 
+from airflow_contracts.base.report import Origin, Report
 from airflow_contracts.contract import Contract
-from airflow_contracts.loading import identity_of
-from airflow_contracts.report import Origin, Report
-from airflow_contracts.rules.freshness import Freshness, Lateness
+from airflow_contracts.contract.rules.freshness import Freshness, Lateness
+from airflow_contracts.interop.contract_files import identity_of
 
 Kind = Literal["good", "late", "partial", "failed", "stale", "fault"]
 FAULT = "fault"

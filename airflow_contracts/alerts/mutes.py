@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 
 from pydantic import TypeAdapter
 
-from airflow_contracts.errors import UsageError
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.wording import duration, moment, printable
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import Store
-from airflow_contracts.wording import duration, moment, printable
 
 LONGEST = timedelta(days=30)
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from airflow_contracts.alerts.message import Message
-from airflow_contracts.wording import shortened
+from airflow_contracts.base.wording import shortened
 
 WEBHOOK_FORMAT = 1
 SLACK_HEADER = 150

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from airflow_contracts.document import TEXT, Key, Node, parse_document, read_text
-from airflow_contracts.loading import TEAMS_FILES, split_choice
+from airflow_contracts.contract.yaml import TEXT, Key, Node, parse_document, read_text
+from airflow_contracts.interop.contract_files import TEAMS_FILES, split_choice
 
 DEFAULT = "default"
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from airflow_contracts import __version__
+from airflow_contracts.base.errors import GateError
 from airflow_contracts.cli import (
     check,
     delivery,
@@ -24,7 +25,6 @@ from airflow_contracts.cli import (
     review,
 )
 from airflow_contracts.cli.context import COULD_NOT_CHECK, Surroundings, tell
-from airflow_contracts.errors import GateError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.cli import context as shared
-from airflow_contracts.errors import UsageError
 
 if TYPE_CHECKING:
     from airflow_contracts.store.batches import StoredBatch
@@ -31,8 +31,8 @@ def check(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Check a batch against its contract. Without --store, nothing is written."""
-    from airflow_contracts import gate
     from airflow_contracts.cli.terminal import progress_bar
+    from airflow_contracts.gate import check as gate
 
     where = shared.surroundings(context)
     loaded = where.contract(contract)
@@ -58,7 +58,7 @@ def check(
 
 
 def _write_page(file: Path, stored: "StoredBatch", contract: str, store: str | None) -> None:
-    from airflow_contracts.locations import without_secrets
+    from airflow_contracts.base.locations import without_secrets
     from airflow_contracts.web.batch import batch_file
 
     page = batch_file(stored, contract, store and without_secrets(store))

@@ -15,14 +15,14 @@ from typing import IO, TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from airflow_contracts.errors import UsageError
-from airflow_contracts.source import File, Query, Source, Table
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.specs import File, Query, Source, Table
 
 if TYPE_CHECKING:
-    from airflow_contracts.connecting import Connector
+    from airflow_contracts.base.locations import Location, Locator
+    from airflow_contracts.base.report import Report
+    from airflow_contracts.connectors.connecting import Connector
     from airflow_contracts.contract import Contract
-    from airflow_contracts.locations import Location, Locator
-    from airflow_contracts.report import Report
     from airflow_contracts.store.batches import StoredBatch
     from airflow_contracts.store.layout import Store
 
@@ -63,13 +63,13 @@ class Surroundings:
 
     @property
     def connect(self) -> "Connector":
-        from airflow_contracts.connecting import connect
+        from airflow_contracts.connectors.connecting import connect
 
         return self.connector or connect
 
     @property
     def locate(self) -> "Locator":
-        from airflow_contracts.locations import locate
+        from airflow_contracts.base.locations import locate
 
         return self.locator or locate
 
@@ -84,7 +84,7 @@ class Surroundings:
 
     def name_of(self, contract: str, store: "Store") -> str:
         """The name under which results are stored, also of a contract whose file is broken, gone or elsewhere."""
-        from airflow_contracts.loading import find_contract, identity_of
+        from airflow_contracts.interop.contract_files import find_contract, identity_of
         from airflow_contracts.store.layout import BATCHES, names_in
 
         try:
@@ -97,7 +97,7 @@ class Surroundings:
 
     def files(self, paths: list[str]) -> list[Path]:
         """Of contracts and teams. By default, those in the contracts folder."""
-        from airflow_contracts.loading import files_in, find_contract
+        from airflow_contracts.interop.contract_files import files_in, find_contract
 
         places = [Path(path) if Path(path).exists() else find_contract(path, self.folders) for path in paths]
         places = places or [folder for folder in self.folders if folder.is_dir()][:1]
@@ -113,13 +113,13 @@ class Surroundings:
         return open_batch(results, self.name_of(contract, results), batch)
 
     def contract(self, name: str) -> "Contract":
-        from airflow_contracts.loading import load_contract
+        from airflow_contracts.interop.contract_files import load_contract
 
         return load_contract(self.file_of(name))
 
     def contract_for(self, given: str, stored: "StoredBatch") -> "Contract":
         """Today's contract for a batch. A name may be another contract's file, or that of two versions side by side."""
-        from airflow_contracts.loading import SUFFIXES, load_contract, split_choice
+        from airflow_contracts.interop.contract_files import SUFFIXES, load_contract, split_choice
 
         loaded, check = self.contract(given), stored.check
         is_path = split_choice(given)[0].suffix.lower() in SUFFIXES
@@ -129,7 +129,7 @@ class Surroundings:
 
     def file_of(self, name: str, *, by_file: bool = True) -> Path:
         """Alerts and pages know a contract only by its own name, which need not be its file's."""
-        from airflow_contracts.loading import find_contract
+        from airflow_contracts.interop.contract_files import find_contract
 
         for folders in chain([self.folders], ((folder,) for folder in self.further_folders())):
             if by_file:
@@ -142,7 +142,7 @@ class Surroundings:
 
 
 def _named(name: str, folders: tuple[Path, ...]) -> Path | None:
-    from airflow_contracts.loading import contracts_in, identity_of
+    from airflow_contracts.interop.contract_files import contracts_in, identity_of
 
     for folder in filter(Path.is_dir, folders):
         files = [file for file in contracts_in(folder) if identity_of(file)[0] == name]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from airflow_contracts.base.errors import GateError, LoadError, UsageError
+from airflow_contracts.base.wording import counted, printable
 from airflow_contracts.cli import context as shared
-from airflow_contracts.errors import GateError, LoadError, UsageError
-from airflow_contracts.wording import counted, printable
 
 if TYPE_CHECKING:
     from airflow_contracts.store.deliveries import Destination, Load
@@ -59,8 +59,8 @@ def load(
 ) -> None:
     """Make a table hold exactly what a batch has published so far."""
     from airflow_contracts.cli.life import described
+    from airflow_contracts.gate.load.destinations import chosen
     from airflow_contracts.store.life import Life, record_delivery_by_hand
-    from airflow_contracts.warehouse.destinations import chosen
 
     where = shared.surroundings(context)
     stored = where.batch(contract, batch, store)
@@ -93,8 +93,8 @@ def load(
 
 def deliver(context: typer.Context, contract: str, batch: str, store: str | None, *, declined: bool) -> list[str]:
     """After a replay or a release. Gives what is to be said of that."""
+    from airflow_contracts.gate.load.destinations import NoConnectionError, destinations_of
     from airflow_contracts.store.life import Life
-    from airflow_contracts.warehouse.destinations import NoConnectionError, destinations_of
 
     where = shared.surroundings(context)
     life, lines = Life.of(where.batch(contract, batch, store)), list[str]()
@@ -119,8 +119,8 @@ def _load(
     *,
     is_copy: bool = False,
 ) -> "Load":
-    from airflow_contracts.warehouse.destinations import connector_for
-    from airflow_contracts.warehouse.load import Loader
+    from airflow_contracts.gate.load.destinations import connector_for
+    from airflow_contracts.gate.load.steps import Loader
 
     connect = connector_for(destination, where.connect, has_airflow=where.connector is not None)
     loader = Loader(store, destination.conn_id, destination.table, destination.upsert, connect)
@@ -138,14 +138,14 @@ def _said(done: "Load", life: "Life") -> list[str]:
 
 
 def _load_command(context: typer.Context, contract: str, batch: str, store: str | None) -> str:
-    from airflow_contracts.locations import without_secrets
+    from airflow_contracts.base.locations import without_secrets
 
     words: list[Any] = ["load", contract, "--batch", batch, *(["--store", without_secrets(store)] if store else [])]
     return printable(f"{context.find_root().info_name} {shlex.join(words)}")
 
 
 def _how_to_deliver(life: "Life", command: str) -> str:
-    from airflow_contracts.warehouse.destinations import destinations_of
+    from airflow_contracts.gate.load.destinations import destinations_of
 
     rows = f"Not delivered: {counted(life.undelivered, 'row')}."
     if any(not life.is_in(step, table) for table in destinations_of(life) for step in life.steps):

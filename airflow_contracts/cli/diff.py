@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from airflow_contracts.base.errors import ContractError, UsageError
+from airflow_contracts.base.specs import File
+from airflow_contracts.base.wording import suggestion
 from airflow_contracts.cli import context as shared
-from airflow_contracts.errors import ContractError, UsageError
-from airflow_contracts.source import File
-from airflow_contracts.wording import suggestion
 
 if TYPE_CHECKING:
-    from airflow_contracts.changes.diff import Diff
+    from airflow_contracts.authoring.changes.diff import Diff
     from airflow_contracts.contract import Contract
 
 
@@ -38,8 +38,8 @@ def diff(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Compare two versions. Exits 1 if the version was not raised enough, or the change breaks compatibility."""
-    from airflow_contracts.changes import wording
-    from airflow_contracts.changes.diff import compare, compare_sets
+    from airflow_contracts.authoring.changes import wording
+    from airflow_contracts.authoring.changes.diff import compare, compare_sets
 
     if len(paths) != (1 if ref else 2):
         raise UsageError("Name two files or two folders, or one with --ref, as in: diff contracts --ref origin/main")
@@ -64,13 +64,13 @@ def diff(
 
 
 def _exists(place: Path) -> bool:
-    from airflow_contracts.loading import is_contract_file
+    from airflow_contracts.interop.contract_files import is_contract_file
 
     return place.is_dir() or is_contract_file(place)
 
 
 def _loaded(place: Path) -> list["Contract"]:
-    from airflow_contracts.loading import contracts_in, load_contract
+    from airflow_contracts.interop.contract_files import contracts_in, load_contract
 
     by_name: dict[str, Contract] = {}
     for contract in map(load_contract, contracts_in(place)):
@@ -80,8 +80,8 @@ def _loaded(place: Path) -> list["Contract"]:
 
 
 def _at_ref(place: Path, ref: str) -> list["Contract"]:
-    from airflow_contracts.changes.git import checked_out
-    from airflow_contracts.loading import contracts_in, load_contract
+    from airflow_contracts.authoring.changes.git import checked_out
+    from airflow_contracts.interop.contract_files import contracts_in, load_contract
 
     found = []
     with checked_out(place, ref) as copy:
@@ -94,7 +94,7 @@ def _at_ref(place: Path, ref: str) -> list["Contract"]:
 
 
 def _tried(diffs: list["Diff"], given: str, as_of: str | None, where: shared.Surroundings) -> list["Diff"]:
-    from airflow_contracts.changes.trial import try_change
+    from airflow_contracts.authoring.changes.trial import try_change
 
     by_name = {one.name: one for one in diffs}
     name, _, data = given.partition("=")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from airflow_contracts.base.wording import listed, printable
 from airflow_contracts.cli import context as shared
-from airflow_contracts.wording import listed, printable
 
 if TYPE_CHECKING:
     from airflow_contracts.contract import Contract
@@ -29,8 +29,8 @@ def import_(
     owner: Annotated[str | None, typer.Option(metavar="TEAM", help="The owner, in place of the file's.")] = None,
 ) -> None:
     """Print another format's file as a contract, and list each clause that will not be enforced."""
-    from airflow_contracts.loading import import_contract
-    from airflow_contracts.rules.unenforced import Unenforced
+    from airflow_contracts.contract.rules.unenforced import Unenforced
+    from airflow_contracts.interop.contract_files import import_contract
 
     result = import_contract(file, name, owner)
     shared.print_file(result.contract.text)

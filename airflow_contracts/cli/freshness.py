@@ -18,9 +18,9 @@ def freshness(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Tell whether a source is as fresh as its contract promises. One that does not exist is stale."""
+    from airflow_contracts.base.clock import judging_time
     from airflow_contracts.cli.terminal import print_heading
-    from airflow_contracts.clock import judging_time
-    from airflow_contracts.freshness import look
+    from airflow_contracts.gate.freshness import look
 
     where = shared.surroundings(context)
     loaded = where.contract(contract)

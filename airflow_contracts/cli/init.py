@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.specs import Relation, Source
 from airflow_contracts.cli import context as shared
-from airflow_contracts.errors import UsageError
-from airflow_contracts.source import Relation, Source
 
 if TYPE_CHECKING:
-    from airflow_contracts.sources.part import Part
+    from airflow_contracts.connectors.part import Part
 
 
 def init(
@@ -30,7 +30,7 @@ def init(
     conn_id: shared.ConnectionOption = None,
 ) -> None:
     """Print a draft of a contract that a sample passes, with its guesses marked."""
-    from airflow_contracts.drafting.draft import draft_contract
+    from airflow_contracts.authoring.drafting.draft import draft_contract
 
     source = shared.source(data, table, query, conn_id, file_format, sheet)
     with _opened(source, shared.surroundings(context)) as parts:
@@ -42,13 +42,13 @@ def init(
 
 @contextmanager
 def _opened(source: Source, where: shared.Surroundings) -> Iterator[Sequence["Part"]]:
-    from airflow_contracts.connecting import is_spark
-    from airflow_contracts.sources.listing import find_files
+    from airflow_contracts.connectors.connecting import is_spark
+    from airflow_contracts.connectors.files.listing import find_files
 
     if not isinstance(source, Relation):
         yield find_files(source, where.locate)
         return
-    from airflow_contracts.sources.table import whole
+    from airflow_contracts.connectors.sql.table import whole
 
     with where.connect(source.conn_id) as engine:
         if is_spark(engine):

@@ -5,12 +5,12 @@ from typing import Any
 
 import typer
 
+from airflow_contracts.base.report import Report
+from airflow_contracts.base.wording import counted, listed, printable
 from airflow_contracts.cli.terminal import print_heading, print_table
-from airflow_contracts.report import Report
+from airflow_contracts.gate.load.destinations import destinations_of
 from airflow_contracts.store.deliveries import Handover, Load
 from airflow_contracts.store.life import Life
-from airflow_contracts.warehouse.destinations import destinations_of
-from airflow_contracts.wording import counted, listed, printable
 
 
 def described(life: Life) -> dict[str, Any]:

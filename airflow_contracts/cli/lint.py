@@ -2,8 +2,8 @@
 
 import typer
 
+from airflow_contracts.base.wording import counted
 from airflow_contracts.cli import context as shared
-from airflow_contracts.wording import counted
 
 
 def lint(
@@ -12,7 +12,7 @@ def lint(
     as_json: shared.JsonOption = False,
 ) -> None:
     """List every problem in contracts and their teams.yaml. By default, those in the contracts folder."""
-    from airflow_contracts.linting import lint_files
+    from airflow_contracts.authoring.lint import lint_files
 
     result = lint_files(shared.surroundings(context).files(paths or []))
     if as_json:

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.wording import suggestion
 from airflow_contracts.cli import context as shared
-from airflow_contracts.errors import UsageError
-from airflow_contracts.wording import suggestion
 
 
 def mute(
@@ -25,7 +25,7 @@ def mute(
     """Silence a contract's alerts, or one rule's. Rules are still judged. With no options, list its mutes."""
     from airflow_contracts.alerts.events import Subject
     from airflow_contracts.alerts.mutes import Mute, active_mutes, set_mute
-    from airflow_contracts.clock import DURATION_FORMS, parse_duration
+    from airflow_contracts.base.clock import DURATION_FORMS, parse_duration
     from airflow_contracts.store.layout import names_in
 
     where = shared.surroundings(context)

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.wording import counted, listed, printable
 from airflow_contracts.cli import context as shared
-from airflow_contracts.errors import UsageError
-from airflow_contracts.wording import counted, listed, printable
 
 if TYPE_CHECKING:
-    from airflow_contracts.report import Report
+    from airflow_contracts.base.report import Report
     from airflow_contracts.store.batches import StoredBatch
     from airflow_contracts.store.life import Life
     from airflow_contracts.store.quarantine import Entry
@@ -82,10 +82,10 @@ def show(
 ) -> None:
     """Show a batch's quarantined rows with their reasons. Personal and undeclared values are masked."""
     from airflow_contracts.cli.terminal import print_heading, print_table
-    from airflow_contracts.loading import loadable
+    from airflow_contracts.engine.verdict.masked_rows import masked, masked_report
+    from airflow_contracts.interop.contract_files import loadable
     from airflow_contracts.store.life import Life
     from airflow_contracts.store.personal import personal_paths
-    from airflow_contracts.verdict.masked_rows import masked, masked_report
 
     where = shared.surroundings(context)
     stored = where.batch(contract, batch, store)
@@ -148,7 +148,7 @@ def purge(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Delete rows that are older than their contract's retention. Reports stay, as do rows that are not delivered."""
-    from airflow_contracts.clock import judging_time
+    from airflow_contracts.base.clock import judging_time
     from airflow_contracts.store.life import unfinished_lives
     from airflow_contracts.store.purge import removals, remove
 

@@ -25,7 +25,7 @@ def replay(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Judge a batch's quarantined rows again, and load those that now pass where its gate's batches go."""
-    from airflow_contracts import replaying
+    from airflow_contracts.gate import replay as replaying
 
     where = shared.surroundings(context)
     report = replaying.replay(
@@ -52,7 +52,7 @@ def release(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Publish a held batch's good rows, though the batch failed, and load them where its gate's batches go."""
-    from airflow_contracts import replaying
+    from airflow_contracts.gate import replay as replaying
 
     where = shared.surroundings(context)
     report = replaying.release(

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from airflow_contracts.base.wording import counted, printable
 from airflow_contracts.cli import context as shared
-from airflow_contracts.wording import counted, printable
 
 
 class FailOn(StrEnum):
@@ -25,8 +25,8 @@ def review(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Audit contracts for missing owners, promises and keys. By default, those in the contracts folder."""
-    from airflow_contracts.changes.review import Rank, review_files
-    from airflow_contracts.clock import judging_time
+    from airflow_contracts.authoring.review import Rank, review_files
+    from airflow_contracts.base.clock import judging_time
 
     by_file = review_files(shared.surroundings(context).files(paths or []), judging_time(as_of, "UTC"))
     found = sorted(((file, one) for file, all_ in by_file.items() for one in all_), key=lambda pair: -pair[1].rank)

@@ -9,8 +9,8 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeR
 from rich.table import Table
 from rich.text import Text
 
-from airflow_contracts.report import Report, RuleResult
-from airflow_contracts.wording import counted, printable
+from airflow_contracts.base.report import Report, RuleResult
+from airflow_contracts.base.wording import counted, printable
 
 _COLOURS = {
     **dict.fromkeys(("passed", "fresh", "published"), "green"),

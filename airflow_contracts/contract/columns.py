@@ -4,13 +4,13 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from airflow_contracts.contract.deprecation import DEPRECATED, Deprecation, read_deprecation
-from airflow_contracts.document import COUNT, FLAG, TEXT, Fields, Key, Node, Schema, map_of
-from airflow_contracts.rules import COLUMN_RULES
-from airflow_contracts.rules.allowed import WARNING_SPELLING
-from airflow_contracts.rules.base import ColumnRule, Rule
-from airflow_contracts.rules.structure import Type
-from airflow_contracts.values.column import TEMPORAL, TYPES, Column, TypeName, folded
-from airflow_contracts.values.time_formats import pattern_of
+from airflow_contracts.contract.rules import COLUMN_RULES
+from airflow_contracts.contract.rules.allowed import WARNING_SPELLING
+from airflow_contracts.contract.rules.base import ColumnRule, Rule
+from airflow_contracts.contract.rules.structure import Type
+from airflow_contracts.contract.types.column import TEMPORAL, TYPES, Column, TypeName, folded
+from airflow_contracts.contract.types.time_formats import pattern_of
+from airflow_contracts.contract.yaml import COUNT, FLAG, TEXT, Fields, Key, Node, Schema, map_of
 
 _TYPES: tuple[TypeName | Literal["any"], ...] = (*TYPES, "any")
 _PII = ("direct", "indirect", "sensitive")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import date
 
-from airflow_contracts.document import TEXT, Key, Node, object_of
-from airflow_contracts.rules.freshness import read_date
+from airflow_contracts.contract.rules.freshness import read_date
+from airflow_contracts.contract.yaml import TEXT, Key, Node, object_of
 
 _KEYS = (
     Key("sunset", TEXT, "It is the last day that the promise holds, such as 2027-03-31.", needed=True),

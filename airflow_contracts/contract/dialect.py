@@ -2,8 +2,8 @@
 
 import codecs
 
-from airflow_contracts.document import FLAG, TEXT, VALUE, Key, Node, list_of
-from airflow_contracts.values.column import Dialect
+from airflow_contracts.contract.types.column import Dialect
+from airflow_contracts.contract.yaml import FLAG, TEXT, VALUE, Key, Node, list_of
 
 _THOUSANDS = (",", ".", " ", "'", "_")
 CSV_KEYS = (

@@ -11,11 +11,20 @@ from zoneinfo import ZoneInfo, available_timezones
 import polars as pl
 import semver
 
+from airflow_contracts.base.errors import ContractError
+from airflow_contracts.base.wording import suggestion
 from airflow_contracts.contract.columns import COLUMN, ColumnsRead
 from airflow_contracts.contract.deprecation import DEPRECATED, read_deprecation
 from airflow_contracts.contract.dialect import CSV_KEYS, read_dialect
 from airflow_contracts.contract.model import Contract, Tolerance
-from airflow_contracts.document import (
+from airflow_contracts.contract.rules import COLUMN_RULES, CONTRACT_RULES
+from airflow_contracts.contract.rules.base import Declared, Rule
+from airflow_contracts.contract.rules.freshness import read_duration
+from airflow_contracts.contract.rules.keys import PrimaryKey
+from airflow_contracts.contract.rules.required import Required
+from airflow_contracts.contract.rules.structure import ExtraColumns, ExtraPolicy, Present, Readable, Record, Type
+from airflow_contracts.contract.types.column import Column, Dialect
+from airflow_contracts.contract.yaml import (
     COUNT,
     TEXT,
     Fields,
@@ -26,15 +35,6 @@ from airflow_contracts.document import (
     object_of,
     parse_document,
 )
-from airflow_contracts.errors import ContractError
-from airflow_contracts.rules import COLUMN_RULES, CONTRACT_RULES
-from airflow_contracts.rules.base import Declared, Rule
-from airflow_contracts.rules.freshness import read_duration
-from airflow_contracts.rules.keys import PrimaryKey
-from airflow_contracts.rules.required import Required
-from airflow_contracts.rules.structure import ExtraColumns, ExtraPolicy, Present, Readable, Record, Type
-from airflow_contracts.values.column import Column, Dialect
-from airflow_contracts.wording import suggestion
 
 _SUFFIXES_OF_RULES = {rule.suffix for rule in COLUMN_RULES}
 _POLICIES: tuple[ExtraPolicy, ...] = get_args(ExtraPolicy)

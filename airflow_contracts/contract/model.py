@@ -8,14 +8,14 @@ from fractions import Fraction
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
+from airflow_contracts.base.wording import counted
 from airflow_contracts.contract.deprecation import Deprecation
-from airflow_contracts.rules.base import Rule
-from airflow_contracts.rules.freshness import Freshness, Lateness
-from airflow_contracts.rules.required import Required
-from airflow_contracts.rules.structure import ExtraPolicy, Present
-from airflow_contracts.rules.unenforced import Unenforced
-from airflow_contracts.values.column import Column, Dialect, folded
-from airflow_contracts.wording import counted
+from airflow_contracts.contract.rules.base import Rule
+from airflow_contracts.contract.rules.freshness import Freshness, Lateness
+from airflow_contracts.contract.rules.required import Required
+from airflow_contracts.contract.rules.structure import ExtraPolicy, Present
+from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.contract.types.column import Column, Dialect, folded
 
 R = TypeVar("R")
 

@@ -4,7 +4,7 @@ import json
 
 from airflow_contracts.contract.columns import COLUMN_KEYS
 from airflow_contracts.contract.loader import CONTRACT_KEYS
-from airflow_contracts.document import Schema, object_of
+from airflow_contracts.contract.yaml import Schema, object_of
 
 
 def json_schema() -> Schema:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
+from airflow_contracts.base.wording import printable
 from airflow_contracts.contract.loader import CONTRACT_KEYS
-from airflow_contracts.document.write import on_one_line
-from airflow_contracts.wording import printable
+from airflow_contracts.contract.yaml.write import on_one_line
 
 Document: TypeAlias = dict[str, Any]
 """A contract as plain data, with English keys."""

@@ -6,10 +6,10 @@ from typing import cast
 import numpy as np
 import polars as pl
 
+from airflow_contracts.contract.rules.base import Question
+from airflow_contracts.contract.rules.bounds import BETWEEN, margins
+from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.engine.gx import Examiner, RowsAnswer
-from airflow_contracts.rules.base import Question
-from airflow_contracts.rules.bounds import BETWEEN, margins
-from airflow_contracts.values.cells import no_positions
 
 _REMEMBERED_VALUES = 10_000
 _MANY_RANGES = 8

@@ -15,8 +15,8 @@ from great_expectations.execution_engine.pandas_execution_engine import PandasEx
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.validator import Validator
 
-from airflow_contracts.errors import GateError, UsageError
-from airflow_contracts.rules.base import Expectation, Question, Values
+from airflow_contracts.base.errors import GateError, UsageError
+from airflow_contracts.contract.rules.base import Expectation, Question, Values
 
 # Only COMPLETE names every failing row.
 _ROWS = {

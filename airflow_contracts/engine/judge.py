@@ -6,13 +6,13 @@ from fractions import Fraction
 import polars as pl
 
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.base import Outcome, Question, Rule, ValueRule, Values
+from airflow_contracts.contract.rules.expectation import BatchExpectation, ShareExpectation
+from airflow_contracts.contract.rules.keys import KeyRule
+from airflow_contracts.contract.rules.row_count import RowCount
 from airflow_contracts.engine import gx
 from airflow_contracts.engine.feed import Feed
 from airflow_contracts.engine.rows import Rows
-from airflow_contracts.rules.base import Outcome, Question, Rule, ValueRule, Values
-from airflow_contracts.rules.expectation import BatchExpectation, ShareExpectation
-from airflow_contracts.rules.keys import KeyRule
-from airflow_contracts.rules.row_count import RowCount
 
 
 class Judge:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from airflow_contracts.contract import Contract
-from airflow_contracts.engine.seen import SeenKeys
-from airflow_contracts.rules.base import Rule, Values
-from airflow_contracts.rules.keys import KeyRule
-from airflow_contracts.rules.required import Required
-from airflow_contracts.values.series import all_but
+from airflow_contracts.contract.rules.base import Rule, Values
+from airflow_contracts.contract.rules.keys import KeyRule
+from airflow_contracts.contract.rules.required import Required
+from airflow_contracts.contract.types.series import all_but
+from airflow_contracts.engine.seen_keys import SeenKeys
 
 
 class Occurrences:

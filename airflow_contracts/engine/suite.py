@@ -8,7 +8,7 @@ from great_expectations.expectations.expectation_configuration import Expectatio
 from great_expectations.expectations.metadata_types import FailureSeverity
 
 from airflow_contracts.contract import Contract
-from airflow_contracts.rules.base import Expectation, Rule, Stock
+from airflow_contracts.contract.rules.base import Expectation, Rule, Stock
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from airflow_contracts.base.errors import ContractError
+from airflow_contracts.base.wording import shortened
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.writer import Document, write_contract
-from airflow_contracts.errors import ContractError
-from airflow_contracts.wording import shortened
 
 _CLAUSE_CHARACTERS = 500
 

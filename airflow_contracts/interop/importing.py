@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from airflow_contracts.base.errors import ContractError
+from airflow_contracts.base.wording import listed, suggestion
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.contract.writer import write_contract
-from airflow_contracts.errors import ContractError
 from airflow_contracts.interop import asyncapi, dbt, jsonschema, odcs
 from airflow_contracts.interop.draft import Draft, Importer
-from airflow_contracts.wording import listed, suggestion
 
 NO_OWNER = "default"
 """The team that receives what has no other route."""

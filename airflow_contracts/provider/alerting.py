@@ -12,9 +12,10 @@ from airflow.sdk import Context
 
 from airflow_contracts.alerts.dispatch import Result, dispatch, drain, end_of_namelessness
 from airflow_contracts.alerts.events import Event, Kind, Subject, kind_of
+from airflow_contracts.base.errors import GateError
+from airflow_contracts.base.report import Report
 from airflow_contracts.contract import Contract
-from airflow_contracts.errors import GateError
-from airflow_contracts.loading import load_contract
+from airflow_contracts.interop.contract_files import load_contract
 from airflow_contracts.provider import task
 from airflow_contracts.provider.base import Notifier
 from airflow_contracts.provider.cli import HAS_DAGS_CLEAR
@@ -22,7 +23,6 @@ from airflow_contracts.provider.delivery import Channels
 from airflow_contracts.provider.links import task_page
 from airflow_contracts.provider.notes import leave_note
 from airflow_contracts.provider.settings import store_location
-from airflow_contracts.report import Report
 from airflow_contracts.store.batches import find_batch
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.runs import Finding

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from airflow.sdk import BaseOperator, Context, XComArg
 
+from airflow_contracts.base.specs import File, InMemory, Relation, Source, is_in_memory, parts_of
 from airflow_contracts.provider.links import ResultLink
-from airflow_contracts.source import File, InMemory, Relation, Source, is_in_memory, parts_of
 
 if TYPE_CHECKING:
     from airflow_contracts.provider.alerting import TaskAlerts

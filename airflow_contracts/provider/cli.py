@@ -59,8 +59,8 @@ def clear(dag_id: str, run_id: str = "", yes: bool = False) -> None:
     """Clear one run of a DAG, as `airflow dags clear` does from Airflow 3.3 on."""
     from airflow.models.serialized_dag import SerializedDagModel
 
+    from airflow_contracts.base.errors import UsageError
     from airflow_contracts.cli.context import tell
-    from airflow_contracts.errors import UsageError
 
     if not (run_id and yes):
         raise UsageError("Name the run with --run-id, and confirm with --yes.")

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from airflow.providers.openlineage.sqlparser import DatabaseInfo, SQLParser
 from airflow.sdk import BaseHook
 
-from airflow_contracts.connecting import address_of
-from airflow_contracts.databases.names import split_name
+from airflow_contracts.base.specs import File, InMemory, Relation, Source, Table, as_files
+from airflow_contracts.connectors.connecting import address_of
+from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.provider import connections, spark
-from airflow_contracts.source import File, InMemory, Relation, Source, Table, as_files
 
 _FROM_FIRST_PATTERN = re.compile(r"/[^/]*[*?\[].*", re.DOTALL)
 _SCHEMES = {"postgresql": ("postgres", 5432), "mysql": ("mysql", 3306), "mariadb": ("mysql", 3306)}

@@ -9,9 +9,9 @@ from openlineage.client.event_v2 import InputDataset, OutputDataset
 from openlineage.client.facet_v2 import data_quality_assertions_dataset as assertions
 from openlineage.client.facet_v2 import data_quality_metrics_input_dataset as metrics
 
+from airflow_contracts.base.report import Report, RuleResult
+from airflow_contracts.base.specs import InMemory, Query, Source, Table
 from airflow_contracts.provider.datasets import datasets_of
-from airflow_contracts.report import Report, RuleResult
-from airflow_contracts.source import InMemory, Query, Source, Table
 
 _STATUSES = {"passed": "pass", "failed": "fail", "not_run": "skip"}
 _ASSERTION_KEYS = signature(assertions.Assertion).parameters.keys()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from airflow.sdk import Context
 
-from airflow_contracts.errors import GateError
+from airflow_contracts.base.errors import GateError
 from airflow_contracts.provider.task import origin_of, store_of
 from airflow_contracts.store.runs import Finding, TaskNote, write_note
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from airflow.sdk import conf
 
-from airflow_contracts.errors import UsageError
-from airflow_contracts.locations import Location
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.locations import Location
 from airflow_contracts.provider.connections import locate
 
 

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from airflow.sdk import Connection
 
-from airflow_contracts.errors import SourceError, UsageError
-from airflow_contracts.locations import faults_as
+from airflow_contracts.base.errors import SourceError, UsageError
+from airflow_contracts.base.locations import faults_as
 
 TYPES = ("spark", "spark_connect")
 

@@ -8,10 +8,12 @@ from pathlib import Path
 from airflow.sdk import Context
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_contracts.clock import judging_time
+from airflow_contracts.base.clock import judging_time
+from airflow_contracts.base.errors import GateError, UsageError
+from airflow_contracts.base.report import Origin
+from airflow_contracts.base.specs import InMemory, Source
 from airflow_contracts.contract import Contract
-from airflow_contracts.errors import GateError, UsageError
-from airflow_contracts.loading import (
+from airflow_contracts.interop.contract_files import (
     SUFFIXES,
     contracts_in,
     find_contract,
@@ -22,8 +24,6 @@ from airflow_contracts.loading import (
 from airflow_contracts.provider.connections import locate
 from airflow_contracts.provider.run_time import time_of_run
 from airflow_contracts.provider.settings import contract_folders, store_location
-from airflow_contracts.report import Origin
-from airflow_contracts.source import InMemory, Source
 from airflow_contracts.store import mapped
 from airflow_contracts.store.layout import Store, refuse_unfit_mount
 

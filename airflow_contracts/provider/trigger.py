@@ -9,11 +9,11 @@ from typing import Any
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
+from airflow_contracts.base.errors import GateError
+from airflow_contracts.base.specs import File, Query, Table
 from airflow_contracts.contract import parse_contract
-from airflow_contracts.errors import GateError
-from airflow_contracts.freshness import look
+from airflow_contracts.gate.freshness import look
 from airflow_contracts.provider.connections import connect, locate
-from airflow_contracts.source import File, Query, Table
 
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in (File, Query, Table)}
 HANDOVER_SECONDS = 15

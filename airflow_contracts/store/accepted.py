@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from airflow_contracts.errors import StoreError
-from airflow_contracts.locations import Location, faults_as
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.contract.types.arrow_types import stored_type
 from airflow_contracts.store.layout import children, create
-from airflow_contracts.values.arrow_types import stored_type
 
 _PART_BYTES = 8 * 1024 * 1024
 _SAMPLE_ROWS = 500

@@ -11,12 +11,13 @@ from typing import IO, Self
 import polars as pl
 import pyarrow as pa
 
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.report import FORMAT, Action, Origin, Report, from_known_keys
+from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.part import Part, Provenance
 from airflow_contracts.contract import Contract
-from airflow_contracts.errors import StoreError
-from airflow_contracts.locations import Location, faults_as
-from airflow_contracts.report import FORMAT, Action, Origin, Report, from_known_keys
-from airflow_contracts.sources.batch import Batch, Chunk
-from airflow_contracts.sources.part import Part, Provenance
+from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter
 from airflow_contracts.store.batches import StoredBatch, find_batch
@@ -27,7 +28,6 @@ from airflow_contracts.store.pages import IndexWriter
 from airflow_contracts.store.personal import note_personal
 from airflow_contracts.store.quarantine import quarantine_lines
 from airflow_contracts.store.typed_rows import packed
-from airflow_contracts.verdict.ledger import Breach
 
 _COPY_BYTES = 8 * 1024 * 1024
 

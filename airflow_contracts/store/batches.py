@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
+from airflow_contracts.base.errors import ContractError, StoreError, UsageError
+from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.report import Report
 from airflow_contracts.contract import Contract, parse_contract
-from airflow_contracts.errors import ContractError, StoreError, UsageError
-from airflow_contracts.locations import Location, faults_as
-from airflow_contracts.report import Report
 from airflow_contracts.store import layout
 from airflow_contracts.store.layout import Store, children, names_in, read_json, read_report, started_at
 

@@ -8,17 +8,17 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from airflow_contracts.errors import StoreError
-from airflow_contracts.locations import Location, faults_as
-from airflow_contracts.report import Origin, Report, Rows
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.report import Origin, Report, Rows
+from airflow_contracts.base.wording import counted
+from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter, parts_in, read_part
 from airflow_contracts.store.batches import StoredBatch, find_batch
 from airflow_contracts.store.deliveries import Destination, Handover
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.life import Life, record
-from airflow_contracts.values.arrow import ArrowCells
-from airflow_contracts.wording import counted
 
 
 @dataclass(frozen=True)

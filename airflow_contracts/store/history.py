@@ -8,8 +8,8 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from airflow_contracts.locations import Location
-from airflow_contracts.report import Report
+from airflow_contracts.base.locations import Location
+from airflow_contracts.base.report import Report
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.layout import BATCHES, HISTORY, Store, folder_name, names_in, read_report, write_bytes
 

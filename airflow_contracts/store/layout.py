@@ -16,9 +16,9 @@ from typing import IO, Any
 
 import tenacity
 
-from airflow_contracts.errors import StoreError, UsageError
-from airflow_contracts.locations import Location, faults_as
-from airflow_contracts.report import FORMAT, Report
+from airflow_contracts.base.errors import StoreError, UsageError
+from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.report import FORMAT, Report
 
 REPORT = "report.json"
 CONTRACT = "contract.yaml"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
 
-from airflow_contracts.errors import StoreError, UsageError
-from airflow_contracts.locations import Location, faults_as
-from airflow_contracts.report import Report
+from airflow_contracts.base.errors import StoreError, UsageError
+from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.report import Report
 from airflow_contracts.store import layout, versioned
 from airflow_contracts.store.batches import StoredBatch, current_in
 from airflow_contracts.store.deliveries import STORED_DELIVERIES, Deliveries, Destination, Handover, Load

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from airflow_contracts.errors import UsageError
-from airflow_contracts.report import Origin
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.report import Origin
 from airflow_contracts.store.layout import Store
 
 

@@ -8,12 +8,12 @@ from typing import TypedDict
 import numpy as np
 import polars as pl
 
-from airflow_contracts.errors import StoreError
-from airflow_contracts.locations import Location, faults_as
-from airflow_contracts.report import FORMAT
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.report import FORMAT
+from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store.layout import QUARANTINE, QUARANTINE_INDEX, read_json, write_bytes
 from airflow_contracts.store.quarantine import Entry, entry_of
-from airflow_contracts.verdict.ledger import Breach
 
 BLOCK_ROWS = 500
 

@@ -4,8 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterable
 
+from airflow_contracts.base.report import FORMAT
 from airflow_contracts.contract import Contract
-from airflow_contracts.report import FORMAT
 from airflow_contracts.store.layout import Store, children, read_json, write_bytes
 
 _PERSONAL = "personal"

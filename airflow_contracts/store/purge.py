@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.report import FORMAT
 from airflow_contracts.contract import Contract
-from airflow_contracts.errors import StoreError
-from airflow_contracts.locations import Location, faults_as
-from airflow_contracts.report import FORMAT
 from airflow_contracts.store import history, layout
 from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
 from airflow_contracts.store.layout import Store, children, started_at

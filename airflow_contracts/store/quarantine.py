@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from airflow_contracts.errors import StoreError
-from airflow_contracts.locations import faults_as
-from airflow_contracts.report import Report
-from airflow_contracts.sources.batch import Chunk
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import faults_as
+from airflow_contracts.base.report import Report
+from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.contract.types.json import DECODER, Parsed
+from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.layout import QUARANTINE
-from airflow_contracts.values.json import DECODER, Parsed
-from airflow_contracts.verdict.ledger import Breach
 
 _ROWS_AT_ONCE = 25_000
 

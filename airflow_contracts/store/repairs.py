@@ -9,16 +9,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.text import TextFile
+from airflow_contracts.connectors.part import Provenance
+from airflow_contracts.connectors.records import MAX_RECORD_BYTES, UnreadableError
+from airflow_contracts.connectors.stored_rows import source_of
 from airflow_contracts.contract import Contract
-from airflow_contracts.errors import UsageError
-from airflow_contracts.sources.files import SourceFile
-from airflow_contracts.sources.part import Provenance
-from airflow_contracts.sources.records import MAX_RECORD_BYTES, UnreadableError
-from airflow_contracts.sources.stored import source_of
-from airflow_contracts.sources.text import TextFile
+from airflow_contracts.contract.types.column import folded
+from airflow_contracts.contract.types.json import DECODER, Parsed, parse_json, written
 from airflow_contracts.store.quarantine import Entry
-from airflow_contracts.values.column import folded
-from airflow_contracts.values.json import DECODER, Parsed, parse_json, written
 
 ROW, REASONS, RECORD, ATTEMPT = "#row", "#reasons", "#record", "#attempt"
 # What a spreadsheet would run as a formula, or save again as something else: 007, a date, 1e5, a long id.

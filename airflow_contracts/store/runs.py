@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
-from airflow_contracts.locations import Location
-from airflow_contracts.report import FORMAT, Origin
+from airflow_contracts.base.locations import Location
+from airflow_contracts.base.report import FORMAT, Origin
 from airflow_contracts.store.layout import RUNS, Store, folder_name, names_in, new_attempt_id, read_json, write_bytes
 
 

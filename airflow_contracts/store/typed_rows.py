@@ -5,9 +5,9 @@ from bisect import bisect_right
 import polars as pl
 import pyarrow as pa
 
-from airflow_contracts.errors import StoreError
-from airflow_contracts.locations import Location, faults_as
-from airflow_contracts.sources.batch import Chunk
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.connectors.batch import Chunk
 from airflow_contracts.store.layout import TYPED_ROWS, names_in
 
 

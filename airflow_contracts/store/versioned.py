@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from airflow_contracts.errors import StoreError
-from airflow_contracts.locations import Location, faults_as
-from airflow_contracts.report import FORMAT
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.report import FORMAT
 from airflow_contracts.store.layout import children, claim_name, delete, new_attempt_id, read_json, write_new
 
 T = TypeVar("T")

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import polars as pl
 
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.connectors.part import Provenance
+from airflow_contracts.connectors.stored_rows import StoredRow, StoredRows, source_of
 from airflow_contracts.contract import Contract
-from airflow_contracts.errors import UsageError
-from airflow_contracts.sources.part import Provenance
-from airflow_contracts.sources.stored import StoredRow, StoredRows, source_of
+from airflow_contracts.contract.types.column import PLAIN, Column, folded
+from airflow_contracts.contract.types.json import DECODER, Parsed, written
+from airflow_contracts.contract.types.text import from_text
 from airflow_contracts.store.attempt import read_sources
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.quarantine import Entry, entries_of
 from airflow_contracts.store.typed_rows import TypedRows
-from airflow_contracts.values.column import PLAIN, Column, folded
-from airflow_contracts.values.json import DECODER, Parsed, written
-from airflow_contracts.values.text import from_text
 
 _A_DAY_IN_ISO = pl.Series(["2026-03-04", "2026-03-04 05:06:07", "2026-03-04 05:06:07.000000"])
 

@@ -7,7 +7,7 @@ from fastapi import Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 
-from airflow_contracts.errors import GateError
+from airflow_contracts.base.errors import GateError
 from airflow_contracts.web.batch import batch_page, find
 from airflow_contracts.web.contract import contract_page
 from airflow_contracts.web.overview import overview_page

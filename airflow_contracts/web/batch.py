@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from airflow_contracts.report import Report
+from airflow_contracts.base.report import Report
+from airflow_contracts.base.wording import printable
+from airflow_contracts.engine.verdict.masked_rows import masked_report
 from airflow_contracts.store.batches import StoredBatch, current_in
 from airflow_contracts.store.layout import children, read_report
 from airflow_contracts.store.pages import page_of
 from airflow_contracts.store.quarantine import Entry
-from airflow_contracts.verdict.masked_rows import masked_report
 from airflow_contracts.web.render import render
 from airflow_contracts.web.rows import row_table
 from airflow_contracts.web.rules import shown_rules
 from airflow_contracts.web.site import Site
 from airflow_contracts.web.viewer import NotShownError
-from airflow_contracts.wording import printable
 
 PAGE_ROWS = 25
 _FILE_ROWS_OF_A_RULE = 50

@@ -3,9 +3,9 @@
 import math
 from contextlib import suppress
 
-from airflow_contracts.errors import StoreError
-from airflow_contracts.rules.base import ColumnRule, OnColumn, Rule
-from airflow_contracts.rules.structure import Readable, Record
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.contract.rules.base import ColumnRule, OnColumn, Rule
+from airflow_contracts.contract.rules.structure import Readable, Record
 from airflow_contracts.store.history import Listed
 from airflow_contracts.web.render import render
 from airflow_contracts.web.site import Site

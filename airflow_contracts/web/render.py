@@ -8,8 +8,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from airflow_contracts.base.wording import counted, duration, moment, shortened
 from airflow_contracts.web.addresses import address
-from airflow_contracts.wording import counted, duration, moment, shortened
 
 _STYLE, _SCRIPT = ((files(__package__) / "templates" / name).read_text("utf-8") for name in ("page.css", "page.js"))
 

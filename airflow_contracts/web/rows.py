@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from airflow_contracts.base.report import Report
+from airflow_contracts.base.wording import shortened
 from airflow_contracts.contract import Contract
-from airflow_contracts.report import Report
+from airflow_contracts.engine.verdict.masked_rows import MASK, Shape, masked
 from airflow_contracts.store.quarantine import Entry
-from airflow_contracts.verdict.masked_rows import MASK, Shape, masked
-from airflow_contracts.wording import shortened
 
 _NESTED_CHARACTERS = 400
 

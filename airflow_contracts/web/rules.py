@@ -3,12 +3,12 @@
 import json
 from dataclasses import dataclass
 
+from airflow_contracts.base.report import Report, RuleResult
+from airflow_contracts.base.wording import shortened
 from airflow_contracts.contract import Contract
-from airflow_contracts.report import Report, RuleResult
-from airflow_contracts.rules.base import Rule, ValueRule
-from airflow_contracts.rules.freshness import Freshness, Lateness
-from airflow_contracts.rules.structure import ExtraColumns, Present, Readable, Record, Type
-from airflow_contracts.wording import shortened
+from airflow_contracts.contract.rules.base import Rule, ValueRule
+from airflow_contracts.contract.rules.freshness import Freshness, Lateness
+from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Readable, Record, Type
 
 _ARGUMENT_CHARACTERS = 200
 

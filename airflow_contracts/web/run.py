@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
-from airflow_contracts.report import Origin
+from airflow_contracts.base.report import Origin
+from airflow_contracts.engine.verdict.masked_rows import masked_report
 from airflow_contracts.store.runs import Finding, TaskNote, note_files, read_note
-from airflow_contracts.verdict.masked_rows import masked_report
 from airflow_contracts.web.batch import Found, batch_page, find
 from airflow_contracts.web.render import render
 from airflow_contracts.web.site import Site

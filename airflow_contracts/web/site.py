@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from airflow_contracts.alerts.cases import Trouble, open_incidents
 from airflow_contracts.alerts.incident import Incident
-from airflow_contracts.loading import loadable
-from airflow_contracts.locations import Location
+from airflow_contracts.base.locations import Location
+from airflow_contracts.interop.contract_files import loadable
 from airflow_contracts.store.batches import StoredBatch, current_in
 from airflow_contracts.store.history import Listed, listed_batches
 from airflow_contracts.store.layout import BATCHES, Store

@@ -8,9 +8,9 @@ from airflow_contracts.alerts.cases import Trouble
 from airflow_contracts.alerts.events import Level
 from airflow_contracts.alerts.incident import Incident
 from airflow_contracts.alerts.mutes import Mute, active_mutes
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import Location
 from airflow_contracts.contract import Contract
-from airflow_contracts.errors import StoreError
-from airflow_contracts.locations import Location
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.history import Listed
 from airflow_contracts.web.site import Site

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from airflow_contracts.changes.change import Change
-from airflow_contracts.changes.diff import compare
+from airflow_contracts.authoring.changes.change import Change
+from airflow_contracts.authoring.changes.diff import compare
+from airflow_contracts.base.report import Report, RuleResult
 from airflow_contracts.contract import Contract
-from airflow_contracts.report import Report, RuleResult
 
 
 @dataclass(frozen=True)

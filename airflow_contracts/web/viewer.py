@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
-from airflow_contracts.report import Origin
+from airflow_contracts.base.report import Origin
 from airflow_contracts.store.history import dag_key
 
 

@@ -10,8 +10,8 @@ import pytest
 from airflow_contracts import check, load_contract
 from airflow_contracts.alerts.dispatch import dispatch, drain
 from airflow_contracts.alerts.events import Event, Subject, kind_of
-from airflow_contracts.locations import locate
-from airflow_contracts.report import Origin
+from airflow_contracts.base.locations import locate
+from airflow_contracts.base.report import Origin
 from airflow_contracts.store.layout import Store
 from demo.inbox import Inbox
 from tests.kit import write

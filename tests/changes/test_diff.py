@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from airflow_contracts import ContractError
-from airflow_contracts.changes.diff import compare
+from airflow_contracts.authoring.changes.diff import compare
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.writer import write_contract
 from tests.kit import PROJECT, checked, contract

@@ -2,7 +2,7 @@
 
 import pytest
 
-from airflow_contracts.report import Origin
+from airflow_contracts.base.report import Origin
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def own(name, *given, kind=None):
 
 def followers(task):
     """Its tables by loader, whether a loader follows, and whether a task of the team's own takes its rows."""
-    from airflow_contracts.operators.followers import taker_of
+    from airflow_contracts.provider.operators.followers import taker_of
 
     taker = taker_of(task, Origin("d", task.task_id, "run"), {"task": task, "ds": "2026-10-20"})
     return {name: route and route.table for name, route in taker.routes.items()}, taker.has_loader, taker.has_own_task

@@ -39,7 +39,7 @@ def test_threads_share_a_spark_connection_and_its_errors_print_no_cell(tmp_path)
     code = """
 from concurrent.futures import ThreadPoolExecutor
 from airflow_contracts import GateError, Query
-from airflow_contracts.freshness import look
+from airflow_contracts.gate.freshness import look
 from airflow_contracts.provider.connections import connect
 from tests.kit import AS_OF, contract
 

@@ -1,7 +1,7 @@
 import pytest
 
 from airflow_contracts import ContractError, load_contract
-from airflow_contracts.loading import contracts_in, import_contract
+from airflow_contracts.interop.contract_files import contracts_in, import_contract
 from tests.kit import checked, write
 
 SHOP = """

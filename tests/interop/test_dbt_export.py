@@ -8,8 +8,8 @@ from dataclasses import replace
 import yaml
 
 from airflow_contracts import load_contract
+from airflow_contracts.contract.rules.structure import OnColumn
 from airflow_contracts.interop.dbt import export
-from airflow_contracts.rules.structure import OnColumn
 from tests.kit import PROJECT, contract, program, write
 
 JINJA = "{{ env_var('NOT_SET') }} {% endraw %} {# x #} {{{ y"

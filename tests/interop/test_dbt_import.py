@@ -6,8 +6,8 @@ from textwrap import dedent, indent
 import pytest
 
 from airflow_contracts import ContractError, load_contract
-from airflow_contracts.loading import contracts_in
-from airflow_contracts.rules.unenforced import Unenforced
+from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.interop.contract_files import contracts_in
 from tests.kit import checked, write
 
 

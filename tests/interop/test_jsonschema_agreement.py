@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_contracts import load_contract
+from airflow_contracts.contract.rules.patterns import found_in
+from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.interop.patterns import as_ecma, as_re2
-from airflow_contracts.rules.patterns import found_in
-from airflow_contracts.rules.unenforced import Unenforced
 from tests.kit import checked, write
 
 TEXTS = [

@@ -5,10 +5,10 @@ import jsonschema
 import pytest
 
 from airflow_contracts import load_contract
+from airflow_contracts.contract.rules.base import ColumnRule
+from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.interop import asyncapi
 from airflow_contracts.interop import jsonschema as ours
-from airflow_contracts.rules.base import ColumnRule
-from airflow_contracts.rules.unenforced import Unenforced
 from tests.kit import contract, write
 
 CARRIED = """

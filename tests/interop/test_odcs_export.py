@@ -14,9 +14,9 @@ from jsonschema import Draft201909Validator
 
 from airflow_contracts import load_contract
 from airflow_contracts.contract import columns, loader, writer
-from airflow_contracts.document import TEXT, Key
+from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.contract.yaml import TEXT, Key
 from airflow_contracts.interop.odcs import as_written, export, restoring
-from airflow_contracts.rules.unenforced import Unenforced
 from tests.kit import checked, contract, write
 from tests.test_cases import CASES, loaded
 

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from airflow_contracts import ContractError, load_contract
-from airflow_contracts.loading import import_contract
-from airflow_contracts.rules.unenforced import Unenforced
+from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.interop.contract_files import import_contract
 from tests.kit import checked, write
 
 HEAD = "apiVersion: v3.1.0\nkind: DataContract\nid: shop\nversion: 2.1.0\n"

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from airflow_contracts import UsageError, check, load_contract, replay
 from airflow_contracts.alerts.cases import Case
 from airflow_contracts.alerts.mutes import active_mutes
-from airflow_contracts.locations import locate
+from airflow_contracts.base.locations import locate
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import Store
 from tests.kit import HEAD, Checked, contract, write

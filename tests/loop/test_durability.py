@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from airflow_contracts import Report, StoreError, UsageError, check, load, release, replay
-from airflow_contracts.locations import locate
+from airflow_contracts.base.locations import locate
 from airflow_contracts.store import versioned
 from tests.kit import HEAD, PROJECT, Checked, contract, write
 

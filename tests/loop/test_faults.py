@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from airflow_contracts import StoreError, UsageError, check, release, replay
-from airflow_contracts.locations import locate
+from airflow_contracts.base.locations import locate
 from airflow_contracts.store import layout
 from airflow_contracts.store.batches import find_batch
 from airflow_contracts.store.history import current_batches

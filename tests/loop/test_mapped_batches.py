@@ -3,8 +3,8 @@
 import pytest
 
 from airflow_contracts import File, Query, StoreError, UsageError, check
-from airflow_contracts.locations import locate
-from airflow_contracts.report import Origin
+from airflow_contracts.base.locations import locate
+from airflow_contracts.base.report import Origin
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.mapped import default_batch
 from tests.kit import contract, write

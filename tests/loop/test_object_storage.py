@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from airflow_contracts import File, SourceError, UsageError, check, mark_delivered, replay
-from airflow_contracts.freshness import look
+from airflow_contracts.gate.freshness import look
 from airflow_contracts.store import versioned
 from airflow_contracts.store.history import unresolved_batches
 from airflow_contracts.store.layout import Store, write_bytes

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from airflow_contracts import check, load, release, replay
-from airflow_contracts.locations import locate
+from airflow_contracts.base.locations import locate
 from airflow_contracts.store.batches import find_batch
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.purge import removals, remove

@@ -11,15 +11,15 @@ import pytest
 import sqlalchemy as sa
 
 from airflow_contracts import Table, UsageError, check, load, release, replay
-from airflow_contracts.locations import locate
-from airflow_contracts.report import Origin
+from airflow_contracts.base.locations import locate
+from airflow_contracts.base.report import Origin
+from airflow_contracts.gate.load import reconcile
 from airflow_contracts.store import layout
 from airflow_contracts.store.deliveries import Destination
 from airflow_contracts.store.handover import Taker, hand_on
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.mapped import default_batch
 from airflow_contracts.store.purge import removals, remove
-from airflow_contracts.warehouse import reconcile
 from tests.kit import AS_OF, HEAD, PROJECT, Checked, contract, write
 
 BODY = (

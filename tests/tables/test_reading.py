@@ -8,7 +8,7 @@ import pytest
 
 from airflow_contracts import Query, SourceError, Table, UsageError, check, release, replay
 from airflow_contracts.cli.app import main
-from airflow_contracts.freshness import look
+from airflow_contracts.gate.freshness import look
 from tests.kit import AS_OF, HEAD, Checked, contract, write
 
 NUMBERS = "tolerance: 1\ncolumns: {n: {type: integer, min: %d}}"
@@ -88,7 +88,7 @@ def test_an_integer_that_a_float_would_round_is_no_number(gate, database):
 
 
 def test_rows_that_grow_long_late_still_come_in_small_pieces(gate, postgres, monkeypatch):
-    from airflow_contracts.databases.cursor import Cursor
+    from airflow_contracts.connectors.sql.cursor import Cursor
 
     sizes, real = [], Cursor.lines
     monkeypatch.setattr(Cursor, "lines", lambda *args: sizes.append(len("".join(lines := real(*args)))) or lines)
@@ -184,7 +184,7 @@ def test_the_sensor_sees_what_the_gate_would(gate, database, kind, times, state,
 
 
 def test_the_sensor_leaves_the_rows_in_postgresql(postgres, monkeypatch):
-    from airflow_contracts.databases.cursor import Cursor
+    from airflow_contracts.connectors.sql.cursor import Cursor
 
     postgres.run("CREATE TABLE t AS SELECT now() - n * interval '1 s' AS at FROM generate_series(1, 500) n")
     fetched, real = [], Cursor.lines

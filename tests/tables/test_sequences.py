@@ -16,13 +16,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from airflow_contracts import UsageError, check, replay
-from airflow_contracts.connecting import connect
-from airflow_contracts.locations import locate
-from airflow_contracts.report import Origin
+from airflow_contracts.base.locations import locate
+from airflow_contracts.base.report import Origin
+from airflow_contracts.connectors.connecting import connect
+from airflow_contracts.gate.load.steps import Loader
 from airflow_contracts.store.handover import Taker, hand_on
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.life import Life
-from airflow_contracts.warehouse.load import Loader
 from tests.kit import PROJECT, Checked, write
 from tests.tables import steps
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from airflow_contracts import Query, SourceError, Table, UsageError, check, replay
-from airflow_contracts.freshness import look
-from airflow_contracts.locations import locate
+from airflow_contracts.base.locations import locate
+from airflow_contracts.gate.freshness import look
 from airflow_contracts.store.pages import page_of
 from tests.kit import AS_OF, Checked, contract
 
@@ -15,7 +15,7 @@ NUMBERS = "tolerance: %s\ncolumns: {n: {type: integer, min: %d}}"
 
 
 def test_executors_write_the_rows_and_the_driver_reads_none(gate, spark, monkeypatch):
-    from airflow_contracts.spark.frame import Piece
+    from airflow_contracts.connectors.spark import Piece
 
     on_driver, real = [], Piece.__init__
     monkeypatch.setattr(

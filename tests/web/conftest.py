@@ -8,9 +8,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from airflow_contracts import check
+from airflow_contracts.base.locations import locate
+from airflow_contracts.base.report import Origin
 from airflow_contracts.contract import parse_contract
-from airflow_contracts.locations import locate
-from airflow_contracts.report import Origin
 from airflow_contracts.store.layout import Store
 from airflow_contracts.web.app import create_app
 from airflow_contracts.web.site import Site

@@ -10,8 +10,8 @@ import pytest
 from fsspec.implementations.local import LocalFileSystem
 
 from airflow_contracts import replay
+from airflow_contracts.base.report import Origin
 from airflow_contracts.cli.app import main
-from airflow_contracts.report import Origin
 from airflow_contracts.store import pages as index
 from airflow_contracts.store.purge import removals, remove
 from airflow_contracts.store.runs import Finding, TaskNote, write_note

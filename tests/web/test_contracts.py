@@ -9,7 +9,7 @@ from airflow_contracts import mark_delivered, release, replay
 from airflow_contracts.alerts.dispatch import dispatch
 from airflow_contracts.alerts.events import Event, Subject
 from airflow_contracts.alerts.mutes import Mute, set_mute
-from airflow_contracts.report import Origin
+from airflow_contracts.base.report import Origin
 from airflow_contracts.store import layout
 from airflow_contracts.store.purge import removals, remove
 from airflow_contracts.store.runs import Finding, TaskNote, write_note

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from airflow_contracts.contract import Contract
-from airflow_contracts.document.write import as_yaml
+from airflow_contracts.contract.yaml.write import as_yaml
 from airflow_contracts.interop.draft import Exported
 from airflow_contracts.interop.jsonschema.exporter import RecordSchema, given, settings_lost
 

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from airflow_contracts.document.write import on_one_line
-from airflow_contracts.errors import ContractError
+from airflow_contracts.base.errors import ContractError
+from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.jsonschema.exporter import DRAFT_07
 from airflow_contracts.interop.jsonschema.importer import identify, record_draft

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from airflow_contracts.document.write import on_one_line
+from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.dbt.entry import Entry
 
 _CONFIG = set(

@@ -8,8 +8,8 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
+from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.draft import InexactError, quoted_name
-from airflow_contracts.values.column import folded
 
 PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _CONSTANT = re.compile(r"(?i)([-+]?[0-9.]+(?:e[-+]?[0-9]+)?|true|false)|'((?:[^']|'')*)'")

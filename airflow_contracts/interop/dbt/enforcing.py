@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.dbt.clauses import Clause
 from airflow_contracts.interop.dbt.conditions import PLAIN_NAME, refuse_guessed_types, tidied
 from airflow_contracts.interop.dbt.entry import BARE_CALL, JINJA
 from airflow_contracts.interop.dbt.meanings import Promise, promise_of
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
-from airflow_contracts.values.column import folded
 
 _THRESHOLD = "no rule allows a number of failures in a batch and keeps their rows"
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from airflow_contracts.errors import ContractError
-from airflow_contracts.wording import printable
+from airflow_contracts.base.errors import ContractError
+from airflow_contracts.base.wording import printable
 
 JINJA = re.compile(r"\{[{%#]")
 BARE_CALL = re.compile(r"\s*(?:env_var|ref|var|source|doc)\s*\(.+\)\s*")

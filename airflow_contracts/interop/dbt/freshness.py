@@ -1,7 +1,7 @@
 """A source's freshness."""
 
-from airflow_contracts.clock import parse_duration
-from airflow_contracts.document.write import on_one_line
+from airflow_contracts.base.clock import parse_duration
+from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.dbt.enforcing import Enforcer
 from airflow_contracts.interop.dbt.entry import JINJA, Entry
 from airflow_contracts.interop.draft import Draft, InexactError, refusal

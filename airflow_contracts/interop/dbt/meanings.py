@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.dbt.clauses import Clause
 from airflow_contracts.interop.dbt.conditions import constant, identifier, quoted
 from airflow_contracts.interop.draft import InexactError

@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from airflow_contracts.base.wording import listed
 from airflow_contracts.contract import Contract
-from airflow_contracts.document.write import as_yaml
+from airflow_contracts.contract.rules.allowed import Allowed
+from airflow_contracts.contract.rules.base import Rule
+from airflow_contracts.contract.rules.bounds import Length, Range
+from airflow_contracts.contract.rules.check import Check
+from airflow_contracts.contract.rules.keys import PrimaryKey, Unique
+from airflow_contracts.contract.rules.required import Required
+from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Readable, Record, Type
+from airflow_contracts.contract.types.column import Column, Dialect, folded
+from airflow_contracts.contract.yaml.write import as_yaml
 from airflow_contracts.interop.dbt.conditions import identifier, tidied
 from airflow_contracts.interop.dbt.spelling import data_type, inert, is_quoted, literal, pasted, safe_name, texts
 from airflow_contracts.interop.draft import Exported, InexactError
-from airflow_contracts.rules.allowed import Allowed
-from airflow_contracts.rules.base import Rule
-from airflow_contracts.rules.bounds import Length, Range
-from airflow_contracts.rules.check import Check
-from airflow_contracts.rules.keys import PrimaryKey, Unique
-from airflow_contracts.rules.required import Required
-from airflow_contracts.rules.structure import ExtraColumns, Present, Readable, Record, Type
-from airflow_contracts.values.column import Column, Dialect, folded
-from airflow_contracts.wording import listed
 
 
 class Model:

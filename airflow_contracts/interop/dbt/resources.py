@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from airflow_contracts.base.wording import suggestion
 from airflow_contracts.interop.dbt.entry import Entry, merged
 from airflow_contracts.interop.draft import Draft
-from airflow_contracts.wording import suggestion
 
 _SECTIONS = ("models", "seeds", "snapshots", "sources")
 _FROM_THE_SOURCE = ("meta", "freshness", "loaded_at_field", "loaded_at_query")

@@ -4,10 +4,10 @@ import re
 
 import polars as pl
 
+from airflow_contracts.contract.types.column import NUMERIC, Column
 from airflow_contracts.interop.dbt.conditions import identifier, quoted
 from airflow_contracts.interop.dbt.entry import BARE_CALL
 from airflow_contracts.interop.draft import InexactError
-from airflow_contracts.values.column import NUMERIC, Column
 
 _TYPES = {"integer": "bigint", "number": "double precision"}
 _UNSAFE_IN_A_NAME = re.compile(r"[^\w $%&()*+,./:=?@-]")

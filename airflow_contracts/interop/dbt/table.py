@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.dbt.clauses import clauses_of
 from airflow_contracts.interop.dbt.data_types import UNSIZED_DECIMAL, column_keys
 from airflow_contracts.interop.dbt.enforcing import Enforcer
 from airflow_contracts.interop.dbt.entry import JINJA, Entry, as_text
 from airflow_contracts.interop.dbt.freshness import add_freshness
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
-from airflow_contracts.values.column import folded
 
 _PII_KEYS = ("pii", "contains_pii", "is_pii")
 _ANY = {"x": {"type": "any"}}

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from airflow_contracts.document.write import on_one_line
+from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.jsonschema.keywords import TYPES, TYPES_JUDGED, as_list, asserts, check_shape, type_of
 from airflow_contracts.interop.jsonschema.places import Place
 

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.draft import Draft, quoted_name, refusal
 from airflow_contracts.interop.jsonschema.clauses import Clause, Clauses, Gatherer, Reached
 from airflow_contracts.interop.jsonschema.keywords import TYPES, type_of
 from airflow_contracts.interop.jsonschema.personal import marked, reachable
 from airflow_contracts.interop.jsonschema.values import Keys, with_rules
-from airflow_contracts.values.column import folded
 
 MAX_LEVELS = 16
 RECORD = "record"

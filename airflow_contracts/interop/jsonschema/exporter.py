@@ -7,16 +7,16 @@ from decimal import Decimal
 from typing import Any
 
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.allowed import Allowed
+from airflow_contracts.contract.rules.base import ColumnRule, Rule
+from airflow_contracts.contract.rules.bounds import ItemCount, Length, Range
+from airflow_contracts.contract.rules.patterns import Format, Pattern
+from airflow_contracts.contract.rules.required import Required
+from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Readable, Record, Type
+from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.contract.types.column import TEMPORAL, Column, Dialect
 from airflow_contracts.interop.draft import Exported
 from airflow_contracts.interop.patterns import as_ecma
-from airflow_contracts.rules.allowed import Allowed
-from airflow_contracts.rules.base import ColumnRule, Rule
-from airflow_contracts.rules.bounds import ItemCount, Length, Range
-from airflow_contracts.rules.patterns import Format, Pattern
-from airflow_contracts.rules.required import Required
-from airflow_contracts.rules.structure import ExtraColumns, Present, Readable, Record, Type
-from airflow_contracts.rules.unenforced import Unenforced
-from airflow_contracts.values.column import TEMPORAL, Column, Dialect
 
 Keywords = dict[str, Any]
 

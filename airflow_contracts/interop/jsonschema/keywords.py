@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.jsonschema.places import Place
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from airflow_contracts.errors import ContractError
+from airflow_contracts.base.errors import ContractError
 from airflow_contracts.interop.jsonschema.places import Place
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import unquote, urljoin
 
-from airflow_contracts.document.plain import read_plain
-from airflow_contracts.errors import ContractError
-from airflow_contracts.wording import printable
+from airflow_contracts.base.errors import ContractError
+from airflow_contracts.base.wording import printable
+from airflow_contracts.contract.yaml.plain import read_plain
 
 MAX_FILES = 100
 FOLDERS_UP = 2

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.rules.patterns import FORMATS
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import refusal
 from airflow_contracts.interop.jsonschema.clauses import Clause, Clauses
 from airflow_contracts.interop.jsonschema.keywords import type_of
 from airflow_contracts.interop.patterns import as_re2
-from airflow_contracts.rules.patterns import FORMATS
 
 Keys = dict[str, Any]
 Proposals = Iterator[tuple[list[Clause], Keys]]

@@ -9,12 +9,12 @@ import yaml
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.columns import COLUMN_KEYS
 from airflow_contracts.contract.loader import CONTRACT_KEYS
+from airflow_contracts.contract.rules.keys import PrimaryKey
+from airflow_contracts.contract.rules.row_count import RowCount
 from airflow_contracts.contract.writer import Document
-from airflow_contracts.document import Key, Node, parse_document
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.yaml import Key, Node, parse_document
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.odcs.service_levels import latency
-from airflow_contracts.rules.keys import PrimaryKey
-from airflow_contracts.rules.row_count import RowCount
 
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 """One that every parser reads alike."""

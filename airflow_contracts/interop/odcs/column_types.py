@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.odcs.element import Element
 
 _PHYSICAL = {

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from airflow_contracts.document.write import on_one_line
-from airflow_contracts.errors import ContractError
-from airflow_contracts.wording import printable, shortened
+from airflow_contracts.base.errors import ContractError
+from airflow_contracts.base.wording import printable, shortened
+from airflow_contracts.contract.yaml.write import on_one_line
 
 
 @dataclass(frozen=True)

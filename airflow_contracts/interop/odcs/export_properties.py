@@ -8,18 +8,18 @@ from typing import Any
 import polars as pl
 
 from airflow_contracts.contract import Contract
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.rules.allowed import Allowed
+from airflow_contracts.contract.rules.base import ColumnRule
+from airflow_contracts.contract.rules.bounds import ItemCount, Length, Range
+from airflow_contracts.contract.rules.keys import PrimaryKey, Unique
+from airflow_contracts.contract.rules.patterns import Format, Pattern
+from airflow_contracts.contract.rules.required import Required
+from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, Column
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.odcs.as_written import PLAIN_NUMBER
 from airflow_contracts.interop.odcs.thresholds import written
 from airflow_contracts.interop.odcs.time_formats import java_format
 from airflow_contracts.interop.patterns import as_ecma
-from airflow_contracts.rules.allowed import Allowed
-from airflow_contracts.rules.base import ColumnRule
-from airflow_contracts.rules.bounds import ItemCount, Length, Range
-from airflow_contracts.rules.keys import PrimaryKey, Unique
-from airflow_contracts.rules.patterns import Format, Pattern
-from airflow_contracts.rules.required import Required
-from airflow_contracts.values.column import NUMERIC, TEMPORAL, Column
 
 
 def standard_property(contract: Contract, column: Column, rules: Sequence[ColumnRule]) -> dict[str, Any]:

@@ -6,17 +6,17 @@ from decimal import Decimal
 from typing import Any
 
 from airflow_contracts.contract import Contract
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.rules.base import Rule
+from airflow_contracts.contract.rules.check import Check
+from airflow_contracts.contract.rules.expectation import NamedExpectation
+from airflow_contracts.contract.rules.row_count import RowCount
+from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.odcs.carried import TAG
 from airflow_contracts.interop.odcs.export_properties import standard_values
 from airflow_contracts.interop.odcs.quality import CHECK_QUERY
 from airflow_contracts.interop.odcs.thresholds import written
 from airflow_contracts.interop.patterns import as_ecma_search
-from airflow_contracts.rules.base import Rule
-from airflow_contracts.rules.check import Check
-from airflow_contracts.rules.expectation import NamedExpectation
-from airflow_contracts.rules.row_count import RowCount
-from airflow_contracts.rules.unenforced import Unenforced
 
 _NONE = {"mustBe": Number(0)}
 

@@ -4,8 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from airflow_contracts.base.wording import listed
 from airflow_contracts.contract import Contract
-from airflow_contracts.document.write import as_yaml
+from airflow_contracts.contract.rules.base import ColumnRule
+from airflow_contracts.contract.rules.check import Check
+from airflow_contracts.contract.rules.expectation import NamedExpectation
+from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.yaml.write import as_yaml
 from airflow_contracts.interop.draft import Exported
 from airflow_contracts.interop.odcs.as_written import as_written
 from airflow_contracts.interop.odcs.carried import SECTIONS, custom_properties, difference
@@ -14,11 +19,6 @@ from airflow_contracts.interop.odcs.export_properties import standard_property
 from airflow_contracts.interop.odcs.export_quality import quality_rules, standard_rule
 from airflow_contracts.interop.odcs.importer import read_object
 from airflow_contracts.interop.odcs.service_levels import latency
-from airflow_contracts.rules.base import ColumnRule
-from airflow_contracts.rules.check import Check
-from airflow_contracts.rules.expectation import NamedExpectation
-from airflow_contracts.values.column import Column
-from airflow_contracts.wording import listed
 
 _NO_PROMISE = ("consumers", "runbook", "deprecated", "description", "required", "unique", "pii", "precision")
 """Keys that no tool enforces, or that are carried only for their spelling."""

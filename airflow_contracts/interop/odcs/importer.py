@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from airflow_contracts.base.wording import listed
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.properties import DESCRIPTIVE, pii_of, read_columns
@@ -14,7 +15,6 @@ from airflow_contracts.interop.odcs.reading import Property, Reading
 from airflow_contracts.interop.odcs.restoring import restore
 from airflow_contracts.interop.odcs.service_levels import read_service_levels
 from airflow_contracts.interop.odcs.thresholds import as_number
-from airflow_contracts.wording import listed
 
 _KNOWN_OF_FILE = set(
     "$schema apiVersion kind id name version status tenant tags servers dataProduct description domain context schema "

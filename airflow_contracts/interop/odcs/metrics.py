@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import InexactError
 from airflow_contracts.interop.odcs.carried import is_ours
 from airflow_contracts.interop.odcs.element import Element

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.rules.patterns import FORMATS
+from airflow_contracts.contract.types.column import TEMPORAL
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import quoted_name
 from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
 from airflow_contracts.interop.odcs.thresholds import as_number
 from airflow_contracts.interop.odcs.time_formats import strftime_format
 from airflow_contracts.interop.patterns import as_re2
-from airflow_contracts.rules.patterns import FORMATS
-from airflow_contracts.values.column import TEMPORAL
 
 LIMITS = {
     "minimum": "min",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.odcs.column_types import is_decimal_of_unknown_scale, physical_keys, type_of
 from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.options import read_options
 from airflow_contracts.interop.odcs.reading import Property, Reading
-from airflow_contracts.values.column import folded
 
 DESCRIPTIVE = set(
     "id name physicalName physicalType logicalType description businessName deprecated synonyms tags context "

@@ -1,6 +1,6 @@
 """Reads quality rules, and lists those that no rule of ours matches."""
 
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import InexactError
 from airflow_contracts.interop.odcs.carried import is_ours
 from airflow_contracts.interop.odcs.element import Element

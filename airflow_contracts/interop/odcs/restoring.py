@@ -5,7 +5,7 @@ from typing import Any
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.loader import CONTRACT_KEYS
 from airflow_contracts.contract.writer import write_contract
-from airflow_contracts.document.write import on_one_line
+from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.odcs.carried import SECTIONS, restored
 from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from decimal import Decimal
 
-from airflow_contracts.document.plain import Number
+from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.reading import Property, Reading
 from airflow_contracts.interop.odcs.thresholds import written

@@ -1,0 +1,1 @@
+"""Tools for writing contracts: init, lint, diff and review."""

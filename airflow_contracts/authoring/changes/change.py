@@ -1,0 +1,13 @@
+"""One difference between two versions of a contract."""
+
+from dataclasses import dataclass
+
+from airflow_contracts.contract.rules.shift import Shift
+
+
+@dataclass(frozen=True)
+class Change:
+    subject: str
+    """A key, a column or a rule's id."""
+    sentence: str
+    shift: Shift

@@ -1,0 +1,47 @@
+"""Contracts as they were at a git ref."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.interop.contract_files import SUFFIXES
+
+
+@contextmanager
+def checked_out(path: Path, ref: str) -> Iterator[Path]:
+    """Gives the path's copy, which may not exist. All YAML and JSON comes with it, since files refer to others."""
+    path = path.resolve()
+    top = Path(
+        os.fsdecode(_git(next(p for p in (path, *path.parents) if p.is_dir()), "rev-parse", "--show-toplevel")).rstrip(
+            "\n"
+        )
+    )
+    try:
+        tree = _git(top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{tree}}").decode().strip()
+    except UsageError:
+        raise UsageError(
+            f'git knows no "{ref}" here. Check its spelling, or fetch it: CI often clones one commit.'
+        ) from None
+    with TemporaryDirectory() as folder:
+        # An index of its own leaves the user's staged changes alone.
+        index, copy = f"{folder}/index", Path(folder, "tree")
+        _git(top, "-c", "core.sparseCheckout=false", "read-tree", tree, index=index)
+        names = _git(top, "ls-files", "-z", "--", *(f":(icase)*{suffix}" for suffix in SUFFIXES), index=index)
+        _git(top, "checkout-index", "-z", "--stdin", f"--prefix={copy}/", index=index, given=names)
+        yield copy / path.relative_to(top)
+
+
+def _git(folder: Path, *arguments: str, index: str | None = None, given: bytes = b"") -> bytes:
+    command = ["git", *arguments]
+    environment = os.environ | ({"GIT_INDEX_FILE": index} if index else {})
+    try:
+        done = subprocess.run(command, cwd=folder, env=environment, input=given, capture_output=True, check=False)  # noqa: S603
+    except OSError:
+        raise UsageError("--ref needs git. Install it, or compare two files or folders.") from None
+    if done.returncode:
+        raise UsageError(f"git could not read {folder}: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout

@@ -1,0 +1,83 @@
+"""Rules that came, went, moved, or began or ceased to block."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+
+from airflow_contracts.authoring.changes.change import Change
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.base import OnColumn, Rule
+from airflow_contracts.contract.rules.shift import REWORDED, TIGHTENED, UNCLASSIFIED, Bump, Shift
+from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Type
+from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.contract.types.column import Column
+
+
+def rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
+    """The rules of a column that came or went are part of that change."""
+    shared = {column.name for column in old.paths} & {column.name for column in new.paths}
+    before, after = _compared(old, shared), _compared(new, shared)
+    for rule_id, rule in after.items():
+        unpaired = (r for r in before.values() if r.id not in after and _terms(r) == _terms(rule))
+        earlier = before.get(rule_id) or next(unpaired, None)
+        if earlier:
+            yield from _changed(before.pop(earlier.id), rule, old, new)
+        elif isinstance(rule, Unenforced):
+            yield Change(rule_id, f"A new clause is not enforced: {rule.sentence}.", REWORDED)
+        elif new.only_warns(rule):
+            yield Change(rule_id, f"A new rule warns unless {rule.sentence}.", REWORDED)
+        else:
+            yield Change(rule_id, f"It is now promised that {rule.sentence}.", TIGHTENED)
+    for rule in before.values():
+        shift = _without_effect(rule.when_dropped) if old.only_warns(rule) else rule.when_dropped
+        gone = (
+            "A clause that was not enforced is gone:"
+            if isinstance(rule, Unenforced)
+            else "It is no longer promised that"
+        )
+        yield Change(rule.id, f"{gone} {rule.sentence}.", shift)
+
+
+def _compared(contract: Contract, shared: set[str]) -> dict[str, Rule]:
+    return {
+        rule.id: rule
+        for rule in contract.rules
+        if not isinstance(rule, Type | ExtraColumns) and (not isinstance(rule, OnColumn) or rule.column.name in shared)
+    }
+
+
+def _changed(before: Rule, after: Rule, old: Contract, new: Contract) -> Iterator[Change]:
+    warned, warns = old.only_warns(before), new.only_warns(after)
+    if before.id != after.id:
+        yield Change(after.id, f"{before.id} is renamed to {after.id}.", REWORDED)
+    if _terms(before) != _terms(after) and not isinstance(after, Present):
+        same_types = type(before) is type(after) and [c.type for c in before.columns] == [c.type for c in after.columns]
+        shift = after.shift_from(before) if same_types else UNCLASSIFIED
+        is_mild = warned and warns and not isinstance(after, Unenforced)
+        yield Change(after.id, after.difference_from(before), _without_effect(shift) if is_mild else shift)
+    if warned != warns and not _goes_without_saying(before, after, old, new):
+        effect = "only warns" if warns else "blocks"
+        yield Change(after.id, f"{after.id} now {effect}.", after.when_dropped if warns else TIGHTENED)
+
+
+def _goes_without_saying(before: Rule, after: Rule, old: Contract, new: Contract) -> bool:
+    """A column that must have values, by a rule that blocks, must of course be there."""
+    if not isinstance(before, Present) or not isinstance(after, Present) or before.needed == after.needed:
+        return False
+    return not (old.warn | new.warn) & {f"{after.column.name}.required", "primary_key"}
+
+
+def _without_effect(shift: Shift) -> Shift:
+    """A rule that only warns refuses no data, and nobody could rely on it."""
+    return Shift(min(shift.bump, Bump.MINOR))
+
+
+def _terms(value: object) -> object:
+    """What a rule says, less its name, the contract's zone and what else there is to know of its columns."""
+    if isinstance(value, Column):
+        return value.name
+    if is_dataclass(value):
+        said = (field.name for field in fields(value) if field.compare and field.name not in ("name", "timezone"))
+        return type(value), [_terms(getattr(value, name)) for name in said]
+    if isinstance(value, Mapping):
+        return {key: _terms(member) for key, member in value.items()}
+    return list(map(_terms, value)) if isinstance(value, tuple) else value

@@ -1,0 +1,70 @@
+"""Tries a change on a real batch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from heapq import merge
+from itertools import groupby
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from airflow_contracts.base.locations import without_secrets
+from airflow_contracts.base.report import Report
+from airflow_contracts.base.specs import File
+from airflow_contracts.base.wording import counted, listed
+from airflow_contracts.contract import Contract
+from airflow_contracts.gate.check import check
+from airflow_contracts.store.quarantine import entry_of
+
+
+@dataclass(frozen=True)
+class Trial:
+    source: str
+    rows: int
+    newly_rejected: int
+    rules: list[str]
+    """The blocking rules that fail more than they did, or that changed and fail the batch."""
+    shows_something: bool
+    """Whether the old version accepts a row of it, and every changed rule that blocks ran."""
+
+    @property
+    def is_met(self) -> bool:
+        return self.shows_something and not self.newly_rejected and not self.rules
+
+    def __str__(self) -> str:
+        by = f" Broken: {listed(self.rules)}." if self.rules else ""
+        if not self.rows:
+            return f"{self.source}: no row could be judged under both versions.{by}"
+        if not (self.shows_something or by):
+            by = " That shows little: it has no good row, or a changed rule did not run on it."
+        return f"{self.source}: {self.newly_rejected:,} of {counted(self.rows, 'row')} would be newly rejected.{by}"
+
+
+def try_change(
+    old: Contract, new: Contract, changed: set[str], source: File, as_of: datetime | str | None, **access: Any
+) -> Trial:
+    with TemporaryDirectory() as store:
+        before, after = (check(c, source, store=store, as_of=as_of, mode="observe", **access) for c in (old, new))
+        # Both files are in source order, so no set of rows need be held.
+        both = merge(((row, "old") for row in _rejected(before)), ((row, "new") for row in _rejected(after)))
+        newly = sum([side for _, side in sides] == ["new"] for _, sides in groupby(both, key=lambda pair: pair[0]))
+    counts = {rule.id: rule.count for rule in before.failures if rule.blocks}
+    rules = [
+        rule.id
+        for rule in after.failures
+        if rule.blocks and (newly if rule.samples else True)
+        if rule.count > counts.get(rule.id, 0) or (rule.id in changed and not rule.samples)
+    ]
+    if after.rows and "tolerance" in changed and not new.tolerance.allows(after.rows.quarantined, after.rows.total):
+        rules.append("tolerance")
+    if before.rows and not after.rows:
+        newly = before.rows.total - before.rows.quarantined
+    total, bad = (before.rows.total, before.rows.quarantined) if before.rows else (0, 0)
+    idle = any(rule.id in changed and (rule.status, rule.severity) == ("not_run", "block") for rule in after.rules)
+    return Trial(without_secrets(str(source.path)), total, newly, rules, shows_something=total > bad and not idle)
+
+
+def _rejected(report: Report) -> Iterator[int]:
+    if report.quarantine:
+        with open(report.quarantine, "rb") as lines:
+            yield from (entry_of(line).row for line in lines)

@@ -1,0 +1,83 @@
+"""The types and settings that a column might have. The gate's own typing code then rules them out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import polars as pl
+import pyarrow as pa
+
+from airflow_contracts.authoring.drafting import names
+from airflow_contracts.contract.types.arrow import ArrowCells
+from airflow_contracts.contract.types.arrow_types import decoded
+from airflow_contracts.contract.types.cells import Cells
+from airflow_contracts.contract.types.column import Column, Dialect
+from airflow_contracts.contract.types.json import JsonCells
+from airflow_contracts.contract.types.time_formats import pattern_of
+
+NULL_MARKERS = ("NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "Null", "None", "NaN", "nan", "NaT", "\\N", "-", "?")
+NUMBER_MARKS = (
+    Dialect(),
+    Dialect(thousands=","),
+    Dialect(decimal=","),
+    Dialect(decimal=",", thousands="."),
+    Dialect(thousands="'"),
+    Dialect(thousands=" "),
+    Dialect(decimal=",", thousands=" "),
+)
+"""The plainest come first."""
+
+STRING, INTEGER, NUMBER = Column("", "string"), Column("", "integer"), Column("", "number")
+BOOLEAN, DATE, TIMESTAMP = Column("", "boolean"), Column("", "date"), Column("", "timestamp")
+ARRAY, OBJECT = Column("", "array"), Column("", "object")
+DECIMAL = Column("", "decimal", scale=12)
+"""Stands for every decimal. The draft's scale is the one that the sample needs."""
+WHOLE_DECIMAL = Column("", "decimal")
+_NUMBERS = [INTEGER, DECIMAL, WHOLE_DECIMAL, NUMBER]
+_TIMESTAMPS = [TIMESTAMP, replace(TIMESTAMP, unit="ns")]
+_DAYS = [
+    *(mark.join(order) for mark in "/-." for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"), ("%Y", "%m", "%d"))),
+    *(mark.join(order) for mark in "/-" for order in (("%d", "%m", "%y"), ("%m", "%d", "%y"), ("%d", "%b", "%y"))),
+    *("%d %b %Y", "%d-%b-%Y", "%d/%b/%Y", "%b %d, %Y", "%b %d %Y", "%a, %d %b %Y"),
+]
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z", ":%H:%M:%S %z")
+
+
+def candidates(name: str, cells: Cells, text: pl.Series) -> list[Column]:
+    """In order of preference, by the first cells that hold a value."""
+    if isinstance(cells, ArrowCells) and (stored := _stored(decoded(cells.array).type)) is not None:
+        return stored
+    times = [DATE, *_TIMESTAMPS, *_formatted(name, text.head(1))]
+    if isinstance(cells, JsonCells):
+        by_kind = {"a number": _NUMBERS, "true or false": [BOOLEAN], "a list": [ARRAY], "an object": [OBJECT]}
+        return by_kind.get(cells.kinds.drop_nulls()[0], [*times, STRING])
+    return [*times, STRING] if isinstance(cells, ArrowCells) else [*times, *_NUMBERS, BOOLEAN, STRING]
+
+
+def _stored(kind: pa.DataType) -> list[Column] | None:
+    """None for text, which may hold times."""
+    if kind in (pa.string(), pa.large_string()):
+        return None
+    if pa.types.is_decimal(kind):
+        fits = 0 <= kind.scale <= kind.precision <= DECIMAL.precision
+        return [replace(DECIMAL, precision=kind.precision, scale=kind.scale)] if fits else []
+    families: tuple[tuple[Callable[[pa.DataType], bool], list[Column]], ...] = (
+        (pa.types.is_integer, [INTEGER, WHOLE_DECIMAL]),
+        (pa.types.is_floating, [NUMBER]),
+        (pa.types.is_boolean, [BOOLEAN]),
+        (pa.types.is_date, [DATE]),
+        (pa.types.is_timestamp, _TIMESTAMPS),
+        (pa.types.is_struct, [OBJECT]),
+        (pa.types.is_map, []),
+        (pa.types.is_nested, [ARRAY]),
+    )
+    return next((columns for is_of, columns in families if is_of(kind)), [STRING])
+
+
+def _formatted(name: str, first: pl.Series) -> Iterator[Column]:
+    # Eight digits are a date only where the name says so.
+    days = [*_DAYS, "%Y%m%d"] if names.mentions(name, names.DATE) else _DAYS
+    for day in days if first.str.contains(r"[0-9].{4,}[0-9]").any() else ():
+        if first.str.contains(pattern_of(day).removesuffix("$")).any():
+            for clock in _CLOCKS:
+                if first.str.contains(pattern_of(day + clock)).any():
+                    yield replace(TIMESTAMP if clock else DATE, time_format=day + clock)

@@ -1,0 +1,141 @@
+"""From a sample to the text of a contract that the sample passes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+
+from airflow_contracts.authoring.drafting import names
+from airflow_contracts.authoring.drafting.candidates import INTEGER, OBJECT, STRING
+from airflow_contracts.authoring.drafting.choice import Marks, choose_type, number_marks
+from airflow_contracts.authoring.drafting.columns import Describer, Drafted
+from airflow_contracts.authoring.drafting.survey import Survey, survey
+from airflow_contracts.base.wording import counted
+from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.part import Part
+from airflow_contracts.contract import parse_contract
+from airflow_contracts.contract.types.column import TEMPORAL
+from airflow_contracts.contract.types.times import start_of
+from airflow_contracts.contract.writer import Document, write_contract
+from airflow_contracts.contract.yaml.write import on_one_line
+from airflow_contracts.interop.importing import NO_OWNER
+
+_ROWS_FOR_AN_UNNAMED_KEY = 20
+_MAX_AGE = "24h"
+_STILL_FRESH = timedelta(hours=23)
+"""Short of the promise, so that the sample passes when it is checked a little later."""
+
+
+@dataclass(frozen=True)
+class ContractDraft:
+    text: str
+    warnings: list[str]
+
+
+def draft_contract(
+    files: Sequence[Part], name: str | None, owner: str | None, now: datetime, *, trust_header: bool = False
+) -> ContractDraft:
+    found = survey(files, trust_header=trust_header)
+    marks = number_marks(found.columns.values(), comma_separated=found.delimiters == {","})
+    describer = Describer(marks, _null_values(found, marks))
+    columns = [describer.describe(profile, found.rows) for profile in found.columns.values()]
+    writing = _Writing(found, columns)
+    writing.put("name", name or _name_of(files[0]), None if name else "from the source's name")
+    writing.put("version", "1.0.0")
+    writing.put("owner", owner or NO_OWNER, None if owner else "name the team that produces the data")
+    writing.put_key()
+    writing.put_freshness(now)
+    writing.put_csv(describer)
+    warnings = writing.put_tolerance()
+    return ContractDraft(parse_contract(writing.text(), "the draft").text, warnings)
+
+
+class _Writing:
+    def __init__(self, found: Survey, columns: list[Drafted]) -> None:
+        self._found, self._columns = found, columns
+        self._document: Document = {"columns": {column.profile.name: column.keys for column in columns}}
+        self._comments = dict(pair for c in columns for pair in c.comments(("columns", c.profile.name)))
+        self._head = [
+            f"Drafted from {counted(found.rows, 'record')}. Review it: a sample shows what is, not what is promised.",
+            'Each type and each "required" is a guess from the sample. Other guesses are marked.',
+        ]
+        if any(column.column.type == "timestamp" for _, column in _outside_arrays(columns)):
+            self._head.append('Times with no offset are taken for UTC. If they are local, set "timezone".')
+
+    def text(self) -> str:
+        return write_contract(self._document, self._comments | {(): "\n".join(self._head)})
+
+    def put(self, key: str, value: object, guess: str | None = None) -> None:
+        self._document[key] = value
+        if guess:
+            self._comments[(key,)] = f"guess: {guess}"
+
+    def put_key(self) -> None:
+        drafted = {column.profile.name: column for column in self._columns}
+        for profile in self._found.unique:
+            column, is_named = drafted[profile.name], names.ends_in(profile.name, names.KEY)
+            # Texts were compared, and 1 is also 1.0.
+            is_exact = column.column == STRING or (column.column == INTEGER and profile.is_bare_digits)
+            is_likely = is_named or (column.column == STRING and self._found.rows >= _ROWS_FOR_AN_UNNAMED_KEY)
+            if is_exact and is_likely and "required" in column.keys and self._found.rows > 1:
+                self.put("primary_key", [profile.name], "it never repeats in the sample")
+                return
+
+    def put_freshness(self, now: datetime) -> None:
+        times = [(path, c) for path, c in _outside_arrays(self._columns) if c.column.type in TEMPORAL]
+        times = [(path, c) for path, c in times if not names.mentions(path, names.NOT_RECENT)]
+        if not times:
+            return
+        path, column = max(times, key=lambda pair: (names.mentions(pair[0], names.RECENT), "required" in pair[1].keys))
+        promise = {"column": path, "max_age": _MAX_AGE}
+        if _is_fresh(column.profile.newest[column.column], now):
+            self.put("freshness", promise, "both the column and the age")
+            return
+        self._head.append("A guess at freshness, left as a comment since the sample's newest time would not pass it:")
+        self._head.append(f"freshness: {on_one_line(promise)}")
+
+    def put_csv(self, describer: Describer) -> None:
+        dialect, delimiters = describer.marks.dialect, self._found.delimiters
+        settings = {
+            "delimiter": min(delimiters) if len(delimiters) == 1 and delimiters != {","} else None,
+            "encoding": self._found.encoding,
+            "null_values": describer.null_values,
+            "decimal": dialect.decimal,
+            "thousands": dialect.thousands,
+        }
+        guess = "these read the sample" + ("; look at its accented letters" if self._found.encoding else "")
+        self.put("csv", {key: value for key, value in settings.items() if value}, guess)
+
+    def put_tolerance(self) -> list[str]:
+        if not (malformed := self._found.malformed):
+            return []
+        warning = f"{counted(malformed, 'record is', 'records are')} malformed in the sample, and will be quarantined"
+        self.put("tolerance", malformed, f"{warning}; remove this to hold such a batch")
+        return [f"{warning}. The draft's tolerance lets the others through."]
+
+
+def _null_values(found: Survey, marks: Marks) -> list[str]:
+    """A marker is a null where it stands among numbers or times. Among texts, NA may be Namibia."""
+    typed = (column for column in found.columns.values() if choose_type(column, marks).column.type != "string")
+    return sorted({marker for column in typed for marker in column.markers})
+
+
+def _outside_arrays(columns: list[Drafted], prefix: str = "") -> Iterator[tuple[str, Drafted]]:
+    """By path, and without personal data."""
+    for column in (column for column in columns if "pii" not in column.keys):
+        yield prefix + column.profile.name, column
+        if column.column == OBJECT:
+            yield from _outside_arrays(column.parts, f"{prefix}{column.profile.name}.")
+
+
+def _is_fresh(newest: date, now: datetime) -> bool:
+    if isinstance(newest, datetime):
+        return now - _STILL_FRESH <= newest <= now
+    return (now - _STILL_FRESH).astimezone(UTC).date() <= newest and start_of(newest, "UTC") <= now
+
+
+def _name_of(part: Part) -> str:
+    """Without the date or the number that tells one batch from the next."""
+    own = part.name.partition(".")[0] if isinstance(part, SourceFile) else re.split(r"[/.]", part.address)[-1]
+    words = re.sub(r"\W+", "_", re.sub(r"^query-[0-9a-f]+$", "", own).lower())
+    return re.sub(r"(?:^|_)[\d_]+$", "", words).strip("_") or "sample"

@@ -1,0 +1,127 @@
+"""A file's encoding, delimiter and header. The gate finds a header by the contract's names, and here there are none."""
+
+import codecs
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TypeAlias
+
+import polars as pl
+
+from airflow_contracts.authoring.drafting import names, personal
+from airflow_contracts.authoring.drafting.candidates import NULL_MARKERS
+from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.formats import opener_of
+from airflow_contracts.connectors.files.header import HEAD_BYTES, HEAD_LINES, find_header
+from airflow_contracts.connectors.files.text import TextFile
+from airflow_contracts.connectors.records import UnreadableError
+from airflow_contracts.contract.types.column import Dialect
+from airflow_contracts.engine.verdict.masking import looks_personal, shape
+
+Lines: TypeAlias = Sequence[Sequence[str]]
+
+_MOST = 0.7
+_DELIMITERS = ",;\t|"
+_COMMON_WORDS = names.vocabulary("description title label value text note comment").union(
+    personal.WORDS, names.MONEY, names.CODE, names.KEY, names.DATE, names.CATEGORY, names.RECENT
+)
+_NUMBER_OR_DATE = re.compile(r"(?!(?:19|20)[0-9]{2}$)[-+$]?[0-9][0-9 .,:/TZ+-]*")
+"""A year alone may well name a column."""
+
+
+def encoding_of(files: Sequence[SourceFile]) -> str | None:
+    """None where the gate needs no telling."""
+    for encoding in (None, "utf-16-le", "utf-16-be", "cp1252"):
+        with suppress(UnicodeError):
+            if all(_decodes(TextFile(file, encoding), wide="16" in (encoding or "")) for file in files):
+                return encoding
+    return "latin-1"
+
+
+def _decodes(text: TextFile, *, wide: bool) -> bool:
+    pieces = codecs.iterdecode(text.pieces(HEAD_BYTES), "utf-8")
+    head = next(pieces, "")
+    # Nearly any bytes are valid UTF-16, but only the right ones make separators and line ends.
+    if "\0" in head[:8] or (wide and not re.search(r"[\r\n]", head[:10_000])):
+        return False
+    for _ in pieces:
+        pass
+    return True
+
+
+def delimited_lines(file: SourceFile, encoding: str | None) -> tuple[str, Lines]:
+    """The delimiter that cuts most of the first lines into equal numbers of cells, and those lines."""
+    head = TextFile(file, encoding).head(HEAD_BYTES)
+    find_header(head, Dialect(), {})  # raises where no delimiter gives a line
+    cut: dict[str, Lines] = {}
+    for mark in _DELIMITERS:
+        with suppress(UnreadableError):
+            cut[mark] = [line for line in find_header(head, Dialect(delimiter=mark), {})[1].lines if _filled(line)]
+
+    def merit(mark: str) -> tuple[bool, int, int]:
+        width, count = Counter(map(len, cut[mark])).most_common(1)[0]
+        header = _from_header(cut[mark])[0]
+        # Under a header of one cell, 1,5 is a number. It is no second header below a title.
+        is_cut = len(header) > 1 and (header is cut[mark][0] or not all(map(_NUMBER_OR_DATE.fullmatch, header)))
+        return (True, count * (len(header) == width), len(header)) if is_cut else (False, count, -width)
+
+    best = max(cut, key=merit)
+    return best, cut[best]
+
+
+def sheet_lines(file: SourceFile) -> Lines:
+    """Told no names, the reader takes the first line for the header, and keeps longer lines as they are."""
+    reader = opener_of(file)(Dialect(), {})
+    records = next(reader.records(HEAD_BYTES, None), None)
+    received = records.received(pl.int_range(min(records.size, HEAD_LINES), eager=True)).to_list() if records else []
+    rows = (row.split("\t") if isinstance(row, str) else list(row.values()) for row in map(json.loads, received))
+    return [reader.header.names or (), *rows]
+
+
+def header_in(lines: Lines, *, trusted: bool) -> Sequence[str]:
+    header, *rows = _from_header(lines)
+    if not (trusted or _is_header(header, [row for row in rows if row != header])):
+        raise UnreadableError(
+            "its first line may be data and not a header, so it is not copied into a draft. "
+            "Add a header, or pass --header if it is one"
+        )
+    return header
+
+
+def _from_header(lines: Lines) -> Lines:
+    """As for the gate, a title fills no more than half of the cells. Nameless last cells do not count."""
+    widths = (max((at for at, cell in enumerate(line, 1) if cell.strip()), default=0) for line in lines)
+    usual = Counter(widths).most_common(1)[0][0]
+    return lines[next((at for at, line in enumerate(lines) if _filled(line) > usual / 2), 0) :]
+
+
+def _is_header(line: Sequence[str], rows: Lines) -> bool:
+    """No cell may look like data, and something must speak for names: being wrong would publish a record."""
+    below = {
+        cell.strip(): {row[at].strip() for row in rows if len(row) > at} - {"", *NULL_MARKERS}
+        for at, cell in enumerate(line)
+        if cell.strip() not in ("", *NULL_MARKERS)
+    }
+    if any(_is_like_data(cell) or cell in values for cell, values in below.items()):
+        return False
+    named = {cell for cell in below if (words := names.words(cell)) and _COMMON_WORDS.issuperset(words)}
+    unlike = {cell for cell, values in below.items() if values and _look(cell) not in map(_look, values)}
+    if not named and any(personal.is_like_a_person(cell) and cell not in unlike for cell in below):
+        return False
+    heads_numbers = any(all(map(_is_like_data, below[cell])) for cell in unlike)
+    is_mostly_names = len(named | unlike) > len(below) * _MOST
+    return heads_numbers or is_mostly_names or bool(named and all(cell == cell.lower() for cell in below))
+
+
+def _is_like_data(cell: str) -> bool:
+    return looks_personal(cell.replace("\n", " ")) or bool(_NUMBER_OR_DATE.fullmatch(cell))
+
+
+def _look(cell: str) -> tuple[str, bool, bool]:
+    return shape(cell[0]), any(map(str.isdigit, cell)), "_" in cell
+
+
+def _filled(line: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in line)

@@ -1,0 +1,55 @@
+"""Tells personal data by a column's name."""
+
+import re
+
+from airflow_contracts.authoring.drafting.names import CATEGORY, DATE, KEY, MONEY, ends_in, mentions, vocabulary, words
+
+_NAME = vocabulary("name nama")
+_THINGS = vocabulary(
+    "product item file table column field event category country state city region airport station store shop company "
+    "brand model campaign plan app host service project team department produk barang kota toko"
+)
+_PERSONAL = {
+    "sensitive": vocabulary(
+        "password passwd secret token religion ethnicity ethnic race diagnosis disease health medical blood hiv "
+        "disability pregnancy sexual political criminal salary income cvv agama gaji penyakit darah"
+    ),
+    "direct": vocabulary(
+        "email mail phone mobile telephone tel fax whatsapp surname firstname lastname fullname username nickname ssn "
+        "passport iban address addr street contact nik ktp npwp alamat telepon telp hp surel rekening"
+    ),
+    "indirect": vocabulary(
+        "birth birthday birthdate dob age gender sex marital nationality zip zipcode postal postcode ip latitude "
+        "longitude lat lon lng lahir usia umur kelamin kodepos"
+    ),
+}
+_PERSON = vocabulary(
+    "customer user employee patient person author owner manager driver assignee recipient sender buyer by pelanggan"
+)
+_PART_OF_A_NAME = vocabulary("first last middle full given family depan belakang lengkap")
+_RUN_TOGETHER = re.compile(
+    "(?:credit|debit)card|(?:card|account|phone|mobile|passport|licen[cs]e|socialsecurity)(?:number|num|no)$|"
+    "(?:national|tax|citizen)id$|emailaddress|(?:customer|user|employee|patient|holder)name|dateofbirth|birthdate"
+)
+_CAPITALISED_WORDS = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+")
+WORDS = _NAME.union(_THINGS, _PERSON, _PART_OF_A_NAME, *_PERSONAL.values())
+
+
+def named_as_personal(path: str) -> str | None:
+    """The level of ``pii`` that a column's name, or a member's path, plainly calls for."""
+    name = path.rpartition(".")[2]
+    if level := next((level for level, known in _PERSONAL.items() if mentions(name, known)), None):
+        return level
+    if _RUN_TOGETHER.search("".join(words(name))):
+        return "direct"
+    return "direct" if mentions(name, _NAME) and mentions(path, _PERSON | _PART_OF_A_NAME) else None
+
+
+def is_like_a_person(text: str) -> bool:
+    """Such as Budi Santoso, and not Order Date."""
+    return bool(_CAPITALISED_WORDS.fullmatch(text)) and not mentions(text, WORDS | CATEGORY | DATE | KEY | MONEY)
+
+
+def may_name_people(path: str) -> bool:
+    """For a column of text. A name is taken for a person's unless it is plainly a thing's."""
+    return (mentions(path.rpartition(".")[2], _NAME) and not mentions(path, _THINGS)) or ends_in(path, _PERSON)

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, the report, source specs, locations and the clock."""

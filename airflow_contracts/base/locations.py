@@ -1,0 +1,86 @@
+"""A path on any fsspec file system."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from fsspec import AbstractFileSystem
+from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+from airflow_contracts.base.errors import GateError, UsageError
+from airflow_contracts.base.specs import Place, StoragePath
+
+AZURE_URL = re.compile(
+    r"(?:abfss?|az|wasbs?)://(?:(?P<container>[^/@:\s]+)@)?(?P<account>[^/@.\s]+)\.[^/@\s]+(?![^/\s])"
+)
+"""What stands before its @ is a container, and neither a user nor a connection."""
+_CONTAINER = r"[a-z0-9$-]+@[a-z0-9]+\.(?:privatelink\.)?(?:dfs|blob)\."
+_LOGIN = r"[^/\s:@\[]*:(?![0-9]+(?![^/\s]))[^@\n]*@"
+"""Its password may hold a slash or a space. Digits that end there are a port."""
+_USER_INFO = re.compile(rf"(?<=://)(?!{_CONTAINER})(?:{_LOGIN}(?:[^/\s]*@)?|[^/\s]*@)")
+_QUERY = re.compile(r"(https?://[^?\s]*)\?\S*")
+
+
+@dataclass(frozen=True)
+class Location:
+    fs: AbstractFileSystem
+    path: str
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(self.fs, f"{self.path.rstrip('/')}/{name}")
+
+    def __str__(self) -> str:
+        return self.path if self.is_local else without_secrets(self.fs.unstrip_protocol(self.path))
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.fs, LocalFileSystem)
+
+    @property
+    def parent(self) -> "Location":
+        return Location(self.fs, self.path.rstrip("/").rpartition("/")[0])
+
+    @property
+    def name(self) -> str:
+        return str(self).rstrip("/").rpartition("/")[2]
+
+
+Locator: TypeAlias = Callable[[Place, str | None], Location]
+"""Opens a place, through the named connection if there is one."""
+
+
+def locate(place: Place, conn_id: str | None = None) -> Location:
+    """Open a place without Airflow: remote storage uses the credentials of the environment."""
+    if conn_id:
+        raise UsageError(f'The connection "{conn_id}" is known only to Airflow. Use an operator, or drop conn_id.')
+    if isinstance(place, StoragePath):
+        return Location(place.fs, place.path)
+    if not isinstance(place, str | os.PathLike) or not os.fspath(place):
+        raise UsageError(f"Expected a path or URL, but got {'nothing' if place == '' else type(place).__name__}.")
+    url = os.fspath(place)
+    if "://" not in url:
+        return Location(LocalFileSystem(), os.path.abspath(os.path.expanduser(url)))
+    try:
+        return Location(*url_to_fs(url))
+    except (ImportError, ValueError) as error:
+        raise UsageError(f"Cannot open {without_secrets(url)}: {error}") from None
+
+
+def without_secrets(text: str) -> str:
+    """The text with the passwords and signatures of its URLs left out."""
+    return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
+
+
+@contextmanager
+def faults_as(kind: type[GateError], doing: str) -> Iterator[None]:
+    """Give one class and a clear message to whatever a storage library raises."""
+    try:
+        yield
+    except GateError:
+        raise
+    except Exception as error:  # noqa: BLE001 - each storage library has classes of its own
+        raise kind(f"Could not {doing}: {without_secrets(str(error)) or type(error).__name__}") from None

@@ -1,0 +1,167 @@
+"""The result of a check. It is frozen, fits in JSON, and holds no personal or undeclared value."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, Self, TypeVar
+
+from airflow_contracts.base.wording import counted
+
+FORMAT = 2
+
+T = TypeVar("T")
+
+Verdict = Literal["passed", "partial", "failed"]
+Mode = Literal["enforce", "observe"]
+
+
+@dataclass(frozen=True)
+class Sample:
+    row: int
+    value: str | None
+
+    def __str__(self) -> str:
+        return f"row {self.row}: {self.value}" if self.value else f"row {self.row}"
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    id: str
+    column: str | None
+    kind: Literal["schema", "business"]
+    severity: Literal["block", "warn"]
+    status: Literal["passed", "failed", "not_run"]
+    count: int
+    message: str
+    samples: tuple[Sample, ...] = ()
+
+    @property
+    def blocks(self) -> bool:
+        return self.status == "failed" and self.severity == "block"
+
+
+@dataclass(frozen=True)
+class Rows:
+    total: int
+    accepted: int
+    quarantined: int
+    held: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The Airflow task that ran a check."""
+
+    dag_id: str
+    task_id: str
+    run_id: str
+    map_index: int = -1
+
+    @property
+    def instance(self) -> str:
+        """The same for every try of one task instance."""
+        return f"{self.dag_id}/{self.task_id}[{self.map_index}]/{self.run_id}"
+
+
+@dataclass(frozen=True)
+class Action:
+    kind: Literal["replay", "release"]
+    id: str
+    by: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    format: int = FORMAT
+    contract: str
+    version: str
+    owner: str
+    consumers: tuple[str, ...]
+    batch: str
+    attempt: str
+    verdict: Verdict
+    summary: str
+    """Why the verdict is what it is, in a sentence."""
+    mode: Mode = "enforce"
+    rows: Rows | None
+    rules: tuple[RuleResult, ...] = field(repr=False)
+    accepted: str | None = None
+    quarantine: str | None = None
+    held_source: str | None = None
+    """The folder with a byte-exact copy of a failed batch's files."""
+    sources: tuple[str, ...]
+    title_lines: int
+    """How many lines above the header were skipped."""
+    columns_digest: str | None
+    """Stands for the source's set of columns, where that is not the contract's."""
+    absent_columns: tuple[str, ...] = ()
+    """Those of the contract that the source lacks. An upsert leaves them alone."""
+    newest: str | None
+    """The newest time among the good rows, unless it is personal data."""
+    as_of: str
+    checked_at: str
+    notices: tuple[str, ...] = ()
+    """What is deprecated, and how many clauses are not enforced."""
+    origin: Origin | None = None
+    action: Action | None = None
+    """Where this is the report of a replay or a release, and not of a check."""
+
+    @property
+    def failures(self) -> list[RuleResult]:
+        """The rules that failed, those that block first."""
+        return sorted((rule for rule in self.rules if rule.status == "failed"), key=lambda rule: not rule.blocks)
+
+    @property
+    def published_rows(self) -> int:
+        return self.rows.accepted if self.accepted and self.rows else 0
+
+    @property
+    def whereabouts(self) -> str:
+        """What was and was not published, in a sentence."""
+        if self.rows is None:
+            return "Nothing was published: the check stopped before any row was judged."
+        rows, total = self.rows, counted(self.rows.total, "row")
+        if self.mode == "observe":
+            return f"Observed only: of {total}, {rows.accepted:,} would go on and {rows.quarantined:,} to quarantine."
+        if self.verdict == "failed":
+            return f"Nothing was published: of {total}, {rows.quarantined:,} quarantined and {rows.held:,} held."
+        return f"Of {total}, {rows.accepted:,} accepted and {rows.quarantined:,} quarantined."
+
+    @property
+    def places(self) -> list[tuple[str, str]]:
+        places = (("Accepted", self.accepted), ("Quarantine", self.quarantine), ("Held source", self.held_source))
+        return [(name, path) for name, path in places if path]
+
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = _with_lists(asdict(self))
+        return plain
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        nested: dict[str, Any] = {
+            "consumers": tuple(data["consumers"]),
+            "absent_columns": tuple(data.get("absent_columns", ())),
+            "notices": tuple(data.get("notices", ())),
+            "sources": tuple(data["sources"]),
+            "rows": data["rows"] and from_known_keys(Rows, data["rows"]),
+            "origin": data["origin"] and from_known_keys(Origin, data["origin"]),
+            "action": data["action"] and from_known_keys(Action, data["action"]),
+            "rules": tuple(map(_rule_result, data["rules"])),
+        }
+        return from_known_keys(cls, data | nested)
+
+
+def from_known_keys(kind: type[T], stored: dict[str, Any]) -> T:
+    """A later release may have stored more keys than the dataclass has."""
+    known = {member.name for member in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{key: value for key, value in stored.items() if key in known})
+
+
+def _rule_result(stored: dict[str, Any]) -> RuleResult:
+    samples = tuple(from_known_keys(Sample, sample) for sample in stored["samples"])
+    return from_known_keys(RuleResult, stored | {"samples": samples})
+
+
+def _with_lists(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_lists(member) for key, member in value.items()}
+    return [_with_lists(item) for item in value] if isinstance(value, tuple) else value

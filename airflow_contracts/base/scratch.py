@@ -1,0 +1,34 @@
+"""Temporary files, whose faults name their folder and the fix."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from airflow_contracts.base.errors import GateError
+
+
+@contextmanager
+def scratch_faults(holding: str) -> Iterator[None]:
+    try:
+        yield
+    except GateError:
+        raise
+    except OSError as error:
+        raise GateError(
+            f"Could not keep {holding} in {tempfile.tempdir or 'a temporary folder'}: {error.strerror or error}. "
+            "Free some space there, or set TMPDIR to a roomier folder."
+        ) from None
+
+
+@contextmanager
+def scratch_file(holding: str) -> Iterator[IO[bytes]]:
+    """It has no name, so it vanishes with the process. Write to it within ``scratch_faults``."""
+    with scratch_faults(holding):
+        file = tempfile.TemporaryFile()  # noqa: SIM115 - closed below
+    try:
+        yield file
+    finally:
+        # Closing writes the buffer out, which would fail again on a full disk and hide the first error.
+        with suppress(OSError):
+            file.close()

@@ -1,0 +1,199 @@
+"""The parts of one batch as a single run of typed chunks, under the contract's column names."""
+
+import hashlib
+import json
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, repeat
+
+import polars as pl
+import pyarrow as pa
+
+from airflow_contracts.base.overlap import read_ahead
+from airflow_contracts.connectors.files.formats import opener_of
+from airflow_contracts.connectors.part import Part, Provenance
+from airflow_contracts.connectors.records import CHUNK_BYTES, Header, Reader, Records, UnreadableError, check_width
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.types.cells import Cells
+from airflow_contracts.contract.types.column import Column, folded
+from airflow_contracts.contract.types.json import TooSparseError
+from airflow_contracts.contract.types.nested import Field, published, published_type, read_field
+from airflow_contracts.contract.types.series import all_but
+
+
+@dataclass(frozen=True)
+class Chunk:
+    first_row: int
+    file: str | None
+    """Named only where the batch has several."""
+    records: Records
+    fields: Mapping[str, Field]
+    """Every declared column, and every path within one."""
+    undeclared: Mapping[str, pa.Array]
+    undeclared_members: Mapping[str, Sequence[str]]
+
+    @property
+    def size(self) -> int:
+        return self.records.size
+
+    @property
+    def values(self) -> dict[str, pl.Series]:
+        return {name: field.typed.values for name, field in self.fields.items()}
+
+    def row_numbers(self, positions: pl.Series) -> pl.Series:
+        numbers = self.records.numbers
+        return positions.cast(pl.Int64) + self.first_row if numbers is None else numbers.gather(positions)
+
+    def unread(self, field: Field) -> pl.Series:
+        """The positions of a field that have no typed value to judge."""
+        return field.unread if field.level.indexes else pl.concat([field.unread, self.records.malformed])
+
+    def without(self, bad: pl.Series, columns: Sequence[str]) -> pa.Table:
+        """The rows to publish. Declared strings are views, which spares copying them."""
+        kept = all_but(bad, self.size)
+        mask = kept.to_arrow()
+
+        def declared(field: Field) -> pa.Array:
+            if field.parts:
+                return published(field, self.undeclared_members).filter(mask)
+            return field.typed.values.filter(kept).to_arrow(compat_level=pl.CompatLevel.newest())
+
+        undeclared = {name: array.filter(mask) for name, array in self.undeclared.items()}
+        return pa.table({name: declared(self.fields[name]) for name in columns} | undeclared)
+
+
+class Batch:
+    """Its attributes are known from the headers once it is opened, and from JSON as that is read."""
+
+    def __init__(self, contract: Contract, files: Sequence[Part]) -> None:
+        self.contract = contract
+        self.files = files
+        self.absent: dict[str, list[Part]] = {}
+        """For each declared column, the files whose header lacks it."""
+        self.possible_renames: set[str] = set()
+        """The absent columns whose file has an undeclared one."""
+        self.headers = 0
+        self.title_lines = 0
+        self._declared = {folded(name): name for name in contract.columns}
+        self._never_seen = set(self._declared)
+        self._has_records = False
+        self._readers: list[Reader] = []
+        self._undeclared: dict[str, str] = {}
+        self._members: dict[str, dict[str, str]] = {c.name: {} for c in contract.paths if c.type == "object"}
+        self._types: dict[str, set[pa.DataType]] = {}
+
+    def open(self) -> None:
+        for file, opener in [(file, opener_of(file)) for file in self.files]:
+            with _naming(file):
+                self._readers.append(opener(self.contract.dialect, self._declared))
+                self._note_header(file, self._readers[-1])
+
+    def chunks(self, chunk_bytes: int = CHUNK_BYTES, only: Column | None = None) -> Generator[Chunk, None, None]:
+        columns = [column for column in self.contract.columns.values() if only is None or only in column.walk()]
+        row = 1
+        for file, reader in zip(self.files, self._readers, strict=True):
+            parsing = (records for records in reader.records(chunk_bytes, folded(columns[0].name) if only else None))
+            with _naming(file), read_ahead(parsing) as parsed:
+                for records in parsed:
+                    yield self._typed(records, row, file, columns)
+                    row += records.size
+
+    @property
+    def undeclared(self) -> list[str]:
+        """In their first spelling, columns and then members of objects."""
+        members = (
+            f"{path.replace('[]', '')}.{name}" for path, names in self._members.items() for name in names.values()
+        )
+        return [*self._undeclared.values(), *members]
+
+    @property
+    def lacking(self) -> list[str]:
+        """The declared columns that a header lacks, or that no record of JSON has."""
+        unseen = self._never_seen if self._has_records and not self.headers else set()
+        return [name for key, name in self._declared.items() if name in self.absent or key in unseen]
+
+    def columns_digest(self) -> str | None:
+        difference = [sorted(self.absent), sorted(map(folded, self.undeclared))]
+        return hashlib.sha256(json.dumps(difference).encode()).hexdigest()[:16] if any(difference) else None
+
+    def confirm_unchanged(self) -> None:
+        for file in self.files:
+            file.confirm_unchanged()
+
+    def provenance(self) -> list[Provenance]:
+        headers = chain((reader.header for reader in self._readers), repeat(Header(None)))
+        return [header.describing(file.provenance()) for file, header in zip(self.files, headers, strict=False)]
+
+    def schema(self) -> pa.Schema:
+        """Of the published rows, by what has been read so far."""
+        members = self._published_members()
+        declared = [pa.field(name, published_type(column, members)) for name, column in self.contract.columns.items()]
+        return pa.schema([*declared, *self._published_fields()])
+
+    def _published_fields(self) -> list[pa.Field]:
+        """A column keeps its own type only where every file agrees on it, and is text otherwise."""
+        if self.contract.extra_columns != "keep":
+            return []
+        agreed = {key: next(iter(types)) for key, types in self._types.items() if len(types) == 1}
+        typed = agreed if self.headers == len(self.files) else {}
+        return [pa.field(name, typed.get(key, pa.large_string())) for key, name in self._undeclared.items()]
+
+    def _published_members(self) -> dict[str, list[str]]:
+        kept = self._members if self.contract.extra_columns == "keep" else {}
+        return {path: list(names.values()) for path, names in kept.items()}
+
+    def _note_header(self, file: Part, reader: Reader) -> None:
+        header = reader.header
+        if header.names is None:
+            return
+        self.headers += 1
+        self.title_lines += header.title_lines
+        extra = [name for name in header.names if folded(name) not in self._declared]
+        _note(self._undeclared, extra)
+        for name in extra:
+            self._types.setdefault(folded(name), set()).add(header.types.get(name, pa.large_string()))
+        for key in self._declared.keys() - map(folded, header.names):
+            self.absent.setdefault(self._declared[key], []).append(file)
+            if extra:
+                self.possible_renames.add(self._declared[key])
+
+    def _typed(self, records: Records, row: int, file: Part, columns: list[Column]) -> Chunk:
+        _note(self._undeclared, [name for name in records.cells if folded(name) not in self._declared])
+        by_key = {folded(name): cells for name, cells in records.cells.items()}
+        self._never_seen -= by_key.keys()
+        self._has_records = True
+        wholes = (read_field(column, by_key.get(folded(column.name)), records.size) for column in columns)
+        fields = {field.column.name: field for whole in wholes for field in whole.walk()}
+        for path in self._members.keys() & fields.keys():
+            _note(self._members[path], list(fields[path].others))
+        undeclared = {
+            field.name: _published(by_key.get(folded(field.name)), field.type, records.size)
+            for field in self._published_fields()
+        }
+        address = file.address if len(self.files) > 1 else records.file
+        return Chunk(row, address, records, fields, undeclared, self._published_members())
+
+
+def _note(spellings: dict[str, str], names: Sequence[str]) -> None:
+    for name in names:
+        spellings.setdefault(folded(name), name)
+    check_width(len(spellings))
+
+
+def _published(cells: Cells | None, kind: pa.DataType, size: int) -> pa.Array:
+    if cells is None:
+        return pa.nulls(size, kind)
+    array = cells.undeclared()
+    return array if array.type == kind else cells.shown(pl.int_range(size, eager=True)).to_arrow()
+
+
+@contextmanager
+def _naming(file: Part) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableError as flaw:
+        raise UnreadableError(f"{file.label} cannot be read: {flaw}") from None
+    except TooSparseError:
+        flaw_of_maps = "its objects have too many different keys. Leave that column undeclared, and it is kept as JSON"
+        raise UnreadableError(f"{file.label} cannot be read: {flaw_of_maps}") from None

@@ -1,0 +1,1 @@
+"""Finds files on any storage, and reads each format."""

@@ -1,0 +1,191 @@
+"""Delimited text. A regular block goes to Polars' CSV parser, and any other is taken apart by the grammar.
+
+No CSV parser is trusted with an irregular block: they pad short rows, and let an unclosed quote swallow records.
+"""
+
+import codecs
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.header import HEAD_BYTES, find_header
+from airflow_contracts.connectors.files.text import TextFile
+from airflow_contracts.connectors.records import (
+    CHUNK_BYTES,
+    CHUNK_CELLS,
+    CHUNK_ROWS,
+    MAX_RECORD_BYTES,
+    Header,
+    Records,
+    UnreadableError,
+    check_width,
+    too_long,
+)
+from airflow_contracts.contract.types.cells import json_strings
+from airflow_contracts.contract.types.column import Dialect, folded
+from airflow_contracts.contract.types.delimited import TextCells
+from airflow_contracts.contract.types.series import all_but, only
+
+_LINES_IN_A_CELL = 100
+_WIDE = 30
+# Polars drops a byte-order mark, and takes these for gzip, zstd and zlib, though x^ is ordinary text.
+_MISREAD_STARTS = (codecs.BOM_UTF8, b"\x1f\x8b", b"(\xb5/\xfd", b"x\x01", b"x^", b"x\x9c", b"x\xda")
+_STRIDE = 1009  # a prime, so that the sample does not fall in step with the lines
+
+
+class DelimitedReader:
+    def __init__(self, file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> None:
+        self._text = TextFile(file, dialect.encoding)
+        self._dialect = dialect
+        head = self._text.head(HEAD_BYTES)
+        self._grammar, row, self._start = find_header(head, dialect, declared)
+        self._row_bytes = len(head) // (head.count("\n") or head.count("\r") or 1) + 1
+        self._names = row.names(declared)
+        self._width = row.width
+        self._records_read = 0
+        self.header = Header(self._names, row.title_lines, delimiter=self._grammar.delimiter)
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        wanted = [at for at, name in enumerate(self._names) if only is None or folded(name) == only]
+        pending = b""
+        with self._text.decoding():
+            for piece in chain(self._pieces(chunk_bytes), [None]):
+                if piece is None and not pending:
+                    return
+                block = pending + (piece or b"\n")
+                # The quick way may leave a remainder, which the last block cannot.
+                quick = self._regular(block, wanted) if piece else None
+                records, used = quick or self._irregular(block, wanted, last=piece is None)
+                pending = block[used:]
+                if len(pending) > MAX_RECORD_BYTES:
+                    raise too_long()
+                if records.size:
+                    self._records_read += records.size
+                    yield records
+
+    def _regular(self, block: bytes, wanted: list[int]) -> tuple[Records, int] | None:
+        has_quotes = b'"' in block
+        end = _outside_quotes(block) if has_quotes else block.rfind(b"\n") + 1
+        body, width, named = block[:end], self._width, len(self._names)
+        if not 0 < end <= MAX_RECORD_BYTES or body.startswith(_MISREAD_STARTS) or (has_quotes and width == 1):
+            return None
+        # Polars would make a column for each cell of the first line, however many.
+        if not has_quotes and body.count(self._grammar.delimiter.encode(), 0, body.find(b"\n")) != width - 1:
+            return None
+        with suppress(pl.exceptions.PolarsError, OSError):
+            if not (self._grammar.is_regular(body.decode(), width) if has_quotes else _has_plain_line_ends(body)):
+                return None
+            schema = dict.fromkeys(map(str, range(width)), pl.String)
+            frame = pl.read_csv(body, has_header=False, separator=self._grammar.delimiter, schema=schema)
+            columns = [column.alias("") for column in frame]
+            # Polars raises on a long row, and pads a short one, which leaves a null in the last column.
+            may_be_padded = columns[-1].has_nulls() and not has_quotes
+            if may_be_padded and _count(body, self._grammar.delimiter) != frame.height * (width - 1):
+                return None
+            if any(column.null_count() < frame.height for column in columns[named:]):
+                return None
+            columns = _without_blank_rows(columns[:named])
+            return _as_records({self._names[at]: columns[at] for at in wanted}, len(columns[0]), self._dialect), end
+        return None
+
+    def _irregular(self, block: bytes, wanted: list[int], *, last: bool) -> tuple[Records, int]:
+        end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
+        if b'"' in (body := block[:end]):
+            lines = self._grammar.records(body.decode())
+            if not last:
+                end -= len(lines[-1].encode())
+                lines = lines.head(-1)
+        else:
+            lines = self._grammar.lines(body)
+        lines = lines.str.strip_chars_end("\r\n")
+        if (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
+            raise too_long()
+        check_width(self._grammar.most_cells(lines.filter(lines.str.len_bytes() > HEAD_BYTES)))
+        lines = lines.filter(~self._grammar.blank(lines, len(self._names)))
+        if len(unclosed := self._grammar.unclosed(lines).arg_true()):
+            raise UnreadableError(
+                f"a quote in record {self._records_read + unclosed[0] + 1:,} is never closed. "
+                'Close it, and write a quote inside a quoted cell as ""'
+            )
+        return cells_as_records(self._grammar.cells(lines), lines, self._names, wanted, self._dialect), end
+
+    def _pieces(self, chunk_bytes: int) -> Iterator[bytes]:
+        """Cut further where cells are shorter than at the top, since each takes memory of its own."""
+        usual = self._row_bytes * min(CHUNK_ROWS, CHUNK_CELLS // self._width)
+        # Each column of each chunk has a fixed cost, so only wide files get the largest chunks.
+        most = CHUNK_BYTES if self._width > _WIDE else CHUNK_BYTES // 2
+        for piece in self._text.pieces(min(chunk_bytes, most, usual), self._start):
+            sample = piece[::_STRIDE]
+            rows = (sample.count(b"\n") or sample.count(b"\r")) * _STRIDE
+            cells = max(rows * self._width, sample.count(self._grammar.delimiter.encode()) * _STRIDE)
+            size = math.ceil(len(piece) / math.ceil(max(1, rows / CHUNK_ROWS / 2, cells / CHUNK_CELLS / 2)))
+            for start in range(0, len(piece), size):
+                yield piece[start : start + size]
+
+
+def cells_as_records(
+    cells: pl.Series, lines: pl.Series, names: Sequence[str], wanted: Iterable[int], dialect: Dialect
+) -> Records:
+    """From a list of cells for each line. A line that does not fit the header is kept as it was written."""
+    counts = cells.list.len()
+    flawed = (counts < len(names)) | (cells.list.slice(len(names)).list.join("").str.strip_chars() != "")
+    cells = only(cells, ~flawed) if flawed.any() else cells
+    sound = _as_records({names[at]: cells.list.get(at, null_on_oob=True) for at in wanted}, len(lines), dialect)
+
+    def received(positions: pl.Series) -> pl.Series:
+        return json_strings(lines.gather(positions)).zip_with(flawed.gather(positions), sound.received(positions))
+
+    flaws = counts.filter(flawed).cast(pl.String) + f" cells where the header has {len(names)}"
+    return Records(len(lines), sound.cells, received, flawed.arg_true(), flaws.str.replace("^1 cells", "1 cell"))
+
+
+def _as_records(columns: dict[str, pl.Series], size: int, dialect: Dialect) -> Records:
+    def received(positions: pl.Series) -> pl.Series:
+        cells = pl.DataFrame({name: column.gather(positions).fill_null("") for name, column in columns.items()})
+        return cells.to_struct("").struct.json_encode()
+
+    return Records(size, {name: TextCells(column, dialect) for name, column in columns.items()}, received)
+
+
+def _count(data: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+
+
+def _has_plain_line_ends(body: bytes) -> bool:
+    """Polars does not end a line at a lone carriage return."""
+    if b"\r" not in body:
+        return True
+    data = np.frombuffer(body, np.uint8)
+    return bool((data[np.flatnonzero(data == ord("\r")) + 1] == ord("\n")).all())
+
+
+def _outside_quotes(block: bytes) -> int:
+    """The end of the last line with an even number of quotes before it, or 0."""
+    end, quotes = len(block), _count(block, '"')
+    for _ in range(_LINES_IN_A_CELL):
+        line_end = block.rfind(b"\n", 0, end)
+        quotes -= block.count(b'"', line_end + 1, end)
+        if line_end < 0 or quotes % 2 == 0:
+            return line_end + 1
+        end = line_end
+    return 0
+
+
+def _without_blank_rows(columns: list[pl.Series]) -> list[pl.Series]:
+    def empty(cells: pl.Series) -> pl.Series:
+        return (cells.str.strip_chars() == "").fill_null(True)
+
+    # Comparing looks only at a text's first bytes, and rules out all that begins with a visible ASCII character.
+    blank = ((columns[0] < "!") | (columns[0] > "~")).fill_null(True).arg_true()
+    for column in columns:
+        if len(blank):
+            blank = blank.filter(empty(column.gather(blank)))
+    if not len(blank):
+        return columns
+    kept = all_but(blank, len(columns[0]))
+    return [column.filter(kept) for column in columns]

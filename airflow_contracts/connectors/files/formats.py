@@ -1,0 +1,53 @@
+"""Chooses the reader for a part of a batch."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.wording import suggestion
+from airflow_contracts.connectors.files.delimited import DelimitedReader
+from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.json_array import JsonReader
+from airflow_contracts.connectors.files.json_lines import JsonLinesReader
+from airflow_contracts.connectors.files.parquet import ParquetReader
+from airflow_contracts.connectors.files.xlsx import XlsxReader
+from airflow_contracts.connectors.kept_file import KeptFile
+from airflow_contracts.connectors.part import OwnReader, Part
+from airflow_contracts.connectors.records import Reader
+from airflow_contracts.contract.types.column import Dialect
+
+_READERS: dict[str, Callable[[SourceFile, Dialect, Mapping[str, str]], Reader]] = {
+    "csv": DelimitedReader,
+    "tsv": DelimitedReader,
+    "txt": DelimitedReader,
+    "jsonl": JsonLinesReader,
+    "ndjson": JsonLinesReader,
+    "json": JsonReader,
+    "parquet": ParquetReader,
+    "xlsx": XlsxReader,
+}
+_COMPRESSED = ("gz", "gzip", "zst", "zstd")
+
+
+def opener_of(part: Part) -> Callable[[Dialect, Mapping[str, str]], Reader]:
+    """The function takes the dialect, and the contract's names by their folded form."""
+    if isinstance(part, OwnReader):
+        return lambda _dialect, declared: part.reader(declared)
+    assert isinstance(part, SourceFile)  # noqa: S101 - there is no other part
+    opener = partial(_READERS[format_of(part)], part)
+    return partial(part.reader, opener) if isinstance(part, KeptFile) else opener
+
+
+def format_of(file: SourceFile) -> str:
+    endings = [ending for ending in file.name.lower().split(".")[1:] if ending not in _COMPRESSED]
+    name = (file.spec.format or "".join(endings[-1:])).lower().lstrip(".")
+    if name not in _READERS and file.spec.format:
+        raise UsageError(f'There is no format "{file.spec.format}". {suggestion(name, _READERS)}')
+    if name not in _READERS:
+        raise UsageError(
+            f"The name of {file.location} does not tell a format that can be read. "
+            f"Name it with File(path, format=...) or --format: {', '.join(_READERS)}."
+        )
+    if file.spec.sheet is not None and name != "xlsx":
+        raise UsageError(f"{file.location} is not a workbook, so it has no sheets. Leave sheet out.")
+    return name

@@ -1,0 +1,80 @@
+"""Finds the header among the first lines of a file or a sheet, by the contract's column names."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from airflow_contracts.connectors.files.grammar import Grammar
+from airflow_contracts.connectors.records import UnreadableError, check_names
+from airflow_contracts.contract.types.column import Dialect, folded
+
+HEAD_BYTES = 2 * 1024 * 1024
+HEAD_LINES = 100
+_DELIMITERS = ",;\t|"
+_EXCEL_HINT = re.compile(r'"?sep=([ -/:-@\[-`{-~\t])"?[,;\t]*(?:\r\n|\n|\r)', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class HeaderRow:
+    """The line that is most like a header."""
+
+    lines: Sequence[Sequence[str]]
+    at: int
+    matches: int
+
+    @property
+    def width(self) -> int:
+        """The number of cells, nameless last ones included."""
+        return len(self.lines[self.at])
+
+    def names(self, declared: Mapping[str, str]) -> tuple[str, ...]:
+        cells = [cell.strip() for cell in self.lines[self.at]]
+        named = max(number for number, cell in enumerate(cells, 1) if cell)
+        names = tuple(cell or f"column_{number}" for number, cell in enumerate(cells[:named], 1))
+        check_names(names, declared)
+        if any(_filled(line) > named / 2 for line in self.lines[: self.at]):
+            raise UnreadableError(
+                "a line above the header may be data. Remove that line, or move the header to the top"
+            )
+        return names
+
+    @property
+    def title_lines(self) -> int:
+        return sum(bool(_filled(line)) for line in self.lines[: self.at])
+
+
+def likeliest_header(lines: Sequence[Sequence[str]], declared: Mapping[str, str]) -> HeaderRow | None:
+    rows = (
+        HeaderRow(lines, at, len(declared.keys() & map(folded, line))) for at, line in enumerate(lines) if _filled(line)
+    )
+    return max(rows, key=lambda row: row.matches, default=None)
+
+
+def find_header(head: str, dialect: Dialect, declared: Mapping[str, str]) -> tuple[Grammar, HeaderRow, int]:
+    """Also gives the offset of the first record, in bytes of UTF-8."""
+    if "\0" in head[:8]:
+        raise UnreadableError(
+            "it is not text, or is UTF-16 with no byte-order mark. Name its format, or its encoding in csv.encoding"
+        )
+    hint = _EXCEL_HINT.match(head)
+    start = hint.end() if hint else 0
+    # With one column the header cannot tell, so the first choice is a mark that numbers do not use.
+    usual = sorted(_DELIMITERS, key=lambda mark: mark in (dialect.decimal_mark, dialect.thousands))
+    found = []
+    for grammar in map(Grammar, dialect.delimiter or (hint[1] if hint else usual)):
+        written = grammar.records(head[start:]).head(HEAD_LINES)
+        records = written.str.strip_chars_end("\r\n")
+        unclosed = grammar.unclosed(records).arg_true()
+        lines = grammar.cells(records.head(unclosed[0]) if len(unclosed) else records).to_list()
+        if row := likeliest_header(lines, declared):
+            found.append((grammar, row, head[:start] + written.head(row.at + 1).str.join().item()))
+    if not found:
+        raise UnreadableError("it has an unclosed quote in its header" if '"' in head else "it is empty")
+    grammar, row, top = max(found, key=lambda one: (one[1].matches, -one[1].at, one[1].width))
+    if len(top.encode()) > HEAD_BYTES // 2:
+        raise UnreadableError(f"its header does not end within the limit of {HEAD_BYTES >> 21} MiB")
+    return grammar, row, len(top.encode())
+
+
+def _filled(line: Sequence[str]) -> int:
+    return sum(bool(cell.strip().strip(_DELIMITERS)) for cell in line)

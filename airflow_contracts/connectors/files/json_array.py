@@ -1,0 +1,103 @@
+"""A ``.json`` file: one array of records, or records one after another. It is read a record at a time."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator, Mapping
+
+from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, JsonLinesReader, gathered
+from airflow_contracts.connectors.files.text import TextFile
+from airflow_contracts.connectors.records import MAX_RECORD_BYTES, Header, Records, UnreadableError, too_long
+from airflow_contracts.contract.types.column import Dialect
+from airflow_contracts.contract.types.json import MAX_DEPTH
+
+_SPACE = re.compile(r"[ \t\r\n]*")
+_LINE_BREAK = re.compile(r"[\r\n][ \t\r\n]*")
+_ONE_LINE_OBJECT = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]+\{")
+_PIECE_BYTES = 1024 * 1024
+# Only finds where a value ends. What it holds is read later, and exactly.
+_SCANNER = json.JSONDecoder(parse_int=len, parse_float=len, object_pairs_hook=len)
+
+
+class JsonReader:
+    header = Header(None)
+
+    def __init__(self, file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> None:
+        self._text = TextFile(file, dialect.encoding)
+        # Spark and BigQuery call JSON Lines .json. Read as lines, a broken one is a bad row and not a bad file.
+        is_lines = _ONE_LINE_OBJECT.match(self._text.head(_PIECE_BYTES))
+        self._lines = JsonLinesReader(file, dialect, declared) if is_lines else None
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        if self._lines:
+            yield from self._lines.records(chunk_bytes, only)
+            return
+        with self._text.decoding():
+            pieces = codecs.iterdecode(self._text.pieces(min(chunk_bytes, _PIECE_BYTES)), "utf-8")
+            yield from gathered(_Cursor(pieces).values(), only, chunk_bytes // PYTHON_OVERHEAD + 1)
+
+
+class _Cursor:
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces = pieces
+        self._buffer = ""
+        self._at = 0
+        self._records = 0
+
+    def values(self) -> Iterator[str]:
+        """Each record's text, on one line."""
+        if not self._peek():
+            raise UnreadableError("it is empty")
+        if not self._skip("["):
+            while self._peek():
+                yield self._value()
+            return
+        while not self._skip("]"):
+            if self._records and not self._skip(","):
+                raise self._broken()
+            yield self._value()
+        if self._peek():
+            raise UnreadableError("text follows the end of its array. For one record a line, use the format jsonl")
+
+    def _value(self) -> str:
+        while True:
+            self._peek()
+            try:
+                _, end = _SCANNER.raw_decode(self._buffer, self._at)
+            except RecursionError:
+                raise UnreadableError(f"it is nested deeper than the limit of {MAX_DEPTH} levels") from None
+            except ValueError:
+                if not self._fill():
+                    raise self._broken() from None
+                continue
+            # A number may go on in the next piece.
+            if self._buffer[end : end + 1] not in "0123456789.eE" or not self._fill():
+                text, self._at = self._buffer[self._at : end], end
+                self._records += 1
+                return _LINE_BREAK.sub(" ", text)
+
+    def _peek(self) -> str:
+        while True:
+            self._at = _SPACE.match(self._buffer, self._at).end()  # type: ignore[union-attr]
+            if self._at < len(self._buffer) or not self._fill():
+                return self._buffer[self._at : self._at + 1]
+
+    def _skip(self, mark: str) -> bool:
+        found = self._peek() == mark
+        self._at += found
+        return found
+
+    def _fill(self) -> bool:
+        """At least doubles what is waiting, so that a long record is not scanned over and over."""
+        waiting, more = self._buffer[self._at :], ""
+        if len(waiting) > MAX_RECORD_BYTES:
+            raise too_long()
+        while len(more) <= len(waiting) and (piece := next(self._pieces, None)) is not None:
+            more += piece
+        if more:
+            self._buffer, self._at = waiting + more, 0
+        return bool(more)
+
+    def _broken(self) -> UnreadableError:
+        return UnreadableError(f"it is cut short, or not valid JSON, at record {self._records + 1:,}. Send it again")

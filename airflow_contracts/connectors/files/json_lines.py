@@ -1,0 +1,151 @@
+"""JSON Lines. Numbers are kept as written, so that none passes through a float."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+
+import polars as pl
+
+from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.grammar import Grammar
+from airflow_contracts.connectors.files.json_flat import cells_of, tokens_like
+from airflow_contracts.connectors.files.text import TextFile
+from airflow_contracts.connectors.records import (
+    CHUNK_CELLS,
+    CHUNK_ROWS,
+    MAX_RECORD_BYTES,
+    Header,
+    Records,
+    UnreadableError,
+    check_width,
+    too_long,
+)
+from airflow_contracts.contract.types.cells import json_strings
+from airflow_contracts.contract.types.column import Dialect, folded
+from airflow_contracts.contract.types.json import JsonCells, Parsed, json_cells, parse_json
+
+WORTH_A_PATTERN = 200
+_FORMS = 6
+_PIECE_BYTES = 16 * 1024 * 1024
+PYTHON_OVERHEAD = 4
+"""Parsed records are Python objects, so a chunk holds this many times fewer bytes."""
+
+
+class JsonLinesReader:
+    header = Header(None)
+
+    def __init__(self, file: SourceFile, dialect: Dialect, _declared: Mapping[str, str]) -> None:
+        self._text = TextFile(file, dialect.encoding)
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        pending, empty = b"", True
+        with self._text.decoding():
+            for piece in chain(self._text.pieces(min(chunk_bytes, _PIECE_BYTES)), [b"\n"]):
+                block = pending + piece
+                end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
+                lines, pending = Grammar.lines(block[:end]).str.strip_chars(" \t\r\n"), block[end:]
+                if len(pending) > MAX_RECORD_BYTES or (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
+                    raise too_long()
+                lines = lines.filter(lines != "")
+                for start in range(0, len(lines), CHUNK_ROWS):
+                    empty = False
+                    yield from records_of(lines.slice(start, CHUNK_ROWS), only, chunk_bytes)
+        if empty:
+            raise UnreadableError("it is empty")
+
+
+def records_of(lines: pl.Series, only: str | None, chunk_bytes: int) -> Iterator[Records]:
+    """Lines of the few commonest forms go the quick way, and the parser has the rest."""
+    characters = chunk_bytes // PYTHON_OVERHEAD + 1
+    left = pl.int_range(len(lines), dtype=pl.UInt32, eager=True)
+    forms: list[tuple[pl.Series, dict[str, pl.Series]]] = []
+    firsts = []
+    for attempt in range(_FORMS):
+        rest = lines.gather(left) if forms else lines
+        if len(rest) > WORTH_A_PATTERN + attempt and (tokens := tokens_like(rest[attempt], rest)):
+            alike = next(iter(tokens.values())).is_not_null()
+            forms.append((left, {folded(name): values for name, values in tokens.items()}))
+            firsts.append(left.filter(alike).head(1))
+            left = left.filter(~alike)
+    # The parser also sees the first line of each form, and so knows every key, in the order of first occurrence.
+    left = pl.concat([left, *firsts]).sort()
+    parsed, *more = islice(gathered(iter(lines.gather(left)), only, characters), 2) if forms else [None]
+    if parsed is None or more or len(parsed.cells) * len(lines) > 2 * CHUNK_CELLS:
+        yield from gathered(iter(lines), only, characters)
+        return
+    cells = {name: _column(folded(name), forms, len(lines)).with_cells(left, few) for name, few in parsed.cells.items()}
+    malformed = left.gather(parsed.malformed)
+    received = lines.clone().scatter(malformed, parsed.received(parsed.malformed))
+    yield Records(len(lines), cells, received.gather, malformed, parsed.flaws)
+
+
+def _column(key: str, forms: list[tuple[pl.Series, dict[str, pl.Series]]], size: int) -> JsonCells:
+    (_, commonest), *others = forms
+    tokens = commonest.get(key, pl.Series(dtype=pl.String).clear(size))
+    for rows, form in others:
+        if key in form:
+            tokens = tokens.scatter(rows, form[key])
+    return cells_of(tokens)
+
+
+def gathered(texts: Iterator[str], only: str | None, characters: int) -> Iterator[Records]:
+    """Turn JSON texts into columns. Records with many different keys are cut into smaller chunks."""
+    table = _Table()
+    for text in texts:
+        table.add(text)
+        if len(table.texts) * (len(table.names) + PYTHON_OVERHEAD) >= CHUNK_CELLS or table.characters > characters:
+            yield table.as_records(only)
+            table = _Table()
+    if table.texts:
+        yield table.as_records(only)
+
+
+class _Table:
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self.characters = 0
+        self.names: dict[str, str] = {}
+        self._by_keys: dict[tuple[str, ...], tuple[list[int], list[tuple[Parsed, ...]]]] = {}
+        self._flaws: dict[int, str] = {}
+
+    def add(self, text: str) -> None:
+        position = len(self.texts)
+        self.texts.append(text)
+        self.characters += len(text)
+        try:
+            record = parse_json(text)
+        except ValueError as flaw:
+            self._flaws[position] = "part of an array: use the format json" if text == "[" else str(flaw)
+            return
+        if not isinstance(record, tuple):
+            self._flaws[position] = "not a JSON object"
+        elif record:
+            keys, values = zip(*record, strict=True)
+            if keys in self._by_keys or self._learn(keys):
+                positions, rows = self._by_keys[keys]
+                positions.append(position)
+                rows.append(values)
+            else:
+                self._flaws[position] = "a key occurs twice"
+
+    def _learn(self, keys: tuple[str, ...]) -> bool:
+        names = {folded(key): key.strip() for key in keys}
+        if len(names) < len(keys):
+            return False
+        self.names |= {key: name for key, name in names.items() if key not in self.names}
+        check_width(len(self.names))
+        self._by_keys[keys] = ([], [])
+        return True
+
+    def as_records(self, only: str | None) -> Records:
+        size = len(self.texts)
+        columns: dict[str, list[Parsed]] = {key: [None] * size for key in self.names if only in (None, key)}
+        for keys, (positions, rows) in self._by_keys.items():
+            for key, values in zip(map(folded, keys), zip(*rows, strict=True), strict=True):
+                if (column := columns.get(key)) is not None:
+                    for position, value in zip(positions, values, strict=True):
+                        column[position] = value
+        texts = pl.Series(self.texts, dtype=pl.String)
+        malformed = pl.Series(list(self._flaws), dtype=pl.UInt32)
+        texts.scatter(malformed, json_strings(texts.gather(malformed)))
+        cells = {self.names[key]: json_cells(column) for key, column in columns.items()}
+        return Records(size, cells, texts.gather, malformed, pl.Series(list(self._flaws.values()), dtype=pl.String))

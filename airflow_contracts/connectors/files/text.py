@@ -1,0 +1,95 @@
+"""A text file as pieces of UTF-8, whatever its compression and encoding."""
+
+import codecs
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from typing import IO
+
+import pyarrow as pa
+
+from airflow_contracts.base.errors import SourceError
+from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.records import UnreadableError
+
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+_SCAN_BYTES = 1024 * 1024
+_LOOK_BACK = 64 * 1024
+
+
+class TextFile:
+    def __init__(self, file: SourceFile, encoding: str | None) -> None:
+        self._file = file
+        with file.open() as raw:
+            start = raw.read(4)
+        self._compression = next((name for magic, name in _COMPRESSIONS.items() if start.startswith(magic)), None)
+        start = next(self._bytes(4, skip=0), b"")
+        self._mark = next((mark for mark in _BYTE_ORDER_MARKS if start.startswith(mark)), b"")
+        self._encoding = _BYTE_ORDER_MARKS.get(self._mark) or (encoding or "utf-8").removesuffix("-sig")
+
+    def pieces(self, size: int, skip: int = 0) -> Generator[bytes, None, None]:
+        """What follows the first ``skip`` bytes of UTF-8. Whoever decodes it does so within ``decoding()``."""
+        if self._encoding == "utf-8":
+            yield from self._bytes(size, len(self._mark) + skip)
+            return
+        for text in codecs.iterdecode(self._bytes(size, len(self._mark)), self._encoding):
+            piece = text.encode()
+            if len(piece) > skip:
+                yield piece[skip:]
+            skip = max(0, skip - len(piece))
+
+    def head(self, size: int) -> str:
+        with self.decoding(), closing(self.pieces(size)) as pieces:
+            return codecs.getincrementaldecoder("utf-8")().decode(next(pieces, b""))
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError:
+            raise UnreadableError(
+                f"{self._first_undecodable_line()} is not in the encoding {self._encoding}. "
+                "Save the file as UTF-8, or name its encoding in csv.encoding, such as cp1252 or utf-16-le"
+            ) from None
+
+    def _first_undecodable_line(self) -> str:
+        line = 1
+        try:
+            for text in codecs.iterdecode(self._bytes(_SCAN_BYTES, len(self._mark)), self._encoding, "replace"):
+                before, bad, _ = text.partition("\ufffd")
+                line += before.count("\n")
+                if bad:
+                    return f"line {line:,}"
+        except UnicodeError:
+            pass
+        return "the text"
+
+    def _bytes(self, size: int, skip: int) -> Iterator[bytes]:
+        with self._file.open() as raw:
+            try:
+                stream = pa.CompressedInputStream(raw, self._compression) if self._compression else raw
+                stream.read(skip)
+                is_cheap_to_seek = self._file.location.is_local and not self._compression
+                while piece := stream.read(_to_line_end(raw, size) if is_cheap_to_seek else size):
+                    yield piece
+            except SourceError:
+                raise
+            except (OSError, pa.ArrowException):
+                raise UnreadableError(f"its {self._compression} data is cut short or damaged. Send it again") from None
+
+
+def _to_line_end(raw: IO[bytes], size: int) -> int:
+    """A size that ends at a line's end, which spares the reader from copying every piece to join the broken line."""
+    if size <= _SCAN_BYTES * 2:
+        return size
+    start = raw.tell()
+    raw.seek(start + size - _LOOK_BACK)
+    end = raw.read(_LOOK_BACK).rfind(b"\n") + 1
+    raw.seek(start)
+    return size - _LOOK_BACK + end

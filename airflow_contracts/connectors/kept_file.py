@@ -1,0 +1,81 @@
+"""The kept copy of a held batch's file, read as the original was, with any repaired rows in their places."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+import polars as pl
+
+from airflow_contracts.base.errors import SourceError
+from airflow_contracts.base.locations import Location
+from airflow_contracts.base.specs import File
+from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.part import Provenance
+from airflow_contracts.connectors.records import Header, Reader, Records, check_names
+from airflow_contracts.connectors.stored_rows import StoredRow, as_records
+from airflow_contracts.contract.types.column import Dialect
+
+
+@dataclass
+class Repairs:
+    """Shared by the files of a batch, through which rows are counted."""
+
+    data: Mapping[int, str] = field(default_factory=dict)
+    next_row: int = 1
+
+
+class KeptFile(SourceFile):
+    def __init__(self, location: Location, source: Provenance, repairs: Repairs) -> None:
+        super().__init__(
+            location, File(location, format=source.format, sheet=source.sheet), location.fs.info(location.path)
+        )
+        self.address = source.address
+        self.repairs = repairs
+        self._modified = source.modified
+        self._names = tuple(source.names)
+
+    def reader(
+        self, opener: Callable[[Dialect, Mapping[str, str]], Reader], dialect: Dialect, declared: Mapping[str, str]
+    ) -> Reader:
+        if self.spec.format == "jsonl" and self._names:
+            check_names(self._names, declared)
+            reader: Reader = _TableRows(opener(Dialect(), declared) if self.size else None, Header(self._names))
+        else:
+            reader = opener(dialect, declared)
+        return Repaired(reader, self.repairs, dialect) if self.repairs.data else reader
+
+    def modified(self) -> datetime:
+        if self._modified is None:
+            raise SourceError(f"When {self.address} was modified is not known. Give the contract's freshness a column.")
+        return datetime.fromisoformat(self._modified)
+
+
+@dataclass
+class _TableRows:
+    """They are kept as JSON Lines, and have the table's columns even where there are none of them."""
+
+    lines: Reader | None
+    header: Header
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        return self.lines.records(chunk_bytes, only) if self.lines else iter(())
+
+
+class Repaired:
+    def __init__(self, reader: Reader, repairs: Repairs, dialect: Dialect) -> None:
+        self.header = replace(reader.header, types={})
+        self._reader = reader
+        self._repairs = repairs
+        self._dialect = dialect
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        source, repairs = self._reader.header.describing(Provenance("")), self._repairs.data
+        for records in self._reader.records(chunk_bytes, only):
+            first = self._repairs.next_row
+            self._repairs.next_row += records.size
+            if records.originals and repairs.keys().isdisjoint(range(first, first + records.size)):
+                yield records
+                continue
+            received = enumerate(records.received(pl.int_range(records.size, eager=True)), first)
+            rows = [StoredRow(row, repairs.get(row, data), is_repaired=row in repairs) for row, data in received]
+            yield from as_records(rows, source, self._dialect, chunk_bytes, records.originals)

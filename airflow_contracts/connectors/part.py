@@ -1,0 +1,66 @@
+"""One of the things that a batch is made of: a file, a table, a DataFrame, or stored rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import IO, Any
+
+from airflow_contracts.base.errors import UsageError
+
+NO_MODIFICATION_TIME = "A table or a DataFrame has no modification time. Give the contract's freshness a column."
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a replay must know of a part, to read its copy or its quarantined rows as they were first read."""
+
+    address: str
+    format: str | None = None
+    sheet: str | None = None
+    modified: str | None = None
+    delimiter: str | None = None
+    """Given where every cell is text."""
+    names: Sequence[str] = ()
+    decimals: Sequence[str] = ()
+    """The columns whose type was decimal."""
+
+
+class Part(ABC):
+    name: str
+    """Of the copy that a failed batch keeps."""
+    address: str
+    """Whole, for the report and the quarantine."""
+    size: int = 0
+    bytes_read: int = 0
+
+    @property
+    def label(self) -> str:
+        """For messages."""
+        return self.name
+
+    def provenance(self) -> Provenance:
+        return Provenance(self.address)
+
+    @abstractmethod
+    def open(self) -> AbstractContextManager[IO[bytes]]: ...
+
+    @abstractmethod
+    def modified(self) -> datetime: ...
+
+    @abstractmethod
+    def confirm_unchanged(self) -> None: ...
+
+
+class OwnReader(Part):
+    """A part that is no file, and so needs no reader of a format."""
+
+    @abstractmethod
+    def reader(self, declared: Mapping[str, str]) -> Any: ...
+
+    def modified(self) -> datetime:
+        raise UsageError(NO_MODIFICATION_TIME)
+
+    def confirm_unchanged(self) -> None:
+        """It is a snapshot."""

@@ -1,0 +1,98 @@
+"""What every format's reader gives, and the limits that they share."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+import polars as pl
+import pyarrow as pa
+
+from airflow_contracts.connectors.part import Provenance
+from airflow_contracts.contract.types.arrow import ArrowCells
+from airflow_contracts.contract.types.cells import Cells
+from airflow_contracts.contract.types.column import folded
+from airflow_contracts.contract.types.json import JsonCells
+
+CHUNK_BYTES = 30 * 1024 * 1024
+CHUNK_CELLS = 3_000_000
+CHUNK_ROWS = 250_000
+MAX_RECORD_BYTES = 32 * 1024 * 1024
+MAX_COLUMNS = 10_000
+
+
+class UnreadableError(Exception):
+    """The file fails the rule ``readable``. The message goes into the report, so it holds no cell."""
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...] | None
+    """None where each record names its own columns."""
+    title_lines: int = 0
+    types: Mapping[str, pa.DataType] = field(default_factory=dict)
+    delimiter: str | None = None
+    """Between the cells of a raw record, where every cell is text."""
+
+    def describing(self, source: Provenance) -> Provenance:
+        decimals = [name for name, kind in self.types.items() if pa.types.is_decimal(kind)]
+        return replace(source, delimiter=self.delimiter, names=self.names or (), decimals=decimals)
+
+
+@dataclass(frozen=True)
+class Records:
+    """Consecutive records of one file, not yet typed."""
+
+    size: int
+    cells: Mapping[str, Cells]
+    """By the file's own names. A malformed record is null in every column."""
+    received: Callable[[pl.Series], pl.Series]
+    """The records at some positions, as JSON."""
+    malformed: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))
+    flaws: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    """What is wrong with each malformed record."""
+    numbers: pl.Series | None = None
+    """Their row numbers, and below their file, where they are rows that were stored."""
+    file: str | None = None
+    originals: Mapping[str, pa.Array] = field(default_factory=dict)
+    """The columns that carry their own types, as they were before any repair."""
+
+
+class Reader(Protocol):
+    header: Header
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        """All records in order. With ``only``, a folded name, only what holds that column's newest time is needed."""
+
+
+def typed_records(size: int, cells: Mapping[str, ArrowCells | JsonCells]) -> Records:
+    """From a source that carries its own types, and so has no malformed records."""
+
+    def received(positions: pl.Series) -> pl.Series:
+        members = [
+            pl.lit(json.dumps(n, ensure_ascii=False) + ":") + pl.lit(c.as_json(positions)) for n, c in cells.items()
+        ]
+        return pl.select(("{" + pl.concat_str(members, separator=",") + "}").alias("")).to_series()
+
+    originals = {name: one.array for name, one in cells.items() if isinstance(one, ArrowCells)}
+    return Records(size, cells, received, originals=originals)
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UnreadableError(f"it has more columns than the limit of {MAX_COLUMNS:,}")
+
+
+def check_names(names: Sequence[str], declared: Mapping[str, str]) -> None:
+    check_width(len(names))
+    first: dict[str, int] = {}
+    for number, name in enumerate(map(folded, names), 1):
+        if first.setdefault(name, number) != number:
+            called = f'"{declared[name]}"' if name in declared else "the same"
+            raise UnreadableError(f"columns {first[name]} and {number} are both named {called}. Rename or remove one")
+
+
+def too_long() -> UnreadableError:
+    return UnreadableError(
+        f"a record is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB. Look for an unclosed quote or bracket"
+    )

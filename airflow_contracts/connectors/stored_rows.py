@@ -1,0 +1,154 @@
+"""Records that are read again from their stored form, as their own source would have given them."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from itertools import chain, groupby, islice
+from typing import IO, Any, Protocol
+
+import polars as pl
+import pyarrow as pa
+
+from airflow_contracts.connectors.files.grammar import Grammar
+from airflow_contracts.connectors.files.json_lines import gathered
+from airflow_contracts.connectors.part import OwnReader, Provenance
+from airflow_contracts.connectors.records import Header, Reader, Records
+from airflow_contracts.contract.types.arrow import ArrowCells
+from airflow_contracts.contract.types.cells import Cells
+from airflow_contracts.contract.types.column import Dialect, folded
+from airflow_contracts.contract.types.delimited import TextCells
+from airflow_contracts.contract.types.json import DECODER, JSON_KINDS, JsonCells
+from airflow_contracts.contract.types.recalled import RecalledCells, StillMistyped
+from airflow_contracts.contract.types.series import VALUE, computed
+
+_ROWS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class StoredRow:
+    row: int
+    data: str
+    """As JSON: an object, or a string for the raw text of a malformed record."""
+    file: str | None = None
+    is_repaired: bool = False
+    mistyped: frozenset[str] = frozenset()
+    """The folded names of the columns that are known to fail their type, though their JSON may not show it."""
+
+
+class Originals(Protocol):
+    def file_of(self, row: int) -> int: ...
+
+    def fetch(self, rows: pl.Series) -> Mapping[str, pa.Array]: ...
+
+
+class StoredRows(OwnReader):
+    """It takes the rows anew each time, since they may be too many to hold."""
+
+    def __init__(
+        self, rows: Callable[[], Iterable[StoredRow]], originals: Originals, sources: list[Provenance], dialect: Dialect
+    ) -> None:
+        self.name = self.address = "the quarantine"
+        self.header = Header(None)
+        self._rows = rows
+        self._originals = originals
+        self._sources = sources
+        self._dialect = dialect
+
+    def reader(self, declared: Mapping[str, str]) -> Reader:
+        """Rows from a source with a header get one again, so that a renamed column is not released as nulls."""
+        named = (row.data for row in self._rows() if self._source_of(row.file).names and row.data.startswith("{"))
+        forms = list(dict.fromkeys(tuple(key.strip() for key, _ in DECODER.decode(data)) for data in named))
+        suspects = (
+            form for form in forms if (keys := set(map(folded, form))) - declared.keys() and declared.keys() - keys
+        )
+        if forms:
+            self.header = Header(next(suspects, tuple(dict.fromkeys(chain(*forms)))))
+        return self
+
+    def _source_of(self, file: str | None) -> Provenance:
+        return source_of(file, self._sources)
+
+    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        for (file, _), rows in groupby(self._rows(), lambda row: (row.file, self._originals.file_of(row.row))):
+            source = self._source_of(file)
+            while some := list(islice(rows, _ROWS_AT_ONCE)):
+                originals = self._originals.fetch(pl.Series([row.row for row in some]))
+                for records in as_records(some, source, self._dialect, chunk_bytes, originals):
+                    yield replace(records, file=file)
+
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        raise NotImplementedError("a replay keeps no copy")
+
+
+def source_of(file: str | None, sources: list[Provenance]) -> Provenance:
+    """A row names its file only where the batch has several."""
+    return next((source for source in sources if source.address == file), sources[0])
+
+
+def as_records(
+    rows: list[StoredRow], source: Provenance, dialect: Dialect, chunk_bytes: int, originals: Mapping[str, pa.Array]
+) -> Iterator[Records]:
+    """``originals`` has the same rows, where their source carried its own types."""
+    received = pl.Series([row.data for row in rows], dtype=pl.String)
+    numbers = pl.Series([row.row for row in rows], dtype=pl.Int64)
+    start = 0
+    for records in gathered((_as_object(row, source) for row in rows), None, chunk_bytes):
+        own = {name: array.slice(start, records.size) for name, array in originals.items()}
+        by_key = {folded(name): ArrowCells(array) for name, array in own.items()}
+        some = rows[start : start + records.size]
+        cells = {
+            name: _as_judged(name, one, by_key.get(folded(name)), some, source, dialect)
+            for name, one in records.cells.items()
+        }
+        flaws = computed(records.flaws, pl.when(VALUE.is_not_null()).then(pl.lit("its cells do not fit the header")))
+        yield replace(
+            records,
+            cells=cells,
+            received=received.slice(start, records.size).gather,
+            numbers=numbers.slice(start, records.size),
+            flaws=flaws if source.delimiter else records.flaws,
+            originals=own,
+        )
+        start += records.size
+
+
+def _as_object(row: StoredRow, source: Provenance) -> str:
+    """A raw record may have been mended. One that is still malformed stays something that is no JSON object."""
+    data = row.data
+    if not data.startswith('"') or (source.delimiter and not row.is_repaired):
+        return data
+    raw: str = json.loads(data)
+    if source.delimiter is None:
+        return raw
+    grammar, line = Grammar(source.delimiter), pl.Series([raw])
+    cells = [] if grammar.unclosed(line).any() else grammar.cells(line).item().to_list()
+    fits = len(cells) >= len(source.names) and not "".join(cells[len(source.names) :]).strip()
+    return json.dumps(dict(zip(source.names, cells, strict=False))) if fits else data
+
+
+def _as_judged(
+    name: str, cells: Any, original: ArrowCells | None, rows: list[StoredRow], source: Provenance, dialect: Dialect
+) -> Cells:
+    received = _as_received(name, cells, source, dialect)
+    if not isinstance(received, JsonCells):
+        return received
+    if original is not None:
+        recalled = RecalledCells.of(original, cells)
+        return replace(recalled, edits=received.where(~recalled.unchanged))
+    mistyped = pl.Series([folded(name) in row.mistyped for row in rows])
+    return StillMistyped(received, mistyped) if mistyped.any() else received
+
+
+def _as_received(name: str, cells: Any, source: Provenance, dialect: Dialect) -> JsonCells | TextCells:
+    if source.delimiter:
+        # A repair may be written as a JSON number, whose decimal mark is always a point.
+        marked = cells.text.str.replace(".", dialect.decimal_mark, literal=True)
+        return TextCells(marked.zip_with((cells.kinds == "a number").fill_null(False), cells.text), dialect)
+    if folded(name) in map(folded, source.decimals):
+        # These were numbers, and are stored as text only to keep their digits.
+        return JsonCells(
+            cells.text,
+            computed(cells.kinds, pl.when(VALUE == "text").then(pl.lit("a number", JSON_KINDS)).otherwise(VALUE)),
+        )
+    return JsonCells(cells.text, cells.kinds)

@@ -1,0 +1,68 @@
+"""A SQL condition on one row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from airflow_contracts.contract.rules.base import ContractRule, Declared, Question, Rule, Stock, ValueRule, Values
+from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, Shift
+from airflow_contracts.contract.types.column import Column, folded
+from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
+
+
+@dataclass(frozen=True)
+class Check(ContractRule, ValueRule):
+    name: str
+    sql: str
+    reads: tuple[Column, ...]
+    timezone: str
+    keys = (Key("checks", map_of(TEXT), "SQL conditions on one row, by name. NULL passes."),)
+
+    @classmethod
+    def read(cls, fields: Fields, declared: Declared) -> Iterator[Rule]:
+        for name, node in (fields.get("checks", Node.entries) or {}).items():
+            with node.going_on():
+                yield cls._read_one(name, node.called(f'check "{name}"'), declared)
+
+    @classmethod
+    def _read_one(cls, name: str, node: Node, declared: Declared) -> "Check":
+        from airflow_contracts.contract.rules import sql  # noqa: PLC0415 - the parser is slow to import
+
+        spelled = {folded(name): name for name in declared.columns}
+        try:
+            names = [spelled.get(folded(name), name) for name in sql.column_names(node.text())]
+            reads = tuple(declared.named(node, name) for name in dict.fromkeys(names))
+            if not reads:
+                node.refuse(f"{node.label} reads no column. Write a condition such as shipped_at >= created_at.")
+            rule = cls(name, node.text().strip(), reads, declared.timezone)
+            rule.question({column.name: column.nulls(1) for column in reads})
+        except sql.SqlError as error:
+            node.refuse(f"{node.label} cannot run: {error}")
+        return rule
+
+    @property
+    def id(self) -> str:
+        return f"check.{self.name}"
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.reads
+
+    @property
+    def sentence(self) -> str:
+        return " ".join(self.sql.split())
+
+    def question(self, values: Values) -> Question:
+        from airflow_contracts.contract.rules import sql  # noqa: PLC0415 - the parser is slow to import
+
+        return Question.whether(
+            sql.holds(self.sql, {column: values[column.name] for column in self.reads}, self.timezone)
+        )
+
+    def shift_from(self, old: Self) -> Shift:
+        from airflow_contracts.contract.rules import sql  # noqa: PLC0415 - the parser is slow to import
+
+        return REWORDED if sql.same_meaning(old.sql, self.sql) else UNCLASSIFIED
+
+    def stock(self) -> Stock:
+        return Stock(None, "GX has no SQL conditions for DataFrames")

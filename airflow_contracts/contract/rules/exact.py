@@ -1,0 +1,56 @@
+"""Stand-ins that keep GX exact. It holds numeric arguments as floats, and has taken texts for dates."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import accumulate
+from typing import Any
+
+import polars as pl
+
+from airflow_contracts.contract.types.series import only
+
+FLOAT_EXACT = 2**53
+
+
+def ranked(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], pl.Series]:
+    """Replace values by their ranks, which keep order and equality. Also gives the value of each rank."""
+    together = pl.concat([column.to_frame("") for column in columns], how="vertical_relaxed").to_series()
+    ranks = together.rank("dense").cast(pl.Float64) - 1
+    starts = accumulate((len(column) for column in columns), initial=0)
+    parts = [ranks.slice(start, len(column)) for start, column in zip(starts, columns, strict=False)]
+    return parts, together.drop_nulls().unique().sort()
+
+
+def stock_values(values: pl.Series) -> tuple[list[Any], str | None]:
+    """The values as a suite's JSON holds them, and what that loses."""
+    if values.dtype.is_decimal():
+        return values.cast(pl.Float64).to_list(), "GX compares decimals as floats"
+    if values.dtype.is_temporal():
+        return [value.isoformat() for value in values], "GX needs the column as times in a zone, or as dates"
+    if values.dtype.is_integer() and any(abs(value) >= FLOAT_EXACT for value in values):
+        return values.to_list(), "GX rounds integers beyond 2^53"
+    return values.to_list(), None
+
+
+def in_units(values: pl.Series, scale: int) -> pl.Series:
+    own_scale = values.dtype.scale if isinstance(values.dtype, pl.Decimal) else 0
+    stored = values.to_physical().cast(pl.Float64)
+    return stored * 10.0 ** (scale - own_scale) if scale >= own_scale else stored / 10.0**own_scale
+
+
+def sums_exactly(columns: Sequence[pl.Series], scale: int) -> bool:
+    """Whether floats add these up without rounding, or they are floats anyway."""
+    if any(column.dtype.is_float() for column in columns):
+        return True
+    return sum(in_units(column, scale).abs().sum() for column in columns) < FLOAT_EXACT
+
+
+def exact_sum(columns: list[pl.Series], arguments: dict[str, Any]) -> tuple[list[pl.Series], dict[str, Any]]:
+    """For the two expectations about sums: the same question, about the exact sum's distance from its target."""
+    if "sum_total" not in arguments:
+        total = sum(map(Fraction, columns[0].drop_nulls()))
+        bounds = {name: float(Fraction(str(arguments[name])) - total) for name in arguments if name.endswith("_value")}
+        return [pl.Series([0.0])], arguments | bounds
+    target = Fraction(str(arguments["sum_total"]))
+    misses = pl.Series([float(sum(Fraction(part or 0) for part in row) - target) for row in zip(*columns, strict=True)])
+    return [only(misses, c.is_not_null()) for c in columns], arguments | {"sum_total": 0}

@@ -1,0 +1,242 @@
+"""Walks a parsed condition. Anything that is not handled here is refused when the contract is loaded."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from functools import lru_cache, reduce
+from typing import Any
+
+import polars as pl
+import pyarrow.compute as pc
+import sqlglot
+from sqlglot import exp
+
+from airflow_contracts.base.wording import shortened
+from airflow_contracts.contract.rules.sql import arithmetic
+from airflow_contracts.contract.rules.sql.operand import Operand, SqlError, alike, as_kind
+from airflow_contracts.contract.types.column import Column, folded
+
+MAX_DEPTH = 100
+
+_ARITHMETIC: dict[type, Callable[[Operand, Operand, str], Operand]] = {
+    exp.Add: arithmetic.add,
+    exp.Sub: arithmetic.subtract,
+    exp.Mul: arithmetic.multiply,
+    exp.Div: arithmetic.divide,
+    exp.Mod: arithmetic.remainder,
+}
+_COMPARISONS: dict[type, Callable[[pl.Series, pl.Series], pl.Series]] = {
+    exp.EQ: operator.eq,
+    exp.NEQ: operator.ne,
+    exp.LT: operator.lt,
+    exp.LTE: operator.le,
+    exp.GT: operator.gt,
+    exp.GTE: operator.ge,
+    exp.NullSafeEQ: pl.Series.eq_missing,
+    exp.NullSafeNEQ: pl.Series.ne_missing,
+}
+_TEXT_FUNCTIONS: dict[type, Callable[[pl.Series], pl.Series]] = {
+    exp.Lower: lambda text: text.str.to_lowercase(),
+    exp.Upper: lambda text: text.str.to_uppercase(),
+    exp.Trim: lambda text: text.str.strip_chars(" "),
+}
+_SECONDS = {"SECOND": 1, "MINUTE": 60, "HOUR": 3600, "DAY": 86_400, "WEEK": 604_800}
+_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,38}\.?[0-9]{0,38}|\.[0-9]{1,38})(?:[eE][+-]?[0-9]{1,2})?")
+# The parts of each node that are evaluated. With any other part, such as TRIM(LEADING ...), the meaning would be lost.
+_PARTS: dict[type, set[str]] = {
+    exp.Between: {"this", "low", "high"},
+    exp.Case: {"this", "ifs", "default"},
+    exp.Cast: {"this", "to"},
+    exp.Coalesce: {"this", "expressions"},
+    exp.Column: {"this", "table", "db", "catalog"},
+    exp.DPipe: {"this", "expression", "safe"},
+    exp.ILike: {"this", "expression", "negate"},
+    exp.In: {"this", "expressions"},
+    exp.Interval: {"this", "unit"},
+    exp.Is: {"this", "expression", "negate"},
+    exp.Like: {"this", "expression", "negate"},
+    exp.Literal: {"this", "is_string"},
+    exp.Round: {"this", "decimals"},
+    exp.Trim: {"this"},
+}
+
+
+def column_names(sql: str) -> list[str]:
+    return [_name(column) for column in _parsed(sql).find_all(exp.Column, bfs=False)]
+
+
+def same_meaning(one: str, other: str) -> bool:
+    """Whether they differ only in spacing, or in the case of keywords."""
+    return bool(_parsed(one).sql() == _parsed(other).sql())
+
+
+def holds(sql: str, columns: Mapping[Column, pl.Series], timezone: str) -> pl.Series:
+    """True, false or null for each row. A row in which the condition cannot be worked out is false."""
+    result = _Evaluator(columns, timezone).value(_parsed(sql))
+    if result.kind != "boolean":
+        raise SqlError("it is not true or false. Write a condition, such as total > 0.")
+    return result.values & ~result.broken
+
+
+@lru_cache(maxsize=1024)
+def _parsed(sql: str) -> Any:
+    too_deep = SqlError(f"it is nested more than {MAX_DEPTH} levels deep. Split it into several checks.")
+    try:
+        statements = [statement for statement in sqlglot.parse(sql) if statement]
+    except RecursionError:
+        raise too_deep from None
+    except sqlglot.errors.SqlglotError as error:
+        near = next((f' near "{found["highlight"]}"' for found in getattr(error, "errors", [])), "")
+        raise SqlError(f"it is not valid SQL{near}. Put 'text' in single quotes and \"odd names\" in double.") from None
+    if len(statements) != 1:
+        raise SqlError("it must be one condition. Join conditions with AND, and not with a semicolon.")
+    (tree,) = statements
+    if any(node.depth > MAX_DEPTH for node in tree.walk()):
+        raise too_deep
+    return tree
+
+
+def _name(column: Any) -> str:
+    """With dots, for a member of an object."""
+    return ".".join(part.name for part in column.parts)
+
+
+def _unsupported(node: Any) -> SqlError:
+    return SqlError(f"{shortened(node.sql(), 60)} is not in the SQL that checks support. See docs/checks.md.")
+
+
+def _joined(operands: Iterable[Operand], *, decisive: bool) -> Operand:
+    """OR, where true is decisive, or AND. A side that decides guards the other from its faults."""
+
+    def join(left: Operand, right: Operand) -> Operand:
+        decided = (left.values.eq_missing(decisive) & ~left.broken) | (
+            right.values.eq_missing(decisive) & ~right.broken
+        )
+        values = left.values | right.values if decisive else left.values & right.values
+        return Operand("boolean", values, (left.broken | right.broken) & ~decided)
+
+    return reduce(join, (operand.require("boolean") for operand in operands))
+
+
+class _Evaluator:
+    def __init__(self, columns: Mapping[Column, pl.Series], timezone: str) -> None:
+        self._columns = {folded(column.name): Operand.of(column, values) for column, values in columns.items()}
+        self._size = len(next(iter(columns.values())))
+        self._timezone = timezone
+
+    def value(self, node: Any) -> Operand:
+        kind = type(node)
+        if {part for part, given in node.args.items() if given} - _PARTS.get(kind, {"this", "expression"}):
+            raise _unsupported(node)
+        if kind in _ARITHMETIC:
+            return _ARITHMETIC[kind](self.value(node.this), self.value(node.expression), self._timezone)
+        if kind in _COMPARISONS:
+            return self._compared(kind, self.value(node.this), self.value(node.expression))
+        if kind in _TEXT_FUNCTIONS:
+            text = self.value(node.this).require("string")
+            return Operand("string", _TEXT_FUNCTIONS[kind](text.values), text.broken)
+        result = self._leaf(node) or self._condition(node) or self._function(node)
+        return replace(result, values=~result.values) if node.args.get("negate") else result
+
+    def _leaf(self, node: Any) -> Operand | None:
+        match node:
+            case exp.Column():
+                return self._columns[folded(_name(node))]
+            case exp.Null():
+                return Operand.constant("null", None, self._size)
+            case exp.Boolean():
+                return Operand.constant("boolean", node.this, self._size)
+            case exp.Literal() if node.is_string:
+                return Operand.constant("string", node.this, self._size)
+            case exp.Literal() if _NUMBER.fullmatch(node.this):
+                number, whole = Fraction(node.this), node.this.isdigit() and int(node.this) < 2**63
+                return Operand.constant(
+                    "integer" if whole else "decimal", number.numerator, self._size, number.denominator
+                )
+            case exp.Interval() if node.text("unit").upper().rstrip("S") in _SECONDS and _NUMBER.fullmatch(node.name):
+                seconds = Fraction(node.name) * _SECONDS[node.text("unit").upper().rstrip("S")]
+                return Operand.constant("interval", int(seconds * 10**9), self._size)
+            case exp.Cast() if node.this.is_string and node.to.is_type("date", "timestamp", "timestamptz"):
+                return as_kind(
+                    self.value(node.this), "date" if node.to.is_type("date") else "timestamp", self._timezone
+                )
+        return None
+
+    def _condition(self, node: Any) -> Operand | None:
+        match node:
+            case exp.And() | exp.Or():
+                return _joined(map(self.value, (node.this, node.expression)), decisive=isinstance(node, exp.Or))
+            case exp.Not():
+                operand = self.value(node.this).require("boolean")
+                return replace(operand, values=~operand.values)
+            case exp.Is() if isinstance(node.expression, exp.Null | exp.Boolean):
+                return self._compared(exp.NullSafeEQ, self.value(node.this), self.value(node.expression))
+            case exp.In() if node.expressions:
+                operand = self.value(node.this)
+                return _joined(
+                    (self._compared(exp.EQ, operand, self.value(e)) for e in node.expressions), decisive=True
+                )
+            case exp.Between():
+                operand, sides = self.value(node.this), ((exp.GTE, "low"), (exp.LTE, "high"))
+                return _joined(
+                    (self._compared(op, operand, self.value(node.args[s])) for op, s in sides), decisive=False
+                )
+            case exp.Like() | exp.ILike() if node.expression.is_string:
+                text = self.value(node.this).require("string")
+                like = pc.match_like(
+                    text.values.to_arrow(), node.expression.name, ignore_case=isinstance(node, exp.ILike)
+                )
+                return Operand("boolean", pl.Series("", like), text.broken)
+        return None
+
+    def _function(self, node: Any) -> Operand:
+        match node:
+            case exp.Paren():
+                return self.value(node.this)
+            case exp.Neg():
+                return arithmetic.negate(self.value(node.this))
+            case exp.Abs():
+                return arithmetic.absolute(self.value(node.this))
+            case exp.Round() if (places := node.args.get("decimals")) is None or places.is_int:
+                return arithmetic.rounded(self.value(node.this), int(places.to_py()) if places else 0)
+            case exp.Length():
+                text = self.value(node.this).require("string")
+                return Operand("integer", text.values.str.len_chars().cast(pl.Int128), text.broken)
+            case exp.DPipe():
+                left, right = (self.value(side).require("string") for side in (node.this, node.expression))
+                return Operand("string", left.values + right.values, left.broken | right.broken)
+            case exp.Coalesce():
+                *choices, last = map(self.value, (node.this, *node.expressions))
+                return self._first([(Operand("boolean", c.values.is_not_null(), c.broken), c) for c in choices], last)
+            case exp.Case():
+                return self._case(node)
+        raise _unsupported(node)
+
+    def _compared(self, comparison: type, left: Operand, right: Operand) -> Operand:
+        left, right = alike([left, right], self._timezone)
+        return Operand("boolean", _COMPARISONS[comparison](left.values, right.values), left.broken | right.broken)
+
+    def _case(self, node: Any) -> Operand:
+        def condition(when: Operand) -> Operand:
+            return self._compared(exp.EQ, self.value(node.this), when) if node.this else when.require("boolean")
+
+        branches = [(condition(self.value(when.this)), self.value(when.args["true"])) for when in node.args["ifs"]]
+        return self._first(branches, self.value(node.args.get("default") or exp.Null()))
+
+    def _first(self, branches: list[tuple[Operand, Operand]], otherwise: Operand) -> Operand:
+        """The value of the first branch whose condition is true. Faults in the other branches do not count."""
+        result = otherwise
+        for condition, choice in reversed(branches):
+            taken = condition.values.fill_null(False)
+            if isinstance(choice.denominator, int) and isinstance(result.denominator, int):
+                chosen, other = alike([choice, result], self._timezone)
+                denominator = chosen.denominator
+            else:
+                kind = alike([choice, result], self._timezone)[0].kind
+                chosen, other = (as_kind(operand, kind, self._timezone) for operand in (choice, result))
+                denominator = 1 if kind == "number" else chosen.denominators.zip_with(taken, other.denominators)
+            broken = condition.broken | chosen.broken.zip_with(taken, other.broken)
+            result = Operand(chosen.kind, chosen.values.zip_with(taken, other.values), broken, denominator)
+        return result

@@ -1,0 +1,140 @@
+"""One column of one chunk from a source that carries its own types, such as Parquet."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_contracts.contract.types.arrow_types import decoded, json_values, retyped, unpacked, with_times_as_text
+from airflow_contracts.contract.types.cells import Cells, Typed, faults_between, json_strings, no_positions, typed_text
+from airflow_contracts.contract.types.column import NUMERIC, PLAIN, TEMPORAL, Column, folded
+from airflow_contracts.contract.types.series import VALUE, computed, only
+from airflow_contracts.contract.types.text import from_text, other_columns
+from airflow_contracts.contract.types.times import from_ticks
+
+_TEXT = (pa.string(), pa.large_string())
+
+
+@dataclass(frozen=True)
+class ArrowCells:
+    array: pa.Array
+
+    @classmethod
+    def of(cls, array: pa.Array) -> "ArrowCells":
+        return cls(retyped(array, unpacked))
+
+    def typed(self, column: Column) -> Typed:
+        array = decoded(self.array)
+        if array.type in _TEXT and column.type in ("string", "decimal", *TEMPORAL):
+            return typed_text(_series(array), column, PLAIN, delimited=False)
+        values = _converted(array, column)
+        if values is not None and values.null_count() == array.null_count:
+            return Typed(values, no_positions(), pl.Series(dtype=pl.String))
+        hints = [pl.lit(f"it arrived as {'text' if array.type in _TEXT else _type_name(array.type)}")]
+        if values is None:
+            values = column.nulls(len(array))
+        faults = faults_between(_series(pc.true_unless_null(array)), values)
+        if len(faults):
+            unread = array.take(faults.to_arrow())
+            tried = [(hint, _converted(unread, other)) for hint, other in other_columns(column)]
+            hints[:0] = [pl.when(read.is_not_null()).then(pl.lit(hint)) for hint, read in tried if read is not None]
+        return Typed(values, faults, faults.to_frame("").with_columns(hint=pl.coalesce(hints))["hint"].alias(""))
+
+    def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
+        array, kind = decoded(self.array), decoded(self.array).type
+        inner = {}
+        if column.type == "array" and pa.types.is_nested(kind) and hasattr(kind, "value_type"):
+            shape, inner = _series(pc.list_value_length(array)).cast(pl.Int64), {"": ArrowCells(array.flatten())}
+        elif column.type == "object" and pa.types.is_struct(kind) and len({folded(f.name) for f in kind}) == len(kind):
+            shape = _series(pc.true_unless_null(array))
+            inner = {f.name.strip(): ArrowCells(member) for f, member in zip(kind, array.flatten(), strict=True)}
+        else:
+            shape = column.nulls(len(array))
+        faults = faults_between(_series(pc.true_unless_null(array)), shape)
+        return Typed(
+            shape, faults, pl.Series([f"it arrived as {_type_name(kind)}"] * len(faults), dtype=pl.String)
+        ), inner
+
+    def shown(self, positions: pl.Series) -> pl.Series:
+        values = json_values(self.array.take(positions.to_arrow()))
+        return pl.Series([v if v is None or isinstance(v, str) else _dumped(v) for v in values], dtype=pl.String)
+
+    def undeclared(self) -> pa.Array:
+        return self.array
+
+    def as_json(self, positions: pl.Series) -> pl.Series:
+        array = self.array.take(positions.to_arrow())
+        if pa.types.is_integer(array.type) or pa.types.is_boolean(array.type):
+            return _series(array.cast(pa.string())).fill_null("null")
+        if array.type in _TEXT or pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
+            return json_strings(_series(with_times_as_text(array)))
+        return pl.Series([_dumped(value) for value in json_values(array)], dtype=pl.String)
+
+
+def _series(array: pa.Array) -> pl.Series:
+    return pl.Series("", array)
+
+
+def _type_name(kind: pa.DataType) -> str:
+    # A nested type's full name holds its members' names, which may be undeclared.
+    return str(kind).partition("<")[0]
+
+
+def _is_bytes(kind: pa.DataType) -> bool:
+    return kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind)
+
+
+def _converted(array: pa.Array, column: Column) -> pl.Series | None:
+    """Null where a value cannot be kept exactly, and None where no value of this type could."""
+    kind = array.type
+    if _is_bytes(kind) and column.type in ("string", "decimal", *TEMPORAL):
+        return from_text(_utf8(array), column, PLAIN)
+    if pa.types.is_boolean(kind) and column.type == "boolean":
+        return _series(array)
+    if column.type in NUMERIC and pa.types.is_decimal(kind):
+        return from_text(_series(array.cast(pa.string())), column, PLAIN)
+    if column.type in NUMERIC and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+        return _number(_series(array.cast(pa.float32()) if kind == pa.float16() else array), column)
+    if column.type in TEMPORAL and pa.types.is_date(kind):
+        return from_ticks(_series(array.cast(pa.date64()).cast(pa.int64())), "ms", column, utc=False)
+    if column.type in TEMPORAL and pa.types.is_timestamp(kind):
+        try:
+            clock = pc.local_timestamp(array) if column.type == "date" else array
+        except pa.ArrowInvalid:  # its zone is unknown, and so is its day
+            return None
+        return from_ticks(_series(clock.cast(pa.int64())), kind.unit, column, utc=kind.tz is not None)
+    return None
+
+
+def _utf8(array: pa.Array) -> pl.Series:
+    def one(value: bytes | None) -> str | None:
+        try:
+            return None if value is None else value.decode()
+        except UnicodeDecodeError:
+            return None
+
+    try:
+        return _series(array.cast(pa.large_string()))
+    except pa.ArrowInvalid:
+        return pl.Series([one(value) for value in array.to_pylist()], dtype=pl.String)
+
+
+def _number(values: pl.Series, column: Column) -> pl.Series:
+    if column.type == "decimal":
+        # A float stands for its shortest text: 19.99, not 19.989999999999998.
+        return from_text(values.cast(pl.String), column, PLAIN)
+    converted = values.cast(column.dtype, strict=False)
+    if values.dtype.is_float():
+        exact = values.is_finite() if column.type == "number" else computed(values, VALUE.floor() == VALUE)
+        return only(converted, exact)
+    return (
+        converted if column.type == "integer" else only(converted, converted.cast(pl.Int128) == values.cast(pl.Int128))
+    )
+
+
+def _dumped(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,54 @@
+"""One column of one chunk of delimited text, in which every cell is text."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+import pyarrow as pa
+
+from airflow_contracts.contract.types.cells import Cells, Typed, faults_between, typed_text
+from airflow_contracts.contract.types.column import Column, Dialect
+from airflow_contracts.contract.types.json import opened_json
+from airflow_contracts.contract.types.series import only
+from airflow_contracts.contract.types.text import from_text
+
+
+@dataclass(frozen=True)
+class TextCells:
+    text: pl.Series
+    dialect: Dialect
+
+    def typed(self, column: Column) -> Typed:
+        if column.type == "string":
+            return typed_text(self._filled(trim=self.dialect.trim), column, self.dialect, delimited=True)
+        # Few numbers or times have space around them, so only what cannot be read as it is gets trimmed.
+        if self.dialect.null_values or self._is_padded():
+            return typed_text(self._filled(trim=True), column, self.dialect, delimited=True)
+        values = from_text(self.text, column, self.dialect)
+        left = faults_between(self.text, values)
+        if not len(left):
+            return Typed(values, left, self.text.clear())
+        rest = TextCells(self.text.gather(left), self.dialect)._filled(trim=True)
+        again = typed_text(rest, column, self.dialect, delimited=True)
+        return Typed(values.scatter(left, again.values), left.gather(again.faults), again.hints)
+
+    def _is_padded(self) -> bool:
+        return any(cell and cell != cell.strip() for cell in self.text.head(3))
+
+    def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
+        """A nested value is written in its cell as JSON."""
+        text = self._filled(trim=True)
+        return opened_json(text, text, column)
+
+    def shown(self, positions: pl.Series) -> pl.Series:
+        return self.text.gather(positions)
+
+    def undeclared(self) -> pa.Array:
+        return self._filled(trim=self.dialect.trim).to_arrow()
+
+    def _filled(self, *, trim: bool) -> pl.Series:
+        text = self.text.str.strip_chars() if trim else self.text
+        if text.str.len_bytes().sum() == self.text.str.len_bytes().sum():
+            text = self.text  # so that the copy is freed
+        null = text.is_in(["", *self.dialect.null_values]) if self.dialect.null_values else text == ""
+        return only(text, ~null) if null.any() else text

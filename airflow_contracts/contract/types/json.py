@@ -1,0 +1,188 @@
+"""One column of one chunk of JSON, in which each value has a kind of its own."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any, NoReturn, TypeAlias
+
+import polars as pl
+import pyarrow as pa
+
+from airflow_contracts.contract.types.cells import Cells, Typed, faults_between, json_strings, typed_text
+from airflow_contracts.contract.types.column import PLAIN, Column, TypeName, folded
+from airflow_contracts.contract.types.series import VALUE, computed, only
+
+MAX_DEPTH = 64
+MAX_MEMBER_CELLS = 30_000_000
+
+
+class TooSparseError(Exception):
+    """The objects of a chunk have so many different keys that they are maps, and would not fit in memory as columns."""
+
+
+Parsed: TypeAlias = "str | bytes | bool | list[Parsed] | tuple[tuple[str, Parsed], ...] | None"
+"""A number is the bytes of its text, and an object a tuple of pairs: no digit and no repeated key is lost."""
+
+_KIND_OF = {str: "text", bytes: "a number", bool: "true or false", list: "a list", tuple: "an object", type(None): None}
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+JSON_KINDS = pl.Enum(filter(None, _KIND_OF.values()))
+_KINDS_READ: dict[TypeName, list[str]] = {
+    "string": ["text"],
+    "integer": ["a number"],
+    "number": ["a number"],
+    "decimal": ["a number", "text"],
+    "boolean": ["true or false"],
+    "date": ["text"],
+    "timestamp": ["text"],
+}
+
+
+@dataclass(frozen=True)
+class JsonCells:
+    text: pl.Series
+    """A string's content, or any other value as it was written."""
+    kinds: pl.Series
+
+    def typed(self, column: Column) -> Typed:
+        fitting = self.kinds.is_in(_KINDS_READ[column.type])
+        read = typed_text(self.text if fitting.all() else only(self.text, fitting), column, PLAIN, delimited=False)
+        if column.type == "number" and len(rounded := _rounded(self.text, read.values)):
+            read = replace(read, values=read.values.scatter(rounded, None))
+        faults = faults_between(self.text, read.values)
+        if len(faults) == len(read.faults):
+            return read
+        hints = computed(self.kinds, "it arrived as " + VALUE.cast(pl.String)).scatter(read.faults, read.hints)
+        return Typed(read.values, faults, hints.gather(faults))
+
+    def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
+        return opened_json(only(self.text, self.kinds != "text"), self.text, column)
+
+    def where(self, kept: pl.Series) -> "JsonCells":
+        """With null everywhere else."""
+        return JsonCells(only(self.text, kept), only(self.kinds, kept))
+
+    def with_cells(self, positions: pl.Series, cells: Any) -> "JsonCells":
+        return JsonCells(self.text.scatter(positions, cells.text), self.kinds.scatter(positions, cells.kinds))
+
+    def as_json(self, positions: pl.Series) -> pl.Series:
+        text = self.text.gather(positions)
+        return json_strings(text).zip_with(
+            (self.kinds.gather(positions) == "text").fill_null(False), text.fill_null("null")
+        )
+
+    def shown(self, positions: pl.Series) -> pl.Series:
+        return self.text.gather(positions)
+
+    def undeclared(self) -> pa.Array:
+        return self.text.to_arrow()
+
+
+def _rounded(text: pl.Series, floats: pl.Series) -> pl.Series:
+    """The positions of the integers that are neither a float's exact value nor its shortest text."""
+    large = (floats.abs() >= 2.0**53).arg_true()
+    whole = large.filter(text.gather(large).str.contains(r"^-?[0-9]+$"))
+    pairs = zip(text.gather(whole), floats.gather(whole), strict=True)
+    return whole.filter(pl.Series([Decimal(t) not in (f, Decimal(repr(f))) for t, f in pairs], dtype=pl.Boolean))
+
+
+def _refuse_constant(_name: str) -> NoReturn:
+    raise ValueError
+
+
+DECODER = json.JSONDecoder(
+    object_pairs_hook=tuple, parse_int=str.encode, parse_float=str.encode, parse_constant=_refuse_constant
+)
+
+
+def parse_json(text: str) -> Parsed:
+    """Raises ValueError with the flaw, in words that hold nothing of the text."""
+    try:
+        value: Parsed = DECODER.decode(text)
+        too_deep = text.count("{") + text.count("[") > MAX_DEPTH and _depth(value) > MAX_DEPTH
+        if not too_deep and "\\u" in text and _SURROGATE.search(text):
+            written(value).encode()
+    except RecursionError:
+        too_deep = True
+    except UnicodeError:
+        raise ValueError("an escape that is half a character") from None
+    except ValueError:
+        raise ValueError("not valid JSON") from None
+    if too_deep:
+        raise ValueError(f"nested deeper than the limit of {MAX_DEPTH} levels")
+    return value
+
+
+def json_cells(values: Sequence[Parsed]) -> JsonCells:
+    types = set(map(type, values)) - {type(None)}
+    if types in ({str}, {bytes}):
+        text = pl.Series(values, dtype=pl.String if str in types else pl.Binary).cast(pl.String)
+        kind = pl.lit(_KIND_OF[types.pop()], JSON_KINDS)
+        return JsonCells(text, computed(text, pl.when(VALUE.is_not_null()).then(kind)))
+    texts = [value if value is None or isinstance(value, str) else written(value) for value in values]
+    return JsonCells(
+        pl.Series(texts, dtype=pl.String), pl.Series([_KIND_OF[type(v)] for v in values], dtype=JSON_KINDS)
+    )
+
+
+def opened_json(text: pl.Series, arrived: pl.Series, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
+    """Arrays or objects from their JSON texts. What arrived and is not one is a fault."""
+    values = [_container(one, list if column.type == "array" else tuple) for one in text]
+    if column.type == "array":
+        shape = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
+        inner = {"": json_cells([item for value in values for item in value or ()])}
+    else:
+        shape = pl.Series([None if value is None else True for value in values], dtype=pl.Boolean)
+        members: dict[str, tuple[str, list[Parsed]]] = {}
+        for position, pairs in enumerate(values):
+            for name, member in pairs or ():
+                if (key := folded(name)) not in members:
+                    if (len(members) + 1) * len(values) > MAX_MEMBER_CELLS:
+                        raise TooSparseError
+                    members[key] = (name.strip(), [None] * len(values))
+                members[key][1][position] = member
+        inner = {name: json_cells(cells) for name, cells in members.values()}
+    faults = faults_between(arrived, shape)
+    return Typed(shape, faults, pl.Series(dtype=pl.String).clear(len(faults))), inner
+
+
+def _container(text: str | None, kind: Any) -> Any:
+    with suppress(ValueError):
+        value: Any = text and parse_json(text)
+        # An object that gives a member twice has no one value for it.
+        if type(value) is kind and (kind is list or len({folded(key) for key, _ in value}) == len(value)):
+            return value
+    return None
+
+
+def from_python(value: Any) -> Parsed:
+    """A Python object as the JSON that stands for it. Times and other objects are their text."""
+    value = value.tolist() if hasattr(value, "tolist") and "datetime" not in str(getattr(value, "dtype", "")) else value
+    if isinstance(value, dict):
+        return tuple((str(key), from_python(member)) for key, member in value.items())
+    if isinstance(value, list | tuple):
+        return list(map(from_python, value))
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, int) or (isinstance(value, float | Decimal) and math.isfinite(value)):
+        return str(value).encode()
+    return None if isinstance(value, float) and math.isnan(value) else str(value)
+
+
+def _depth(value: Parsed) -> int:
+    if not isinstance(value, list | tuple):
+        return 0
+    return 1 + max(map(_depth, value if isinstance(value, list) else (member for _, member in value)), default=0)
+
+
+def written(value: Parsed) -> str:
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, list):
+        return f"[{', '.join(map(written, value))}]"
+    if isinstance(value, tuple):
+        return "{" + ", ".join(f"{written(key)}: {written(member)}" for key, member in value) + "}"
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,130 @@
+"""One column of quarantined rows from a source with types, where some cells may have been repaired.
+
+The quarantine's JSON cannot tell a date from a text, or a float32 from a float64. So a cell that is as it was stored
+is judged in its original form, and only an edited one as JSON.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+import pyarrow as pa
+
+from airflow_contracts.contract.types.arrow import ArrowCells
+from airflow_contracts.contract.types.cells import Cells, Typed
+from airflow_contracts.contract.types.column import TEMPORAL, Column, folded
+from airflow_contracts.contract.types.json import JsonCells, json_cells
+from airflow_contracts.contract.types.series import only
+
+
+@dataclass(frozen=True)
+class RecalledCells:
+    original: ArrowCells
+    edits: JsonCells
+    """Null where the cell is unchanged."""
+    unchanged: pl.Series
+
+    @classmethod
+    def of(cls, original: ArrowCells, stored: JsonCells, known_unchanged: pl.Series | None = None) -> Self:
+        everywhere = pl.int_range(len(stored.text), eager=True)
+        unchanged = original.as_json(everywhere) == stored.as_json(everywhere)
+        if known_unchanged is not None:
+            unchanged |= known_unchanged
+        return cls(original, stored.where(~unchanged), unchanged)
+
+    def typed(self, column: Column) -> Typed:
+        edited = self.edits.typed(column)
+        if column.type in TEMPORAL and column.time_format and pa.types.is_temporal(self.original.array.type):
+            # The export showed this cell in ISO 8601, so an edit in that form must not have its day and month swapped.
+            in_iso = self.edits.typed(replace(column, time_format=None))
+            edited = _either(in_iso.values.is_not_null(), in_iso, edited)
+        return _either(self.unchanged, self.original.typed(column), edited)
+
+    def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
+        original, originals = self.original.opened(column)
+        edited, edits = self.edits.opened(column)
+        shape = _either(self.unchanged, original, edited)
+        if column.type == "array":
+            return shape, {"": self._items(shape.values, original.values, originals, edited.values, edits)}
+        return shape, self._members(originals, edits)
+
+    def shown(self, positions: pl.Series) -> pl.Series:
+        return self.original.shown(positions).zip_with(self.unchanged.gather(positions), self.edits.shown(positions))
+
+    def undeclared(self) -> pa.Array:
+        return self.shown(pl.int_range(len(self.unchanged), eager=True)).to_arrow()
+
+    def _members(self, originals: Mapping[str, Cells], edits: Mapping[str, Cells]) -> dict[str, Cells]:
+        size = len(self.unchanged)
+        names = {folded(name): name for name in (*edits, *originals)}
+        own = {folded(name): cells for name, cells in originals.items() if isinstance(cells, ArrowCells)}
+        new = {folded(name): cells for name, cells in edits.items() if isinstance(cells, JsonCells)}
+        no_original, no_edit = ArrowCells(pa.nulls(size)), json_cells([None] * size)
+        return {
+            name: RecalledCells.of(own.get(key, no_original), new.get(key, no_edit), self.unchanged)
+            for key, name in names.items()
+        }
+
+    def _items(
+        self,
+        lengths: pl.Series,
+        original_lengths: pl.Series,
+        originals: Mapping[str, Cells],
+        edited_lengths: pl.Series,
+        edits: Mapping[str, Cells],
+    ) -> Cells:
+        """Each item is set beside the one that was at its index."""
+        rows = lengths.fill_null(0).to_frame("length").with_row_index("row").filter(pl.col("length") > 0)
+        items = rows.select("row", index=pl.int_ranges("length")).explode("index")
+        own, new = originals.get("", ArrowCells(pa.nulls(0))), edits[""]
+        assert isinstance(own, ArrowCells) and isinstance(new, JsonCells)  # noqa: S101, PT018 - each opens to its own kind
+        own_places, new_places = (_places(items, each) for each in (original_lengths, edited_lengths))
+        return RecalledCells.of(
+            ArrowCells(own.array.take(own_places.to_arrow())),
+            JsonCells(new.text.gather(new_places), new.kinds.gather(new_places)),
+            self.unchanged.gather(items["row"]),
+        )
+
+
+@dataclass(frozen=True)
+class StillMistyped:
+    """For a quarantine of format 1, which has no originals: a cell that failed its type must not pass as JSON."""
+
+    cells: JsonCells
+    mistyped: pl.Series
+
+    def typed(self, column: Column) -> Typed:
+        return self._with_faults(self.cells.typed(column), column)
+
+    def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
+        shape, inner = self.cells.where(~self.mistyped).opened(column)
+        return self._with_faults(shape, column), inner
+
+    def shown(self, positions: pl.Series) -> pl.Series:
+        return self.cells.shown(positions)
+
+    def undeclared(self) -> pa.Array:
+        return self.cells.undeclared()
+
+    def _with_faults(self, typed: Typed, column: Column) -> Typed:
+        faults = self.mistyped.arg_true()
+        hints = pl.repeat("as when it was checked", len(faults), eager=True)
+        return _either(self.mistyped, Typed(column.nulls(len(self.mistyped)), faults, hints), typed)
+
+
+def _places(items: pl.DataFrame, lengths: pl.Series) -> pl.Series:
+    """Where each item is among all the items of arrays with these lengths. Null where its array is too short."""
+    lengths = lengths.fill_null(0)
+    starts = lengths.cum_sum() - lengths
+    return only(starts.gather(items["row"]) + items["index"], items["index"] < lengths.gather(items["row"]))
+
+
+def _either(takes_first: pl.Series, first: Typed, second: Typed) -> Typed:
+    faults = [
+        pl.DataFrame({"position": typed.faults, "hint": typed.hints.cast(pl.String)}).filter(taken.gather(typed.faults))
+        for typed, taken in ((first, takes_first), (second, ~takes_first))
+    ]
+    merged = pl.concat(faults).sort("position")
+    values = first.values.zip_with(takes_first, second.values)
+    return Typed(values, merged["position"].alias(""), merged["hint"].alias(""))

@@ -1,0 +1,62 @@
+"""Another tool's YAML or JSON as plain data. No number is rounded, and no text is taken for a date or a flag."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from airflow_contracts.base.errors import ContractError
+from airflow_contracts.contract.yaml.nodes import Node
+from airflow_contracts.contract.yaml.parse import MAX_DEPTH, parse_document, read_text
+
+_NUMBER = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+
+
+class Number(str):
+    """A number, as it was written."""
+
+
+def read_plain(path: Path) -> Any:
+    """Gives dictionaries, lists, None, flags, texts and Numbers, by the rules of YAML 1.2."""
+    text = read_text(path)
+    if path.suffix.lower() != ".json":
+        return as_plain(parse_document(text, str(path), "the document"))
+    try:
+        data = json.loads(text, parse_int=Number, parse_float=Number, parse_constant=str)
+        _check_depth(data, MAX_DEPTH)
+        json.dumps(data, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise ContractError(f"{path}:1: not valid JSON: an escape is half a character. Mend it.") from None
+    except json.JSONDecodeError as error:
+        raise ContractError(f"{path}:{error.lineno}: not valid JSON: {error.msg}. Mend it.") from None
+    except RecursionError:
+        raise ContractError(f"{path}:1: the file is over the limit of {MAX_DEPTH} levels of nesting.") from None
+    return data
+
+
+def as_plain(root: Node) -> Any:
+    with root.going_on():
+        data = _plain(root)
+    root.problems.raise_any()
+    return data
+
+
+def _plain(node: Node) -> Any:
+    if node.is_mapping:
+        return {key: _plain(value.called(f'"{key}"')) for key, value in node.entries().items()}
+    if isinstance(node.raw, yaml.SequenceNode):
+        return [_plain(item.called(node.label)) for item in node.items()]
+    text = str(node.raw.value)
+    if getattr(node.raw, "style", None):
+        return text
+    return _WORDS.get(text.lower(), Number(text) if _NUMBER.fullmatch(text) else text)
+
+
+def _check_depth(data: Any, left: int) -> None:
+    if left < 0:
+        raise RecursionError
+    for member in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
+        _check_depth(member, left - 1)

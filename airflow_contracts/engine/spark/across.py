@@ -1,0 +1,120 @@
+"""What no partition can know alone: which keys repeat, and aggregates. Spark works them out on the typed values."""
+
+import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from functools import cached_property, reduce
+from operator import and_
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+from pyspark.sql import Window
+from pyspark.sql import functions as sql
+
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.wording import listed
+from airflow_contracts.connectors.spark import ID, SparkFrame, pieces_of, typed
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.base import Outcome
+from airflow_contracts.contract.rules.expectation import BatchExpectation
+from airflow_contracts.contract.rules.keys import KeyRule
+from airflow_contracts.contract.types.column import TEMPORAL, Column
+from airflow_contracts.contract.types.series import all_but
+from airflow_contracts.engine.judge import judge_figure, judge_whole
+
+_EXTREMES = {"expect_column_min_to_be_between": sql.min, "expect_column_max_to_be_between": sql.max}
+_FIGURES = {
+    "expect_column_sum_to_be_between": ("sum", None),
+    "expect_column_mean_to_be_between": ("sum", "filled"),
+    "expect_column_unique_value_count_to_be_between": ("distinct", None),
+    "expect_column_proportion_of_unique_values_to_be_between": ("distinct", "filled"),
+    "expect_column_proportion_of_non_null_values_to_be_between": ("filled", "read"),
+}
+"""Each is one aggregate, divided by another."""
+_SPARK_TYPES = {"string": "string", "number": "double", "boolean": "boolean"}
+
+
+def refuse_what_cannot_run(contract: Contract) -> None:
+    rules = contract.rules_of(BatchExpectation)
+    if refused := [f"{r.id} ({r.type})" for r in rules if r.columns and r.type not in _EXTREMES | _FIGURES]:
+        raise UsageError(
+            f"These rules need a whole column in one process, and cannot run on Spark: {listed(refused)}. "
+            "Remove them, or check this data as files."
+        )
+
+
+class Across:
+    def __init__(self, frame: SparkFrame, contract: Contract) -> None:
+        self._frame, self._contract = frame, contract
+        rules = (*contract.rules_of(KeyRule), *contract.rules_of(BatchExpectation))
+        self._columns = list(dict.fromkeys(column for rule in rules for column in rule.columns))
+
+    def with_repeats(self) -> Any:
+        """The snapshot, with a flag ``repeat<n>`` for each key rule. Each partition is a run of rows, in order."""
+        rows, rules = self._frame.snapshot, self._contract.rules_of(KeyRule)
+        for number, rule in enumerate(rules):
+            key = list(map(self._values_of, rule.columns))
+            occurrence = sql.row_number().over(Window.partitionBy(*key).orderBy(ID))
+            complete = self._typed.where(reduce(and_, (part.isNotNull() for part in key)))
+            flags = complete.select(ID, (occurrence > 1).alias(f"repeat{number}"))
+            rows = rows.join(flags.where(f"repeat{number}"), ID, "left")
+        return rows.repartitionByRange(ID).sortWithinPartitions(ID) if rules else rows
+
+    def outcome(self, rule: BatchExpectation, total: int) -> Outcome:
+        if not rule.columns:
+            return judge_figure(rule, Fraction(total))
+        if not total:
+            return judge_whole(rule, {}, total)
+        (column,) = rule.columns
+        values = self._values_of(column)
+        if rule.type in _EXTREMES:
+            extreme = pl.Series([self._typed.agg(_EXTREMES[rule.type](values)).first()[0]])
+            return judge_whole(rule, {column.name: extreme.cast(column.dtype)}, total)
+        aggregates = {
+            "sum": sql.sum(values.cast("decimal(38,0)") if column.type == "integer" else values),
+            "filled": sql.count(values),
+            "distinct": sql.count_distinct(values),
+            "read": sql.count_if(sql.col(f"read{self._columns.index(column)}")),
+            None: sql.lit(1),
+        }
+        above, below = self._typed.agg(*(aggregates[name] for name in _FIGURES[rule.type])).first()
+        if not below:  # GX has no mean of nothing, and takes a proportion of nothing for 0
+            return judge_figure(rule, None if "mean" in rule.type else Fraction(0))
+        if isinstance(above, float):  # it stands for its shortest text, as the bounds do
+            return judge_figure(rule, Fraction(repr(above / below)) if math.isfinite(above) else None)
+        return judge_figure(rule, Fraction(above or 0) / below)
+
+    def _values_of(self, column: Column) -> Any:
+        return sql.col(f"value{self._columns.index(column)}")
+
+    @cached_property
+    def _typed(self) -> Any:
+        contract, schema, columns = self._contract, self._frame.schema, self._columns
+
+        def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for rows, added in pieces_of(batches, schema):
+                _, chunk = typed(contract, rows)
+                made = {ID: added[ID]}
+                for number, field in enumerate(chunk.fields[column.name] for column in columns):
+                    made[f"value{number}"] = _for_spark(field.typed.values, field.column)
+                    made[f"read{number}"] = all_but(chunk.unread(field), chunk.size).to_arrow()
+                yield from pa.table(made).to_batches()
+
+        fields = (f"value{number} {_spark_type(column)}, read{number} boolean" for number, column in enumerate(columns))
+        return self._frame.snapshot.mapInArrow(task, ", ".join([f"{ID} long", *fields])).localCheckpoint()
+
+
+def _for_spark(values: pl.Series, column: Column) -> pa.Array:
+    """Times go as their ticks, since Spark has no nanoseconds."""
+    if column.type in TEMPORAL:
+        return values.to_physical().cast(pl.Int64).to_arrow()
+    return values.to_arrow().cast(pa.string()) if column.type == "string" else values.to_arrow()
+
+
+def _spark_type(column: Column) -> str:
+    return (
+        f"decimal({column.precision},{column.scale})"
+        if column.type == "decimal"
+        else _SPARK_TYPES.get(column.type, "long")
+    )

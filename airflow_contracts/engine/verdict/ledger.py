@@ -1,0 +1,147 @@
+"""Keeps the account of a batch's rows.
+
+One set of positions for each rule feeds the counts, the split and the reasons, so they cannot disagree.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from airflow_contracts.base.report import RuleResult, Sample
+from airflow_contracts.base.wording import shortened
+from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.base import OnColumn, Outcome, RowRule
+from airflow_contracts.contract.rules.structure import Record, Type
+from airflow_contracts.contract.types.column import Column
+from airflow_contracts.engine.verdict.masking import SAMPLE_CHARACTERS, looks_personal, shape
+from airflow_contracts.engine.verdict.results import batch_result, kept
+
+SAMPLES = 5
+_HINTS = 3
+_PLACES = 5
+
+
+@dataclass(frozen=True)
+class Breach:
+    """The rows of one chunk that break one rule."""
+
+    rule: RowRule
+    positions: pl.Series
+    hints: pl.Series | None = None
+    """For each position, what more there is to say, or null."""
+    members: pl.Series | None = None
+    """For a rule within an array: for each position, the first value that breaks it."""
+    places: pl.Series | None = None
+    """And the items that break it, in words."""
+
+
+@dataclass
+class _RuleAccount:
+    count: int = 0
+    samples: list[Sample] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
+
+    def note(self, hints: Iterable[str]) -> None:
+        self.hints = list(dict.fromkeys([*self.hints, *hints]))[:_HINTS]
+
+
+@dataclass
+class Account:
+    """All that a ledger has counted, which is small enough to send."""
+
+    rules: dict[str, _RuleAccount]
+    total: int = 0
+    bad: int = 0
+
+
+class Ledger:
+    def __init__(self, contract: Contract) -> None:
+        self._contract = contract
+        self._rules = contract.rules_of(RowRule)
+        self.account = Account({rule.id: _RuleAccount() for rule in self._rules})
+
+    @property
+    def total(self) -> int:
+        return self.account.total
+
+    def absorb(self, later: Account) -> None:
+        """What was counted in the rows that come next."""
+        self.account.total += later.total
+        self.account.bad += later.bad
+        for rule_id, account in self.account.rules.items():
+            account.count += later.rules[rule_id].count
+            account.samples = [*account.samples, *later.rules[rule_id].samples][:SAMPLES]
+            account.note(later.rules[rule_id].hints)
+
+    def enter(self, chunk: Chunk, failing: Mapping[str, pl.Series]) -> tuple[list[Breach], pl.Series]:
+        """Count a chunk. Gives its blocking breaches, and the positions of the rows that have one."""
+        breaches = [found for rule in self._rules if len((found := _breach(rule, chunk, failing)).positions)]
+        for breach in breaches:
+            account = self.account.rules[breach.rule.id]
+            account.count += len(breach.positions)
+            for index, row in enumerate(chunk.row_numbers(breach.positions.head(SAMPLES - len(account.samples)))):
+                account.samples.append(Sample(row, self._shown(breach, index, chunk, breaches)))
+            if breach.hints is not None:
+                account.note(breach.hints.drop_nulls().unique(maintain_order=True).head(_HINTS))
+        blocking = [breach for breach in breaches if not self._contract.only_warns(breach.rule)]
+        bad = pl.concat([pl.Series(dtype=pl.UInt32), *(breach.positions for breach in blocking)]).unique().sort()
+        self.account.total += chunk.size
+        self.account.bad += len(bad)
+        return blocking, bad
+
+    def results(self, absent: set[Column]) -> dict[str, RuleResult]:
+        return {rule.id: self._result(rule, absent) for rule in self._rules}
+
+    def _result(self, rule: RowRule, absent: set[Column]) -> RuleResult:
+        account = self.account.rules[rule.id]
+        if account.count:
+            hints = f" ({'; '.join(account.hints)})" if account.hints else ""
+            outcome = Outcome("failed", rule.summary(account.count) + hints)
+        elif isinstance(rule, OnColumn) and rule.column in absent:
+            outcome = Outcome("not_run", "The column is absent")
+        else:
+            outcome = kept(rule)
+        result = batch_result(rule, outcome, warns=self._contract.only_warns(rule))
+        return replace(result, count=account.count, samples=tuple(account.samples))
+
+    def _shown(self, breach: Breach, index: int, chunk: Chunk, breaches: list[Breach]) -> str | None:
+        rule, position = breach.rule, breach.positions[index]
+        # An array or an object may hold personal or undeclared members.
+        if rule.reads_pii or any(column.parts for column in rule.columns):
+            return None
+        at = (breach.positions if breach.members is None else breach.members).slice(index, 1)
+        sources = {column.name: chunk.fields[column.name].cells for column in rule.columns}
+        cells = {name: source.shown(at).item() if source else None for name, source in sources.items()}
+        if isinstance(rule, Type) and any(cell and cell[0] in "[{" for cell in cells.values()):
+            return None
+        # A row with a wrong type or a wrong personal value may have slipped sideways, into any of its cells.
+        slipped = any((isinstance(b.rule, Type) or b.rule.reads_pii) and position in b.positions for b in breaches)
+        texts = (cells[column.name] or "" for column in rule.columns if column.type == "string")
+        if self._contract.has_pii and (slipped or any(map(looks_personal, texts))):
+            cells = {name: cell and shape(cell[: SAMPLE_CHARACTERS + 1]) for name, cell in cells.items()}
+        cells = {name: cell and shortened(cell, SAMPLE_CHARACTERS) for name, cell in cells.items()}
+        if len(cells) > 1:
+            return ", ".join(f"{name}={cell or 'null'}" for name, cell in cells.items())
+        return next(iter(cells.values()), None)
+
+
+def _breach(rule: RowRule, chunk: Chunk, failing: Mapping[str, pl.Series]) -> Breach:
+    if isinstance(rule, Record):
+        return Breach(rule, chunk.records.malformed, chunk.records.flaws)
+    field = chunk.fields[rule.columns[0].name]
+    positions, hints = (field.typed.faults, field.typed.hints) if isinstance(rule, Type) else (failing[rule.id], None)
+    if field.level.rows is None or not len(positions):
+        return Breach(rule, positions, hints)
+    found = pl.DataFrame(
+        {"row": field.level.rows.gather(positions), "member": positions, "place": field.places(positions)}
+    )
+    more = pl.when(pl.len() > _PLACES).then(pl.format("; and {} more", pl.len() - _PLACES)).otherwise(pl.lit(""))
+    rows = (
+        found.with_columns(hint=pl.lit(None, pl.String) if hints is None else hints)
+        .group_by("row", maintain_order=True)
+        .agg(pl.col("member", "hint").first(), place=pl.col("place").head(_PLACES).str.join("; ") + more)
+    )
+    positions, members, hints, places = (column.alias("") for column in rows)
+    return Breach(rule, positions, hints, members, places)

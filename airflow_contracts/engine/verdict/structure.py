@@ -1,0 +1,38 @@
+"""Judges whether a batch has the contract's columns."""
+
+from collections import Counter
+
+from airflow_contracts.base.report import RuleResult
+from airflow_contracts.base.wording import listed
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.contract.rules.base import Outcome
+from airflow_contracts.contract.rules.structure import ExtraColumns, Present
+from airflow_contracts.engine.verdict.masking import names_shown
+from airflow_contracts.engine.verdict.results import batch_result, kept
+
+
+def structure_results(batch: Batch) -> dict[str, RuleResult]:
+    contract = batch.contract
+    lacked = max(Counter(id(file) for files in batch.absent.values() for file in files).values(), default=0)
+    # One cell of a record can happen to be a column's name.
+    wary = len(contract.columns) > 2 or any(contract.columns[name].pii for name in batch.absent)
+    maybe_cells = bool(lacked) and len(contract.columns) - lacked < (2 if wary else 1)
+    undeclared = batch.undeclared
+    names = names_shown(undeclared, maybe_cells=maybe_cells, has_pii=contract.has_pii)
+    results = {}
+    for rule in contract.rules_of(Present):
+        files = batch.absent.get(rule.column.name)
+        renamed = rule.column.name in batch.possible_renames
+        if not batch.headers:
+            outcome = Outcome("not_run", "These records name their own columns, and an absent one is a null")
+        elif files:
+            where = f" from {listed([file.name for file in files], 3)}" if len(batch.files) > 1 else ""
+            outcome = Outcome("failed", rule.absence(where, names if renamed else None))
+        else:
+            outcome = kept(rule)
+        warns = rule.id in contract.warn if renamed else contract.only_warns(rule)
+        results[rule.id] = batch_result(rule, outcome, warns=warns)
+    for extra in contract.rules_of(ExtraColumns):
+        outcome = Outcome("failed", extra.surplus(len(undeclared), names)) if undeclared else kept(extra)
+        results[extra.id] = batch_result(extra, outcome, warns=contract.only_warns(extra))
+    return results

@@ -1,0 +1,70 @@
+"""Where a batch goes when a person does not say: where its gate sends it, or where it has been loaded."""
+
+from itertools import islice
+
+import sqlalchemy as sa
+
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.connectors.connecting import Connector
+from airflow_contracts.store.batches import current_in
+from airflow_contracts.store.deliveries import WITHHELD, Destination
+from airflow_contracts.store.history import dag_key, listed_batches
+from airflow_contracts.store.layout import BATCHES
+from airflow_contracts.store.life import Life
+
+_BATCHES_TRIED = 200
+
+
+class NoConnectionError(UsageError):
+    """The table is known, but what opens it is not at hand."""
+
+
+def destinations_of(life: Life) -> list[Destination]:
+    return life.destinations or (_of_its_gate_today(life) if life.batch.check.format == 1 else [])
+
+
+def _of_its_gate_today(life: Life) -> list[Destination]:
+    """Format 1 did not record where a batch was to go. The same gate's latest batch tells, unless a template chose."""
+    gate, folder = life.batch.check.origin, life.batch.contract_folder
+    if gate is None:
+        return []
+    of_dag = [listed.check for listed in listed_batches(folder) if listed.check.dag == dag_key(gate.dag_id)]
+    for entry in islice(sorted(of_dag, key=lambda entry: entry.rank, reverse=True), _BATCHES_TRIED):
+        other = current_in(folder / BATCHES / entry.batch)
+        if other and other.check.origin and other.check.origin.task_id == gate.task_id:
+            return [route for route in Life.of(other).deliveries.routes.values() if route and route.fixed]
+    return []
+
+
+def chosen(life: Life, conn_id: str | None, table: str | None, upsert: bool) -> list[Destination]:
+    """What is not given is taken from the batch's own destinations. A connection that is given keeps its password."""
+    known = destinations_of(life)
+    if table:
+        known = [destination for destination in known if destination.table == table] or known
+    if conn_id and table:
+        place = Destination.of(conn_id, table, upsert=upsert).place
+        known = [destination for destination in known if destination.place == place] or [Destination(conn_id, table)]
+    if not known or ((conn_id or table) and len(known) > 1):
+        lack = "goes to several tables" if known else "has no table on record"
+        raise UsageError(f'The batch "{life.batch.check.batch}" {lack}. Name one with --conn-id and --table.')
+    return [Destination(conn_id or one.conn_id, table or one.table, upsert or one.upsert) for one in known]
+
+
+def connector_for(destination: Destination, connect: Connector, *, has_airflow: bool) -> Connector:
+    """A stored URL is tried without its password, which the driver may find by itself, as in PGPASSWORD."""
+    if "://" not in destination.conn_id and not has_airflow:
+        raise NoConnectionError(
+            f'The connection "{destination.conn_id}" is known only to Airflow. Run load as `airflow contracts load`.'
+        )
+    if WITHHELD not in destination.conn_id:
+        return connect
+    needs_secret = NoConnectionError(f"No secret is stored for {destination}. Give load its URL with --conn-id.")
+    url = destination.place[0]
+    if f"={WITHHELD}" in url:
+        raise needs_secret
+    with connect(url) as engine:
+        try:
+            engine.connect().close()
+        except sa.exc.DBAPIError:
+            raise needs_secret from None
+    return lambda _conn_id: connect(url)

@@ -1,0 +1,59 @@
+"""A report's accepted rows, read back from the store in chunks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+import pyarrow as pa
+
+from airflow_contracts.base.locations import Location
+from airflow_contracts.base.report import Report
+from airflow_contracts.contract.types.arrow import ArrowCells
+from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.types.series import only
+from airflow_contracts.store import layout
+from airflow_contracts.store.accepted import parts_in, read_part
+from airflow_contracts.store.batches import StoredBatch
+
+
+@dataclass(frozen=True)
+class AcceptedRows:
+    folder: Location
+    columns: Mapping[str, Column]
+    absent: frozenset[str] = frozenset()
+    """The columns that the batch's source lacked, in some or all of its files."""
+
+    @classmethod
+    def of(cls, batch: StoredBatch, step: Report) -> Self:
+        """Without the columns that the whole batch lacked, so that the table's own defaults apply to them."""
+        contract, folder = batch.contract(step), batch.data_folder(step) / layout.ACCEPTED
+        # A replay sees only a few rows. What the source lacked is known from the step that judged all of it.
+        first = batch.published[0]
+        absent_at_first = contract.columns.keys() & set(first.absent_columns)
+        absent = absent_at_first | (set(step.absent_columns) - batch.contract(first).columns.keys())
+        lacked = absent - _with_values(folder, absent)
+        if step.attempt != first.attempt:
+            lacked -= _with_values(batch.data_folder(first) / layout.ACCEPTED, lacked & absent_at_first)
+        columns = {name: column for name, column in contract.columns.items() if name not in lacked}
+        return cls(folder, columns or contract.columns, frozenset(absent))
+
+    def chunks(self) -> Iterator[list[pl.Series]]:
+        for part in parts_in(self.folder):
+            for rows in read_part(part):
+                yield [_sendable(rows.column(name), column) for name, column in self.columns.items()]
+
+
+def _with_values(folder: Location, names: set[str]) -> set[str]:
+    if not names:
+        return set()
+    chunks = (rows for part in parts_in(folder) for rows in read_part(part))
+    return {name for rows in chunks for name in names if rows.column(name).null_count < len(rows)}
+
+
+def _sendable(array: pa.Array, column: Column) -> pl.Series:
+    """Nested values go as JSON."""
+    if not column.parts:
+        return pl.Series("", array)
+    as_json = ArrowCells(array).as_json(pl.int_range(len(array), eager=True))
+    return only(as_json, as_json != "null")

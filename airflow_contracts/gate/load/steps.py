@@ -1,0 +1,112 @@
+"""Orders the steps of a load: lock the table, reconcile it with the batch, commit, and record that."""
+
+import logging
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from airflow_contracts.base import locations
+from airflow_contracts.base.errors import LoadError, UsageError
+from airflow_contracts.base.report import Origin, Report, from_known_keys
+from airflow_contracts.base.specs import Place
+from airflow_contracts.base.wording import printable
+from airflow_contracts.connectors import connecting
+from airflow_contracts.connectors.sql.faults import database_faults
+from airflow_contracts.gate.load.reconcile import Reconciliation
+from airflow_contracts.gate.load.target import locked
+from airflow_contracts.store.batches import StoredBatch, open_batch
+from airflow_contracts.store.deliveries import Destination, Load
+from airflow_contracts.store.layout import Store
+from airflow_contracts.store.life import Life, record, record_delivery_by_hand
+
+log = logging.getLogger(__name__)
+
+
+def load(
+    report: Report | Mapping[str, Any],
+    *,
+    store: Place,
+    conn_id: str,
+    table: str,
+    upsert: bool = False,
+    locate: locations.Locator = locations.locate,
+    connect: connecting.Connector = connecting.connect,
+) -> int:
+    """Make a table hold all that a report's batch has published so far, once. Gives the number of rows written.
+
+    :param report: Of a check, a replay or a release, or as a gate's XCom has it.
+    :param upsert: Update the rows that have the same primary key, and add the others.
+    """
+    results = Store(locate(store, None))
+    batch, attempts = batch_of(results, report)
+    done, _ = Loader(results, conn_id, table, upsert, connect).load(batch, attempts)
+    for note in done.notes:
+        log.warning("%s", printable(f"{done.destination}: {note}"))
+    return done.written
+
+
+def mark_delivered(
+    report: Report | Mapping[str, Any], *, store: Place, by: str, locate: locations.Locator = locations.locate
+) -> None:
+    """Record that your own code has delivered all that a report's batch has published so far."""
+    batch, _ = batch_of(Store(locate(store, None)), report)
+    record_delivery_by_hand(batch, by)
+
+
+def batch_of(store: Store, report: Report | Mapping[str, Any]) -> tuple[StoredBatch, list[str]]:
+    """And the attempts whose rows the report hands on. A replay that freed nothing still stands for its batch."""
+    given = report.to_dict() if isinstance(report, Report) else report
+    if not isinstance(given, Mapping) or not given.keys() >= {"contract", "batch", "attempt", "accepted"}:
+        raise UsageError("report is not one report. Pass gate.output, or after a mapped gate, expand over it.")
+    about = f'The batch "{given["batch"]}" of {given["contract"]}'
+    is_replay = bool(given.get("action") and given.get("rows"))
+    batch = open_batch(store, given["contract"], given["batch"]) if given["accepted"] or is_replay else None
+    if batch and all(given["attempt"] != own.attempt for own in batch.reports):
+        raise UsageError(f"{about} has been checked again since this report. Load its current one.")
+    if batch is None or not batch.published:
+        why = "failed its contract" if given["verdict"] == "failed" else "was only observed, or not stored"
+        raise UsageError(f"{about} {why}, so it has no rows to load.")
+    origin = given.get("origin")
+    handed_on = Life.of(batch).taken_by(from_known_keys(Origin, origin).instance) if origin else []
+    return batch, [given["attempt"], *(step.attempt for step in handed_on)]
+
+
+@dataclass(frozen=True)
+class Loader:
+    store: Store
+    conn_id: str
+    table: str
+    upsert: bool
+    connect: connecting.Connector
+
+    @property
+    def destination(self) -> Destination:
+        return Destination.of(self.conn_id, self.table, upsert=self.upsert)
+
+    def load(
+        self, batch: StoredBatch, asked_for: Collection[str], *, task: str | None = None, is_copy: bool = False
+    ) -> tuple[Load, Life]:
+        with self.connect(self.conn_id) as engine:
+            if connecting.is_spark(engine):
+                raise UsageError(
+                    f'"{self.conn_id}" is a Spark connection. Read the accepted folder with spark.read.parquet.'
+                )
+            with database_faults(LoadError, f"connect to {self.destination}", connecting=True):
+                connection = engine.connect()
+            faults = database_faults(LoadError, f"load {self.destination}", lasting=UsageError)
+            with faults, connection, locked(connection, self.table):
+                # Now that other loads wait, it is known for certain what the batch has published.
+                batch = self._reopened(batch)
+                done = Reconciliation(connection, Life.of(batch), self.destination).run(asked_for)
+        done = replace(done, task=task, is_copy=is_copy)
+        return done, record(batch, lambda life: life.deliveries.add_load(done))
+
+    def _reopened(self, batch: StoredBatch) -> StoredBatch:
+        check = batch.check
+        now = open_batch(self.store, check.contract, check.batch)
+        if now.check.attempt != check.attempt:
+            raise UsageError(
+                f'The batch "{check.batch}" of {check.contract} has been checked again since this load began. '
+                "Load its current report."
+            )
+        return now

@@ -1,0 +1,129 @@
+"""Finds and loads a contract's file, in our format or another. ``file#name`` chooses among the objects of one file."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from airflow_contracts.base.errors import ContractError
+from airflow_contracts.base.wording import suggestion
+from airflow_contracts.contract import Contract, parse_contract
+from airflow_contracts.contract.loader import identity_in
+from airflow_contracts.contract.yaml import read_text
+from airflow_contracts.contract.yaml.plain import read_plain
+from airflow_contracts.interop.draft import Draft
+from airflow_contracts.interop.importing import Imported, imported, objects_in
+
+TEAMS_FILES = ("teams.yaml", "teams.yml")
+SUFFIXES = (".yaml", ".yml", ".json")
+_ENDINGS = (".yaml", ".yml", ".odcs.yaml", ".schema.json", ".odcs.json", ".json")
+_OUR_KEYS = {"columns", "kolom", "owner", "pemilik"}
+_CHOICE = re.compile(r"(?is)(.*?\.(?:ya?ml|json))#(.+)")
+
+
+def load_contract(path: str | os.PathLike[str]) -> Contract:
+    """Load a contract, or an ODCS, JSON Schema, AsyncAPI or dbt file. A ContractError lists every problem."""
+    file, name = split_choice(path)
+    if (objects := _objects(file)) is not None:
+        return replace(imported(objects, file, name).contract, file=os.fspath(path))
+    if name is not None:
+        raise ContractError(f'{file}: it is one contract, so there is nothing to choose. Leave out "#{name}".')
+    return parse_contract(read_text(file), os.fspath(path))
+
+
+def import_contract(path: Path, name: str | None, owner: str | None) -> Imported:
+    file, choice = split_choice(path)
+    if (objects := objects_in(read_plain(file), file)) is None:
+        raise ContractError(f"{file}: only ODCS, JSON Schema, AsyncAPI and dbt are imported, and it is none of them.")
+    return imported(objects, file, name or choice, owner)
+
+
+def split_choice(path: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    chosen = None if os.path.exists(path) else _CHOICE.fullmatch(os.fspath(path))
+    return (Path(chosen[1]), chosen[2]) if chosen else (Path(path), None)
+
+
+def is_contract_file(path: Path) -> bool:
+    return split_choice(path)[0].is_file()
+
+
+def find_contract(name: str, folders: Sequence[Path]) -> Path:
+    """The file that a path or a name means. A name is a file in the first of the folders that has it."""
+    has_suffix = split_choice(name)[0].suffix.lower() in SUFFIXES
+    stem, mark, choice = name.partition("#")
+    spellings = [name] if has_suffix else [f"{stem}{ending}{mark}{choice}" for ending in _ENDINGS]
+    candidates = [folder / spelling for folder in folders for spelling in spellings]
+    for path in [*candidates, Path(name)] if not has_suffix else [Path(name), *candidates]:
+        if is_contract_file(path):
+            return path
+    known = sorted({path.stem for folder in folders for path in folder.glob("*.y*ml")} - {"teams"})
+    looked = f" Looked in {', '.join(map(str, folders))}." if folders and not os.path.isabs(name) else ""
+    fix = suggestion(Path(name).stem, known) if known else "Give the path of its file, or set [contracts] folder."
+    raise ContractError(f'There is no contract "{name}".{looked} {fix}')
+
+
+def loadable(name: str, folders: Sequence[Path]) -> list[Contract]:
+    """The contract, unless its file is gone or broken."""
+    with suppress(ContractError):
+        return [load_contract(find_contract(name, folders))]
+    return []
+
+
+def files_in(place: Path) -> list[Path]:
+    """A file itself, or the contracts and teams files in a folder and below it, except hidden ones."""
+    if not place.is_dir():
+        return [place]
+    found = (path for path in place.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    visible = (path for path in found if not any(part.startswith(".") for part in path.relative_to(place).parts))
+    return sorted(path for path in visible if path.name in TEAMS_FILES or not _is_something_else(path))
+
+
+def contracts_in(place: Path) -> list[Path]:
+    """Each can be given to load_contract. A file with several objects gives one for each."""
+    return [one for file in files_in(place) if file.name not in TEAMS_FILES for one in _each_object(file)]
+
+
+def identity_of(path: Path) -> tuple[str | None, str | None]:
+    """The name and the owner of a contract that may not load, as far as they can be read."""
+    with suppress(ContractError):
+        contract = load_contract(path)
+        return contract.name, contract.owner
+    file, choice = split_choice(path)
+    with suppress(ContractError):
+        return (choice, None) if choice else identity_in(read_text(file))
+    return None, None
+
+
+def _is_something_else(file: Path) -> bool:
+    """Such as dbt's macros, a fragment that a schema refers to, or JSON data. A broken file may be a contract."""
+    is_any_json = file.suffix.lower() == ".json" and not file.name.lower().endswith((".schema.json", ".odcs.json"))
+    try:
+        document = read_plain(file)
+    except ContractError:
+        return is_any_json
+    if not isinstance(document, dict):
+        return is_any_json
+    try:
+        objects = objects_in(document, file)
+    except ContractError:
+        return False
+    return (is_any_json or not document.keys() & _OUR_KEYS) if objects is None else not objects
+
+
+def _each_object(file: Path) -> list[Path]:
+    with suppress(ContractError):
+        if len(objects := _objects(file) or {}) > 1:
+            return [Path(f"{file}#{name}") for name in objects]
+    return [file]
+
+
+def _objects(file: Path) -> Mapping[str, Callable[[], Draft]] | None:
+    try:
+        document = read_plain(file)
+    except ContractError:
+        if file.suffix.lower() == ".json":
+            raise
+        return None  # our own loader says the same, beside whatever else is wrong
+    return objects_in(document, file)

@@ -1,0 +1,101 @@
+"""Publishes what a gate accepted."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import BaseOperator, Context
+
+from airflow_contracts.base.specs import Table
+from airflow_contracts.base.wording import counted, printable
+from airflow_contracts.provider.operators import assets, followers
+
+if TYPE_CHECKING:
+    from airflow_contracts.store.deliveries import Destination
+    from airflow_contracts.store.life import Life
+
+
+class ContractLoadOperator(BaseOperator):
+    """Makes a table hold all that a batch has published, in one transaction, and then emits the gate's asset event.
+
+    Its XCom is the number of rows that it wrote.
+
+    :param report: The ``output`` of a gate, a replay or a release.
+    :param conn_id: An Airflow SQL connection. (templated)
+    :param table: ``name`` or ``schema.name``. It is made from the contract if it does not exist. (templated)
+    :param upsert: Update the rows that have the same primary key, and add the others.
+    """
+
+    template_fields: Sequence[str] = ("report", "conn_id", "table")
+    ui_color = "#d6ecdb"
+    is_contract_loader = True
+
+    def __init__(self, *, report: Any, conn_id: str, table: str, upsert: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.report = report
+        self.conn_id = conn_id
+        self.table = table
+        self.upsert = upsert
+
+    def render_template(self, content: Any, context: Context, *args: Any, **kwargs: Any) -> Any:
+        # A report that has already been resolved holds users' text, which is no template.
+        is_report = isinstance(content, dict) and "verdict" in content
+        return content if is_report else super().render_template(content, context, *args, **kwargs)
+
+    def execute(self, context: Context) -> int:
+        from airflow_contracts.gate.load.steps import Loader, batch_of
+        from airflow_contracts.provider import connections, task
+        from airflow_contracts.store.life import record
+
+        with task.no_retry_on_misuse():
+            store = task.store_of(context)
+            batch, attempts = batch_of(store, self.report)
+            loader = Loader(store, self.conn_id, self.table, self.upsert, connections.connect)
+            record(batch, lambda life: self._set_route(life, loader.destination, context))
+            done, life = loader.load(batch, attempts, task=followers.route_name(self))
+        self.log.info("Loaded %s into %s.", counted(done.written, "row"), printable(self.table))
+        for note in done.notes:
+            self.log.warning("%s", printable(note))
+        if done.written or self.report["rows"]["accepted"]:
+            self._emit_for_the_gate(life, context)
+        return done.written
+
+    def _set_route(self, life: "Life", destination: "Destination", context: Context) -> None:
+        """Before the load, so that the rows count as not delivered if it fails. It corrects what the gate foresaw."""
+        routes, name = life.deliveries.routes, followers.route_name(self)
+        written: Any = self.dag.get_task(self.task_id)
+        if written.is_mapped and not written.partial_kwargs.keys() >= {"conn_id", "table"}:
+            # It is expanded over tables. If over nothing else, each of its instances is owed this batch.
+            routes.pop(name, None)
+            if "report" in written.partial_kwargs and not written.get_closest_mapped_task_group():
+                for index in range(self._instances(context)):
+                    routes.setdefault(f"{name}[{index}]", None)
+            name += f"[{context['ti'].map_index}]"
+        foreseen = routes.get(name)
+        if foreseen is None or replace(foreseen, fixed=False) != destination:
+            routes[name] = destination
+
+    def _instances(self, context: Context) -> int:
+        ti = context["ti"]
+        own: dict[str, Any] = {"dag_id": ti.dag_id, "task_ids": [ti.task_id], "run_ids": [ti.run_id]}
+        return ti.get_ti_count(**own) - ti.get_ti_count(**own, states=["removed"])
+
+    def _emit_for_the_gate(self, life: "Life", context: Context) -> None:
+        """Of several loaders, the last to commit does."""
+        origin = self.report.get("origin") or {}
+        gate = self.dag.task_dict.get(origin.get("task_id", "")) if origin.get("dag_id") == self.dag_id else None
+        if gate is None or self.task_id not in (loader.task_id for loader in followers.loaders_of(gate)):
+            return
+        names = {followers.route_name(loader) for loader in followers.sure_loaders_of(gate)}
+        tables = [table for name, table in life.deliveries.routes.items() if name.partition("[")[0] in names]
+        if not all(table and life.is_in(step, table) for table in tables for step in life.steps):
+            self.log.info("The asset event waits for the batch's other tables.")
+            return
+        outlets = assets.or_default(gate.outlets)
+        assets.emit(outlets, self.report, context)
+        self.outlets = [*self.outlets, *(outlet for outlet in outlets if outlet not in self.outlets)]
+
+    def get_openlineage_facets_on_complete(self, _task_instance: Any) -> Any:
+        from airflow_contracts.provider import lineage
+
+        return lineage.of_load(Table(self.table, self.conn_id))

@@ -1,1 +1,0 @@
-"""Sensors wait for a promise to be kept."""
