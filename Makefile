@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := slack pagerduty webhook openlineage spark xlsx
-AT_THE_FLOOR := $(filter-out tests/test_packaging.py tests/test_limits.py,$(wildcard tests/test_*.py)) \
-	tests/alerts/test_messages.py tests/interop/test_dbt_import.py tests/loop/test_replay.py \
-	tests/tables/test_conformance.py tests/tables/test_loading.py \
-	tests/in_airflow/test_followers.py tests/in_airflow/test_run_time.py \
-	tests/in_airflow/test_alerts.py::test_the_commands_in_an_alert_work_and_the_next_good_run_recovers \
-	tests/in_airflow/test_telemetry.py::test_gate_and_sensor_send_metrics \
-	tests/in_airflow/test_telemetry.py::test_gate_and_sensor_give_openlineage_their_assertions
+AT_THE_FLOOR := tests/contract tests/cli/test_cli.py tests/store/test_store.py tests/authoring/test_init.py \
+	$(filter-out %/test_spark.py,$(wildcard tests/engine/test_*.py)) \
+	$(addprefix tests/gate/test_,cases.py freshness.py properties.py) \
+	$(addprefix tests/connectors/test_,dialects.py frames.py many_files.py nested.py parquet.py xlsx.py) \
+	tests/alerts/test_messages.py tests/interop/test_dbt_import.py tests/gate/test_replay.py \
+	tests/connectors/test_conformance.py tests/gate/test_loading.py \
+	tests/provider/test_followers.py tests/provider/test_run_time.py \
+	tests/provider/test_alerts.py::test_the_commands_in_an_alert_work_and_the_next_good_run_recovers \
+	tests/provider/test_telemetry.py::test_gate_and_sensor_send_metrics \
+	tests/provider/test_telemetry.py::test_gate_and_sensor_give_openlineage_their_assertions
 
 .PHONY: demo ui test test-oldest lint schema bench
 

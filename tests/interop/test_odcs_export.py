@@ -17,8 +17,8 @@ from airflow_contracts.contract import columns, loader, writer
 from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.contract.yaml import TEXT, Key
 from airflow_contracts.interop.odcs import as_written, export, restoring
+from tests.gate.test_cases import CASES, loaded
 from tests.kit import checked, contract, write
-from tests.test_cases import CASES, loaded
 
 STANDARD = Draft201909Validator(json.loads((files("open_data_contract_standard") / "schema.json").read_text("utf-8")))
 ORDERS = """

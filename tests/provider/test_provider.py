@@ -7,13 +7,13 @@ import sys
 import pytest
 
 from demo.local_airflow import LocalAirflow
-from tests.in_airflow.live import DATA
 from tests.kit import HEAD, PROJECT, blocks, write
+from tests.provider.live import DATA
 
 
 @pytest.fixture
 def airflow(tmp_path):
-    return LocalAirflow(tmp_path, PROJECT / "tests/in_airflow/dags")
+    return LocalAirflow(tmp_path, PROJECT / "tests/provider/dags")
 
 
 def python(airflow, code):

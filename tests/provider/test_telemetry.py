@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from openlineage.client.facet_v2 import data_quality_assertions_dataset
 
 from demo.local_airflow import LocalAirflow, wait_for
-from tests.in_airflow.live import CONTRACT, DATA, LOGICAL_DATE
 from tests.kit import HEAD, PROJECT, write
+from tests.provider.live import CONTRACT, DATA, LOGICAL_DATE
 
 
 def test_gate_and_sensor_send_metrics(live):
@@ -39,7 +39,7 @@ def ends_in(home):
 
 
 def test_gate_and_sensor_give_openlineage_their_assertions(tmp_path):
-    airflow = with_lineage(tmp_path, PROJECT / "tests/in_airflow/dags")
+    airflow = with_lineage(tmp_path, PROJECT / "tests/provider/dags")
     write(tmp_path / "contract.yaml", CONTRACT.format(name="lineage"))
     source = write(tmp_path / "0.csv", DATA["failed"])
     airflow.run("dags", "test", "sensed", LOGICAL_DATE, "--conf", json.dumps({"folder": str(tmp_path)}), check=False)

@@ -9,8 +9,8 @@ import pytest
 
 from demo.inbox import Inbox, free_port
 from demo.local_airflow import LocalAirflow, wait_for
-from tests.in_airflow.live import Live
 from tests.kit import PROJECT
+from tests.provider.live import Live
 from tests.servers import SPARK, statsd_server
 
 HERE = Path(__file__).parent

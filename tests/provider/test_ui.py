@@ -15,8 +15,8 @@ from playwright.sync_api import expect, sync_playwright
 from airflow_contracts import check
 from demo.inbox import free_port
 from demo.local_airflow import LocalAirflow, answers, wait_for
-from tests.in_airflow.live import Run
 from tests.kit import contract, program, write
+from tests.provider.live import Run
 
 PASSWORD = "only-for-this-test"
 USERS = """

@@ -1,4 +1,4 @@
-"""What is particular to Spark. tests/tables/test_conformance.py has its judgement."""
+"""What is particular to Spark. tests/connectors/test_conformance.py has its judgement."""
 
 from contextlib import nullcontext
 from pathlib import Path

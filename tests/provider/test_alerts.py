@@ -1,8 +1,8 @@
 """Alerts from real tasks."""
 
 from airflow_contracts import check, load_contract
-from tests.in_airflow.live import CONTRACT, DATA, commands_in
 from tests.kit import write
+from tests.provider.live import CONTRACT, DATA, commands_in
 from tests.servers import http_server
 
 

@@ -18,8 +18,8 @@ from airflow_contracts.contract.rules.base import Question
 from airflow_contracts.engine import seen_keys as seen
 from airflow_contracts.engine.gx import Examiner
 from airflow_contracts.engine.suite import export_suite
+from tests.engine.test_expectations import ALL
 from tests.kit import checked, contract
-from tests.test_expectations import ALL
 
 EVERY_RULE = """
 tolerance: 100%

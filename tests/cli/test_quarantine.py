@@ -15,7 +15,7 @@ from airflow_contracts.alerts.mutes import active_mutes
 from airflow_contracts.base.locations import locate
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import Store
-from tests.kit import HEAD, Checked, contract, write
+from tests.kit import HEAD, PROJECT, Checked, contract, write
 
 BODY = """
 tolerance: 100%
@@ -168,7 +168,7 @@ def test_purge_deletes_only_what_is_old_and_not_needed(cli):
 
 
 def test_the_stored_sample_of_format_1_still_opens(cli):
-    shutil.copytree(Path(__file__).parent / "store-1", "store")
+    shutil.copytree(PROJECT / "tests/store/store-1", "store")
     assert sorted((b["batch"], b["held"]) for b in cli("quarantine", "list", "--json")) == [
         ("held", True),
         ("partial", False),

@@ -6,8 +6,8 @@ import uuid
 import pytest
 
 from demo.local_airflow import wait_for
-from tests.in_airflow.live import CONTRACT
 from tests.kit import Database, write
+from tests.provider.live import CONTRACT
 
 
 @pytest.fixture(scope="module")

@@ -351,7 +351,7 @@ def test_observing_changes_nothing_that_was_enforced(checked, replayed, store, s
 class TestAStoreAndATableOfFormat1:
     """Three mapped batches: a.csv passed; b.csv was replayed by a task, and then by a command; c.csv is held."""
 
-    SAMPLE = PROJECT / "tests/loop/store-1-loaded"
+    SAMPLE = PROJECT / "tests/store/store-1-loaded"
     BODY = BODY.replace("note: {type: string}", "at: {type: timestamp}")
     TYPED = "columns: {n: {type: integer}, day: {type: date}, note: {type: string}, due: {type: date}}"
 

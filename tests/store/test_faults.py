@@ -166,7 +166,7 @@ def test_checks_at_once_leave_one_whole_result(tmp_path):
 
 
 def test_50_random_kills_lose_and_duplicate_no_row(tmp_path):
-    code = f"from tests.loop.test_faults import survive_kills; survive_kills({str(tmp_path)!r})"
+    code = f"from tests.store.test_faults import survive_kills; survive_kills({str(tmp_path)!r})"
     done = subprocess.run([sys.executable, "-c", code], cwd=PROJECT, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout.strip()) == (0, "50 killed"), done.stderr
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.in_airflow.live import CONTRACT, LOGICAL_DATE
+from tests.provider.live import CONTRACT, LOGICAL_DATE
 
 RUNS = [
     *(("plain", batch) for batch in ("passed", "partial", "failed", None)),

@@ -9,8 +9,8 @@ import pytest
 
 from demo.inbox import Inbox, html_of
 from demo.local_airflow import LocalAirflow, wait_for
-from tests.in_airflow.live import CONTRACT, DATA, Run, commands_in
 from tests.kit import Database, program, write
+from tests.provider.live import CONTRACT, DATA, Run, commands_in
 from tests.servers import s3_server
 
 DAG = """

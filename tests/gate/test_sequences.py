@@ -23,8 +23,8 @@ from airflow_contracts.gate.load.steps import Loader
 from airflow_contracts.store.handover import Taker, hand_on
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.life import Life
+from tests.gate import steps
 from tests.kit import PROJECT, Checked, write
-from tests.tables import steps
 
 BATCHES = st.sampled_from(list(steps.HOURS))
 ROWS = st.dictionaries(st.integers(1, 6), st.integers(-3, 3), min_size=3).map(lambda rows: list(rows.items()))
@@ -53,7 +53,7 @@ class Batch:
 
 @pytest.fixture(scope="module")
 def killer():
-    command = [sys.executable, "-m", "tests.tables.steps"]
+    command = [sys.executable, "-m", "tests.gate.steps"]
     with subprocess.Popen(command, cwd=PROJECT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 
         def was_killed(kill_at, step):
