@@ -51,7 +51,7 @@ class Result:
         return " ".join(["Nobody was told."] * (self.unheard and not self.sent) + told + failed + self.notes)
 
 
-def end_of_namelessness(store: Store, event: Event) -> Event | None:
+def close_fallback_incident(store: Store, event: Event) -> Event | None:
     """While a contract's name could not be read, its faults went by its file's name. This event closes those."""
     file = event.subject.file
     ending = replace(event, subject=Subject(Path(file).stem, DEFAULT, file), kind="good", report=None)

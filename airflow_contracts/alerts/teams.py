@@ -56,9 +56,9 @@ def teams_beside(contract_file: str | Path) -> Teams:
 def load_teams(path: Path) -> Teams:
     root = parse_document(read_text(path), str(path), "the teams")
     routes = {}
-    with root.going_on():
+    with root.collect_errors():
         for team, node in root.entries().items():
-            with node.going_on():
+            with node.collect_errors():
                 fields = node.called(f'team "{team}"').fields(_KEYS)
                 addresses = fields.get("email", lambda emails: emails.each(_address))
                 mail = [Route("email", address) for address in addresses or []]

@@ -19,9 +19,9 @@ from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.specs import File, Query, Source, Table
 
 if TYPE_CHECKING:
+    from airflow_contracts.base.connecting import Connector
     from airflow_contracts.base.locations import Location, Locator
     from airflow_contracts.base.report import Report
-    from airflow_contracts.connectors.connecting import Connector
     from airflow_contracts.contract import Contract
     from airflow_contracts.store.batches import StoredBatch
     from airflow_contracts.store.layout import Store
@@ -63,7 +63,7 @@ class Surroundings:
 
     @property
     def connect(self) -> "Connector":
-        from airflow_contracts.connectors.connecting import connect
+        from airflow_contracts.base.connecting import connect
 
         return self.connector or connect
 

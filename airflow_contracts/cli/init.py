@@ -42,7 +42,7 @@ def init(
 
 @contextmanager
 def _opened(source: Source, where: shared.Surroundings) -> Iterator[Sequence["Part"]]:
-    from airflow_contracts.connectors.connecting import is_spark
+    from airflow_contracts.base.connecting import is_spark
     from airflow_contracts.connectors.files.listing import find_files
 
     if not isinstance(source, Relation):

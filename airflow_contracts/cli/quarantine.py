@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from airflow_contracts.base.report import Report
     from airflow_contracts.store.batches import StoredBatch
     from airflow_contracts.store.life import Life
-    from airflow_contracts.store.quarantine import Entry
+    from airflow_contracts.store.quarantine import QuarantinedRow
 
 app = typer.Typer(help="See what waits in quarantine, export it for repair, and apply retention.", no_args_is_help=True)
 
@@ -175,10 +175,10 @@ def purge(
     )
 
 
-def _matching(stored: "StoredBatch", rule: str | None, kind: Kind | None) -> Iterator["Entry"]:
-    from airflow_contracts.store.quarantine import entries_of
+def _matching(stored: "StoredBatch", rule: str | None, kind: Kind | None) -> Iterator["QuarantinedRow"]:
+    from airflow_contracts.store.quarantine import quarantined_rows
 
-    for entry in entries_of(stored, stored.current):
+    for entry in quarantined_rows(stored, stored.current):
         if any(rule in (None, why["rule"]) and kind in (None, why["kind"]) for why in entry.reasons):
             yield entry
 

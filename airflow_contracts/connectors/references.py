@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import polars as pl
 
+from airflow_contracts.base.connecting import Connector, is_spark
 from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.locations import Locator
 from airflow_contracts.base.specs import File, Table
 from airflow_contracts.connectors.batch import Batch
-from airflow_contracts.connectors.connecting import Connector, is_spark
 from airflow_contracts.connectors.files.listing import find_files
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.connectors.records import UnreadableError
@@ -42,9 +42,9 @@ def _known(rule: References, contract: Contract, locate: Locator, connect: Conne
             (batch := Batch(theirs, parts)).open()
             for chunk in batch.chunks():
                 typed = chunk.fields[column.name].typed
-                if len(typed.faults) or len(chunk.records.malformed):
-                    flaw = f"a {rule.target} that is not {column.noun}" if len(typed.faults) else "a malformed record"
-                    row = chunk.row_numbers(pl.concat([typed.faults, chunk.records.malformed])).min()
+                if len(typed.mistyped) or len(chunk.records.malformed):
+                    flaw = f"a {rule.target} that is not {column.noun}" if len(typed.mistyped) else "a malformed record"
+                    row = chunk.row_numbers(pl.concat([typed.mistyped, chunk.records.malformed])).min()
                     raise SourceError(f"{about} that has {flaw}{'' if rule.table else f', in row {row!s}'}. Mend it.")
                 found.append(typed.values.drop_nulls().unique())
     except UnreadableError as flaw:

@@ -15,12 +15,12 @@ import pyarrow as pa
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import functions as sql
 
+from airflow_contracts.base.connecting import address_of
 from airflow_contracts.base.errors import GateError, MissingSourceError, SourceError, StoreError, UsageError
 from airflow_contracts.base.locations import without_secrets
 from airflow_contracts.base.specs import Relation, Table
 from airflow_contracts.base.wording import listed
 from airflow_contracts.connectors.batch import Batch, Chunk
-from airflow_contracts.connectors.connecting import address_of
 from airflow_contracts.connectors.part import OwnReader, Provenance
 from airflow_contracts.connectors.records import (
     CHUNK_BYTES,

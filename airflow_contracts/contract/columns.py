@@ -56,7 +56,7 @@ class ColumnsRead:
         for written, member in (node.entries() or node.refuse(f"{node.label} has no columns. Add one.")).items():
             key = written.strip()
             name, shape = (f"{parent.name.replace('[]', '')}.{key}", f"{parent.shape}.{key}") if parent else (key, key)
-            with member.going_on():
+            with member.collect_errors():
                 if not key or "\0" in key:
                     member.refuse("a column's name is blank or holds a NUL. Rename it.")
                 if spellings.setdefault(folded(key), written) != written:
@@ -123,7 +123,7 @@ def _rules(column: Column, fields: Fields) -> list[ColumnRule]:
     rules = []
     for rule_class in COLUMN_RULES:
         # A stored contract still tells how its rows were read when one of its rules is refused.
-        with fields.node.problems.not_counting_refusals(), fields.node.going_on():
+        with fields.node.problems.not_counting_refusals(), fields.node.collect_errors():
             if _applies(fields, rule_class.keys, rule_class.types, column) and (
                 rule := rule_class.read(fields, column)
             ):

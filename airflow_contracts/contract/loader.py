@@ -62,7 +62,7 @@ CONTRACT_KEYS = (
 def parse_contract(text: str, file: str, *, stored: bool = False) -> Contract:
     """A ``stored`` contract was valid in its day. What is refused today is left out, unless its rows depend on it."""
     root = parse_document(text, file, "the contract")
-    with root.going_on():
+    with root.collect_errors():
         contract = _read(root.fields(CONTRACT_KEYS), text)
     if not stored or root.problems.refusals or not (contract.name and contract.columns):
         root.problems.raise_any()
@@ -76,7 +76,7 @@ def identity_in(text: str) -> tuple[str | None, str | None]:
     for document in (text, "\n".join(line[0] for line in lines if line)):
         with suppress(ContractError):
             root = parse_document(document, "contract", "the contract")
-            with root.going_on():
+            with root.collect_errors():
                 fields = root.fields(CONTRACT_KEYS)
                 return fields.get("name", Node.name), fields.get("owner", Node.name)
     return None, None
@@ -96,7 +96,7 @@ def _with_promises(
 ) -> Contract:
     rules, warn, declared = read.rules, read.warn, Declared(read.paths, read.timezone)
     for rule_class in CONTRACT_RULES:
-        with fields.node.going_on():
+        with fields.node.collect_errors():
             rules += rule_class.read(fields, declared)
     policy: ExtraPolicy = fields.get("extra_columns", lambda node: node.choice(_POLICIES)) or "keep"
     needed = {c for rule in rules if isinstance(rule, Required | PrimaryKey) for c in rule.columns}

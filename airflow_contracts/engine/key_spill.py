@@ -14,7 +14,7 @@ from airflow_contracts.base.scratch import scratch_faults, scratch_file
 _HOLDING = "unique keys"
 
 
-class Shelf:
+class KeySpillFile:
     def __init__(self) -> None:
         self.size = 0
         self._file: IO[bytes] | None = None

@@ -8,11 +8,10 @@ from functools import partial
 
 import polars as pl
 
-from airflow_contracts.base import locations
+from airflow_contracts.base import connecting, locations
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.overlap import read_ahead, sharing_the_interpreter, without_collection, write_behind
 from airflow_contracts.base.report import Report, Rows, RuleResult, Verdict
-from airflow_contracts.connectors import connecting
 from airflow_contracts.connectors.batch import Batch, Chunk
 from airflow_contracts.connectors.records import CHUNK_BYTES, UnreadableError
 from airflow_contracts.connectors.references import with_references
@@ -166,10 +165,10 @@ class Judging:
 def _as_key(chunk: Chunk, name: str) -> pl.Series:
     """A key whose type has changed since it was published is still the same key."""
     field = chunk.fields[name]
-    if not field.cells or not len(field.typed.faults):
+    if not field.cells or not len(field.typed.mistyped):
         return field.typed.values
-    retyped = typed_text(field.cells.shown(field.typed.faults), field.column, PLAIN, delimited=False)
-    return field.typed.values.scatter(field.typed.faults, retyped.values)
+    retyped = typed_text(field.cells.shown(field.typed.mistyped), field.column, PLAIN, delimited=False)
+    return field.typed.values.scatter(field.typed.mistyped, retyped.values)
 
 
 def _stopped(structure: dict[str, RuleResult]) -> _Judgement | None:

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from airflow_contracts.engine.key_spill import Shelf
+from airflow_contracts.engine.key_spill import KeySpillFile
 
 Entries = NDArray[np.uint64]
 
@@ -40,7 +40,7 @@ class SeenKeys:
         self._runs: list[_Run] = []
         self._resting: list[_Run] = []
         self._bitmap = _Bitmap(0)
-        self._shelf = Shelf()
+        self._spill = KeySpillFile()
 
     def occurrences(self, parts: Sequence[pl.Series]) -> pl.Series:
         """For each row: 0 where a part of its key is null, 1 for a new key, and 2 for one seen before."""
@@ -49,7 +49,7 @@ class SeenKeys:
         return pl.Series(np.concatenate([np.empty(0, np.int8), *numbers]))
 
     def close(self) -> None:
-        self._shelf.close()
+        self._spill.close()
 
     def _occurrences(self, keys: pl.DataFrame) -> NDArray[np.int8]:
         complete = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
@@ -57,7 +57,7 @@ class SeenKeys:
         entries |= np.arange(keys.height, dtype=np.uint64)
         entries = entries[complete]
         if not len(entries):
-            self._shelf.put(keys)
+            self._spill.put(keys)
             return complete.astype(np.int8)
         entries.sort()
 
@@ -71,12 +71,12 @@ class SeenKeys:
         if len(suspects):
             rows = (entries[suspects] & _ROW).astype(np.int64)
             in_order = np.sort(rows)
-            together = pl.concat([*self._shelf.fetch(earlier), keys[in_order]], rechunk=True)
+            together = pl.concat([*self._spill.fetch(earlier), keys[in_order]], rechunk=True)
             key = together.to_series() if together.width == 1 else together.to_struct()
             occurrence[in_order[~key.is_first_distinct().tail(len(rows)).to_numpy()]] = 2
             entries = np.delete(entries, suspects[occurrence[rows] == 2])
-        self._resting.append(_Run(self._shelf.size, self._shelf.size + keys.height, entries, highest))
-        self._shelf.put(keys)
+        self._resting.append(_Run(self._spill.size, self._spill.size + keys.height, entries, highest))
+        self._spill.put(keys)
         return occurrence
 
     def _suspects(self, entries: Entries, runs: list[_Run]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

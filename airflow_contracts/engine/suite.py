@@ -8,7 +8,7 @@ from great_expectations.expectations.expectation_configuration import Expectatio
 from great_expectations.expectations.metadata_types import FailureSeverity
 
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.base import Expectation, Rule, Stock
+from airflow_contracts.contract.rules.base import Expectation, GxExport, Rule
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def export_suite(contract: Contract) -> Export:
     left_out: dict[str, str] = {}
     for rule in contract.rules:
         nested = any(column.name not in contract.columns for column in rule.columns)
-        stock = Stock(None, "GX does not look inside arrays and objects") if nested else rule.stock()
+        stock = GxExport(None, "GX does not look inside arrays and objects") if nested else rule.gx_export()
         if stock.expectation:
             expectations.append(_configured(rule, stock.expectation, warns=contract.only_warns(rule)))
         if stock.caveat:

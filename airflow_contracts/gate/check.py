@@ -6,12 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from airflow_contracts.base import locations
+from airflow_contracts.base import connecting, locations
 from airflow_contracts.base.clock import judging_time
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.report import Mode, Origin, Report
 from airflow_contracts.base.specs import InMemory, Place, Relation, Source, is_in_memory
-from airflow_contracts.connectors import connecting
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.listing import find_files

@@ -6,10 +6,9 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from airflow_contracts.base import locations
+from airflow_contracts.base import connecting, locations
 from airflow_contracts.base.errors import MissingSourceError, UsageError
 from airflow_contracts.base.specs import Relation, Source
-from airflow_contracts.connectors import connecting
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.files.listing import confirm_settled, find_files
 from airflow_contracts.connectors.part import NO_MODIFICATION_TIME, Part
@@ -94,5 +93,5 @@ def _read(batch: Batch, newest: Newest, only: Column | None) -> bool:
         for chunk in chunks:
             newest.see(chunk)
             field = chunk.fields[only.name] if only else None
-            doubtful |= bool(field and isinstance(field.cells, ArrowCells) and len(field.typed.faults))
+            doubtful |= bool(field and isinstance(field.cells, ArrowCells) and len(field.typed.mistyped))
     return doubtful

@@ -6,12 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from airflow_contracts.base import locations
+from airflow_contracts.base import connecting, locations
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.locations import faults_as
 from airflow_contracts.base.report import Action, Origin, Report
 from airflow_contracts.base.specs import File, Place
-from airflow_contracts.connectors import connecting
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.listing import find_files
@@ -26,7 +25,7 @@ from airflow_contracts.store.attempt import OvertakenError, ReplayAttempt, kept_
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.history import note_step
 from airflow_contracts.store.layout import Store, children, new_attempt_id, started_at
-from airflow_contracts.store.quarantine import entries_of
+from airflow_contracts.store.quarantine import quarantined_rows
 from airflow_contracts.store.repairs import Exported, read_repairs
 from airflow_contracts.store.waiting import waiting_rows
 
@@ -158,7 +157,7 @@ def _report(stored: StoredBatch, attempt: ReplayAttempt, data: Batch, judging: J
 
 def _orphans(stored: StoredBatch, contract: Contract) -> dict[str, list[int]]:
     found = {rule.id: list[int]() for rule in contract.rules_of(References)}
-    for entry in entries_of(stored, stored.current) if found else ():
+    for entry in quarantined_rows(stored, stored.current) if found else ():
         for rule_id in found.keys() & {why["rule"] for why in entry.reasons}:
             found[rule_id].append(entry.row)
     return found
@@ -191,7 +190,7 @@ def _repairs(stored: StoredBatch, fixed: Place | File, contract: Contract, locat
     files: list[SourceFile] = find_files(fixed, locate)
     if len(files) > 1:
         raise UsageError(f"The repaired rows must be one file, but {len(files)} were found.")
-    ever = (entry for report in stored.reports for entry in entries_of(stored, report, missing_ok=True))
-    waiting = ever if stored.is_held else entries_of(stored, stored.current)
+    ever = (entry for report in stored.reports for entry in quarantined_rows(stored, report, missing_ok=True))
+    waiting = ever if stored.is_held else quarantined_rows(stored, stored.current)
     released = set() if stored.is_held else {entry.row for entry in ever}
     return read_repairs(files[0], waiting, contract, Exported(stored.check.attempt, read_sources(stored), released))

@@ -10,7 +10,7 @@ from typing import Any
 
 from airflow.sdk import Context
 
-from airflow_contracts.alerts.dispatch import Result, dispatch, drain, end_of_namelessness
+from airflow_contracts.alerts.dispatch import Result, close_fallback_incident, dispatch, drain
 from airflow_contracts.alerts.events import Event, Kind, Subject, kind_of
 from airflow_contracts.base.errors import GateError
 from airflow_contracts.base.report import Report
@@ -98,7 +98,7 @@ class TaskAlerts:
         with suppress(GateError):
             store = Store(store_location(self._executor))
         try:
-            if store and (earlier := end_of_namelessness(store, event)):
+            if store and (earlier := close_fallback_incident(store, event)):
                 self._dispatch(earlier, store)
             return self._dispatch(event, store)
         except Exception as error:  # whatever went wrong here, the verdict stands

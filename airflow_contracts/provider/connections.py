@@ -9,11 +9,10 @@ from airflow.sdk import BaseHook, Connection, ObjectStoragePath
 from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.io import has_fs
 
-from airflow_contracts.base import locations
+from airflow_contracts.base import connecting, locations
 from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.locations import AZURE_URL, Location, faults_as
 from airflow_contracts.base.specs import Place
-from airflow_contracts.connectors import connecting
 from airflow_contracts.provider import spark
 
 

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from airflow.providers.openlineage.sqlparser import DatabaseInfo, SQLParser
 from airflow.sdk import BaseHook
 
+from airflow_contracts.base.connecting import address_of
 from airflow_contracts.base.specs import File, InMemory, Relation, Source, Table, as_files
-from airflow_contracts.connectors.connecting import address_of
 from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.provider import connections, spark
 

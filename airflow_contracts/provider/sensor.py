@@ -127,7 +127,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
 
     def _conclude(self, reading: "Reading", context: Context) -> None:
         from airflow_contracts.alerts.events import Subject
-        from airflow_contracts.connectors.connecting import address_of
+        from airflow_contracts.base.connecting import address_of
         from airflow_contracts.contract.rules.base import Outcome
         from airflow_contracts.contract.rules.freshness import Freshness
         from airflow_contracts.engine.verdict.results import batch_result

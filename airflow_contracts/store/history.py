@@ -18,7 +18,7 @@ PURGED = "purged"
 _SEPARATOR = "~"
 
 
-class Entry(NamedTuple):
+class HistoryEntry(NamedTuple):
     """All are texts, since a listing has thousands and few of them are looked into."""
 
     as_of: str
@@ -50,8 +50,8 @@ class Entry(NamedTuple):
 class Listed(NamedTuple):
     """A batch as the names tell it: its current check, and the last step that followed."""
 
-    check: Entry
-    last: Entry
+    check: HistoryEntry
+    last: HistoryEntry
 
     @property
     def is_held(self) -> bool:
@@ -78,10 +78,10 @@ def note_step(batch: StoredBatch, *, purged: bool = False) -> None:
     write_bytes(entry.file(batch.contract_folder), b"")
 
 
-def entries(contract_folder: Location) -> list[Entry]:
+def entries(contract_folder: Location) -> list[HistoryEntry]:
     """Those judged as of the latest time come first, and of one attempt, its latest step."""
     names = (name.split(_SEPARATOR) for name in reversed(names_in(contract_folder / HISTORY)))
-    return [Entry._make(parts) for parts in names if len(parts) == len(Entry._fields)]
+    return [HistoryEntry._make(parts) for parts in names if len(parts) == len(HistoryEntry._fields)]
 
 
 def listed_batches(contract_folder: Location) -> list[Listed]:
@@ -96,7 +96,7 @@ def listed_batches(contract_folder: Location) -> list[Listed]:
 def current_batches(contract_folder: Location, *standings: str) -> Iterator[StoredBatch]:
     """The batches whose current check has one of the standings: a verdict, or "observed"."""
     checks = [entry for entry in entries(contract_folder) if entry.is_check]
-    by_batch: dict[str, list[Entry]] = {}
+    by_batch: dict[str, list[HistoryEntry]] = {}
     for entry in checks:
         by_batch.setdefault(entry.batch, []).append(entry)
     for entry in checks:
@@ -124,11 +124,13 @@ def _waiting(report: Report) -> int:
     return report.rows.quarantined + report.rows.held if report.rows else 0
 
 
-def _entry(check: Report, step: str, standing: str, waiting: int, reports: Sequence[Report]) -> Entry:
+def _entry(check: Report, step: str, standing: str, waiting: int, reports: Sequence[Report]) -> HistoryEntry:
     published = (report for report in reports if report.accepted and report.rows and report.rows.accepted)
     newest = max((_time(report.newest or report.as_of) for report in published), default="")
     dag = dag_key(check.origin.dag_id if check.origin else None)
-    return Entry(_time(check.as_of), check.attempt, step, standing, str(waiting), newest, dag, folder_name(check.batch))
+    return HistoryEntry(
+        _time(check.as_of), check.attempt, step, standing, str(waiting), newest, dag, folder_name(check.batch)
+    )
 
 
 def _time(iso: str) -> str:

@@ -14,12 +14,12 @@ from urllib.parse import parse_qsl
 
 from fsspec.utils import glob_translate
 
+from airflow_contracts.base.connecting import address_of
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.locations import Location, Locator, faults_as
 from airflow_contracts.base.report import FORMAT, Origin, Report
 from airflow_contracts.base.specs import File, InMemory, Relation, Source, parts_of
 from airflow_contracts.base.wording import listed
-from airflow_contracts.connectors.connecting import address_of
 from airflow_contracts.store import layout
 from airflow_contracts.store.batches import checks_in, find_batch
 from airflow_contracts.store.layout import Store, folder_name, names_in

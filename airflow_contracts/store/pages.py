@@ -13,7 +13,7 @@ from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import FORMAT
 from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store.layout import QUARANTINE, QUARANTINE_INDEX, read_json, write_bytes
-from airflow_contracts.store.quarantine import Entry, entry_of
+from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_row
 
 BLOCK_ROWS = 500
 
@@ -51,7 +51,7 @@ class IndexWriter:
             write_bytes(folder / QUARANTINE_INDEX, json.dumps({"format": FORMAT, "blocks": self._blocks}).encode())
 
 
-def page_of(folder: Location, rule: str | None, start: int, count: int) -> list[Entry] | None:
+def page_of(folder: Location, rule: str | None, start: int, count: int) -> list[QuarantinedRow] | None:
     """Of the rows that broke the rule, or of all. None if the quarantine has been purged."""
     file, index = folder / QUARANTINE, read_json(folder / QUARANTINE_INDEX)
     spans, skip = _spans(index["blocks"], rule, start) if index else ([(None, None)], start)
@@ -76,8 +76,8 @@ def _spans(blocks: list[Block], rule: str | None, skip: int) -> tuple[Sequence[t
     return spans, skip
 
 
-def _breaking(block: bytes, rule: str | None) -> Iterator[Entry]:
+def _breaking(block: bytes, rule: str | None) -> Iterator[QuarantinedRow]:
     # Looking for the id first spares parsing the other lines.
     mark = json.dumps(rule, ensure_ascii=False).encode() if rule else b"{"
-    found = (entry_of(line) for line in block.split(b"\n") if mark in line)
+    found = (quarantined_row(line) for line in block.split(b"\n") if mark in line)
     return (entry for entry in found if any(rule in (None, why["rule"]) for why in entry.reasons))

@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 25_000
 
 
 @dataclass(frozen=True)
-class Entry:
+class QuarantinedRow:
     line: bytes
     row: int
     file: str | None
@@ -27,12 +27,14 @@ class Entry:
     reasons: list[dict[str, str]]
 
 
-def entry_of(line: bytes) -> Entry:
+def quarantined_row(line: bytes) -> QuarantinedRow:
     record = dict(DECODER.decode(line.decode()))
-    return Entry(line, int(record["row"]), record.get("file"), record["data"], list(map(dict, record["reasons"])))
+    return QuarantinedRow(
+        line, int(record["row"]), record.get("file"), record["data"], list(map(dict, record["reasons"]))
+    )
 
 
-def entries_of(batch: StoredBatch, report: Report, *, missing_ok: bool = False) -> Iterator[Entry]:
+def quarantined_rows(batch: StoredBatch, report: Report, *, missing_ok: bool = False) -> Iterator[QuarantinedRow]:
     """With ``missing_ok``, a quarantine that was purged has no entries."""
     file = batch.data_folder(report) / QUARANTINE
     with faults_as(StoreError, f"read {file}"):
@@ -41,7 +43,7 @@ def entries_of(batch: StoredBatch, report: Report, *, missing_ok: bool = False) 
         with file.fs.open(file.path, "rb") as lines:
             count = 0
             for count, line in enumerate(lines, 1):  # noqa: B007 - it is used after the loop
-                yield entry_of(line)
+                yield quarantined_row(line)
     if report.rows and count != report.rows.quarantined:
         raise StoreError(
             f"{file} has {count:,} rows, and its report says {report.rows.quarantined:,}. Restore the file."

@@ -18,7 +18,7 @@ from airflow_contracts.connectors.stored_rows import source_of
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.types.json import DECODER, Parsed, parse_json, written
-from airflow_contracts.store.quarantine import Entry
+from airflow_contracts.store.quarantine import QuarantinedRow
 
 ROW, REASONS, RECORD, ATTEMPT = "#row", "#reasons", "#record", "#attempt"
 # What a spreadsheet would run as a formula, or save again as something else: 007, a date, 1e5, a long id.
@@ -27,7 +27,7 @@ _HARMLESS = re.compile(r"0|[1-9][0-9]{0,10}")
 _PIECE_BYTES = 1024 * 1024
 
 
-def write_csv(entries: Callable[[], Iterable[Entry]], attempt: str, binary: IO[bytes]) -> None:
+def write_csv(entries: Callable[[], Iterable[QuarantinedRow]], attempt: str, binary: IO[bytes]) -> None:
     out = codecs.getwriter("utf-8")(binary)
     names = list(dict.fromkeys(name for entry in entries() for name in _members(entry.data)))
     out.write("\ufeff")  # or Excel takes the text for the system's code page
@@ -41,7 +41,7 @@ def write_csv(entries: Callable[[], Iterable[Entry]], attempt: str, binary: IO[b
         )
 
 
-def json_lines(entries: Iterable[Entry], attempt: str) -> Iterator[bytes]:
+def json_lines(entries: Iterable[QuarantinedRow], attempt: str) -> Iterator[bytes]:
     return (b'{"attempt":"%s",%s' % (attempt.encode(), entry.line[1:]) for entry in entries)
 
 
@@ -55,7 +55,9 @@ class Exported:
     """These rows may still be in the file, and are passed over."""
 
 
-def read_repairs(file: SourceFile, waiting: Iterable[Entry], contract: Contract, batch: Exported) -> dict[int, str]:
+def read_repairs(
+    file: SourceFile, waiting: Iterable[QuarantinedRow], contract: Contract, batch: Exported
+) -> dict[int, str]:
     """By row, the data as JSON, where it was changed."""
     source = TextFile(file, None)
     try:

@@ -14,7 +14,7 @@ from airflow_contracts.contract.types.json import DECODER, Parsed, written
 from airflow_contracts.contract.types.text import from_text
 from airflow_contracts.store.attempt import read_sources
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.quarantine import Entry, entries_of
+from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_rows
 from airflow_contracts.store.typed_rows import TypedRows
 
 _A_DAY_IN_ISO = pl.Series(["2026-03-04", "2026-03-04 05:06:07", "2026-03-04 05:06:07.000000"])
@@ -30,7 +30,7 @@ def waiting_rows(stored: StoredBatch, repairs: Mapping[int, str], contract: Cont
     unchanged = [c for name, c in contract.columns.items() if name in before and _typing(before[name]) == _typing(c)]
 
     def rows() -> Iterator[StoredRow]:
-        for entry in entries_of(stored, stored.current):
+        for entry in quarantined_rows(stored, stored.current):
             repair = repairs.get(entry.row)
             row = StoredRow(entry.row, repair or written(entry.data), entry.file, is_repaired=repair is not None)
             if source_of(entry.file, sources) in untyped:
@@ -48,7 +48,7 @@ def _typing(column: Column) -> list[Column]:
     return [replace(path, description=None, pii=None, parts=()) for path in column.walk()]
 
 
-def _still_mistyped(entry: Entry, data: str, columns: Collection[Column]) -> frozenset[str]:
+def _still_mistyped(entry: QuarantinedRow, data: str, columns: Collection[Column]) -> frozenset[str]:
     broken = {why["rule"] for why in entry.reasons}
     failed = (folded(c.name) for c in columns if any(f"{path.name}.type" in broken for path in c.walk()))
     then, now = _by_key(entry.data), _by_key(DECODER.decode(data))

@@ -12,7 +12,7 @@ from airflow_contracts.engine.verdict.masked_rows import masked_report
 from airflow_contracts.store.batches import StoredBatch, current_in
 from airflow_contracts.store.layout import children, read_report
 from airflow_contracts.store.pages import page_of
-from airflow_contracts.store.quarantine import Entry
+from airflow_contracts.store.quarantine import QuarantinedRow
 from airflow_contracts.web.render import render
 from airflow_contracts.web.rows import row_table
 from airflow_contracts.web.rules import shown_rules
@@ -85,7 +85,7 @@ def batch_file(batch: StoredBatch, contract_file: str, store: str | None) -> str
     )
 
 
-def _shared(found: Found, entries: list[Entry] | None, personal: frozenset[str]) -> dict[str, Any]:
+def _shared(found: Found, entries: list[QuarantinedRow] | None, personal: frozenset[str]) -> dict[str, Any]:
     contract = found.batch.contract(found.report)
     report = masked_report(found.report, contract, personal)
     return {

@@ -8,7 +8,7 @@ from airflow_contracts.base.report import Report
 from airflow_contracts.base.wording import shortened
 from airflow_contracts.contract import Contract
 from airflow_contracts.engine.verdict.masked_rows import MASK, Shape, masked
-from airflow_contracts.store.quarantine import Entry
+from airflow_contracts.store.quarantine import QuarantinedRow
 
 _NESTED_CHARACTERS = 400
 
@@ -35,7 +35,9 @@ class RowTable:
         return any(row.has_undeclared for row in self.rows)
 
 
-def row_table(entries: Iterable[Entry], report: Report, contract: Contract, personal: frozenset[str]) -> RowTable:
+def row_table(
+    entries: Iterable[QuarantinedRow], report: Report, contract: Contract, personal: frozenset[str]
+) -> RowTable:
     """Columns with an offending cell come first, so that none is out of sight in a wide table."""
     tops = {path.name: name for name, column in contract.columns.items() for path in column.walk()}
     read_by = {rule.id: {tops[column.name] for column in rule.columns} for rule in contract.rules}

@@ -36,12 +36,12 @@ def _asked(rule: Rule) -> tuple[str | None, str | None]:
         return None, "Decided while reading, before Great Expectations"
     if isinstance(rule, Freshness | Lateness):
         return None, "Decided from the newest time, without Great Expectations"
-    expectation, remark = rule.stock().expectation, None
+    expectation, remark = rule.gx_export().expectation, None
     if expectation is None and isinstance(rule, ValueRule):
         expectation = rule.question({column.name: column.nulls(1) for column in rule.columns}).expectation
         remark = "On a column that is derived from the row"
     if expectation is None:
-        return None, rule.stock().caveat
+        return None, rule.gx_export().caveat
     arguments = (
         f"{name}={shortened(json.dumps(value, ensure_ascii=False, default=str), _ARGUMENT_CHARACTERS)}"
         for name, value in expectation.kwargs.items()

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from airflow_contracts.alerts.dispatch import end_of_namelessness
+from airflow_contracts.alerts.dispatch import close_fallback_incident
 from airflow_contracts.alerts.events import Subject
 from airflow_contracts.cli.app import main
 from demo.inbox import html_of
@@ -186,7 +186,7 @@ def test_a_fault_under_the_files_name_ends_when_the_contract_loads(pipeline):
     good = pipeline.event("passed")
     file = str(pipeline.folder / "other.yaml")
     pipeline.send(replace(good, subject=Subject("other", "default", file), kind="fault", report=None))
-    pipeline.send(end_of_namelessness(pipeline.store, replace(good, subject=replace(good.subject, file=file))))
+    pipeline.send(close_fallback_incident(pipeline.store, replace(good, subject=replace(good.subject, file=file))))
     assert pipeline.told("platform") == ["could not be checked", "recovered"]
 
 

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from airflow_contracts import UsageError, check, replay
+from airflow_contracts.base.connecting import connect
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.report import Origin
-from airflow_contracts.connectors.connecting import connect
 from airflow_contracts.gate.load.steps import Loader
 from airflow_contracts.store.handover import Taker, hand_on
 from airflow_contracts.store.layout import Store

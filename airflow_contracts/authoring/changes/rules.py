@@ -54,12 +54,12 @@ def _changed(before: Rule, after: Rule, old: Contract, new: Contract) -> Iterato
         shift = after.shift_from(before) if same_types else UNCLASSIFIED
         is_mild = warned and warns and not isinstance(after, Unenforced)
         yield Change(after.id, after.difference_from(before), _without_effect(shift) if is_mild else shift)
-    if warned != warns and not _goes_without_saying(before, after, old, new):
+    if warned != warns and not _implied_by_required(before, after, old, new):
         effect = "only warns" if warns else "blocks"
         yield Change(after.id, f"{after.id} now {effect}.", after.when_dropped if warns else TIGHTENED)
 
 
-def _goes_without_saying(before: Rule, after: Rule, old: Contract, new: Contract) -> bool:
+def _implied_by_required(before: Rule, after: Rule, old: Contract, new: Contract) -> bool:
     """A column that must have values, by a rule that blocks, must of course be there."""
     if not isinstance(before, Present) or not isinstance(after, Present) or before.needed == after.needed:
         return False

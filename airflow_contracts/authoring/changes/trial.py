@@ -14,7 +14,7 @@ from airflow_contracts.base.specs import File
 from airflow_contracts.base.wording import counted, listed
 from airflow_contracts.contract import Contract
 from airflow_contracts.gate.check import check
-from airflow_contracts.store.quarantine import entry_of
+from airflow_contracts.store.quarantine import quarantined_row
 
 
 @dataclass(frozen=True)
@@ -67,4 +67,4 @@ def try_change(
 def _rejected(report: Report) -> Iterator[int]:
     if report.quarantine:
         with open(report.quarantine, "rb") as lines:
-            yield from (entry_of(line).row for line in lines)
+            yield from (quarantined_row(line).row for line in lines)

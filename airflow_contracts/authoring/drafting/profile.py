@@ -88,7 +88,7 @@ class Profile:
         if not isinstance(cells, TextCells):
             typed = cells.typed(column)
             self._note_newest(column, typed.values)
-            return [] if len(typed.faults) else marks
+            return [] if len(typed.mistyped) else marks
         if column.type in NUMERIC:
             if not text.str.contains(r"^[0-9.,'\u2019\s\u2212eE+-]+$").all():
                 return []
@@ -112,7 +112,7 @@ class Profile:
             shape, inner = cells.opened(column)
         except TooSparseError:
             return False
-        if len(shape.faults) or len(self.members.keys() | map(folded, inner)) > _MOST_MEMBERS:
+        if len(shape.mistyped) or len(self.members.keys() | map(folded, inner)) > _MOST_MEMBERS:
             return False
         self.items += int(shape.values.sum()) if column == ARRAY else 0
         for name, member in inner.items():

@@ -29,7 +29,7 @@ from airflow_contracts.connectors.records import (
 from airflow_contracts.contract.types.cells import json_strings
 from airflow_contracts.contract.types.column import Dialect, folded
 from airflow_contracts.contract.types.delimited import TextCells
-from airflow_contracts.contract.types.series import all_but, only
+from airflow_contracts.contract.types.series import all_but, null_unless
 
 _LINES_IN_A_CELL = 100
 _WIDE = 30
@@ -134,7 +134,7 @@ def cells_as_records(
     """From a list of cells for each line. A line that does not fit the header is kept as it was written."""
     counts = cells.list.len()
     flawed = (counts < len(names)) | (cells.list.slice(len(names)).list.join("").str.strip_chars() != "")
-    cells = only(cells, ~flawed) if flawed.any() else cells
+    cells = null_unless(cells, ~flawed) if flawed.any() else cells
     sound = _as_records({names[at]: cells.list.get(at, null_on_oob=True) for at in wanted}, len(lines), dialect)
 
     def received(positions: pl.Series) -> pl.Series:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from airflow_contracts.contract.types.series import VALUE, computed, only
+from airflow_contracts.contract.types.series import VALUE, computed, null_unless
 
 _QUOTED = r'"(?:[^"]|"")*"'
 _WINDOW = 1024 * 1024
@@ -65,7 +65,7 @@ class Grammar:
         return pl.Series("", pa.LargeStringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, data))))
 
     def unclosed(self, records: pl.Series) -> pl.Series:
-        quoted = only(records, records.str.contains('"', literal=True))
+        quoted = null_unless(records, records.str.contains('"', literal=True))
         return ~quoted.str.contains(rf"^{self._cell}(?:{self._mark}{self._cell})*$").fill_null(True)
 
     def blank(self, records: pl.Series, width: int) -> pl.Series:
@@ -78,7 +78,7 @@ class Grammar:
         has_quote = records.str.contains('"', literal=True)
         if not has_quote.any():
             return records.str.split(self.delimiter)
-        plain = only(records, ~has_quote).str.split(self.delimiter)
+        plain = null_unless(records, ~has_quote).str.split(self.delimiter)
         cell = pl.element().str.strip_suffix(self.delimiter)
         inside = cell.str.strip_chars(" ").str.strip_prefix('"').str.strip_suffix('"')
         content = (
@@ -87,7 +87,7 @@ class Grammar:
             .otherwise(cell)
         )
         split = (VALUE + self.delimiter).str.extract_all(self._cell_and_mark).list.eval(content)
-        return computed(only(records, has_quote), pl.when(has_quote).then(split).otherwise(plain))
+        return computed(null_unless(records, has_quote), pl.when(has_quote).then(split).otherwise(plain))
 
     def most_cells(self, records: pl.Series) -> int:
         """Counted without making them."""

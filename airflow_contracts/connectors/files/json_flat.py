@@ -9,7 +9,7 @@ import polars as pl
 
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.types.json import JSON_KINDS, JsonCells
-from airflow_contracts.contract.types.series import VALUE, computed, only
+from airflow_contracts.contract.types.series import VALUE, computed, null_unless
 
 MAX_KEYS = 300
 
@@ -31,7 +31,7 @@ def tokens_like(example: str, lines: pl.Series) -> dict[str, pl.Series] | None:
         return None
     pattern = "".join(f"{pl.escape_regex(member[1] + member[2])}(?:{_SCALAR})" for member in members)
     # Splitting is far quicker than capturing. A text that ends like a separator gives a piece too many.
-    pieces = only(lines, lines.str.contains(f"^{pattern}{pl.escape_regex(end)}$")).str.split_exact(
+    pieces = null_unless(lines, lines.str.contains(f"^{pattern}{pl.escape_regex(end)}$")).str.split_exact(
         separator, len(names)
     )
     *tokens, surplus = (piece.alias("") for piece in pieces.struct.unnest())
@@ -39,7 +39,7 @@ def tokens_like(example: str, lines: pl.Series) -> dict[str, pl.Series] | None:
     tokens[-1] = tokens[-1].str.strip_suffix(end)
     tokens = [token.str.strip_prefix(member[2]) for token, member in zip(tokens, members, strict=True)]
     if surplus.null_count() < len(lines):
-        tokens = [only(token, surplus.is_null()) for token in tokens]
+        tokens = [null_unless(token, surplus.is_null()) for token in tokens]
     return dict(zip(names, tokens, strict=True))
 
 
@@ -55,7 +55,7 @@ def cells_of(tokens: pl.Series) -> JsonCells:
         .then(pl.lit("true or false", JSON_KINDS))
     )
     kinds = computed(tokens, kind)
-    text = only(tokens, kinds.is_not_null())
+    text = null_unless(tokens, kinds.is_not_null())
     if (kinds == "text").any():
         text = text.str.strip_chars('"')
         if len(escaped := tokens.str.contains("\\", literal=True).arg_true()):

@@ -11,11 +11,11 @@ import polars as pl
 import pyarrow as pa
 import sqlalchemy as sa
 
+from airflow_contracts.base.connecting import address_of
 from airflow_contracts.base.errors import SourceError
 from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.scratch import scratch_faults, scratch_file
 from airflow_contracts.base.specs import Relation
-from airflow_contracts.connectors.connecting import address_of
 from airflow_contracts.connectors.files.json_lines import records_of
 from airflow_contracts.connectors.part import OwnReader, Provenance
 from airflow_contracts.connectors.records import (

@@ -7,8 +7,8 @@ from typing import Self
 import polars as pl
 
 from airflow_contracts.base.wording import listed
-from airflow_contracts.contract.rules.base import ColumnRule, Question, Stock, ValueRule, Values
-from airflow_contracts.contract.rules.exact import stock_values
+from airflow_contracts.contract.rules.base import ColumnRule, GxExport, Question, ValueRule, Values
+from airflow_contracts.contract.rules.exact import json_values
 from airflow_contracts.contract.rules.shift import WIDENED, Shift, moved
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.types.literals import Literals, literals
@@ -35,7 +35,7 @@ class Allowed(ColumnRule, ValueRule):
         return f"{self.column.name} is one of {listed(self.choices.texts)}"
 
     @property
-    def fault(self) -> str:
+    def violation(self) -> str:
         return f"not one of {listed(self.choices.texts)}"
 
     def question(self, values: Values) -> Question:
@@ -43,9 +43,9 @@ class Allowed(ColumnRule, ValueRule):
             _as_text(values[self.column.name]), IN_SET, value_set=_as_text(self.choices.values).to_list()
         )
 
-    def stock(self) -> Stock:
-        value_set, caveat = stock_values(self.choices.values)
-        return Stock(self.on_source(IN_SET, value_set=value_set), caveat)
+    def gx_export(self) -> GxExport:
+        value_set, caveat = json_values(self.choices.values)
+        return GxExport(self.on_source(IN_SET, value_set=value_set), caveat)
 
     def shift_from(self, old: Self) -> Shift:
         return moved(old._written.keys(), self._written.keys())

@@ -54,7 +54,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Stock:
+class GxExport:
     """A rule as stock GX can run it on the source's own columns, and what is lost on the way."""
 
     expectation: Expectation | None
@@ -110,7 +110,7 @@ class Rule(ABC):
         return any(column.pii for column in self.columns)
 
     @abstractmethod
-    def stock(self) -> Stock: ...
+    def gx_export(self) -> GxExport: ...
 
     def shift_from(self, old: Self) -> Shift:
         """Asked only where the two differ."""
@@ -162,10 +162,10 @@ class OnColumn(Rule):
     def columns(self) -> tuple[Column, ...]:
         return (self.column,)
 
-    def counting(self, count: int, fault: str) -> str:
+    def counting(self, count: int, violation: str) -> str:
         if self.column.in_array:
-            return f"In {counted(count, 'row')}, {self.column.name} is {fault}"
-        return f"{counted(count, 'value is', 'values are')} {fault}"
+            return f"In {counted(count, 'row')}, {self.column.name} is {violation}"
+        return f"{counted(count, 'value is', 'values are')} {violation}"
 
     def on_source(self, expectation_type: str, **kwargs: Any) -> Expectation:
         return Expectation(expectation_type, {"column": self.column.name, **kwargs})
@@ -182,12 +182,12 @@ class ColumnRule(OnColumn, RowRule):
 
     @property
     @abstractmethod
-    def fault(self) -> str:
+    def violation(self) -> str:
         """What a bad value is, such as "missing"."""
 
     @property
     def reason(self) -> str:
-        return f"{self.column.name} is {self.fault}"
+        return f"{self.column.name} is {self.violation}"
 
     def summary(self, count: int) -> str:
-        return self.counting(count, self.fault)
+        return self.counting(count, self.violation)

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from airflow_contracts.base.wording import counted
-from airflow_contracts.contract.rules.base import ColumnRule, Question, Stock, ValueRule, Values
-from airflow_contracts.contract.rules.exact import FLOAT_EXACT, ranked, stock_values
+from airflow_contracts.contract.rules.base import ColumnRule, GxExport, Question, ValueRule, Values
+from airflow_contracts.contract.rules.exact import FLOAT_EXACT, json_values, ranked
 from airflow_contracts.contract.rules.shift import (
     WIDENED,
     Shift,
@@ -78,7 +78,7 @@ class Range(ColumnRule, ValueRule):
         return f"{self.column.name} is {' and '.join(limits)}"
 
     @property
-    def fault(self) -> str:
+    def violation(self) -> str:
         if self.lower and self.upper and not (self.lower.strict or self.upper.strict):
             return f"outside {self.lower.text} to {self.upper.text}"
         sides = ((self.lower, "not above", "below"), (self.upper, "not below", "above"))
@@ -94,9 +94,9 @@ class Range(ColumnRule, ValueRule):
         question = Question.about(ranks, BETWEEN, **self._arguments([rank.item() for rank in bound_ranks]))
         return replace(question, steady=False)
 
-    def stock(self) -> Stock:
-        limits, caveat = stock_values(pl.concat(bound.value for bound in self._bounds.values()))
-        return Stock(self.on_source(BETWEEN, **self._arguments(limits)), caveat)
+    def gx_export(self) -> GxExport:
+        limits, caveat = json_values(pl.concat(bound.value for bound in self._bounds.values()))
+        return GxExport(self.on_source(BETWEEN, **self._arguments(limits)), caveat)
 
     def shift_from(self, old: Self) -> Shift:
         return moved(old._reach(old.lower, -1), self._reach(self.lower, -1)) | moved(
@@ -155,7 +155,7 @@ class Length(ColumnRule, ValueRule):
         return f"{self.column.name} is {self._span} long"
 
     @property
-    def fault(self) -> str:
+    def violation(self) -> str:
         if self.shortest and self.longest is not None:
             return f"not {self._span} long"
         return (
@@ -173,9 +173,9 @@ class Length(ColumnRule, ValueRule):
         lengths = self._lengths(values[self.column.name])
         return Question.about_few(lengths, BETWEEN, min_value=self.shortest, max_value=self.longest)
 
-    def stock(self) -> Stock:
+    def gx_export(self) -> GxExport:
         lengths = "expect_column_value_lengths_to_be_between"
-        return Stock(self.on_source(lengths, min_value=self.shortest, max_value=self.longest))
+        return GxExport(self.on_source(lengths, min_value=self.shortest, max_value=self.longest))
 
     def shift_from(self, old: Self) -> Shift:
         return counts_moved((old.shortest, old.longest), (self.shortest, self.longest))
@@ -189,8 +189,8 @@ class ItemCount(Length):
     unit = "item"
     keys = (Key("min_items", COUNT, "The fewest items allowed."), Key("max_items", COUNT, "The most items allowed."))
 
-    def stock(self) -> Stock:
-        return Stock(None, "GX does not look inside arrays and objects")
+    def gx_export(self) -> GxExport:
+        return GxExport(None, "GX does not look inside arrays and objects")
 
     def _lengths(self, values: pl.Series) -> pl.Series:
         return values

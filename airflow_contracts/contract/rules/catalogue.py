@@ -13,7 +13,7 @@ Feed = Literal["ranks", "numbers", "text", "regex"]
 
 
 @dataclass(frozen=True)
-class Entry:
+class Signature:
     scope: Scope
     feed: Feed
     arguments: dict[str, str]
@@ -21,11 +21,11 @@ class Entry:
     needed: tuple[str, ...]
 
 
-def _entry(scope: Scope, feed: Feed, signature: str) -> Entry:
-    """A signature lists ``name:kind``, with ``!`` before a name that must be given."""
-    pairs = [argument.split(":") for argument in signature.split() + (["mostly:share"] if scope != "batch" else [])]
+def _signature(scope: Scope, feed: Feed, written: str) -> Signature:
+    """``written`` lists ``name:kind``, with ``!`` before a name that must be given."""
+    pairs = [argument.split(":") for argument in written.split() + (["mostly:share"] if scope != "batch" else [])]
     needed = tuple(name[1:] for name, _ in pairs if name.startswith("!"))
-    return Entry(scope, feed, {name.lstrip("!"): kind for name, kind in pairs}, needed)
+    return Signature(scope, feed, {name.lstrip("!"): kind for name, kind in pairs}, needed)
 
 
 def _between(kind: str, subject: str = "!column:column") -> str:
@@ -37,9 +37,9 @@ _SET = f"{_ONE} !value_set:values"
 _PAIR = "!column_A:column !column_B:column ignore_row_if:both_values_are_missing|either_value_is_missing|neither"
 _MANY = "!column_list:columns ignore_row_if:all_values_are_missing|any_value_is_missing|never"
 
-CATALOGUE: dict[str, Entry] = {
-    f"expect_{name}": _entry(*entry)
-    for name, entry in dict[str, tuple[Scope, Feed, str]](
+CATALOGUE: dict[str, Signature] = {
+    f"expect_{name}": _signature(*signature)
+    for name, signature in dict[str, tuple[Scope, Feed, str]](
         column_values_to_be_null=("row", "ranks", _ONE),
         column_values_to_not_be_null=("row", "ranks", _ONE),
         column_values_to_be_between=("row", "ranks", _between("value")),

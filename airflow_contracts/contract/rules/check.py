@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from airflow_contracts.contract.rules.base import ContractRule, Declared, Question, Rule, Stock, ValueRule, Values
+from airflow_contracts.contract.rules.base import ContractRule, Declared, GxExport, Question, Rule, ValueRule, Values
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, Shift
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
@@ -21,7 +21,7 @@ class Check(ContractRule, ValueRule):
     @classmethod
     def read(cls, fields: Fields, declared: Declared) -> Iterator[Rule]:
         for name, node in (fields.get("checks", Node.entries) or {}).items():
-            with node.going_on():
+            with node.collect_errors():
                 yield cls._read_one(name, node.called(f'check "{name}"'), declared)
 
     @classmethod
@@ -64,5 +64,5 @@ class Check(ContractRule, ValueRule):
 
         return REWORDED if sql.same_meaning(old.sql, self.sql) else UNCLASSIFIED
 
-    def stock(self) -> Stock:
-        return Stock(None, "GX has no SQL conditions for DataFrames")
+    def gx_export(self) -> GxExport:
+        return GxExport(None, "GX has no SQL conditions for DataFrames")

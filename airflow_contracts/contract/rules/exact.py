@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from airflow_contracts.contract.types.series import only
+from airflow_contracts.contract.types.series import null_unless
 
 FLOAT_EXACT = 2**53
 
@@ -21,7 +21,7 @@ def ranked(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], pl.Series]:
     return parts, together.drop_nulls().unique().sort()
 
 
-def stock_values(values: pl.Series) -> tuple[list[Any], str | None]:
+def json_values(values: pl.Series) -> tuple[list[Any], str | None]:
     """The values as a suite's JSON holds them, and what that loses."""
     if values.dtype.is_decimal():
         return values.cast(pl.Float64).to_list(), "GX compares decimals as floats"
@@ -53,4 +53,4 @@ def exact_sum(columns: list[pl.Series], arguments: dict[str, Any]) -> tuple[list
         return [pl.Series([0.0])], arguments | bounds
     target = Fraction(str(arguments["sum_total"]))
     misses = pl.Series([float(sum(Fraction(part or 0) for part in row) - target) for row in zip(*columns, strict=True)])
-    return [only(misses, c.is_not_null()) for c in columns], arguments | {"sum_total": 0}
+    return [null_unless(misses, c.is_not_null()) for c in columns], arguments | {"sum_total": 0}

@@ -12,14 +12,14 @@ from airflow_contracts.contract.rules.base import (
     ContractRule,
     Declared,
     Expectation,
+    GxExport,
     Question,
     Rule,
-    Stock,
     ValueRule,
     Values,
 )
-from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED, Entry
-from airflow_contracts.contract.rules.exact import exact_sum, in_units, ranked, stock_values, sums_exactly
+from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED, Signature
+from airflow_contracts.contract.rules.exact import exact_sum, in_units, json_values, ranked, sums_exactly
 from airflow_contracts.contract.rules.expectation_arguments import read_arguments, read_columns
 from airflow_contracts.contract.rules.patterns import found_in
 from airflow_contracts.contract.types.column import Column
@@ -40,7 +40,7 @@ class NamedExpectation(ContractRule):
     @classmethod
     def read(cls, fields: Fields, declared: Declared) -> Iterator[Rule]:
         for name, node in (fields.get("expectations", Node.entries) or {}).items():
-            with node.going_on():
+            with node.collect_errors():
                 yield _read_one(name, node.called(f'expectation "{name}"'), declared)
 
     @property
@@ -52,7 +52,7 @@ class NamedExpectation(ContractRule):
         return self.reads
 
     @property
-    def entry(self) -> Entry:
+    def signature(self) -> Signature:
         return CATALOGUE[self.type]
 
     @property
@@ -60,32 +60,32 @@ class NamedExpectation(ContractRule):
         given = [column.name for column in self.reads] + [f"{k}={_written(v)}" for k, v in self.arguments.items()]
         return f"{self.type}({', '.join(given)}) holds"
 
-    def stock(self) -> Stock:
+    def gx_export(self) -> GxExport:
         arguments, caveats = dict(self.arguments), []
         for name, literal in self._literals.items():
-            values, caveat = stock_values(literal.values)
-            arguments[name] = values[0] if self.entry.arguments[name] == "value" else values
+            values, caveat = json_values(literal.values)
+            arguments[name] = values[0] if self.signature.arguments[name] == "value" else values
             caveats.append(caveat)
         if pairs := arguments.get("value_pairs_set"):
-            arguments["value_pairs_set"] = list(zip(*(stock_values(side.values)[0] for side in pairs), strict=True))
-        if self.entry.feed == "regex":
+            arguments["value_pairs_set"] = list(zip(*(json_values(side.values)[0] for side in pairs), strict=True))
+        if self.signature.feed == "regex":
             caveats.append("GX may use Python's re instead of RE2")
         names = self._subjects([column.name for column in self.reads])
-        return Stock(Expectation(self.type, names | arguments), next(filter(None, caveats), None))
+        return GxExport(Expectation(self.type, names | arguments), next(filter(None, caveats), None))
 
     def question(self, values: Values) -> Question:
         columns, arguments = [values[column.name] for column in self.reads], dict(self.arguments)
-        if self.entry.feed == "regex":
+        if self.signature.feed == "regex":
             return Question.whether(self._matching(columns[0]))
         if "_sum_" in self.type and not sums_exactly(columns, self._scale):
             columns, arguments = exact_sum(columns, arguments)
-        elif self.entry.feed == "numbers":
+        elif self.signature.feed == "numbers":
             scale = self._scale
             columns = [in_units(column, scale) for column in columns]
             for name, value in self.arguments.items():
-                if self.entry.arguments[name] == "amount":
+                if self.signature.arguments[name] == "amount":
                     arguments[name] = float(Fraction(str(value)) * 10**scale)
-        elif self.entry.feed == "ranks" and columns:
+        elif self.signature.feed == "ranks" and columns:
             columns = self._as_ranks(columns, arguments)
         names = [f"value{index}" for index in range(len(columns))]
         expectation = Expectation(self.type, self._subjects(names) | arguments)
@@ -99,11 +99,11 @@ class NamedExpectation(ContractRule):
     @property
     def _scale(self) -> int:
         """Decimals are counted in their smallest unit, so that sums of cents are exact."""
-        exact = "amount" in self.entry.arguments.values() and all(column.type != "number" for column in self.reads)
+        exact = "amount" in self.signature.arguments.values() and all(column.type != "number" for column in self.reads)
         return max(column.scale for column in self.reads) if exact else 0
 
     def _subjects(self, names: list[str]) -> dict[str, Any]:
-        single = [name for name, kind in self.entry.arguments.items() if kind == "column"]
+        single = [name for name, kind in self.signature.arguments.items() if kind == "column"]
         return {"column_list": names} if names and not single else dict(zip(single, names, strict=True))
 
     def _as_ranks(self, columns: list[pl.Series], arguments: dict[str, Any]) -> list[pl.Series]:
@@ -112,11 +112,11 @@ class NamedExpectation(ContractRule):
             (a, firsts), (b, seconds) = (ranked([c, side.values])[0] for c, side in zip(columns, pairs, strict=True))
             arguments["value_pairs_set"] = list(zip(firsts, seconds, strict=True))
             return [a, b]
-        if self.entry.scope == "rows":
+        if self.signature.scope == "rows":
             return [ranked([column])[0][0] for column in columns]
         ranks, _ = ranked([*columns, *(literal.values for literal in self._literals.values())])
         for name, rank in zip(self._literals, ranks[len(columns) :], strict=True):
-            arguments[name] = rank.item() if self.entry.arguments[name] == "value" else rank.to_list()
+            arguments[name] = rank.item() if self.signature.arguments[name] == "value" else rank.to_list()
         return ranks[: len(columns)]
 
     def _matching(self, text: pl.Series) -> pl.Series:
@@ -156,10 +156,10 @@ class BatchExpectation(NamedExpectation):
             return None
         if "_sum_" in self.type and not sums_exactly(list(values.values()), self._scale):
             return str(sum(values[self.reads[0].name].drop_nulls()))
-        if "value" in self.entry.arguments.values():
+        if "value" in self.signature.arguments.values():
             _, by_rank = ranked([values[self.reads[0].name], *(literal.values for literal in self._literals.values())])
             return shortened(str(by_rank[int(observed)]), 80) if observed >= 0 else None
-        return f"{observed / 10**self._scale if self.entry.feed == 'numbers' else observed:.12g}"
+        return f"{observed / 10**self._scale if self.signature.feed == 'numbers' else observed:.12g}"
 
 
 def _read_one(name: str, node: Node, declared: Declared) -> NamedExpectation:
@@ -171,17 +171,19 @@ def _read_one(name: str, node: Node, declared: Declared) -> NamedExpectation:
     if "row_condition" in given:
         node.refuse(f"{node.label} cannot use row_condition. Write the condition under checks.")
     kind = given["type"].choice(CATALOGUE)
-    entry = CATALOGUE[kind]
-    keys = [Key(argument, {}, f"{kind} needs it.", needed=argument in entry.needed) for argument in entry.arguments]
+    signature = CATALOGUE[kind]
+    keys = [
+        Key(argument, {}, f"{kind} needs it.", needed=argument in signature.needed) for argument in signature.arguments
+    ]
     fields = node.fields([Key("type", TEXT, ""), Key("description", TEXT, ""), *keys])
-    if any(argument not in fields for argument in entry.needed):
+    if any(argument not in fields for argument in signature.needed):
         node.give_up()
-    columns = read_columns(fields, entry, declared)
-    arguments = read_arguments(fields, entry, columns)
-    if entry.scope == "rows" and "mostly" not in arguments:
+    columns = read_columns(fields, signature, declared)
+    arguments = read_arguments(fields, signature, columns)
+    if signature.scope == "rows" and "mostly" not in arguments:
         fix = "Use unique or primary_key to quarantine repeats, or add" if "unique" in kind else "Add"
         node.refuse(f"{node.label} compares rows with each other. {fix} mostly: 1 to judge the batch as a whole.")
-    if entry.scope != "row":
+    if signature.scope != "row":
         return BatchExpectation(name, kind, columns, arguments)
     return (ShareExpectation if "mostly" in arguments else RowExpectation)(name, kind, columns, arguments)
 

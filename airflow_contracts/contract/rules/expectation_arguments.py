@@ -8,37 +8,37 @@ from datetime import UTC, datetime
 from typing import Any
 
 from airflow_contracts.contract.rules.base import Declared
-from airflow_contracts.contract.rules.catalogue import Entry
+from airflow_contracts.contract.rules.catalogue import Signature
 from airflow_contracts.contract.rules.patterns import read_pattern
 from airflow_contracts.contract.types.column import NUMERIC, Column
 from airflow_contracts.contract.types.literals import literals
 from airflow_contracts.contract.yaml import Fields, Key, Node
 
 
-def read_columns(fields: Fields, entry: Entry, declared: Declared) -> tuple[Column, ...]:
+def read_columns(fields: Fields, signature: Signature, declared: Declared) -> tuple[Column, ...]:
     columns: list[Column] = []
-    for name, kind in entry.arguments.items():
+    for name, kind in signature.arguments.items():
         if kind == "column":
             columns.append(declared.named(fields[name]))
         elif kind == "columns":
             columns += fields[name].each(declared.named)
             if len(set(columns)) < max(2, len(columns)):
                 fields[name].refuse(f"{fields[name].label} must name two or more columns, each once.")
-    types = {"numbers": NUMERIC, "text": ("string",), "regex": ("string",)}.get(entry.feed)
+    types = {"numbers": NUMERIC, "text": ("string",), "regex": ("string",)}.get(signature.feed)
     for column in columns:
         if types and column.type not in types:
             fields.node.refuse(f'{fields.node.label} needs {" or ".join(types)}, but "{column.name}" is {column.noun}.')
     comparable = len({"number" if column.type in NUMERIC else column.dtype for column in columns}) <= 1
-    if not comparable and not _compares_only_within_columns(entry):
+    if not comparable and not _compares_only_within_columns(signature):
         fields.node.refuse(f"{fields.node.label} compares columns of different types. Write it under checks.")
     return tuple(columns)
 
 
-def _compares_only_within_columns(entry: Entry) -> bool:
-    return entry.scope == "rows" or "pairs" in entry.arguments.values()
+def _compares_only_within_columns(signature: Signature) -> bool:
+    return signature.scope == "rows" or "pairs" in signature.arguments.values()
 
 
-def read_arguments(fields: Fields, entry: Entry, columns: tuple[Column, ...]) -> dict[str, Any]:
+def read_arguments(fields: Fields, signature: Signature, columns: tuple[Column, ...]) -> dict[str, Any]:
     """Values of the column's type come as Literals, and pairs of them as one Literals for each column."""
     readers: dict[str, Callable[[Node], Any]] = {
         "value": lambda node: literals([node], columns[0]),
@@ -55,14 +55,14 @@ def read_arguments(fields: Fields, entry: Entry, columns: tuple[Column, ...]) ->
         "regex": read_pattern,
         "regexes": lambda node: node.each(read_pattern) or node.refuse(f"{node.label} is empty. List the patterns."),
     }
-    kinds = {name: kind for name, kind in entry.arguments.items() if name in fields and "column" not in kind}
+    kinds = {name: kind for name, kind in signature.arguments.items() if name in fields and "column" not in kind}
     arguments = {}
     for name, kind in kinds.items():
-        with fields.node.going_on():
+        with fields.node.collect_errors():
             arguments[name] = readers[kind](fields[name]) if kind in readers else fields[name].choice(kind.split("|"))
     if len(arguments) < len(kinds):
         fields.node.give_up()
-    if "min_value" in entry.arguments:
+    if "min_value" in signature.arguments:
         _check_bounds(fields.node, [arguments.get(name) for name in ("min_value", "max_value")])
     return arguments
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from airflow_contracts.base.clock import DURATION_FORMS, LONGEST, parse_duration
 from airflow_contracts.base.wording import duration, moment
-from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule, Stock
+from airflow_contracts.contract.rules.base import ContractRule, Declared, GxExport, Rule
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, WEAKENED, Shift, moved
 from airflow_contracts.contract.types.column import TEMPORAL, Column
 from airflow_contracts.contract.types.literals import literals
@@ -82,8 +82,8 @@ class Freshness(ContractRule):
         days = [_DAYS[day].title() for day in sorted(self.skip_days)] + ["holidays"] * bool(self.holidays)
         return f", not counting {', '.join(days)}" if days else ""
 
-    def stock(self) -> Stock:
-        return Stock(None, "it depends on the time of the run")
+    def gx_export(self) -> GxExport:
+        return GxExport(None, "it depends on the time of the run")
 
     def shift_from(self, old: Self) -> Shift:
         if (old.column and old.column.name) != (self.column and self.column.name):
@@ -140,8 +140,8 @@ class Lateness(Rule):
     def sentence(self) -> str:
         return f"the {self.promise.subject} is usually at most {duration(self.after)} old"
 
-    def stock(self) -> Stock:
-        return self.promise.stock()
+    def gx_export(self) -> GxExport:
+        return self.promise.gx_export()
 
     def shift_from(self, old: Self) -> Shift:
         return REWORDED

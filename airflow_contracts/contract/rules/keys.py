@@ -12,10 +12,10 @@ from airflow_contracts.contract.rules.base import (
     ContractRule,
     Declared,
     Expectation,
+    GxExport,
     Question,
     RowRule,
     Rule,
-    Stock,
 )
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, Shift
 from airflow_contracts.contract.types.column import Column
@@ -55,11 +55,11 @@ class Unique(ColumnRule, KeyRule):
         return f"{self.column.name} never repeats"
 
     @property
-    def fault(self) -> str:
+    def violation(self) -> str:
         return "repeated from an earlier row"
 
-    def stock(self) -> Stock:
-        return Stock(self.on_source("expect_column_values_to_be_unique"), _FIRST_TOO)
+    def gx_export(self) -> GxExport:
+        return GxExport(self.on_source("expect_column_values_to_be_unique"), _FIRST_TOO)
 
 
 @dataclass(frozen=True)
@@ -101,11 +101,11 @@ class PrimaryKey(ContractRule, KeyRule):
     def summary(self, count: int) -> str:
         return f"{counted(count, 'row has', 'rows have')} a repeated or incomplete key ({self._names})"
 
-    def stock(self) -> Stock:
+    def gx_export(self) -> GxExport:
         names = [part.name for part in self.parts]
         expectation = (
             Expectation("expect_compound_columns_to_be_unique", {"column_list": names})
             if len(names) > 1
             else Expectation("expect_column_values_to_be_unique", {"column": names[0]})
         )
-        return Stock(expectation, f"{_FIRST_TOO}, and passes a null part")
+        return GxExport(expectation, f"{_FIRST_TOO}, and passes a null part")

@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_contracts.contract.rules.base import ColumnRule, Question, Stock, ValueRule, Values
+from airflow_contracts.contract.rules.base import ColumnRule, GxExport, Question, ValueRule, Values
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node
 
@@ -51,9 +51,9 @@ class _Shaped(ColumnRule, ValueRule):
     def question(self, values: Values) -> Question:
         return Question.whether(found_in(values[self.column.name], _whole(self.pattern)))
 
-    def stock(self) -> Stock:
+    def gx_export(self) -> GxExport:
         expectation = self.on_source("expect_column_values_to_match_regex", regex=_whole(self.pattern))
-        return Stock(expectation, "GX may use Python's re instead of RE2, and then passes a final line break")
+        return GxExport(expectation, "GX may use Python's re instead of RE2, and then passes a final line break")
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Pattern(_Shaped):
         return f"{self.column.name} matches {self.pattern}"
 
     @property
-    def fault(self) -> str:
+    def violation(self) -> str:
         return f"not of the pattern {self.pattern}"
 
 
@@ -90,5 +90,5 @@ class Format(_Shaped):
         return f"{self.column.name} is {FORMATS[self.name][0]}"
 
     @property
-    def fault(self) -> str:
+    def violation(self) -> str:
         return f"not {FORMATS[self.name][0]}"

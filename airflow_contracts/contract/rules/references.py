@@ -6,9 +6,9 @@ from typing import Self
 import polars as pl
 
 from airflow_contracts.base.locations import without_secrets
-from airflow_contracts.contract.rules.base import ColumnRule, Question, Stock, ValueRule, Values
+from airflow_contracts.contract.rules.base import ColumnRule, GxExport, Question, ValueRule, Values
 from airflow_contracts.contract.types.column import Column
-from airflow_contracts.contract.types.series import only
+from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, object_of
 
 _KEYS = (
@@ -45,7 +45,7 @@ class References(ColumnRule, ValueRule):
         return f"{self.column.name} exists in {self._place}"
 
     @property
-    def fault(self) -> str:
+    def violation(self) -> str:
         return f"not in {self._place}"
 
     @property
@@ -55,10 +55,10 @@ class References(ColumnRule, ValueRule):
     def question(self, values: Values) -> Question:
         own = values[self.column.name]
         if self.known is None or not len(self.known):
-            return Question.whether(only(own.is_null(), own.is_not_null()))
+            return Question.whether(null_unless(own.is_null(), own.is_not_null()))
         # Searching spares building a hash table of all the known values for every chunk.
         nearest = self.known.gather(self.known.search_sorted(own).clip(upper_bound=len(self.known) - 1))
         return Question.whether(nearest == own)
 
-    def stock(self) -> Stock:
-        return Stock(None, "it needs the values of another file or table")
+    def gx_export(self) -> GxExport:
+        return GxExport(None, "it needs the values of another file or table")

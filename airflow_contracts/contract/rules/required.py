@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-from airflow_contracts.contract.rules.base import ColumnRule, Question, Stock, ValueRule, Values
+from airflow_contracts.contract.rules.base import ColumnRule, GxExport, Question, ValueRule, Values
 from airflow_contracts.contract.types.column import TYPES, Column
-from airflow_contracts.contract.types.series import only
+from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.contract.yaml import FLAG, Fields, Key, Node
 
 NOT_NULL = "expect_column_values_to_not_be_null"
@@ -27,13 +27,13 @@ class Required(ColumnRule, ValueRule):
         return f"{self.column.name} always has a value"
 
     @property
-    def fault(self) -> str:
+    def violation(self) -> str:
         return "missing"
 
     def question(self, values: Values) -> Question:
         # Only the nulls matter, so the values need not be copied into pandas.
         filled = values[self.column.name].is_not_null()
-        return Question.about_few(filled if filled.all() else only(filled, filled), NOT_NULL)
+        return Question.about_few(filled if filled.all() else null_unless(filled, filled), NOT_NULL)
 
-    def stock(self) -> Stock:
-        return Stock(self.on_source(NOT_NULL))
+    def gx_export(self) -> GxExport:
+        return GxExport(self.on_source(NOT_NULL))

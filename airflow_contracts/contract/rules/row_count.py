@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import polars as pl
 
 from airflow_contracts.base.wording import counted
-from airflow_contracts.contract.rules.base import ContractRule, Declared, Expectation, Question, Rule, Stock
+from airflow_contracts.contract.rules.base import ContractRule, Declared, Expectation, GxExport, Question, Rule
 from airflow_contracts.contract.rules.shift import WIDENED, Shift, counts_moved
 from airflow_contracts.contract.yaml import COUNT, Fields, Key, Node, object_of
 
@@ -57,6 +57,6 @@ class RowCount(ContractRule):
     def shift_from(self, old: Self) -> Shift:
         return counts_moved((old.fewest, old.most), (self.fewest, self.most))
 
-    def stock(self) -> Stock:
+    def gx_export(self) -> GxExport:
         bounds = {"min_value": self.fewest, "max_value": self.most}
-        return Stock(Expectation("expect_table_row_count_to_be_between", bounds))
+        return GxExport(Expectation("expect_table_row_count_to_be_between", bounds))

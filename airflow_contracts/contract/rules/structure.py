@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from airflow_contracts.base.wording import counted
-from airflow_contracts.contract.rules.base import Expectation, OnColumn, RowRule, Rule, Stock
+from airflow_contracts.contract.rules.base import Expectation, GxExport, OnColumn, RowRule, Rule
 
 ExtraPolicy = Literal["keep", "drop", "block"]
 
@@ -15,8 +15,8 @@ class Readable(Rule):
     sentence: ClassVar[str] = "the source can be read to its end"
     kind = "schema"
 
-    def stock(self) -> Stock:
-        return Stock(None, "GX starts from rows that were already read")
+    def gx_export(self) -> GxExport:
+        return GxExport(None, "GX starts from rows that were already read")
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class Present(OnColumn):
             return f"{message}. It may have been renamed: the source also has {undeclared}"
         return message if self.needed else f"{message}, so it is null in every row"
 
-    def stock(self) -> Stock:
-        return Stock(self.on_source("expect_column_to_exist"))
+    def gx_export(self) -> GxExport:
+        return GxExport(self.on_source("expect_column_to_exist"))
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,11 @@ class ExtraColumns(Rule):
         fate = {"keep": " (published unchecked)", "drop": " (not published)", "block": ""}[self.policy]
         return f"{counted(count, 'column is', 'columns are')} not in the contract{fate}: {names}"
 
-    def stock(self) -> Stock:
+    def gx_export(self) -> GxExport:
         from_names = {"column_set": list(self.declared), "exact_match": True}
-        return Stock(Expectation("expect_table_columns_to_match_set", from_names), "it also fails for an absent column")
+        return GxExport(
+            Expectation("expect_table_columns_to_match_set", from_names), "it also fails for an absent column"
+        )
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,8 @@ class Record(RowRule):
     def summary(self, count: int) -> str:
         return f"{counted(count, 'record is', 'records are')} malformed"
 
-    def stock(self) -> Stock:
-        return Stock(None, "GX starts from rows that were already read")
+    def gx_export(self) -> GxExport:
+        return GxExport(None, "GX starts from rows that were already read")
 
 
 @dataclass(frozen=True)
@@ -86,5 +88,5 @@ class Type(OnColumn, RowRule):
     def summary(self, count: int) -> str:
         return self.counting(count, f"not {self.column.noun}")
 
-    def stock(self) -> Stock:
-        return Stock(None, "give GX columns that already have the contract's types")
+    def gx_export(self) -> GxExport:
+        return GxExport(None, "give GX columns that already have the contract's types")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule, Stock
+from airflow_contracts.contract.rules.base import ContractRule, Declared, GxExport, Rule
 from airflow_contracts.contract.rules.shift import REWORDED, Bump, Shift
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
 
@@ -21,7 +21,7 @@ class Unenforced(ContractRule):
     @classmethod
     def read(cls, fields: Fields, declared: Declared) -> Iterator[Rule]:
         for name, node in (fields.get("not_enforced", Node.entries) or {}).items():
-            with node.going_on():
+            with node.collect_errors():
                 yield cls(name, node.text())
 
     @property
@@ -39,5 +39,5 @@ class Unenforced(ContractRule):
     def difference_from(self, old: Self) -> str:
         return f"A clause that is not enforced has changed. It was: {old.sentence}. It is now: {self.sentence}."
 
-    def stock(self) -> Stock:
-        return Stock(None, "it is not enforced")
+    def gx_export(self) -> GxExport:
+        return GxExport(None, "it is not enforced")

@@ -1,1 +1,1 @@
-"""Cells as they arrive, turned into exactly the promised type or into a fault. Nothing is rounded or guessed."""
+"""Cells as they arrive, turned into exactly the promised type or marked as mistyped. Nothing is rounded or guessed."""

@@ -10,9 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_contracts.contract.types.arrow_types import decoded, json_values, retyped, unpacked, with_times_as_text
-from airflow_contracts.contract.types.cells import Cells, Typed, faults_between, json_strings, no_positions, typed_text
+from airflow_contracts.contract.types.cells import (
+    Cells,
+    Typed,
+    json_strings,
+    mistyped_between,
+    no_positions,
+    typed_text,
+)
 from airflow_contracts.contract.types.column import NUMERIC, PLAIN, TEMPORAL, Column, folded
-from airflow_contracts.contract.types.series import VALUE, computed, only
+from airflow_contracts.contract.types.series import VALUE, computed, null_unless
 from airflow_contracts.contract.types.text import from_text, other_columns
 from airflow_contracts.contract.types.times import from_ticks
 
@@ -37,12 +44,12 @@ class ArrowCells:
         hints = [pl.lit(f"it arrived as {'text' if array.type in _TEXT else _type_name(array.type)}")]
         if values is None:
             values = column.nulls(len(array))
-        faults = faults_between(_series(pc.true_unless_null(array)), values)
-        if len(faults):
-            unread = array.take(faults.to_arrow())
+        mistyped = mistyped_between(_series(pc.true_unless_null(array)), values)
+        if len(mistyped):
+            unread = array.take(mistyped.to_arrow())
             tried = [(hint, _converted(unread, other)) for hint, other in other_columns(column)]
             hints[:0] = [pl.when(read.is_not_null()).then(pl.lit(hint)) for hint, read in tried if read is not None]
-        return Typed(values, faults, faults.to_frame("").with_columns(hint=pl.coalesce(hints))["hint"].alias(""))
+        return Typed(values, mistyped, mistyped.to_frame("").with_columns(hint=pl.coalesce(hints))["hint"].alias(""))
 
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
         array, kind = decoded(self.array), decoded(self.array).type
@@ -54,9 +61,9 @@ class ArrowCells:
             inner = {f.name.strip(): ArrowCells(member) for f, member in zip(kind, array.flatten(), strict=True)}
         else:
             shape = column.nulls(len(array))
-        faults = faults_between(_series(pc.true_unless_null(array)), shape)
+        mistyped = mistyped_between(_series(pc.true_unless_null(array)), shape)
         return Typed(
-            shape, faults, pl.Series([f"it arrived as {_type_name(kind)}"] * len(faults), dtype=pl.String)
+            shape, mistyped, pl.Series([f"it arrived as {_type_name(kind)}"] * len(mistyped), dtype=pl.String)
         ), inner
 
     def shown(self, positions: pl.Series) -> pl.Series:
@@ -130,9 +137,11 @@ def _number(values: pl.Series, column: Column) -> pl.Series:
     converted = values.cast(column.dtype, strict=False)
     if values.dtype.is_float():
         exact = values.is_finite() if column.type == "number" else computed(values, VALUE.floor() == VALUE)
-        return only(converted, exact)
+        return null_unless(converted, exact)
     return (
-        converted if column.type == "integer" else only(converted, converted.cast(pl.Int128) == values.cast(pl.Int128))
+        converted
+        if column.type == "integer"
+        else null_unless(converted, converted.cast(pl.Int128) == values.cast(pl.Int128))
     )
 
 

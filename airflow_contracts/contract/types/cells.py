@@ -16,10 +16,10 @@ from airflow_contracts.contract.types.text import from_text, text_hints
 class Typed:
     values: pl.Series
     """Null where the cell is null or not of the type."""
-    faults: pl.Series
+    mistyped: pl.Series
     """The positions of the cells that are not of the type."""
     hints: pl.Series
-    """For each fault, the setting that would read it, or null."""
+    """For each of those, the setting that would read it, or null."""
 
     @classmethod
     def absent(cls, column: Column, size: int) -> "Typed":
@@ -43,7 +43,7 @@ def no_positions() -> pl.Series:
     return pl.Series(dtype=pl.UInt32)
 
 
-def faults_between(arrived: pl.Series, values: pl.Series) -> pl.Series:
+def mistyped_between(arrived: pl.Series, values: pl.Series) -> pl.Series:
     if arrived.null_count() == values.null_count():
         return no_positions()
     return (arrived.is_not_null() & values.is_null()).arg_true()
@@ -51,9 +51,11 @@ def faults_between(arrived: pl.Series, values: pl.Series) -> pl.Series:
 
 def typed_text(text: pl.Series, column: Column, dialect: Dialect, *, delimited: bool) -> Typed:
     values = from_text(text, column, dialect)
-    faults = faults_between(text, values)
-    unread = text.gather(faults)
-    return Typed(values, faults, text_hints(unread, column, dialect, delimited=delimited) if len(faults) else unread)
+    mistyped = mistyped_between(text, values)
+    unread = text.gather(mistyped)
+    return Typed(
+        values, mistyped, text_hints(unread, column, dialect, delimited=delimited) if len(mistyped) else unread
+    )
 
 
 def json_strings(text: pl.Series) -> pl.Series:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 import pyarrow as pa
 
-from airflow_contracts.contract.types.cells import Cells, Typed, faults_between, typed_text
+from airflow_contracts.contract.types.cells import Cells, Typed, mistyped_between, typed_text
 from airflow_contracts.contract.types.column import Column, Dialect
 from airflow_contracts.contract.types.json import opened_json
-from airflow_contracts.contract.types.series import only
+from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.contract.types.text import from_text
 
 
@@ -25,12 +25,12 @@ class TextCells:
         if self.dialect.null_values or self._is_padded():
             return typed_text(self._filled(trim=True), column, self.dialect, delimited=True)
         values = from_text(self.text, column, self.dialect)
-        left = faults_between(self.text, values)
+        left = mistyped_between(self.text, values)
         if not len(left):
             return Typed(values, left, self.text.clear())
         rest = TextCells(self.text.gather(left), self.dialect)._filled(trim=True)
         again = typed_text(rest, column, self.dialect, delimited=True)
-        return Typed(values.scatter(left, again.values), left.gather(again.faults), again.hints)
+        return Typed(values.scatter(left, again.values), left.gather(again.mistyped), again.hints)
 
     def _is_padded(self) -> bool:
         return any(cell and cell != cell.strip() for cell in self.text.head(3))
@@ -51,4 +51,4 @@ class TextCells:
         if text.str.len_bytes().sum() == self.text.str.len_bytes().sum():
             text = self.text  # so that the copy is freed
         null = text.is_in(["", *self.dialect.null_values]) if self.dialect.null_values else text == ""
-        return only(text, ~null) if null.any() else text
+        return null_unless(text, ~null) if null.any() else text

@@ -12,9 +12,9 @@ from typing import Any, NoReturn, TypeAlias
 import polars as pl
 import pyarrow as pa
 
-from airflow_contracts.contract.types.cells import Cells, Typed, faults_between, json_strings, typed_text
+from airflow_contracts.contract.types.cells import Cells, Typed, json_strings, mistyped_between, typed_text
 from airflow_contracts.contract.types.column import PLAIN, Column, TypeName, folded
-from airflow_contracts.contract.types.series import VALUE, computed, only
+from airflow_contracts.contract.types.series import VALUE, computed, null_unless
 
 MAX_DEPTH = 64
 MAX_MEMBER_CELLS = 30_000_000
@@ -49,21 +49,23 @@ class JsonCells:
 
     def typed(self, column: Column) -> Typed:
         fitting = self.kinds.is_in(_KINDS_READ[column.type])
-        read = typed_text(self.text if fitting.all() else only(self.text, fitting), column, PLAIN, delimited=False)
+        read = typed_text(
+            self.text if fitting.all() else null_unless(self.text, fitting), column, PLAIN, delimited=False
+        )
         if column.type == "number" and len(rounded := _rounded(self.text, read.values)):
             read = replace(read, values=read.values.scatter(rounded, None))
-        faults = faults_between(self.text, read.values)
-        if len(faults) == len(read.faults):
+        mistyped = mistyped_between(self.text, read.values)
+        if len(mistyped) == len(read.mistyped):
             return read
-        hints = computed(self.kinds, "it arrived as " + VALUE.cast(pl.String)).scatter(read.faults, read.hints)
-        return Typed(read.values, faults, hints.gather(faults))
+        hints = computed(self.kinds, "it arrived as " + VALUE.cast(pl.String)).scatter(read.mistyped, read.hints)
+        return Typed(read.values, mistyped, hints.gather(mistyped))
 
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
-        return opened_json(only(self.text, self.kinds != "text"), self.text, column)
+        return opened_json(null_unless(self.text, self.kinds != "text"), self.text, column)
 
     def where(self, kept: pl.Series) -> "JsonCells":
         """With null everywhere else."""
-        return JsonCells(only(self.text, kept), only(self.kinds, kept))
+        return JsonCells(null_unless(self.text, kept), null_unless(self.kinds, kept))
 
     def with_cells(self, positions: pl.Series, cells: Any) -> "JsonCells":
         return JsonCells(self.text.scatter(positions, cells.text), self.kinds.scatter(positions, cells.kinds))
@@ -129,7 +131,7 @@ def json_cells(values: Sequence[Parsed]) -> JsonCells:
 
 
 def opened_json(text: pl.Series, arrived: pl.Series, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
-    """Arrays or objects from their JSON texts. What arrived and is not one is a fault."""
+    """Arrays or objects from their JSON texts. What arrived and is not one is mistyped."""
     values = [_container(one, list if column.type == "array" else tuple) for one in text]
     if column.type == "array":
         shape = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
@@ -145,8 +147,8 @@ def opened_json(text: pl.Series, arrived: pl.Series, column: Column) -> tuple[Ty
                     members[key] = (name.strip(), [None] * len(values))
                 members[key][1][position] = member
         inner = {name: json_cells(cells) for name, cells in members.values()}
-    faults = faults_between(arrived, shape)
-    return Typed(shape, faults, pl.Series(dtype=pl.String).clear(len(faults))), inner
+    mistyped = mistyped_between(arrived, shape)
+    return Typed(shape, mistyped, pl.Series(dtype=pl.String).clear(len(mistyped))), inner
 
 
 def _container(text: str | None, kind: Any) -> Any:

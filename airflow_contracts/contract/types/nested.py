@@ -82,7 +82,7 @@ def read_field(column: Column, cells: Cells | None, size: int, parent: Field | N
         typed = Typed.absent(column, size)
     else:
         typed = _as_text(cells, size) if column.untyped else cells.typed(column)
-    whole = Field(column, cells, typed, level, pl.concat([inherited, typed.faults]), orphaned)
+    whole = Field(column, cells, typed, level, pl.concat([inherited, typed.mistyped]), orphaned)
     if not column.parts:
         return whole
     by_key = {folded(name): member for name, member in inner.items()}

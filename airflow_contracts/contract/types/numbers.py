@@ -3,7 +3,7 @@
 import polars as pl
 
 from airflow_contracts.contract.types.column import Column, Dialect
-from airflow_contracts.contract.types.series import VALUE, completed, computed, only
+from airflow_contracts.contract.types.series import VALUE, completed, computed, null_unless
 
 _PARTS = r"^(?<sign>[+-]?)(?<whole>[0-9]*)(?:\.(?<fraction>[0-9]*))?(?:[eE](?<exponent>[+-]?[0-9]{1,4}))?$"
 _NUMERAL = "^[0-9.eE+\u2212-]+$"
@@ -15,7 +15,7 @@ _LOOKALIKES = {" ": "[ \u00a0\u202f]", "'": "['\u2019]"}
 def integers(text: pl.Series, _column: Column, dialect: Dialect) -> pl.Series:
     def thorough(rest: pl.Series) -> pl.Series:
         if not (dialect.decimal or dialect.thousands):
-            rest = only(rest, ~rest.str.contains(_MAY_BE_THOUSANDS))
+            rest = null_unless(rest, ~rest.str.contains(_MAY_BE_THOUSANDS))
         rest = _plain(rest, dialect)
         # A nullable integer that passed through floats is written 12.0, in every row.
         quick = rest.str.strip_suffix(".0").cast(pl.Int64, strict=False)
@@ -33,13 +33,13 @@ def numbers(text: pl.Series, _column: Column, dialect: Dialect) -> pl.Series:
     if len(vanished := zeros.filter(text.gather(zeros).str.contains(_NONZERO_MANTISSA))):
         values = values.scatter(vanished, None)
     finite = values.is_finite()
-    return values if finite.all() else only(values, finite)
+    return values if finite.all() else null_unless(values, finite)
 
 
 def decimals(text: pl.Series, column: Column, dialect: Dialect) -> pl.Series:
     text = _plain(text, dialect)
     within_scale = text.str.contains(rf"^-?[0-9]{{1,38}}(?:\.[0-9]{{0,{column.scale}}})?$")
-    quick = only(text, within_scale).cast(column.dtype, strict=False)
+    quick = null_unless(text, within_scale).cast(column.dtype, strict=False)
     return completed(quick, text, lambda rest: _exact(rest, column.precision, column.scale))
 
 
@@ -51,7 +51,7 @@ def _plain(text: pl.Series, dialect: Dialect) -> pl.Series:
         grouped = VALUE.str.contains(rf"^[+-]?(?:{groups})(?:[{dialect.decimal_mark}][0-9]*)?$")
         text = computed(text, pl.when(grouped).then(VALUE.str.replace_all(mark, "")).otherwise(VALUE))
     if dialect.decimal_mark == ",":
-        text = only(text, ~text.str.contains(".", literal=True)).str.replace(",", ".", literal=True)
+        text = null_unless(text, ~text.str.contains(".", literal=True)).str.replace(",", ".", literal=True)
     return text
 
 

@@ -15,7 +15,7 @@ from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.cells import Cells, Typed
 from airflow_contracts.contract.types.column import TEMPORAL, Column, folded
 from airflow_contracts.contract.types.json import JsonCells, json_cells
-from airflow_contracts.contract.types.series import only
+from airflow_contracts.contract.types.series import null_unless
 
 
 @dataclass(frozen=True)
@@ -108,23 +108,25 @@ class StillMistyped:
         return self.cells.undeclared()
 
     def _with_faults(self, typed: Typed, column: Column) -> Typed:
-        faults = self.mistyped.arg_true()
-        hints = pl.repeat("as when it was checked", len(faults), eager=True)
-        return _either(self.mistyped, Typed(column.nulls(len(self.mistyped)), faults, hints), typed)
+        positions = self.mistyped.arg_true()
+        hints = pl.repeat("as when it was checked", len(positions), eager=True)
+        return _either(self.mistyped, Typed(column.nulls(len(self.mistyped)), positions, hints), typed)
 
 
 def _places(items: pl.DataFrame, lengths: pl.Series) -> pl.Series:
     """Where each item is among all the items of arrays with these lengths. Null where its array is too short."""
     lengths = lengths.fill_null(0)
     starts = lengths.cum_sum() - lengths
-    return only(starts.gather(items["row"]) + items["index"], items["index"] < lengths.gather(items["row"]))
+    return null_unless(starts.gather(items["row"]) + items["index"], items["index"] < lengths.gather(items["row"]))
 
 
 def _either(takes_first: pl.Series, first: Typed, second: Typed) -> Typed:
-    faults = [
-        pl.DataFrame({"position": typed.faults, "hint": typed.hints.cast(pl.String)}).filter(taken.gather(typed.faults))
+    positions = [
+        pl.DataFrame({"position": typed.mistyped, "hint": typed.hints.cast(pl.String)}).filter(
+            taken.gather(typed.mistyped)
+        )
         for typed, taken in ((first, takes_first), (second, ~takes_first))
     ]
-    merged = pl.concat(faults).sort("position")
+    merged = pl.concat(positions).sort("position")
     values = first.values.zip_with(takes_first, second.values)
     return Typed(values, merged["position"].alias(""), merged["hint"].alias(""))

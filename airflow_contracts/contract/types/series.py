@@ -13,7 +13,7 @@ def computed(values: pl.Series, expression: pl.Expr) -> pl.Series:
     return values.to_frame("").select(expression.alias("")).to_series()
 
 
-def only(values: pl.Series, where: pl.Series) -> pl.Series:
+def null_unless(values: pl.Series, where: pl.Series) -> pl.Series:
     """The values, with null wherever the condition is not true."""
     return computed(values, pl.when(where).then(VALUE))
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, Column, Dialect, TypeName
 from airflow_contracts.contract.types.numbers import decimals, integers, numbers
-from airflow_contracts.contract.types.series import VALUE, computed, only
+from airflow_contracts.contract.types.series import VALUE, computed, null_unless
 from airflow_contracts.contract.types.times import times
 
 _NUMERAL = "^[0-9.,'\u2019\\seE+\u2212-]+$"
@@ -21,7 +21,7 @@ def _booleans(text: pl.Series, _column: Column, _dialect: Dialect) -> pl.Series:
     distinct = text.unique()
     meanings = distinct.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
     true, false = (text.is_in(distinct.filter(meanings == truth).implode()) for truth in (True, False))
-    return only(true, true | false)
+    return null_unless(true, true | false)
 
 
 _READERS: dict[TypeName, Callable[[pl.Series, Column, Dialect], pl.Series]] = {
@@ -46,7 +46,7 @@ def text_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimited: 
     """For each unreadable text, what would read it. A setting is named only after it was tried."""
     distinct = text.unique() if text.head(_SAMPLE).n_unique() < _SAMPLE / 2 else text
     # Every setting is about how digits are written.
-    numerals = only(distinct, distinct.str.contains(_NUMERAL if column.type in NUMERIC else "[0-9]"))
+    numerals = null_unless(distinct, distinct.str.contains(_NUMERAL if column.type in NUMERIC else "[0-9]"))
     others = [(hint, other, dialect) for hint, other in other_columns(column)]
     others += [(hint, column, other) for hint, other in _other_dialects(column, dialect) if delimited]
     hints = [

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.contract.types.column import Column, Dialect
-from airflow_contracts.contract.types.series import completed, only
+from airflow_contracts.contract.types.series import completed, null_unless
 from airflow_contracts.contract.types.time_formats import ISO, MONTHS, pattern_of
 
 _DAY = 86_400
@@ -35,7 +35,7 @@ def times(text: pl.Series, column: Column, _dialect: Dialect) -> pl.Series:
         return _iso(text, column)
     pattern = pattern_of(column.time_format)
     # What has the shape of the declared format is never read as ISO 8601: the day and month could be swapped.
-    others = only(text, ~text.str.contains(pattern))
+    others = null_unless(text, ~text.str.contains(pattern))
     declared = placed(_readings(text, pattern), column)
     return declared.zip_with(others.is_null(), _iso(others, column))
 
@@ -45,7 +45,7 @@ def from_ticks(ticks: pl.Series, unit: str, column: Column, *, utc: bool) -> pl.
     per_second = _PER_SECOND[unit]
     if column.type == "timestamp" and unit == column.unit == "us" and (utc or column.timezone == "UTC"):
         valid = ticks.is_between(_FIRST_SECOND * per_second, (_LAST_SECOND + 1) * per_second, closed="left")
-        return (ticks if valid.all() else only(ticks, valid)).cast(column.dtype)
+        return (ticks if valid.all() else null_unless(ticks, valid)).cast(column.dtype)
     readings = pl.select(
         seconds=pl.lit(ticks) // per_second,
         nanos=pl.lit(ticks) % per_second * (10**9 // per_second),
@@ -92,11 +92,11 @@ def _usual(text: pl.Series, column: Column) -> pl.Series:
     )
     ticks = _cast(text, kind)
     if ticks is None:
-        ticks = _cast(only(text, text.str.contains(shape)), kind)
+        ticks = _cast(null_unless(text, text.str.contains(shape)), kind)
     if ticks is None:
         return column.nulls(len(text))
     if column.type == "date":
-        return only(ticks, ticks >= _FIRST_SECOND // _DAY).cast(pl.Date)
+        return null_unless(ticks, ticks >= _FIRST_SECOND // _DAY).cast(pl.Date)
     return from_ticks(ticks, "us", column, utc=utc)
 
 
@@ -153,6 +153,6 @@ def _in_utc(local: pl.Series, column: Column) -> pl.Series:
     def thorough(rest: pl.Series) -> pl.Series:
         return rest.replace_strict({seconds: one(seconds) for seconds in rest.unique()}, return_dtype=pl.Int64)
 
-    clock = (only(local, local < _YEAR_2100) * 1000).cast(pl.Datetime("ms"))
+    clock = (null_unless(local, local < _YEAR_2100) * 1000).cast(pl.Datetime("ms"))
     quick = clock.dt.replace_time_zone(column.timezone, ambiguous="null", non_existent="null")
     return completed(quick.to_physical() // 1000, local, thorough)

@@ -61,7 +61,7 @@ class Node:
         self.problems.refusals += 1
         raise _RefusedError
 
-    def going_on(self) -> AbstractContextManager[None]:
+    def collect_errors(self) -> AbstractContextManager[None]:
         """A refusal inside this block ends only the block."""
         return suppress(_RefusedError)
 
@@ -116,7 +116,7 @@ class Node:
         items = [self] if isinstance(self.raw, yaml.ScalarNode) else self.items()
         values = []
         for item in items:
-            with self.going_on():
+            with self.collect_errors():
                 values.append(read(item))
         return values if len(values) == len(items) else self.give_up()
 
@@ -149,7 +149,7 @@ class Node:
         own: dict[str, tuple[Node, Node]] = {}
         for raw_key, raw_value in self.raw.value:
             key = Node(raw_key, f"a key in {self.label}", self.problems)
-            with self.going_on():
+            with self.collect_errors():
                 value = Node(raw_value, f'"{key.text()}" in {self.label}', self.problems)
                 if raw_key.tag == "tag:yaml.org,2002:merge":
                     for base in [value] if value.is_mapping else value.items():
@@ -185,6 +185,6 @@ class Fields:
     def get(self, name: str, read: Callable[[Node], T], default: T | None = None) -> T | None:
         """The value, or the default where it is absent or has been refused."""
         if name in self.nodes:
-            with self.node.going_on():
+            with self.node.collect_errors():
                 return read(self.nodes[name])
         return default

@@ -38,7 +38,7 @@ def read_plain(path: Path) -> Any:
 
 
 def as_plain(root: Node) -> Any:
-    with root.going_on():
+    with root.collect_errors():
         data = _plain(root)
     root.problems.raise_any()
     return data

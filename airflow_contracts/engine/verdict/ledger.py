@@ -131,7 +131,7 @@ def _breach(rule: RowRule, chunk: Chunk, failing: Mapping[str, pl.Series]) -> Br
     if isinstance(rule, Record):
         return Breach(rule, chunk.records.malformed, chunk.records.flaws)
     field = chunk.fields[rule.columns[0].name]
-    positions, hints = (field.typed.faults, field.typed.hints) if isinstance(rule, Type) else (failing[rule.id], None)
+    positions, hints = (field.typed.mistyped, field.typed.hints) if isinstance(rule, Type) else (failing[rule.id], None)
     if field.level.rows is None or not len(positions):
         return Breach(rule, positions, hints)
     found = pl.DataFrame(

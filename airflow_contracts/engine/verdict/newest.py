@@ -12,7 +12,7 @@ from airflow_contracts.connectors.batch import Chunk
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.contract.rules.base import Outcome
 from airflow_contracts.contract.rules.freshness import Freshness, Lateness, Reading
-from airflow_contracts.contract.types.series import all_but, only
+from airflow_contracts.contract.types.series import all_but, null_unless
 from airflow_contracts.contract.types.times import start_of
 
 CLOCK_SKEW = timedelta(minutes=5)
@@ -39,7 +39,7 @@ class Newest:
     def see(self, chunk: Chunk, bad: pl.Series | None = None) -> None:
         if column := self._promise.column:
             values = chunk.fields[column.name].typed.values
-            self._see(values, values if bad is None or not len(bad) else only(values, all_but(bad, len(values))))
+            self._see(values, values if bad is None or not len(bad) else null_unless(values, all_but(bad, len(values))))
 
     def absorb(self, other: "Newest") -> None:
         """What was seen in another part of the batch."""

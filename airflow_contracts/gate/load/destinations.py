@@ -4,8 +4,8 @@ from itertools import islice
 
 import sqlalchemy as sa
 
+from airflow_contracts.base.connecting import Connector
 from airflow_contracts.base.errors import UsageError
-from airflow_contracts.connectors.connecting import Connector
 from airflow_contracts.store.batches import current_in
 from airflow_contracts.store.deliveries import WITHHELD, Destination
 from airflow_contracts.store.history import dag_key, listed_batches

@@ -7,7 +7,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from airflow_contracts.contract.types.column import NUMERIC, PLAIN, TEMPORAL, Column
-from airflow_contracts.contract.types.series import only
+from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.contract.types.text import from_text
 from airflow_contracts.gate.load.local_times import holds_local_time, local_times
 
@@ -102,5 +102,5 @@ def _in_sqlite(column: Column, values: pl.Series, kind: Any) -> str | None:
 
 def _read_as(values: pl.Series, target: Column) -> pl.Series:
     if values.dtype.is_float() and target.type == "integer":
-        return only(values.cast(pl.Int64, strict=False), values.floor() == values)
+        return null_unless(values.cast(pl.Int64, strict=False), values.floor() == values)
     return from_text(values.cast(pl.String), target, PLAIN)

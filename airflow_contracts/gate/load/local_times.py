@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import Column, folded
-from airflow_contracts.contract.types.series import only
+from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.contract.types.times import from_ticks
 from airflow_contracts.gate.load.marks import FORMAT_1_LENGTH, LOAD
 from airflow_contracts.gate.load.target import Target
@@ -36,7 +36,7 @@ def local_times(values: pl.Series, column: Column) -> pl.Series:
         instants = values.gather(doubtful).to_physical()
         local = {instant: _local_ticks(instant, column) for instant in instants.unique()}
         ticks = ticks.scatter(doubtful, instants.replace_strict(local, return_dtype=pl.Int64))
-        ticks = only(ticks, _reads_back(ticks, values, column))
+        ticks = null_unless(ticks, _reads_back(ticks, values, column))
     return ticks.cast(pl.Datetime(column.unit))
 
 

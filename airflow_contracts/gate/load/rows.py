@@ -11,7 +11,7 @@ from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Report
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.column import Column
-from airflow_contracts.contract.types.series import only
+from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import parts_in, read_part
 from airflow_contracts.store.batches import StoredBatch
@@ -56,4 +56,4 @@ def _sendable(array: pa.Array, column: Column) -> pl.Series:
     if not column.parts:
         return pl.Series("", array)
     as_json = ArrowCells(array).as_json(pl.int_range(len(array), eager=True))
-    return only(as_json, as_json != "null")
+    return null_unless(as_json, as_json != "null")

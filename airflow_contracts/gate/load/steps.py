@@ -5,12 +5,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from airflow_contracts.base import locations
+from airflow_contracts.base import connecting, locations
 from airflow_contracts.base.errors import LoadError, UsageError
 from airflow_contracts.base.report import Origin, Report, from_known_keys
 from airflow_contracts.base.specs import Place
 from airflow_contracts.base.wording import printable
-from airflow_contracts.connectors import connecting
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.gate.load.reconcile import Reconciliation
 from airflow_contracts.gate.load.target import locked
