@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from airflow_contracts.base.report import Report
     from airflow_contracts.base.specs import File, Query, Table
     from airflow_contracts.contract import Contract
+    from airflow_contracts.engine.gx.expectations import register_expectations
     from airflow_contracts.gate.check import check
     from airflow_contracts.gate.load.steps import load, mark_delivered
     from airflow_contracts.gate.replay import release, replay
@@ -47,6 +48,7 @@ __all__ = [
     "load",
     "load_contract",
     "mark_delivered",
+    "register_expectations",
     "release",
     "replay",
     "watchdog_dag",
@@ -77,6 +79,7 @@ _MODULES = {
     "load": "gate.load.steps",
     "load_contract": "interop.contract_files",
     "mark_delivered": "gate.load.steps",
+    "register_expectations": "engine.gx.expectations",
     "release": "gate.replay",
     "replay": "gate.replay",
     "watchdog_dag": "provider.operators.watchdog",

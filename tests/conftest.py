@@ -84,11 +84,11 @@ def store(tmp_path):
 @pytest.fixture
 def gate(store):
     from airflow_contracts import check
-    from tests.kit import AS_OF, Checked, contract
+    from tests.kit import Checked, arguments, contract
 
     def run(body, source, batch="b", **options):
         loaded = contract(body) if isinstance(body, str) else body
-        return Checked.of(check(loaded, source, store=store, batch=batch, **{"as_of": AS_OF, **options}))
+        return Checked.of(check(loaded, source, store=store, batch=batch, **arguments(options)))
 
     return run
 

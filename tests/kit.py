@@ -15,6 +15,7 @@ import pytest
 import sqlalchemy as sa
 
 from airflow_contracts import File, Report, check
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.contract import parse_contract
 
 PROJECT = Path(__file__).parent.parent
@@ -86,10 +87,17 @@ def write(path, data):
     return path
 
 
+def arguments(options):
+    """For check(): the options that belong to its runtime are put there."""
+    own = {name: value for name, value in options.items() if name in Runtime.__dataclass_fields__}
+    others = {name: value for name, value in options.items() if name not in own}
+    return {"as_of": AS_OF, "runtime": Runtime(**own), **others}
+
+
 def checked(body, data, name=None, file_options=None, **options):
     """Check text, bytes or a table against a contract's body, and read back what was stored."""
     with tempfile.TemporaryDirectory() as folder:
         source = write(Path(folder, name or ("batch.parquet" if isinstance(data, pa.Table) else "batch.csv")), data)
         loaded = contract(body) if isinstance(body, str) else body
         source = File(source, **file_options) if file_options else source
-        return Checked.of(check(loaded, source, store=Path(folder, "store"), **{"as_of": AS_OF, **options}))
+        return Checked.of(check(loaded, source, store=Path(folder, "store"), **arguments(options)))

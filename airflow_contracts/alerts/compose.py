@@ -173,7 +173,7 @@ class Composer:
         if (report := event.report) and report.quarantine:
             of_batch = [event.subject.name, "--batch", report.batch]
             # Running a partial batch again would publish its good rows a second time.
-            if report.accepted:
+            if report.is_published:
                 steps[0] = (
                     "To repair them for a replay",
                     ["contracts", "quarantine", "export", *of_batch, "-o", "rows.csv"],

@@ -1,13 +1,11 @@
 """Opens what a Table or a Query names: a SQL database, or Spark."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeAlias
 
 from airflow_contracts.base.errors import UsageError
-from airflow_contracts.base.locations import without_secrets
-from airflow_contracts.base.specs import File, Relation, Table
+from airflow_contracts.base.secrets import connection_name
 
 Connector: TypeAlias = Callable[[str], AbstractContextManager[Any]]
 """Gives a SQLAlchemy engine, or a Spark session, for a connection's id."""
@@ -38,19 +36,5 @@ def connect(conn_id: str) -> Iterator[Any]:
         engine.dispose()
 
 
-def connection_name(conn_id: str) -> str:
-    return without_secrets(conn_id).partition("?")[0]
-
-
 def is_spark(thing: object) -> bool:
     return type(thing).__module__.startswith("pyspark.sql")
-
-
-def address_of(source: File | Relation) -> str:
-    """A query goes by a digest, since its text may hold personal values."""
-    if isinstance(source, File):
-        return without_secrets(str(source.path))
-    if isinstance(source, Table):
-        return f"{connection_name(source.conn_id)}/{source.name}"
-    digest = hashlib.sha256(repr((source.sql, source.parameters)).encode(errors="replace")).hexdigest()[:12]
-    return f"{connection_name(source.conn_id)}/query-{digest}"

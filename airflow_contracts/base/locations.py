@@ -12,17 +12,13 @@ from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
 from airflow_contracts.base.errors import GateError, UsageError
+from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.base.specs import Place, StoragePath
 
 AZURE_URL = re.compile(
     r"(?:abfss?|az|wasbs?)://(?:(?P<container>[^/@:\s]+)@)?(?P<account>[^/@.\s]+)\.[^/@\s]+(?![^/\s])"
 )
 """What stands before its @ is a container, and neither a user nor a connection."""
-_CONTAINER = r"[a-z0-9$-]+@[a-z0-9]+\.(?:privatelink\.)?(?:dfs|blob)\."
-_LOGIN = r"[^/\s:@\[]*:(?![0-9]+(?![^/\s]))[^@\n]*@"
-"""Its password may hold a slash or a space. Digits that end there are a port."""
-_USER_INFO = re.compile(rf"(?<=://)(?!{_CONTAINER})(?:{_LOGIN}(?:[^/\s]*@)?|[^/\s]*@)")
-_QUERY = re.compile(r"(https?://[^?\s]*)\?\S*")
 
 
 @dataclass(frozen=True)
@@ -68,11 +64,6 @@ def locate(place: Place, conn_id: str | None = None) -> Location:
         return Location(*url_to_fs(url))
     except (ImportError, ValueError) as error:
         raise UsageError(f"Cannot open {without_secrets(url)}: {error}") from None
-
-
-def without_secrets(text: str) -> str:
-    """The text with the passwords and signatures of its URLs left out."""
-    return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
 
 
 @contextmanager

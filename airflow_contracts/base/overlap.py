@@ -1,7 +1,5 @@
 """Lets reading, judging and writing overlap. Each runs only a little ahead, so memory stays flat."""
 
-import gc
-import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,8 +7,6 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
-
-_SWITCH_SECONDS = 0.0002
 
 
 @contextmanager
@@ -45,33 +41,3 @@ def write_behind() -> Iterator[Callable[[Callable[[], None]], None]]:
         yield submit
         if running:
             running.pop().result()
-
-
-@contextmanager
-def sharing_the_interpreter() -> Iterator[None]:
-    """The threads mostly run native code. Between calls, each would otherwise wait 5 ms for the interpreter."""
-    interval = sys.getswitchinterval()
-    if interval <= _SWITCH_SECONDS * 2:  # another check has lowered it, and will put it back
-        yield
-        return
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(interval)
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """For an import that makes a million objects and no garbage, which the collector would go over again and again."""
-    was_collecting, was_frozen = gc.isenabled(), gc.get_freeze_count()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not was_frozen:
-            # Together these move the new objects to the oldest generation without looking at them.
-            gc.freeze()
-            gc.unfreeze()
-        if was_collecting:
-            gc.enable()

@@ -1,7 +1,10 @@
 """The result of a check. It is frozen, fits in JSON, and holds no personal or undeclared value."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, Self, TypeVar
+
+from pydantic import TypeAdapter
 
 from airflow_contracts.base.wording import counted
 
@@ -32,6 +35,8 @@ class RuleResult:
     count: int
     message: str
     samples: tuple[Sample, ...] = ()
+    judged_by: str | None = None
+    """The GX expectation that ran, or ``reader`` or ``spark``. None if nothing did, and in reports of format 1."""
 
     @property
     def blocks(self) -> bool:
@@ -88,7 +93,11 @@ class Report:
     quarantine: str | None = None
     held_source: str | None = None
     """The folder with a byte-exact copy of a failed batch's files."""
+    gx_result: str | None = None
+    """The validation result in GX's own JSON form."""
     sources: tuple[str, ...]
+    position: str | None = None
+    """Where in its source the batch was read, for a source that has versions or offsets."""
     title_lines: int
     """How many lines above the header were skipped."""
     columns_digest: str | None
@@ -111,15 +120,21 @@ class Report:
         return sorted((rule for rule in self.rules if rule.status == "failed"), key=lambda rule: not rule.blocks)
 
     @property
+    def is_published(self) -> bool:
+        """Whether a sink has its accepted rows, even if there are none."""
+        return self.accepted is not None
+
+    @property
     def published_rows(self) -> int:
-        return self.rows.accepted if self.accepted and self.rows else 0
+        return self.rows.accepted if self.is_published and self.rows else 0
 
     @property
     def whereabouts(self) -> str:
         """What was and was not published, in a sentence."""
         if self.rows is None:
             return "Nothing was published: the check stopped before any row was judged."
-        rows, total = self.rows, counted(self.rows.total, "row")
+        rows = self.rows
+        total = counted(rows.total, "row")
         if self.mode == "observe":
             return f"Observed only: of {total}, {rows.accepted:,} would go on and {rows.quarantined:,} to quarantine."
         if self.verdict == "failed":
@@ -132,36 +147,20 @@ class Report:
         return [(name, path) for name, path in places if path]
 
     def to_dict(self) -> dict[str, Any]:
-        plain: dict[str, Any] = _with_lists(asdict(self))
+        plain: dict[str, Any] = _adapter(Report).dump_python(self, mode="json")
         return plain
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        nested: dict[str, Any] = {
-            "consumers": tuple(data["consumers"]),
-            "absent_columns": tuple(data.get("absent_columns", ())),
-            "notices": tuple(data.get("notices", ())),
-            "sources": tuple(data["sources"]),
-            "rows": data["rows"] and from_known_keys(Rows, data["rows"]),
-            "origin": data["origin"] and from_known_keys(Origin, data["origin"]),
-            "action": data["action"] and from_known_keys(Action, data["action"]),
-            "rules": tuple(map(_rule_result, data["rules"])),
-        }
-        return from_known_keys(cls, data | nested)
+        return from_stored(cls, data)
 
 
-def from_known_keys(kind: type[T], stored: dict[str, Any]) -> T:
-    """A later release may have stored more keys than the dataclass has."""
-    known = {member.name for member in fields(kind)}  # type: ignore[arg-type]
-    return kind(**{key: value for key, value in stored.items() if key in known})
+def from_stored(kind: type[T], stored: object) -> T:
+    """A dataclass from its JSON. Keys that only a later release knows are ignored."""
+    loaded: T = _adapter(kind).validate_python(stored)  # type: ignore[arg-type]
+    return loaded
 
 
-def _rule_result(stored: dict[str, Any]) -> RuleResult:
-    samples = tuple(from_known_keys(Sample, sample) for sample in stored["samples"])
-    return from_known_keys(RuleResult, stored | {"samples": samples})
-
-
-def _with_lists(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_lists(member) for key, member in value.items()}
-    return [_with_lists(item) for item in value] if isinstance(value, tuple) else value
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

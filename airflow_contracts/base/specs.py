@@ -1,9 +1,12 @@
 """How a DAG author names a batch. Imported when a DAG is parsed, so it only holds arguments."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, ClassVar, Protocol, TypeAlias, runtime_checkable
+
+from airflow_contracts.base.secrets import connection_name, without_secrets
 
 
 @runtime_checkable
@@ -19,8 +22,19 @@ class StoragePath(Protocol):
 Place: TypeAlias = str | PathLike[str] | StoragePath
 
 
+class Spec:
+    """Names one source. A subclass is a dataclass, with a line in ``connectors/registry.py``."""
+
+    template_fields: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def address(self) -> str:
+        """For reports and alerts. It holds no secret."""
+        raise NotImplementedError
+
+
 @dataclass
-class File:
+class File(Spec):
     """A file, folder or glob, with what its path cannot say.
 
     :param conn_id: The Airflow connection that opens the path.
@@ -37,9 +51,13 @@ class File:
     sheet: str | None = None
     ready: str | None = None
 
+    @property
+    def address(self) -> str:
+        return without_secrets(str(self.path))
+
 
 @dataclass
-class Table:
+class Table(Spec):
     """A table or a view.
 
     :param name: ``name`` or ``schema.name``, in the database's own letter case.
@@ -51,9 +69,13 @@ class Table:
     name: str
     conn_id: str
 
+    @property
+    def address(self) -> str:
+        return f"{connection_name(self.conn_id)}/{self.name}"
+
 
 @dataclass
-class Query:
+class Query(Spec):
     """The rows of one SELECT.
 
     :param conn_id: As for a Table.
@@ -65,6 +87,12 @@ class Query:
     sql: str
     conn_id: str
     parameters: dict[str, Any] | None = None
+
+    @property
+    def address(self) -> str:
+        """A query goes by a digest, since its text may hold personal values."""
+        digest = hashlib.sha256(repr((self.sql, self.parameters)).encode(errors="replace")).hexdigest()[:12]
+        return f"{connection_name(self.conn_id)}/query-{digest}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,7 +114,7 @@ def is_in_memory(source: object) -> bool:
 
 Relation: TypeAlias = Table | Query
 Files: TypeAlias = Place | File | Sequence[Place | File]
-Source: TypeAlias = Files | Relation
+Source: TypeAlias = Files | Spec
 
 
 def as_files(source: Files) -> list[File]:
@@ -94,5 +122,5 @@ def as_files(source: Files) -> list[File]:
     return [part if isinstance(part, File) else File(part) for part in parts]
 
 
-def parts_of(source: Source) -> Sequence[File | Relation]:
-    return [source] if isinstance(source, Relation) else as_files(source)
+def parts_of(source: Source) -> Sequence[Spec]:
+    return [source] if isinstance(source, Spec) else as_files(source)

@@ -11,6 +11,7 @@ import typer
 
 from airflow_contracts import __version__
 from airflow_contracts.base.errors import GateError
+from airflow_contracts.base.tuning import tuned_interpreter
 from airflow_contracts.cli import (
     check,
     delivery,
@@ -82,7 +83,8 @@ def main(arguments: Sequence[str] | None = None, where: Surroundings | None = No
 def _run(arguments: Sequence[str] | None, where: Surroundings | None, name: str) -> None:
     try:
         try:
-            app(arguments, prog_name=name, obj=where)
+            with tuned_interpreter():
+                app(arguments, prog_name=name, obj=where)
         finally:
             sys.stdout.flush()
     except OSError as error:

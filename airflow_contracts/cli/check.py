@@ -48,17 +48,17 @@ def check(
                 store=place,
                 batch=batch,
                 as_of=as_of,
-                locate=where.locate,
-                connect=where.connect,
-                progress=progress,
+                runtime=replace(where.runtime, progress=progress),
             )
         if html:
             _write_page(html, where.batch(contract, report.batch, place), contract, store)
-    shared.finish(report if store else replace(report, accepted=None, quarantine=None, held_source=None), as_json)
+    if not store:
+        report = replace(report, accepted=None, quarantine=None, held_source=None, gx_result=None)
+    shared.finish(report, as_json)
 
 
 def _write_page(file: Path, stored: "StoredBatch", contract: str, store: str | None) -> None:
-    from airflow_contracts.base.locations import without_secrets
+    from airflow_contracts.base.secrets import without_secrets
     from airflow_contracts.web.batch import batch_file
 
     page = batch_file(stored, contract, store and without_secrets(store))

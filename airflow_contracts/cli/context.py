@@ -19,9 +19,9 @@ from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.specs import File, Query, Source, Table
 
 if TYPE_CHECKING:
-    from airflow_contracts.base.connecting import Connector
-    from airflow_contracts.base.locations import Location, Locator
+    from airflow_contracts.base.locations import Location
     from airflow_contracts.base.report import Report
+    from airflow_contracts.base.runtime import Runtime
     from airflow_contracts.contract import Contract
     from airflow_contracts.store.batches import StoredBatch
     from airflow_contracts.store.layout import Store
@@ -55,29 +55,22 @@ class Surroundings:
     """Under `airflow contracts`, these come from Airflow's configuration and connections."""
 
     folders: tuple[Path, ...] = (Path("contracts"),)
-    locator: "Locator | None" = None
+    airflow_runtime: "Runtime | None" = None
     default_store: "Callable[[], Location] | None" = None
-    connector: "Connector | None" = None
     further_folders: Callable[[], Iterable[Path]] = tuple
     """Searched only for a contract that is in none of the others."""
 
     @property
-    def connect(self) -> "Connector":
-        from airflow_contracts.base.connecting import connect
+    def runtime(self) -> "Runtime":
+        from airflow_contracts.base.runtime import Runtime
 
-        return self.connector or connect
-
-    @property
-    def locate(self) -> "Locator":
-        from airflow_contracts.base.locations import locate
-
-        return self.locator or locate
+        return self.airflow_runtime or Runtime()
 
     def store(self, given: str | None) -> "Store":
         from airflow_contracts.store.layout import Store
 
         if given:
-            return Store(self.locate(given, None))
+            return Store(self.runtime.locate(given, None))
         if self.default_store:
             return Store(self.default_store())
         raise UsageError("Name the store with --store, or run this as `airflow contracts`, which knows it.")

@@ -122,7 +122,7 @@ def _load(
     from airflow_contracts.gate.load.destinations import connector_for
     from airflow_contracts.gate.load.steps import Loader
 
-    connect = connector_for(destination, where.connect, has_airflow=where.connector is not None)
+    connect = connector_for(destination, where.runtime.connect, has_airflow=where.airflow_runtime is not None)
     loader = Loader(store, destination.conn_id, destination.table, destination.upsert, connect)
     return loader.load(life.batch, asked_for, is_copy=is_copy)[0]
 
@@ -138,7 +138,7 @@ def _said(done: "Load", life: "Life") -> list[str]:
 
 
 def _load_command(context: typer.Context, contract: str, batch: str, store: str | None) -> str:
-    from airflow_contracts.base.locations import without_secrets
+    from airflow_contracts.base.secrets import without_secrets
 
     words: list[Any] = ["load", contract, "--batch", batch, *(["--store", without_secrets(store)] if store else [])]
     return printable(f"{context.find_root().info_name} {shlex.join(words)}")

@@ -110,8 +110,7 @@ def _tried(diffs: list["Diff"], given: str, as_of: str | None, where: shared.Sur
             {c.subject for c in one.changes},
             File(data),
             as_of,
-            locate=where.locate,
-            connect=where.connect,
+            runtime=where.runtime,
         )
         by_name[name] = replace(one, trials=[*one.trials, trial])
     return list(by_name.values())

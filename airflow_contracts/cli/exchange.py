@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.wording import listed, printable
 from airflow_contracts.cli import context as shared
 
@@ -42,21 +43,26 @@ def export(
     context: typer.Context,
     contract: shared.ContractArgument,
     to: Annotated[Target, typer.Option(help="The format to write.")],
+    exact: Annotated[
+        bool, typer.Option("--exact", help="For gx: the gate's own suite, with our expectations.")
+    ] = False,
 ) -> None:
     """Print a contract in another format, and list what that could not carry."""
     loaded = shared.surroundings(context).contract(contract)
     if to == Target.GX:
-        return _export_suite(loaded)
+        return _export_suite(loaded, exact=exact)
+    if exact:
+        raise UsageError("--exact goes only with --to gx. Leave it out.")
     exported = import_module(f"airflow_contracts.interop.{to}").export(loaded)
     shared.print_file(exported.text)
     for line in exported.lost:
         shared.tell(printable(line))
 
 
-def _export_suite(contract: "Contract") -> None:
-    from airflow_contracts.engine.suite import export_suite
+def _export_suite(contract: "Contract", *, exact: bool) -> None:
+    from airflow_contracts.engine.gx.suite import export_suite
 
-    exported = export_suite(contract)
+    exported = export_suite(contract, exact=exact)
     shared.print_json(exported.suite)
     for heading, reasons in (("Approximated", exported.approximated), ("Left out", exported.left_out)):
         for reason in dict.fromkeys(reasons.values()):

@@ -29,8 +29,7 @@ def freshness(
         loaded,
         shared.source(sources, table, query, conn_id, file_format, sheet),
         time,
-        where.locate,
-        connect=where.connect,
+        runtime=where.runtime,
     )
     if as_json:
         about = {"contract": loaded.name, "version": loaded.version, "owner": loaded.owner, "as_of": time.isoformat()}

@@ -1,18 +1,12 @@
 """``init``: draft a contract from a sample."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from airflow_contracts.base.errors import UsageError
-from airflow_contracts.base.specs import Relation, Source
 from airflow_contracts.cli import context as shared
-
-if TYPE_CHECKING:
-    from airflow_contracts.connectors.part import Part
 
 
 def init(
@@ -31,27 +25,15 @@ def init(
 ) -> None:
     """Print a draft of a contract that a sample passes, with its guesses marked."""
     from airflow_contracts.authoring.drafting.draft import draft_contract
+    from airflow_contracts.connectors.registry import open_source
+    from airflow_contracts.connectors.snapshot import Request
 
     source = shared.source(data, table, query, conn_id, file_format, sheet)
-    with _opened(source, shared.surroundings(context)) as parts:
+    with open_source(source, Request(shared.surroundings(context).runtime)) as snapshot:
+        if snapshot.executor != "local":
+            raise UsageError("init does not read from Spark. Write a sample as Parquet, and give it that.")
+        parts = snapshot.parts
         draft = draft_contract(parts, name, owner, datetime.now(UTC), trust_header=header)
     shared.print_file(draft.text)
     for warning in draft.warnings:
         shared.tell(warning)
-
-
-@contextmanager
-def _opened(source: Source, where: shared.Surroundings) -> Iterator[Sequence["Part"]]:
-    from airflow_contracts.base.connecting import is_spark
-    from airflow_contracts.connectors.files.listing import find_files
-
-    if not isinstance(source, Relation):
-        yield find_files(source, where.locate)
-        return
-    from airflow_contracts.connectors.sql.table import whole
-
-    with where.connect(source.conn_id) as engine:
-        if is_spark(engine):
-            raise UsageError("init does not read from Spark. Write a sample as Parquet, and give it that.")
-        with whole(engine, source, None, keep=False) as rows:
-            yield [rows]

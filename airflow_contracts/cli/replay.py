@@ -34,8 +34,7 @@ def replay(
         batch=batch,
         fixed=fixed,
         replay_id=replay_id,
-        locate=where.locate,
-        connect=where.connect,
+        runtime=where.runtime,
     )
     shared.finish(report, as_json, partial(deliver, context, contract, batch, store, declined=no_load))
 
@@ -62,7 +61,6 @@ def release(
         by=by,
         reason=reason,
         release_id=release_id,
-        locate=where.locate,
-        connect=where.connect,
+        runtime=where.runtime,
     )
     shared.finish(report, as_json, partial(deliver, context, contract, batch, store, declined=no_load))

@@ -1,1 +1,1 @@
-"""From files to typed chunks, one at a time."""
+"""Opens each kind of source as a snapshot, and reads it as typed chunks."""

@@ -11,10 +11,11 @@ import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.base.overlap import read_ahead
-from airflow_contracts.connectors.files.formats import opener_of
+from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.connectors.part import Part, Provenance
-from airflow_contracts.connectors.records import CHUNK_BYTES, Header, Reader, Records, UnreadableError, check_width
+from airflow_contracts.connectors.records import Header, Reader, Records, UnreadableError, check_width
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.state import READER, Broken, Rows
 from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import TooSparseError
@@ -38,16 +39,13 @@ class Chunk:
         return self.records.size
 
     @property
-    def values(self) -> dict[str, pl.Series]:
-        return {name: field.typed.values for name, field in self.fields.items()}
+    def rows(self) -> Rows:
+        malformed = Broken(self.records.malformed, READER, self.records.flaws)
+        return Rows(self.size, self.fields, malformed, self.row_numbers)
 
     def row_numbers(self, positions: pl.Series) -> pl.Series:
         numbers = self.records.numbers
         return positions.cast(pl.Int64) + self.first_row if numbers is None else numbers.gather(positions)
-
-    def unread(self, field: Field) -> pl.Series:
-        """The positions of a field that have no typed value to judge."""
-        return field.unread if field.level.indexes else pl.concat([field.unread, self.records.malformed])
 
     def without(self, bad: pl.Series, columns: Sequence[str]) -> pa.Table:
         """The rows to publish. Declared strings are views, which spares copying them."""
@@ -64,11 +62,11 @@ class Chunk:
 
 
 class Batch:
-    """Its attributes are known from the headers once it is opened, and from JSON as that is read."""
+    """What it knows of its columns comes from the headers once it is opened, and from JSON as that is read."""
 
-    def __init__(self, contract: Contract, files: Sequence[Part]) -> None:
+    def __init__(self, contract: Contract, parts: Sequence[Part]) -> None:
         self.contract = contract
-        self.files = files
+        self.parts = parts
         self.absent: dict[str, list[Part]] = {}
         """For each declared column, the files whose header lacks it."""
         self.possible_renames: set[str] = set()
@@ -84,15 +82,19 @@ class Batch:
         self._types: dict[str, set[pa.DataType]] = {}
 
     def open(self) -> None:
-        for file, opener in [(file, opener_of(file)) for file in self.files]:
+        for file, opener in [(file, file.opener()) for file in self.parts]:
             with _naming(file):
                 self._readers.append(opener(self.contract.dialect, self._declared))
                 self._note_header(file, self._readers[-1])
 
+    def rewind(self) -> None:
+        """Start new readers, for another pass."""
+        self._readers = [part.opener()(self.contract.dialect, self._declared) for part in self.parts]
+
     def chunks(self, chunk_bytes: int = CHUNK_BYTES, only: Column | None = None) -> Generator[Chunk, None, None]:
         columns = [column for column in self.contract.columns.values() if only is None or only in column.walk()]
         row = 1
-        for file, reader in zip(self.files, self._readers, strict=True):
+        for file, reader in zip(self.parts, self._readers, strict=True):
             parsing = (records for records in reader.records(chunk_bytes, folded(columns[0].name) if only else None))
             with _naming(file), read_ahead(parsing) as parsed:
                 for records in parsed:
@@ -117,13 +119,9 @@ class Batch:
         difference = [sorted(self.absent), sorted(map(folded, self.undeclared))]
         return hashlib.sha256(json.dumps(difference).encode()).hexdigest()[:16] if any(difference) else None
 
-    def confirm_unchanged(self) -> None:
-        for file in self.files:
-            file.confirm_unchanged()
-
     def provenance(self) -> list[Provenance]:
         headers = chain((reader.header for reader in self._readers), repeat(Header(None)))
-        return [header.describing(file.provenance()) for file, header in zip(self.files, headers, strict=False)]
+        return [header.describing(file.provenance()) for file, header in zip(self.parts, headers, strict=False)]
 
     def schema(self) -> pa.Schema:
         """Of the published rows, by what has been read so far."""
@@ -136,7 +134,7 @@ class Batch:
         if self.contract.extra_columns != "keep":
             return []
         agreed = {key: next(iter(types)) for key, types in self._types.items() if len(types) == 1}
-        typed = agreed if self.headers == len(self.files) else {}
+        typed = agreed if self.headers == len(self.parts) else {}
         return [pa.field(name, typed.get(key, pa.large_string())) for key, name in self._undeclared.items()]
 
     def _published_members(self) -> dict[str, list[str]]:
@@ -171,7 +169,7 @@ class Batch:
             field.name: _published(by_key.get(folded(field.name)), field.type, records.size)
             for field in self._published_fields()
         }
-        address = file.address if len(self.files) > 1 else records.file
+        address = file.address if len(self.parts) > 1 else records.file
         return Chunk(row, address, records, fields, undeclared, self._published_members())
 
 

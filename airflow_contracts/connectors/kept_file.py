@@ -1,8 +1,9 @@
 """The kept copy of a held batch's file, read as the original was, with any repaired rows in their places."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from airflow_contracts.base.locations import Location
 from airflow_contracts.base.specs import File
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.part import Provenance
-from airflow_contracts.connectors.records import Header, Reader, Records, check_names
+from airflow_contracts.connectors.records import Header, Opener, Reader, Records, check_names
 from airflow_contracts.connectors.stored_rows import StoredRow, as_records
 from airflow_contracts.contract.types.column import Dialect
 
@@ -34,9 +35,11 @@ class KeptFile(SourceFile):
         self._modified = source.modified
         self._names = tuple(source.names)
 
-    def reader(
-        self, opener: Callable[[Dialect, Mapping[str, str]], Reader], dialect: Dialect, declared: Mapping[str, str]
-    ) -> Reader:
+    def opener(self) -> Opener:
+        return partial(self._reader, super().opener())
+
+    def _reader(self, opener: Opener, dialect: Dialect, declared: Mapping[str, str]) -> Reader:
+        self.repairs.next_row = 1  # every pass opens all files before it reads any
         if self.spec.format == "jsonl" and self._names:
             check_names(self._names, declared)
             reader: Reader = _TableRows(opener(Dialect(), declared) if self.size else None, Header(self._names))

@@ -11,8 +11,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from airflow_contracts.base.connecting import is_spark
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.scratch import scratch_faults, scratch_file
+from airflow_contracts.base.specs import InMemory
 from airflow_contracts.connectors.files.parquet import HOLDS_JSON
 from airflow_contracts.connectors.part import OwnReader
 from airflow_contracts.connectors.records import (
@@ -24,6 +26,7 @@ from airflow_contracts.connectors.records import (
     check_names,
     typed_records,
 )
+from airflow_contracts.connectors.snapshot import Request, Snapshot
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.arrow_types import stored_type
 from airflow_contracts.contract.types.json import JsonCells, from_python, json_cells, written
@@ -33,6 +36,16 @@ _HOLDING = "a copy of the DataFrame"
 _PLAIN_OBJECTS = [{str}, {bytes}, {bool}, {int}, {float}, {Decimal}, {date}, set()]
 
 Values: TypeAlias = "pa.ChunkedArray | list[Any]"
+
+
+@contextmanager
+def open_rows(source: InMemory, _request: Request) -> Iterator[Snapshot]:
+    if is_spark(source.rows):
+        from airflow_contracts.connectors.spark import SparkFrame, SparkSnapshot  # noqa: PLC0415 - an extra
+
+        yield SparkSnapshot(SparkFrame(source.rows))
+    else:
+        yield Snapshot([Frame(source.rows)])
 
 
 class Frame(OwnReader):

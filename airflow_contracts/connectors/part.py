@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 from airflow_contracts.base.errors import UsageError
+
+if TYPE_CHECKING:
+    from airflow_contracts.connectors.records import Opener, Reader
 
 NO_MODIFICATION_TIME = "A table or a DataFrame has no modification time. Give the contract's freshness a column."
 
@@ -44,23 +47,25 @@ class Part(ABC):
         return Provenance(self.address)
 
     @abstractmethod
-    def open(self) -> AbstractContextManager[IO[bytes]]: ...
+    def opener(self) -> "Opener":
+        """Raises a UsageError if it cannot be read at all, before any part of the batch is."""
+
+    @abstractmethod
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        """Its bytes, for the copy that a held batch keeps."""
 
     @abstractmethod
     def modified(self) -> datetime: ...
-
-    @abstractmethod
-    def confirm_unchanged(self) -> None: ...
 
 
 class OwnReader(Part):
     """A part that is no file, and so needs no reader of a format."""
 
     @abstractmethod
-    def reader(self, declared: Mapping[str, str]) -> Any: ...
+    def reader(self, declared: Mapping[str, str]) -> "Reader": ...
+
+    def opener(self) -> "Opener":
+        return lambda _dialect, declared: self.reader(declared)
 
     def modified(self) -> datetime:
         raise UsageError(NO_MODIFICATION_TIME)
-
-    def confirm_unchanged(self) -> None:
-        """It is a snapshot."""

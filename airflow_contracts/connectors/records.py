@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import polars as pl
 import pyarrow as pa
@@ -11,10 +11,9 @@ import pyarrow as pa
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.cells import Cells
-from airflow_contracts.contract.types.column import folded
+from airflow_contracts.contract.types.column import Dialect, folded
 from airflow_contracts.contract.types.json import JsonCells
 
-CHUNK_BYTES = 30 * 1024 * 1024
 CHUNK_CELLS = 3_000_000
 CHUNK_ROWS = 250_000
 MAX_RECORD_BYTES = 32 * 1024 * 1024
@@ -52,8 +51,9 @@ class Records:
     flaws: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
     """What is wrong with each malformed record."""
     numbers: pl.Series | None = None
-    """Their row numbers, and below their file, where they are rows that were stored."""
+    """Original row numbers; set only on replay and on Spark."""
     file: str | None = None
+    """Their original file; set only on replay."""
     originals: Mapping[str, pa.Array] = field(default_factory=dict)
     """The columns that carry their own types, as they were before any repair."""
 
@@ -63,6 +63,10 @@ class Reader(Protocol):
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         """All records in order. With ``only``, a folded name, only what holds that column's newest time is needed."""
+
+
+Opener: TypeAlias = Callable[[Dialect, Mapping[str, str]], Reader]
+"""Takes the dialect, and the contract's names by their folded form."""
 
 
 def typed_records(size: int, cells: Mapping[str, ArrowCells | JsonCells]) -> Records:

@@ -1,70 +1,57 @@
-"""Fetches the values that a contract's ``references`` point to, typed as the column that refers to them."""
+"""Fetches the values that ``references`` points to, typed as the column that refers to them."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
-from airflow_contracts.base.connecting import Connector, is_spark
 from airflow_contracts.base.errors import SourceError, UsageError
-from airflow_contracts.base.locations import Locator
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import File, Table
 from airflow_contracts.connectors.batch import Batch
-from airflow_contracts.connectors.files.listing import find_files
-from airflow_contracts.connectors.part import Part
 from airflow_contracts.connectors.records import UnreadableError
-from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.references import References
-from airflow_contracts.contract.types.column import Dialect
+from airflow_contracts.connectors.registry import open_source
+from airflow_contracts.connectors.snapshot import Request
+from airflow_contracts.contract import Contract, parse_contract
+from airflow_contracts.contract.rules.references import Referenced
+from airflow_contracts.contract.types.column import Column
 from airflow_contracts.interop.contract_files import split_choice
 
-
-def with_references(contract: Contract, locate: Locator, connect: Connector, leaving: Collection[str]) -> Contract:
-    """A fault of what is referred to is no verdict on the batch, and is raised."""
-    rules = (
-        replace(rule, known=_known(rule, contract, locate, connect))
-        if isinstance(rule, References) and rule.id not in leaving
-        else rule
-        for rule in contract.rules
-    )
-    return replace(contract, rules=tuple(rules))
+_BLANK = "{name: referenced, version: 1, owner: another team, extra_columns: drop, columns: {value: {type: any}}}"
 
 
-def _known(rule: References, contract: Contract, locate: Locator, connect: Connector) -> pl.Series:
-    column = replace(rule.column, name=rule.target, key=rule.target, shape=rule.target)
+def from_contract_folder(referenced: Referenced, contract: Contract) -> Referenced:
+    """A relative path starts at the contract's folder."""
+    if not referenced.file or "://" in referenced.file:
+        return referenced
+    folder = Path(split_choice(contract.file)[0]).parent
+    return replace(referenced, file=os.path.abspath(folder / os.path.expanduser(referenced.file)))
+
+
+def referenced_values(referenced: Referenced, like: Column, about: str, runtime: Runtime) -> pl.Series:
+    """Bad data in the other file or table is no verdict on the batch, and is raised. Errors begin with ``about``."""
+    name = referenced.column
+    column = replace(like, name=name, key=name, shape=name)
     # The other file is another producer's, so the contract's csv settings do not describe it.
-    theirs = replace(contract, columns={column.name: column}, rules=(), extra_columns="drop", dialect=Dialect())
-    found, about = [column.nulls(0)], f"{rule.id} refers to {rule.table or rule.file}, but"
+    theirs = replace(parse_contract(_BLANK, "references"), columns={name: column}, rules=())
+    table = Table(referenced.table, referenced.conn_id or "") if referenced.table else None
+    found = [column.nulls(0)]
     try:
-        with _parts(rule, theirs, locate, connect) as parts:
-            (batch := Batch(theirs, parts)).open()
+        with open_source(table or File(referenced.file or "", referenced.conn_id), Request(runtime, theirs)) as source:
+            if source.executor != "local":
+                raise UsageError(f"{about} that is a table in Spark. Refer to a file, or to a table in a SQL database.")
+            batch = Batch(theirs, source.parts_with_values_of(name))
+            batch.open()
             for chunk in batch.chunks():
-                typed = chunk.fields[column.name].typed
+                typed = chunk.fields[name].typed
                 if len(typed.mistyped) or len(chunk.records.malformed):
-                    flaw = f"a {rule.target} that is not {column.noun}" if len(typed.mistyped) else "a malformed record"
+                    flaw = f"a {name} that is not {column.noun}" if len(typed.mistyped) else "a malformed record"
                     row = chunk.row_numbers(pl.concat([typed.mistyped, chunk.records.malformed])).min()
-                    raise SourceError(f"{about} that has {flaw}{'' if rule.table else f', in row {row!s}'}. Mend it.")
+                    raise SourceError(f"{about} that has {flaw}{'' if table else f', in row {row!s}'}. Mend it.")
                 found.append(typed.values.drop_nulls().unique())
     except UnreadableError as flaw:
         raise SourceError(f"{about} {flaw}.") from None
-    if not parts or batch.lacking:
-        raise SourceError(f'{about} that has no column "{rule.target}". Name the right one under references.')
+    if not batch.parts or batch.lacking:
+        raise SourceError(f'{about} that has no column "{name}". Name the right one under references.')
     return pl.concat(found).unique().sort().rechunk()
-
-
-@contextmanager
-def _parts(rule: References, theirs: Contract, locate: Locator, connect: Connector) -> Iterator[Sequence[Part]]:
-    if rule.file:
-        beside = os.path.join(split_choice(theirs.file)[0].parent, os.path.expanduser(rule.file))
-        yield find_files(File(rule.file if "://" in rule.file else beside, rule.conn_id), locate)
-        return
-    from airflow_contracts.connectors.sql.table import one_column  # noqa: PLC0415 - SQLAlchemy is slow to import
-
-    table = Table(rule.table or "", rule.conn_id or "")
-    with connect(table.conn_id) as engine:
-        if is_spark(engine):
-            raise UsageError(f"{rule.id} refers to a table in Spark. Refer to a file, or to a table in a SQL database.")
-        with one_column(engine, table, rule.target, theirs) as column:
-            yield [column.distinct()] if column else []

@@ -1,44 +1,45 @@
 """A Spark DataFrame as a batch: the driver knows only its columns, and each executor reads its own rows."""
 
+import io
 import pickle
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from typing import IO, Any, TypeVar
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import functions as sql
 
-from airflow_contracts.base.connecting import address_of
 from airflow_contracts.base.errors import GateError, MissingSourceError, SourceError, StoreError, UsageError
-from airflow_contracts.base.locations import without_secrets
+from airflow_contracts.base.runtime import CHUNK_BYTES
+from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.base.specs import Relation, Table
 from airflow_contracts.base.wording import listed
 from airflow_contracts.connectors.batch import Batch, Chunk
-from airflow_contracts.connectors.part import OwnReader, Provenance
-from airflow_contracts.connectors.records import (
-    CHUNK_BYTES,
-    Header,
-    Records,
-    UnreadableError,
-    check_names,
-    typed_records,
-)
+from airflow_contracts.connectors.part import NO_MODIFICATION_TIME, OwnReader, Provenance
+from airflow_contracts.connectors.records import Header, Records, UnreadableError, check_names, typed_records
+from airflow_contracts.connectors.snapshot import CopyFolder, Snapshot
 from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.freshness import Freshness
+from airflow_contracts.contract.rules.newest import Newest
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.arrow_types import stored_type
+from airflow_contracts.contract.types.cells import no_positions
+from airflow_contracts.contract.types.column import folded
 
 T = TypeVar("T")
 
 ID = "id"
-"""Spark's own rising id of a row: its partition, above 33 bits of its place in that."""
+"""The column of Spark's own row id: the partition's number in the high bits, and the row's place in the low 33."""
 PLACE_BITS = 33
 _CHUNK_ROWS = 100_000
 _BEYOND_ARROW = re.compile(r"(?:^|[<:,])(?:variant|interval (?:year|month))\b(?!:)")
@@ -50,7 +51,8 @@ class Piece(OwnReader):
     name = address = "Spark DataFrame"
 
     def __init__(self, rows: pa.Table, numbers: pl.Series | None = None) -> None:
-        self._rows, self._numbers = rows, numbers
+        self._rows = rows
+        self._numbers = numbers
         types = {field.name.strip(): stored_type(field.type) for field in rows.schema}
         self.header = Header(tuple(name.strip() for name in rows.schema.names), types=types)
 
@@ -84,13 +86,68 @@ class SparkFrame(Piece):
         self.schema: pa.Schema = self._rows.schema
 
     @cached_property
-    def snapshot(self) -> Any:
+    def checkpoint(self) -> Any:
         """With the column ID. It is never computed again, so every pass sees the same rows in the same places."""
         return self.numbered.withColumn(ID, sql.monotonically_increasing_id()).localCheckpoint()
 
 
+class SparkSnapshot(Snapshot):
+    executor = "spark"
+
+    def __init__(self, frame: SparkFrame) -> None:
+        super().__init__([frame])
+        self.frame = frame
+
+    def newest(self, contract: Contract, promise: Freshness, as_of: datetime) -> Newest | None:
+        if promise.column is None:
+            raise UsageError(NO_MODIFICATION_TIME)
+        column = contract.column_holding(promise.column)
+        names = list(map(folded, self.frame.schema.names))
+        if folded(column.name) not in names:
+            return None
+        number = names.index(folded(column.name))
+        schema = pa.schema([self.frame.schema.field(number)])
+        narrow = replace(contract, columns={column.name: column})
+
+        def look(batches: Iterable[pa.RecordBatch]) -> Newest:
+            own = Newest(promise, as_of)
+            for rows, _ in pieces_of(batches, schema):
+                own.see_split(typed(narrow, rows)[1].rows, no_positions())
+            return own
+
+        newest = Newest(promise, as_of)
+        with spark_faults(f"read {self.frame.address}"):
+            for found in on_each_partition(self.frame.numbered.select(f"c{number}").toDF("c0"), look):
+                newest.merge(found)
+        return newest
+
+    def keep(self, folder: CopyFolder) -> None:
+        """As Parquet, written by the executors."""
+        schema = self.frame.schema
+
+        def write(batches: Iterable[pa.RecordBatch]) -> list[str]:
+            names = []
+            for rows, added in pieces_of(batches, schema):
+                names.append(f"part-{added[ID][0].as_py():020}.parquet")
+                folder.put(names[-1], _parquet(rows))
+            return names
+
+        with spark_faults(f"keep the rows of {self.frame.address}"):
+            written = list(chain(*on_each_partition(self.frame.checkpoint, write)))
+        folder.confirm(written)
+        if not written:
+            folder.put("empty.parquet", _parquet(schema.empty_table()))
+
+
+def _parquet(rows: pa.Table) -> bytes:
+    data = io.BytesIO()
+    pq.write_table(rows, data)
+    return data.getvalue()
+
+
 def frame_of(session: Any, source: Relation) -> SparkFrame:
-    with spark_faults(f"read {(address := address_of(source))}"):
+    address = source.address
+    with spark_faults(f"read {address}"):
         if isinstance(source, Table):
             parts = filter(None, split_name(source.name) if '"' in source.name else source.name.split("."))
             return SparkFrame(session.table(".".join(f"`{part.replace('`', '``')}`" for part in parts)), address)
@@ -104,13 +161,15 @@ def pieces_of(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator[
         waiting += [batch] if batch else []
         is_full = sum(map(len, waiting)) >= _CHUNK_ROWS or sum(one.nbytes for one in waiting) >= CHUNK_BYTES
         if waiting and (is_full or batch is None):
-            table, waiting = pa.Table.from_batches(waiting), []
+            table = pa.Table.from_batches(waiting)
+            waiting = []
             own = table.select([f"c{number}" for number in range(len(schema))])
             yield pa.Table.from_arrays(own.columns, schema=schema), table.drop_columns(own.column_names)
 
 
 def typed(contract: Contract, rows: pa.Table, numbers: pl.Series | None = None) -> tuple[Batch, Chunk]:
-    (batch := Batch(contract, [Piece(rows, numbers)])).open()
+    batch = Batch(contract, [Piece(rows, numbers)])
+    batch.open()
     (chunk,) = batch.chunks()
     return batch, chunk
 
@@ -140,7 +199,8 @@ def spark_faults(doing: str) -> Iterator[None]:
     except (GateError, UnreadableError):
         raise
     except Exception as error:  # noqa: BLE001 - Py4J and gRPC have classes of their own
-        text, condition = str(error), error.getCondition() if isinstance(error, PySparkException) else None
+        text = str(error)
+        condition = error.getCondition() if isinstance(error, PySparkException) else None
         if isinstance(error, AnalysisException):
             kind = MissingSourceError if condition in ("TABLE_OR_VIEW_NOT_FOUND", "PATH_NOT_FOUND") else SourceError
             raise kind(f"Could not {doing}: {without_secrets(text.strip().splitlines()[0])}") from None

@@ -11,10 +11,9 @@ from zoneinfo import ZoneInfo
 from airflow_contracts.base.wording import counted
 from airflow_contracts.contract.deprecation import Deprecation
 from airflow_contracts.contract.rules.base import Rule
-from airflow_contracts.contract.rules.freshness import Freshness, Lateness
+from airflow_contracts.contract.rules.freshness import Freshness
 from airflow_contracts.contract.rules.required import Required
-from airflow_contracts.contract.rules.structure import ExtraPolicy, Present
-from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.contract.rules.structure import ExtraPolicy
 from airflow_contracts.contract.types.column import Column, Dialect, folded
 
 R = TypeVar("R")
@@ -59,11 +58,7 @@ class Contract:
         return [rule for rule in self.rules if isinstance(rule, kind)]
 
     def only_warns(self, rule: Rule) -> bool:
-        return (
-            rule.id in self.warn
-            or isinstance(rule, Lateness | Unenforced)
-            or (isinstance(rule, Present) and not rule.needed)
-        )
+        return rule.id in self.warn or not rule.can_block
 
     @property
     def never_null(self) -> set[str]:
@@ -79,6 +74,10 @@ class Contract:
         """By what is deprecated, in words."""
         own = {"The contract": self.deprecated} if self.deprecated else {}
         return own | {f'The column "{name}"': notice for name, notice in self.deprecated_columns.items()}
+
+    def column_holding(self, path: Column) -> Column:
+        """The top-level column that is this path, or has it inside."""
+        return next(column for column in self.columns.values() if path in column.walk())
 
     def day_of(self, time: datetime) -> date:
         return time.astimezone(ZoneInfo(self.timezone)).date()

@@ -16,6 +16,9 @@ from airflow_contracts.engine.key_spill import KeySpillFile
 
 Entries = NDArray[np.uint64]
 
+FIRST = 1
+REPEATED = 2
+
 _ROW_BITS = 24
 _ROW = np.uint64(2**_ROW_BITS - 1)
 _ROWS_AT_ONCE = 2**20
@@ -38,12 +41,12 @@ class _Run:
 class SeenKeys:
     def __init__(self) -> None:
         self._runs: list[_Run] = []
-        self._resting: list[_Run] = []
+        self._not_indexed: list[_Run] = []
         self._bitmap = _Bitmap(0)
         self._spill = KeySpillFile()
 
     def occurrences(self, parts: Sequence[pl.Series]) -> pl.Series:
-        """For each row: 0 where a part of its key is null, 1 for a new key, and 2 for one seen before."""
+        """For each row: 0 where a part of its key is null, FIRST for a new key, and REPEATED for one seen before."""
         keys = pl.DataFrame({str(index): part for index, part in enumerate(parts)})
         numbers = [self._occurrences(some) for some in keys.iter_slices(_ROWS_AT_ONCE)]
         return pl.Series(np.concatenate([np.empty(0, np.int8), *numbers]))
@@ -63,9 +66,9 @@ class SeenKeys:
 
         # Keys often rise through a file. A chunk is indexed only once a later one reaches down into its range.
         lowest, highest = _extremes(keys.to_series())
-        for run in [run for run in self._resting if run.highest >= lowest]:
+        for run in [run for run in self._not_indexed if run.highest >= lowest]:
             self._remember(run)
-        self._resting = [run for run in self._resting if run.highest < lowest]
+        self._not_indexed = [run for run in self._not_indexed if run.highest < lowest]
         suspects, earlier = self._suspects(entries, [run for run in self._runs if run.highest >= lowest])
         occurrence = complete.astype(np.int8)
         if len(suspects):
@@ -73,9 +76,9 @@ class SeenKeys:
             in_order = np.sort(rows)
             together = pl.concat([*self._spill.fetch(earlier), keys[in_order]], rechunk=True)
             key = together.to_series() if together.width == 1 else together.to_struct()
-            occurrence[in_order[~key.is_first_distinct().tail(len(rows)).to_numpy()]] = 2
-            entries = np.delete(entries, suspects[occurrence[rows] == 2])
-        self._resting.append(_Run(self._spill.size, self._spill.size + keys.height, entries, highest))
+            occurrence[in_order[~key.is_first_distinct().tail(len(rows)).to_numpy()]] = REPEATED
+            entries = np.delete(entries, suspects[occurrence[rows] == REPEATED])
+        self._not_indexed.append(_Run(self._spill.size, self._spill.size + keys.height, entries, highest))
         self._spill.put(keys)
         return occurrence
 

@@ -53,7 +53,7 @@ class TaskAlerts:
             if (
                 stored
                 and stored.check.origin
-                and report.accepted
+                and report.is_published
                 and (not report.quarantine or len(stored.published) == 1)
             ):
                 kind: Kind = "partial" if report.quarantine else "good"

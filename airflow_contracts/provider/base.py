@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from airflow.sdk import BaseOperator, Context, XComArg
 
-from airflow_contracts.base.specs import File, InMemory, Relation, Source, is_in_memory, parts_of
+from airflow_contracts.base.specs import InMemory, Source, Spec, is_in_memory, parts_of
 from airflow_contracts.provider.links import ResultLink
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class TemplatedFiles(BaseOperator):
         if is_in_memory(content):
             return InMemory(content)  # cells are no templates
         # Airflow renders an object in place, and one File is often shared by a sensor and a gate.
-        own = copy.copy(content) if isinstance(content, File | Relation) else content
+        own = copy.copy(content) if isinstance(content, Spec) else content
         return hidden_if_rows(super().render_template(own, context, *args, **kwargs))
 
 

@@ -27,13 +27,12 @@ def _run(parsed: argparse.Namespace) -> None:
     warnings.filterwarnings("ignore", "ProvidersManager", module="airflow")  # Airflow's warning to itself
     from airflow_contracts.cli.app import app, main
     from airflow_contracts.cli.context import Surroundings
-    from airflow_contracts.provider.connections import connect, locate
-    from airflow_contracts.provider.settings import contract_folders, store_location
+    from airflow_contracts.provider.settings import airflow_runtime, contract_folders, store_location
 
     if not HAS_DAGS_CLEAR:
         app.command()(clear)
     arguments = ["--version"] if parsed.version else [parsed.contracts_command or "--help", *parsed.output]
-    where = Surroundings(contract_folders(), locate, store_location, connect, _folders_in_bundles)
+    where = Surroundings(contract_folders(), airflow_runtime(), store_location, _folders_in_bundles)
     main(arguments, where, "airflow contracts")
 
 

@@ -12,6 +12,7 @@ from airflow.sdk.io import has_fs
 from airflow_contracts.base import connecting, locations
 from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.locations import AZURE_URL, Location, faults_as
+from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.base.specs import Place
 from airflow_contracts.provider import spark
 
@@ -39,13 +40,13 @@ def locate(place: Place, conn_id: str | None = None) -> Location:
         _require(path.conn_id)
     with faults_as(SourceError, f"connect to {scheme}://"):
         # Not path.path, which would take the ? of a glob for the start of a query.
-        return Location(path.fs, path.fs._strip_protocol(locations.without_secrets(url)))
+        return Location(path.fs, path.fs._strip_protocol(without_secrets(url)))
 
 
 def _in_azure(url: str, azure: re.Match[str], conn_id: str | None) -> Location:
     container, account = azure["container"], azure["account"]
     if container is None:
-        raise UsageError(f"{locations.without_secrets(url)} names no container. Write abfss://CONTAINER@{account}...")
+        raise UsageError(f"{without_secrets(url)} names no container. Write abfss://CONTAINER@{account}...")
     if conn_id is None:
         return locations.locate(url)
     place = locate(f"abfs://{container}{url[azure.end() :]}", conn_id)

@@ -8,8 +8,7 @@ import sqlalchemy as sa
 from airflow.providers.openlineage.sqlparser import DatabaseInfo, SQLParser
 from airflow.sdk import BaseHook
 
-from airflow_contracts.base.connecting import address_of
-from airflow_contracts.base.specs import File, InMemory, Relation, Source, Table, as_files
+from airflow_contracts.base.specs import File, InMemory, Relation, Source, Table, parts_of
 from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.provider import connections, spark
 
@@ -19,18 +18,18 @@ _SCHEMES = {"postgresql": ("postgres", 5432), "mysql": ("mysql", 3306), "mariadb
 
 def datasets_of(source: Source | InMemory) -> list[tuple[str, str]]:
     """A glob or a list is one dataset, named by the folder that has them all. Rows in memory are none."""
-    if isinstance(source, InMemory):
-        return []
     if isinstance(source, Relation):
         return _tables(source)
+    if isinstance(source, InMemory):
+        return []
     by_namespace: dict[str, list[str]] = {}
-    for namespace, name in map(_file, as_files(source)):
+    for namespace, name in (_file(part) for part in parts_of(source) if isinstance(part, File)):
         by_namespace.setdefault(namespace, []).append(name)
     return [(namespace, posixpath.commonpath(names) or "/") for namespace, names in by_namespace.items()]
 
 
 def _file(file: File) -> tuple[str, str]:
-    scheme, _, rest = _FROM_FIRST_PATTERN.sub("", address_of(file)).rpartition("://")
+    scheme, _, rest = _FROM_FIRST_PATTERN.sub("", file.address).rpartition("://")
     if scheme in ("", "file"):
         return "file", posixpath.abspath(rest)
     host, _, path = rest.partition("/")

@@ -14,6 +14,10 @@ _OPTIONS = {
         "s3://data-quality/contracts",
     ),
     "store_conn_id": ("The connection that opens the store.", "aws_default"),
+    "expectation_modules": (
+        "The Python modules that register your teams' own Great Expectations expectations, separated by commas.",
+        "quality.expectations",
+    ),
 }
 
 

@@ -11,13 +11,13 @@ from airflow.sdk import BaseSensorOperator, Context, ObjectStoragePath, conf
 from airflow.sdk.exceptions import AirflowSensorTimeout, AirflowSkipException
 
 from airflow_contracts.base.errors import SourceError
-from airflow_contracts.base.specs import File, Relation, Source, parts_of
+from airflow_contracts.base.specs import File, Source, Spec, parts_of
 from airflow_contracts.base.wording import printable
 from airflow_contracts.provider.base import ContractTask, Notifier
 
 if TYPE_CHECKING:
     from airflow_contracts.base.report import RuleResult
-    from airflow_contracts.contract.rules.freshness import Reading
+    from airflow_contracts.contract.rules.newest import Reading
 
 
 class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
@@ -57,13 +57,13 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
 
     def poke(self, context: Context) -> bool:
         from airflow_contracts.gate.freshness import look
-        from airflow_contracts.provider import connections, task
+        from airflow_contracts.provider import settings, task
 
         self._reading = None
         with task.no_retry_on_misuse():
             contract = task.contract_of(self.contract, context)
             as_of = task.time_of(self.as_of, contract.timezone, context)
-            self._reading = look(contract, self.source, as_of, connections.locate, self.settle, connections.connect)
+            self._reading = look(contract, self.source, as_of, settings.airflow_runtime(), self.settle)
         self.log.info("%s. %s.", self._reading.state.title(), printable(self._reading.message))
         return self._reading.fresh
 
@@ -89,7 +89,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
             return super().resume_execution(next_method, next_kwargs, context)
 
     def execute_complete(self, context: Context, event: dict[str, Any]) -> None:
-        from airflow_contracts.contract.rules.freshness import Reading
+        from airflow_contracts.contract.rules.newest import Reading
 
         if event["state"] == "fault":
             raise SourceError(event["message"])
@@ -127,9 +127,8 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
 
     def _conclude(self, reading: "Reading", context: Context) -> None:
         from airflow_contracts.alerts.events import Subject
-        from airflow_contracts.base.connecting import address_of
-        from airflow_contracts.contract.rules.base import Outcome
         from airflow_contracts.contract.rules.freshness import Freshness
+        from airflow_contracts.contract.rules.state import Outcome
         from airflow_contracts.engine.verdict.results import batch_result
         from airflow_contracts.provider import task, telemetry
 
@@ -141,7 +140,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
             "good" if reading.state == "fresh" else "late" if only_warns else reading.state,
             task.time_of(self.as_of, contract.timezone, context),
             finding=reading.message,
-            sources=tuple(map(address_of, parts_of(self.source))),
+            sources=tuple(part.address for part in parts_of(self.source)),
         )
         told = str(alerts.send_and_note(event, reading.state))
         telemetry.measure_source(contract, reading)
@@ -155,7 +154,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
             self.log.info("%s", told)
 
 
-def _with_plain_path(file: File | Relation) -> File | Relation:
+def _with_plain_path(file: Spec) -> Spec:
     if not isinstance(file, File):
         return file
     conn_id = file.path.conn_id if isinstance(file.path, ObjectStoragePath) else None

@@ -7,11 +7,17 @@ from airflow.sdk import conf
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.locations import Location
-from airflow_contracts.provider.connections import locate
+from airflow_contracts.base.report import Origin
+from airflow_contracts.base.runtime import Runtime, module_names
+from airflow_contracts.provider.connections import connect, locate
 
 
 def _setting(name: str) -> str | None:
     return conf.get("contracts", name, fallback=None) or None
+
+
+def airflow_runtime(origin: Origin | None = None) -> Runtime:
+    return Runtime(locate, connect, module_names(_setting("expectation_modules")), origin)
 
 
 def contract_folders(bundle: Path | None = None) -> tuple[Path, ...]:

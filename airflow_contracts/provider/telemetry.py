@@ -6,7 +6,7 @@ from airflow.sdk.observability.stats import Stats, normalize_name_for_stats
 
 from airflow_contracts.base.report import Report
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.freshness import Reading
+from airflow_contracts.contract.rules.newest import Reading
 
 
 def measure_batch(contract: Contract, report: Report) -> None:

@@ -10,12 +10,11 @@ from typing import Any
 from airflow.triggers.base import BaseTrigger, TriggerEvent
 
 from airflow_contracts.base.errors import GateError
-from airflow_contracts.base.specs import File, Query, Table
+from airflow_contracts.connectors.registry import source_from
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.gate.freshness import look
-from airflow_contracts.provider.connections import connect, locate
+from airflow_contracts.provider.settings import airflow_runtime
 
-_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (File, Query, Table)}
 HANDOVER_SECONDS = 15
 """A task that resumes before the scheduler has seen it leave its worker is taken for killed, and loses a try."""
 
@@ -59,10 +58,9 @@ class FreshnessTrigger(BaseTrigger):
 
     def _look(self) -> dict[str, Any]:
         contract = parse_contract(self.contract_text, "contract")
-        parts = [_KINDS[kind](**arguments) for kind, arguments in self.source]
-        source = parts if isinstance(parts[0], File) else parts[0]
+        as_of = datetime.fromisoformat(self.as_of)
         try:
-            return asdict(look(contract, source, datetime.fromisoformat(self.as_of), locate, self.settle, connect))
+            return asdict(look(contract, source_from(self.source), as_of, airflow_runtime(), self.settle))
         except GateError as fault:
             # The storage may be back by the next look. If it never is, the sensor raises this.
             return {"state": "fault", "message": str(fault).removesuffix(".")}

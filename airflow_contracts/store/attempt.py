@@ -1,22 +1,23 @@
 """One attempt at one batch. It has a folder of its own, and exists only once its report is written."""
 
 import json
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, replace
+from functools import partial
 from types import MappingProxyType, TracebackType
 from typing import IO, Self
 
 import polars as pl
-import pyarrow as pa
 
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
-from airflow_contracts.base.report import FORMAT, Action, Origin, Report, from_known_keys
+from airflow_contracts.base.report import FORMAT, Action, Origin, Report, from_stored
 from airflow_contracts.connectors.batch import Batch, Chunk
-from airflow_contracts.connectors.part import Part, Provenance
+from airflow_contracts.connectors.part import Provenance
+from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
+from airflow_contracts.engine.gx.result import validation_result
 from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter
@@ -25,11 +26,10 @@ from airflow_contracts.store.history import note_check
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.ownership import Claimant
 from airflow_contracts.store.pages import IndexWriter
+from airflow_contracts.store.partitions import QUARANTINE_PARTS, PartitionWriter, SharedFolder, join_quarantine
 from airflow_contracts.store.personal import note_personal
 from airflow_contracts.store.quarantine import quarantine_lines
 from airflow_contracts.store.typed_rows import packed
-
-_COPY_BYTES = 8 * 1024 * 1024
 
 
 class OvertakenError(Exception):
@@ -37,16 +37,17 @@ class OvertakenError(Exception):
 
 
 class Attempt:
+    """The sink that is a folder."""
+
     def __init__(self, store: Store, parent: Location, contract: Contract, *, publishes: bool = True) -> None:
         self.id = layout.new_attempt_id()
         self.contract = contract
         self._store = store
         self.folder = parent / self.id
         self._accepted = AcceptedWriter(self.folder / layout.ACCEPTED, contract.never_null) if publishes else None
-        self.publishes = publishes
         self._keeps_typed_rows = publishes
         self._quarantine: IO[bytes] | None = None
-        self.index = IndexWriter()
+        self._index = IndexWriter()
         self._may_be_committed = False
 
     def __enter__(self) -> Self:
@@ -67,15 +68,31 @@ class Attempt:
             name, data = typed
             layout.write_bytes(self.folder / layout.TYPED_ROWS / name, data)
         for lines, positions in quarantine_lines(chunk, breaches, bad):
-            self.index.add(lines, positions, breaches)
+            self._index.add(lines, positions, breaches)
             with self._writing():
                 self._quarantine = self._quarantine or layout.create(self.folder / layout.QUARANTINE)
                 self._quarantine.write(lines.str.join().cast(pl.Binary).item())
 
-    def write_good(self, rows: pa.Table) -> None:
+    def write_good(self, chunk: Chunk, bad: pl.Series) -> None:
         if self._accepted:
+            rows = chunk.without(bad, list(self.contract.columns))
             with self._writing():
                 self._accepted.write(rows)
+
+    def for_partition(self) -> PartitionWriter:
+        return PartitionWriter(self.folder, publishes=self._accepted is not None)
+
+    def gather(self, partitions: Sequence[PartitionWriter], run_remotely: Callable[[Callable[[], None]], None]) -> None:
+        accepted = [name for partition in partitions for name in partition.accepted]
+        quarantined = [name for partition in partitions for name in partition.quarantined]
+        SharedFolder(self.folder / layout.ACCEPTED).confirm(accepted)
+        SharedFolder(self.folder / QUARANTINE_PARTS).confirm(quarantined)
+        for partition in partitions:
+            self._index.merge(partition.index)
+        if quarantined:
+            run_remotely(partial(join_quarantine, self.folder, quarantined))
+            with faults_as(StoreError, f"tidy {self.folder}"):
+                layout.delete(self.folder / QUARANTINE_PARTS)
 
     def _finished(self, report: Report, batch: Batch, prefix: str = "") -> Report:
         """Keep what the verdict calls for, and name it in the report."""
@@ -85,7 +102,7 @@ class Attempt:
         with self._writing():
             self._close_quarantine()
             if quarantined:
-                self.index.finish(self.folder)
+                self._index.finish(self.folder)
             else:
                 layout.delete(self.folder / layout.QUARANTINE)
             if published:
@@ -93,8 +110,14 @@ class Attempt:
             else:
                 layout.delete(self.folder / layout.ACCEPTED)
                 layout.delete(self.folder / layout.TYPED_ROWS)  # a held batch is read from its source
-        accepted = prefix + layout.ACCEPTED if published else None
-        return replace(report, accepted=accepted, quarantine=prefix + layout.QUARANTINE if quarantined else None)
+        gx_result = json.dumps(validation_result(report, self.contract), indent=1)
+        layout.write_bytes(self.folder / layout.GX_RESULT, gx_result.encode())
+        return replace(
+            report,
+            accepted=prefix + layout.ACCEPTED if published else None,
+            quarantine=prefix + layout.QUARANTINE if quarantined else None,
+            gx_result=prefix + layout.GX_RESULT,
+        )
 
     def _writing(self) -> AbstractContextManager[None]:
         return faults_as(StoreError, f"write to {self.folder}")
@@ -111,16 +134,15 @@ class CheckAttempt(Attempt):
         super().__init__(store, folder, contract, publishes=claimant.mode == "enforce")
         self._claimant = claimant
 
-    def commit(self, report: Report, batch: Batch, keep: Callable[[Location], None] | None = None) -> Report:
-        """``keep`` writes a failed batch's rows into a folder, where they are not this process's to copy."""
+    def commit(self, report: Report, batch: Batch, snapshot: Snapshot) -> Report:
         report = self._finished(report, batch)
         if report.verdict == "failed" and report.mode == "enforce":
-            keep(self.folder / layout.HELD_SOURCE) if keep else self._keep(batch.files)
+            snapshot.keep(SharedFolder(self.folder / layout.HELD_SOURCE))
             report = replace(report, held_source=layout.HELD_SOURCE)
         if report.quarantine or report.held_source:
             sources = {"format": FORMAT, "sources": list(map(asdict, batch.provenance()))}
             layout.write_bytes(self.folder / layout.SOURCES, json.dumps(sources, indent=1).encode())
-        batch.confirm_unchanged()
+        snapshot.confirm_unchanged()
         self._claimant.refuse_anothers_batch(self._store)
         stored = StoredBatch(self.folder, report)
         is_awaited = report.origin or layout.names_in(stored.deliveries_folder)
@@ -132,29 +154,21 @@ class CheckAttempt(Attempt):
         layout.flush(self._store, self.folder / layout.REPORT)
         return layout.resolved(report, self.folder)
 
-    def _keep(self, files: Sequence[Part]) -> None:
-        for number, file in enumerate(files, 1):
-            name = file.name if len(files) == 1 else f"{number:06}-{file.name[-200:]}"
-            with (
-                self._writing(),
-                file.open() as original,
-                layout.create(self.folder / layout.HELD_SOURCE / name) as copy,
-            ):
-                shutil.copyfileobj(original, copy, _COPY_BYTES)
-
 
 class ReplayAttempt(Attempt):
     """Its report takes the next number after the check, which only one of two attempts can."""
 
     repairs: Mapping[int, str] = MappingProxyType({})
-    """Kept while the batch stays held, since it is read from its source each time."""
+    """Stored while the batch stays held, since each replay starts again from its source."""
 
     def __init__(
         self, store: Store, stored: StoredBatch, contract: Contract, action: Action, origin: Origin | None
     ) -> None:
         super().__init__(store, stored.folder / layout.REPLAYS, contract)
-        self._stored, self._action, self._origin = stored, action, origin
-        # The first step to publish keeps them for all that follow.
+        self._stored = stored
+        self._action = action
+        self._origin = origin
+        # Typed rows are stored once, by the first step that publishes.
         self._keeps_typed_rows = stored.is_held
 
     def commit(self, report: Report, batch: Batch) -> Report:
@@ -163,7 +177,7 @@ class ReplayAttempt(Attempt):
         if report.rows is None:
             return report  # nothing was judged, so the quarantine stays as it is
         report = self._finished(report, batch, prefix=f"{layout.REPLAYS}/{self.id}/")
-        if stored.is_held and not report.accepted:
+        if stored.is_held and not report.is_published:
             report = replace(report, held_source=layout.HELD_SOURCE)
             kept = {"format": FORMAT, "rows": dict(self.repairs)}
             layout.write_bytes(self.folder / layout.REPAIRS, json.dumps(kept).encode())
@@ -189,4 +203,4 @@ def kept_repairs(stored: StoredBatch) -> dict[int, str]:
 
 def read_sources(stored: StoredBatch) -> list[Provenance]:
     found = layout.read_json(stored.folder / layout.SOURCES) or {"sources": []}
-    return [from_known_keys(Provenance, source) for source in found["sources"]]
+    return [from_stored(Provenance, source) for source in found["sources"]]

@@ -59,7 +59,7 @@ class StoredBatch:
 
     @property
     def published(self) -> list[Report]:
-        return [report for report in self.reports if report.accepted]
+        return [report for report in self.reports if report.is_published]
 
     @property
     def is_held(self) -> bool:

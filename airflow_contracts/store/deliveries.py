@@ -9,7 +9,7 @@ from urllib.parse import unquote_plus
 
 from pydantic import TypeAdapter
 
-from airflow_contracts.base.connecting import connection_name
+from airflow_contracts.base.secrets import connection_name
 
 if TYPE_CHECKING:
     from sqlalchemy import URL

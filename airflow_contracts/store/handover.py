@@ -43,7 +43,7 @@ def hand_on(store: Store, report: Report, taker: Taker) -> Report:
         return report
     only_its_own = [step.attempt for step in steps] == ([report.attempt] if report.published_rows else [])
     # A loader must run if its table is behind, though this task has nothing new for it.
-    if only_its_own and (report.accepted or not (taker.has_loader and life.undelivered)):
+    if only_its_own and (report.is_published or not (taker.has_loader and life.undelivered)):
         return report
     count = sum(step.published_rows for step in steps)
     earlier = sum(step.published_rows for step in steps if step.attempt != report.attempt)

@@ -6,6 +6,7 @@ is done on the strength of a name is first confirmed in the report.
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from airflow_contracts.base.locations import Location
@@ -116,6 +117,14 @@ def published_reports(store: Store, contract: str) -> Iterator[Report]:
         yield from batch.published
 
 
+def earlier_reports(store: Store, contract: str, batch: str, as_of: datetime) -> Iterator[Report]:
+    """The checks of the other published batches as of earlier times, the latest first."""
+    for stored in current_batches(store.contract_folder(contract), "passed", "partial", "failed"):
+        check = stored.check
+        if check.batch != batch and datetime.fromisoformat(check.as_of) < as_of and stored.published:
+            yield check
+
+
 def _step(number: int) -> str:
     return f"{number:06}"
 
@@ -125,7 +134,7 @@ def _waiting(report: Report) -> int:
 
 
 def _entry(check: Report, step: str, standing: str, waiting: int, reports: Sequence[Report]) -> HistoryEntry:
-    published = (report for report in reports if report.accepted and report.rows and report.rows.accepted)
+    published = (report for report in reports if report.published_rows)
     newest = max((_time(report.newest or report.as_of) for report in published), default="")
     dag = dag_key(check.origin.dag_id if check.origin else None)
     return HistoryEntry(

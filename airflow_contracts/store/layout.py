@@ -21,6 +21,7 @@ from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import FORMAT, Report
 
 REPORT = "report.json"
+GX_RESULT = "gx_result.json"
 CONTRACT = "contract.yaml"
 ACCEPTED = "accepted"
 QUARANTINE = "quarantine.jsonl"
@@ -43,7 +44,7 @@ RUNS = "_runs"
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
 _NOT_OFFERED = (errno.EPERM, errno.EACCES, errno.ENOTSUP, errno.ENOSYS, errno.EXDEV, errno.EINVAL, errno.EMFILE)
 """How mounts say that they cannot link or rename."""
-_PATH_FIELDS = ("accepted", "quarantine", "held_source")
+_PATH_FIELDS = ("accepted", "quarantine", "held_source", "gx_result")
 
 
 def folder_name(name: str) -> str:

@@ -9,16 +9,16 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from fsspec.utils import glob_translate
 
-from airflow_contracts.base.connecting import address_of
+from airflow_contracts.base.connecting import is_spark
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.locations import Location, Locator, faults_as
 from airflow_contracts.base.report import FORMAT, Origin, Report
-from airflow_contracts.base.specs import File, InMemory, Relation, Source, parts_of
+from airflow_contracts.base.specs import File, InMemory, Source, is_in_memory, parts_of
 from airflow_contracts.base.wording import listed
 from airflow_contracts.store import layout
 from airflow_contracts.store.batches import checks_in, find_batch
@@ -77,7 +77,10 @@ def default_batch(
     return batch
 
 
-def is_named_by(source: Source, batch: str, store: Store, contract: str, origin: Origin, locate: Locator) -> bool:
+def is_named_by(source: Any, batch: str, store: Store, contract: str, origin: Origin, locate: Locator) -> bool:
+    """Whether the id is the one that a mapped task gave this source."""
+    if origin.map_index < 0 or isinstance(source, InMemory) or is_in_memory(source) or is_spark(source):
+        return False
     task = f"{origin.dag_id}/{origin.task_id}"
     own = re.fullmatch(re.escape(task) + r"\[([^/]*)\]/(.*)", batch)
     if own is None:
@@ -91,8 +94,8 @@ def _parts(source: Source, locate: Locator) -> dict[str, _Part]:
     """By a digest of all that chooses their rows."""
     parts = {}
     for part in parts_of(source):
-        address = address_of(part) if isinstance(part, Relation) else str(locate(part.path, part.conn_id))
-        details = [] if isinstance(part, Relation) else [_account_of(part), part.sheet, _query_of(part)]
+        address = str(locate(part.path, part.conn_id)) if isinstance(part, File) else part.address
+        details = [_account_of(part), part.sheet, _query_of(part)] if isinstance(part, File) else []
         parts[_digest(json.dumps([address, details]))] = _Part(address, _prefix(address, details))
     return parts
 

@@ -43,7 +43,7 @@ class IndexWriter:
                 blocks[number]["rules"][breach.rule.id] = int(counts[number])
         self._blocks += blocks
 
-    def absorb(self, later: "IndexWriter") -> None:
+    def merge(self, later: "IndexWriter") -> None:
         self._blocks += later._blocks
 
     def finish(self, folder: Location) -> None:

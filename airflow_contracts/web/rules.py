@@ -1,4 +1,4 @@
-"""A report's rules as a page shows them: failures first, each with its promise and what GX was asked."""
+"""A report's rules as a page shows them: failures first, each with its promise and what judged it."""
 
 import json
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from airflow_contracts.base.report import Report, RuleResult
 from airflow_contracts.base.wording import shortened
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.base import Rule, ValueRule
-from airflow_contracts.contract.rules.freshness import Freshness, Lateness
-from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Readable, Record, Type
+from airflow_contracts.contract.rules.base import Rule
 
 _ARGUMENT_CHARACTERS = 200
+_NOT_GX = {"reader": "The reader, not Great Expectations", "spark": "Spark, across its partitions"}
+_NOT_SHOWN = ("column_type", "column_types")
 
 
 @dataclass(frozen=True)
@@ -18,33 +18,26 @@ class ShownRule:
     result: RuleResult
     promise: str
     expectation: str | None
+    arguments: str
     remark: str | None
 
 
 def shown_rules(report: Report, contract: Contract) -> list[ShownRule]:
     rules = {rule.id: rule for rule in contract.rules}
     others = sorted((r for r in report.rules if r.status != "failed"), key=lambda r: r.status == "passed")
-    return [_shown(result, rules.get(result.id)) for result in (*report.failures, *others)]
+    return [_shown(result, rules.get(result.id), report) for result in (*report.failures, *others)]
 
 
-def _shown(result: RuleResult, rule: Rule | None) -> ShownRule:
-    return ShownRule(result, rule.sentence, *_asked(rule)) if rule else ShownRule(result, "", None, None)
-
-
-def _asked(rule: Rule) -> tuple[str | None, str | None]:
-    if isinstance(rule, Readable | Record | Type | Present | ExtraColumns):
-        return None, "Decided while reading, before Great Expectations"
-    if isinstance(rule, Freshness | Lateness):
-        return None, "Decided from the newest time, without Great Expectations"
-    expectation, remark = rule.gx_export().expectation, None
-    if expectation is None and isinstance(rule, ValueRule):
-        expectation = rule.question({column.name: column.nulls(1) for column in rule.columns}).expectation
-        remark = "On a column that is derived from the row"
-    if expectation is None:
-        return None, rule.gx_export().caveat
+def _shown(result: RuleResult, rule: Rule | None, report: Report) -> ShownRule:
+    promise = rule.sentence if rule else ""
+    if result.judged_by is None:
+        return ShownRule(result, promise, None, "", "Not recorded" if report.format == 1 else "Nothing")
+    if result.judged_by in _NOT_GX:
+        return ShownRule(result, promise, None, "", _NOT_GX[result.judged_by])
+    given = rule.expectation.kwargs if rule and rule.expectation else {}
     arguments = (
         f"{name}={shortened(json.dumps(value, ensure_ascii=False, default=str), _ARGUMENT_CHARACTERS)}"
-        for name, value in expectation.kwargs.items()
-        if value is not None
+        for name, value in given.items()
+        if value is not None and name not in _NOT_SHOWN
     )
-    return f"{expectation.type}({', '.join(arguments)})", remark
+    return ShownRule(result, promise, result.judged_by, ", ".join(arguments), None)

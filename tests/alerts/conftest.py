@@ -12,6 +12,7 @@ from airflow_contracts.alerts.dispatch import dispatch, drain
 from airflow_contracts.alerts.events import Event, Subject, kind_of
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.report import Origin
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.store.layout import Store
 from demo.inbox import Inbox
 from tests.kit import write
@@ -66,7 +67,9 @@ class Pipeline:
         as_of = as_of or self.now
         origin, name = Origin("daily", task, f"run {as_of}", index), f"{task}-{index}-{as_of:%Y%m%d%H%M}"
         source = write(self.folder / f"{name}.csv", BATCHES.get(batch, batch))
-        report = check(self.contract, source, store=self.store.root, batch=name, as_of=as_of, origin=origin)
+        report = check(
+            self.contract, source, store=self.store.root, batch=name, as_of=as_of, runtime=Runtime(origin=origin)
+        )
         link = "http://127.0.0.1/dags/daily"
         return Event(
             subject=Subject.of(self.contract),

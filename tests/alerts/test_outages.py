@@ -11,6 +11,7 @@ from uuid import uuid4
 import pytest
 
 from airflow_contracts import File, SourceError, UsageError, check
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import refuse_unfit_mount, write_bytes
 from tests.servers import s3_behind_a_proxy
@@ -81,13 +82,14 @@ def test_a_folder_or_a_glob_passes_where_listings_are_finer_than_a_files_own_tim
     folder = on_s3()
     write_bytes(folder / "a.csv", b"n,status,note\n1,new,\n")
     for source in (File(f"{folder}", "unsteady_s3"), File(f"{folder}/*.csv", "unsteady_s3")):
-        assert check(pipeline.contract, source, locate=locate).verdict == "passed"
+        assert check(pipeline.contract, source, runtime=Runtime(locate=locate)).verdict == "passed"
     with pytest.raises(SourceError, match="changed while"):
         check(
             pipeline.contract,
             source,
-            locate=locate,
-            progress=lambda *_: write_bytes(folder / "a.csv", b"n,status,note\n2,new,\n"),
+            runtime=Runtime(
+                locate=locate, progress=lambda *_: write_bytes(folder / "a.csv", b"n,status,note\n2,new,\n")
+            ),
         )
 
 

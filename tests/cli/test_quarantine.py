@@ -13,6 +13,7 @@ from airflow_contracts import UsageError, check, load_contract, replay
 from airflow_contracts.alerts.cases import Case
 from airflow_contracts.alerts.mutes import active_mutes
 from airflow_contracts.base.locations import locate
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import Store
 from tests.kit import HEAD, PROJECT, Checked, contract, write
@@ -122,7 +123,7 @@ def test_a_purge_as_of_the_future_leaves_a_running_attempt(cli):
     def purge(*_):
         cli("quarantine", "purge", "sample", in_days(999))
 
-    report = check(contract(BODY), write(Path("in.csv"), DATA), store="store", progress=purge)
+    report = check(contract(BODY), write(Path("in.csv"), DATA), store="store", runtime=Runtime(progress=purge))
     assert len(Checked.of(report).quarantined) == 3
 
 

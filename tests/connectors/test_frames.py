@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_contracts import UsageError, check, replay
+from airflow_contracts.base.runtime import Runtime
 from tests.kit import Checked, checked, contract
 
 CONTRACT = contract("tolerance: 2\ncolumns: {id: {type: string, unique: true}, n: {type: integer, min: 0}}")
@@ -30,7 +31,7 @@ DATA = {"ID": ["a", "b", "a", "c"], "n": [1, None, 3, -4]}
     ],
 )
 def test_every_kind_of_frame_gives_the_same_result(tmp_path, frame):
-    result = Checked.of(check(CONTRACT, frame, store=tmp_path, chunk_bytes=40))
+    result = Checked.of(check(CONTRACT, frame, store=tmp_path, runtime=Runtime(chunk_bytes=40)))
     assert result.accepted.to_pydict() == {"id": ["a", "b"], "n": [1, None]}
     assert result.bad == {3: ["id.unique"], 4: ["n.range"]}
     assert result.quarantined[1]["data"] == {"ID": "c", "n": -4}

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_contracts import check
+from airflow_contracts.base.runtime import Runtime
 from tests.kit import Checked, checked, contract, write
 
 ORDERS = contract("""
@@ -37,7 +38,7 @@ def test_the_reason_names_the_item(tmp_path, kind, chunk_bytes):
         "pandas from parquet": pd.read_parquet(parquet),
         "polars": pl.DataFrame(ROWS),
     }[kind]
-    result = Checked.of(check(ORDERS, source, store=tmp_path / "store", chunk_bytes=chunk_bytes))
+    result = Checked.of(check(ORDERS, source, store=tmp_path / "store", runtime=Runtime(chunk_bytes=chunk_bytes)))
     assert result.accepted.to_pylist() == GOOD
     (record,) = result.quarantined
     assert (record["row"], record["data"]) == (2, ROWS[1])

@@ -14,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow_contracts import GateError
-from airflow_contracts.contract.rules.base import Question
+from airflow_contracts.contract.rules.questions import BETWEEN, IN_SET, NOT_NULL, Expectation, Question
 from airflow_contracts.engine import seen_keys as seen
-from airflow_contracts.engine.gx import Examiner
-from airflow_contracts.engine.suite import export_suite
+from airflow_contracts.engine.gx.examiner import Examiner
+from airflow_contracts.engine.gx.suite import export_suite
 from tests.engine.test_expectations import ALL
 from tests.kit import checked, contract
 
@@ -72,7 +72,7 @@ def test_columns_that_share_an_expectation_keep_their_own_rows():
     assert result.bad == {1: ["c.range"], 3: ["a.range", "b.required"]}
 
 
-def test_many_ranges_are_judged_together_and_exactly():
+def test_bounds_are_exact_to_the_last_bit():
     bounds = ["min: 0", "greater_than: 0", "max: 1", "less_than: 1", "greater_than: 0, max: 1"] * 2
     columns = [f"c{n}: {{type: number, {keys}}}" for n, keys in enumerate(bounds)]
     body = f"tolerance: 100%\ncolumns: {{big: {{type: integer, max: 9007199254740992}}, {', '.join(columns)}}}"
@@ -113,18 +113,16 @@ def test_an_exception_inside_gx_is_a_fault_that_quotes_no_cell(monkeypatch):
 @pytest.mark.parametrize(
     "question",
     [
-        Question.about(
-            pl.Series([None, *range(900)], dtype=pl.Float64), "expect_column_values_to_be_between", min_value=500
-        ),
-        Question.about(pl.Series([None, 1.0] * 300), "expect_column_values_to_not_be_null"),
-        Question.about(pl.Series(["a", None, "b"] * 300), "expect_column_values_to_be_in_set", value_set=["a"]),
+        Question.of(Expectation(BETWEEN, {"column": "n", "min_value": 500}), pl.Series([None, *range(900)]) * 1.0),
+        Question.of(Expectation(NOT_NULL, {"column": "n"}), pl.Series([None, 1.0] * 300)),
+        Question.of(Expectation(IN_SET, {"column": "s", "value_set": ["a"]}), pl.Series(["a", None, "b"] * 300)),
     ],
 )
 def test_the_validator_answers_as_the_public_interface_does(question):
     expectation = ExpectationConfiguration(question.expectation.type, dict(question.expectation.kwargs)).to_domain_obj()
     public = stock_batch(pl.DataFrame(question.columns).to_pandas()).validate(expectation, result_format="COMPLETE")
     examiner = Examiner(question.expectation, "rule")
-    examiner.rows({"value": question.columns["value"].reverse().head(7)})
+    examiner.rows({"value0": question.columns["value0"].reverse().head(7)})
     named = examiner.rows(question.columns).unexpected.to_list()
     assert len(named) > 200
     assert named == public.result["unexpected_index_list"]

@@ -51,7 +51,7 @@ def serve():
     """This process imports GX once. It never runs Polars, whose threads a fork would lose."""
     import psycopg  # noqa: F401
 
-    import airflow_contracts.engine.judge  # noqa: F401
+    import airflow_contracts.engine.gx.examiner  # noqa: F401
 
     for line in sys.stdin:
         kill_at, step = json.loads(line)

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from airflow_contracts import Table, UsageError, check, load, release, replay
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.report import Origin
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.gate.load import reconcile
 from airflow_contracts.store import layout
 from airflow_contracts.store.deliveries import Destination
@@ -366,7 +367,9 @@ class TestAStoreAndATableOfFormat1:
         source, origin = locate(f"memory:///inbox/{name}"), Origin("inbox", "gate", "run", index)
         source.fs.pipe(source.path, data.encode())
         batch = default_batch(Store(locate(store)), "sample", origin, "run", str(source), locate)
-        return check(contract(self.BODY % 0), str(source), store=store, batch=batch, as_of=AS_OF, origin=origin)
+        return check(
+            contract(self.BODY % 0), str(source), store=store, batch=batch, as_of=AS_OF, runtime=Runtime(origin=origin)
+        )
 
     @pytest.mark.parametrize("upsert", [False, True])
     def test_no_row_is_lost_or_doubled(self, store, database, cli, upsert):

@@ -19,6 +19,7 @@ from airflow_contracts import UsageError, check, replay
 from airflow_contracts.base.connecting import connect
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.report import Origin
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.gate.load.steps import Loader
 from airflow_contracts.store.handover import Taker, hand_on
 from airflow_contracts.store.layout import Store
@@ -229,12 +230,14 @@ class WithOwnTask(RuleBasedStateMachine):
         self.database.run("DELETE FROM t")
         source = write(Path(self.folder.name, "in.csv"), "id,n,batch\n1,1,\n2,-1,\n3,-2,\n4,-3,\n")
         origin = Origin("orders", "gate", "run")
-        self.hand_on(check(steps.terms(0, tolerance), source, origin=origin, **self.place), origin, True)
+        self.hand_on(
+            check(steps.terms(0, tolerance), source, runtime=Runtime(origin=origin), **self.place), origin, True
+        )
 
     @rule(lowest=st.integers(-3, 0), has_own_task=st.booleans())
     def repair_dag(self, lowest, has_own_task):
         origin = Origin("repair", "replay", f"run {next(self.runs)}")
-        self.hand_on(replay(steps.terms(lowest), origin=origin, **self.place), origin, has_own_task)
+        self.hand_on(replay(steps.terms(lowest), runtime=Runtime(origin=origin), **self.place), origin, has_own_task)
 
     @rule(lowest=st.integers(-3, 0))
     def replay_command(self, lowest):

@@ -176,7 +176,7 @@ def survive_kills(folder):
     import os
     import signal
 
-    import airflow_contracts.engine.judge  # noqa: F401
+    import airflow_contracts.engine.gx.examiner  # noqa: F401
 
     def in_a_child(work, kill_at=None):
         if not (child := os.fork()):

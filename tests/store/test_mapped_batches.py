@@ -5,6 +5,7 @@ import pytest
 from airflow_contracts import File, Query, StoreError, UsageError, check
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.report import Origin
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.mapped import default_batch
 from tests.kit import contract, write
@@ -26,7 +27,11 @@ def run(tmp_path, batch_of):
     def checked(source, index, batch=None):
         loaded, origin = contract("columns: {n: {type: integer}}"), Origin("dag", "gate", "run", index)
         return check(
-            loaded, source, store=tmp_path / "store", batch=batch or batch_of(source, index), origin=origin
+            loaded,
+            source,
+            store=tmp_path / "store",
+            batch=batch or batch_of(source, index),
+            runtime=Runtime(origin=origin),
         ).batch
 
     return checked

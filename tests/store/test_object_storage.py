@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from airflow_contracts import File, SourceError, UsageError, check, mark_delivered, replay
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.gate.freshness import look
 from airflow_contracts.store import versioned
 from airflow_contracts.store.history import unresolved_batches
@@ -72,7 +73,7 @@ def test_check_replay_and_purge(root, conn_id):
 
     changed = locate(f"{root}/landing/part-1.csv", conn_id)
     with pytest.raises(SourceError, match="changed"):
-        check(numbers(0), source, progress=lambda *_: write_bytes(changed, b"n\n777\n"), **place)
+        check(numbers(0), source, runtime=Runtime(progress=lambda *_: write_bytes(changed, b"n\n777\n")), **place)
 
 
 @pytest.mark.usefixtures("s3")

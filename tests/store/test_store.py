@@ -11,8 +11,9 @@ import pytest
 from fsspec.implementations.local import LocalFileSystem
 
 from airflow_contracts import SourceError, StoreError, UsageError, check
-from airflow_contracts.base.locations import locate, without_secrets
+from airflow_contracts.base.locations import locate
 from airflow_contracts.base.report import Origin
+from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.store import accepted
 from airflow_contracts.store.layout import Store
 from tests.kit import Checked, checked, contract, write

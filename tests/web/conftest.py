@@ -10,6 +10,7 @@ from fastapi.testclient import TestClient
 from airflow_contracts import check
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.report import Origin
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.store.layout import Store
 from airflow_contracts.web.app import create_app
@@ -57,7 +58,7 @@ class Pages:
             store=self.store.root,
             batch=batch,
             as_of=AS_OF - timedelta(days=days_ago),
-            origin=dag and Origin(dag, "gate", f"run {batch}"),
+            runtime=Runtime(origin=dag and Origin(dag, "gate", f"run {batch}")),
             **options or {},
         )
 

@@ -6,10 +6,10 @@ from datetime import datetime
 from heapq import merge
 from itertools import groupby
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from airflow_contracts.base.locations import without_secrets
 from airflow_contracts.base.report import Report
+from airflow_contracts.base.runtime import Runtime
+from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.base.specs import File
 from airflow_contracts.base.wording import counted, listed
 from airflow_contracts.contract import Contract
@@ -41,10 +41,12 @@ class Trial:
 
 
 def try_change(
-    old: Contract, new: Contract, changed: set[str], source: File, as_of: datetime | str | None, **access: Any
+    old: Contract, new: Contract, changed: set[str], source: File, as_of: datetime | str | None, runtime: Runtime
 ) -> Trial:
     with TemporaryDirectory() as store:
-        before, after = (check(c, source, store=store, as_of=as_of, mode="observe", **access) for c in (old, new))
+        before, after = (
+            check(c, source, store=store, as_of=as_of, mode="observe", runtime=runtime) for c in (old, new)
+        )
         # Both files are in source order, so no set of rows need be held.
         both = merge(((row, "old") for row in _rejected(before)), ((row, "new") for row in _rejected(after)))
         newly = sum([side for _, side in sides] == ["new"] for _, sides in groupby(both, key=lambda pair: pair[0]))

@@ -58,7 +58,7 @@ def survey(files: Sequence[Part], *, trust_header: bool) -> Survey:
 
 def _opened(file: Part, found: Survey, *, trust_header: bool) -> Reader:
     if not isinstance(file, SourceFile):
-        return opener_of(file)(Dialect(), {})
+        return file.opener()(Dialect(), {})
     dialect, lines = Dialect(encoding=found.encoding), None
     if format_of(file) in _DELIMITED:
         delimiter, lines = layout.delimited_lines(file, found.encoding)

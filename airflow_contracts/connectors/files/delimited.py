@@ -12,11 +12,11 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.header import HEAD_BYTES, find_header
 from airflow_contracts.connectors.files.text import TextFile
 from airflow_contracts.connectors.records import (
-    CHUNK_BYTES,
     CHUNK_CELLS,
     CHUNK_ROWS,
     MAX_RECORD_BYTES,

@@ -11,6 +11,7 @@ from airflow_contracts.base.errors import SourceError
 from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.specs import File
 from airflow_contracts.connectors.part import Part, Provenance
+from airflow_contracts.connectors.records import Opener
 
 _TIMES = ("mtime", "generation", "LastModified", "last_modified")
 
@@ -24,6 +25,11 @@ class SourceFile(Part):
         self.size = info.get("size") or 0
         self.stamp = _stamp(info)
         """Differs once the file has been written to."""
+
+    def opener(self) -> Opener:
+        from airflow_contracts.connectors.files.formats import opener_of  # noqa: PLC0415 - its readers import this module
+
+        return opener_of(self)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -60,10 +66,11 @@ class SourceFile(Part):
 
 
 class _Watched(io.RawIOBase):
-    """Tells a fault of the storage, which is retried, from a fault in the bytes, which is a verdict."""
+    """Tells a fault of the storage, which is retried, from bad bytes, which are a verdict."""
 
     def __init__(self, raw: IO[bytes], file: SourceFile) -> None:
-        self._raw, self._file = raw, file
+        self._raw = raw
+        self._file = file
         file.bytes_read = 0
 
     def read(self, size: int = -1) -> bytes:

@@ -1,4 +1,4 @@
-"""Chooses the reader for a part of a batch."""
+"""The registry of file formats."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -11,9 +11,7 @@ from airflow_contracts.connectors.files.json_array import JsonReader
 from airflow_contracts.connectors.files.json_lines import JsonLinesReader
 from airflow_contracts.connectors.files.parquet import ParquetReader
 from airflow_contracts.connectors.files.xlsx import XlsxReader
-from airflow_contracts.connectors.kept_file import KeptFile
-from airflow_contracts.connectors.part import OwnReader, Part
-from airflow_contracts.connectors.records import Reader
+from airflow_contracts.connectors.records import Opener, Reader
 from airflow_contracts.contract.types.column import Dialect
 
 _READERS: dict[str, Callable[[SourceFile, Dialect, Mapping[str, str]], Reader]] = {
@@ -29,13 +27,8 @@ _READERS: dict[str, Callable[[SourceFile, Dialect, Mapping[str, str]], Reader]] 
 _COMPRESSED = ("gz", "gzip", "zst", "zstd")
 
 
-def opener_of(part: Part) -> Callable[[Dialect, Mapping[str, str]], Reader]:
-    """The function takes the dialect, and the contract's names by their folded form."""
-    if isinstance(part, OwnReader):
-        return lambda _dialect, declared: part.reader(declared)
-    assert isinstance(part, SourceFile)  # noqa: S101 - there is no other part
-    opener = partial(_READERS[format_of(part)], part)
-    return partial(part.reader, opener) if isinstance(part, KeptFile) else opener
+def opener_of(file: SourceFile) -> Opener:
+    return partial(_READERS[format_of(file)], file)
 
 
 def format_of(file: SourceFile) -> str:

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from airflow_contracts.base.errors import SourceError
+from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.connectors.files import int96
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.records import (
-    CHUNK_BYTES,
     CHUNK_CELLS,
     CHUNK_ROWS,
     MAX_RECORD_BYTES,

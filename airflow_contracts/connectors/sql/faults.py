@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from airflow_contracts.base.errors import GateError
-from airflow_contracts.base.locations import without_secrets
+from airflow_contracts.base.secrets import without_secrets
 
 _ABOUT_NO_ROW = ("08", "0A", "25", "28", "3D", "40", "42501", "42809", "53", "55", "57")
 """SQLSTATEs for connections, permissions, locks and resources."""

@@ -1,27 +1,28 @@
-"""The kinds of rule. The loader and the JSON Schema derive from these two tuples."""
+"""The registry of rules. The loader and the JSON Schema derive from it."""
 
-from airflow_contracts.contract.rules.allowed import Allowed
+from pkgutil import resolve_name
+
 from airflow_contracts.contract.rules.base import ColumnRule, ContractRule
-from airflow_contracts.contract.rules.bounds import ItemCount, Length, Range
-from airflow_contracts.contract.rules.check import Check
-from airflow_contracts.contract.rules.expectation import NamedExpectation
-from airflow_contracts.contract.rules.freshness import Freshness
-from airflow_contracts.contract.rules.keys import PrimaryKey, Unique
-from airflow_contracts.contract.rules.patterns import Format, Pattern
-from airflow_contracts.contract.rules.references import References
-from airflow_contracts.contract.rules.required import Required
-from airflow_contracts.contract.rules.row_count import RowCount
-from airflow_contracts.contract.rules.unenforced import Unenforced
 
-COLUMN_RULES: tuple[type[ColumnRule], ...] = (
-    Required,
-    Unique,
-    Range,
-    Length,
-    ItemCount,
-    Allowed,
-    Pattern,
-    Format,
-    References,
+_REGISTRY = (
+    "required:Required",
+    "keys:Unique",
+    "bounds:Range",
+    "bounds:Length",
+    "bounds:ItemCount",
+    "allowed:Allowed",
+    "patterns:Pattern",
+    "patterns:Format",
+    "references:References",
+    "row_count:RowCount",
+    "freshness:Freshness",
+    "keys:PrimaryKey",
+    "check:Check",
+    "expectation:NamedExpectation",
+    "unenforced:Unenforced",
 )
-CONTRACT_RULES: tuple[type[ContractRule], ...] = (RowCount, Freshness, PrimaryKey, Check, NamedExpectation, Unenforced)
+"""Each is a file of this package and a class in it. Reports list rules in this order."""
+
+_CLASSES = [resolve_name(f"{__name__}.{name}") for name in _REGISTRY]
+COLUMN_RULES: tuple[type[ColumnRule], ...] = tuple(rule for rule in _CLASSES if issubclass(rule, ColumnRule))
+CONTRACT_RULES: tuple[type[ContractRule], ...] = tuple(rule for rule in _CLASSES if rule not in COLUMN_RULES)

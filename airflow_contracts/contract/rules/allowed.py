@@ -7,14 +7,22 @@ from typing import Self
 import polars as pl
 
 from airflow_contracts.base.wording import listed
-from airflow_contracts.contract.rules.base import ColumnRule, GxExport, Question, ValueRule, Values
-from airflow_contracts.contract.rules.exact import json_values
+from airflow_contracts.contract.rules.base import ColumnRule, ValueRule
+from airflow_contracts.contract.rules.exact import is_exact_as_a_set, json_values
+from airflow_contracts.contract.rules.questions import (
+    EXACTLY_IN_SET,
+    IN_SET,
+    Expectation,
+    GxExport,
+    Question,
+    type_argument,
+)
 from airflow_contracts.contract.rules.shift import WIDENED, Shift, moved
+from airflow_contracts.contract.rules.state import Rows
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.types.literals import Literals, literals
 from airflow_contracts.contract.yaml import VALUE, Fields, Key, list_of
 
-IN_SET = "expect_column_values_to_be_in_set"
 WARNING_SPELLING = "nilai_diizinkan"
 
 
@@ -38,25 +46,29 @@ class Allowed(ColumnRule, ValueRule):
     def violation(self) -> str:
         return f"not one of {listed(self.choices.texts)}"
 
-    def question(self, values: Values) -> Question:
-        return Question.about_few(
-            _as_text(values[self.column.name]), IN_SET, value_set=_as_text(self.choices.values).to_list()
-        )
+    @cached_property
+    def expectation(self) -> Expectation:
+        choices = self.choices.values
+        if is_exact_as_a_set(choices):
+            return self.on_column(IN_SET, value_set=choices.to_list())
+        texts = choices.cast(pl.String).to_list()
+        return self.on_column(EXACTLY_IN_SET, value_set=texts, column_type=type_argument(self.column))
+
+    def question(self, rows: Rows) -> Question:
+        return Question.of(self.expectation, rows.values(self.column), has_few_values=True)
 
     def gx_export(self) -> GxExport:
         value_set, caveat = json_values(self.choices.values)
-        return GxExport(self.on_source(IN_SET, value_set=value_set), caveat)
+        return GxExport(self.on_column(IN_SET, value_set=value_set), caveat)
 
     def shift_from(self, old: Self) -> Shift:
         return moved(old._written.keys(), self._written.keys())
 
     def difference_from(self, old: Self) -> str:
-        added, removed = (
-            [t for v, t in a._written.items() if v not in b._written] for a, b in ((self, old), (old, self))
-        )
-        parts = [
-            f"{how} be {listed(texts)}" for how, texts in (("may also", added), ("may no longer", removed)) if texts
-        ]
+        added = [text for value, text in self._written.items() if value not in old._written]
+        removed = [text for value, text in old._written.items() if value not in self._written]
+        changes = (("may also", added), ("may no longer", removed))
+        parts = [f"{how} be {listed(texts)}" for how, texts in changes if texts]
         return f"{self.column.name} {', and '.join(parts) or 'has the same allowed values, written differently'}."
 
     @cached_property
@@ -65,6 +77,6 @@ class Allowed(ColumnRule, ValueRule):
 
 
 def _as_text(values: pl.Series) -> pl.Series:
-    """Equal typed values have equal texts, which GX compares exactly."""
+    """Equal typed values have equal texts."""
     text = values.cast(pl.String)
     return text.replace("-0.0", "0.0") if values.dtype.is_float() else text

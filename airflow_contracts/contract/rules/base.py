@@ -1,72 +1,18 @@
-"""What every rule knows: its YAML keys, its sentence, what to ask Great Expectations, and how it has changed."""
+"""What every rule knows: its YAML keys, its sentence, how to judge a batch, and how it has changed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
 
 import polars as pl
 
 from airflow_contracts.base.wording import counted, suggestion
+from airflow_contracts.contract.rules.questions import Expectation, GxExport, Question
 from airflow_contracts.contract.rules.shift import UNCLASSIFIED, WEAKENED, Shift
+from airflow_contracts.contract.rules.state import Context, EachChunk, Rows, RuleState
 from airflow_contracts.contract.types.column import SCALARS, Column, TypeName
 from airflow_contracts.contract.yaml import Fields, Key, Node
-
-Status: TypeAlias = Literal["passed", "failed", "not_run"]
-Values: TypeAlias = Mapping[str, pl.Series]
-"""Typed values by column name."""
-
-
-@dataclass(frozen=True)
-class Expectation:
-    """A GX expectation as plain data."""
-
-    type: str
-    kwargs: Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Question:
-    """An expectation, and the columns to run it on."""
-
-    expectation: Expectation
-    columns: Values
-    few_values: bool = False
-    """Whether its one column repeats a few values, so that GX need see each only once."""
-    steady: bool = True
-    """Whether the expectation is the same for every chunk."""
-
-    @classmethod
-    def about(cls, values: pl.Series, expectation_type: str, **kwargs: Any) -> "Question":
-        return cls(Expectation(expectation_type, {"column": "value", **kwargs}), {"value": values})
-
-    @classmethod
-    def about_few(cls, values: pl.Series, expectation_type: str, **kwargs: Any) -> "Question":
-        return replace(cls.about(values, expectation_type, **kwargs), few_values=True)
-
-    def on(self, columns: Values) -> "Question":
-        return replace(self, columns=columns)
-
-    @classmethod
-    def whether(cls, holds: pl.Series) -> "Question":
-        """About a derived column of truth values, in which null passes."""
-        return cls.about_few(holds, "expect_column_values_to_be_between", min_value=1)
-
-
-@dataclass(frozen=True)
-class GxExport:
-    """A rule as stock GX can run it on the source's own columns, and what is lost on the way."""
-
-    expectation: Expectation | None
-    caveat: str | None = None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """The result of a rule about the whole batch."""
-
-    status: Status
-    message: str
 
 
 @dataclass(frozen=True)
@@ -90,6 +36,11 @@ class Rule(ABC):
     keys: ClassVar[tuple[Key, ...]] = ()
     kind: ClassVar[Literal["schema", "business"]] = "business"
     when_dropped: ClassVar[Shift] = WEAKENED
+    is_enforced: ClassVar[bool] = True
+    takes_first_pass: ClassVar[bool] = False
+    """Whether its state previews the whole batch before any row is judged."""
+    runs_in_partitions: ClassVar[bool] = False
+    """Whether it is right when each partition has a state of its own, and those are merged."""
 
     @property
     @abstractmethod
@@ -109,11 +60,28 @@ class Rule(ABC):
     def reads_pii(self) -> bool:
         return any(column.pii for column in self.columns)
 
+    @property
+    def can_block(self) -> bool:
+        return self.is_enforced
+
     @abstractmethod
-    def gx_export(self) -> GxExport: ...
+    def start(self, context: Context) -> RuleState: ...
+
+    @property
+    def expectation(self) -> Expectation | None:
+        """What GX runs for it, on the contract's own column names. None where GX does not judge it."""
+        return None
+
+    @property
+    def needs_rescaling(self) -> bool:
+        """Whether ``expectation`` is exact only on values that the rule has first rescaled."""
+        return False
+
+    def gx_export(self) -> GxExport:
+        return GxExport(None, "GX has no built-in expectation for it")
 
     def shift_from(self, old: Self) -> Shift:
-        """Asked only where the two differ."""
+        """Called only where the two differ."""
         return UNCLASSIFIED
 
     def difference_from(self, old: Self) -> str:
@@ -124,6 +92,10 @@ class Rule(ABC):
 
 class RowRule(Rule):
     """A rule that names the rows which break it."""
+
+    def exempt(self, rows: Rows) -> pl.Series:
+        """The positions that cannot break it, whatever GX says of their nulls."""
+        return rows.unread(self.columns)
 
     @property
     def reason(self) -> str:
@@ -137,8 +109,17 @@ class RowRule(Rule):
 class ValueRule(RowRule):
     """A row rule that GX decides from the row alone."""
 
+    runs_in_partitions = True
+
+    @property
     @abstractmethod
-    def question(self, values: Values) -> Question: ...
+    def expectation(self) -> Expectation: ...
+
+    def start(self, context: Context) -> RuleState:
+        return EachChunk(self.question)
+
+    def question(self, rows: Rows) -> Question:
+        return Question.of(self.expectation, *map(rows.values, self.columns))
 
 
 class ContractRule(Rule):
@@ -167,7 +148,7 @@ class OnColumn(Rule):
             return f"In {counted(count, 'row')}, {self.column.name} is {violation}"
         return f"{counted(count, 'value is', 'values are')} {violation}"
 
-    def on_source(self, expectation_type: str, **kwargs: Any) -> Expectation:
+    def on_column(self, expectation_type: str, **kwargs: Any) -> Expectation:
         return Expectation(expectation_type, {"column": self.column.name, **kwargs})
 
 

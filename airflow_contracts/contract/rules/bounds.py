@@ -1,28 +1,34 @@
 """Bounds on a value, and on the length of a text or an array."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import polars as pl
 
 from airflow_contracts.base.wording import counted
-from airflow_contracts.contract.rules.base import ColumnRule, GxExport, Question, ValueRule, Values
-from airflow_contracts.contract.rules.exact import FLOAT_EXACT, json_values, ranked
+from airflow_contracts.contract.rules.base import ColumnRule, ValueRule
+from airflow_contracts.contract.rules.exact import fit_in_floats, json_values
+from airflow_contracts.contract.rules.questions import (
+    BETWEEN,
+    EXACTLY_BETWEEN,
+    Expectation,
+    GxExport,
+    Question,
+    type_argument,
+)
 from airflow_contracts.contract.rules.shift import (
     WIDENED,
     Shift,
     counts_moved,
     moved,
 )
+from airflow_contracts.contract.rules.state import Rows
 from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, Column, TypeName
 from airflow_contracts.contract.types.literals import literals
 from airflow_contracts.contract.yaml import COUNT, VALUE, Fields, Key, Node
-
-BETWEEN = "expect_column_values_to_be_between"
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,8 @@ class Range(ColumnRule, ValueRule):
             found = fields.get(key, lambda node: literals([node], column))
             return Bound(found.texts[0], key == strict, found.values) if found else None
 
-        lower, upper = side("min", "greater_than"), side("max", "less_than")
+        lower = side("min", "greater_than")
+        upper = side("max", "less_than")
         if lower and upper and (lower.stored, lower.strict or upper.strict) > (upper.stored, False):
             fields.node.refuse(
                 f"no value can pass {fields.node.label}: its {'greater_than' if lower.strict else 'min'} is "
@@ -84,24 +91,26 @@ class Range(ColumnRule, ValueRule):
         sides = ((self.lower, "not above", "below"), (self.upper, "not below", "above"))
         return " or ".join(f"{strict if b.strict else inclusive} {b.text}" for b, strict, inclusive in sides if b)
 
-    def question(self, values: Values) -> Question:
-        column, bounds = values[self.column.name], self._bounds
-        if self.column.type == "number" or all(abs(bound.stored) < FLOAT_EXACT for bound in bounds.values()):
-            # Rounding a value to a float cannot carry it across a bound that a float holds exactly.
-            limits = [bound.stored for bound in bounds.values()]
-            return Question.about(column.to_physical().cast(pl.Float64), BETWEEN, **self._arguments(limits))
-        (ranks, *bound_ranks), _ = ranked([column, *(bound.value for bound in bounds.values())])
-        question = Question.about(ranks, BETWEEN, **self._arguments([rank.item() for rank in bound_ranks]))
-        return replace(question, steady=False)
+    @cached_property
+    def expectation(self) -> Expectation:
+        if fit_in_floats(self._limits):
+            return self.on_column(BETWEEN, **self._arguments(self._limits.to_list()))
+        texts = self._limits.cast(pl.String).to_list()
+        return self.on_column(EXACTLY_BETWEEN, **self._arguments(texts), column_type=type_argument(self.column))
+
+    def question(self, rows: Rows) -> Question:
+        values = rows.values(self.column)
+        # The built-in expectation is fast on floats, and calls Python for each nullable integer.
+        return Question.of(self.expectation, values.cast(pl.Float64) if self.expectation.type == BETWEEN else values)
 
     def gx_export(self) -> GxExport:
-        limits, caveat = json_values(pl.concat(bound.value for bound in self._bounds.values()))
-        return GxExport(self.on_source(BETWEEN, **self._arguments(limits)), caveat)
+        limits, caveat = json_values(self._limits)
+        return GxExport(self.on_column(BETWEEN, **self._arguments(limits)), caveat)
 
     def shift_from(self, old: Self) -> Shift:
-        return moved(old._reach(old.lower, -1), self._reach(self.lower, -1)) | moved(
-            old._reach(old.upper, 1), self._reach(self.upper, 1)
-        )
+        lower = moved(old._reach(old.lower, -1), self._reach(self.lower, -1))
+        upper = moved(old._reach(old.upper, 1), self._reach(self.upper, 1))
+        return lower | upper
 
     def _reach(self, bound: Bound | None, sign: int) -> tuple[Fraction | float, bool]:
         """How far values may go to one side."""
@@ -112,21 +121,13 @@ class Range(ColumnRule, ValueRule):
     def _bounds(self) -> dict[str, Bound]:
         return {side: bound for side, bound in (("min", self.lower), ("max", self.upper)) if bound}
 
+    @property
+    def _limits(self) -> pl.Series:
+        return pl.concat(bound.value for bound in self._bounds.values())
+
     def _arguments(self, limits: list[Any]) -> dict[str, Any]:
         arguments = {f"{side}_value": limit for side, limit in zip(self._bounds, limits, strict=True)}
         return arguments | {f"strict_{side}": True for side, bound in self._bounds.items() if bound.strict}
-
-
-def margins(question: Question) -> Question:
-    """A range's question about floats, as one about how far each is within its bounds. A difference's sign is exact."""
-    values, arguments = question.columns["value"].to_numpy(), question.expectation.kwargs
-    margin: Any = np.inf
-    for side, sign in (("min", 1), ("max", -1)):
-        if (bound := arguments.get(f"{side}_value")) is not None:
-            nearest_allowed = np.nextafter(float(bound), sign * np.inf) if arguments.get(f"strict_{side}") else bound
-            with np.errstate(over="ignore"):
-                margin = np.minimum(margin, (values - nearest_allowed) * sign)
-    return Question.about(pl.Series(margin), BETWEEN, min_value=0)
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,8 @@ class Length(ColumnRule, ValueRule):
     @classmethod
     def read(cls, fields: Fields, column: Column) -> Self | None:
         lower, upper = (key.name for key in cls.keys)
-        shortest, longest = fields.get(lower, Node.count), fields.get(upper, Node.count)
+        shortest = fields.get(lower, Node.count)
+        longest = fields.get(upper, Node.count)
         if shortest is not None and longest is not None and shortest > longest:
             fields.node.refuse(f"no value can pass {fields.node.label}: {lower} is above {upper}. Swap them.")
         return None if shortest is None and longest is None else cls(column, shortest, longest)
@@ -169,19 +171,16 @@ class Length(ColumnRule, ValueRule):
         start = "at most" if self.shortest is None else "exactly" if self.shortest == self.longest else None
         return f"{start or f'{self.shortest} to'} {counted(self.longest, self.unit)}"
 
-    def question(self, values: Values) -> Question:
-        lengths = self._lengths(values[self.column.name])
-        return Question.about_few(lengths, BETWEEN, min_value=self.shortest, max_value=self.longest)
+    @property
+    def expectation(self) -> Expectation:
+        lengths = "expect_column_value_lengths_to_be_between"
+        return self.on_column(lengths, min_value=self.shortest, max_value=self.longest)
 
     def gx_export(self) -> GxExport:
-        lengths = "expect_column_value_lengths_to_be_between"
-        return GxExport(self.on_source(lengths, min_value=self.shortest, max_value=self.longest))
+        return GxExport(self.expectation)
 
     def shift_from(self, old: Self) -> Shift:
         return counts_moved((old.shortest, old.longest), (self.shortest, self.longest))
-
-    def _lengths(self, values: pl.Series) -> pl.Series:
-        return values.str.len_chars()
 
 
 class ItemCount(Length):
@@ -189,8 +188,15 @@ class ItemCount(Length):
     unit = "item"
     keys = (Key("min_items", COUNT, "The fewest items allowed."), Key("max_items", COUNT, "The most items allowed."))
 
+    needs_rescaling = True
+    """The reader gives an array's items as a column of their own, and the array as their number."""
+
+    @property
+    def expectation(self) -> Expectation:
+        return self.on_column(BETWEEN, min_value=self.shortest, max_value=self.longest)
+
+    def question(self, rows: Rows) -> Question:
+        return Question.of(self.expectation, rows.values(self.column).cast(pl.Float64), has_few_values=True)
+
     def gx_export(self) -> GxExport:
         return GxExport(None, "GX does not look inside arrays and objects")
-
-    def _lengths(self, values: pl.Series) -> pl.Series:
-        return values

@@ -9,7 +9,7 @@ from typing import Literal
 Scope = Literal["row", "rows", "batch"]
 """One row decides alone; rows decide each other; or there is one answer for the batch."""
 Feed = Literal["ranks", "numbers", "text", "regex"]
-"""What GX is given: ranks where only order and equality matter, floats, the texts, or what RE2 found in them."""
+"""What it needs of the values: their order and equality, their size, their text, or their text under RE2."""
 
 
 @dataclass(frozen=True)

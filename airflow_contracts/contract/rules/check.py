@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from airflow_contracts.contract.rules.base import ContractRule, Declared, GxExport, Question, Rule, ValueRule, Values
+from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule, ValueRule
+from airflow_contracts.contract.rules.questions import (
+    MEETS_CONDITION,
+    Expectation,
+    GxExport,
+    column_arguments,
+    type_argument,
+)
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, Shift
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
@@ -35,7 +42,7 @@ class Check(ContractRule, ValueRule):
             if not reads:
                 node.refuse(f"{node.label} reads no column. Write a condition such as shipped_at >= created_at.")
             rule = cls(name, node.text().strip(), reads, declared.timezone)
-            rule.question({column.name: column.nulls(1) for column in reads})
+            sql.holds(rule.sql, {column: column.nulls(1) for column in reads}, rule.timezone)
         except sql.SqlError as error:
             node.refuse(f"{node.label} cannot run: {error}")
         return rule
@@ -52,12 +59,15 @@ class Check(ContractRule, ValueRule):
     def sentence(self) -> str:
         return " ".join(self.sql.split())
 
-    def question(self, values: Values) -> Question:
-        from airflow_contracts.contract.rules import sql  # noqa: PLC0415 - the parser is slow to import
-
-        return Question.whether(
-            sql.holds(self.sql, {column: values[column.name] for column in self.reads}, self.timezone)
-        )
+    @property
+    def expectation(self) -> Expectation:
+        arguments = {
+            **column_arguments([column.name for column in self.reads]),
+            "column_types": [{"name": column.name, **type_argument(column)} for column in self.reads],
+            "condition": self.sql,
+            "timezone": self.timezone,
+        }
+        return Expectation(MEETS_CONDITION, arguments)
 
     def shift_from(self, old: Self) -> Shift:
         from airflow_contracts.contract.rules import sql  # noqa: PLC0415 - the parser is slow to import

@@ -1,4 +1,4 @@
-"""Stand-ins that keep GX exact. It holds numeric arguments as floats, and has taken texts for dates."""
+"""Where built-in expectations are exact, and rescaling that makes them so. GX holds numeric arguments as floats."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -10,6 +10,18 @@ import polars as pl
 from airflow_contracts.contract.types.series import null_unless
 
 FLOAT_EXACT = 2**53
+
+
+def fit_in_floats(literals: pl.Series) -> bool:
+    """Whether GX compares a column with these exactly. Rounding a value cannot carry it across such a number."""
+    if literals.dtype.is_integer():
+        return all(abs(value) < FLOAT_EXACT for value in literals)
+    return literals.dtype.is_float()
+
+
+def is_exact_as_a_set(literals: pl.Series) -> bool:
+    """Floats are not: whether pandas finds -0.0 in a set with 0.0 depends on how the column is stored."""
+    return literals.dtype == pl.String or (literals.dtype.is_integer() and fit_in_floats(literals))
 
 
 def ranked(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], pl.Series]:
@@ -27,7 +39,7 @@ def json_values(values: pl.Series) -> tuple[list[Any], str | None]:
         return values.cast(pl.Float64).to_list(), "GX compares decimals as floats"
     if values.dtype.is_temporal():
         return [value.isoformat() for value in values], "GX needs the column as times in a zone, or as dates"
-    if values.dtype.is_integer() and any(abs(value) >= FLOAT_EXACT for value in values):
+    if values.dtype.is_integer() and not fit_in_floats(values):
         return values.to_list(), "GX rounds integers beyond 2^53"
     return values.to_list(), None
 

@@ -3,30 +3,33 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Self
 
 import polars as pl
 
-from airflow_contracts.base.wording import listed, shortened
-from airflow_contracts.contract.rules.base import (
-    ContractRule,
-    Declared,
+from airflow_contracts.base.wording import listed, shortened, suggestion
+from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule, ValueRule
+from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED, Signature
+from airflow_contracts.contract.rules.custom import CUSTOM_SCHEMA, read_custom
+from airflow_contracts.contract.rules.exact import exact_sum, fit_in_floats, in_units, json_values, ranked, sums_exactly
+from airflow_contracts.contract.rules.expectation_arguments import read_arguments, read_columns
+from airflow_contracts.contract.rules.questions import (
+    BETWEEN,
+    MATCHES_RE2,
     Expectation,
+    GreatExpectations,
     GxExport,
     Question,
-    Rule,
-    ValueRule,
-    Values,
 )
-from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED, Signature
-from airflow_contracts.contract.rules.exact import exact_sum, in_units, json_values, ranked, sums_exactly
-from airflow_contracts.contract.rules.expectation_arguments import read_arguments, read_columns
-from airflow_contracts.contract.rules.patterns import found_in
+from airflow_contracts.contract.rules.state import Context, Outcome, Rows, RuleState
+from airflow_contracts.contract.rules.whole_batch import WholeColumns, about_batch
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.types.literals import Literals
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
 
-_SCHEMA = {"type": "object", "required": ["type"], "properties": {"type": {"enum": list(CATALOGUE)}}}
+_BUILT_IN = {"type": "object", "required": ["type"], "properties": {"type": {"enum": list(CATALOGUE)}}}
+_SCHEMA = {"anyOf": [_BUILT_IN, CUSTOM_SCHEMA]}
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class NamedExpectation(ContractRule):
     type: str
     reads: tuple[Column, ...]
     arguments: Mapping[str, Any]
-    keys = (Key("expectations", map_of(_SCHEMA), "Built-in Great Expectations expectations, by name."),)
+    keys = (Key("expectations", map_of(_SCHEMA), "Great Expectations expectations, by name."),)
 
     @classmethod
     def read(cls, fields: Fields, declared: Declared) -> Iterator[Rule]:
@@ -61,7 +64,13 @@ class NamedExpectation(ContractRule):
         return f"{self.type}({', '.join(given)}) holds"
 
     def gx_export(self) -> GxExport:
-        arguments, caveats = dict(self.arguments), []
+        return GxExport(*self._built_in)
+
+    @property
+    def _built_in(self) -> tuple[Expectation, str | None]:
+        """With its arguments as JSON holds them, and what that loses."""
+        arguments = dict(self.arguments)
+        caveats = []
         for name, literal in self._literals.items():
             values, caveat = json_values(literal.values)
             arguments[name] = values[0] if self.signature.arguments[name] == "value" else values
@@ -71,26 +80,46 @@ class NamedExpectation(ContractRule):
         if self.signature.feed == "regex":
             caveats.append("GX may use Python's re instead of RE2")
         names = self._subjects([column.name for column in self.reads])
-        return GxExport(Expectation(self.type, names | arguments), next(filter(None, caveats), None))
+        return Expectation(self.type, names | arguments), next(filter(None, caveats), None)
 
-    def question(self, values: Values) -> Question:
-        columns, arguments = [values[column.name] for column in self.reads], dict(self.arguments)
-        if self.signature.feed == "regex":
-            return Question.whether(self._matching(columns[0]))
+    @cached_property
+    def expectation(self) -> Expectation:
+        if self.signature.feed != "regex":
+            return self._built_in[0]
+        arguments = {
+            "column": self.reads[0].name,
+            "regex_list": self.arguments.get("regex_list") or [self.arguments["regex"]],
+            "match_on": "none" if "_not_" in self.type else self.arguments.get("match_on", "any"),
+            "mostly": self.arguments.get("mostly", 1),
+        }
+        return Expectation(MATCHES_RE2, arguments)
+
+    @cached_property
+    def needs_rescaling(self) -> bool:
+        """GX is exact on texts, on nulls, and on numbers that it compares with literals which fit in a float."""
+        if self.signature.feed in ("text", "regex") or not self.reads:
+            return False
+        if self.signature.scope != "row" or len(self.reads) > 1:
+            return True
+        is_exact = is_exact_as_a_set if "value_set" in self.arguments else fit_in_floats
+        return not all(is_exact(literal.values) for literal in self._literals.values())
+
+    def question_about(self, columns: list[pl.Series]) -> Question:
+        if not self.needs_rescaling:
+            is_range = self.type == BETWEEN
+            return Question.of(self.expectation, *(c.cast(pl.Float64) if is_range else c for c in columns))
+        arguments = dict(self.arguments)
         if "_sum_" in self.type and not sums_exactly(columns, self._scale):
             columns, arguments = exact_sum(columns, arguments)
         elif self.signature.feed == "numbers":
-            scale = self._scale
-            columns = [in_units(column, scale) for column in columns]
+            columns = [in_units(column, self._scale) for column in columns]
             for name, value in self.arguments.items():
                 if self.signature.arguments[name] == "amount":
-                    arguments[name] = float(Fraction(str(value)) * 10**scale)
-        elif self.signature.feed == "ranks" and columns:
+                    arguments[name] = float(Fraction(str(value)) * 10**self._scale)
+        else:
             columns = self._as_ranks(columns, arguments)
-        names = [f"value{index}" for index in range(len(columns))]
-        expectation = Expectation(self.type, self._subjects(names) | arguments)
-        steady = not self._literals and "value_pairs_set" not in arguments
-        return Question(expectation, dict(zip(names, columns, strict=True)), steady=steady)
+        expectation = Expectation(self.type, self._subjects([column.name for column in self.reads]) | arguments)
+        return Question.of(expectation, *columns, is_steady=not self._literals and "value_pairs_set" not in arguments)
 
     @property
     def _literals(self) -> dict[str, Literals]:
@@ -119,50 +148,81 @@ class NamedExpectation(ContractRule):
             arguments[name] = rank.item() if self.signature.arguments[name] == "value" else rank.to_list()
         return ranks[: len(columns)]
 
-    def _matching(self, text: pl.Series) -> pl.Series:
-        patterns = self.arguments.get("regex_list") or [self.arguments["regex"]]
-        matches = sum((found_in(text, pattern).cast(pl.Int64) for pattern in patterns), start=pl.Series([0]))
-        if "_not_" in self.type:
-            return matches == 0
-        return matches == len(patterns) if self.arguments.get("match_on") == "all" else matches > 0
-
 
 class RowExpectation(NamedExpectation, ValueRule):
     """About single rows, which it quarantines."""
+
+    def question(self, rows: Rows) -> Question:
+        return self.question_about([rows.values(column) for column in self.reads])
 
 
 class ShareExpectation(NamedExpectation):
     """About single rows, with ``mostly``: GX names the rows of each chunk, and then judges their share of the batch."""
 
-    def question_about_share(self, unexpected: int, judged: int) -> Question:
-        share = pl.Series([(judged - unexpected) / judged if judged else 1.0])
-        return Question.about(share, "expect_column_values_to_be_between", min_value=self.arguments["mostly"])
+    runs_in_partitions = True
+
+    def start(self, context: Context) -> RuleState:
+        return _Share(self, context.gx)
+
+
+@dataclass
+class _Share(RuleState):
+    rule: ShareExpectation
+    gx: GreatExpectations
+    unexpected: int = 0
+    judged: int = 0
+
+    def see(self, rows: Rows) -> None:
+        answer = self.gx.about_rows(self.rule.question_about(rows.readable(self.rule.reads)), self.rule.id)
+        self.unexpected += len(answer.unexpected)
+        self.judged += answer.judged
+
+    def merge(self, later: Self) -> None:
+        self.unexpected += later.unexpected
+        self.judged += later.judged
+
+    def finish(self, total: int) -> Outcome:
+        share = (self.judged - self.unexpected) / self.judged if self.judged else 1.0
+        enough = Expectation(BETWEEN, {"column": "share", "min_value": self.rule.arguments["mostly"]})
+        answer = self.gx.about_batch(Question.of(enough, pl.Series([share])), self.rule.id)
+        found = f"{self.unexpected:,} of {self.judged:,} rows are unexpected; the promise is that {self.rule.sentence}"
+        return Outcome("passed" if answer.success else "failed", found, self.rule.expectation.type)
 
 
 class BatchExpectation(NamedExpectation):
-    """Needs its columns whole, so they are held in memory."""
+    """About an aggregate, or about rows against each other."""
 
-    def question_about_figure(self, figure: Fraction) -> Question:
-        """The same question, about the exact distance of the aggregate from each bound."""
+    def start(self, context: Context) -> RuleState:
+        return WholeColumns(self.reads, partial(self.judge, context.gx))
+
+    def judge(self, gx: GreatExpectations, columns: list[pl.Series], total: int) -> Outcome:
+        answer = gx.about_batch(self.question_about(columns), self.id, total)
+        return about_batch(self, self._observation(answer.observed, columns), self.type, success=answer.success)
+
+    def judge_figure(self, gx: GreatExpectations, figure: Fraction | None) -> Outcome:
+        """For an aggregate that was worked out elsewhere. GX is given its exact distance from each bound."""
+        if figure is None:
+            return about_batch(self, None, BETWEEN, success=False)
         given = dict(self.arguments)
         if "value" in given:
             given = dict.fromkeys(("min_value", "max_value"), given["value"])
         bounds = {name: float(Fraction(str(given[name])) - figure) for name in given if name.endswith("_value")}
-        return Question.about(pl.Series([0.0]), "expect_column_values_to_be_between", **given | bounds)
+        question = Question.of(Expectation(BETWEEN, {"column": "distance", **given, **bounds}), pl.Series([0.0]))
+        return about_batch(self, f"{float(figure):.12g}", BETWEEN, success=gx.about_batch(question, self.id).success)
 
-    def observation(self, observed: object, values: Values) -> str | None:
-        """What GX saw, in the column's own terms, where it is one number and may be shown."""
-        if self.reads_pii or isinstance(observed, bool) or not isinstance(observed, int | float):
+    def _observation(self, observed: object, columns: list[pl.Series]) -> str | None:
+        """What GX saw, in the column's own terms, where it is one number."""
+        if isinstance(observed, bool) or not isinstance(observed, int | float):
             return None
-        if "_sum_" in self.type and not sums_exactly(list(values.values()), self._scale):
-            return str(sum(values[self.reads[0].name].drop_nulls()))
+        if "_sum_" in self.type and not sums_exactly(columns, self._scale):
+            return str(sum(columns[0].drop_nulls()))
         if "value" in self.signature.arguments.values():
-            _, by_rank = ranked([values[self.reads[0].name], *(literal.values for literal in self._literals.values())])
+            _, by_rank = ranked([columns[0], *(literal.values for literal in self._literals.values())])
             return shortened(str(by_rank[int(observed)]), 80) if observed >= 0 else None
         return f"{observed / 10**self._scale if self.signature.feed == 'numbers' else observed:.12g}"
 
 
-def _read_one(name: str, node: Node, declared: Declared) -> NamedExpectation:
+def _read_one(name: str, node: Node, declared: Declared) -> Rule:
     given = node.entries()
     if "type" not in given:
         node.refuse(f'{node.label} has no "type". Add one, such as expect_column_mean_to_be_between.')
@@ -170,7 +230,16 @@ def _read_one(name: str, node: Node, declared: Declared) -> NamedExpectation:
         node.refuse(f"{node.label} cannot use {given['type'].text()}. {advice}")
     if "row_condition" in given:
         node.refuse(f"{node.label} cannot use row_condition. Write the condition under checks.")
-    kind = given["type"].choice(CATALOGUE)
+    if "custom" in given:
+        return read_custom(name, node, declared)
+    kind = given["type"].text()
+    if kind not in CATALOGUE:
+        fix = suggestion(kind, CATALOGUE)
+        built_in = f"{fix} " if fix.startswith("Did") else ""
+        given["type"].refuse(
+            f'{given["type"].label} is "{shortened(kind, 60)}", which is unknown. {built_in}'
+            "If it is your team's own, add custom: row or custom: batch."
+        )
     signature = CATALOGUE[kind]
     keys = [
         Key(argument, {}, f"{kind} needs it.", needed=argument in signature.needed) for argument in signature.arguments

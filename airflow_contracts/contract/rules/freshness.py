@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 from zoneinfo import ZoneInfo
 
 from airflow_contracts.base.clock import DURATION_FORMS, LONGEST, parse_duration
 from airflow_contracts.base.wording import duration, moment
-from airflow_contracts.contract.rules.base import ContractRule, Declared, GxExport, Rule
+from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule
+from airflow_contracts.contract.rules.newest import Newest, NewestForWarning, Reading
+from airflow_contracts.contract.rules.questions import (
+    GxExport,
+)
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, WEAKENED, Shift, moved
+from airflow_contracts.contract.rules.state import Context, RuleState
 from airflow_contracts.contract.types.column import TEMPORAL, Column
 from airflow_contracts.contract.types.literals import literals
 from airflow_contracts.contract.types.times import start_of
@@ -27,28 +32,16 @@ _KEYS = (
 
 
 @dataclass(frozen=True)
-class Reading:
-    state: Literal["fresh", "late", "stale"]
-    message: str
-    age_seconds: float | None = None
-    """None where it is unknown, or would tell personal data."""
-
-    @property
-    def fresh(self) -> bool:
-        """Late data still keeps the promise."""
-        return self.state != "stale"
-
-
-@dataclass(frozen=True)
 class Freshness(ContractRule):
     column: Column | None
     max_age: timedelta
     timezone: str
     warn_after: timedelta | None = field(default=None, compare=False)
-    """Contracts are compared by its own rule, Lateness."""
+    """A change to it shows in the rule Lateness."""
     skip_days: frozenset[int] = frozenset()
     holidays: frozenset[date] = frozenset()
     id: ClassVar[str] = "freshness"
+    runs_in_partitions = True
     keys = (
         Key("freshness", object_of(_KEYS), "How recent the data must be."),
         Key("sla_freshness_jam", {"type": "number"}, "Freshness in hours, on the first timestamp column."),
@@ -82,6 +75,9 @@ class Freshness(ContractRule):
         days = [_DAYS[day].title() for day in sorted(self.skip_days)] + ["holidays"] * bool(self.holidays)
         return f", not counting {', '.join(days)}" if days else ""
 
+    def start(self, context: Context) -> RuleState:
+        return Newest.start(self, context)
+
     def gx_export(self) -> GxExport:
         return GxExport(None, "it depends on the time of the run")
 
@@ -93,7 +89,8 @@ class Freshness(ContractRule):
 
     def age(self, since: datetime, until: datetime) -> timedelta:
         """The time that passed, less skipped days. All is in UTC, where a day may have 23 or 25 hours."""
-        since, until = since.astimezone(UTC), until.astimezone(UTC)
+        since = since.astimezone(UTC)
+        until = until.astimezone(UTC)
         age = until - since
         if age <= timedelta() or not (self.skip_days or self.holidays):
             return age
@@ -131,6 +128,8 @@ class Lateness(Rule):
     after: timedelta
     id: ClassVar[str] = "freshness.warn_after"
     when_dropped = REWORDED
+    runs_in_partitions = True
+    can_block = False
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -139,6 +138,9 @@ class Lateness(Rule):
     @property
     def sentence(self) -> str:
         return f"the {self.promise.subject} is usually at most {duration(self.after)} old"
+
+    def start(self, context: Context) -> RuleState:
+        return NewestForWarning.start(self.promise, context)
 
     def gx_export(self) -> GxExport:
         return self.promise.gx_export()
@@ -149,7 +151,8 @@ class Lateness(Rule):
 
 def _promise(fields: Fields, declared: Declared) -> Freshness:
     column = fields.get("column", declared.named)
-    max_age, warn_after = fields.get("max_age", read_duration), fields.get("warn_after", read_duration)
+    max_age = fields.get("max_age", read_duration)
+    warn_after = fields.get("warn_after", read_duration)
     skip_days = frozenset(fields.get("skip_days", lambda days: days.each(_weekday)) or ())
     holidays = frozenset(fields.get("holidays", lambda days: days.each(read_date)) or ())
     if column and column.type not in TEMPORAL:

@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-import polars as pl
-
 from airflow_contracts.base.wording import counted
-from airflow_contracts.contract.rules.base import (
-    ColumnRule,
-    ContractRule,
-    Declared,
+from airflow_contracts.contract.rules.base import ColumnRule, ContractRule, Declared, RowRule, Rule
+from airflow_contracts.contract.rules.questions import (
+    KEYS_DO_NOT_REPEAT,
     Expectation,
     GxExport,
     Question,
-    RowRule,
-    Rule,
+    column_arguments,
+    type_argument,
 )
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, Shift
+from airflow_contracts.contract.rules.state import Context, EachChunk, RuleState
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.yaml import FLAG, TEXT, Fields, Key, Node, list_of
 
@@ -25,14 +23,22 @@ _FIRST_TOO = "GX also flags the first of the repeated rows"
 
 
 class KeyRule(RowRule):
-    """GX alone would flag the first occurrence too, and see one chunk. So it judges an occurrence number."""
+    """It has an expectation of our own: the built-in one flags the first occurrence too, and sees only one chunk."""
 
     null_passes: ClassVar[bool]
 
-    def question(self, occurrence: pl.Series) -> Question:
-        """An occurrence is 1 for the first, 2 for any later one, and 0 where a part of the key is null."""
-        lowest = 0 if self.null_passes else 1
-        return Question.about_few(occurrence, "expect_column_values_to_be_between", min_value=lowest, max_value=1)
+    @property
+    def expectation(self) -> Expectation:
+        arguments = {
+            **column_arguments([column.name for column in self.columns]),
+            "column_types": [type_argument(column) for column in self.columns],
+            "null_passes": self.null_passes,
+        }
+        return Expectation(KEYS_DO_NOT_REPEAT, arguments)
+
+    def start(self, context: Context) -> RuleState:
+        index = context.key_index(self.columns)
+        return EachChunk(lambda rows: Question.of(self.expectation, *map(rows.values, self.columns), memory=index))
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class Unique(ColumnRule, KeyRule):
         return "repeated from an earlier row"
 
     def gx_export(self) -> GxExport:
-        return GxExport(self.on_source("expect_column_values_to_be_unique"), _FIRST_TOO)
+        return GxExport(self.on_column("expect_column_values_to_be_unique"), _FIRST_TOO)
 
 
 @dataclass(frozen=True)

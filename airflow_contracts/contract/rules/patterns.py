@@ -1,7 +1,7 @@
 """Texts of a certain shape.
 
-RE2 does the matching and GX judges the result. Left to itself, pandas hands a pattern to Python's ``re`` depending on
-the other values in the chunk, which changes what it matches and can take exponential time.
+They are judged by our own expectation, which uses RE2. Under the built-in one, pandas may hand a pattern to Python's
+``re`` depending on the chunk's other values, which changes what it matches and can take exponential time.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,12 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_contracts.contract.rules.base import ColumnRule, GxExport, Question, ValueRule, Values
+from airflow_contracts.contract.rules.base import ColumnRule, ValueRule
+from airflow_contracts.contract.rules.questions import (
+    MATCHES_RE2,
+    Expectation,
+    GxExport,
+)
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node
 
@@ -48,11 +53,12 @@ class _Shaped(ColumnRule, ValueRule):
     pattern: str
     types = ("string",)
 
-    def question(self, values: Values) -> Question:
-        return Question.whether(found_in(values[self.column.name], _whole(self.pattern)))
+    @property
+    def expectation(self) -> Expectation:
+        return self.on_column(MATCHES_RE2, regex_list=[_whole(self.pattern)])
 
     def gx_export(self) -> GxExport:
-        expectation = self.on_source("expect_column_values_to_match_regex", regex=_whole(self.pattern))
+        expectation = self.on_column("expect_column_values_to_match_regex", regex=_whole(self.pattern))
         return GxExport(expectation, "GX may use Python's re instead of RE2, and then passes a final line break")
 
 

@@ -1,14 +1,19 @@
 """A column whose values must exist in another file or table."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Self
 
-import polars as pl
-
-from airflow_contracts.base.locations import without_secrets
-from airflow_contracts.contract.rules.base import ColumnRule, GxExport, Question, ValueRule, Values
+from airflow_contracts.base.secrets import without_secrets
+from airflow_contracts.contract.rules.base import ColumnRule, ValueRule
+from airflow_contracts.contract.rules.questions import (
+    EXISTS_IN,
+    Expectation,
+    GxExport,
+    Question,
+    type_argument,
+)
+from airflow_contracts.contract.rules.state import Context, EachChunk, RuleState
 from airflow_contracts.contract.types.column import Column
-from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, object_of
 
 _KEYS = (
@@ -20,13 +25,21 @@ _KEYS = (
 
 
 @dataclass(frozen=True)
+class Referenced:
+    """A column of another file or table."""
+
+    file: str | None
+    table: str | None
+    conn_id: str | None
+    column: str
+
+
+@dataclass(frozen=True)
 class References(ColumnRule, ValueRule):
     file: str | None
     table: str | None
     conn_id: str | None
     target: str
-    known: pl.Series | None = field(default=None, compare=False, repr=False)
-    """The values that exist, sorted. They are fetched when a batch is judged."""
     suffix = "references"
     keys = (Key("references", object_of(_KEYS), "Another file or table in which each value must exist."),)
 
@@ -52,13 +65,17 @@ class References(ColumnRule, ValueRule):
     def _place(self) -> str:
         return f"{self.target} of {self.table or self.file}"
 
-    def question(self, values: Values) -> Question:
-        own = values[self.column.name]
-        if self.known is None or not len(self.known):
-            return Question.whether(null_unless(own.is_null(), own.is_not_null()))
-        # Searching spares building a hash table of all the known values for every chunk.
-        nearest = self.known.gather(self.known.search_sorted(own).clip(upper_bound=len(self.known) - 1))
-        return Question.whether(nearest == own)
+    @property
+    def _referenced(self) -> Referenced:
+        return Referenced(self.file, self.table, self.conn_id, self.target)
+
+    @property
+    def expectation(self) -> Expectation:
+        return self.on_column(EXISTS_IN, referenced=asdict(self._referenced), column_type=type_argument(self.column))
+
+    def start(self, context: Context) -> RuleState:
+        known = context.referenced_values(self._referenced, self.column, self.id)
+        return EachChunk(lambda rows: Question.of(self.expectation, rows.values(self.column), memory=known))
 
     def gx_export(self) -> GxExport:
         return GxExport(None, "it needs the values of another file or table")

@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 from typing import Self
 
-from airflow_contracts.contract.rules.base import ColumnRule, GxExport, Question, ValueRule, Values
-from airflow_contracts.contract.types.column import TYPES, Column
-from airflow_contracts.contract.types.series import null_unless
-from airflow_contracts.contract.yaml import FLAG, Fields, Key, Node
+import polars as pl
 
-NOT_NULL = "expect_column_values_to_not_be_null"
+from airflow_contracts.contract.rules.base import ColumnRule, ValueRule
+from airflow_contracts.contract.rules.questions import (
+    NOT_NULL,
+    Expectation,
+    GxExport,
+)
+from airflow_contracts.contract.rules.state import Rows
+from airflow_contracts.contract.types.column import TYPES, Column
+from airflow_contracts.contract.yaml import FLAG, Fields, Key, Node
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,13 @@ class Required(ColumnRule, ValueRule):
     def violation(self) -> str:
         return "missing"
 
-    def question(self, values: Values) -> Question:
-        # Only the nulls matter, so the values need not be copied into pandas.
-        filled = values[self.column.name].is_not_null()
-        return Question.about_few(filled if filled.all() else null_unless(filled, filled), NOT_NULL)
+    @property
+    def expectation(self) -> Expectation:
+        return self.on_column(NOT_NULL)
+
+    def exempt(self, rows: Rows) -> pl.Series:
+        """A member of a null object is not missing."""
+        return pl.concat([super().exempt(rows), rows.fields[self.column.name].orphaned])
 
     def gx_export(self) -> GxExport:
-        return GxExport(self.on_source(NOT_NULL))
+        return GxExport(self.expectation)

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-import polars as pl
-
 from airflow_contracts.base.wording import counted
-from airflow_contracts.contract.rules.base import ContractRule, Declared, Expectation, GxExport, Question, Rule
+from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule
+from airflow_contracts.contract.rules.questions import (
+    Expectation,
+    GreatExpectations,
+    GxExport,
+    Question,
+)
 from airflow_contracts.contract.rules.shift import WIDENED, Shift, counts_moved
+from airflow_contracts.contract.rules.state import Context, Outcome, Rows, RuleState
 from airflow_contracts.contract.yaml import COUNT, Fields, Key, Node, object_of
 
 _KEYS = (
@@ -23,6 +28,7 @@ class RowCount(ContractRule):
     most: int | None = None
     id: ClassVar[str] = "row_count"
     when_dropped = WIDENED
+    runs_in_partitions = True
     keys = (Key("row_count", object_of(_KEYS), "Bounds on the number of records in a batch."),)
 
     @classmethod
@@ -46,10 +52,12 @@ class RowCount(ContractRule):
     def sentence(self) -> str:
         return f"a batch has {self._span}"
 
-    def question(self, total: int) -> Question:
-        return Question.about(
-            pl.Series([total]), "expect_column_values_to_be_between", min_value=self.fewest, max_value=self.most
-        )
+    @property
+    def expectation(self) -> Expectation:
+        return Expectation("expect_table_row_count_to_be_between", {"min_value": self.fewest, "max_value": self.most})
+
+    def start(self, context: Context) -> RuleState:
+        return _Counting(self, context.gx)
 
     def summary(self, total: int) -> str:
         return f"The batch has {counted(total, 'record')}; the promise is {self._span}"
@@ -58,5 +66,18 @@ class RowCount(ContractRule):
         return counts_moved((old.fewest, old.most), (self.fewest, self.most))
 
     def gx_export(self) -> GxExport:
-        bounds = {"min_value": self.fewest, "max_value": self.most}
-        return GxExport(Expectation("expect_table_row_count_to_be_between", bounds))
+        return GxExport(self.expectation)
+
+
+@dataclass(frozen=True)
+class _Counting(RuleState):
+    rule: RowCount
+    gx: GreatExpectations
+
+    def see(self, rows: Rows) -> None:
+        return None
+
+    def finish(self, total: int) -> Outcome:
+        expectation = self.rule.expectation
+        answer = self.gx.about_batch(Question.of(expectation), self.rule.id, total)
+        return Outcome("passed" if answer.success else "failed", self.rule.summary(total), expectation.type)

@@ -4,26 +4,43 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from airflow_contracts.base.wording import counted
-from airflow_contracts.contract.rules.base import Expectation, GxExport, OnColumn, RowRule, Rule
+from airflow_contracts.contract.rules.base import OnColumn, RowRule, Rule
+from airflow_contracts.contract.rules.questions import (
+    Expectation,
+    GxExport,
+)
+from airflow_contracts.contract.rules.state import READER, Broken, Context, EachChunk, Rows, RuleState, Settled
 
 ExtraPolicy = Literal["keep", "drop", "block"]
 
 
+class _AboutTheSource(Rule):
+    """The engine decides these from the source's header and from whether it can be read."""
+
+    kind = "schema"
+    runs_in_partitions = True
+
+    def start(self, context: Context) -> RuleState:
+        return Settled()
+
+
 @dataclass(frozen=True)
-class Readable(Rule):
+class Readable(_AboutTheSource):
     id: ClassVar[str] = "readable"
     sentence: ClassVar[str] = "the source can be read to its end"
-    kind = "schema"
 
     def gx_export(self) -> GxExport:
         return GxExport(None, "GX starts from rows that were already read")
 
 
 @dataclass(frozen=True)
-class Present(OnColumn):
+class Present(OnColumn, _AboutTheSource):
     needed: bool
     suffix = "present"
-    kind = "schema"
+
+    @property
+    def can_block(self) -> bool:
+        return self.needed
 
     @property
     def sentence(self) -> str:
@@ -36,16 +53,15 @@ class Present(OnColumn):
         return message if self.needed else f"{message}, so it is null in every row"
 
     def gx_export(self) -> GxExport:
-        return GxExport(self.on_source("expect_column_to_exist"))
+        return GxExport(self.on_column("expect_column_to_exist"))
 
 
 @dataclass(frozen=True)
-class ExtraColumns(Rule):
+class ExtraColumns(_AboutTheSource):
     policy: ExtraPolicy
     declared: tuple[str, ...]
     id: ClassVar[str] = "extra_columns"
     sentence: ClassVar[str] = "the source has only the contract's columns"
-    kind = "schema"
 
     def surplus(self, count: int, names: str) -> str:
         fate = {"keep": " (published unchecked)", "drop": " (not published)", "block": ""}[self.policy]
@@ -64,6 +80,10 @@ class Record(RowRule):
     sentence: ClassVar[str] = "every record has the shape of a row"
     reason: ClassVar[str] = "The record is malformed"
     kind = "schema"
+    runs_in_partitions = True
+
+    def start(self, context: Context) -> RuleState:
+        return EachChunk(lambda rows: rows.malformed)
 
     def summary(self, count: int) -> str:
         return f"{counted(count, 'record is', 'records are')} malformed"
@@ -76,6 +96,14 @@ class Record(RowRule):
 class Type(OnColumn, RowRule):
     suffix = "type"
     kind = "schema"
+    runs_in_partitions = True
+
+    def start(self, context: Context) -> RuleState:
+        return EachChunk(self._mistyped)
+
+    def _mistyped(self, rows: Rows) -> Broken:
+        typed = rows.fields[self.column.name].typed
+        return Broken(typed.mistyped, READER, typed.hints)
 
     @property
     def sentence(self) -> str:

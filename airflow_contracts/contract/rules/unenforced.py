@@ -4,18 +4,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from airflow_contracts.contract.rules.base import ContractRule, Declared, GxExport, Rule
+from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule
+from airflow_contracts.contract.rules.questions import (
+    GxExport,
+)
 from airflow_contracts.contract.rules.shift import REWORDED, Bump, Shift
+from airflow_contracts.contract.rules.state import Context, Outcome, RuleState, Settled
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
 
 REMARKS = frozenset(("absent_or_null", *(f"exact_{name}_format" for name in ("date", "timestamp", "email", "uri"))))
-"""An import lists columns under these names, so they change whenever a column comes or goes."""
+"""Clauses in which an import lists columns. They change with the columns, so a change of one is only a patch."""
 
 
 @dataclass(frozen=True)
 class Unenforced(ContractRule):
     name: str
     clause: str
+    is_enforced = False
+    runs_in_partitions = True
     keys = (Key("not_enforced", map_of(TEXT), "Promises that no rule checks, by name. Reports list them as not run."),)
 
     @classmethod
@@ -31,6 +37,13 @@ class Unenforced(ContractRule):
     @property
     def sentence(self) -> str:
         return " ".join(self.clause.split())
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome("not_run", f"Not enforced: {self.sentence}")
+
+    def start(self, context: Context) -> RuleState:
+        return Settled(self.outcome)
 
     def shift_from(self, old: Self) -> Shift:
         """It refuses no data, but what consumers rely on may have changed."""

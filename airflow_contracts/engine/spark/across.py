@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, reduce
 from operator import and_
@@ -16,13 +17,17 @@ from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.wording import listed
 from airflow_contracts.connectors.spark import ID, SparkFrame, pieces_of, typed
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.base import Outcome
+from airflow_contracts.contract.rules.base import Rule
 from airflow_contracts.contract.rules.expectation import BatchExpectation
 from airflow_contracts.contract.rules.keys import KeyRule
+from airflow_contracts.contract.rules.questions import GreatExpectations
+from airflow_contracts.contract.rules.state import Outcome
+from airflow_contracts.contract.rules.whole_batch import NO_RECORDS
 from airflow_contracts.contract.types.column import TEMPORAL, Column
 from airflow_contracts.contract.types.series import all_but
-from airflow_contracts.engine.judge import judge_figure, judge_whole
 
+SPARK = "spark"
+"""The ``judged_by`` of these rules."""
 _EXTREMES = {"expect_column_min_to_be_between": sql.min, "expect_column_max_to_be_between": sql.max}
 _FIGURES = {
     "expect_column_sum_to_be_between": ("sum", None),
@@ -35,24 +40,26 @@ _FIGURES = {
 _SPARK_TYPES = {"string": "string", "number": "double", "boolean": "boolean"}
 
 
-def refuse_what_cannot_run(contract: Contract) -> None:
-    rules = contract.rules_of(BatchExpectation)
-    if refused := [f"{r.id} ({r.type})" for r in rules if r.columns and r.type not in _EXTREMES | _FIGURES]:
-        raise UsageError(
-            f"These rules need a whole column in one process, and cannot run on Spark: {listed(refused)}. "
-            "Remove them, or check this data as files."
-        )
-
-
 class Across:
     def __init__(self, frame: SparkFrame, contract: Contract) -> None:
-        self._frame, self._contract = frame, contract
-        rules = (*contract.rules_of(KeyRule), *contract.rules_of(BatchExpectation))
+        self._frame = frame
+        self._contract = contract
+        expectations = contract.rules_of(BatchExpectation)
+        self._aggregates = [rule for rule in expectations if not rule.columns or rule.type in _EXTREMES | _FIGURES]
+        rules = [*contract.rules_of(KeyRule), *self._aggregates]
+        self.rule_ids = {rule.id for rule in rules}
         self._columns = list(dict.fromkeys(column for rule in rules for column in rule.columns))
+        unfit = [rule for rule in contract.rules if rule.takes_first_pass or not rule.runs_in_partitions]
+        if refused := [_named(rule) for rule in unfit if rule.id not in self.rule_ids]:
+            raise UsageError(
+                f"These rules need the whole batch in one process, and cannot run on Spark: {listed(refused)}. "
+                "Remove them, or check this data as files."
+            )
 
     def with_repeats(self) -> Any:
-        """The snapshot, with a flag ``repeat<n>`` for each key rule. Each partition is a run of rows, in order."""
-        rows, rules = self._frame.snapshot, self._contract.rules_of(KeyRule)
+        """The rows, with a flag ``repeat<n>`` for each key rule. Each partition is a run of rows, in order."""
+        rows = self._frame.checkpoint
+        rules = self._contract.rules_of(KeyRule)
         for number, rule in enumerate(rules):
             key = list(map(self._values_of, rule.columns))
             occurrence = sql.row_number().over(Window.partitionBy(*key).orderBy(ID))
@@ -61,16 +68,20 @@ class Across:
             rows = rows.join(flags.where(f"repeat{number}"), ID, "left")
         return rows.repartitionByRange(ID).sortWithinPartitions(ID) if rules else rows
 
-    def outcome(self, rule: BatchExpectation, total: int) -> Outcome:
+    def outcomes(self, gx: GreatExpectations, total: int) -> dict[str, Outcome]:
+        found = {rule.id: self._outcome(rule, gx, total) for rule in self._aggregates}
+        return {rule_id: replace(one, judged_by=one.judged_by and SPARK) for rule_id, one in found.items()}
+
+    def _outcome(self, rule: BatchExpectation, gx: GreatExpectations, total: int) -> Outcome:
         if not rule.columns:
-            return judge_figure(rule, Fraction(total))
+            return rule.judge_figure(gx, Fraction(total))
         if not total:
-            return judge_whole(rule, {}, total)
+            return NO_RECORDS
         (column,) = rule.columns
         values = self._values_of(column)
         if rule.type in _EXTREMES:
             extreme = pl.Series([self._typed.agg(_EXTREMES[rule.type](values)).first()[0]])
-            return judge_whole(rule, {column.name: extreme.cast(column.dtype)}, total)
+            return rule.judge(gx, [extreme.cast(column.dtype)], total)
         aggregates = {
             "sum": sql.sum(values.cast("decimal(38,0)") if column.type == "integer" else values),
             "filled": sql.count(values),
@@ -80,17 +91,20 @@ class Across:
         }
         above, below = self._typed.agg(*(aggregates[name] for name in _FIGURES[rule.type])).first()
         if not below:  # GX has no mean of nothing, and takes a proportion of nothing for 0
-            return judge_figure(rule, None if "mean" in rule.type else Fraction(0))
+            return rule.judge_figure(gx, None if "mean" in rule.type else Fraction(0))
         if isinstance(above, float):  # it stands for its shortest text, as the bounds do
-            return judge_figure(rule, Fraction(repr(above / below)) if math.isfinite(above) else None)
-        return judge_figure(rule, Fraction(above or 0) / below)
+            return rule.judge_figure(gx, Fraction(repr(above / below)) if math.isfinite(above) else None)
+        return rule.judge_figure(gx, Fraction(above or 0) / below)
 
     def _values_of(self, column: Column) -> Any:
         return sql.col(f"value{self._columns.index(column)}")
 
     @cached_property
     def _typed(self) -> Any:
-        contract, schema, columns = self._contract, self._frame.schema, self._columns
+        # Spark sends the task to its executors, so it must not refer to self.
+        contract = self._contract
+        schema = self._frame.schema
+        columns = self._columns
 
         def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for rows, added in pieces_of(batches, schema):
@@ -98,11 +112,15 @@ class Across:
                 made = {ID: added[ID]}
                 for number, field in enumerate(chunk.fields[column.name] for column in columns):
                     made[f"value{number}"] = _for_spark(field.typed.values, field.column)
-                    made[f"read{number}"] = all_but(chunk.unread(field), chunk.size).to_arrow()
+                    made[f"read{number}"] = all_but(chunk.rows.unread([field.column]), chunk.size).to_arrow()
                 yield from pa.table(made).to_batches()
 
         fields = (f"value{number} {_spark_type(column)}, read{number} boolean" for number, column in enumerate(columns))
-        return self._frame.snapshot.mapInArrow(task, ", ".join([f"{ID} long", *fields])).localCheckpoint()
+        return self._frame.checkpoint.mapInArrow(task, ", ".join([f"{ID} long", *fields])).localCheckpoint()
+
+
+def _named(rule: Rule) -> str:
+    return f"{rule.id} ({rule.expectation.type})" if rule.expectation else rule.id
 
 
 def _for_spark(values: pl.Series, column: Column) -> pa.Array:

@@ -12,8 +12,9 @@ from airflow_contracts.base.report import RuleResult, Sample
 from airflow_contracts.base.wording import shortened
 from airflow_contracts.connectors.batch import Chunk
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.base import OnColumn, Outcome, RowRule
-from airflow_contracts.contract.rules.structure import Record, Type
+from airflow_contracts.contract.rules.base import OnColumn, RowRule
+from airflow_contracts.contract.rules.state import Broken, Outcome
+from airflow_contracts.contract.rules.structure import Type
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.engine.verdict.masking import SAMPLE_CHARACTERS, looks_personal, shape
 from airflow_contracts.engine.verdict.results import batch_result, kept
@@ -34,7 +35,7 @@ class Breach:
     members: pl.Series | None = None
     """For a rule within an array: for each position, the first value that breaks it."""
     places: pl.Series | None = None
-    """And the items that break it, in words."""
+    """For a rule within an array: for each position, the items that break it, in words."""
 
 
 @dataclass
@@ -42,6 +43,7 @@ class _RuleAccount:
     count: int = 0
     samples: list[Sample] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
+    judged_by: str | None = None
 
     def note(self, hints: Iterable[str]) -> None:
         self.hints = list(dict.fromkeys([*self.hints, *hints]))[:_HINTS]
@@ -49,7 +51,7 @@ class _RuleAccount:
 
 @dataclass
 class Account:
-    """All that a ledger has counted, which is small enough to send."""
+    """All that a ledger has counted. It is small, so a Spark task can return it."""
 
     rules: dict[str, _RuleAccount]
     total: int = 0
@@ -66,18 +68,21 @@ class Ledger:
     def total(self) -> int:
         return self.account.total
 
-    def absorb(self, later: Account) -> None:
-        """What was counted in the rows that come next."""
+    def merge(self, later: Account) -> None:
+        """Add the account of the partition that comes next."""
         self.account.total += later.total
         self.account.bad += later.bad
         for rule_id, account in self.account.rules.items():
             account.count += later.rules[rule_id].count
             account.samples = [*account.samples, *later.rules[rule_id].samples][:SAMPLES]
             account.note(later.rules[rule_id].hints)
+            account.judged_by = account.judged_by or later.rules[rule_id].judged_by
 
-    def enter(self, chunk: Chunk, failing: Mapping[str, pl.Series]) -> tuple[list[Breach], pl.Series]:
+    def enter(self, chunk: Chunk, broken: Mapping[str, Broken]) -> tuple[list[Breach], pl.Series]:
         """Count a chunk. Gives its blocking breaches, and the positions of the rows that have one."""
-        breaches = [found for rule in self._rules if len((found := _breach(rule, chunk, failing)).positions)]
+        for rule_id, account in self.account.rules.items():
+            account.judged_by = broken[rule_id].judged_by
+        breaches = [_breach(rule, chunk, broken[rule.id]) for rule in self._rules if len(broken[rule.id].positions)]
         for breach in breaches:
             account = self.account.rules[breach.rule.id]
             account.count += len(breach.positions)
@@ -98,16 +103,17 @@ class Ledger:
         account = self.account.rules[rule.id]
         if account.count:
             hints = f" ({'; '.join(account.hints)})" if account.hints else ""
-            outcome = Outcome("failed", rule.summary(account.count) + hints)
+            outcome = Outcome("failed", rule.summary(account.count) + hints, account.judged_by)
         elif isinstance(rule, OnColumn) and rule.column in absent:
             outcome = Outcome("not_run", "The column is absent")
         else:
-            outcome = kept(rule)
+            outcome = kept(rule, account.judged_by)
         result = batch_result(rule, outcome, warns=self._contract.only_warns(rule))
         return replace(result, count=account.count, samples=tuple(account.samples))
 
     def _shown(self, breach: Breach, index: int, chunk: Chunk, breaches: list[Breach]) -> str | None:
-        rule, position = breach.rule, breach.positions[index]
+        rule = breach.rule
+        position = breach.positions[index]
         # An array or an object may hold personal or undeclared members.
         if rule.reads_pii or any(column.parts for column in rule.columns):
             return None
@@ -127,12 +133,12 @@ class Ledger:
         return next(iter(cells.values()), None)
 
 
-def _breach(rule: RowRule, chunk: Chunk, failing: Mapping[str, pl.Series]) -> Breach:
-    if isinstance(rule, Record):
-        return Breach(rule, chunk.records.malformed, chunk.records.flaws)
-    field = chunk.fields[rule.columns[0].name]
-    positions, hints = (field.typed.mistyped, field.typed.hints) if isinstance(rule, Type) else (failing[rule.id], None)
-    if field.level.rows is None or not len(positions):
+def _breach(rule: RowRule, chunk: Chunk, broken: Broken) -> Breach:
+    """Within an array, the positions are of items, and are gathered into their rows."""
+    positions = broken.positions
+    hints = broken.hints
+    field = chunk.fields[rule.columns[0].name] if rule.columns else None
+    if field is None or field.level.rows is None:
         return Breach(rule, positions, hints)
     found = pl.DataFrame(
         {"row": field.level.rows.gather(positions), "member": positions, "place": field.places(positions)}

@@ -5,7 +5,7 @@ from collections import Counter
 from airflow_contracts.base.report import RuleResult
 from airflow_contracts.base.wording import listed
 from airflow_contracts.connectors.batch import Batch
-from airflow_contracts.contract.rules.base import Outcome
+from airflow_contracts.contract.rules.state import READER, Outcome
 from airflow_contracts.contract.rules.structure import ExtraColumns, Present
 from airflow_contracts.engine.verdict.masking import names_shown
 from airflow_contracts.engine.verdict.results import batch_result, kept
@@ -14,7 +14,7 @@ from airflow_contracts.engine.verdict.results import batch_result, kept
 def structure_results(batch: Batch) -> dict[str, RuleResult]:
     contract = batch.contract
     lacked = max(Counter(id(file) for files in batch.absent.values() for file in files).values(), default=0)
-    # One cell of a record can happen to be a column's name.
+    # With no header, one cell of the first record can still equal a column's name.
     wary = len(contract.columns) > 2 or any(contract.columns[name].pii for name in batch.absent)
     maybe_cells = bool(lacked) and len(contract.columns) - lacked < (2 if wary else 1)
     undeclared = batch.undeclared
@@ -26,13 +26,15 @@ def structure_results(batch: Batch) -> dict[str, RuleResult]:
         if not batch.headers:
             outcome = Outcome("not_run", "These records name their own columns, and an absent one is a null")
         elif files:
-            where = f" from {listed([file.name for file in files], 3)}" if len(batch.files) > 1 else ""
-            outcome = Outcome("failed", rule.absence(where, names if renamed else None))
+            where = f" from {listed([file.name for file in files], 3)}" if len(batch.parts) > 1 else ""
+            outcome = Outcome("failed", rule.absence(where, names if renamed else None), READER)
         else:
-            outcome = kept(rule)
+            outcome = kept(rule, READER)
         warns = rule.id in contract.warn if renamed else contract.only_warns(rule)
         results[rule.id] = batch_result(rule, outcome, warns=warns)
     for extra in contract.rules_of(ExtraColumns):
-        outcome = Outcome("failed", extra.surplus(len(undeclared), names)) if undeclared else kept(extra)
+        outcome = (
+            Outcome("failed", extra.surplus(len(undeclared), names), READER) if undeclared else kept(extra, READER)
+        )
         results[extra.id] = batch_result(extra, outcome, warns=contract.only_warns(extra))
     return results

@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow_contracts.base import connecting, locations
 from airflow_contracts.base.errors import LoadError, UsageError
-from airflow_contracts.base.report import Origin, Report, from_known_keys
+from airflow_contracts.base.report import Origin, Report, from_stored
 from airflow_contracts.base.specs import Place
 from airflow_contracts.base.wording import printable
 from airflow_contracts.connectors.sql.faults import database_faults
@@ -28,32 +28,28 @@ def load(
     conn_id: str,
     table: str,
     upsert: bool = False,
-    locate: locations.Locator = locations.locate,
-    connect: connecting.Connector = connecting.connect,
 ) -> int:
     """Make a table hold all that a report's batch has published so far, once. Gives the number of rows written.
 
     :param report: Of a check, a replay or a release, or as a gate's XCom has it.
     :param upsert: Update the rows that have the same primary key, and add the others.
     """
-    results = Store(locate(store, None))
+    results = Store(locations.locate(store))
     batch, attempts = batch_of(results, report)
-    done, _ = Loader(results, conn_id, table, upsert, connect).load(batch, attempts)
+    done, _ = Loader(results, conn_id, table, upsert, connecting.connect).load(batch, attempts)
     for note in done.notes:
         log.warning("%s", printable(f"{done.destination}: {note}"))
     return done.written
 
 
-def mark_delivered(
-    report: Report | Mapping[str, Any], *, store: Place, by: str, locate: locations.Locator = locations.locate
-) -> None:
+def mark_delivered(report: Report | Mapping[str, Any], *, store: Place, by: str) -> None:
     """Record that your own code has delivered all that a report's batch has published so far."""
-    batch, _ = batch_of(Store(locate(store, None)), report)
+    batch, _ = batch_of(Store(locations.locate(store)), report)
     record_delivery_by_hand(batch, by)
 
 
 def batch_of(store: Store, report: Report | Mapping[str, Any]) -> tuple[StoredBatch, list[str]]:
-    """And the attempts whose rows the report hands on. A replay that freed nothing still stands for its batch."""
+    """A report's batch, and the attempts whose rows it hands on. A replay that freed no row still names its batch."""
     given = report.to_dict() if isinstance(report, Report) else report
     if not isinstance(given, Mapping) or not given.keys() >= {"contract", "batch", "attempt", "accepted"}:
         raise UsageError("report is not one report. Pass gate.output, or after a mapped gate, expand over it.")
@@ -66,7 +62,7 @@ def batch_of(store: Store, report: Report | Mapping[str, Any]) -> tuple[StoredBa
         why = "failed its contract" if given["verdict"] == "failed" else "was only observed, or not stored"
         raise UsageError(f"{about} {why}, so it has no rows to load.")
     origin = given.get("origin")
-    handed_on = Life.of(batch).taken_by(from_known_keys(Origin, origin).instance) if origin else []
+    handed_on = Life.of(batch).taken_by(from_stored(Origin, origin).instance) if origin else []
     return batch, [given["attempt"], *(step.attempt for step in handed_on)]
 
 

@@ -52,7 +52,7 @@ class ContractGateOperator(ContractTask, PublishingOperator):
 
     def judge(self, contract: "Contract", context: Context) -> "Report":
         from airflow_contracts.gate.check import check
-        from airflow_contracts.provider import connections, settings, task, telemetry
+        from airflow_contracts.provider import settings, task, telemetry
 
         self._report = check(
             contract,
@@ -63,9 +63,7 @@ class ContractGateOperator(ContractTask, PublishingOperator):
             else str(self.batch),
             as_of=task.time_of(self.as_of, contract.timezone, context),
             mode=self.mode,
-            origin=task.origin_of(context),
-            locate=connections.locate,
-            connect=connections.connect,
+            runtime=settings.airflow_runtime(task.origin_of(context)),
         )
         telemetry.measure_batch(contract, self._report)
         return self._report

@@ -7,6 +7,7 @@ from airflow.sdk import Context, SkipMixin
 from airflow.sdk.bases.xcom import BaseXCom
 from airflow.sdk.exceptions import AirflowFailException, DownstreamTasksSkipped
 
+from airflow_contracts.base.tuning import tuned_interpreter
 from airflow_contracts.base.wording import printable
 from airflow_contracts.provider.base import TemplatedFiles
 from airflow_contracts.provider.operators import assets, followers, shape
@@ -40,7 +41,7 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
         from airflow_contracts.provider.notes import leave_note
         from airflow_contracts.store.runs import Finding
 
-        with task.no_retry_on_misuse():
+        with task.no_retry_on_misuse(), tuned_interpreter():
             contract = task.contract_of(self.contract, context)
             report = self._hand_on(self.judge(contract, context), context)
         self._log_report(report)

@@ -22,16 +22,11 @@ class _OnStoredBatch(PublishingOperator):
 
     def arguments(self, context: Context) -> tuple[str, dict[str, Any]]:
         """The id is the task instance's, so a retry, or clearing the task, gives the same rows again."""
-        from airflow_contracts.provider import connections, settings, task
+        from airflow_contracts.provider import settings, task
 
-        origin, store = task.origin_of(context), settings.store_location(self.executor)
-        return origin.instance, {
-            "store": store,
-            "batch": str(self.batch),
-            "origin": origin,
-            "locate": connections.locate,
-            "connect": connections.connect,
-        }
+        origin = task.origin_of(context)
+        store = settings.store_location(self.executor)
+        return origin.instance, {"store": store, "batch": str(self.batch), "runtime": settings.airflow_runtime(origin)}
 
     def tell(self, contract: "Contract", report: "Report", context: Context) -> str:
         """Someone is watching this task, so it opens no incident. It does end the one that held the batch."""

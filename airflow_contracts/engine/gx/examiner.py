@@ -4,19 +4,20 @@
 not marked public: only this module knows it, and a test holds its answers to those of ``Batch.validate``.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 from great_expectations.core.batch import Batch
 from great_expectations.execution_engine.pandas_execution_engine import PandasExecutionEngine
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.validator import Validator
 
 from airflow_contracts.base.errors import GateError, UsageError
-from airflow_contracts.contract.rules.base import Expectation, Question, Values
+from airflow_contracts.contract.rules.questions import NOT_NULL, BatchAnswer, Expectation, RowsAnswer, Values
+from airflow_contracts.engine.gx import expectations
 
 # Only COMPLETE names every failing row.
 _ROWS = {
@@ -25,20 +26,9 @@ _ROWS = {
     "exclude_unexpected_values": True,
     "return_unexpected_index_query": False,
 }
-
-
-@dataclass(frozen=True)
-class RowsAnswer:
-    unexpected: pl.Series
-    """The positions of the rows that GX names."""
-    judged: int
-    """How many rows the expectation applied to."""
-
-
-@dataclass(frozen=True)
-class BatchAnswer:
-    success: bool
-    observed: object
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+_NOTHING: Any = pd.DataFrame()
+"""Takes the place of a chunk once it is judged, so that each examiner does not hold on to one."""
 
 
 class _OneExpectationValidator(Validator):
@@ -61,7 +51,7 @@ class Examiner:
     """Runs one expectation, on one frame after another."""
 
     def __init__(self, expectation: Expectation, rule_id: str) -> None:
-        self.expectation = expectation
+        self._takes_arrow = expectation.type in (NOT_NULL, *expectations.NAMES)
         self._rule_id = rule_id
         self._validator = _OneExpectationValidator(PandasExecutionEngine(caching=False))
         try:
@@ -70,38 +60,44 @@ class Examiner:
         except Exception as error:  # noqa: BLE001 - GX has no common base for these
             raise UsageError(f"Great Expectations refuses the arguments of {rule_id}: {error}") from None
 
-    def rows(self, columns: Values) -> RowsAnswer:
-        result = self.validate(columns, _ROWS).result
+    def rows(self, columns: Values, memory: object = None) -> RowsAnswer:
+        with expectations.remembering(memory):
+            result = self._validate(self._frame(columns), _ROWS).result
         named = result.get("unexpected_index_list") or []
         if len(named) != result.get("unexpected_count", -1):
             raise GateError(f"Great Expectations did not name every row that breaks {self._rule_id}. Is it supported?")
         positions = pl.Series(np.array(named, dtype=np.uint32))
         return RowsAnswer(positions, result["element_count"] - (result.get("missing_count") or 0))
 
-    def validate(self, columns: Values, result_format: dict[str, Any]) -> Any:
+    def batch(self, columns: Values, total: int) -> BatchAnswer:
+        # A frame with no columns has a number of rows, and takes no memory.
+        frame = self._frame(columns) if columns else pd.DataFrame(index=pd.RangeIndex(total))
+        answer = self._validate(frame, {"result_format": "BASIC"})
+        observed = answer.result.get("observed_value")
+        return BatchAnswer(bool(answer.success), observed.item() if isinstance(observed, np.generic) else observed)
+
+    def _frame(self, columns: Values) -> pd.DataFrame:
+        """Where Arrow computes, the values stay in Arrow. Other expectations get the types that pandas users know."""
+        if self._takes_arrow:
+            arrays = {name: pd.arrays.ArrowExtensionArray(values.to_arrow()) for name, values in columns.items()}
+            return pd.DataFrame(arrays, copy=False)
+        series = {name: values.to_arrow().to_pandas(types_mapper=_NULLABLE.get) for name, values in columns.items()}
+        return pd.DataFrame(series, copy=False)
+
+    def _validate(self, frame: Any, result_format: dict[str, Any]) -> Any:
         try:
-            self._load(pd.DataFrame({name: _for_pandas(values) for name, values in columns.items()}, copy=False))
+            self._validator.load_batch_list([Batch(data=frame)])
             runtime = {"result_format": result_format, "catch_exceptions": False}
             (answer,) = self._validator.graph_validate([self._configuration], runtime)
-            self._load(_NOTHING)
+            self._validator.load_batch_list([Batch(data=_NOTHING)])
         except Exception as error:  # noqa: BLE001 - GX's own message and traceback may quote cells
-            raise GateError(f"Great Expectations could not run {self._rule_id} ({type(error).__name__}).") from None
+            fallback = GateError(f"Great Expectations could not run {self._rule_id} ({type(error).__name__}).")
+            raise _own_cause(error) or fallback from None
         return answer
 
-    def _load(self, frame: Any) -> None:
-        self._validator.load_batch_list([Batch(data=frame)])
 
-
-_NOTHING = pd.DataFrame()
-"""Takes the place of a chunk once it is judged, so that each examiner does not hold on to one."""
-
-
-def ask_about_batch(question: Question, rule_id: str) -> BatchAnswer:
-    answer = Examiner(question.expectation, rule_id).validate(question.columns, {"result_format": "BASIC"})
-    observed = answer.result.get("observed_value")
-    return BatchAnswer(bool(answer.success), observed.item() if isinstance(observed, np.generic) else observed)
-
-
-def _for_pandas(values: pl.Series) -> Any:
-    """NumPy's floats and Arrow's strings are what GX is fast on."""
-    return values.to_pandas() if values.dtype == pl.String else values.cast(pl.Float64).to_numpy()
+def _own_cause(error: BaseException | None) -> GateError | None:
+    """Such as a full disk under one of our expectations. GX wraps it in errors of its own."""
+    if error is None or isinstance(error, GateError):
+        return error
+    return _own_cause(error.__cause__ or error.__context__)

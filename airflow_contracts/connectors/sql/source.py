@@ -1,0 +1,102 @@
+"""A table or a query as a snapshot. The database narrows a column down where only that is needed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import date, datetime
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from airflow_contracts.base.connecting import is_spark
+from airflow_contracts.base.errors import SourceError, UsageError
+from airflow_contracts.base.scratch import scratch_file
+from airflow_contracts.base.specs import Relation
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.part import NO_MODIFICATION_TIME, Part
+from airflow_contracts.connectors.snapshot import Request, Snapshot, read_times
+from airflow_contracts.connectors.sql.cursor import names_in, reading
+from airflow_contracts.connectors.sql.faults import database_faults
+from airflow_contracts.connectors.sql.names import rows_of, statement_of
+from airflow_contracts.connectors.sql.table import HOLDING, Selection
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.freshness import Freshness
+from airflow_contracts.contract.rules.newest import Newest, horizon_of
+from airflow_contracts.contract.types.column import folded
+
+
+@contextmanager
+def open_relation(source: Relation, request: Request) -> Iterator[Snapshot]:
+    with request.runtime.connect(source.conn_id) as engine, ExitStack() as stack:
+        if is_spark(engine):
+            from airflow_contracts.connectors.spark import SparkSnapshot, frame_of  # noqa: PLC0415 - an extra
+
+            yield SparkSnapshot(frame_of(engine, source))
+        else:
+            connection = stack.enter_context(reading(engine, source, source.address))
+            yield SqlSnapshot(connection, source, request, stack)
+
+
+class SqlSnapshot(Snapshot):
+    def __init__(self, connection: sa.Connection, source: Relation, request: Request, stack: ExitStack) -> None:
+        super().__init__()
+        self._connection = connection
+        self._source = source
+        self._request = request
+        self._stack = stack
+
+    @cached_property
+    def parts(self) -> Sequence[Part]:
+        spool = self._stack.enter_context(scratch_file(HOLDING)) if self._request.reads_twice else None
+        with database_faults(SourceError, f"read {self._source.address}"):
+            statement = statement_of(self._source)
+        return [Selection(self._connection, statement, self._source.address, self._request.contract, spool)]
+
+    def parts_with_values_of(self, name: str) -> Sequence[Part]:
+        column = self._column(name)
+        return [] if column is None else [self._selection(self._distinct(column))]
+
+    def newest(self, contract: Contract, promise: Freshness, as_of: datetime) -> Newest | None:
+        if promise.column is None:
+            raise UsageError(NO_MODIFICATION_TIME)
+        column = self._column(contract.column_holding(promise.column).name)
+        if column is None:
+            return None
+        greatest = self._greatest(column, horizon_of(as_of).astimezone(ZoneInfo(contract.timezone)))
+        # The greatest value may not be of the type, such as a local time that daylight saving repeats.
+        for statement in [*greatest, self._distinct(column)]:
+            newest = Newest(promise, as_of)
+            batch = Batch(contract, [self._selection(statement)])
+            batch.open()
+            read_times(batch, newest, only=promise.column)
+            if newest.time:
+                break
+        return newest
+
+    def _column(self, name: str) -> Any:
+        """Under the database's own spelling, or None."""
+        with database_faults(SourceError, f"read {self._source.address}"):
+            names = names_in(self._connection, rows_of(self._source))
+        return next((sa.column(own) for own in names if folded(own) == folded(name)), None)
+
+    def _distinct(self, column: Any) -> Any:
+        return sa.select(column).select_from(rows_of(self._source)).distinct()
+
+    def _greatest(self, column: Any, horizon: datetime) -> list[Any]:
+        """A statement for the greatest time, and the greatest up to the horizon. None where times are text."""
+        greatest = sa.select(sa.func.max(column).label(column.name)).select_from(rows_of(self._source))
+        try:
+            with self._connection.begin_nested():
+                found = self._connection.scalar(greatest)
+        except sa.exc.DBAPIError:  # such as an infinite time, or a type with no order
+            return []
+        if not isinstance(found, date):
+            return []
+        limit: date = horizon.date()
+        if isinstance(found, datetime):
+            limit = horizon if found.tzinfo else horizon.replace(tzinfo=None)
+        return [greatest if found <= limit else sa.union(greatest, greatest.where(column <= limit))]
+
+    def _selection(self, statement: Any) -> Selection:
+        return Selection(self._connection, statement, self._source.address, self._request.contract)

@@ -1,0 +1,115 @@
+"""Follows the newest time through a batch, for the gate and the sensor alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+from typing import TYPE_CHECKING, Literal, Self
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from airflow_contracts.base.wording import counted
+from airflow_contracts.contract.rules.state import READER, Context, Outcome, Rows, RuleState
+from airflow_contracts.contract.types.series import all_but, null_unless
+from airflow_contracts.contract.types.times import start_of
+
+if TYPE_CHECKING:
+    from airflow_contracts.contract.rules.freshness import Freshness
+
+CLOCK_SKEW = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Reading:
+    state: Literal["fresh", "late", "stale"]
+    message: str
+    age_seconds: float | None = None
+    """None where it is unknown, or would tell personal data."""
+
+    @property
+    def fresh(self) -> bool:
+        """Late data still keeps the promise."""
+        return self.state != "stale"
+
+
+def horizon_of(as_of: datetime) -> datetime:
+    """A time beyond this is in the future."""
+    return max(as_of, datetime.now(UTC)) + CLOCK_SKEW
+
+
+class Newest(RuleState):
+    def __init__(self, promise: "Freshness", as_of: datetime, modified_times: Sequence[datetime] = ()) -> None:
+        self.time: datetime | None = None
+        """For a date, the end of its day."""
+        self._of_good_rows: datetime | None = None
+        self._promise = promise
+        self._as_of = as_of
+        self._horizon = horizon_of(as_of)
+        self._in_future = 0
+        if promise.column is None:
+            times = pl.Series(modified_times, dtype=pl.Datetime("us", "UTC"))
+            self._see(times, times)
+
+    @classmethod
+    def start(cls, promise: "Freshness", context: Context) -> Self:
+        return cls(promise, context.as_of, () if promise.column else context.modified_times())
+
+    def see(self, rows: Rows) -> None:
+        return None  # it waits for the split, to know which rows are good
+
+    def see_split(self, rows: Rows, bad: pl.Series) -> None:
+        if column := self._promise.column:
+            values = rows.values(column)
+            self._see(values, null_unless(values, all_but(bad, len(values))) if len(bad) else values)
+
+    def merge(self, later: Self) -> None:
+        self._in_future += later._in_future
+        self.time = max(filter(None, (self.time, later.time)), default=None)
+        self._of_good_rows = max(filter(None, (self._of_good_rows, later._of_good_rows)), default=None)
+
+    def reading(self) -> Reading:
+        ignored = f" (ignored: {counted(self._in_future, 'time')} in the future)" if self._in_future else ""
+        if self.time is None:
+            return Reading("stale", f"The {self._promise.subject} is unknown: there is no time to judge by{ignored}")
+        reading = self._promise.reading(self.time, self._as_of)
+        return replace(reading, message=reading.message + ignored)
+
+    def finish(self, total: int) -> Outcome:
+        if not total:
+            return Outcome("not_run", "There are no records to judge")
+        return self._outcome(self.reading())
+
+    def _outcome(self, reading: Reading) -> Outcome:
+        newest = None if self._promise.reads_pii else self._of_good_rows
+        return Outcome("passed" if reading.fresh else "failed", reading.message, READER, newest)
+
+    def _see(self, values: pl.Series, good: pl.Series) -> None:
+        future = self._is_future(values)
+        if future.any():
+            self._in_future += int(future.sum())
+            values = values.filter(~future)
+            good = good.filter(~future)
+        self.time = self._later(self.time, values)
+        self._of_good_rows = self._later(self._of_good_rows, good)
+
+    def _is_future(self, values: pl.Series) -> pl.Series:
+        if values.dtype == pl.Date:
+            return values > self._horizon.astimezone(ZoneInfo(self._promise.timezone)).date()
+        return values.dt.cast_time_unit("us") > self._horizon
+
+    def _later(self, known: datetime | None, values: pl.Series) -> datetime | None:
+        latest = values.max()
+        if not isinstance(latest, date):
+            return known
+        zone = self._promise.timezone
+        time = latest.astimezone(UTC) if isinstance(latest, datetime) else start_of(latest + timedelta(days=1), zone)
+        return max(time, known or time)
+
+
+class NewestForWarning(Newest):
+    """Judges by ``warn_after``."""
+
+    def _outcome(self, reading: Reading) -> Outcome:
+        if not reading.fresh:
+            return Outcome("not_run", "The data is past max_age")
+        return Outcome("failed" if reading.state == "late" else "passed", reading.message, READER)

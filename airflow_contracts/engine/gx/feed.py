@@ -1,0 +1,114 @@
+"""Feeds GX with as few calls and values as give the same answer. A call costs milliseconds, however small its frame.
+
+GX takes seconds to import, so that waits until it is needed.
+"""
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from airflow_contracts.contract.rules.questions import BatchAnswer, Expectation, Question, RowsAnswer, Values
+from airflow_contracts.contract.types.cells import no_positions
+
+if TYPE_CHECKING:
+    from airflow_contracts.engine.gx.examiner import Examiner
+
+_REMEMBERED_VALUES = 10_000
+
+
+class Feed:
+    def __init__(self, modules: Sequence[str] = (), in_use: Sequence[str] = ()) -> None:
+        """``modules`` may register teams' expectations. ``in_use`` are those that this batch's rules need."""
+        self._modules = modules
+        self._in_use = list(in_use)
+        self._examiners: dict[str, Examiner] = {}
+        self._verdicts: dict[str, dict[object, bool]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process starts with no examiners."""
+        return Feed, (self._modules, self._in_use)
+
+    def load(self) -> None:
+        for module in (f"{__package__}.examiner", *self._in_use):
+            import_module(module)
+
+    def require_custom(self, expectation: Expectation, rule_id: str, *, names_rows: bool) -> None:
+        from airflow_contracts.engine.gx.custom import module_defining
+
+        module = module_defining(expectation, rule_id, self._modules, names_rows=names_rows)
+        self._in_use += [*self._modules, module]
+
+    def about_rows(self, question: Question, rule_id: str) -> RowsAnswer:
+        return self._examiner(question, rule_id).rows(question.columns, question.memory)
+
+    def about_batch(self, question: Question, rule_id: str, total: int = 0) -> BatchAnswer:
+        return self._examiner(question, rule_id).batch(question.columns, total)
+
+    def unexpected(self, questions: Mapping[str, Question]) -> dict[str, pl.Series]:
+        """For each rule's question, the positions of the values that GX finds unexpected."""
+        named = {}
+        alike: dict[str, dict[str, Question]] = {}
+        for rule_id, question in questions.items():
+            if question.has_few_values:
+                named[rule_id] = self._by_distinct_values(question, rule_id)
+            elif question.memory is not None:
+                named[rule_id] = self.about_rows(question, rule_id).unexpected
+            else:
+                alike.setdefault(_key(question), {})[rule_id] = question
+        for group in alike.values():
+            named |= self._stacked(group)
+        return named
+
+    def _examiner(self, question: Question, rule_id: str) -> "Examiner":
+        key = _key(question)
+        if key in self._examiners:
+            return self._examiners[key]
+        self.load()
+        from airflow_contracts.engine.gx.examiner import Examiner
+
+        examiner = Examiner(question.expectation, rule_id)
+        # Arguments that are ranks differ from chunk to chunk, and would pile up.
+        if question.is_steady:
+            self._examiners[key] = examiner
+        return examiner
+
+    def _unexpected_in(self, columns: Values, question: Question, rule_id: str) -> pl.Series:
+        return self._examiner(question, rule_id).rows(columns).unexpected
+
+    def _by_distinct_values(self, question: Question, rule_id: str) -> pl.Series:
+        """GX sees each value once in a batch, and its answer holds for every row that has that value."""
+        ((name, values),) = question.columns.items()
+        distinct = values.unique().sort()
+        verdicts = self._verdicts.setdefault(_key(question), {})
+        # Python would cut times short of their nanoseconds.
+        if max(len(distinct), len(verdicts)) > _REMEMBERED_VALUES or values.dtype == pl.Datetime:
+            bad = distinct.gather(self._unexpected_in({name: distinct}, question, rule_id))
+        else:
+            new = distinct.filter(pl.Series([value not in verdicts for value in distinct], dtype=pl.Boolean))
+            if len(new):
+                named = set(self._unexpected_in({name: new}, question, rule_id))
+                verdicts |= {value: position in named for position, value in enumerate(new)}
+            bad = distinct.filter(pl.Series([verdicts[value] for value in distinct], dtype=pl.Boolean))
+        if len(bad) == 1:
+            return values.eq_missing(bad).arg_true()
+        return values.is_in(bad.implode(), nulls_equal=True).arg_true() if len(bad) else no_positions()
+
+    def _stacked(self, questions: Mapping[str, Question]) -> dict[str, pl.Series]:
+        """Columns with the same expectation are judged as one long column."""
+        rule_id, first = next(iter(questions.items()))
+        columns = {name: pl.concat(question.columns[name] for question in questions.values()) for name in first.columns}
+        unexpected = self._unexpected_in(columns, first, rule_id).sort().to_numpy()
+        named = {}
+        start = 0
+        for rule_id, question in questions.items():
+            end = start + len(next(iter(question.columns.values())))
+            named[rule_id] = pl.Series(unexpected[slice(*unexpected.searchsorted([start, end]))] - np.uint32(start))
+            start = end
+        return named
+
+
+def _key(question: Question) -> str:
+    return repr((question.expectation, [values.dtype for values in question.columns.values()]))

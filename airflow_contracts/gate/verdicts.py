@@ -1,0 +1,97 @@
+"""From what the engine found to a verdict and its report, for a check, a replay and a release."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple, TypeAlias
+
+from airflow_contracts.base.report import Report, Rows, RuleResult, Verdict
+from airflow_contracts.base.wording import counted, listed
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.engine.context import BatchContext
+from airflow_contracts.engine.findings import Findings
+
+
+class Decision(NamedTuple):
+    verdict: Verdict
+    rows: Rows | None
+    summary: str
+
+
+Decide: TypeAlias = Callable[[Findings, int], Decision]
+"""Takes the findings on a batch that was read to its end, and its number of rows."""
+
+
+def decide_check(findings: Findings, total: int) -> Decision:
+    tolerance = findings.batch.contract.tolerance
+    bad = findings.bad
+    causes = [result.message for result in findings.blocking]
+    share = f"{bad:,} of {counted(total, 'row')} ({bad / (total or 1):.2%}) broke a rule"
+    if bad and bad == total:
+        causes.append("Every row broke a rule")
+    elif not tolerance.allows(bad, total):
+        causes.append(f"{share}, which is over the tolerance of {tolerance}")
+    if causes:
+        return Decision("failed", Rows(total, 0, bad, total - bad), _summary(causes))
+    if bad:
+        return Decision("partial", Rows(total, total - bad, bad, 0), f"{share}, within the tolerance of {tolerance}.")
+    return Decision("passed", Rows(total, total, 0, 0), "No blocking rule was broken.")
+
+
+def decide_replay(findings: Findings, total: int) -> Decision:
+    """For quarantined rows alone. Their batch is already published, so its tolerance has no say."""
+    bad = findings.bad
+    verdict: Verdict = "passed" if not bad else "partial" if bad < total else "failed"
+    summary = f"Released {total - bad:,} of {counted(total, 'quarantined row')}." if total else "No row was waiting."
+    return Decision(verdict, Rows(total, total - bad, bad, 0), summary)
+
+
+def decide_release(findings: Findings, total: int, *, by: str, reason: str) -> Decision:
+    bad = findings.bad
+    if bad and bad == total:
+        return Decision("failed", Rows(total, 0, bad, 0), "No row is good, so none was released.")
+    return Decision("partial" if bad else "passed", Rows(total, total - bad, bad, 0), f"Released by {by}: {reason}")
+
+
+def report_of(context: BatchContext, findings: Findings, decide: Decide, batch_id: str, attempt_id: str) -> Report:
+    contract = context.contract
+    batch = findings.batch
+    decision = _stopped(findings.blocking) if findings.total is None else decide(findings, findings.total)
+    return Report(
+        contract=contract.name,
+        version=contract.version,
+        owner=contract.owner,
+        consumers=contract.consumers,
+        batch=batch_id,
+        attempt=attempt_id,
+        verdict=decision.verdict,
+        summary=decision.summary,
+        rows=decision.rows,
+        rules=findings.results,
+        sources=tuple(part.address for part in batch.parts),
+        position=context.snapshot.position,
+        title_lines=batch.title_lines,
+        columns_digest=batch.columns_digest(),
+        absent_columns=tuple(batch.lacking),
+        newest=findings.newest.isoformat() if findings.newest else None,
+        as_of=context.as_of.isoformat(),
+        checked_at=datetime.now(UTC).isoformat(),
+        notices=_notices(contract, context.as_of),
+        origin=context.runtime.origin,
+    )
+
+
+def _stopped(blocking: Sequence[RuleResult]) -> Decision:
+    return Decision("failed", None, _summary([result.message for result in blocking]))
+
+
+def _summary(causes: Sequence[str]) -> str:
+    more = [f"{counted(len(causes) - 3, 'more rule')} failed"] if len(causes) > 3 else []
+    return ". ".join([*causes[:3], *more]) + "."
+
+
+def _notices(contract: Contract, as_of: datetime) -> tuple[str, ...]:
+    said = [notice.notice(subject, contract.day_of(as_of)) for subject, notice in contract.deprecations.items()]
+    if names := [rule.name for rule in contract.rules_of(Unenforced)]:
+        said.append(f"{counted(len(names), 'clause is', 'clauses are')} not enforced: {listed(names)}.")
+    return tuple(said)

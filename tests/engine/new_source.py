@@ -1,0 +1,38 @@
+"""A source in one file: a log of numbers, read from the offset that was last acknowledged."""
+
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from airflow_contracts.base.specs import Spec
+from airflow_contracts.connectors.memory import Frame
+from airflow_contracts.connectors.snapshot import Snapshot
+
+
+@dataclass
+class Log(Spec):
+    path: str
+
+    @property
+    def address(self):
+        return f"log://{self.path}"
+
+
+class LogSnapshot(Snapshot):
+    def __init__(self, log):
+        self.offset_file = Path(f"{log.path}.offset")
+        start = int(self.offset_file.read_text()) if self.offset_file.exists() else 0
+        lines = Path(log.path).read_text().split()
+        self.end = len(lines)
+        self.position = f"{start}-{self.end}"
+        part = Frame([{"n": int(line)} for line in lines[start:]])
+        part.address = log.address
+        super().__init__([part])
+
+    def acknowledge(self):
+        self.offset_file.write_text(str(self.end))
+
+
+@contextmanager
+def open_log(log, _request):
+    yield LogSnapshot(log)
