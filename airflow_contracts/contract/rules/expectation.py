@@ -12,7 +12,15 @@ from airflow_contracts.base.wording import listed, shortened, suggestion
 from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule, ValueRule
 from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED, Signature
 from airflow_contracts.contract.rules.custom import CUSTOM_SCHEMA, read_custom
-from airflow_contracts.contract.rules.exact import exact_sum, fit_in_floats, in_units, json_values, ranked, sums_exactly
+from airflow_contracts.contract.rules.exact import (
+    exact_sum,
+    fit_in_floats,
+    in_units,
+    is_exact_as_a_set,
+    json_values,
+    ranked,
+    sums_exactly,
+)
 from airflow_contracts.contract.rules.expectation_arguments import read_arguments, read_columns
 from airflow_contracts.contract.rules.questions import (
     BETWEEN,
