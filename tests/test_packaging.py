@@ -36,6 +36,7 @@ PINNED = {
     "pydantic": "2.13.1 2.13.4",
     "pyspark": "",
     "pyyaml": "6.0.3",
+    "referencing": "0.37.0",
     "requests": "2.33.1 2.34.2",
     "rich": "13.9.4 14.3.4",
     "semver": "",

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+import semver
+
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import shortened
 from airflow_contracts.contract import parse_contract
@@ -32,6 +34,14 @@ class Draft:
         free = next(candidate for candidate in names if candidate not in taken)
         taken[free] = value
         return free
+
+    def identify(self, name: str, version: str | None, owner: str | None) -> None:
+        self.document |= {"name": name, "owner": owner}
+        try:
+            parsed = version and semver.Version.parse(version.removeprefix("v"), optional_minor_and_patch=True)
+            self.document["version"] = parsed and str(parsed)
+        except ValueError:
+            self.notes.append(f'Its version, "{version}", is not one such as 1.2.0, so the contract starts at 1.0.0.')
 
     def not_enforced(self, name: str, clause: str, reason: str) -> None:
         self.add("not_enforced", name, f"{shortened(' '.join(clause.split()), _CLAUSE_CHARACTERS)} ({reason})")

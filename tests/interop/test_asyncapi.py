@@ -76,7 +76,7 @@ def test_a_version_of_another_kind_is_noted(shop):
 
 @pytest.mark.parametrize(
     ("name", "said"),
-    [("avro", "avro"), ("remote", "never fetched"), ("circle", "circle"), ("bare", "payload"), ("odd", "not a list")],
+    [("avro", "avro"), ("remote", "never fetched"), ("circle", "circle"), ("bare", "payload"), ("odd", "Write a list")],
 )
 def test_a_message_that_cannot_be_read_says_why(shop, name, said):
     with pytest.raises(ContractError, match=f"asyncapi.yaml: at #/channels/refunds/messages/{name}.*: .*{said}"):

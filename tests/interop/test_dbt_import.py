@@ -209,8 +209,8 @@ def test_source_freshness(load):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("columns: a", 'model "orders": "columns" must be a list'),
-        ("columns: [a]", 'item 1 of "columns" must hold keys'),
+        ("columns: a", 'model "orders": "columns" is a. Write a list'),
+        ("columns: [a]", "Write a list of mappings"),
         ("columns: [{data_type: int}]", 'column 1: it has no "name"'),
         ("columns: [{name: a}, {name: A}]", "listed twice"),
         ("columns: [{name: a, tests: [accepted_values]}]", 'column "a", test 1: "values" must list'),

@@ -208,11 +208,11 @@ def test_what_cannot_be_enforced_is_listed(odcs, fields, rest, words):
 @pytest.mark.parametrize(
     ("properties", "message"),
     [
-        ("", 'schema[0] ("orders") has no properties'),
-        ("{logicalType: string}", 'schema[0].properties[0] has no "name". Add one.'),
-        ("{name: a}, {name: A}", 'schema[0].properties[1] is a second property named "A"'),
-        ("{name: a, required: maybe}", "schema[0].properties[0] has required: maybe. Write true or false there."),
-        ("{name: a, quality: {metric: x}}", "schema[0].properties[0] has quality: {metric: x}. Write a list there."),
+        ("", 'schema[0]: "orders" has no properties'),
+        ("{logicalType: string}", 'schema[0].properties[0]: it has no "name". Add it.'),
+        ("{name: a}, {name: A}", 'schema[0].properties[1]: it is a second property named "A"'),
+        ("{name: a, required: maybe}", 'schema[0].properties[0]: "required" is maybe. Write true or false.'),
+        ("{name: a, quality: {metric: x}}", 'schema[0].properties[0]: "quality" is {metric: x}. Write a list'),
     ],
 )
 def test_a_malformed_file_is_refused_with_the_place(odcs, properties, message):

@@ -11,9 +11,10 @@ from airflow_contracts.base.errors import ContractError
 from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.jsonschema.exporter import DRAFT_07
-from airflow_contracts.interop.jsonschema.importer import identify, record_draft
+from airflow_contracts.interop.jsonschema.importer import record_draft
 from airflow_contracts.interop.jsonschema.personal import marked
-from airflow_contracts.interop.jsonschema.places import Place
+from airflow_contracts.interop.jsonschema.references import References
+from airflow_contracts.interop.place import Place
 
 _JSON_SCHEMA = re.compile(r"application/(vnd\.aai\.asyncapi|vnd\.oai\.openapi|schema)(\+json|\+yaml)?\s*(;|$)")
 
@@ -23,37 +24,38 @@ def recognises(document: Mapping[str, Any]) -> bool:
 
 
 def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[], Draft]]:
-    root = Place.root(document, file)
+    root = Place(document, file, "pointer")
     if not re.match(r"3(\.|$)", str(document["asyncapi"])):
         root["asyncapi"].refuse(f'it is {document["asyncapi"]}, and only 3 is read. Run "asyncapi convert" on it.')
+    references = References(root)
     names: dict[Place, str] = {}
-    for channel, key, message in _messages(root):
-        names.setdefault(_defined(message), f"{channel}.{key}" if key in names.values() else key)
-    return {name: partial(_draft, root["info"], name, message) for message, name in names.items()}
+    for channel, key, message in _messages(root, references):
+        names.setdefault(_definition(message, references), f"{channel}.{key}" if key in names.values() else key)
+    return {name: partial(_draft, root["info"], name, message, references) for message, name in names.items()}
 
 
-def _defined(message: Place) -> Place:
+def _definition(message: Place, references: References) -> Place:
     """One broken message must not hide the others. Choosing it shows what is wrong."""
     with suppress(ContractError):
-        return message.followed()
+        return references.follow(message)
     return message
 
 
-def _messages(root: Place) -> Iterator[tuple[str, str, Place]]:
+def _messages(root: Place, references: References) -> Iterator[tuple[str, str, Place]]:
     components = root["components"]
     for channel in (components, *root["channels"].entries().values(), *components["channels"].entries().values()):
-        for key, message in channel.followed()["messages"].entries().items():
-            yield channel.pointer.rpartition("/")[2], key, message
+        for key, message in references.follow(channel)["messages"].entries().items():
+            yield channel.path.rpartition("/")[2], key, message
 
 
-def _draft(info: Place, name: str, reference: Place) -> Draft:
-    message = reference.followed()
+def _draft(info: Place, name: str, reference: Place, references: References) -> Draft:
+    message = references.follow(reference)
     # The message's own fields come before its traits', and a later trait's before an earlier one's.
-    layers = [message, *(trait.followed() for trait in reversed(message["traits"].items()))]
-    draft = record_draft(_payload(message), DRAFT_07, marked(layers))
+    layers = [message, *(references.follow(trait) for trait in reversed(message.items("traits")))]
+    draft = record_draft(_payload(message, references), references, DRAFT_07, marked(layers))
     contact = info["contact"]
-    identify(draft, name, info["version"].text, contact["name"].text or contact["email"].text)
-    texts = (layer[key].text for key in ("description", "summary") for layer in layers)
+    draft.identify(name, info.annotation("version"), contact.annotation("name") or contact.annotation("email"))
+    texts = (layer.annotation(key) for key in ("description", "summary") for layer in layers)
     draft.document["description"] = next(filter(None, texts), draft.document["description"])
     for headers in (layer["headers"].value for layer in layers):
         if headers:
@@ -61,13 +63,13 @@ def _draft(info: Place, name: str, reference: Place) -> Draft:
     return draft
 
 
-def _payload(message: Place) -> Place:
+def _payload(message: Place, references: References) -> Place:
     payload = message["payload"]
     if payload.value is None:
         message.refuse('the message has no "payload", so there is nothing to check. Add one.')
-    wrapper = payload.followed() if isinstance(payload.value, dict) else payload
-    if wrapper.value_of("schemaFormat") is None and wrapper.value_of("schema") is None:
+    wrapper = references.follow(payload) if isinstance(payload.value, dict) else payload
+    if wrapper.get("schemaFormat") is None and wrapper.get("schema") is None:
         return payload
-    if (language := wrapper["schemaFormat"].text) and not _JSON_SCHEMA.match(language):
+    if (language := wrapper.annotation("schemaFormat")) and not _JSON_SCHEMA.match(language):
         wrapper.refuse(f"the payload is described in {language}, which is not read. Describe it in JSON Schema.")
     return wrapper["schema"]

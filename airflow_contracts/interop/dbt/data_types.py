@@ -6,24 +6,15 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from airflow_contracts.interop.dbt.entry import JINJA
+from airflow_contracts.interop.dbt.syntax import JINJA
 from airflow_contracts.interop.draft import InexactError
+from airflow_contracts.interop.warehouse_types import contract_type
 
 _DIALECTS = ("postgres", "bigquery", "snowflake", "duckdb")
 """DuckDB comes last, since its parser drops the length of a varchar."""
-_TYPES = {
-    name: kind
-    for kind, names in {
-        "string": "CHAR NCHAR VARCHAR NVARCHAR BPCHAR TEXT MEDIUMTEXT LONGTEXT",
-        "integer": "TINYINT SMALLINT MEDIUMINT INT BIGINT UTINYINT USMALLINT UINT SERIAL BIGSERIAL",
-        "number": "FLOAT DOUBLE",
-        "boolean": "BOOLEAN",
-        "date": "DATE",
-        "timestamp": "TIMESTAMP TIMESTAMPTZ TIMESTAMPNTZ TIMESTAMPLTZ TIMESTAMP_S TIMESTAMP_MS DATETIME DATETIME2",
-        "any": "JSON JSONB VARIANT SUPER",
-    }.items()
-    for name in names.split()
-}
+_SQLGLOT_NAMES = {"mediumtext": "text", "longtext": "text", "utinyint": "int", "usmallint": "int", "uint": "int"}
+_UNTYPED = ("JSON", "JSONB", "VARIANT", "SUPER")
+_NOT_READ = ("STRUCT", "LIST", "SMALLSERIAL", "TIMESTAMP_NS", "DATETIME64")
 UNSIZED_DECIMAL = {"type": "decimal", "scale": 9}
 """Warehouses disagree on a bare NUMERIC. This is BigQuery's scale, which holds all that most others would keep."""
 
@@ -53,8 +44,9 @@ def _keys(kind: Any) -> dict[str, Any]:
             return dict(UNSIZED_DECIMAL)
         case "UUID":
             return {"type": "string", "format": "uuid"}
-    if name not in _TYPES:
+    column_type = "any" if name in _UNTYPED else contract_type(_SQLGLOT_NAMES.get(name.lower(), name.lower()))
+    if column_type is None or name in _NOT_READ:
         raise InexactError("contracts have no such type")
-    if _TYPES[name] == "string" and sizes:
+    if column_type == "string" and sizes:
         return {"type": "string", "max_length": sizes[0]}
-    return {"type": _TYPES[name]} | ({"unit": "ns"} if _TYPES[name] == "timestamp" and sizes > [6] else {})
+    return {"type": column_type} | ({"unit": "ns"} if column_type == "timestamp" and sizes > [6] else {})

@@ -5,8 +5,8 @@ from typing import Any
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.dbt.clauses import Clause
 from airflow_contracts.interop.dbt.conditions import PLAIN_NAME, refuse_guessed_types, tidied
-from airflow_contracts.interop.dbt.entry import BARE_CALL, JINJA
 from airflow_contracts.interop.dbt.meanings import Promise, promise_of
+from airflow_contracts.interop.dbt.syntax import BARE_CALL, JINJA, is_on
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
 
 _THRESHOLD = "no rule allows a number of failures in a batch and keeps their rows"
@@ -20,7 +20,7 @@ class Enforcer:
         self._written: dict[str, object] = {}
 
     def add(self, clause: Clause) -> None:
-        if not clause.config.flag("enabled", default=True):
+        if not is_on(clause.config, "enabled", default=True):
             self._draft.notes.append(f"The test {clause} is disabled, and was left out.")
             return
         try:
@@ -105,8 +105,8 @@ def _is_error(clause: Clause) -> bool:
 
 
 def _refuse_jinja(clause: Clause) -> None:
-    settings = [clause.config.data.get(key) for key in ("where", "severity", "error_if", "warn_if", "enabled")]
-    arguments = clause.arguments.data
+    settings = [clause.config.get(key) for key in ("where", "severity", "error_if", "warn_if", "enabled")]
+    arguments = clause.arguments.mapping
     values = [one for key in arguments.keys() - {"to"} for one in _flat(arguments[key])]
     texts = [value for value in (clause.column, *settings, *values) if isinstance(value, str)]
     if any(JINJA.search(text) or BARE_CALL.fullmatch(text) for text in texts):

@@ -3,23 +3,24 @@
 from airflow_contracts.base.clock import parse_duration
 from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.dbt.enforcing import Enforcer
-from airflow_contracts.interop.dbt.entry import JINJA, Entry
+from airflow_contracts.interop.dbt.syntax import JINJA
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
+from airflow_contracts.interop.place import Place
 
 _UNITS = {"minute": "m", "hour": "h", "day": "d"}
 
 
-def add_freshness(table: Entry, draft: Draft, enforcer: Enforcer) -> None:
-    given = table.within("freshness")
+def add_freshness(table: Place, draft: Draft, enforcer: Enforcer) -> None:
+    given = table.child("freshness")
     try:
         _add(table, given, draft, enforcer)
     except InexactError as reason:
         field = table.text("loaded_at_query") or table.text("loaded_at_field") or "the table"
-        draft.not_enforced("freshness", f"freshness of {field} {on_one_line(dict(given.data))}", str(reason))
+        draft.not_enforced("freshness", f"freshness of {field} {on_one_line(dict(given.mapping))}", str(reason))
 
 
-def _add(table: Entry, given: Entry, draft: Draft, enforcer: Enforcer) -> None:
-    warn, error = _age(given.within("warn_after")), _age(given.within("error_after"))
+def _add(table: Place, given: Place, draft: Draft, enforcer: Enforcer) -> None:
+    warn, error = _age(given.child("warn_after")), _age(given.child("error_after"))
     if not (warn or error):
         return
     if given.text("filter") or table.text("loaded_at_query"):
@@ -43,7 +44,7 @@ def _add(table: Entry, given: Entry, draft: Draft, enforcer: Enforcer) -> None:
         draft.notes.append(f"{column} is a date, which ages from the end of its day and not from the start.")
 
 
-def _age(limit: Entry) -> str | None:
+def _age(limit: Place) -> str | None:
     count, period = limit.text("count"), limit.text("period")
     if count is None:
         return None

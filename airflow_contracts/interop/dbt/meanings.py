@@ -7,6 +7,7 @@ from typing import Any
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.dbt.clauses import Clause
 from airflow_contracts.interop.dbt.conditions import constant, identifier, quoted
+from airflow_contracts.interop.dbt.syntax import is_on, text_list
 from airflow_contracts.interop.draft import InexactError
 
 _RANGE = {"min": ">=", "greater_than": ">", "max": "<=", "less_than": "<"}
@@ -30,7 +31,7 @@ def promise_of(clause: Clause) -> Promise:
     if clause.kind not in _MEANINGS:
         raise InexactError("contracts have no rule that means the same")
     meaning, known = _MEANINGS[clause.kind]
-    if unknown := [key for key, value in clause.arguments.data.items() if value and key not in known.split()]:
+    if unknown := [key for key, value in clause.arguments.mapping.items() if value and key not in known.split()]:
         raise InexactError(f"its argument {unknown[0]} has no counterpart")
     return meaning(clause)
 
@@ -40,17 +41,17 @@ def _column(clause: Clause) -> str:
 
 
 def _columns(clause: Clause) -> list[str]:
-    return [clause.column] if clause.column else clause.arguments.texts("columns")
+    return [clause.column] if clause.column else text_list(clause.arguments, "columns")
 
 
 def _not_null(clause: Clause) -> Promise:
-    columns = _columns(clause) if "columns" in clause.arguments.data else [_column(clause)]
+    columns = _columns(clause) if "columns" in clause.arguments.mapping else [_column(clause)]
     condition = " AND ".join(f"{identifier(column)} IS NOT NULL" for column in columns)
     return Promise(columns, "required" if len(columns) == 1 else None, {"required": True}, condition)
 
 
 def _unique(clause: Clause) -> Promise:
-    columns = _columns(clause) if "columns" in clause.arguments.data else [_column(clause)]
+    columns = _columns(clause) if "columns" in clause.arguments.mapping else [_column(clause)]
     if len(columns) == 1:
         return Promise(columns, "unique", {"unique": True})
     return _combination(columns, ignoring="any_value_is_missing")
@@ -58,7 +59,7 @@ def _unique(clause: Clause) -> Promise:
 
 def _unique_combination(clause: Clause) -> Promise:
     # It groups rows, so two nulls are equal. A primary key would refuse even one.
-    return _combination(clause.arguments.texts("combination_of_columns"), ignoring="never")
+    return _combination(text_list(clause.arguments, "combination_of_columns"), ignoring="never")
 
 
 def _combination(columns: list[str], ignoring: str) -> Promise:
@@ -68,11 +69,11 @@ def _combination(columns: list[str], ignoring: str) -> Promise:
 
 def _values(clause: Clause) -> list[str]:
     """As SQL. dbt puts quotes around a value and escapes nothing, so its users double their own."""
-    if None in clause.arguments.items("values"):
+    if None in clause.arguments.values("values"):
         raise InexactError("null is among its values")
-    texts = clause.arguments.texts("values")
-    has_flags = any(isinstance(value, bool) for value in clause.arguments.items("values"))
-    if clause.arguments.flag("quote", default=True) and not has_flags:
+    texts = text_list(clause.arguments, "values")
+    has_flags = any(isinstance(value, bool) for value in clause.arguments.values("values"))
+    if is_on(clause.arguments, "quote", default=True) and not has_flags:
         return [quoted(text.replace("''", "'")) for text in texts]
     return texts
 
@@ -89,7 +90,7 @@ def _not_accepted_values(clause: Clause) -> Promise:
 
 
 def _accepted_range(clause: Clause) -> Promise:
-    column, inclusive = _column(clause), clause.arguments.flag("inclusive", default=True)
+    column, inclusive = _column(clause), is_on(clause.arguments, "inclusive", default=True)
     given = (clause.arguments.text("min_value"), clause.arguments.text("max_value"))
     keys = ("min", "max") if inclusive else ("greater_than", "less_than")
     bounds = {key: sql for key, sql in zip(keys, given, strict=True) if sql is not None}
@@ -104,7 +105,7 @@ def _accepted_range(clause: Clause) -> Promise:
 
 
 def _expression_is_true(clause: Clause) -> Promise:
-    expression = clause.arguments.needed("expression")
+    expression = clause.arguments.name("expression")
     if clause.column:
         return Promise([clause.column], condition=f"{identifier(clause.column)} {expression}")
     return Promise(condition=expression)
@@ -112,12 +113,12 @@ def _expression_is_true(clause: Clause) -> Promise:
 
 def _not_empty_string(clause: Clause) -> Promise:
     name = identifier(_column(clause))
-    text = f"trim({name})" if clause.arguments.flag("trim_whitespace", default=True) else name
+    text = f"trim({name})" if is_on(clause.arguments, "trim_whitespace", default=True) else name
     return Promise([_column(clause)], condition=f"{text} <> ''")
 
 
 def _not_null_proportion(clause: Clause) -> Promise:
-    bounds = {"min_value": clause.arguments.needed("at_least"), "max_value": clause.arguments.text("at_most") or "1"}
+    bounds = {"min_value": clause.arguments.name("at_least"), "max_value": clause.arguments.text("at_most") or "1"}
     return _aggregate(clause, "proportion_of_non_null_values", **{key: Number(n) for key, n in bounds.items()})
 
 
@@ -130,7 +131,7 @@ _MEANINGS: dict[str, tuple[Callable[[Clause], Promise], str]] = {
     "not_null constraint": (_not_null, "columns"),
     "unique constraint": (_unique, "columns"),
     "primary_key constraint": (lambda clause: Promise(_columns(clause), "primary_key"), "columns"),
-    "check constraint": (lambda clause: Promise(condition=clause.arguments.needed("expression")), "columns expression"),
+    "check constraint": (lambda clause: Promise(condition=clause.arguments.name("expression")), "columns expression"),
     "not_null": (_not_null, ""),
     "unique": (_unique, ""),
     "accepted_values": (_accepted_values, "values quote"),

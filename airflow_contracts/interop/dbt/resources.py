@@ -1,14 +1,14 @@
 """Finds the tables in a dbt file, each with all that it inherits from its model or its source."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from airflow_contracts.base.wording import suggestion
-from airflow_contracts.interop.dbt.entry import Entry, merged
+from airflow_contracts.interop.dbt.syntax import merged, named_items, with_config
 from airflow_contracts.interop.draft import Draft
+from airflow_contracts.interop.place import Place
 
 _SECTIONS = ("models", "seeds", "snapshots", "sources")
 _FROM_THE_SOURCE = ("meta", "freshness", "loaded_at_field", "loaded_at_query")
@@ -22,37 +22,39 @@ def recognises(document: Mapping[str, Any]) -> bool:
 
 def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[], Draft]]:
     found: dict[str, Callable[[], Draft]] = {}
-    for name, table in _tables(Entry(document, str(file))):
+    for name, table in _tables(Place(document, file, "names")):
         if name in found:
             table.refuse(f'"{name}" is described twice. Keep one.')
         found[name] = partial(_draft, name, table)
     return found
 
 
-def _draft(name: str, table: Entry) -> Draft:
+def _draft(name: str, table: Place) -> Draft:
     from airflow_contracts.interop.dbt.table import draft_of  # noqa: PLC0415 - the SQL parser is slow to import
 
     return draft_of(name, table)
 
 
-def _tables(root: Entry) -> Iterator[tuple[str, Entry]]:
+def _tables(root: Place) -> Iterator[tuple[str, Place]]:
     for section in _SECTIONS:
-        for entry in root.each(section, section.removesuffix("s")):
-            yield from (_of_source if section == "sources" else _of_model)(entry.configured())
+        for entry in named_items(root, section, section.removesuffix("s")):
+            yield from (_of_source if section == "sources" else _of_model)(with_config(entry))
 
 
-def _of_source(source: Entry) -> Iterator[tuple[str, Entry]]:
-    for table in map(Entry.configured, source.each("tables", "table")):
-        inherited = {key: source.data[key] for key in _FROM_THE_SOURCE if key in source.data}
-        if "loaded_at_field" in table.data:
+def _of_source(source: Place) -> Iterator[tuple[str, Place]]:
+    for table in map(with_config, named_items(source, "tables", "table")):
+        inherited = {key: source.mapping[key] for key in _FROM_THE_SOURCE if key in source.mapping}
+        if "loaded_at_field" in table.mapping:
             inherited.pop("loaded_at_query", None)
-        yield f"{source.needed('name')}.{table.needed('name')}", replace(table, data=merged(inherited, table.data))
+        yield f"{source.name()}.{table.name()}", table.with_value(merged(inherited, table.mapping))
 
 
-def _of_model(model: Entry) -> Iterator[tuple[str, Entry]]:
+def _of_model(model: Place) -> Iterator[tuple[str, Place]]:
     """As with dbt's ref, the bare name means the latest version."""
-    name = model.needed("name")
-    versions = {version.needed("v"): _version(model, version) for version in model.each("versions", "versions item")}
+    name = model.name()
+    versions = {
+        version.name("v"): _version(model, version) for version in named_items(model, "versions", "versions item")
+    }
     if not versions:
         yield name, model
         return
@@ -70,20 +72,20 @@ def _age(version: str) -> tuple[float, str]:
         return 0, version
 
 
-def _version(model: Entry, version: Entry) -> Entry:
-    inherited = dict(model.data)
-    if version.data.keys() & {"tests", "data_tests"}:
+def _version(model: Place, version: Place) -> Place:
+    inherited = dict(model.mapping)
+    if version.mapping.keys() & {"tests", "data_tests"}:
         inherited |= {"tests": None, "data_tests": None}
-    data = merged(inherited, version.configured().data) | {"columns": _columns(model, version)}
-    return Entry(data, f"{model.place}, version {version.needed('v')}")
+    data = merged(inherited, with_config(version).mapping) | {"columns": _columns(model, version)}
+    return model.labelled(f"version {version.name('v')}", data)
 
 
-def _columns(model: Entry, version: Entry) -> list[Mapping[str, Any]]:
-    items = version.each("columns", "column")
-    choices = [item for item in items if item.data.keys() & {"include", "exclude"}]
+def _columns(model: Place, version: Place) -> list[Mapping[str, Any]]:
+    items = named_items(version, "columns", "column")
+    choices = [item for item in items if item.mapping.keys() & {"include", "exclude"}]
     own = [item for item in items if item not in choices]
-    columns = {column.needed("name"): column.data for column in model.each("columns", "column")}
+    columns = {column.name(): column.mapping for column in named_items(model, "columns", "column")}
     for choice in choices:
-        included = list(columns) if choice.data.get("include", "*") in ("*", "all") else choice.items("include")
-        columns = {name: c for name, c in columns.items() if name in included and name not in choice.items("exclude")}
-    return list((columns | {column.needed("name"): column.data for column in own}).values())
+        included = list(columns) if choice.mapping.get("include", "*") in ("*", "all") else choice.values("include")
+        columns = {name: c for name, c in columns.items() if name in included and name not in choice.values("exclude")}
+    return list((columns | {column.name(): column.mapping for column in own}).values())

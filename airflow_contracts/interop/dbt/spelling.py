@@ -6,7 +6,7 @@ import polars as pl
 
 from airflow_contracts.contract.types.column import NUMERIC, Column
 from airflow_contracts.interop.dbt.conditions import identifier, quoted
-from airflow_contracts.interop.dbt.entry import BARE_CALL
+from airflow_contracts.interop.dbt.syntax import BARE_CALL
 from airflow_contracts.interop.draft import InexactError
 
 _TYPES = {"integer": "bigint", "number": "double precision"}

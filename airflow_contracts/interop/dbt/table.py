@@ -6,22 +6,23 @@ from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.dbt.clauses import clauses_of
 from airflow_contracts.interop.dbt.data_types import UNSIZED_DECIMAL, column_keys
 from airflow_contracts.interop.dbt.enforcing import Enforcer
-from airflow_contracts.interop.dbt.entry import JINJA, Entry, as_text
 from airflow_contracts.interop.dbt.freshness import add_freshness
+from airflow_contracts.interop.dbt.syntax import JINJA, is_on, named_items, with_config
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
+from airflow_contracts.interop.place import Place, as_text
 
 _PII_KEYS = ("pii", "contains_pii", "is_pii")
 _ANY = {"x": {"type": "any"}}
 
 
-def draft_of(name: str, table: Entry) -> Draft:
+def draft_of(name: str, table: Place) -> Draft:
     draft = Draft({"name": name, "description": table.text("description") or None, "columns": {}})
     _add_identity(table, draft)
     columns = _listed_columns(table)
     for column in columns:
         _add_column(column, draft)
     enforcer = Enforcer(draft)
-    for owner, column_name in [*((column, column.needed("name")) for column in columns), (table, None)]:
+    for owner, column_name in [*((column, column.name()) for column in columns), (table, None)]:
         for clause in clauses_of(owner, column_name):
             enforcer.add(clause)
     add_freshness(table, draft, enforcer)
@@ -35,13 +36,13 @@ def draft_of(name: str, table: Entry) -> Draft:
     return draft
 
 
-def _add_identity(table: Entry, draft: Draft) -> None:
-    meta = table.within("meta").data
-    owner = meta.get("owner") or table.data.get("group")
+def _add_identity(table: Place, draft: Draft) -> None:
+    meta = table.child("meta").mapping
+    owner = meta.get("owner") or table.get("group")
     sunset = table.text("deprecation_date")
     given = {
         "owner": owner.get("team") or owner.get("name") if isinstance(owner, dict) else owner,
-        "version": table.data.get("v") or meta.get("version"),
+        "version": table.get("v") or meta.get("version"),
         "consumers": meta.get("consumers"),
         "runbook": meta.get("runbook"),
         "deprecated": sunset and sunset[:10],
@@ -51,31 +52,31 @@ def _add_identity(table: Entry, draft: Draft) -> None:
             draft.notes.append(f'"{key}" was left out: {reason.removesuffix(".")}.')
         elif value:
             draft.document[key] = value
-    contract = table.within("contract")
+    contract = table.child("contract")
     if JINJA.search(enforced := contract.text("enforced") or ""):
         draft.not_enforced("contract", f"contract enforced: {enforced}", "Jinja is not run")
-    elif contract.flag("enforced", default=False):
+    elif is_on(contract, "enforced", default=False):
         draft.document["extra_columns"] = "block"
     if table.text("delimiter") and not refusal(_ANY, csv={"delimiter": table.text("delimiter")}):
         draft.document["csv"] = {"delimiter": table.text("delimiter")}
 
 
-def _listed_columns(table: Entry) -> list[Entry]:
+def _listed_columns(table: Place) -> list[Place]:
     """With those that only a seed's column_types names. That is the type that dbt loads, so it wins."""
-    columns: dict[str, Entry] = {}
-    for column in map(Entry.configured, table.each("columns", "column")):
-        if columns.setdefault(folded(column.needed("name")), column) is not column:
+    columns: dict[str, Place] = {}
+    for column in map(with_config, named_items(table, "columns", "column")):
+        if columns.setdefault(folded(column.name()), column) is not column:
             column.refuse("it is listed twice. Keep one.")
-    types = table.within("column_types")
-    for name in types.data:
-        column = columns.get(folded(name), Entry({"name": name}, types.place))
-        columns[folded(name)] = Entry({**column.data, "data_type": types.text(name)}, column.place)
+    types = table.child("column_types")
+    for name in types.mapping:
+        column = columns.get(folded(name), types.with_value({"name": name}))
+        columns[folded(name)] = column.with_value({**column.mapping, "data_type": types.text(name)})
     # A member of a struct follows the column that holds it.
-    return sorted(columns.values(), key=lambda column: "." in column.needed("name"))
+    return sorted(columns.values(), key=lambda column: "." in column.name())
 
 
-def _add_column(column: Entry, draft: Draft) -> None:
-    name, data_type, columns = column.needed("name"), column.text("data_type"), draft.document["columns"]
+def _add_column(column: Place, draft: Draft) -> None:
+    name, data_type, columns = column.name(), column.text("data_type"), draft.document["columns"]
     pii = {"pii": level} if (level := _pii(column)) else {}
     holder = columns.get(name.partition(".")[0])
     if holder or JINJA.search(name):
@@ -100,9 +101,9 @@ def _typed(name: str, data_type: str | None, draft: Draft) -> dict[str, Any]:
     return keys
 
 
-def _pii(entry: Entry) -> str | None:
+def _pii(entry: Place) -> str | None:
     """Whatever is not plainly a no is a yes."""
-    meta, tags = entry.within("meta").data, entry.data.get("tags")
+    meta, tags = entry.child("meta").mapping, entry.get("tags")
     marks = [as_text(meta[key]).lower() for key in _PII_KEYS if meta.get(key)]
     marks += ["direct" for tag in (tags if isinstance(tags, list) else [tags]) if as_text(tag).lower() == "pii"]
     mark = next((mark for mark in marks if mark not in ("false", "no", "none", "0")), None)

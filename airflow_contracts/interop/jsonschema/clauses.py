@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.jsonschema.keywords import TYPES, TYPES_JUDGED, as_list, asserts, check_shape, type_of
-from airflow_contracts.interop.jsonschema.places import Place
+from airflow_contracts.interop.jsonschema.references import References
+from airflow_contracts.interop.place import Place
 
 MAX_SCHEMAS = 10_000
 MAX_CHAIN = 100
@@ -34,7 +35,7 @@ class Clause:
 
     @property
     def value(self) -> Any:
-        return self.schema.value_of(self.keyword)
+        return self.schema.get(self.keyword)
 
     def __str__(self) -> str:
         return f"{self.keyword}: {on_one_line(self.value)}" if self.keyword else "false"
@@ -44,7 +45,7 @@ class Clause:
         """Those of the values that can pass."""
         names = set(TYPES)
         if self.keyword == "type":
-            names = {*as_list(self.value), *(["null"] if self.schema.value_of("nullable") is True else [])}
+            names = {*as_list(self.value), *(["null"] if self.schema.get("nullable") is True else [])}
         elif self.keyword in ("enum", "const"):
             names = set(map(type_of, self.choices))
         return names | ({"integer"} if "number" in names else set()) | ({"null"} if self.or_null else set())
@@ -91,11 +92,12 @@ class Clauses:
         return [c.schema if c.keyword in ("", "$ref") else c.schema[c.keyword] for c in self.left]
 
     def annotation(self, keyword: str) -> str | None:
-        return next((text for schema in self.schemas if (text := schema[keyword].text)), None)
+        return next((text for schema in self.schemas if (text := schema.annotation(keyword))), None)
 
 
 @dataclass
 class Gatherer:
+    references: References
     dialect: str
     """For a file that has no ``$schema``."""
     opened: int = 0
@@ -128,7 +130,7 @@ class Gatherer:
                 self._open(part, into, trail, or_null or keyword in ("anyOf", "oneOf"), chain + 1)
 
     def _ignored(self, schema: Place, keyword: str) -> str | None:
-        dialect = str(schema.top.value_of("$schema") or self.dialect)
+        dialect = str(schema.root.get("$schema") or self.dialect)
         if "$ref" in schema.value and keyword != "$ref" and _REF_STANDS_ALONE.search(dialect):
             return "this draft ignores what stands beside $ref; put both in an allOf"
         return "draft 4 has no const" if keyword == "const" and "draft-04" in dialect else None
@@ -136,26 +138,26 @@ class Gatherer:
     def _within(self, clause: Clause) -> list[Place] | None:
         """The schemas that together say the same as the clause, if there are such."""
         if clause.keyword == "allOf":
-            return clause.schema["allOf"].items()
+            return clause.schema.items("allOf")
         if clause.keyword in ("anyOf", "oneOf"):
-            return _beside_null(clause)
+            return _beside_null(clause, self.references)
         if clause.keyword != "$ref":
             return None
-        target = clause.schema.target()
+        target = self.references.target(clause.schema)
         if target and target not in clause.trail:
             return [target]
         clause.obstacle = "it refers to itself" if target else "a remote reference is never fetched"
         return None
 
 
-def _beside_null(clause: Clause) -> list[Place] | None:
+def _beside_null(clause: Clause, references: References) -> list[Place] | None:
     """The one alternative to null, as generators write an optional value."""
-    options = clause.schema[clause.keyword].items()
+    options = clause.schema.items(clause.keyword)
     others = [option for option in options if option.value != {"type": "null"}]
     if len(options) != 2 or len(others) != 1:
         return None
     if clause.keyword == "anyOf":
         return others
     # Null fails a oneOf if both alternatives take it.
-    other = others[0].target() if others[0].value_of("$ref") else others[0]
-    return others if other and "null" not in as_list(other.value_of("type") or "null") else None
+    other = references.target(others[0]) if others[0].get("$ref") else others[0]
+    return others if other and "null" not in as_list(other.get("type") or "null") else None

@@ -77,7 +77,7 @@ class Columns:
         head = {
             "type": column["type"],
             "required": (present and not nullable) or None,
-            "pii": marked(clauses.schemas) or marked(reachable(clauses.unopened)),
+            "pii": marked(clauses.schemas) or marked(reachable(clauses.unopened, self.gatherer.references)),
             "description": clauses.annotation("description"),
         }
         self.list_rest(clauses, position.path)

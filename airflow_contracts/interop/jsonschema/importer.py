@@ -6,15 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import semver
-
 from airflow_contracts.interop.draft import Draft, refusal
 from airflow_contracts.interop.jsonschema.clauses import Clauses, Gatherer, Reached
 from airflow_contracts.interop.jsonschema.columns import Columns, Position, item_schemas
 from airflow_contracts.interop.jsonschema.keywords import asserts
 from airflow_contracts.interop.jsonschema.personal import marked, reachable
-from airflow_contracts.interop.jsonschema.places import Place
+from airflow_contracts.interop.jsonschema.references import References, refuse_remote
 from airflow_contracts.interop.jsonschema.values import counts
+from airflow_contracts.interop.place import Place
 
 _LIMITS = "Unlike JSON Schema, a contract matches names in any letter case, and holds numbers in 64 bits."
 
@@ -26,13 +25,13 @@ def recognises(document: Mapping[str, Any]) -> bool:
 
 
 def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[], Draft]]:
-    root = Place.root(document, file)
+    root = Place(document, file, "pointer")
     if re.search(r"draft-0[0-3]", str(document.get("$schema"))):
         root["$schema"].refuse("drafts before 4 are not read. Convert the schema to a later draft.")
     if not any(asserts(*entry) for entry in document.items()):
         schemas = root["definitions"].entries() | root["$defs"].entries()
     else:
-        schemas = {_as_name(root["title"].text or "") or file.stem.removesuffix(".schema"): root}
+        schemas = {_as_name(root.annotation("title") or "") or file.stem.removesuffix(".schema"): root}
     return {name: partial(_draft, name, schema) for name, schema in schemas.items()}
 
 
@@ -41,23 +40,14 @@ def _as_name(title: str) -> str:
 
 
 def _draft(name: str, schema: Place) -> Draft:
-    draft = record_draft(schema, dialect=str(schema.top.value_of("$schema")))
-    identify(draft, name, schema.top["x-version"].text, schema.top["x-owner"].text)
+    draft = record_draft(schema, References(schema.root), dialect=str(schema.root.get("$schema")))
+    draft.identify(name, schema.root.annotation("x-version"), schema.root.annotation("x-owner"))
     return draft
 
 
-def identify(draft: Draft, name: str, version: str | None, owner: str | None) -> None:
-    draft.document |= {"name": name, "owner": owner}
-    try:
-        parsed = version and semver.Version.parse(version.removeprefix("v"), optional_minor_and_patch=True)
-        draft.document["version"] = parsed and str(parsed)
-    except ValueError:
-        draft.notes.append(f'Its version, "{version}", is not one such as 1.2.0, so the contract starts at 1.0.0.')
-
-
-def record_draft(schema: Place, dialect: str, pii: str | None = None) -> Draft:
+def record_draft(schema: Place, references: References, dialect: str, pii: str | None = None) -> Draft:
     """All of a contract but its name, version and owner."""
-    reader = Columns(Gatherer(dialect))
+    reader = Columns(Gatherer(references, dialect))
     clauses = reader.gatherer.gather([Reached(schema)])
     description, pii = clauses.annotation("description"), pii or marked(clauses.schemas)
     if clauses.types() - {"null"} == {"array"}:
@@ -68,8 +58,8 @@ def record_draft(schema: Place, dialect: str, pii: str | None = None) -> Draft:
     clauses.drop(clauses.of("type") if types == {"object"} else [])
     columns = reader.members(clauses, Position())
     if not columns:
-        _refuse_shapeless(schema, clauses)
-    _mark_personal(columns, clauses, pii or marked(clauses.schemas))
+        _refuse_no_columns(schema, clauses, references)
+    _mark_personal(columns, clauses, pii or marked(clauses.schemas), references)
     reader.list_rest(clauses, "")
     reader.conclude()
     reader.draft.document |= {"description": description or clauses.annotation("description"), "columns": columns}
@@ -91,18 +81,18 @@ def _records_of(batch: Clauses, reader: Columns) -> Clauses:
     return records
 
 
-def _mark_personal(columns: dict[str, Any], clauses: Clauses, whole: str | None) -> None:
+def _mark_personal(columns: dict[str, Any], clauses: Clauses, whole: str | None, references: References) -> None:
     """A property may be marked only in a clause that is not enforced, such as one alternative of a oneOf."""
-    elsewhere = [inner["properties"] for inner in reachable(clauses.unopened)]
+    elsewhere = [inner["properties"] for inner in reachable(clauses.unopened, references)]
     for name, column in columns.items():
-        if mark := whole or marked(reachable([place[name] for place in elsewhere if place.value_of(name)])):
+        if mark := whole or marked(reachable([place[name] for place in elsewhere if place.get(name)], references)):
             column.setdefault("pii", mark)
 
 
-def _refuse_shapeless(schema: Place, clauses: Clauses) -> None:
+def _refuse_no_columns(schema: Place, clauses: Clauses, references: References) -> None:
     for clause in clauses.left:
-        if clause.keyword == "$ref" and clause.schema.target() is None:
-            clause.schema.refuse_remote()
+        if clause.keyword == "$ref" and references.target(clause.schema) is None:
+            refuse_remote(clause.schema)
         if clause.keyword in ("oneOf", "anyOf"):
             clause.schema.refuse(
                 f"its properties are all within the alternatives of {clause.keyword}, and a contract describes one "

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from airflow_contracts.contract.yaml.plain import Number
-from airflow_contracts.interop.jsonschema.places import Place
+from airflow_contracts.interop.place import Place
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _ANNOTATIONS = frozenset(

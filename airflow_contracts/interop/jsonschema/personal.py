@@ -4,18 +4,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from airflow_contracts.base.errors import ContractError
-from airflow_contracts.interop.jsonschema.places import Place
+from airflow_contracts.interop.jsonschema.references import References
+from airflow_contracts.interop.place import Place
 
 
 def marked(schemas: Iterable[Place]) -> str | None:
     """A mark in another vocabulary, such as "email", still means personal data."""
-    for mark in (schema.value_of("x-pii") for schema in schemas):
+    for mark in (schema.get("x-pii") for schema in schemas):
         if mark and str(mark).lower() not in ("false", "no", "none"):
             return str(mark) if mark in ("indirect", "sensitive") else "direct"
     return None
 
 
-def reachable(schemas: list[Place]) -> Iterator[Place]:
+def reachable(schemas: list[Place], references: References) -> Iterator[Place]:
     """Every mapping below them and behind their references. What is not taken apart may still hold a mark."""
     waiting, seen = list(schemas), set(schemas)
     while waiting:
@@ -23,6 +24,6 @@ def reachable(schemas: list[Place]) -> Iterator[Place]:
             yield place
             # What looks like a reference may be part of an example.
             with suppress(ContractError):
-                if place.value_of("$ref") and (target := place.target()) and target not in seen:
+                if place.get("$ref") and (target := references.target(place)) and target not in seen:
                     seen.add(target)
                     waiting.append(target)

@@ -60,7 +60,7 @@ def _bounds(clauses: Clauses, column: Keys) -> Proposals:
         _, strict, text = max(
             (
                 Decimal(c.value) if sign > 0 else Decimal(c.value).copy_negate(),
-                c.keyword == exclusive or c.schema.value_of(exclusive) is True,
+                c.keyword == exclusive or c.schema.get(exclusive) is True,
                 c.value,
             )
             for c in sources

@@ -7,7 +7,7 @@ edit to one of them wins.
 from collections.abc import Mapping
 from typing import Any
 
-from airflow_contracts.interop.odcs.element import Element
+from airflow_contracts.interop.place import Place
 
 TAG = "airflow-contracts"
 """On a quality rule that was a check, an expectation or a clause that is not enforced."""
@@ -16,7 +16,7 @@ _KEYS, _INSTEAD_OF = "airflowContracts", "airflowContractsInsteadOf"
 _PARTS = ("columns", "items")
 
 
-def is_ours(rule: Element) -> bool:
+def is_ours(rule: Place) -> bool:
     return TAG in rule.values("tags")
 
 
@@ -45,26 +45,26 @@ def custom_properties(changed: Mapping[str, Any], read: Mapping[str, Any]) -> di
     return {"customProperties": given} if given else {}
 
 
-def restored(read: Mapping[str, Any], element: Element) -> dict[str, Any]:
+def restored(read: Mapping[str, Any], element: Place) -> dict[str, Any]:
     """The carried keys that still apply, each with its whole value."""
     carried, instead_of = _custom(element, _KEYS), _custom(element, _INSTEAD_OF)
     keys = _still_applying(read, carried, instead_of)
     for key in (*SECTIONS, "freshness"):
         if key in carried and (key in SECTIONS or (key in read and key in instead_of)):
             entries, own = read.get(key) or {}, carried.child(key)
-            merged = dict.fromkeys(own.data) | entries | _still_applying(entries, own, instead_of.child(key))
+            merged = dict.fromkeys(own.mapping) | entries | _still_applying(entries, own, instead_of.child(key))
             keys[key] = {name: entry for name, entry in merged.items() if entry is not None}
     withdrawn = () if element.flag("deprecated") else ("deprecated",)
     return {key: value for key, value in keys.items() if key not in (*_PARTS, *withdrawn)}
 
 
-def _still_applying(read: Mapping[str, Any], carried: Element, instead_of: Element) -> dict[str, Any]:
-    return {key: value for key, value in carried.data.items() if read.get(key) == instead_of.data.get(key)}
+def _still_applying(read: Mapping[str, Any], carried: Place, instead_of: Place) -> dict[str, Any]:
+    return {key: value for key, value in carried.mapping.items() if read.get(key) == instead_of.get(key)}
 
 
-def _custom(element: Element, name: str) -> Element:
+def _custom(element: Place, name: str) -> Place:
     # Other tools' custom properties are not our concern, whatever their shape.
-    given = element.data.get("customProperties")
+    given = element.get("customProperties")
     if not isinstance(given, list) or not any(isinstance(one, dict) and one.get("property") == name for one in given):
-        return Element({}, element.file)
-    return next(one for one in element.children("customProperties") if one.data.get("property") == name).child("value")
+        return element.with_value({})
+    return next(one for one in element.children("customProperties") if one.get("property") == name).child("value")

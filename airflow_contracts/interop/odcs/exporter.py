@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from airflow_contracts.base.wording import listed
@@ -14,11 +15,11 @@ from airflow_contracts.contract.yaml.write import as_yaml
 from airflow_contracts.interop.draft import Exported
 from airflow_contracts.interop.odcs.as_written import as_written
 from airflow_contracts.interop.odcs.carried import SECTIONS, custom_properties, difference
-from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.export_properties import standard_property
 from airflow_contracts.interop.odcs.export_quality import quality_rules, standard_rule
 from airflow_contracts.interop.odcs.importer import read_object
 from airflow_contracts.interop.odcs.service_levels import latency
+from airflow_contracts.interop.place import Place
 
 _NO_PROMISE = ("consumers", "runbook", "deprecated", "description", "required", "unique", "pii", "precision")
 """Keys that no tool enforces, or that are carried only for their spelling."""
@@ -27,7 +28,8 @@ _NO_PROMISE = ("consumers", "runbook", "deprecated", "description", "required", 
 def export(contract: Contract) -> Exported:
     properties = _properties(contract)
     document = _document(contract, properties)
-    root, ours = Element(document, contract.file), as_written(contract)
+    root = Place(document, Path(contract.file), "dotted")
+    ours = as_written(contract)
     read = read_object(root, root.children("schema")[0])
     carried = []
     for name, column in _paths(contract, ours):

@@ -8,13 +8,13 @@ from typing import Any
 
 from airflow_contracts.base.wording import listed
 from airflow_contracts.interop.draft import Draft
-from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.properties import DESCRIPTIVE, pii_of, read_columns
 from airflow_contracts.interop.odcs.quality import read_quality
 from airflow_contracts.interop.odcs.reading import Property, Reading
 from airflow_contracts.interop.odcs.restoring import restore
 from airflow_contracts.interop.odcs.service_levels import read_service_levels
 from airflow_contracts.interop.odcs.thresholds import as_number
+from airflow_contracts.interop.place import Place
 
 _KNOWN_OF_FILE = set(
     "$schema apiVersion kind id name version status tenant tags servers dataProduct description domain context schema "
@@ -29,24 +29,24 @@ def recognises(document: Mapping[str, Any]) -> bool:
 
 
 def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[], Draft]]:
-    root = Element(document, str(file))
+    root = Place(document, file, "dotted")
     if not re.fullmatch(r"v?3\.[0-2](\.[0-9]+)?", root.name("apiVersion")):
         root.wrong("apiVersion", "a version of the Open Data Contract Standard from v3.0.0 to v3.2.0")
     found: dict[str, Callable[[], Draft]] = {}
     for table in root.children("schema"):
         if table.name() in found:
-            table.refuse(f'is a second object named "{table.name()}". Rename or remove it.')
+            table.refuse(f'it is a second object named "{table.name()}". Rename or remove it.')
         found[table.name()] = partial(read_object, root, table)
     return found
 
 
-def read_object(root: Element, table: Element) -> Reading:
+def read_object(root: Place, table: Place) -> Reading:
     if not table.children("properties"):
-        table.refuse(f'("{table.name()}") has no properties, so there is nothing to check. List its columns there.')
-    reading = Reading({"name": table.name(), "owner": _owner(root), "description": _description(root, table)})
+        table.refuse(f'"{table.name()}" has no properties, so there is nothing to check. List its columns there.')
+    reading = Reading({"name": table.name(), "description": _description(root, table)})
     read_columns(reading, table)
     _read_personal(reading, root, table)
-    _read_version(reading, root)
+    reading.identify(table.name(), root.text("version"), _owner(root))
     _read_primary_key(reading)
     for prop in reading.properties.values():
         read_quality(reading, prop.element, prop)
@@ -60,9 +60,9 @@ def read_object(root: Element, table: Element) -> Reading:
     return reading
 
 
-def _owner(root: Element) -> str | None:
+def _owner(root: Place) -> str | None:
     # Before 3.1 a team was only its members.
-    is_list = isinstance(root.data.get("team"), list)
+    is_list = isinstance(root.get("team"), list)
     if not is_list and (name := (root.child("team").text("name") or "").strip()):
         return name
     members = root.children("team") if is_list else root.child("team").children("members")
@@ -70,28 +70,20 @@ def _owner(root: Element) -> str | None:
     return next((owner.name("username") for owner in owners), None)
 
 
-def _description(root: Element, table: Element) -> str | None:
+def _description(root: Place, table: Place) -> str | None:
     if "description" in table:
         return table.text("description")
-    is_text = isinstance(root.data.get("description"), str)
+    is_text = isinstance(root.get("description"), str)
     return root.text("description") if is_text else root.child("description").text("purpose")
 
 
-def _read_personal(reading: Reading, root: Element, table: Element) -> None:
+def _read_personal(reading: Reading, root: Place, table: Place) -> None:
     """Where only the whole is marked, any column may be the personal one."""
     level = pii_of(table) or pii_of(root)
     if level and not any("pii" in prop.column for prop in reading.properties.values()):
         for column in reading.document["columns"].values():
             column["pii"] = level
         reading.notes.append("It is tagged as personal data, and no property is, so every column is marked pii.")
-
-
-def _read_version(reading: Reading, root: Element) -> None:
-    version = (root.text("version") or "1.0.0").removeprefix("v")
-    if reading.contract_refusal({"version": version}, []):
-        reading.notes.append(f'Its version, "{version}", is not one such as 1.2.0, so the contract starts at 1.0.0.')
-    else:
-        reading.document["version"] = version
 
 
 def _read_primary_key(reading: Reading) -> None:
@@ -111,7 +103,7 @@ def _position(prop: Property) -> tuple[bool, float]:
     return position < 0, float(position)
 
 
-def _note_what_is_left(reading: Reading, root: Element, table: Element) -> None:
+def _note_what_is_left(reading: Reading, root: Place, table: Place) -> None:
     def note(text: str, applies: Callable[[Property], object]) -> None:
         if names := [prop.name for prop in reading.properties.values() if applies(prop)]:
             reading.notes.append(f"{text}: {listed(names)}.")

@@ -8,10 +8,10 @@ from typing import Any
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import InexactError
 from airflow_contracts.interop.odcs.carried import is_ours
-from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.reading import Property, Reading
 from airflow_contracts.interop.odcs.thresholds import Span
 from airflow_contracts.interop.patterns import as_re2
+from airflow_contracts.interop.place import Place
 
 _WARNING = re.compile(r"(?i)warn(ing)?|info(rmation(al)?)?|low|minor")
 
@@ -19,7 +19,7 @@ _WARNING = re.compile(r"(?i)warn(ing)?|info(rmation(al)?)?|low|minor")
 @dataclass(frozen=True)
 class Metric:
     reading: Reading
-    rule: Element
+    rule: Place
     subject: Property | None
     name: str
     span: Span
@@ -31,7 +31,7 @@ class Metric:
         return self.subject
 
     @property
-    def arguments(self) -> Element:
+    def arguments(self) -> Place:
         return self.rule.child("arguments")
 
     @property
@@ -75,7 +75,7 @@ class Metric:
         return {} if self.span.is_zero else {"mostly": self.span.mostly()}
 
 
-def put(reading: Reading, rule: Element, section: str, label: str, value: Any) -> str:
+def put(reading: Reading, rule: Place, section: str, label: str, value: Any) -> str:
     """A rule that we exported keeps its name to the letter."""
     name = rule.text("name")
     if name is None or not is_ours(rule) or name in reading.document.setdefault(section, {}):
@@ -84,7 +84,7 @@ def put(reading: Reading, rule: Element, section: str, label: str, value: Any) -
     return name
 
 
-def only_warns(rule: Element) -> bool:
+def only_warns(rule: Place) -> bool:
     return bool(_WARNING.fullmatch(rule.text("severity") or ""))
 
 

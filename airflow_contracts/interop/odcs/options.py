@@ -7,11 +7,11 @@ from airflow_contracts.contract.rules.patterns import FORMATS
 from airflow_contracts.contract.types.column import TEMPORAL
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import quoted_name
-from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
 from airflow_contracts.interop.odcs.thresholds import as_number
 from airflow_contracts.interop.odcs.time_formats import strftime_format
 from airflow_contracts.interop.patterns import as_re2
+from airflow_contracts.interop.place import Place
 
 LIMITS = {
     "minimum": "min",
@@ -40,8 +40,8 @@ def read_options(reading: Reading, prop: Property) -> None:
     options = prop.element.child("logicalTypeOptions")
     # Bounds are written in a time's format, and an integer's width only matters where they leave it room.
     first = "format" if prop.column["type"] in TEMPORAL else None
-    for key in sorted(options.beyond(()), key=lambda key: (key != first, key == "format")):
-        if (key, options.data[key]) in _IN_ANY_CASE:
+    for key in sorted(options.keys_except(()), key=lambda key: (key != first, key == "format")):
+        if (key, options.mapping[key]) in _IN_ANY_CASE:
             continue
         keys = _column_keys(reading, prop, options, key)
         if isinstance(keys, str):
@@ -50,7 +50,7 @@ def read_options(reading: Reading, prop: Property) -> None:
             reading.promise(prop, key, options.clause(key), keys)
 
 
-def _column_keys(reading: Reading, prop: Property, options: Element, key: str) -> Mapping[str, Any] | str:
+def _column_keys(reading: Reading, prop: Property, options: Place, key: str) -> Mapping[str, Any] | str:
     """What the option adds to the column, or why it cannot be enforced."""
     if prop.column["type"] == "any" and key.lower().endswith(("minimum", "maximum")):
         return "a value of any type has no order"
@@ -70,12 +70,12 @@ def _column_keys(reading: Reading, prop: Property, options: Element, key: str) -
     return {} if key == "defaultTimezone" and prop.column["type"] == "timestamp" else UNKNOWN
 
 
-def _limit(options: Element, key: str) -> Mapping[str, Any]:
-    value, exclusive = options.data[key], f"exclusive{key.title()}"
+def _limit(options: Place, key: str) -> Mapping[str, Any]:
+    value, exclusive = options.mapping[key], f"exclusive{key.title()}"
     # Before 3.1, exclusiveMinimum was a flag on minimum.
     if isinstance(value, bool) and key.startswith("exclusive"):
         return {}
-    return {LIMITS[exclusive if exclusive in LIMITS and options.data.get(exclusive) is True else key]: value}
+    return {LIMITS[exclusive if exclusive in LIMITS and options.get(exclusive) is True else key]: value}
 
 
 def _format(prop: Property, written: str) -> Mapping[str, Any] | str:

@@ -6,9 +6,9 @@ from typing import Any
 
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.odcs.column_types import is_decimal_of_unknown_scale, physical_keys, type_of
-from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.options import read_options
 from airflow_contracts.interop.odcs.reading import Property, Reading
+from airflow_contracts.interop.place import Place
 
 DESCRIPTIVE = set(
     "id name physicalName physicalType logicalType description businessName deprecated synonyms tags context "
@@ -25,7 +25,7 @@ _NEGATIONS = {"no", "non", "not", "none", "false"}
 _SAME_ZONE = {"Etc/UTC": "UTC"}
 
 
-def read_columns(reading: Reading, table: Element) -> None:
+def read_columns(reading: Reading, table: Place) -> None:
     stated = (_zone(element) for element in _descendants(table) if type_of(element) == "timestamp")
     reading.document["columns"] = {}
     zones = dict.fromkeys(filter(None, stated))
@@ -34,23 +34,23 @@ def read_columns(reading: Reading, table: Element) -> None:
     reading.document["columns"] = _members(reading, table, None)
 
 
-def _descendants(element: Element) -> Iterator[Element]:
+def _descendants(element: Place) -> Iterator[Place]:
     for child in element.children("properties") + [element.child("items")] * ("items" in element):
         yield child
         yield from _descendants(child)
 
 
-def _zone(element: Element) -> str | None:
+def _zone(element: Place) -> str | None:
     return element.child("logicalTypeOptions").text("defaultTimezone")
 
 
-def _members(reading: Reading, holder: Element, parent: Property | None) -> dict[str, Any]:
+def _members(reading: Reading, holder: Place, parent: Property | None) -> dict[str, Any]:
     columns, taken = {}, set[str]()
     for element in holder.children("properties"):
         key = element.name()
         name = f"{parent.name.replace('[]', '')}.{key}" if parent else key
         if folded(key) in taken or name in reading.properties:
-            element.refuse(f'is a second property named "{name}". Rename or remove it.')
+            element.refuse(f'it is a second property named "{name}". Rename or remove it.')
         taken.add(folded(key))
         prop = Property(element, name, parent.root, parent.in_array) if parent else Property(element, name, name)
         columns[key] = _column(reading, prop)
@@ -73,7 +73,7 @@ def _column(reading: Reading, prop: Property) -> dict[str, Any]:
     described = {"pii": pii_of(element), "description": element.text("description")}
     column.update({key: value for key, value in described.items() if value is not None})
     reading.skip_relationships(prop, element)
-    empty = {"properties"} if element.data.get("properties") == [] else set()
+    empty = {"properties"} if element.get("properties") == [] else set()
     reading.skip_unknown(prop, element, _KNOWN | {_PARTS.get(column["type"], "")} | empty)
     return column
 
@@ -101,7 +101,7 @@ def _read_type(reading: Reading, prop: Property) -> None:
         reading.promise(prop, "physicalType", element.clause("physicalType"), keys)
 
 
-def pii_of(element: Element) -> str | None:
+def pii_of(element: Place) -> str | None:
     classification = (element.text("classification") or "").lower()
     custom = (one for one in element.values("customProperties") if isinstance(one, dict))
     marks = [f"pii {one.get('value')}" for one in custom if str(one.get("property")).lower() == "pii"]

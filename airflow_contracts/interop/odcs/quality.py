@@ -3,10 +3,10 @@
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import InexactError
 from airflow_contracts.interop.odcs.carried import is_ours
-from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.metrics import METRICS, Metric, only_warns, put
 from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
 from airflow_contracts.interop.odcs.thresholds import OPERATORS, span_of
+from airflow_contracts.interop.place import Place
 
 CHECK_QUERY = "SELECT COUNT(*) FROM {object} WHERE NOT ("
 _DESCRIPTIVE = set(
@@ -18,7 +18,7 @@ _BEFORE_3_1 = {"nullCount": "nullValues", "duplicateCount": "duplicateValues", "
 _REASONS = {"sql": "we run no SQL queries", "custom": "it is for another engine", "text": "it is only described"}
 
 
-def read_quality(reading: Reading, holder: Element, prop: Property | None) -> None:
+def read_quality(reading: Reading, holder: Place, prop: Property | None) -> None:
     for rule in holder.children("quality"):
         metric = rule.text("metric") or rule.text("rule")
         kind = rule.text("type") or ("library" if metric else "sql" if "query" in rule else "text")
@@ -28,11 +28,11 @@ def read_quality(reading: Reading, holder: Element, prop: Property | None) -> No
             elif not _read_ours(reading, rule, kind):
                 raise InexactError(_REASONS.get(kind, UNKNOWN))
         except InexactError as reason:
-            clause = rule.clause(*rule.beyond(_DESCRIPTIVE), "description") or rule.clause(*rule.data)
+            clause = rule.clause(*rule.keys_except(_DESCRIPTIVE), "description") or rule.clause(*rule.mapping)
             reading.skip(prop, rule.text("name") or metric or kind, clause, str(reason))
 
 
-def _read_ours(reading: Reading, rule: Element, kind: str) -> bool:
+def _read_ours(reading: Reading, rule: Place, kind: str) -> bool:
     """A check, or a clause that is not enforced, as ``export`` wrote it."""
     if not is_ours(rule):
         return False
@@ -48,16 +48,16 @@ def _read_ours(reading: Reading, rule: Element, kind: str) -> bool:
     return True
 
 
-def _read_metric(reading: Reading, rule: Element, prop: Property | None, name: str) -> None:
+def _read_metric(reading: Reading, rule: Place, prop: Property | None, name: str) -> None:
     if name not in METRICS:
         raise InexactError("it names no metric of the standard")
     read, arguments = METRICS[name]
     unit = (rule.text("unit") or "rows").lower()
-    if unknown := rule.beyond(_KNOWN) + rule.child("arguments").beyond(arguments):
+    if unknown := rule.keys_except(_KNOWN) + rule.child("arguments").keys_except(arguments):
         raise InexactError(f"we do not know what {unknown[0]} means here")
     if unit not in ("rows", "percent"):
         raise InexactError("its unit is neither rows nor percent")
-    limits = {operator: rule.data[operator] for operator in OPERATORS if operator in rule}
+    limits = {operator: rule.mapping[operator] for operator in OPERATORS if operator in rule}
     if not limits and "validValues" not in rule:
         raise InexactError("it has no threshold, such as mustBe: 0")
     for operator, value in (limits or {"mustBe": Number(0)}).items():

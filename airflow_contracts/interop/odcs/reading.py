@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from airflow_contracts.interop.draft import Draft, refusal
-from airflow_contracts.interop.odcs.element import Element
+from airflow_contracts.interop.place import Place
 
 UNKNOWN = "no rule of ours means this"
 
 
 @dataclass(frozen=True)
 class Property:
-    element: Element
+    element: Place
     name: str
     """Its path, as rule ids have it."""
     root: str
@@ -55,11 +55,11 @@ class Reading(Draft):
             label, clause = f"{prop.name}_{label}", f"{prop.name} has {clause}"
         self.not_enforced(label, clause, reason)
 
-    def skip_unknown(self, prop: Property | None, element: Element, known: set[str]) -> None:
-        for key in element.beyond(known):
+    def skip_unknown(self, prop: Property | None, element: Place, known: set[str]) -> None:
+        for key in element.keys_except(known):
             self.skip(prop, key, element.clause(key), UNKNOWN)
 
-    def skip_relationships(self, prop: Property | None, element: Element) -> None:
+    def skip_relationships(self, prop: Property | None, element: Place) -> None:
         for link in element.children("relationships"):
             clause = f"a foreign key, {link.clause('from', 'to')}"
             self.skip(prop, "relationship", clause, "a contract judges one batch, and this needs another table")

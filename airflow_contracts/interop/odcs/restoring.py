@@ -7,14 +7,14 @@ from airflow_contracts.contract.loader import CONTRACT_KEYS
 from airflow_contracts.contract.writer import write_contract
 from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.odcs.carried import SECTIONS, restored
-from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
+from airflow_contracts.interop.place import Place
 
 
-def restore(reading: Reading, table: Element) -> None:
+def restore(reading: Reading, table: Place) -> None:
     document = reading.document
     keys = {section: document.get(section, {}) for section in SECTIONS} | restored(document, table)
-    warn = Element({"warn": keys.pop("warn", None)}, table.file, table.path).values("warn")
+    warn = table.with_value({"warn": keys.pop("warn", None)}).values("warn")
     for section in SECTIONS:
         document.pop(section, None)
     for prop in reading.properties.values():
@@ -55,7 +55,7 @@ def _restore_contract(reading: Reading, keys: dict[str, Any]) -> None:
             reading.add(section, name, clause)
 
 
-def _existing(reading: Reading, table: Element, rule_ids: set[str]) -> list[str]:
+def _existing(reading: Reading, table: Place, rule_ids: set[str]) -> list[str]:
     """A rule that was edited out of the file has nothing left to warn of."""
     text = write_contract(reading.document | {"version": "1", "owner": "x"})
     return [rule.id for rule in parse_contract(text, f"{table.file}, as imported").rules if rule.id in rule_ids]

@@ -4,9 +4,9 @@ from datetime import timedelta
 from decimal import Decimal
 
 from airflow_contracts.contract.yaml.plain import Number
-from airflow_contracts.interop.odcs.element import Element
 from airflow_contracts.interop.odcs.reading import Property, Reading
 from airflow_contracts.interop.odcs.thresholds import written
+from airflow_contracts.interop.place import Place
 
 _SPELLINGS = {
     "w": "w wk week weeks",
@@ -18,7 +18,7 @@ _SPELLINGS = {
 _UNITS = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 
 
-def read_service_levels(reading: Reading, root: Element, table: Element) -> None:
+def read_service_levels(reading: Reading, root: Place, table: Place) -> None:
     for level in root.children("slaProperties"):
         kind = level.name("property")
         given = level.text("element") or root.text("slaDefaultElement") or ""
@@ -42,7 +42,7 @@ def latency(max_age: timedelta) -> tuple[Number, str]:
     return written(microseconds / 10**6), "seconds"
 
 
-def _read_latency(reading: Reading, table: Element, level: Element, target: str) -> str | None:
+def _read_latency(reading: Reading, table: Place, level: Place, target: str) -> str | None:
     """Gives the reason if it cannot be enforced."""
     prop, unit = _property(reading, table, target), (level.text("unit") or "").lower()
     if target and not prop and target not in _names(table):
@@ -61,16 +61,16 @@ def _read_latency(reading: Reading, table: Element, level: Element, target: str)
     return None
 
 
-def _names(element: Element) -> list[str]:
+def _names(element: Place) -> list[str]:
     return [name for key in ("name", "physicalName", "id") if (name := element.text(key))]
 
 
-def _property(reading: Reading, table: Element, target: str) -> Property | None:
+def _property(reading: Reading, table: Place, target: str) -> Property | None:
     spellings = [target.removeprefix(f"{name}.") for name in _names(table)] + [target]
     return next(filter(None, map(reading.named, spellings)), None)
 
 
-def _is_about_another(reading: Reading, root: Element, table: Element, target: str) -> bool:
+def _is_about_another(reading: Reading, root: Place, table: Place, target: str) -> bool:
     if _property(reading, table, target) or target.partition(".")[0] in _names(table):
         return False
     return any(
