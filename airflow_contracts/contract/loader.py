@@ -69,13 +69,13 @@ def parse_contract(text: str, file: str, *, stored: bool = False) -> Contract:
     return contract
 
 
-def identity_in(text: str) -> tuple[str | None, str | None]:
+def identity_in(text: str, file: str) -> tuple[str | None, str | None]:
     """The name and the owner of a contract that may not load, as far as they can be read."""
     lines = (re.search(rf"(?m)^(?:{keys}):.*", text) for keys in ("name|nama", "owner|pemilik"))
     # Each line is read alone, since the rest may not be YAML at all.
-    for document in (text, "\n".join(line[0] for line in lines if line)):
+    for name, document in ((file, text), ("identity", "\n".join(line[0] for line in lines if line))):
         with suppress(ContractError):
-            root = parse_document(document, "contract", "the contract")
+            root = parse_document(document, name, "the contract")
             with root.collect_errors():
                 fields = root.fields(CONTRACT_KEYS)
                 return fields.get("name", Node.name), fields.get("owner", Node.name)

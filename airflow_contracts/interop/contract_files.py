@@ -24,7 +24,7 @@ _CHOICE = re.compile(r"(?is)(.*?\.(?:ya?ml|json))#(.+)")
 
 
 def load_contract(path: str | os.PathLike[str]) -> Contract:
-    """Load a contract, or an ODCS, JSON Schema, AsyncAPI or dbt file. A ContractError lists every problem."""
+    """Load a contract, or an ODCS, JSON Schema, AsyncAPI, dbt or GX file. A ContractError lists every problem."""
     file, name = split_choice(path)
     if (objects := _objects(file)) is not None:
         return replace(imported(objects, file, name).contract, file=os.fspath(path))
@@ -36,7 +36,9 @@ def load_contract(path: str | os.PathLike[str]) -> Contract:
 def import_contract(path: Path, name: str | None, owner: str | None) -> Imported:
     file, choice = split_choice(path)
     if (objects := objects_in(read_plain(file), file)) is None:
-        raise ContractError(f"{file}: only ODCS, JSON Schema, AsyncAPI and dbt are imported, and it is none of them.")
+        raise ContractError(
+            f"{file}: only ODCS, JSON Schema, AsyncAPI, dbt and GX suites are imported, and it is none of them."
+        )
     return imported(objects, file, name or choice, owner)
 
 
@@ -92,7 +94,7 @@ def identity_of(path: Path) -> tuple[str | None, str | None]:
         return contract.name, contract.owner
     file, choice = split_choice(path)
     with suppress(ContractError):
-        return (choice, None) if choice else identity_in(read_text(file))
+        return (choice, None) if choice else identity_in(read_text(file), str(file))
     return None, None
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import yaml
 
 from airflow_contracts.base.errors import ContractError
+from airflow_contracts.contract.yaml.cache import once_per_text
 from airflow_contracts.contract.yaml.nodes import Node, Problems
 
 MAX_BYTES = 2 * 1024 * 1024
@@ -31,9 +32,17 @@ def read_text(path: Path) -> str:
 
 
 def parse_document(text: str, file: str, label: str) -> Node:
+    root = _compose(text, file)
+    if root is None:
+        raise ContractError(f"{file}:1: the file is empty. Write {label} in it.")
+    return Node(root, label, Problems(file))
+
+
+@once_per_text
+def _compose(text: str, file: str) -> yaml.Node | None:
     try:
         _check_limits(text, file)
-        root = yaml.compose(text, _Loader)
+        root: yaml.Node | None = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         start = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
@@ -44,9 +53,7 @@ def parse_document(text: str, file: str, label: str) -> Node:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise ContractError(f"{file}:{line}: not valid YAML: it holds a control character. Remove it.") from None
-    if root is None:
-        raise ContractError(f"{file}:1: the file is empty. Write {label} in it.")
-    return Node(root, label, Problems(file))
+    return root
 
 
 def _check_limits(text: str, file: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from airflow_contracts.base.errors import ContractError
+from airflow_contracts.contract.yaml.cache import once_per_text
 from airflow_contracts.contract.yaml.nodes import Node
 from airflow_contracts.contract.yaml.parse import MAX_DEPTH, parse_document, read_text
 
@@ -24,16 +25,21 @@ def read_plain(path: Path) -> Any:
     text = read_text(path)
     if path.suffix.lower() != ".json":
         return as_plain(parse_document(text, str(path), "the document"))
+    return _parse_json(text, str(path))
+
+
+@once_per_text
+def _parse_json(text: str, file: str) -> Any:
     try:
         data = json.loads(text, parse_int=Number, parse_float=Number, parse_constant=str)
         _check_depth(data, MAX_DEPTH)
         json.dumps(data, ensure_ascii=False).encode()
     except UnicodeEncodeError:
-        raise ContractError(f"{path}:1: not valid JSON: an escape is half a character. Mend it.") from None
+        raise ContractError(f"{file}:1: not valid JSON: an escape is half a character. Mend it.") from None
     except json.JSONDecodeError as error:
-        raise ContractError(f"{path}:{error.lineno}: not valid JSON: {error.msg}. Mend it.") from None
+        raise ContractError(f"{file}:{error.lineno}: not valid JSON: {error.msg}. Mend it.") from None
     except RecursionError:
-        raise ContractError(f"{path}:1: the file is over the limit of {MAX_DEPTH} levels of nesting.") from None
+        raise ContractError(f"{file}:1: the file is over the limit of {MAX_DEPTH} levels of nesting.") from None
     return data
 
 
