@@ -26,6 +26,8 @@ class Draft:
     """It may lack ``version`` and ``owner``."""
     notes: list[str] = field(default_factory=list)
     """What ``import`` tells of choices that were made. A clause that is not enforced is not a note."""
+    text: str | None = None
+    """A whole contract that the file embeds. If set, ``document`` is not used."""
 
     def add(self, section: str, name: str, value: Any) -> str:
         """Put a value in a section such as ``checks``, under a name that is free. Gives that name."""

@@ -9,12 +9,12 @@ from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import listed, suggestion
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.contract.writer import write_contract
-from airflow_contracts.interop import asyncapi, dbt, jsonschema, odcs
+from airflow_contracts.interop import asyncapi, dbt, gx, jsonschema, odcs
 from airflow_contracts.interop.draft import Draft, Importer
 
 NO_OWNER = "default"
 """The team that receives what has no other route."""
-_IMPORTERS: tuple[Importer, ...] = (odcs, asyncapi, dbt, jsonschema)
+_IMPORTERS: tuple[Importer, ...] = (odcs, asyncapi, dbt, gx, jsonschema)
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,12 @@ def imported(
     if name is not None and name not in objects:
         raise ContractError(f'{file}: it does not describe "{name}". {suggestion(name, objects)}')
     draft = objects[next(iter(objects)) if name is None else name]()
-    document, notes = draft.document, draft.notes
+    if draft.text is not None:
+        if owner:
+            raise ContractError(f"{file}: it holds a whole contract. Leave out --owner, and edit the owner afterwards.")
+        return Imported(parse_contract(draft.text, f"{file}, as imported"), draft.notes)
+    document = draft.document
     if not (owner or document.get("owner")):
-        notes.append(f'It names no owner, so the team "{NO_OWNER}" is told of trouble. Name one with --owner.')
+        draft.notes.append(f'It names no owner, so the team "{NO_OWNER}" is told of trouble. Name one with --owner.')
     document |= {"owner": owner or document.get("owner") or NO_OWNER, "version": document.get("version") or "1.0.0"}
-    return Imported(parse_contract(write_contract(document), f"{file}, as imported"), notes)
+    return Imported(parse_contract(write_contract(document), f"{file}, as imported"), draft.notes)

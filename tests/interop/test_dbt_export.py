@@ -110,7 +110,9 @@ not_enforced: {kind: Orders are real}
 
 def test_a_new_kind_of_rule_is_told_by_default():
     class Prime(OnColumn):
-        suffix, sentence, stock = "prime", "n is prime", None
+        suffix = "prime"
+        sentence = "n is prime"
+        gx_export = None
 
     plain = contract("columns: {n: {type: integer}}")
     (line,) = export(replace(plain, rules=(Prime(plain.columns["n"]),))).lost

@@ -72,8 +72,10 @@ warn: [a.required]
 
 def test_a_new_kind_of_rule_is_told_as_left_out():
     class Prime(ColumnRule):
-        suffix, sentence, fault = "prime", "a is prime", "not prime"
-        read = stock = None
+        suffix = "prime"
+        sentence = "a is prime"
+        violation = "not prime"
+        read = gx_export = None
 
     original = contract("columns: {a: {type: integer}}")
     (lost,) = ours.export(replace(original, rules=(Prime(original.columns["a"]),))).lost

@@ -25,11 +25,12 @@ def _id_of(place: Place) -> str:
 
 def _anchors_in(specification: Specification[Place], place: Place) -> list[Anchor[Place]]:
     names = (place.get("$anchor"), _id_of(place).partition("#")[2])
-    return [Anchor(name, specification.create_resource(place)) for name in names if name and isinstance(name, str)]
+    resource = specification.create_resource(place)
+    return [Anchor(name, resource) for name in names if name and isinstance(name, str)]  # type: ignore[call-arg]
 
 
 # The library's own dialects search only JSON Schema's keywords, so they would miss the schemas in an AsyncAPI file.
-_PLACES: Specification[Place] = Specification(
+_PLACES: Specification[Place] = Specification(  # type: ignore[call-arg]  # mypy cannot see its attrs constructor
     name="places",
     id_of=lambda place: _id_of(place).partition("#")[0] or None,
     subresources_of=lambda place: reversed(place.nested()),

@@ -1,0 +1,107 @@
+"""A GX suite as a draft."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from airflow_contracts.base.wording import listed
+from airflow_contracts.contract.yaml.plain import Number
+from airflow_contracts.interop.draft import Draft
+from airflow_contracts.interop.gx.expectations import SuiteExpectation
+from airflow_contracts.interop.gx.rules import RuleWriter
+from airflow_contracts.interop.place import Place
+
+_FLOAT_EXACT = 2**53
+_DERIVED = {
+    "any": "These have no stated type, so they take any value and are published as text",
+    "number": "These are compared with numbers, so they are read as 64-bit floats, which keep about 15 digits",
+    "integer": "These allow only listed whole numbers, so they are read as integers",
+    "boolean": "These are compared with true or false, so they are read as booleans",
+    "timestamp": "These have times as arguments, so they must be ISO 8601 timestamps, no finer than microseconds",
+}
+
+
+def recognises(document: Mapping[str, Any]) -> bool:
+    # In a contract of ours, "expectations" is a mapping.
+    is_named = bool(document.keys() & {"name", "expectation_suite_name"})
+    return is_named and isinstance(document.get("expectations"), list) and "owner" not in document
+
+
+def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[], Draft]]:
+    suite = Place(document, file, "dotted")
+    name = suite.name("expectation_suite_name" if "expectation_suite_name" in suite else "name")
+    return {name: partial(_draft, name, suite)}
+
+
+def _draft(name: str, suite: Place) -> Draft:
+    meta = suite.child("meta")
+    expectations = [SuiteExpectation.read(place) for place in suite.children("expectations")]
+    if "contract" in meta:
+        return _embedded_contract(suite, expectations)
+    # GX takes the spaces around a text as part of it.
+    draft = Draft({"description": suite.annotation("notes"), "csv": {"trim": False}})
+    draft.identify(name, meta.annotation("version"), meta.annotation("owner"))
+    writer = RuleWriter(draft, expectations)
+    if not writer.columns:
+        suite.refuse("it names no column, and a contract needs one. Add an expectation about a column.")
+    for expectation in expectations:
+        writer.add(expectation)
+    draft.document.setdefault("row_count", {"min": 0})  # GX passes an empty batch
+    _list_optional_columns(draft, writer)
+    _warn_of_rounding(draft, writer)
+    _note_types(draft, writer)
+    if any("_regex" in expectation.type for expectation in expectations):
+        draft.notes.append(
+            r"Regexes match anywhere, as in GX. RE2 runs them: \w, \d and \s are ASCII, and $ is the very end."
+        )
+    draft.notes = list(dict.fromkeys(draft.notes))
+    return draft
+
+
+def _embedded_contract(suite: Place, expectations: list[SuiteExpectation]) -> Draft:
+    for place, expectation in zip(suite.children("expectations"), expectations, strict=True):
+        if not expectation.rule_id:
+            place.refuse(
+                f"{expectation.type} was added by hand to a suite that holds its whole contract in meta.contract, so "
+                "it would not be run. Add it to the contract and export again, or remove meta.contract."
+            )
+    note = "The contract is the text in meta.contract. Edits to the suite's expectations are not read."
+    return Draft(notes=[note], text=suite["meta"].text("contract"))
+
+
+def _list_optional_columns(draft: Draft, writer: RuleWriter) -> None:
+    names = [name for name, keys in writer.columns.items() if name in writer.must_exist and "required" not in keys]
+    if names:
+        clause = (
+            f"{', '.join(names)} may be null but not absent (an absent column may only warn, unless it is required)"
+        )
+        draft.add("not_enforced", "absent_or_null", clause)
+
+
+def _warn_of_rounding(draft: Draft, writer: RuleWriter) -> None:
+    """A number may be a long id, whose last digits a float would change."""
+    for name, keys in writer.columns.items():
+        bounds = [keys.get("min", keys.get("greater_than")), keys.get("max", keys.get("less_than"))]
+        if keys["type"] != "number" or all(bound and abs(float(bound)) < _FLOAT_EXACT for bound in bounds):
+            continue
+        exact_range = {"min_value": Number(1 - _FLOAT_EXACT), "max_value": Number(_FLOAT_EXACT - 1)}
+        entry = {"type": "expect_column_values_to_be_between", "column": name, **exact_range}
+        rule_id = "expect." + draft.add("expectations", f"{name}_is_not_rounded", entry)
+        draft.document["warn"].append(rule_id)
+        draft.notes.append(
+            "A float rounds whole numbers from 2^53, so the *_is_not_rounded rules warn of those. "
+            "Change the type to integer or decimal to keep every digit."
+        )
+
+
+def _note_types(draft: Draft, writer: RuleWriter) -> None:
+    groups = defaultdict(list)
+    for name, keys in writer.columns.items():
+        if name in writer.types.declared:
+            text = "These take their type from a type expectation; each value is checked, and not the type's width"
+            groups[text].append(f"{name} ({keys['type']})")
+        else:
+            groups[_DERIVED[keys["type"]]].append(name)
+    draft.notes += [f"{text}: {listed(names, len(names))}." for text, names in groups.items()]
