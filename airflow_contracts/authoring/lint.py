@@ -1,4 +1,4 @@
-"""Finds the problems in a set of contracts, and in how their teams are reached."""
+"""Finds the problems in a set of contracts, and the teams that no alert would reach."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

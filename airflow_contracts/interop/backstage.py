@@ -7,14 +7,15 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.yaml.write import as_yaml
 from airflow_contracts.interop import asyncapi
 from airflow_contracts.interop.draft import Exported
-from airflow_contracts.interop.jsonschema.exporter import given
+from airflow_contracts.interop.jsonschema.exporter import without_none
 
 _NAME_CHARACTERS = 63
 
 
 def export(contract: Contract) -> Exported:
     definition = asyncapi.export(contract, carried_elsewhere=("runbook", "deprecated"))
-    name, owner = _entity_name(contract.name), _entity_name(contract.owner)
+    name = _entity_name(contract.name)
+    owner = _entity_name(contract.owner)
     metadata = {
         "name": name,
         "title": contract.name,
@@ -23,7 +24,9 @@ def export(contract: Contract) -> Exported:
         "links": [{"url": contract.runbook, "title": "Runbook"}] if contract.runbook else None,
     }
     spec = {"type": "asyncapi", "lifecycle": "deprecated" if contract.deprecated else "production", "owner": owner}
-    entity = as_yaml({"apiVersion": "backstage.io/v1alpha1", "kind": "API", "metadata": given(metadata), "spec": spec})
+    entity = as_yaml(
+        {"apiVersion": "backstage.io/v1alpha1", "kind": "API", "metadata": without_none(metadata), "spec": spec}
+    )
     lost = [
         f'Approximated: "{ours}" becomes "{theirs}" (Backstage limits the characters of a name)'
         for ours, theirs in ((contract.name, name), (contract.owner, owner))

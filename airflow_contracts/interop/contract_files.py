@@ -18,7 +18,7 @@ from airflow_contracts.interop.importing import Imported, imported, objects_in
 
 TEAMS_FILES = ("teams.yaml", "teams.yml")
 SUFFIXES = (".yaml", ".yml", ".json")
-_ENDINGS = (".yaml", ".yml", ".odcs.yaml", ".schema.json", ".odcs.json", ".json")
+_FILE_ENDINGS = (".yaml", ".yml", ".odcs.yaml", ".schema.json", ".odcs.json", ".json")
 _OUR_KEYS = {"columns", "kolom", "owner", "pemilik"}
 _CHOICE = re.compile(r"(?is)(.*?\.(?:ya?ml|json))#(.+)")
 
@@ -55,9 +55,10 @@ def find_contract(name: str, folders: Sequence[Path]) -> Path:
     """The file that a path or a name means. A name is a file in the first of the folders that has it."""
     has_suffix = split_choice(name)[0].suffix.lower() in SUFFIXES
     stem, mark, choice = name.partition("#")
-    spellings = [name] if has_suffix else [f"{stem}{ending}{mark}{choice}" for ending in _ENDINGS]
+    spellings = [name] if has_suffix else [f"{stem}{ending}{mark}{choice}" for ending in _FILE_ENDINGS]
     candidates = [folder / spelling for folder in folders for spelling in spellings]
-    for path in [*candidates, Path(name)] if not has_suffix else [Path(name), *candidates]:
+    candidates = [Path(name), *candidates] if has_suffix else [*candidates, Path(name)]
+    for path in candidates:
         if is_contract_file(path):
             return path
     known = sorted({path.stem for folder in folders for path in folder.glob("*.y*ml")} - {"teams"})
@@ -67,7 +68,7 @@ def find_contract(name: str, folders: Sequence[Path]) -> Path:
 
 
 def loadable(name: str, folders: Sequence[Path]) -> list[Contract]:
-    """The contract, unless its file is gone or broken."""
+    """A list of the one contract, or an empty list if its file is missing or invalid."""
     with suppress(ContractError):
         return [load_contract(find_contract(name, folders))]
     return []
@@ -79,11 +80,11 @@ def files_in(place: Path) -> list[Path]:
         return [place]
     found = (path for path in place.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
     visible = (path for path in found if not any(part.startswith(".") for part in path.relative_to(place).parts))
-    return sorted(path for path in visible if path.name in TEAMS_FILES or not _is_something_else(path))
+    return sorted(path for path in visible if path.name in TEAMS_FILES or not _is_not_a_contract(path))
 
 
 def contracts_in(place: Path) -> list[Path]:
-    """Each can be given to load_contract. A file with several objects gives one for each."""
+    """Paths for load_contract: one for each file, or for each object in a file that has several."""
     return [one for file in files_in(place) if file.name not in TEAMS_FILES for one in _each_object(file)]
 
 
@@ -98,7 +99,7 @@ def identity_of(path: Path) -> tuple[str | None, str | None]:
     return None, None
 
 
-def _is_something_else(file: Path) -> bool:
+def _is_not_a_contract(file: Path) -> bool:
     """Such as dbt's macros, a fragment that a schema refers to, or JSON data. A broken file may be a contract."""
     is_any_json = file.suffix.lower() == ".json" and not file.name.lower().endswith((".schema.json", ".odcs.json"))
     try:
@@ -127,5 +128,5 @@ def _objects(file: Path) -> Mapping[str, Callable[[], Draft]] | None:
     except ContractError:
         if file.suffix.lower() == ".json":
             raise
-        return None  # our own loader says the same, beside whatever else is wrong
+        return None  # the contract loader will report the same error
     return objects_in(document, file)

@@ -17,7 +17,7 @@ _CLAUSE_CHARACTERS = 500
 
 
 class InexactError(Exception):
-    """A clause is sound, but the other format has nothing that says just the same. The message is the reason."""
+    """A clause is valid, but the target format has no exact equivalent. The message is the reason."""
 
 
 @dataclass
@@ -25,13 +25,14 @@ class Draft:
     document: Document = field(default_factory=dict)
     """It may lack ``version`` and ``owner``."""
     notes: list[str] = field(default_factory=list)
-    """What ``import`` tells of choices that were made. A clause that is not enforced is not a note."""
+    """Choices that ``import`` reports to the user. Clauses that are not enforced go in the document instead."""
     text: str | None = None
     """A whole contract that the file embeds. If set, ``document`` is not used."""
 
     def add(self, section: str, name: str, value: Any) -> str:
-        """Put a value in a section such as ``checks``, under a name that is free. Gives that name."""
-        taken, stem = self.document.setdefault(section, {}), re.sub(r"\W+", "_", name).strip("_")[:80] or "clause"
+        """Add a value to a section such as ``checks``, under an unused name, and return that name."""
+        taken = self.document.setdefault(section, {})
+        stem = re.sub(r"\W+", "_", name).strip("_")[:80] or "clause"
         names = (stem if number == 1 else f"{stem}_{number}" for number in range(1, len(taken) + 2))
         free = next(candidate for candidate in names if candidate not in taken)
         taken[free] = value
@@ -66,12 +67,12 @@ class Exported:
 
 
 def quoted_name(name: str) -> str:
-    """A column's name as a check's SQL reads it, whatever is in it."""
+    """A column's name as a quoted SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def refusal(columns: Mapping[str, Any], **keys: Any) -> str | None:
-    """Why the loader would refuse a contract of just these columns and keys, if it would."""
+    """The loader's first error for a contract of only these columns and keys, or None if it loads."""
     try:
         parse_contract(
             write_contract({"name": "x", "version": "1", "owner": "x", "columns": dict(columns), **keys}), "x"

@@ -13,7 +13,7 @@ from airflow_contracts.interop import asyncapi, dbt, gx, jsonschema, odcs
 from airflow_contracts.interop.draft import Draft, Importer
 
 NO_OWNER = "default"
-"""The team that receives what has no other route."""
+"""The fallback team for alerts."""
 _IMPORTERS: tuple[Importer, ...] = (odcs, asyncapi, dbt, gx, jsonschema)
 
 
@@ -24,7 +24,7 @@ class Imported:
 
 
 def objects_in(document: Any, file: Path) -> Mapping[str, Callable[[], Draft]] | None:
-    """None for a document that is in no other format."""
+    """The tables, models or messages in a document, or None if no importer recognises it."""
     if not isinstance(document, dict) or document.keys() & {"columns", "kolom"}:
         return None
     importer = next((importer for importer in _IMPORTERS if importer.recognises(document)), None)

@@ -1,6 +1,6 @@
 """Between ECMA-262 patterns, which match anywhere, and RE2 patterns that match the whole value.
 
-Each function raises ValueError, with the reason, for a pattern that has no exact twin.
+Each function raises ValueError, with the reason, for a pattern that has no exact equivalent.
 """
 
 import re
@@ -29,7 +29,7 @@ _ECMA_NOT_SPACE = (
 class _Translation:
     target: str
     outside: Mapping[str, str]
-    """Pieces that the target spells another way, outside a class and inside one."""
+    """Tokens that the target writes differently, outside a character class and inside one."""
     inside: Mapping[str, str]
     code_point: str
 
@@ -53,7 +53,8 @@ class _Translation:
         start = "[^" if piece[1] == "^" else "["
         if re.search(r"\[:\^?[a-z]+:\]", piece[1:]):
             raise self._untranslatable(piece)
-        members, written = _MEMBER.findall(piece[len(start) : -1]), []
+        members = _MEMBER.findall(piece[len(start) : -1])
+        written = []
         while members:
             is_range = len(members) > 2 and members[1] == "-"
             ends, members = (members[:3:2], members[3:]) if is_range else (members[:1], members[1:])

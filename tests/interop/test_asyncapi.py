@@ -52,8 +52,11 @@ def test_each_message_is_offered_once(shop):
 
 def test_a_message_is_a_contract_on_its_payload(shop):
     contract = load_contract(f"{shop}#placed")
-    assert (contract.name, contract.version, contract.owner) == ("placed", "2.1.0", "checkout")
-    assert (contract.description, contract.personal) == ("An order was placed.", {"buyer.mail"})
+    assert contract.name == "placed"
+    assert contract.version == "2.1.0"
+    assert contract.owner == "checkout"
+    assert contract.description == "An order was placed."
+    assert contract.personal == {"buyer.mail"}
     result = checked(contract, '{"buyer": {}}\n{"buyer": {}, "lines": [{"count": 0}]}\n{}', "in.jsonl")
     assert result.bad == {2: ["lines.count.range"], 3: ["buyer.required"]}
     assert result.rule("not_enforced.headers").status == "not_run"

@@ -28,7 +28,8 @@ ODD = replace(
 
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
-    folder, npm = tmp_path_factory.mktemp("npm"), program("npm", "install Node.js")
+    folder = tmp_path_factory.mktemp("npm")
+    npm = program("npm", "install Node.js")
     options = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"]
     subprocess.run([npm, "install", "--prefix", folder, *options, *PACKAGES], check=True, timeout=120)
     return folder
@@ -37,7 +38,8 @@ def packages(tmp_path_factory):
 @pytest.mark.parametrize("original", [PLAIN, ODD], ids=["plain", "odd"])
 def test_the_document_is_valid_asyncapi(packages, original):
     schema = json.loads((packages / "node_modules/@asyncapi/specs/schemas/3.0.0-without-$id.json").read_text())
-    validator, document = jsonschema.Draft7Validator(schema), yaml.safe_load(asyncapi.export(original).text)
+    validator = jsonschema.Draft7Validator(schema)
+    document = yaml.safe_load(asyncapi.export(original).text)
     validator.validate(document)
     assert not validator.is_valid(document | {"info": {}})
 
@@ -59,7 +61,9 @@ def test_the_entity_carries_the_runbook_and_tells_of_the_consumers():
 
 def test_a_changed_name_and_a_deprecation_are_told():
     exported = backstage.export(ODD)
-    spec, lost = yaml.safe_load(exported.text)["spec"], " ".join(exported.lost)
-    assert (spec["lifecycle"], spec["owner"]) == ("deprecated", "Data-Team")
+    spec = yaml.safe_load(exported.text)["spec"]
+    lost = " ".join(exported.lost)
+    assert spec["lifecycle"] == "deprecated"
+    assert spec["owner"] == "Data-Team"
     assert '"Data Team" becomes "Data-Team"' in lost
     assert "no sunset" in lost

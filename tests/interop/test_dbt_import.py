@@ -79,11 +79,13 @@ def test_a_test_rejects_the_rows_that_dbt_would_return(with_test, test, bad):
 )
 def test_thresholds_and_warnings_remove_no_row(with_test, test, verdict):
     result = checked(with_test(test), ROWS)
-    assert (result.report.verdict, result.bad) == (verdict, {})
+    assert result.report.verdict == verdict
+    assert result.bad == {}
 
 
 def test_nulls_are_equal_in_a_combination_but_not_in_a_unique_constraint(model):
-    columns, data = "columns: [{name: a}, {name: b}]\n", "a,b\n1,\n1,\n"
+    columns = "columns: [{name: a}, {name: b}]\n"
+    data = "a,b\n1,\n1,\n"
     combination = "tests: [{dbt_utils.unique_combination_of_columns: {combination_of_columns: [a, b]}}]"
     assert checked(model(columns + combination), data).report.verdict == "failed"
     assert checked(model(columns + "constraints: [{type: unique, columns: [a, b]}]"), data).report.verdict == "passed"
@@ -148,8 +150,11 @@ def test_an_enforced_model_with_constraints(model):
           - {name: id, data_type: int, constraints: [{type: check, expression: id > 0}]}
           - {name: who, data_type: varchar(3), constraints: [{type: not_null}], meta: {contains_pii: true}}
     """)
-    assert (contract.owner, contract.deprecated.sunset) == ("checkout", date(2027, 3, 31))
-    assert (contract.extra_columns, contract.columns["who"].pii, len(unenforced(contract))) == ("block", "direct", 1)
+    assert contract.owner == "checkout"
+    assert contract.deprecated.sunset == date(2027, 3, 31)
+    assert contract.extra_columns == "block"
+    assert contract.columns["who"].pii == "direct"
+    assert len(unenforced(contract)) == 1
     assert checked(contract, "id,who\n1,Ana\n1,Bo\n0,Cy\n2,\n3,Dewi\n").bad == {
         2: ["primary_key"],
         3: ["check.id_check_constraint"],
@@ -180,7 +185,8 @@ def test_versions_inherit_columns_and_the_bare_name_is_the_latest(load, tmp_path
               - {v: 2, columns: [{include: all, exclude: [b]}, {name: c}]}
               - {v: 3, columns: [{name: a, data_type: date}]}
     """
-    assert (load(text, "#m").version, list(load(text, "#m").columns)) == ("2.0.0", ["a", "c"])
+    assert load(text, "#m").version == "2.0.0"
+    assert list(load(text, "#m").columns) == ["a", "c"]
     assert list(load(text, "#m.v1").columns) == ["a", "b"]
     assert load(text, "#m.v3").columns["a"].type == "date"
     assert [str(path).split("#")[1] for path in contracts_in(tmp_path)] == ["m", "m.v1", "m.v2", "m.v3"]
@@ -199,9 +205,12 @@ def test_source_freshness(load):
               - {name: filtered, freshness: {filter: a > 1}, columns: [{name: a}]}
     """
     promise = load(text, "#shop.inherits").freshness
-    assert (promise.column.name, promise.warn_after, promise.max_age) == ("at", timedelta(hours=2), timedelta(hours=3))
+    assert promise.column.name == "at"
+    assert promise.warn_after == timedelta(hours=2)
+    assert promise.max_age == timedelta(hours=3)
     late = checked(load(text, "#shop.warns"), "at\n2026-10-20 06:00\n")
-    assert (late.report.verdict, late.rule("freshness").status) == ("passed", "failed")
+    assert late.report.verdict == "passed"
+    assert late.rule("freshness").status == "failed"
     assert load(text, "#shop.never").freshness is None
     assert "a > 1" in unenforced(load(text, "#shop.filtered"))[0]
 

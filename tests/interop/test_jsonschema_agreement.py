@@ -57,7 +57,8 @@ branches = st.tuples(
     st.sampled_from(["", "^", r"\b"]), st.lists(repeated, max_size=3).map("".join), st.sampled_from(["", "$"])
 ).map("".join)
 patterns = st.lists(branches, min_size=1, max_size=2).map("|".join)
-lows, highs = st.sampled_from([-2, -0.5, 0, 1]), st.sampled_from([3, 3.5, 4.0])
+lows = st.sampled_from([-2, -0.5, 0, 1])
+highs = st.sampled_from([3, 3.5, 4.0])
 BOUNDS = {"minimum": lows, "exclusiveMinimum": lows, "maximum": highs, "exclusiveMaximum": highs}
 KEYWORDS = {
     "string": {"minLength": st.integers(0, 2), "maxLength": st.integers(2, 3), "pattern": patterns},

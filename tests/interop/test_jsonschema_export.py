@@ -42,7 +42,8 @@ def test_the_schema_is_draft_7_and_judges_as_the_contract_does():
     schema = json.loads(ours.export(contract(CARRIED)).text)
     assert jsonschema.validators.validator_for(schema) is jsonschema.Draft7Validator
     jsonschema.Draft7Validator.check_schema(schema)
-    valid, good = jsonschema.Draft7Validator(schema).is_valid, {"id": "A-1", "at": "2026-01-01T00:00:00Z", "note": 1}
+    valid = jsonschema.Draft7Validator(schema).is_valid
+    good = {"id": "A-1", "at": "2026-01-01T00:00:00Z", "note": 1}
     assert valid(good | {"state": None, "lines": [{"gift": True}]})
     faults = [{"id": "xnone"}, {"note": None}, {"total": 0}, {"state": "7"}, {"lines": [{}]}, {"other": 1}]
     assert [fault for fault in faults if valid(good | fault)] == []
@@ -63,7 +64,8 @@ not_enforced: {kind: It is kind.}
 warn: [a.required]
 """)
     )
-    schema, lost = json.loads(exported.text), "\n".join(exported.lost)
+    schema = json.loads(exported.text)
+    lost = "\n".join(exported.lost)
     assert "required" not in schema
     assert [key for column in schema["properties"].values() for key in column if key != "type"] == []
     names = "a.required a.unique a.pattern b.type b.range c.type c.range d.length primary_key row_count check.filled"

@@ -100,7 +100,8 @@ def test_extra_properties_block_only_where_every_object_forbids_them(load, keys)
 
 def test_an_array_of_records_bounds_the_batch(keys):
     contract = keys({"type": "array", "items": record(a=TEXT), "maxItems": 5, "uniqueItems": True})
-    assert (contract["name"], contract["row_count"]) == ("orders", {"min": 0, "max": 5})
+    assert contract["name"] == "orders"
+    assert contract["row_count"] == {"min": 0, "max": 5}
     assert list(contract["not_enforced"]) == ["batch_uniqueItems"]
 
 
@@ -141,7 +142,8 @@ def test_a_personal_mark_survives_in_what_is_not_enforced(load):
 
 def test_names_that_a_contract_cannot_tell_apart_are_listed(keys):
     contract = keys(record(**{"id": TEXT, "ID": TEXT, " ": TEXT, "a": record(b=TEXT), "a.b": TEXT}))
-    assert (list(contract["columns"]), len(contract["not_enforced"])) == (["a"], 4)
+    assert list(contract["columns"]) == ["a"]
+    assert len(contract["not_enforced"]) == 4
 
 
 def test_nesting_stops_at_its_limit(keys):

@@ -153,11 +153,9 @@ def test_the_standards_own_fields_hold_the_rules():
     table = document["schema"][0]
     key, total, _, at, _ = table["properties"]
     assert document["slaProperties"] == [{"property": "latency", "value": 1, "unit": "d", "element": "sample.at"}]
-    assert (key["required"], key["primaryKeyPosition"], key["logicalTypeOptions"]) == (
-        True,
-        2,
-        {"pattern": "^(?:A|B[0-9])$"},
-    )
+    assert key["required"] is True
+    assert key["primaryKeyPosition"] == 2
+    assert key["logicalTypeOptions"] == {"pattern": "^(?:A|B[0-9])$"}
     assert total["logicalTypeOptions"] == {"minimum": 1000, "exclusiveMaximum": 5000}
     assert total["quality"][0].items() >= {"mustBeLessOrEqualTo": 7, "unit": "percent", "severity": "warning"}.items()
     assert at["logicalTypeOptions"] == {
@@ -187,8 +185,11 @@ def test_edits_to_the_standards_fields_win():
         properties["extra"]["logicalType"] = "integer"
 
     changed = edited(edit)
-    assert (changed.owner, changed.deprecated, changed.has_pii) == ("billing", None, False)
-    assert (changed.freshness.max_age, changed.freshness.warn_after) == (timedelta(days=3), timedelta(hours=18))
+    assert changed.owner == "billing"
+    assert changed.deprecated is None
+    assert changed.has_pii is False
+    assert changed.freshness.max_age == timedelta(days=3)
+    assert changed.freshness.warn_after == timedelta(hours=18)
     rows = ["id;total;status;at;extra", "aZa;3;NO;2026-10-18;1", "Z;;NO;2026-10-18;x"]
     assert checked(changed, "\n".join(rows)).failed == {"extra.type": 1, "freshness.warn_after": 1}
 
@@ -209,7 +210,8 @@ def test_keys_that_the_exporter_has_never_heard_of_come_back(monkeypatch):
             monkeypatch.setattr(module, name, (*getattr(module, name), Key("later", TEXT, "")))
     text = export(contract("later: above\ncolumns: {a: {type: string, later: within}}")).text
     document = yaml.safe_load(imported(text).text)
-    assert (document["later"], document["columns"]["a"]["later"]) == ("above", "within")
+    assert document["later"] == "above"
+    assert document["columns"]["a"]["later"] == "within"
 
     monkeypatch.undo()
     assert [rule.name for rule in imported(text).rules_of(Unenforced)] == ["a_later", "later"]

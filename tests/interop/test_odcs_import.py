@@ -115,13 +115,15 @@ def test_a_percentage_judges_the_batch_and_removes_no_row(odcs, rule, bad_value,
     contract = odcs(quality(f"{rule}, unit: percent", f"required: {str(bad_value is not None).lower()}"))
     for count in passing + failing:
         result = judged(contract, [f"is ok {number}" for number in range(100 - count)] + [bad_value] * count)
-        assert (result.report.verdict, result.bad) == ("passed" if count in passing else "failed", {}), count
+        assert result.report.verdict == ("passed" if count in passing else "failed"), count
+        assert result.bad == {}, count
 
 
 def test_a_share_that_nulls_would_distort_holds_no_batch(odcs):
     contract = odcs(quality("metric: invalidValues, arguments: {validValues: [x]}, mustBeLessThan: 30, unit: percent"))
     result = judged(contract, ["x", "y", None, None])
-    assert (result.report.verdict, result.failed) == ("passed", {"expect.a_invalidValues": 1})
+    assert result.report.verdict == "passed"
+    assert result.failed == {"expect.a_invalidValues": 1}
     assert result.rule("not_enforced.a_invalidValues").status == "not_run"
 
 
@@ -134,7 +136,8 @@ def test_row_counts(odcs):
 def test_a_warning_does_not_block_and_does_not_weaken_an_error(odcs):
     rule = "metric: nullValues, mustBe: 0, severity: warning"
     warned = judged(odcs(quality(rule)), ["x", None])
-    assert (warned.failed, warned.bad) == ({"a.required": 1}, {})
+    assert warned.failed == {"a.required": 1}
+    assert warned.bad == {}
     assert judged(odcs(quality(rule, "required: true")), ["x", None]).bad == {2: ["a.required"]}
 
 
@@ -155,7 +158,10 @@ def test_keys_personal_data_and_owner(odcs):
     )
     assert "primary_key: [b, a]" in contract.text
     assert [column.pii for column in contract.paths] == ["direct", None, "sensitive"]
-    assert (contract.name, contract.version, contract.owner, unenforced(contract)) == ("orders", "2.1.0", "sari", {})
+    assert contract.name == "orders"
+    assert contract.version == "2.1.0"
+    assert contract.owner == "sari"
+    assert unenforced(contract) == {}
 
 
 def test_latency_goes_to_the_object_that_it_names(tmp_path):
@@ -169,7 +175,8 @@ slaProperties: [{property: latency, value: 2, unit: hours, element: orders.made}
     orders, stores = (load_contract(f"{file}#{name}") for name in ("orders", "stores"))
     assert judged(orders, ["2026-10-20T07:00:00Z"]).failed == {}
     assert judged(orders, ["2026-10-20T06:59:59Z"]).failed == {"freshness": 1}
-    assert (stores.freshness, unenforced(stores)) == (None, {})
+    assert stores.freshness is None
+    assert unenforced(stores) == {}
     assert "physicalName: a." in " ".join(import_contract(file, "orders", None).notes)
 
 
@@ -250,7 +257,8 @@ def places(value, path=()):
 
 @pytest.mark.parametrize("wrong", ["x", [{"x": []}]], ids=repr)
 def test_a_wrong_value_anywhere_is_imported_or_refused(tmp_path, wrong):
-    whole, refused = yaml.safe_load(HEAD + RICH), []
+    whole = yaml.safe_load(HEAD + RICH)
+    refused = []
     for *path, last in places(whole):
         holder = document = copy.deepcopy(whole)
         for key in path:

@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 
 
 class _RefusedError(Exception):
-    """Leaves the reading of one value, whose problem is already recorded."""
+    """Aborts the reading of one value. Its problem is already recorded."""
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Problems:
     file: str
     found: list[tuple[int, str]] = field(default_factory=list)
     refusals: int = 0
-    """How often a value was left out, and not only noted."""
+    """How many values were skipped because of a problem."""
 
     @contextmanager
     def not_counting_refusals(self) -> Iterator[None]:
@@ -100,7 +100,8 @@ class Node:
         return float(text) if _NUMBER.fullmatch(text) else self.wrong("a number")
 
     def choice(self, choices: Iterable[Choice]) -> Choice:
-        text, options = self.text(), list(choices)
+        text = self.text()
+        options = list(choices)
         for option in options:
             if option == text:
                 return option
@@ -136,7 +137,8 @@ class Node:
             elif (key := known[name]).name in nodes:
                 key_node.note(f'"{name}" and "{spelled[key.name]}" are the same key in {self.label}. Keep one.')
             else:
-                nodes[key.name], spelled[key.name] = value, name
+                nodes[key.name] = value
+                spelled[key.name] = name
         for key in keys:
             if key.needed and key.name not in nodes:
                 self.note(f'{self.label} has no "{key.name}". Add it. {key.help}')

@@ -25,7 +25,7 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise ContractError(f"{path}:1: the file is over the limit of {MAX_BYTES >> 20} MiB. Is it really a contract?")
     try:
-        return data.decode(json.detect_encoding(data))  # YAML and JSON tell their encodings by the same rule
+        return data.decode(json.detect_encoding(data))  # YAML and JSON detect their encodings the same way
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ContractError(f"{path}:{line}: the text is not in the UTF-8 encoding. Save the file as UTF-8.") from None
@@ -60,7 +60,7 @@ def _check_limits(text: str, file: str) -> None:
     """Measure the document with its aliases expanded, from the flat event stream, before anything recurses."""
     total = 0
     anchors: dict[str | None, tuple[int, int]] = {}
-    unfinished: list[tuple[str | None, int]] = []
+    open_collections: list[tuple[str | None, int]] = []
     deepest: list[int] = [0]
     for event in yaml.parse(text, _Loader):
         line = event.start_mark.line + 1 if event.start_mark else 1
@@ -68,21 +68,22 @@ def _check_limits(text: str, file: str) -> None:
             raise ContractError(f"{file}:{line}: YAML tags are not allowed. Remove the tag.")
         if isinstance(event, yaml.CollectionStartEvent):
             anchors.pop(event.anchor, None)
-            unfinished.append((event.anchor, total))
+            open_collections.append((event.anchor, total))
             deepest.append(0)
             total += 1
         elif isinstance(event, yaml.CollectionEndEvent):
-            (anchor, start), depth = unfinished.pop(), deepest.pop() + 1
+            (anchor, start) = open_collections.pop()
+            depth = deepest.pop() + 1
             anchors[anchor] = (total - start, depth)
             deepest[-1] = max(deepest[-1], depth)
         elif isinstance(event, yaml.ScalarEvent):
             total += 1
         elif isinstance(event, yaml.AliasEvent):
-            circular = any(event.anchor == anchor for anchor, _ in unfinished)
+            circular = any(event.anchor == anchor for anchor, _ in open_collections)
             size, depth = (MAX_NODES, 0) if circular else anchors.get(event.anchor, (1, 0))
             total += size
             deepest[-1] = max(deepest[-1], depth)
-        if total > MAX_NODES or len(unfinished) + deepest[-1] > MAX_DEPTH:
+        if total > MAX_NODES or len(open_collections) + deepest[-1] > MAX_DEPTH:
             raise ContractError(
                 f"{file}:{line}: with its aliases expanded, the file is over the limit of "
                 f"{MAX_NODES:,} values or {MAX_DEPTH} levels of nesting. Use fewer aliases or less nesting."

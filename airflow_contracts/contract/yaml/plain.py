@@ -1,4 +1,4 @@
-"""Another tool's YAML or JSON as plain data. No number is rounded, and no text is taken for a date or a flag."""
+"""Another tool's YAML or JSON as plain data. No number is rounded, and no text is taken for a date or a boolean."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from airflow_contracts.contract.yaml.nodes import Node
 from airflow_contracts.contract.yaml.parse import MAX_DEPTH, parse_document, read_text
 
 _NUMBER = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_KEYWORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 
 
 class Number(str):
@@ -21,7 +21,7 @@ class Number(str):
 
 
 def read_plain(path: Path) -> Any:
-    """Gives dictionaries, lists, None, flags, texts and Numbers, by the rules of YAML 1.2."""
+    """Gives dictionaries, lists, None, booleans, strings and Numbers, by the rules of YAML 1.2."""
     text = read_text(path)
     if path.suffix.lower() != ".json":
         return as_plain(parse_document(text, str(path), "the document"))
@@ -58,11 +58,12 @@ def _plain(node: Node) -> Any:
     text = str(node.raw.value)
     if getattr(node.raw, "style", None):
         return text
-    return _WORDS.get(text.lower(), Number(text) if _NUMBER.fullmatch(text) else text)
+    return _KEYWORDS.get(text.lower(), Number(text) if _NUMBER.fullmatch(text) else text)
 
 
-def _check_depth(data: Any, left: int) -> None:
-    if left < 0:
+def _check_depth(data: Any, levels_left: int) -> None:
+    if levels_left < 0:
         raise RecursionError
-    for member in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
-        _check_depth(member, left - 1)
+    if isinstance(data, dict | list):
+        for member in data.values() if isinstance(data, dict) else data:
+            _check_depth(member, levels_left - 1)

@@ -9,7 +9,7 @@ import yaml
 
 from airflow_contracts.contract.yaml.plain import Number
 
-_TAKEN_FOR_NO_TEXT = re.compile(r"[-+]?[0-9.][0-9._]*([eE][-+]?[0-9]+)?|(?i:y|n|true|false|null)")
+_NEEDS_QUOTES = re.compile(r"[-+]?[0-9.][0-9._]*([eE][-+]?[0-9]+)?|(?i:y|n|true|false|null)")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -21,7 +21,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _text(dumper: _Dumper, text: str) -> yaml.Node:
-    quoted = not text.isprintable() or _TAKEN_FOR_NO_TEXT.fullmatch(text)
+    quoted = not text.isprintable() or _NEEDS_QUOTES.fullmatch(text)
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"' if quoted else None)
 
 

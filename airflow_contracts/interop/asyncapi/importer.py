@@ -12,7 +12,7 @@ from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.jsonschema.exporter import DRAFT_07
 from airflow_contracts.interop.jsonschema.importer import record_draft
-from airflow_contracts.interop.jsonschema.personal import marked
+from airflow_contracts.interop.jsonschema.pii import pii_level
 from airflow_contracts.interop.jsonschema.references import References
 from airflow_contracts.interop.place import Place
 
@@ -35,7 +35,7 @@ def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[]
 
 
 def _definition(message: Place, references: References) -> Place:
-    """One broken message must not hide the others. Choosing it shows what is wrong."""
+    """A broken reference must not hide the other messages. It is reported when its message is chosen."""
     with suppress(ContractError):
         return references.follow(message)
     return message
@@ -52,7 +52,7 @@ def _draft(info: Place, name: str, reference: Place, references: References) -> 
     message = references.follow(reference)
     # The message's own fields come before its traits', and a later trait's before an earlier one's.
     layers = [message, *(references.follow(trait) for trait in reversed(message.items("traits")))]
-    draft = record_draft(_payload(message, references), references, DRAFT_07, marked(layers))
+    draft = record_draft(_payload(message, references), references, DRAFT_07, pii_level(layers))
     contact = info["contact"]
     draft.identify(name, info.annotation("version"), contact.annotation("name") or contact.annotation("email"))
     texts = (layer.annotation(key) for key in ("description", "summary") for layer in layers)

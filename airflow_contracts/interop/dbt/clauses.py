@@ -1,4 +1,4 @@
-"""dbt's tests and constraints, in their several spellings, as one kind of thing."""
+"""dbt's tests and constraints, normalised from their several syntaxes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Clause:
         given = {**self.arguments.mapping, **{key: value for key, value in settings.items() if value}}
         return self.kind + (f" on {self.column}" if self.column else "") + (f" {on_one_line(given)}" if given else "")
 
-    def fires_at_once(self, threshold: str) -> bool:
+    def triggers_on_first_failure(self, threshold: str) -> bool:
         """Whether one failure is enough for ``error_if`` or ``warn_if``."""
         return (self.config.text(threshold) or "!=0").replace(" ", "") in _ANY_FAILURE
 
@@ -49,26 +49,26 @@ def _test(test: Any, column: str | None, place: Place) -> Clause:
     if isinstance(test, str):
         return _clause(test, column, place)
     if isinstance(test, dict) and "test_name" in test:
-        entry = place.with_value(test)
-        return _clause(entry.name("test_name"), column, _without(entry, "test_name"))
+        test_place = place.with_value(test)
+        return _clause(test_place.name("test_name"), column, _without(test_place, "test_name"))
     if not isinstance(test, dict) or len(test) != 1:
         place.refuse("it must be a test's name, or one name with its arguments. Indent the arguments below the name.")
     (kind,) = test
     return _clause(kind, column, place.with_value(test).child(kind))
 
 
-def _clause(kind: str, column: str | None, entry: Place) -> Clause:
-    config = {key: value for key, value in entry.mapping.items() if key in _CONFIG} | dict(
-        entry.child("config").mapping
+def _clause(kind: str, column: str | None, test_place: Place) -> Clause:
+    config = {key: value for key, value in test_place.mapping.items() if key in _CONFIG} | dict(
+        test_place.child("config").mapping
     )
-    arguments = entry.with_value({**entry.mapping, **entry.child("arguments").mapping})
+    arguments = test_place.with_value({**test_place.mapping, **test_place.child("arguments").mapping})
     return Clause(
         kind,
         arguments.text("column_name") or column,
         _without(arguments, "column_name", "arguments", "config", *_CONFIG),
-        entry.with_value(config),
+        test_place.with_value(config),
     )
 
 
-def _without(entry: Place, *keys: str) -> Place:
-    return entry.with_value({key: value for key, value in entry.mapping.items() if key not in keys})
+def _without(test_place: Place, *keys: str) -> Place:
+    return test_place.with_value({key: value for key, value in test_place.mapping.items() if key not in keys})

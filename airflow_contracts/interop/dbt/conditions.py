@@ -1,4 +1,4 @@
-"""Pieces of SQL, as dbt pastes them and as checks read them."""
+"""Helpers for the SQL fragments in dbt tests and in checks."""
 
 import re
 from collections.abc import Collection
@@ -13,7 +13,7 @@ from airflow_contracts.interop.draft import InexactError, quoted_name
 
 PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _CONSTANT = re.compile(r"(?i)([-+]?[0-9.]+(?:e[-+]?[0-9]+)?|true|false)|'((?:[^']|'')*)'")
-_OF_TEXT = (exp.Is, exp.Like, exp.ILike, exp.Length, exp.Lower, exp.Upper, exp.Trim)
+_TEXT_OPERATIONS = (exp.Is, exp.Like, exp.ILike, exp.Length, exp.Lower, exp.Upper, exp.Trim)
 
 
 def identifier(name: str) -> str:
@@ -26,14 +26,14 @@ def quoted(text: str) -> str:
 
 
 def constant(sql: str) -> str:
-    """The value that the SQL spells."""
+    """The value of a SQL literal."""
     if not (match := _CONSTANT.fullmatch(sql.strip())):
         raise InexactError(f"{sql} is SQL and not a plain value")
     return match[1] or match[2].replace("''", "'")
 
 
-def tidied(sql: str) -> str:
-    """Without comments, which would swallow what is written after them."""
+def without_comments(sql: str) -> str:
+    """A line comment would hide any SQL that is appended to it."""
     return str(_parsed(sql).sql(comments=False))
 
 
@@ -43,7 +43,7 @@ def refuse_guessed_types(sql: str, untyped: Collection[str]) -> None:
         use = column.parent
         others = (other for other in use.iter_expressions() if other is not column) if use else ()
         equals_text = isinstance(use, exp.EQ | exp.NEQ | exp.In) and all(other.is_string for other in others)
-        if folded(column.name) in untyped and not (equals_text or isinstance(use, _OF_TEXT)):
+        if folded(column.name) in untyped and not (equals_text or isinstance(use, _TEXT_OPERATIONS)):
             raise InexactError(f"{column.name} needs a data_type to be compared")
 
 

@@ -31,7 +31,8 @@ def column_keys(data_type: str) -> dict[str, Any]:
 
 
 def _keys(kind: Any) -> dict[str, Any]:
-    name, parts = getattr(kind.this, "name", ""), kind.expressions
+    name = getattr(kind.this, "name", "")
+    parts = kind.expressions
     sizes = [int(part.name) for part in parts if part.name.isdecimal()]
     match name:
         case "ARRAY":

@@ -4,12 +4,12 @@ from typing import Any
 
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.dbt.clauses import Clause
-from airflow_contracts.interop.dbt.conditions import PLAIN_NAME, refuse_guessed_types, tidied
-from airflow_contracts.interop.dbt.meanings import Promise, promise_of
+from airflow_contracts.interop.dbt.conditions import PLAIN_NAME, refuse_guessed_types, without_comments
 from airflow_contracts.interop.dbt.syntax import BARE_CALL, JINJA, is_on
+from airflow_contracts.interop.dbt.translations import Translation, translate
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
 
-_THRESHOLD = "no rule allows a number of failures in a batch and keeps their rows"
+_THRESHOLD_REASON = "no rule allows a number of failures in a batch and keeps their rows"
 
 
 class Enforcer:
@@ -25,20 +25,21 @@ class Enforcer:
             return
         try:
             _refuse_jinja(clause)
-            promise, blocks = promise_of(clause), _is_error(clause)
-            if blocks and clause.fires_at_once("error_if"):
-                self._write(clause, promise, warns=False)
-            elif clause.fires_at_once("warn_if"):
-                self._write(clause, promise, warns=True)
+            translation = translate(clause)
+            blocks = _is_error(clause)
+            if blocks and clause.triggers_on_first_failure("error_if"):
+                self._write(clause, translation, warns=False)
+            elif clause.triggers_on_first_failure("warn_if"):
+                self._write(clause, translation, warns=True)
                 if blocks:
-                    raise InexactError(f"it only warns: {_THRESHOLD}")
+                    raise InexactError(f"it only warns: {_THRESHOLD_REASON}")
             else:
-                raise InexactError(_THRESHOLD)
+                raise InexactError(_THRESHOLD_REASON)
         except InexactError as reason:
             self._draft.not_enforced(clause.name, str(clause), str(reason))
 
     def column(self, name: str) -> str:
-        """Its spelling in the contract. dbt lets a test name a column that the file does not list."""
+        """The column's name in the contract. It is added if missing, since dbt lets a test name an unlisted column."""
         if known := next((own for own in self._columns if folded(own) == folded(name.strip('"`'))), None):
             return known
         if not PLAIN_NAME.fullmatch(name) or self._draft.document.get("extra_columns") == "block":
@@ -46,51 +47,56 @@ class Enforcer:
         self._columns[name] = {"type": "any"}
         return name
 
-    def _write(self, clause: Clause, promise: Promise, *, warns: bool) -> None:
-        names, condition = [self.column(name) for name in promise.columns], promise.condition
+    def _write(self, clause: Clause, translation: Translation, *, warns: bool) -> None:
+        names = [self.column(name) for name in translation.columns]
+        condition = translation.condition
         if where := clause.config.text("where"):
             if not condition:
                 raise InexactError("only a test of single rows can have a where")
-            condition = f"({tidied(where)}) IS NOT TRUE OR ({tidied(condition)})"
+            condition = f"({without_comments(where)}) IS NOT TRUE OR ({without_comments(condition)})"
         if condition:
             refuse_guessed_types(condition, [folded(n) for n, keys in self._columns.items() if keys["type"] == "any"])
-        if promise.rule == "primary_key":
+        if translation.rule == "primary_key":
             return self._primary_key(names)
-        if promise.rule and not where and self._on_column(names[0], promise, warns=warns):
+        if translation.rule and not where and self._add_column_keys(names[0], translation, warns=warns):
             return None
         if condition:
-            rule = f"check.{self._in_section('checks', clause.name, condition)}"
+            rule = f"check.{self._add_to_section('checks', clause.name, condition)}"
         else:
             subject = {"column_list": names} if len(names) > 1 else {"column": names[0]}
-            rule = f"expect.{self._in_section('expectations', clause.name, (promise.expectation or {}) | subject)}"
-        self._warn += [rule] * warns
+            rule = (
+                f"expect.{self._add_to_section('expectations', clause.name, (translation.expectation or {}) | subject)}"
+            )
+        if warns:
+            self._warn.append(rule)
 
     def _primary_key(self, names: list[str]) -> None:
         if self._draft.document.get("primary_key", names) != names:
             raise InexactError("the table already has a primary key")
-        self._confirm(primary_key=names)
+        self._require_loadable(primary_key=names)
         self._draft.document["primary_key"] = names
 
-    def _on_column(self, name: str, promise: Promise, *, warns: bool) -> bool:
+    def _add_column_keys(self, name: str, translation: Translation, *, warns: bool) -> bool:
         """False where the column already has another rule of this kind."""
-        rule = f"{name}.{promise.rule}"
+        rule = f"{name}.{translation.rule}"
         if rule in self._written:
-            is_repeat = self._written[rule] == promise.keys
+            is_repeat = self._written[rule] == translation.keys
             if is_repeat and not warns and rule in self._warn:
                 self._warn.remove(rule)
             return is_repeat
-        if reason := refusal({name: self._columns[name] | promise.keys}):
+        if reason := refusal({name: self._columns[name] | translation.keys}):
             raise InexactError(reason)
-        self._columns[name] |= promise.keys
-        self._written[rule] = promise.keys
-        self._warn += [rule] * warns
+        self._columns[name] |= translation.keys
+        self._written[rule] = translation.keys
+        if warns:
+            self._warn.append(rule)
         return True
 
-    def _in_section(self, section: str, name: str, value: object) -> str:
-        self._confirm(**{section: {name: value}})
+    def _add_to_section(self, section: str, name: str, value: object) -> str:
+        self._require_loadable(**{section: {name: value}})
         return self._draft.add(section, name, value)
 
-    def _confirm(self, **keys: Any) -> None:
+    def _require_loadable(self, **keys: Any) -> None:
         if reason := refusal(self._columns, **keys):
             raise InexactError(reason)
 
@@ -107,11 +113,11 @@ def _is_error(clause: Clause) -> bool:
 def _refuse_jinja(clause: Clause) -> None:
     settings = [clause.config.get(key) for key in ("where", "severity", "error_if", "warn_if", "enabled")]
     arguments = clause.arguments.mapping
-    values = [one for key in arguments.keys() - {"to"} for one in _flat(arguments[key])]
+    values = [one for key in arguments.keys() - {"to"} for one in _as_list(arguments[key])]
     texts = [value for value in (clause.column, *settings, *values) if isinstance(value, str)]
     if any(JINJA.search(text) or BARE_CALL.fullmatch(text) for text in texts):
         raise InexactError("Jinja is not run")
 
 
-def _flat(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]

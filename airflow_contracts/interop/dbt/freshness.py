@@ -20,32 +20,35 @@ def add_freshness(table: Place, draft: Draft, enforcer: Enforcer) -> None:
 
 
 def _add(table: Place, given: Place, draft: Draft, enforcer: Enforcer) -> None:
-    warn, error = _age(given.child("warn_after")), _age(given.child("error_after"))
+    warn = _duration(given.child("warn_after"))
+    error = _duration(given.child("error_after"))
     if not (warn or error):
         return
     if given.text("filter") or table.text("loaded_at_query"):
         raise InexactError("freshness takes the newest value of a whole column, with no filter or query")
     field = table.text("loaded_at_field")
     column = enforcer.column(field) if field else None
-    promise = ({"column": column} if column else {}) | {"max_age": error or warn}
+    freshness = ({"column": column} if column else {}) | {"max_age": error or warn}
     if warn and error and (early := parse_duration(warn)) and (late := parse_duration(error)) and early < late:
-        promise["warn_after"] = warn
+        freshness["warn_after"] = warn
     columns = draft.document["columns"]
-    # Rules that took the column for text would not hold for times, and then the loader says so.
+    # An untyped column becomes a timestamp. The loader refuses that if other rules treat it as text.
     timed = {column: columns[column] | {"type": "timestamp"}} if column and columns[column]["type"] == "any" else {}
-    if reason := refusal(columns | timed, freshness=promise, checks=draft.document.get("checks")):
+    if reason := refusal(columns | timed, freshness=freshness, checks=draft.document.get("checks")):
         raise InexactError(reason)
     columns |= timed
-    draft.document["freshness"] = promise
-    draft.document["warn"] += [] if error else ["freshness"]
+    draft.document["freshness"] = freshness
+    if not error:
+        draft.document["warn"].append("freshness")
     if not column:
         draft.notes.append("It names no loaded_at_field, so freshness goes by the time that the file was modified.")
     elif columns[column]["type"] == "date":
         draft.notes.append(f"{column} is a date, which ages from the end of its day and not from the start.")
 
 
-def _age(limit: Place) -> str | None:
-    count, period = limit.text("count"), limit.text("period")
+def _duration(limit: Place) -> str | None:
+    count = limit.text("count")
+    period = limit.text("period")
     if count is None:
         return None
     if JINJA.search(f"{count}{period}"):

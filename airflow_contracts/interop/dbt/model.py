@@ -15,8 +15,16 @@ from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Readable, Record, Type
 from airflow_contracts.contract.types.column import Column, Dialect, folded
 from airflow_contracts.contract.yaml.write import as_yaml
-from airflow_contracts.interop.dbt.conditions import identifier, tidied
-from airflow_contracts.interop.dbt.spelling import data_type, inert, is_quoted, literal, pasted, safe_name, texts
+from airflow_contracts.interop.dbt.conditions import identifier, without_comments
+from airflow_contracts.interop.dbt.escaping import (
+    data_type,
+    escape_jinja,
+    escape_sql,
+    is_quoted,
+    literal,
+    safe_name,
+    texts,
+)
 from airflow_contracts.interop.draft import Exported, InexactError
 
 
@@ -26,33 +34,34 @@ class Model:
         self._name = re.sub(r"\W+", "_", contract.name, flags=re.ASCII)
         self._columns: dict[str, dict[str, Any]] = {}
         self._constraints: list[dict[str, Any]] = []
-        self._left_to_the_warehouse: list[str] = []
+        self._constraint_rule_ids: list[str] = []
         for column in contract.columns.values():
             self._columns[column.name] = self._column(column)
 
     def exported(self) -> Exported:
-        contract, lost = self._contract, []
+        contract = self._contract
+        lost = []
         for rule in contract.rules:
             try:
-                self._carry(rule)
+                self._export_rule(rule)
             except InexactError as reason:
                 lost.append(f"Left out: {rule.id}, that {rule.sentence} ({reason}).")
         meta = {
-            "owner": inert(contract.owner),
+            "owner": escape_jinja(contract.owner),
             "version": contract.version,
-            "consumers": list(map(inert, contract.consumers)),
-            "runbook": inert(contract.runbook or ""),
+            "consumers": list(map(escape_jinja, contract.consumers)),
+            "runbook": escape_jinja(contract.runbook or ""),
         }
         model = {
             "name": self._name,
-            "description": inert(contract.description or ""),
+            "description": escape_jinja(contract.description or ""),
             "deprecation_date": contract.deprecated and str(contract.deprecated.sunset),
             # A view takes no constraints.
-            "config": {"materialized": "table", "contract": {"enforced": True}, "meta": _filled(meta)},
+            "config": {"materialized": "table", "contract": {"enforced": True}, "meta": _without_empty(meta)},
             "constraints": self._constraints,
-            "columns": list(map(_filled, self._columns.values())),
+            "columns": list(map(_without_empty, self._columns.values())),
         }
-        return Exported(as_yaml({"version": 2, "models": [_filled(model)]}), [*lost, *self._caveats()])
+        return Exported(as_yaml({"version": 2, "models": [_without_empty(model)]}), [*lost, *self._caveats()])
 
     def _column(self, column: Column) -> dict[str, Any]:
         name = safe_name(column.name)
@@ -64,13 +73,13 @@ class Model:
             "name": name,
             "quote": identifier(name) != name,
             "data_type": data_type(column),
-            "description": inert(column.description or ""),
+            "description": escape_jinja(column.description or ""),
             "config": pii and {"meta": {"pii": pii}},
             "constraints": [],
             "data_tests": [],
         }
 
-    def _carry(self, rule: Rule) -> None:
+    def _export_rule(self, rule: Rule) -> None:
         if isinstance(rule, Readable | Record | Present | Type):
             return  # a table is readable, and an enforced contract fixes its columns and their types
         if any(column.name not in self._columns for column in rule.columns):
@@ -86,12 +95,12 @@ class Model:
             case Unique():
                 self._test(rule, "unique")
             case Allowed():
-                values = [pasted(text.replace("'", "''")) for text in texts(rule.choices.values)]
+                values = [escape_sql(text.replace("'", "''")) for text in texts(rule.choices.values)]
                 self._test(rule, "accepted_values", values=values, quote=is_quoted(rule.column))
             case PrimaryKey():
                 self._constraint(rule, type="primary_key", columns=[self._sql_name(part) for part in rule.parts])
             case _:
-                self._constraint(rule, type="check", expression=pasted(self._condition(rule)))
+                self._constraint(rule, type="check", expression=escape_sql(self._condition(rule)))
 
     def _condition(self, rule: Rule) -> str:
         match rule:
@@ -103,7 +112,7 @@ class Model:
                 limits = [f"{sign} {n}" for n, sign in ((rule.shortest, ">="), (rule.longest, "<=")) if n is not None]
                 return " and ".join(f"length({self._sql_name(rule.column)}) {limit}" for limit in limits)
             case Check() if all(safe_name(column.name) == column.name for column in rule.reads):
-                return tidied(rule.sql)
+                return without_comments(rule.sql)
             case Check():
                 raise InexactError("it reads a column that was renamed")
         raise InexactError("dbt has no test or constraint of its own for it")
@@ -112,18 +121,20 @@ class Model:
         return identifier(self._columns[column.name]["name"])
 
     def _test(self, rule: Required | Unique | Allowed, name: str, **arguments: object) -> None:
-        given = _filled({"arguments": arguments, "config": self._contract.only_warns(rule) and {"severity": "warn"}})
+        given = _without_empty(
+            {"arguments": arguments, "config": self._contract.only_warns(rule) and {"severity": "warn"}}
+        )
         self._columns[rule.column.name]["data_tests"].append({name: given} if given else name)
 
     def _constraint(self, rule: Rule, **keys: object) -> None:
         if self._contract.only_warns(rule):
             raise InexactError("it only warns, and a constraint cannot")
         self._constraints.append(keys)
-        self._left_to_the_warehouse.append(rule.id)
+        self._constraint_rule_ids.append(rule.id)
 
     def _caveats(self) -> Iterator[str]:
         contract = self._contract
-        if rules := self._left_to_the_warehouse:
+        if rules := self._constraint_rule_ids:
             yield (
                 f"Written as constraints: {listed(rules, len(rules))}. "
                 "The warehouse judges these by its own SQL, and some warehouses do not enforce them."
@@ -155,5 +166,5 @@ class Model:
             yield f"Left out: the format, unit or other time settings of {column.name} (the warehouse has its own)."
 
 
-def _filled(keys: dict[str, Any]) -> dict[str, Any]:
+def _without_empty(keys: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value}

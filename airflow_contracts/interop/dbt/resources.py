@@ -11,7 +11,7 @@ from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.place import Place
 
 _SECTIONS = ("models", "seeds", "snapshots", "sources")
-_FROM_THE_SOURCE = ("meta", "freshness", "loaded_at_field", "loaded_at_query")
+_INHERITED_FROM_SOURCE = ("meta", "freshness", "loaded_at_field", "loaded_at_query")
 
 
 def recognises(document: Mapping[str, Any]) -> bool:
@@ -38,18 +38,18 @@ def _draft(name: str, table: Place) -> Draft:
 def _tables(root: Place) -> Iterator[tuple[str, Place]]:
     for section in _SECTIONS:
         for entry in named_items(root, section, section.removesuffix("s")):
-            yield from (_of_source if section == "sources" else _of_model)(with_config(entry))
+            yield from (_source_tables if section == "sources" else _model_versions)(with_config(entry))
 
 
-def _of_source(source: Place) -> Iterator[tuple[str, Place]]:
+def _source_tables(source: Place) -> Iterator[tuple[str, Place]]:
     for table in map(with_config, named_items(source, "tables", "table")):
-        inherited = {key: source.mapping[key] for key in _FROM_THE_SOURCE if key in source.mapping}
+        inherited = {key: source.mapping[key] for key in _INHERITED_FROM_SOURCE if key in source.mapping}
         if "loaded_at_field" in table.mapping:
             inherited.pop("loaded_at_query", None)
         yield f"{source.name()}.{table.name()}", table.with_value(merged(inherited, table.mapping))
 
 
-def _of_model(model: Place) -> Iterator[tuple[str, Place]]:
+def _model_versions(model: Place) -> Iterator[tuple[str, Place]]:
     """As with dbt's ref, the bare name means the latest version."""
     name = model.name()
     versions = {
@@ -58,14 +58,14 @@ def _of_model(model: Place) -> Iterator[tuple[str, Place]]:
     if not versions:
         yield name, model
         return
-    latest = model.text("latest_version") or max(versions, key=_age)
+    latest = model.text("latest_version") or max(versions, key=_version_order)
     if latest not in versions:
         model.refuse(f'latest_version is "{latest}", which is not among its versions. {suggestion(latest, versions)}')
     yield name, versions[latest]
     yield from ((f"{name}.v{number}", version) for number, version in versions.items())
 
 
-def _age(version: str) -> tuple[float, str]:
+def _version_order(version: str) -> tuple[float, str]:
     try:
         return float(version), version
     except ValueError:

@@ -62,7 +62,7 @@ def _add_identity(table: Place, draft: Draft) -> None:
 
 
 def _listed_columns(table: Place) -> list[Place]:
-    """With those that only a seed's column_types names. That is the type that dbt loads, so it wins."""
+    """Includes a seed's column_types, which override data_type because dbt loads the seed with them."""
     columns: dict[str, Place] = {}
     for column in map(with_config, named_items(table, "columns", "column")):
         if columns.setdefault(folded(column.name()), column) is not column:
@@ -71,12 +71,14 @@ def _listed_columns(table: Place) -> list[Place]:
     for name in types.mapping:
         column = columns.get(folded(name), types.with_value({"name": name}))
         columns[folded(name)] = column.with_value({**column.mapping, "data_type": types.text(name)})
-    # A member of a struct follows the column that holds it.
+    # Struct members sort last, so that their parent column is read first.
     return sorted(columns.values(), key=lambda column: "." in column.name())
 
 
 def _add_column(column: Place, draft: Draft) -> None:
-    name, data_type, columns = column.name(), column.text("data_type"), draft.document["columns"]
+    name = column.name()
+    data_type = column.text("data_type")
+    columns = draft.document["columns"]
     pii = {"pii": level} if (level := _pii(column)) else {}
     holder = columns.get(name.partition(".")[0])
     if holder or JINJA.search(name):
@@ -101,9 +103,10 @@ def _typed(name: str, data_type: str | None, draft: Draft) -> dict[str, Any]:
     return keys
 
 
-def _pii(entry: Place) -> str | None:
-    """Whatever is not plainly a no is a yes."""
-    meta, tags = entry.child("meta").mapping, entry.get("tags")
+def _pii(place: Place) -> str | None:
+    """Any mark that is not clearly false counts as personal data."""
+    meta = place.child("meta").mapping
+    tags = place.get("tags")
     marks = [as_text(meta[key]).lower() for key in _PII_KEYS if meta.get(key)]
     marks += ["direct" for tag in (tags if isinstance(tags, list) else [tags]) if as_text(tag).lower() == "pii"]
     mark = next((mark for mark in marks if mark not in ("false", "no", "none", "0")), None)

@@ -1,4 +1,4 @@
-"""Properties as columns, and every clause that they leave over as one that is not enforced."""
+"""Reads properties as columns, and lists every remaining clause as not enforced."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -6,14 +6,14 @@ from decimal import Decimal
 
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.draft import Draft, quoted_name, refusal
-from airflow_contracts.interop.jsonschema.clauses import Clause, Clauses, Gatherer, Reached
+from airflow_contracts.interop.jsonschema.clauses import Clause, ClauseCollector, Clauses, Subschema
 from airflow_contracts.interop.jsonschema.keywords import TYPES, type_of
-from airflow_contracts.interop.jsonschema.personal import marked, reachable
+from airflow_contracts.interop.jsonschema.pii import pii_level, reachable
 from airflow_contracts.interop.jsonschema.values import Keys, with_rules
 
 MAX_LEVELS = 16
 RECORD = "record"
-_ROUGH_FORMATS = {
+_APPROXIMATE_FORMATS = {
     "date": "it is read as a date, which may also be written as a time at midnight",
     "timestamp": "it is read as a timestamp, which needs no offset, and has no leap second or digit past microseconds",
     "email": "the usual shape is checked, which needs a dot in the domain and has no quoted name",
@@ -37,22 +37,23 @@ class Position:
 
 @dataclass
 class Columns:
-    gatherer: Gatherer
+    collector: ClauseCollector
     draft: Draft = field(default_factory=Draft)
     paths: set[str] = field(default_factory=set)
     closed: dict[str, Clause | None] = field(default_factory=dict)
     """For each object's path, the clause that forbids other members."""
     null_passes: list[str] = field(default_factory=list)
     absence_passes: list[str] = field(default_factory=list)
-    rough: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    approximate: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def members(self, clauses: Clauses, position: Position) -> Keys:
-        schemas: dict[str, list[Reached]] = defaultdict(list)
+        schemas: dict[str, list[Subschema]] = defaultdict(list)
         for clause in clauses.take("properties"):
             for key, schema in clause.schema["properties"].entries().items():
-                schemas[key].append(Reached(schema, clause.trail))
+                schemas[key].append(Subschema(schema, clause.ancestors))
         required = dict.fromkeys(str(key) for clause in clauses.take("required") for key in clause.value)
-        keys, columns = list(schemas | required), {}
+        keys = list(schemas | required)
+        columns = {}
         spellings = Counter(map(folded, keys))
         for key in keys:
             inner = position.member(key)
@@ -61,26 +62,27 @@ class Columns:
             else:
                 reason = "its name is blank, or matches another; a record with two spellings of one name is malformed"
                 self.draft.not_enforced(f"{inner.path}_property", f'the property "{inner.path}"', reason)
-        self.closed[position.path] = _closing(clauses, keys) if len(columns) == len(keys) else None
+        self.closed[position.path] = _no_extra_properties_clause(clauses, keys) if len(columns) == len(keys) else None
         return columns
 
-    def _column(self, schemas: list[Reached], position: Position, present: bool) -> Keys:
+    def _column(self, schemas: list[Subschema], position: Position, present: bool) -> Keys:
         self.paths.add(position.path)
-        clauses = self.gatherer.gather(schemas)
+        clauses = self.collector.collect(schemas)
         types = clauses.types()
         nullable = "null" in types
         if present == nullable and not position.path.endswith("[]"):  # an item cannot be absent
             (self.absence_passes if present else self.null_passes).append(position.path)
         column = self._typed(clauses, types - {"null"}, position)
-        if (shape := column.get("format", column["type"])) in _ROUGH_FORMATS:
-            self.rough[shape].append(position.path)
+        if (shape := column.get("format", column["type"])) in _APPROXIMATE_FORMATS:
+            self.approximate[shape].append(position.path)
         head = {
             "type": column["type"],
             "required": (present and not nullable) or None,
-            "pii": marked(clauses.schemas) or marked(reachable(clauses.unopened, self.gatherer.references)),
+            "pii": pii_level(clauses.schemas)
+            or pii_level(reachable(clauses.unexpanded_schemas, self.collector.references)),
             "description": clauses.annotation("description"),
         }
-        self.list_rest(clauses, position.path)
+        self.list_unenforced(clauses, position.path)
         return {key: value for key, value in head.items() if value} | column
 
     def _typed(self, clauses: Clauses, types: set[str], position: Position) -> Keys:
@@ -109,19 +111,19 @@ class Columns:
         for clause in clauses.of("multipleOf"):
             if type_of(clause.value) == "integer":
                 condition = f"{quoted_name(path)} % {Decimal(clause.value).to_integral_value():f} = 0"
-                if clauses.settle([clause], refusal({path: {"type": "integer"}}, checks={"multiple": condition})):
+                if clauses.resolve([clause], refusal({path: {"type": "integer"}}, checks={"multiple": condition})):
                     self.draft.add("checks", f"{path}_multiple", condition)
 
-    def list_rest(self, clauses: Clauses, path: str) -> None:
-        for clause in clauses.left:
-            self._list(clause, path, clause.obstacle or "no rule of a contract says the same")
+    def list_unenforced(self, clauses: Clauses, path: str) -> None:
+        for clause in clauses.remaining:
+            self._list(clause, path, clause.skip_reason or "no rule of a contract says the same")
 
     def _list(self, clause: Clause, path: str, reason: str) -> None:
         subject = path or RECORD
         self.draft.not_enforced(f"{subject}_{clause.keyword.lstrip('$')}", f"{subject} has {clause}", reason)
 
-    def conclude(self) -> None:
-        """What concerns the contract as a whole."""
+    def finish(self) -> None:
+        """Add the settings and clauses that apply to the whole contract."""
         if all(self.closed.values()):
             self.draft.document["extra_columns"] = "block"
         else:
@@ -132,24 +134,24 @@ class Columns:
         # These bypass the limit on a clause's length, so as to name every property.
         if said := "; ".join(f"{', '.join(paths)} {how}" for how, paths in groups if paths):
             self.draft.add("not_enforced", "absent_or_null", f"{said} (an absent key and a null are the same here)")
-        for shape, paths in self.rough.items():
-            clause_text = f"the exact {shape} format of {', '.join(paths)} ({_ROUGH_FORMATS[shape]})"
+        for shape, paths in self.approximate.items():
+            clause_text = f"the exact {shape} format of {', '.join(paths)} ({_APPROXIMATE_FORMATS[shape]})"
             self.draft.add("not_enforced", f"exact_{shape}_format", clause_text)
 
 
-def item_schemas(clauses: Clauses) -> list[Reached]:
-    """Those that hold for every item of an array."""
+def item_schemas(clauses: Clauses) -> list[Subschema]:
+    """The schemas that apply to every item of an array."""
     by_position = [c for c in clauses.of("items") if isinstance(c.value, list) or "prefixItems" in c.schema.value]
-    clauses.settle(by_position, "items are not told apart by their position")
-    return [Reached(clause.schema["items"], clause.trail) for clause in clauses.take("items")]
+    clauses.resolve(by_position, "items are not told apart by their position")
+    return [Subschema(clause.schema["items"], clause.ancestors) for clause in clauses.take("items")]
 
 
 def _untyped(clauses: Clauses, reason: str) -> Keys:
-    clauses.settle([clause for clause in clauses.left if not clause.obstacle], reason)
+    clauses.resolve([clause for clause in clauses.remaining if not clause.skip_reason], reason)
     return {"type": "any"}
 
 
-def _closing(clauses: Clauses, keys: list[str]) -> Clause | None:
+def _no_extra_properties_clause(clauses: Clauses, keys: list[str]) -> Clause | None:
     """``additionalProperties`` sees only the properties beside it, and not those of the rest of an allOf."""
     exact = [
         clause

@@ -29,16 +29,16 @@ _NO_KEYWORD = "JSON Schema has no keyword for it"
 def export(contract: Contract) -> Exported:
     record = RecordSchema(contract)
     head = {"$schema": DRAFT_07, "title": contract.name, "description": contract.description}
-    schema = given(head | {"x-version": contract.version, "x-owner": contract.owner}) | record.schema
+    schema = without_none(head | {"x-version": contract.version, "x-owner": contract.owner}) | record.schema
     return Exported(json.dumps(schema, indent=2, ensure_ascii=False) + "\n", record.lost + settings_lost(contract))
 
 
-def given(keywords: Keywords) -> Keywords:
+def without_none(keywords: Keywords) -> Keywords:
     return {key: value for key, value in keywords.items() if value is not None}
 
 
 def settings_lost(contract: Contract, carried: Collection[str] = ()) -> list[str]:
-    """The keys that are set and are no rules."""
+    """A message that lists the settings, other than rules, that the export leaves out."""
     settings = {
         "consumers": contract.consumers,
         "deprecated": contract.deprecated,
@@ -61,12 +61,12 @@ class RecordSchema:
         self._required: set[str] = set()
         for rule in contract.rules:
             try:
-                self._carry(rule)
+                self._export_rule(rule)
             except ValueError as error:
                 self.lost.append(f"Left out: {rule.id}, that {rule.sentence} ({error})")
         self.schema = {"type": "object"} | self._members(contract.columns.values())
 
-    def _carry(self, rule: Rule) -> None:
+    def _export_rule(self, rule: Rule) -> None:
         """Raises ValueError, with the reason, for a rule that is left out."""
         if isinstance(rule, Type):
             self.lost += (f"Approximated: {rule.id} ({caveat})" for caveat in _type_caveats(rule.column))
@@ -77,12 +77,12 @@ class RecordSchema:
         elif isinstance(rule, Required):
             self._required.add(rule.column.name)
         elif isinstance(rule, ColumnRule):
-            self._keywords[rule.column.name] |= given(_keywords(rule))
+            self._keywords[rule.column.name] |= without_none(_keywords(rule))
         else:
             raise ValueError(_NO_KEYWORD)
 
     def _members(self, columns: Collection[Column]) -> Keywords:
-        return given(
+        return without_none(
             {
                 "properties": {column.key: self._value(column) for column in columns},
                 "required": [column.key for column in columns if column.name in self._required] or None,
@@ -91,12 +91,15 @@ class RecordSchema:
         )
 
     def _value(self, column: Column) -> Keywords:
-        nullable, kind = column.name not in self._required, _JSON_TYPES.get(column.type, column.type)
+        nullable = column.name not in self._required
+        kind = _JSON_TYPES.get(column.type, column.type)
         types: str | list[str] | None = [kind, "null"] if nullable else kind
         if column.untyped:
             types = None if nullable else ["string", "number", "boolean", "array", "object"]
         time_format = None if column.time_format else _FORMATS.get(column.type)
-        schema = given({"type": types, "format": time_format, "description": column.description, "x-pii": column.pii})
+        schema = without_none(
+            {"type": types, "format": time_format, "description": column.description, "x-pii": column.pii}
+        )
         schema |= self._keywords[column.name]
         if nullable and "enum" in schema:
             schema["enum"].append(None)

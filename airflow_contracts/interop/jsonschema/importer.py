@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from airflow_contracts.interop.draft import Draft, refusal
-from airflow_contracts.interop.jsonschema.clauses import Clauses, Gatherer, Reached
+from airflow_contracts.interop.jsonschema.clauses import ClauseCollector, Clauses, Subschema
 from airflow_contracts.interop.jsonschema.columns import Columns, Position, item_schemas
-from airflow_contracts.interop.jsonschema.keywords import asserts
-from airflow_contracts.interop.jsonschema.personal import marked, reachable
+from airflow_contracts.interop.jsonschema.keywords import is_assertion
+from airflow_contracts.interop.jsonschema.pii import pii_level, reachable
 from airflow_contracts.interop.jsonschema.references import References, refuse_remote
 from airflow_contracts.interop.jsonschema.values import counts
 from airflow_contracts.interop.place import Place
@@ -28,7 +28,7 @@ def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[]
     root = Place(document, file, "pointer")
     if re.search(r"draft-0[0-3]", str(document.get("$schema"))):
         root["$schema"].refuse("drafts before 4 are not read. Convert the schema to a later draft.")
-    if not any(asserts(*entry) for entry in document.items()):
+    if not any(is_assertion(*entry) for entry in document.items()):
         schemas = root["definitions"].entries() | root["$defs"].entries()
     else:
         schemas = {_as_name(root.annotation("title") or "") or file.stem.removesuffix(".schema"): root}
@@ -47,9 +47,10 @@ def _draft(name: str, schema: Place) -> Draft:
 
 def record_draft(schema: Place, references: References, dialect: str, pii: str | None = None) -> Draft:
     """All of a contract but its name, version and owner."""
-    reader = Columns(Gatherer(references, dialect))
-    clauses = reader.gatherer.gather([Reached(schema)])
-    description, pii = clauses.annotation("description"), pii or marked(clauses.schemas)
+    reader = Columns(ClauseCollector(references, dialect))
+    clauses = reader.collector.collect([Subschema(schema)])
+    description = clauses.annotation("description")
+    pii = pii or pii_level(clauses.schemas)
     if clauses.types() - {"null"} == {"array"}:
         clauses = _records_of(clauses, reader)
     if "object" not in (types := clauses.types()):
@@ -59,9 +60,9 @@ def record_draft(schema: Place, references: References, dialect: str, pii: str |
     columns = reader.members(clauses, Position())
     if not columns:
         _refuse_no_columns(schema, clauses, references)
-    _mark_personal(columns, clauses, pii or marked(clauses.schemas), references)
-    reader.list_rest(clauses, "")
-    reader.conclude()
+    _mark_pii(columns, clauses, pii or pii_level(clauses.schemas), references)
+    reader.list_unenforced(clauses, "")
+    reader.finish()
     reader.draft.document |= {"description": description or clauses.annotation("description"), "columns": columns}
     reader.draft.notes.append(_LIMITS)
     return reader.draft
@@ -73,24 +74,24 @@ def _records_of(batch: Clauses, reader: Columns) -> Clauses:
     bounds: dict[str, Any] = {"min": 0}
     for sources, keys in counts(batch, {}):
         tighter = bounds | {key.removesuffix("_items"): count for key, count in keys.items()}
-        if batch.settle(sources, refusal({"value": {"type": "any"}}, row_count=tighter)):
+        if batch.resolve(sources, refusal({"value": {"type": "any"}}, row_count=tighter)):
             bounds = tighter
     reader.draft.document["row_count"] = bounds
-    records = reader.gatherer.gather(item_schemas(batch))
-    reader.list_rest(batch, "batch")
+    records = reader.collector.collect(item_schemas(batch))
+    reader.list_unenforced(batch, "batch")
     return records
 
 
-def _mark_personal(columns: dict[str, Any], clauses: Clauses, whole: str | None, references: References) -> None:
+def _mark_pii(columns: dict[str, Any], clauses: Clauses, whole: str | None, references: References) -> None:
     """A property may be marked only in a clause that is not enforced, such as one alternative of a oneOf."""
-    elsewhere = [inner["properties"] for inner in reachable(clauses.unopened, references)]
+    elsewhere = [inner["properties"] for inner in reachable(clauses.unexpanded_schemas, references)]
     for name, column in columns.items():
-        if mark := whole or marked(reachable([place[name] for place in elsewhere if place.get(name)], references)):
+        if mark := whole or pii_level(reachable([place[name] for place in elsewhere if place.get(name)], references)):
             column.setdefault("pii", mark)
 
 
 def _refuse_no_columns(schema: Place, clauses: Clauses, references: References) -> None:
-    for clause in clauses.left:
+    for clause in clauses.remaining:
         if clause.keyword == "$ref" and references.target(clause.schema) is None:
             refuse_remote(clause.schema)
         if clause.keyword in ("oneOf", "anyOf"):

@@ -1,4 +1,4 @@
-"""What JSON Schema's keywords are about, and what their values must look like."""
+"""The types that each JSON Schema keyword applies to, and the values that it accepts."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _ANNOTATIONS = frozenset(
     "default examples example readOnly writeOnly deprecated contentEncoding contentMediaType contentSchema "
     "externalDocs discriminator xml nullable".split()
 )
-_ABOUT = {
+_KEYWORDS_BY_TYPE = {
     ("string",): "minLength maxLength pattern",
     ("integer", "number"): "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf",
     ("array",): "items prefixItems additionalItems unevaluatedItems minItems maxItems uniqueItems contains "
@@ -23,14 +23,16 @@ _ABOUT = {
     ("object",): "properties required additionalProperties unevaluatedProperties patternProperties propertyNames "
     "minProperties maxProperties dependencies dependentRequired dependentSchemas",
 }
-TYPES_JUDGED = {keyword: types for types, keywords in _ABOUT.items() for keyword in keywords.split()}
+TYPES_BY_KEYWORD = {keyword: types for types, keywords in _KEYWORDS_BY_TYPE.items() for keyword in keywords.split()}
 """A value of any other type passes the keyword."""
-_OPEN = "items additionalItems unevaluatedItems additionalProperties unevaluatedProperties propertyNames".split()
+_SCHEMA_VALUED = (
+    "items additionalItems unevaluatedItems additionalProperties unevaluatedProperties propertyNames".split()
+)
 
 
-def asserts(keyword: str, value: Any) -> bool:
-    """A keyword that is unknown may well."""
-    if keyword in _OPEN:
+def is_assertion(keyword: str, value: Any) -> bool:
+    """Whether the keyword constrains values. An unknown keyword is assumed to."""
+    if keyword in _SCHEMA_VALUED:
         return value not in (True, {})
     return not (keyword in _ANNOTATIONS or keyword.startswith("x-") or (keyword, value) == ("uniqueItems", False))
 

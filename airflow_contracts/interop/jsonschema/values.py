@@ -13,7 +13,7 @@ from airflow_contracts.interop.patterns import as_re2
 
 Keys = dict[str, Any]
 Proposals = Iterator[tuple[list[Clause], Keys]]
-"""Clauses, and the keys that say the same."""
+"""Clauses, with the column keys that are equivalent to them."""
 
 _TIME_TYPES = {"date": "date", "date-time": "timestamp"}
 _SIDES = (
@@ -29,18 +29,19 @@ _COUNTS = (
 
 
 def with_rules(column: Keys, clauses: Clauses) -> Keys:
-    """The column with each rule that the loader takes."""
+    """The column with every proposed rule that the loader accepts."""
     for propose in (_choices, _bounds, counts, _pattern, _format):
         for sources, keys in propose(clauses, column):
-            # An array's items were tried already.
+            # An array's items were already validated.
             trial = column | keys | ({"items": {"type": "any"}} if column["type"] == "array" else {})
-            if clauses.settle(sources, refusal({"value": trial})):
+            if clauses.resolve(sources, refusal({"value": trial})):
                 column = column | keys
     return column
 
 
 def _choices(clauses: Clauses, column: Keys) -> Proposals:
-    kind, sources = column["type"], clauses.of("enum", "const")
+    kind = column["type"]
+    sources = clauses.of("enum", "const")
     if not sources or kind in ("array", "object"):
         return
     fitting = (kind, "integer") if kind == "number" else (kind,)
@@ -67,7 +68,8 @@ def _bounds(clauses: Clauses, column: Keys) -> Proposals:
         )
         if column["type"] == "integer":
             whole = Decimal(text).to_integral_value(ROUND_CEILING if sign > 0 else ROUND_FLOOR)
-            strict, text = strict and whole == Decimal(text), _whole(whole)
+            strict = strict and whole == Decimal(text)
+            text = _whole(whole)
         yield sources, {strict_key if strict else key: text}
 
 
@@ -87,8 +89,8 @@ def _pattern(clauses: Clauses, column: Keys) -> Proposals:
         try:
             yield same, {"pattern": as_re2(first.value)}
         except ValueError as error:
-            clauses.settle(same, str(error))
-    clauses.settle(clauses.of("pattern"), "a column has only one pattern")
+            clauses.resolve(same, str(error))
+    clauses.resolve(clauses.of("pattern"), "a column has only one pattern")
 
 
 def _format(clauses: Clauses, column: Keys) -> Proposals:
@@ -101,6 +103,6 @@ def _format(clauses: Clauses, column: Keys) -> Proposals:
     if name in FORMATS:
         yield sources, {"format": name}
     elif name in _TIME_TYPES and column.keys() != {"type"}:
-        clauses.settle(sources, "its other rules need it to be a string")
+        clauses.resolve(sources, "its other rules need it to be a string")
     elif name in _TIME_TYPES:
         yield sources, {"type": _TIME_TYPES[name]}

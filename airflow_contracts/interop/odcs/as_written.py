@@ -1,4 +1,4 @@
-"""A contract's keys in English, with each value's text untouched, since two spellings make two contracts."""
+"""A contract's keys in English, with each value's original text, so that a round trip gives an equal contract."""
 
 import re
 from collections.abc import Sequence
@@ -17,11 +17,11 @@ from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.odcs.service_levels import latency
 
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-"""One that every parser reads alike."""
+"""A number that every YAML parser reads the same way."""
 
 
 def as_written(contract: Contract) -> Document:
-    """Where the spelling does not count, a value is put as an import would give it. It has no ``warn``."""
+    """Values whose spelling does not matter are normalised as an import would. ``warn`` is left out."""
     document = _in_english(_plain(parse_document(contract.text, contract.file, "the contract")), CONTRACT_KEYS)
     (rows,) = contract.rules_of(RowCount)
     document |= {

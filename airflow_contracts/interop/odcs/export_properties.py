@@ -17,14 +17,16 @@ from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, Column
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.odcs.as_written import PLAIN_NUMBER
-from airflow_contracts.interop.odcs.thresholds import written
+from airflow_contracts.interop.odcs.thresholds import plain_number
 from airflow_contracts.interop.odcs.time_formats import java_format
 from airflow_contracts.interop.patterns import as_ecma
 
 
 def standard_property(contract: Contract, column: Column, rules: Sequence[ColumnRule]) -> dict[str, Any]:
     """Without its members or items."""
-    fields, options, quality = dict(_described(contract, column)), dict(_settings(column)), []
+    fields = dict(_described(contract, column))
+    options = dict(_settings(column))
+    quality = []
     for rule in rules:
         # Only a quality rule has a severity.
         if contract.only_warns(rule) and (metric := as_metric(rule)):
@@ -60,7 +62,7 @@ def standard_values(column: Column, texts: Sequence[str], values: pl.Series) -> 
     by_value: dict[str, Any] = {}
     for text, value, exact in zip(texts, values, values.cast(pl.String), strict=True):
         if column.type in NUMERIC:
-            standard = Number(text) if PLAIN_NUMBER.fullmatch(text) else written(Decimal(exact))
+            standard = Number(text) if PLAIN_NUMBER.fullmatch(text) else plain_number(Decimal(exact))
             by_value.setdefault(exact if value else "0", standard)
         elif column.type in TEMPORAL:
             by_value.setdefault(exact, value.isoformat() if column.time_format else text)

@@ -12,10 +12,10 @@ from airflow_contracts.contract.rules.expectation import NamedExpectation
 from airflow_contracts.contract.rules.row_count import RowCount
 from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.contract.yaml.plain import Number
-from airflow_contracts.interop.odcs.carried import TAG
+from airflow_contracts.interop.odcs.custom_properties import TAG
 from airflow_contracts.interop.odcs.export_properties import standard_values
 from airflow_contracts.interop.odcs.quality import CHECK_QUERY
-from airflow_contracts.interop.odcs.thresholds import written
+from airflow_contracts.interop.odcs.thresholds import plain_number
 from airflow_contracts.interop.patterns import as_ecma_search
 
 _NONE = {"mustBe": Number(0)}
@@ -79,7 +79,7 @@ def _row_count(fewest: int, most: int | None) -> dict[str, Any]:
 
 
 def _between(low: Decimal, high: Decimal) -> dict[str, Any]:
-    return {"mustBe": written(low)} if low == high else {"mustBeBetween": [written(low), written(high)]}
+    return {"mustBe": plain_number(low)} if low == high else {"mustBeBetween": [plain_number(low), plain_number(high)]}
 
 
 def _percent(good: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,4 +90,4 @@ def _percent(good: Mapping[str, Any]) -> dict[str, Any]:
         return {} if strict else _between(bad["max"], bad["min"]) | {"unit": "percent"}
     ((side, limit),) = bad.items()
     operator = f"mustBe{'Less' if side == 'min' else 'Greater'}{'Than' if strict else 'OrEqualTo'}"
-    return {operator: written(limit), "unit": "percent"}
+    return {operator: plain_number(limit), "unit": "percent"}

@@ -1,4 +1,4 @@
-"""A contract as an ODCS file: the standard's own fields first, and then whatever importing those does not give back."""
+"""A contract as an ODCS file: the standard's own fields, plus custom properties for what those cannot hold."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -14,14 +14,14 @@ from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.yaml.write import as_yaml
 from airflow_contracts.interop.draft import Exported
 from airflow_contracts.interop.odcs.as_written import as_written
-from airflow_contracts.interop.odcs.carried import SECTIONS, custom_properties, difference
+from airflow_contracts.interop.odcs.custom_properties import SECTIONS, custom_properties, difference
 from airflow_contracts.interop.odcs.export_properties import standard_property
 from airflow_contracts.interop.odcs.export_quality import quality_rules, standard_rule
 from airflow_contracts.interop.odcs.importer import read_object
 from airflow_contracts.interop.odcs.service_levels import latency
 from airflow_contracts.interop.place import Place
 
-_NO_PROMISE = ("consumers", "runbook", "deprecated", "description", "required", "unique", "pii", "precision")
+_NOT_RULES = ("consumers", "runbook", "deprecated", "description", "required", "unique", "pii", "precision")
 """Keys that no tool enforces, or that are carried only for their spelling."""
 
 
@@ -36,11 +36,11 @@ def export(contract: Contract) -> Exported:
         theirs = read.properties[name].column
         changed = difference(column, theirs)
         properties[name] |= custom_properties(changed, theirs)
-        carried += [f"{name}.{key}" for key in _only_carried(changed, theirs)]
+        carried += [f"{name}.{key}" for key in _only_in_custom_properties(changed, theirs)]
     warn = sorted(contract.warn - set(read.document.pop("warn", ())) - {"extra_columns"})
     changed = difference(ours, read.document) | ({"warn": warn} if warn else {})
     document["schema"][0] |= custom_properties(changed, read.document)
-    carried += _only_carried(changed, read.document)
+    carried += _only_in_custom_properties(changed, read.document)
     carried += [f"freshness.{key}" for key in changed.get("freshness", ())]
     return Exported(as_yaml(document), list(_lost(contract, carried, warn)))
 
@@ -98,8 +98,8 @@ def _paths(contract: Contract, ours: Mapping[str, Any]) -> Iterator[tuple[str, d
         yield from walk(column, ours["columns"][name])
 
 
-def _only_carried(changed: Mapping[str, Any], read: Mapping[str, Any]) -> list[str]:
-    return [key for key in changed if key not in read and key not in (*_NO_PROMISE, *SECTIONS, "warn")]
+def _only_in_custom_properties(changed: Mapping[str, Any], read: Mapping[str, Any]) -> list[str]:
+    return [key for key in changed if key not in read and key not in (*_NOT_RULES, *SECTIONS, "warn")]
 
 
 def _lost(contract: Contract, carried: list[str], warn: list[str]) -> Iterator[str]:

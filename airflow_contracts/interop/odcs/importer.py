@@ -10,9 +10,9 @@ from airflow_contracts.base.wording import listed
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.odcs.properties import DESCRIPTIVE, pii_of, read_columns
 from airflow_contracts.interop.odcs.quality import read_quality
-from airflow_contracts.interop.odcs.reading import Property, Reading
 from airflow_contracts.interop.odcs.restoring import restore
 from airflow_contracts.interop.odcs.service_levels import read_service_levels
+from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
 from airflow_contracts.interop.odcs.thresholds import as_number
 from airflow_contracts.interop.place import Place
 
@@ -40,24 +40,24 @@ def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[]
     return found
 
 
-def read_object(root: Place, table: Place) -> Reading:
+def read_object(root: Place, table: Place) -> TableDraft:
     if not table.children("properties"):
         table.refuse(f'"{table.name()}" has no properties, so there is nothing to check. List its columns there.')
-    reading = Reading({"name": table.name(), "description": _description(root, table)})
-    read_columns(reading, table)
-    _read_personal(reading, root, table)
-    reading.identify(table.name(), root.text("version"), _owner(root))
-    _read_primary_key(reading)
-    for prop in reading.properties.values():
-        read_quality(reading, prop.element, prop)
-    read_quality(reading, table, None)
-    reading.skip_relationships(None, table)
-    read_service_levels(reading, root, table)
-    reading.skip_unknown(None, table, _KNOWN_OF_OBJECT)
-    reading.skip_unknown(None, root, _KNOWN_OF_FILE)
-    restore(reading, table)
-    _note_what_is_left(reading, root, table)
-    return reading
+    draft = TableDraft({"name": table.name(), "description": _description(root, table)})
+    read_columns(draft, table)
+    _spread_pii_tag(draft, root, table)
+    draft.identify(table.name(), root.text("version"), _owner(root))
+    _read_primary_key(draft)
+    for prop in draft.properties.values():
+        read_quality(draft, prop.element, prop)
+    read_quality(draft, table, None)
+    draft.skip_relationships(None, table)
+    read_service_levels(draft, root, table)
+    draft.skip_unknown(None, table, _KNOWN_OF_OBJECT)
+    draft.skip_unknown(None, root, _KNOWN_OF_FILE)
+    restore(draft, table)
+    _note_ignored_fields(draft, root, table)
+    return draft
 
 
 def _owner(root: Place) -> str | None:
@@ -77,22 +77,22 @@ def _description(root: Place, table: Place) -> str | None:
     return root.text("description") if is_text else root.child("description").text("purpose")
 
 
-def _read_personal(reading: Reading, root: Place, table: Place) -> None:
-    """Where only the whole is marked, any column may be the personal one."""
+def _spread_pii_tag(draft: TableDraft, root: Place, table: Place) -> None:
+    """If only the table is tagged as personal data, any of its columns may hold it."""
     level = pii_of(table) or pii_of(root)
-    if level and not any("pii" in prop.column for prop in reading.properties.values()):
-        for column in reading.document["columns"].values():
+    if level and not any("pii" in prop.column for prop in draft.properties.values()):
+        for column in draft.document["columns"].values():
             column["pii"] = level
-        reading.notes.append("It is tagged as personal data, and no property is, so every column is marked pii.")
+        draft.notes.append("It is tagged as personal data, and no property is, so every column is marked pii.")
 
 
-def _read_primary_key(reading: Reading) -> None:
-    parts = sorted((prop for prop in reading.properties.values() if prop.element.flag("primaryKey")), key=_position)
+def _read_primary_key(draft: TableDraft) -> None:
+    parts = sorted((prop for prop in draft.properties.values() if prop.element.flag("primaryKey")), key=_position)
     names = [part.name for part in parts]
-    if parts and (reason := reading.contract_refusal({"primary_key": names}, parts)):
-        reading.skip(None, "primaryKey", f"the primary key is ({', '.join(names)})", reason)
+    if parts and (reason := draft.contract_refusal({"primary_key": names}, parts)):
+        draft.skip(None, "primaryKey", f"the primary key is ({', '.join(names)})", reason)
     elif parts:
-        reading.document["primary_key"] = names
+        draft.document["primary_key"] = names
 
 
 def _position(prop: Property) -> tuple[bool, float]:
@@ -103,10 +103,10 @@ def _position(prop: Property) -> tuple[bool, float]:
     return position < 0, float(position)
 
 
-def _note_what_is_left(reading: Reading, root: Place, table: Place) -> None:
+def _note_ignored_fields(draft: TableDraft, root: Place, table: Place) -> None:
     def note(text: str, applies: Callable[[Property], object]) -> None:
-        if names := [prop.name for prop in reading.properties.values() if applies(prop)]:
-            reading.notes.append(f"{text}: {listed(names)}.")
+        if names := [prop.name for prop in draft.properties.values() if applies(prop)]:
+            draft.notes.append(f"{text}: {listed(names)}.")
 
     note(
         "Columns are matched by name, and these have another physicalName",
@@ -123,5 +123,5 @@ def _note_what_is_left(reading: Reading, root: Place, table: Place) -> None:
         "These are deprecated with no sunset date, which deprecated needs",
         lambda prop: prop.element.flag("deprecated") and "deprecated" not in prop.column,
     )
-    if (table.flag("deprecated") or root.text("status") == "deprecated") and "deprecated" not in reading.document:
-        reading.notes.append("It is deprecated with no sunset date, which deprecated needs.")
+    if (table.flag("deprecated") or root.text("status") == "deprecated") and "deprecated" not in draft.document:
+        draft.notes.append("It is deprecated with no sunset date, which deprecated needs.")

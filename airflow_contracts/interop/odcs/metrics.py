@@ -7,9 +7,9 @@ from typing import Any
 
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import InexactError
-from airflow_contracts.interop.odcs.carried import is_ours
-from airflow_contracts.interop.odcs.reading import Property, Reading
-from airflow_contracts.interop.odcs.thresholds import Span
+from airflow_contracts.interop.odcs.custom_properties import is_exported_rule
+from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
+from airflow_contracts.interop.odcs.thresholds import Interval
 from airflow_contracts.interop.patterns import as_re2
 from airflow_contracts.interop.place import Place
 
@@ -18,11 +18,11 @@ _WARNING = re.compile(r"(?i)warn(ing)?|info(rmation(al)?)?|low|minor")
 
 @dataclass(frozen=True)
 class Metric:
-    reading: Reading
+    draft: TableDraft
     rule: Place
     subject: Property | None
     name: str
-    span: Span
+    interval: Interval
 
     @property
     def prop(self) -> Property:
@@ -39,16 +39,17 @@ class Metric:
         return only_warns(self.rule)
 
     def on_column(self, key: str, value: Any) -> bool:
-        """Make it a rule of the column, if that says the same and the column has no other of the kind."""
-        column, rule_id = self.prop.column, f"{self.prop.name}.{key}"
-        if not self.span.is_zero or is_ours(self.rule) or column.get(key, value) != value:
+        """Write it as a column key, if that is equivalent and the column does not have the key yet."""
+        column = self.prop.column
+        rule_id = f"{self.prop.name}.{key}"
+        if not self.interval.is_zero or is_exported_rule(self.rule) or column.get(key, value) != value:
             return False
-        if reason := self.reading.column_refusal(self.prop, {key: value}):
+        if reason := self.draft.column_refusal(self.prop, {key: value}):
             raise InexactError(reason)
         if not self.warns:
-            self.reading.warn.discard(rule_id)
+            self.draft.warn.discard(rule_id)
         elif key not in column:
-            self.reading.warn.add(rule_id)
+            self.draft.warn.add(rule_id)
         column[key] = value
         return True
 
@@ -57,30 +58,30 @@ class Metric:
         subject = {"column_list": names} if len(names) > 1 else {"column": names[0]} if names else {}
         expectation = {"type": f"expect_{kind}", **subject, **arguments}
         label = self.rule.text("name") or "_".join([*names, self.name])
-        if reason := self.reading.contract_refusal({"expectations": {label: expectation}}, about):
+        if reason := self.draft.contract_refusal({"expectations": {label: expectation}}, about):
             raise InexactError(reason)
-        name = put(self.reading, self.rule, "expectations", label, expectation)
+        name = add_named_rule(self.draft, self.rule, "expectations", label, expectation)
         if warns or self.warns:
-            self.reading.warn.add(f"expect.{name}")
+            self.draft.warn.add(f"expect.{name}")
 
     def expect_of_values(self, kind: str, prop: Property, **arguments: Any) -> None:
-        """For an expectation whose share is of the rows that have a value. The standard's is of all rows."""
-        exact = self.span.is_zero or self.reading.never_null(prop)
+        """For an expectation that measures a share of the non-null rows, where ODCS measures a share of all rows."""
+        exact = self.interval.is_zero or self.draft.never_null(prop)
         self.expect(kind, [prop], warns=not exact, **arguments)
         if not exact:
             raise InexactError("our share leaves out nulls, so it only warns unless the property is required")
 
     @property
     def mostly(self) -> dict[str, Any]:
-        return {} if self.span.is_zero else {"mostly": self.span.mostly()}
+        return {} if self.interval.is_zero else {"mostly": self.interval.mostly()}
 
 
-def put(reading: Reading, rule: Place, section: str, label: str, value: Any) -> str:
-    """A rule that we exported keeps its name to the letter."""
+def add_named_rule(draft: TableDraft, rule: Place, section: str, label: str, value: Any) -> str:
+    """A rule that we exported keeps its exact name."""
     name = rule.text("name")
-    if name is None or not is_ours(rule) or name in reading.document.setdefault(section, {}):
-        return reading.add(section, label, value)
-    reading.document[section][name] = value
+    if name is None or not is_exported_rule(rule) or name in draft.document.setdefault(section, {}):
+        return draft.add(section, label, value)
+    draft.document[section][name] = value
     return name
 
 
@@ -89,19 +90,24 @@ def only_warns(rule: Place) -> bool:
 
 
 def _nulls(metric: Metric) -> None:
-    if not metric.span.is_zero:
-        metric.expect("column_proportion_of_non_null_values_to_be_between", [metric.prop], **metric.span.good_share())
+    if not metric.interval.is_zero:
+        metric.expect(
+            "column_proportion_of_non_null_values_to_be_between",
+            [metric.prop],
+            **metric.interval.passing_share_bounds(),
+        )
     elif not metric.on_column("required", True):
         metric.expect("column_values_to_not_be_null", [metric.prop])
 
 
 def _missing(metric: Metric) -> None:
-    prop, arguments = metric.prop, metric.arguments
+    prop = metric.prop
+    arguments = metric.arguments
     listed = arguments.values("missingValues") if "missingValues" in arguments else [""]
     marks = [mark for mark in listed if mark is not None and (mark != "" or prop.column["type"] in ("string", "any"))]
-    if marks and not metric.span.is_zero and not metric.reading.never_null(prop):
+    if marks and not metric.interval.is_zero and not metric.draft.never_null(prop):
         raise InexactError("we cannot count nulls and other values in one share")
-    if metric.span.is_zero or not marks:
+    if metric.interval.is_zero or not marks:
         _nulls(metric)
     if marks:
         metric.expect("column_values_to_not_be_in_set", [prop], value_set=marks, **metric.mostly)
@@ -109,16 +115,17 @@ def _missing(metric: Metric) -> None:
 
 def _invalid(metric: Metric) -> None:
     listing = metric.rule if "validValues" in metric.rule else metric.arguments
-    prop, pattern = metric.prop, metric.arguments.text("pattern")
+    prop = metric.prop
+    pattern = metric.arguments.text("pattern")
     if "validValues" not in listing and pattern is None:
         raise InexactError("it has neither validValues nor a pattern")
-    if "validValues" in listing and pattern is not None and not metric.span.is_zero:
+    if "validValues" in listing and pattern is not None and not metric.interval.is_zero:
         raise InexactError("we cannot count two kinds of invalid value in one share")
     try:
         whole = None if pattern is None else as_re2(pattern)
     except ValueError as flaw:
         raise InexactError(str(flaw)) from None
-    if whole is not None and (reason := metric.reading.column_refusal(prop, {"pattern": whole})):
+    if whole is not None and (reason := metric.draft.column_refusal(prop, {"pattern": whole})):
         raise InexactError(reason)
     valid = [value for value in listing.values("validValues") if value is not None]
     if "validValues" in listing and not metric.on_column("allowed", valid):
@@ -128,43 +135,46 @@ def _invalid(metric: Metric) -> None:
 
 
 def _duplicates(metric: Metric) -> None:
-    reading, names = metric.reading, metric.arguments.values("properties")
-    about = [prop for name in names if isinstance(name, str) and (prop := reading.named(name))]
+    draft = metric.draft
+    names = metric.arguments.values("properties")
+    about = [prop for name in names if isinstance(name, str) and (prop := draft.named(name))]
     if len(about) < len(names):
         raise InexactError("it names a property that the object lacks")
     if len(about) > 1:
         return _duplicate_combinations(metric, about)
     metric = replace(metric, subject=about[0]) if about else metric
     if not metric.on_column("unique", True):
-        share = metric.span.good_share()
+        share = metric.interval.passing_share_bounds()
         metric.expect_of_values("column_proportion_of_unique_values_to_be_between", metric.prop, **share)
 
 
 def _duplicate_combinations(metric: Metric, about: list[Property]) -> None:
-    reading, names = metric.reading, [prop.name for prop in about]
-    if not metric.span.is_zero:
+    draft = metric.draft
+    names = [prop.name for prop in about]
+    if not metric.interval.is_zero:
         raise InexactError("for several properties together, we can only forbid every repeat")
-    if not (is_ours(metric.rule) or metric.warns):
-        if all(map(reading.never_null, about)) and not reading.contract_refusal({"primary_key": names}, about):
-            reading.document.setdefault("primary_key", names)
-        if set(names) == set(reading.document.get("primary_key", ())):
+    if not (is_exported_rule(metric.rule) or metric.warns):
+        if all(map(draft.never_null, about)) and not draft.contract_refusal({"primary_key": names}, about):
+            draft.document.setdefault("primary_key", names)
+        if set(names) == set(draft.document.get("primary_key", ())):
             return
     metric.expect("compound_columns_to_be_unique", about, ignore_row_if="any_value_is_missing", mostly=Number(1))
-    reading.notes.append(f"({', '.join(names)}) is not the key, so a repeat is a fault of the batch and not of a row.")
+    draft.notes.append(f"({', '.join(names)}) is not the key, so a repeat is a fault of the batch and not of a row.")
 
 
 def _rows(metric: Metric) -> None:
-    if metric.span.percent:
+    if metric.interval.percent:
         raise InexactError("it does not say what the percentage is of")
-    reading, counts = metric.reading, zip(("min", "max"), metric.span.counts, strict=True)
+    draft = metric.draft
+    counts = zip(("min", "max"), metric.interval.counts, strict=True)
     bounds: dict[str, Any] = {side: Number(count) for side, count in counts if count is not None}
-    if "row_count" in reading.document or is_ours(metric.rule):
+    if "row_count" in draft.document or is_exported_rule(metric.rule):
         return metric.expect("table_row_count_to_be_between", [], **{f"{side}_value": bounds[side] for side in bounds})
-    if reason := reading.contract_refusal({"row_count": bounds}, []):
+    if reason := draft.contract_refusal({"row_count": bounds}, []):
         raise InexactError(reason)
-    reading.document["row_count"] = bounds
+    draft.document["row_count"] = bounds
     if metric.warns:
-        reading.warn.add("row_count")
+        draft.warn.add("row_count")
 
 
 METRICS: dict[str, tuple[Callable[[Metric], None], tuple[str, ...]]] = {

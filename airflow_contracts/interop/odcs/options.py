@@ -7,7 +7,7 @@ from airflow_contracts.contract.rules.patterns import FORMATS
 from airflow_contracts.contract.types.column import TEMPORAL
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import quoted_name
-from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
+from airflow_contracts.interop.odcs.table_draft import NO_EQUIVALENT, Property, TableDraft
 from airflow_contracts.interop.odcs.thresholds import as_number
 from airflow_contracts.interop.odcs.time_formats import strftime_format
 from airflow_contracts.interop.patterns import as_re2
@@ -27,7 +27,7 @@ _WIDTHS = {
     **{f"i{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32)},
     **{f"u{bits}": (0, 2**bits - 1) for bits in (8, 16, 32)},
 }
-_IN_ANY_CASE = (
+_ALWAYS_TRUE = (
     ("uniqueItems", False),
     ("timezone", False),
     ("minProperties", "0"),
@@ -36,21 +36,21 @@ _IN_ANY_CASE = (
 )
 
 
-def read_options(reading: Reading, prop: Property) -> None:
+def read_options(draft: TableDraft, prop: Property) -> None:
     options = prop.element.child("logicalTypeOptions")
-    # Bounds are written in a time's format, and an integer's width only matters where they leave it room.
+    # A time's format is read first, since its bounds use it. An integer's width is last, since bounds may be tighter.
     first = "format" if prop.column["type"] in TEMPORAL else None
     for key in sorted(options.keys_except(()), key=lambda key: (key != first, key == "format")):
-        if (key, options.mapping[key]) in _IN_ANY_CASE:
+        if (key, options.mapping[key]) in _ALWAYS_TRUE:
             continue
-        keys = _column_keys(reading, prop, options, key)
+        keys = _column_keys(draft, prop, options, key)
         if isinstance(keys, str):
-            reading.skip(prop, key, options.clause(key), keys)
+            draft.skip(prop, key, options.clause(key), keys)
         elif keys:
-            reading.promise(prop, key, options.clause(key), keys)
+            draft.add_keys(prop, key, options.clause(key), keys)
 
 
-def _column_keys(reading: Reading, prop: Property, options: Place, key: str) -> Mapping[str, Any] | str:
+def _column_keys(draft: TableDraft, prop: Property, options: Place, key: str) -> Mapping[str, Any] | str:
     """What the option adds to the column, or why it cannot be enforced."""
     if prop.column["type"] == "any" and key.lower().endswith(("minimum", "maximum")):
         return "a value of any type has no order"
@@ -64,14 +64,15 @@ def _column_keys(reading: Reading, prop: Property, options: Place, key: str) -> 
     if key == "format":
         return _format(prop, options.text(key) or "")
     if key == "multipleOf" and prop.column["type"] == "integer":
-        return _multiple(reading, prop, options.text(key) or "")
+        return _multiple(draft, prop, options.text(key) or "")
     if key == "required" and prop.column["type"] == "object":
         return _required_members(prop, options.values(key))
-    return {} if key == "defaultTimezone" and prop.column["type"] == "timestamp" else UNKNOWN
+    return {} if key == "defaultTimezone" and prop.column["type"] == "timestamp" else NO_EQUIVALENT
 
 
 def _limit(options: Place, key: str) -> Mapping[str, Any]:
-    value, exclusive = options.mapping[key], f"exclusive{key.title()}"
+    value = options.mapping[key]
+    exclusive = f"exclusive{key.title()}"
     # Before 3.1, exclusiveMinimum was a flag on minimum.
     if isinstance(value, bool) and key.startswith("exclusive"):
         return {}
@@ -85,11 +86,13 @@ def _format(prop: Property, written: str) -> Mapping[str, Any] | str:
         return {"format": strftime} if strftime else "we cannot read a part of this format, so only ISO 8601 is read"
     if kind == "integer" and written in _WIDTHS:
         lowest, highest = _WIDTHS[written]
-        return _no_wider(prop, "min", "greater_than", lowest, -1) | _no_wider(prop, "max", "less_than", highest, 1)
-    return {"format": written} if written in FORMATS else UNKNOWN
+        return _width_bound(prop, "min", "greater_than", lowest, -1) | _width_bound(
+            prop, "max", "less_than", highest, 1
+        )
+    return {"format": written} if written in FORMATS else NO_EQUIVALENT
 
 
-def _no_wider(prop: Property, inclusive: str, strict: str, limit: int, outward: int) -> dict[str, Any]:
+def _width_bound(prop: Property, inclusive: str, strict: str, limit: int, outward: int) -> dict[str, Any]:
     key = strict if strict in prop.column else inclusive
     own = as_number(prop.column.get(key))
     if own is not None and (own - limit) * outward <= 0:
@@ -97,11 +100,11 @@ def _no_wider(prop: Property, inclusive: str, strict: str, limit: int, outward: 
     return {key: Number(limit + outward * (key == strict))}
 
 
-def _multiple(reading: Reading, prop: Property, factor: str) -> Mapping[str, Any] | str:
+def _multiple(draft: TableDraft, prop: Property, factor: str) -> Mapping[str, Any] | str:
     if not (factor.isdecimal() and factor.strip("0")):
-        return UNKNOWN
+        return NO_EQUIVALENT
     condition = f"{quoted_name(prop.name)} % {factor} = 0"
-    reading.add("checks", f"{prop.name}_multipleOf", condition)
+    draft.add("checks", f"{prop.name}_multipleOf", condition)
     return {}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.odcs.column_types import is_decimal_of_unknown_scale, physical_keys, type_of
 from airflow_contracts.interop.odcs.options import read_options
-from airflow_contracts.interop.odcs.reading import Property, Reading
+from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
 from airflow_contracts.interop.place import Place
 
 DESCRIPTIVE = set(
@@ -25,17 +25,18 @@ _NEGATIONS = {"no", "non", "not", "none", "false"}
 _SAME_ZONE = {"Etc/UTC": "UTC"}
 
 
-def read_columns(reading: Reading, table: Place) -> None:
+def read_columns(draft: TableDraft, table: Place) -> None:
     stated = (_zone(element) for element in _descendants(table) if type_of(element) == "timestamp")
-    reading.document["columns"] = {}
+    draft.document["columns"] = {}
     zones = dict.fromkeys(filter(None, stated))
-    if zone := next((zone for zone in zones if not reading.contract_refusal({"timezone": zone}, [])), None):
-        reading.document["timezone"] = zone
-    reading.document["columns"] = _members(reading, table, None)
+    if zone := next((zone for zone in zones if not draft.contract_refusal({"timezone": zone}, [])), None):
+        draft.document["timezone"] = zone
+    draft.document["columns"] = _members(draft, table, None)
 
 
 def _descendants(element: Place) -> Iterator[Place]:
-    for child in element.children("properties") + [element.child("items")] * ("items" in element):
+    items = [element.child("items")] if "items" in element else []
+    for child in element.children("properties") + items:
         yield child
         yield from _descendants(child)
 
@@ -44,61 +45,62 @@ def _zone(element: Place) -> str | None:
     return element.child("logicalTypeOptions").text("defaultTimezone")
 
 
-def _members(reading: Reading, holder: Place, parent: Property | None) -> dict[str, Any]:
-    columns, taken = {}, set[str]()
+def _members(draft: TableDraft, holder: Place, parent: Property | None) -> dict[str, Any]:
+    columns = {}
+    taken = set[str]()
     for element in holder.children("properties"):
         key = element.name()
         name = f"{parent.name.replace('[]', '')}.{key}" if parent else key
-        if folded(key) in taken or name in reading.properties:
+        if folded(key) in taken or name in draft.properties:
             element.refuse(f'it is a second property named "{name}". Rename or remove it.')
         taken.add(folded(key))
         prop = Property(element, name, parent.root, parent.in_array) if parent else Property(element, name, name)
-        columns[key] = _column(reading, prop)
+        columns[key] = _column(draft, prop)
     return columns
 
 
-def _column(reading: Reading, prop: Property) -> dict[str, Any]:
-    element, column = prop.element, prop.column
-    reading.properties[prop.name] = prop
-    _read_type(reading, prop)
+def _column(draft: TableDraft, prop: Property) -> dict[str, Any]:
+    element = prop.element
+    column = prop.column
+    draft.properties[prop.name] = prop
+    _read_type(draft, prop)
     if element.flag("required"):
         column["required"] = True
     if element.flag("unique"):
-        reading.promise(prop, "unique", "unique: true", {"unique": True})
-    read_options(reading, prop)
+        draft.add_keys(prop, "unique", "unique: true", {"unique": True})
+    read_options(draft, prop)
     if "enum" in element:
         values = [item.get("value") if isinstance(item, dict) else item for item in element.values("enum")]
         allowed = [value for value in values if value is not None]
-        reading.promise(prop, "enum", element.clause("enum"), {"allowed": allowed})
+        draft.add_keys(prop, "enum", element.clause("enum"), {"allowed": allowed})
     described = {"pii": pii_of(element), "description": element.text("description")}
     column.update({key: value for key, value in described.items() if value is not None})
-    reading.skip_relationships(prop, element)
+    draft.skip_relationships(prop, element)
     empty = {"properties"} if element.get("properties") == [] else set()
-    reading.skip_unknown(prop, element, _KNOWN | {_PARTS.get(column["type"], "")} | empty)
+    draft.skip_unknown(prop, element, _KNOWN | {_PARTS.get(column["type"], "")} | empty)
     return column
 
 
-def _read_type(reading: Reading, prop: Property) -> None:
-    element, column = prop.element, prop.column
+def _read_type(draft: TableDraft, prop: Property) -> None:
+    element = prop.element
+    column = prop.column
     kind = column["type"] = type_of(element)
     if kind == "object":
-        column["columns"] = _members(reading, element, prop)
+        column["columns"] = _members(draft, element, prop)
     elif kind == "array":
-        column["items"] = _column(reading, Property(element.child("items"), f"{prop.name}[]", prop.root, True))
+        column["items"] = _column(draft, Property(element.child("items"), f"{prop.name}[]", prop.root, True))
     elif kind == "timestamp":
-        zones = (_zone(element) or "UTC", reading.document.get("timezone", "UTC"))
+        zones = (_zone(element) or "UTC", draft.document.get("timezone", "UTC"))
         if len({_SAME_ZONE.get(zone, zone) for zone in zones}) > 1:
             reason = f"a contract has one zone, so times with no offset are read in {zones[1]}"
-            reading.skip(prop, "defaultTimezone", f"defaultTimezone: {zones[0]}", reason)
+            draft.skip(prop, "defaultTimezone", f"defaultTimezone: {zones[0]}", reason)
     elif kind == "any" and "logicalType" in element:
         reason = "we have no such type" if element.text("logicalType") != "object" else "it lists no properties"
-        reading.skip(prop, "type", element.clause("logicalType", "physicalType"), f"{reason}, so any value passes")
+        draft.skip(prop, "type", element.clause("logicalType", "physicalType"), f"{reason}, so any value passes")
     elif kind == "number" and is_decimal_of_unknown_scale(element):
-        reading.notes.append(
-            f"{prop.name} has no scale, as in decimal(12,2), so it is read as a floating-point number."
-        )
+        draft.notes.append(f"{prop.name} has no scale, as in decimal(12,2), so it is read as a floating-point number.")
     if keys := physical_keys(element, kind):
-        reading.promise(prop, "physicalType", element.clause("physicalType"), keys)
+        draft.add_keys(prop, "physicalType", element.clause("physicalType"), keys)
 
 
 def pii_of(element: Place) -> str | None:

@@ -2,10 +2,10 @@
 
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import InexactError
-from airflow_contracts.interop.odcs.carried import is_ours
-from airflow_contracts.interop.odcs.metrics import METRICS, Metric, only_warns, put
-from airflow_contracts.interop.odcs.reading import UNKNOWN, Property, Reading
-from airflow_contracts.interop.odcs.thresholds import OPERATORS, span_of
+from airflow_contracts.interop.odcs.custom_properties import is_exported_rule
+from airflow_contracts.interop.odcs.metrics import METRICS, Metric, add_named_rule, only_warns
+from airflow_contracts.interop.odcs.table_draft import NO_EQUIVALENT, Property, TableDraft
+from airflow_contracts.interop.odcs.thresholds import OPERATORS, interval_of
 from airflow_contracts.interop.place import Place
 
 CHECK_QUERY = "SELECT COUNT(*) FROM {object} WHERE NOT ("
@@ -18,37 +18,37 @@ _BEFORE_3_1 = {"nullCount": "nullValues", "duplicateCount": "duplicateValues", "
 _REASONS = {"sql": "we run no SQL queries", "custom": "it is for another engine", "text": "it is only described"}
 
 
-def read_quality(reading: Reading, holder: Place, prop: Property | None) -> None:
+def read_quality(draft: TableDraft, holder: Place, prop: Property | None) -> None:
     for rule in holder.children("quality"):
         metric = rule.text("metric") or rule.text("rule")
         kind = rule.text("type") or ("library" if metric else "sql" if "query" in rule else "text")
         try:
             if kind == "library":
-                _read_metric(reading, rule, prop, _BEFORE_3_1.get(metric or "", metric or ""))
-            elif not _read_ours(reading, rule, kind):
-                raise InexactError(_REASONS.get(kind, UNKNOWN))
+                _read_metric(draft, rule, prop, _BEFORE_3_1.get(metric or "", metric or ""))
+            elif not _read_exported_rule(draft, rule, kind):
+                raise InexactError(_REASONS.get(kind, NO_EQUIVALENT))
         except InexactError as reason:
             clause = rule.clause(*rule.keys_except(_DESCRIPTIVE), "description") or rule.clause(*rule.mapping)
-            reading.skip(prop, rule.text("name") or metric or kind, clause, str(reason))
+            draft.skip(prop, rule.text("name") or metric or kind, clause, str(reason))
 
 
-def _read_ours(reading: Reading, rule: Place, kind: str) -> bool:
+def _read_exported_rule(draft: TableDraft, rule: Place, kind: str) -> bool:
     """A check, or a clause that is not enforced, as ``export`` wrote it."""
-    if not is_ours(rule):
+    if not is_exported_rule(rule):
         return False
     query = rule.text("query") or ""
     if kind == "text" and "description" in rule:
-        rule_id = "not_enforced." + put(reading, rule, "not_enforced", kind, rule.text("description"))
+        rule_id = "not_enforced." + add_named_rule(draft, rule, "not_enforced", kind, rule.text("description"))
     elif kind == "sql" and query.startswith(CHECK_QUERY) and query.endswith(")") and rule.text("mustBe") == "0":
-        rule_id = "check." + put(reading, rule, "checks", kind, query[len(CHECK_QUERY) : -1].strip())
+        rule_id = "check." + add_named_rule(draft, rule, "checks", kind, query[len(CHECK_QUERY) : -1].strip())
     else:
         return False
     if only_warns(rule):
-        reading.warn.add(rule_id)
+        draft.warn.add(rule_id)
     return True
 
 
-def _read_metric(reading: Reading, rule: Place, prop: Property | None, name: str) -> None:
+def _read_metric(draft: TableDraft, rule: Place, prop: Property | None, name: str) -> None:
     if name not in METRICS:
         raise InexactError("it names no metric of the standard")
     read, arguments = METRICS[name]
@@ -61,4 +61,4 @@ def _read_metric(reading: Reading, rule: Place, prop: Property | None, name: str
     if not limits and "validValues" not in rule:
         raise InexactError("it has no threshold, such as mustBe: 0")
     for operator, value in (limits or {"mustBe": Number(0)}).items():
-        read(Metric(reading, rule, prop, name, span_of(operator, value, unit == "percent")))
+        read(Metric(draft, rule, prop, name, interval_of(operator, value, unit == "percent")))

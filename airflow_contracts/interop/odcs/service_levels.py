@@ -4,8 +4,8 @@ from datetime import timedelta
 from decimal import Decimal
 
 from airflow_contracts.contract.yaml.plain import Number
-from airflow_contracts.interop.odcs.reading import Property, Reading
-from airflow_contracts.interop.odcs.thresholds import written
+from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
+from airflow_contracts.interop.odcs.thresholds import plain_number
 from airflow_contracts.interop.place import Place
 
 _SPELLINGS = {
@@ -18,19 +18,19 @@ _SPELLINGS = {
 _UNITS = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 
 
-def read_service_levels(reading: Reading, root: Place, table: Place) -> None:
+def read_service_levels(draft: TableDraft, root: Place, table: Place) -> None:
     for level in root.children("slaProperties"):
         kind = level.name("property")
         given = level.text("element") or root.text("slaDefaultElement") or ""
-        targets = [given] if _property(reading, table, given) else [target.strip() for target in given.split(",")]
+        targets = [given] if _property(draft, table, given) else [target.strip() for target in given.split(",")]
         for target in targets:
-            if _is_about_another(reading, root, table, target):
+            if _is_about_another_table(draft, root, table, target):
                 continue
             is_freshness = kind.lower() in ("latency", "ly", "freshness")
-            reason = _read_latency(reading, table, level, target) if is_freshness else "one batch cannot show it"
+            reason = _read_latency(draft, table, level, target) if is_freshness else "one batch cannot show it"
             if reason:
                 clause = level.clause("property", "value", "valueExt", "unit") + (f", element: {target}" * bool(target))
-                reading.skip(None, f"sla_{kind}", clause, reason)
+                draft.skip(None, f"sla_{kind}", clause, reason)
 
 
 def latency(max_age: timedelta) -> tuple[Number, str]:
@@ -38,26 +38,27 @@ def latency(max_age: timedelta) -> tuple[Number, str]:
     microseconds = Decimal(max_age // timedelta(microseconds=1))
     for unit, seconds in (("d", 86400), ("h", 3600), ("minutes", 60)):
         if not microseconds % (seconds * 10**6):
-            return written(microseconds / (seconds * 10**6)), unit
-    return written(microseconds / 10**6), "seconds"
+            return plain_number(microseconds / (seconds * 10**6)), unit
+    return plain_number(microseconds / 10**6), "seconds"
 
 
-def _read_latency(reading: Reading, table: Place, level: Place, target: str) -> str | None:
+def _read_latency(draft: TableDraft, table: Place, level: Place, target: str) -> str | None:
     """Gives the reason if it cannot be enforced."""
-    prop, unit = _property(reading, table, target), (level.text("unit") or "").lower()
+    prop = _property(draft, table, target)
+    unit = (level.text("unit") or "").lower()
     if target and not prop and target not in _names(table):
         return "its element is no property of this object"
     if unit and unit not in _UNITS:
         return "its unit is not one of seconds to weeks"
-    if "freshness" in reading.document:
+    if "freshness" in draft.document:
         return "a contract has one freshness promise"
     max_age = f"{level.text('value') or ''}{_UNITS.get(unit, '')}"
     freshness = ({"column": prop.name} if prop else {}) | {"max_age": max_age}
-    if reason := reading.contract_refusal({"freshness": freshness}, [prop] if prop else []):
+    if reason := draft.contract_refusal({"freshness": freshness}, [prop] if prop else []):
         return reason
-    reading.document["freshness"] = freshness
+    draft.document["freshness"] = freshness
     if not prop:
-        reading.notes.append("Its latency names no property, so the modification time of the files counts.")
+        draft.notes.append("Its latency names no property, so the modification time of the files counts.")
     return None
 
 
@@ -65,13 +66,13 @@ def _names(element: Place) -> list[str]:
     return [name for key in ("name", "physicalName", "id") if (name := element.text(key))]
 
 
-def _property(reading: Reading, table: Place, target: str) -> Property | None:
+def _property(draft: TableDraft, table: Place, target: str) -> Property | None:
     spellings = [target.removeprefix(f"{name}.") for name in _names(table)] + [target]
-    return next(filter(None, map(reading.named, spellings)), None)
+    return next(filter(None, map(draft.named, spellings)), None)
 
 
-def _is_about_another(reading: Reading, root: Place, table: Place, target: str) -> bool:
-    if _property(reading, table, target) or target.partition(".")[0] in _names(table):
+def _is_about_another_table(draft: TableDraft, root: Place, table: Place, target: str) -> bool:
+    if _property(draft, table, target) or target.partition(".")[0] in _names(table):
         return False
     return any(
         target.partition(".")[0] in _names(other) or any(target in _names(one) for one in other.children("properties"))

@@ -1,4 +1,4 @@
-"""The ``mustBe...`` operators, as the span of values that a metric may have."""
+"""The ``mustBe...`` operators, as the interval of values that a metric may have."""
 
 import math
 import re
@@ -14,11 +14,12 @@ OPERATORS = (
     "mustBeBetween mustNotBeBetween"
 ).split()
 _NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?")
-_ZERO, _ALL = Decimal(0), Decimal(100)
+_ZERO = Decimal(0)
+_HUNDRED = Decimal(100)
 
 
 @dataclass(frozen=True)
-class Span:
+class Interval:
     """A side that is None does not limit the metric."""
 
     percent: bool
@@ -41,7 +42,7 @@ class Span:
             return self.counts == (0, 0)
         return self.low is None and self.high == 0 and not self.below_high
 
-    def good_share(self) -> dict[str, Any]:
+    def passing_share_bounds(self) -> dict[str, Any]:
         """As bounds on the share of the rows that the metric does not count."""
         if self.is_zero:
             return {"min_value": Number(1)}
@@ -52,46 +53,47 @@ class Span:
         bounds: dict[str, Any] = {}
         for side, limit, strict in (("min", self.high, self.below_high), ("max", self.low, self.above_low)):
             if limit is not None:
-                bounds[f"{side}_value"] = written(1 - limit / _ALL)
+                bounds[f"{side}_value"] = plain_number(1 - limit / _HUNDRED)
                 bounds |= {f"strict_{side}": True} if strict else {}
         return bounds
 
     def mostly(self) -> Number:
-        bounds = self.good_share()
+        bounds = self.passing_share_bounds()
         if "max_value" in bounds or not bounds:
             raise InexactError("we can only set an upper limit on this share")
-        # mostly is inclusive, and the next float up leaves out the limit itself and nothing more.
+        # mostly is inclusive, so a strict limit becomes the next float above it.
         least: Number = bounds["min_value"]
-        return written(Decimal(repr(math.nextafter(float(least), 2)))) if "strict_min" in bounds else least
+        return plain_number(Decimal(repr(math.nextafter(float(least), 2)))) if "strict_min" in bounds else least
 
 
 def as_number(value: object) -> Decimal | None:
     return Decimal(value) if isinstance(value, str) and _NUMBER.fullmatch(value) else None
 
 
-def written(number: Decimal) -> Number:
+def plain_number(number: Decimal) -> Number:
     """With no exponent, which some YAML parsers take for text."""
     digits = f"{number:f}"
     return Number(digits.rstrip("0").rstrip(".") if "." in digits else digits)
 
 
-def span_of(operator: str, value: Any, percent: bool) -> Span:
+def interval_of(operator: str, value: Any, percent: bool) -> Interval:
     given = value if isinstance(value, list) else [value]
     numbers = [number for number in map(as_number, given) if number is not None]
     if not len(numbers) == len(given) == 1 + operator.endswith("Between"):
         raise InexactError(f"{operator} needs {'two numbers' if operator.endswith('Between') else 'a number'}")
-    low, high = min(numbers), max(numbers)
+    low = min(numbers)
+    high = max(numbers)
     if operator.startswith("mustNot"):
         if low <= 0:
-            return _span(percent, high, None, strict=True)
-        if percent and high >= _ALL:
-            return _span(percent, None, low, strict=True)
+            return _interval(percent, high, None, strict=True)
+        if percent and high >= _HUNDRED:
+            return _interval(percent, None, low, strict=True)
         raise InexactError("we can keep a metric within a range, but not out of one")
     strict = operator.endswith("Than")
-    return _span(percent, None if "Less" in operator else low, None if "Greater" in operator else high, strict)
+    return _interval(percent, None if "Less" in operator else low, None if "Greater" in operator else high, strict)
 
 
-def _span(percent: bool, low: Decimal | None, high: Decimal | None, strict: bool) -> Span:
+def _interval(percent: bool, low: Decimal | None, high: Decimal | None, strict: bool) -> Interval:
     if low is not None and (low < _ZERO or (low == _ZERO and not strict)):
         low = None
-    return Span(percent, low, high, strict and low is not None, strict and high is not None)
+    return Interval(percent, low, high, strict and low is not None, strict and high is not None)

@@ -1,4 +1,4 @@
-"""The standard's way to write a time format, to ours and back."""
+"""Converts between the Java time formats that ODCS uses and strftime formats."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A contract's texts, names, types and values, written so that dbt takes none of them for code."""
+"""Escapes a contract's text, names, types and values, so that dbt does not run them as Jinja or SQL."""
 
 import re
 
@@ -13,16 +13,16 @@ _TYPES = {"integer": "bigint", "number": "double precision"}
 _UNSAFE_IN_A_NAME = re.compile(r"[^\w $%&()*+,./:=?@-]")
 
 
-def inert(text: str) -> str:
-    """Jinja renders it as the text itself."""
+def escape_jinja(text: str) -> str:
+    """Jinja renders the result as the original text."""
     escaped = re.sub(r"\{(?=[{%#])", "{{ '{' }}", text)
     return "{{ '' }}" + escaped if BARE_CALL.fullmatch(escaped) else escaped
 
 
-def pasted(sql: str) -> str:
+def escape_sql(sql: str) -> str:
     if "\\" in sql or not sql.isprintable():
         raise InexactError("warehouses disagree on what a backslash or a control character means in SQL")
-    return inert(sql)
+    return escape_jinja(sql)
 
 
 def safe_name(name: str) -> str:

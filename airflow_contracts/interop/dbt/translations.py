@@ -1,4 +1,4 @@
-"""What each test and constraint that we know promises, in a contract's terms."""
+"""Translates each supported dbt test and constraint into a contract's rule."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,26 +14,26 @@ _RANGE = {"min": ">=", "greater_than": ">", "max": "<=", "less_than": "<"}
 
 
 @dataclass(frozen=True)
-class Promise:
-    """In each of the ways that it can be written. The first that is free is used."""
+class Translation:
+    """One test as column keys, a SQL condition or an expectation. The first form that is available is used."""
 
     columns: list[str] = field(default_factory=list)
     rule: str | None = None
-    """The end of the id of the rule that ``keys`` give the column, or ``primary_key``."""
+    """The suffix of the rule id that ``keys`` create, or ``primary_key``."""
     keys: dict[str, Any] = field(default_factory=dict)
     condition: str | None = None
     expectation: dict[str, Any] | None = None
 
 
-def promise_of(clause: Clause) -> Promise:
+def translate(clause: Clause) -> Translation:
     if clause.kind in ("relationships", "dbt_utils.relationships_where", "foreign_key constraint"):
         raise InexactError("it needs another table")
-    if clause.kind not in _MEANINGS:
+    if clause.kind not in _TRANSLATORS:
         raise InexactError("contracts have no rule that means the same")
-    meaning, known = _MEANINGS[clause.kind]
+    translator, known = _TRANSLATORS[clause.kind]
     if unknown := [key for key, value in clause.arguments.mapping.items() if value and key not in known.split()]:
         raise InexactError(f"its argument {unknown[0]} has no counterpart")
-    return meaning(clause)
+    return translator(clause)
 
 
 def _column(clause: Clause) -> str:
@@ -44,27 +44,27 @@ def _columns(clause: Clause) -> list[str]:
     return [clause.column] if clause.column else text_list(clause.arguments, "columns")
 
 
-def _not_null(clause: Clause) -> Promise:
+def _not_null(clause: Clause) -> Translation:
     columns = _columns(clause) if "columns" in clause.arguments.mapping else [_column(clause)]
     condition = " AND ".join(f"{identifier(column)} IS NOT NULL" for column in columns)
-    return Promise(columns, "required" if len(columns) == 1 else None, {"required": True}, condition)
+    return Translation(columns, "required" if len(columns) == 1 else None, {"required": True}, condition)
 
 
-def _unique(clause: Clause) -> Promise:
+def _unique(clause: Clause) -> Translation:
     columns = _columns(clause) if "columns" in clause.arguments.mapping else [_column(clause)]
     if len(columns) == 1:
-        return Promise(columns, "unique", {"unique": True})
+        return Translation(columns, "unique", {"unique": True})
     return _combination(columns, ignoring="any_value_is_missing")
 
 
-def _unique_combination(clause: Clause) -> Promise:
+def _unique_combination(clause: Clause) -> Translation:
     # It groups rows, so two nulls are equal. A primary key would refuse even one.
     return _combination(text_list(clause.arguments, "combination_of_columns"), ignoring="never")
 
 
-def _combination(columns: list[str], ignoring: str) -> Promise:
+def _combination(columns: list[str], ignoring: str) -> Translation:
     arguments = {"column_list": columns, "ignore_row_if": ignoring, "mostly": 1}
-    return Promise(columns, expectation={"type": "expect_compound_columns_to_be_unique", **arguments})
+    return Translation(columns, expectation={"type": "expect_compound_columns_to_be_unique", **arguments})
 
 
 def _values(clause: Clause) -> list[str]:
@@ -78,19 +78,21 @@ def _values(clause: Clause) -> list[str]:
     return texts
 
 
-def _accepted_values(clause: Clause) -> Promise:
-    column, values = _column(clause), _values(clause)
-    condition = f"{identifier(column)} IN ({', '.join(values)})"
-    return Promise([column], "allowed", {"allowed": list(map(constant, values))}, condition)
-
-
-def _not_accepted_values(clause: Clause) -> Promise:
+def _accepted_values(clause: Clause) -> Translation:
     column = _column(clause)
-    return Promise([column], condition=f"{identifier(column)} NOT IN ({', '.join(_values(clause))})")
+    values = _values(clause)
+    condition = f"{identifier(column)} IN ({', '.join(values)})"
+    return Translation([column], "allowed", {"allowed": list(map(constant, values))}, condition)
 
 
-def _accepted_range(clause: Clause) -> Promise:
-    column, inclusive = _column(clause), is_on(clause.arguments, "inclusive", default=True)
+def _not_accepted_values(clause: Clause) -> Translation:
+    column = _column(clause)
+    return Translation([column], condition=f"{identifier(column)} NOT IN ({', '.join(_values(clause))})")
+
+
+def _accepted_range(clause: Clause) -> Translation:
+    column = _column(clause)
+    inclusive = is_on(clause.arguments, "inclusive", default=True)
     given = (clause.arguments.text("min_value"), clause.arguments.text("max_value"))
     keys = ("min", "max") if inclusive else ("greater_than", "less_than")
     bounds = {key: sql for key, sql in zip(keys, given, strict=True) if sql is not None}
@@ -100,38 +102,43 @@ def _accepted_range(clause: Clause) -> Promise:
     try:
         values = {key: constant(sql) if "'" in sql else Number(constant(sql)) for key, sql in bounds.items()}
     except InexactError:
-        return Promise([column], condition=condition)
-    return Promise([column], "range", values, condition)
+        return Translation([column], condition=condition)
+    return Translation([column], "range", values, condition)
 
 
-def _expression_is_true(clause: Clause) -> Promise:
+def _expression_is_true(clause: Clause) -> Translation:
     expression = clause.arguments.name("expression")
     if clause.column:
-        return Promise([clause.column], condition=f"{identifier(clause.column)} {expression}")
-    return Promise(condition=expression)
+        return Translation([clause.column], condition=f"{identifier(clause.column)} {expression}")
+    return Translation(condition=expression)
 
 
-def _not_empty_string(clause: Clause) -> Promise:
+def _not_empty_string(clause: Clause) -> Translation:
     name = identifier(_column(clause))
     text = f"trim({name})" if is_on(clause.arguments, "trim_whitespace", default=True) else name
-    return Promise([_column(clause)], condition=f"{text} <> ''")
+    return Translation([_column(clause)], condition=f"{text} <> ''")
 
 
-def _not_null_proportion(clause: Clause) -> Promise:
+def _not_null_proportion(clause: Clause) -> Translation:
     bounds = {"min_value": clause.arguments.name("at_least"), "max_value": clause.arguments.text("at_most") or "1"}
     return _aggregate(clause, "proportion_of_non_null_values", **{key: Number(n) for key, n in bounds.items()})
 
 
-def _aggregate(clause: Clause, measure: str, **bounds: object) -> Promise:
+def _aggregate(clause: Clause, measure: str, **bounds: object) -> Translation:
     column = _column(clause)
-    return Promise([column], expectation={"type": f"expect_column_{measure}_to_be_between", "column": column, **bounds})
+    return Translation(
+        [column], expectation={"type": f"expect_column_{measure}_to_be_between", "column": column, **bounds}
+    )
 
 
-_MEANINGS: dict[str, tuple[Callable[[Clause], Promise], str]] = {
+_TRANSLATORS: dict[str, tuple[Callable[[Clause], Translation], str]] = {
     "not_null constraint": (_not_null, "columns"),
     "unique constraint": (_unique, "columns"),
-    "primary_key constraint": (lambda clause: Promise(_columns(clause), "primary_key"), "columns"),
-    "check constraint": (lambda clause: Promise(condition=clause.arguments.name("expression")), "columns expression"),
+    "primary_key constraint": (lambda clause: Translation(_columns(clause), "primary_key"), "columns"),
+    "check constraint": (
+        lambda clause: Translation(condition=clause.arguments.name("expression")),
+        "columns expression",
+    ),
     "not_null": (_not_null, ""),
     "unique": (_unique, ""),
     "accepted_values": (_accepted_values, "values quote"),
@@ -143,4 +150,4 @@ _MEANINGS: dict[str, tuple[Callable[[Clause], Promise], str]] = {
     "dbt_utils.at_least_one": (lambda clause: _aggregate(clause, "unique_value_count", min_value=1), ""),
     "dbt_utils.unique_combination_of_columns": (_unique_combination, "combination_of_columns quote_columns"),
 }
-"""Each with the arguments that it understands."""
+"""Each translator, with the arguments that it supports."""

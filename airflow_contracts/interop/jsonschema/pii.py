@@ -8,7 +8,7 @@ from airflow_contracts.interop.jsonschema.references import References
 from airflow_contracts.interop.place import Place
 
 
-def marked(schemas: Iterable[Place]) -> str | None:
+def pii_level(schemas: Iterable[Place]) -> str | None:
     """A mark in another vocabulary, such as "email", still means personal data."""
     for mark in (schema.get("x-pii") for schema in schemas):
         if mark and str(mark).lower() not in ("false", "no", "none"):
@@ -17,8 +17,9 @@ def marked(schemas: Iterable[Place]) -> str | None:
 
 
 def reachable(schemas: list[Place], references: References) -> Iterator[Place]:
-    """Every mapping below them and behind their references. What is not taken apart may still hold a mark."""
-    waiting, seen = list(schemas), set(schemas)
+    """Every mapping in the schemas, following references. A clause that is not enforced may still hold a mark."""
+    waiting = list(schemas)
+    seen = set(schemas)
     while waiting:
         for place in waiting.pop().walk():
             yield place

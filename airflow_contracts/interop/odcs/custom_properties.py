@@ -1,7 +1,7 @@
-"""What rides in ``customProperties``: each key that the standard's own fields do not give back as it was.
+"""Stores in ``customProperties`` each key that does not survive a round trip through the standard's own fields.
 
-Beside a key goes what those fields did give when it was exported. It applies only while they still give that, so an
-edit to one of them wins.
+Each key is stored with the value that the standard fields gave at export. It is restored only if they still give that
+value, so a later edit to those fields wins.
 """
 
 from collections.abc import Mapping
@@ -10,24 +10,27 @@ from typing import Any
 from airflow_contracts.interop.place import Place
 
 TAG = "airflow-contracts"
-"""On a quality rule that was a check, an expectation or a clause that is not enforced."""
+"""Marks a quality rule exported from a check, an expectation or a clause that is not enforced."""
 SECTIONS = ("checks", "expectations", "not_enforced")
-_KEYS, _INSTEAD_OF = "airflowContracts", "airflowContractsInsteadOf"
+_KEYS = "airflowContracts"
+_INSTEAD_OF = "airflowContractsInsteadOf"
 _PARTS = ("columns", "items")
 
 
-def is_ours(rule: Place) -> bool:
+def is_exported_rule(rule: Place) -> bool:
     return TAG in rule.values("tags")
 
 
 def difference(ours: Mapping[str, Any], read: Mapping[str, Any]) -> dict[str, Any]:
-    """None stands for a key that we do not have."""
+    """The keys whose values differ after a round trip. None means that the original lacks the key."""
     changed: dict[str, Any] = {}
     for key in {**ours, **read}:
-        own, theirs = ours.get(key), read.get(key)
+        own = ours.get(key)
+        theirs = read.get(key)
         if key in SECTIONS:
             # The whole section, since its order counts.
-            own, theirs = own or {}, theirs or {}
+            own = own or {}
+            theirs = theirs or {}
             if list(own.items()) != list(theirs.items()):
                 changed[key] = own | {name: None for name in theirs if name not in own}
         elif key == "freshness" and own and theirs and own != theirs:
@@ -47,18 +50,20 @@ def custom_properties(changed: Mapping[str, Any], read: Mapping[str, Any]) -> di
 
 def restored(read: Mapping[str, Any], element: Place) -> dict[str, Any]:
     """The carried keys that still apply, each with its whole value."""
-    carried, instead_of = _custom(element, _KEYS), _custom(element, _INSTEAD_OF)
-    keys = _still_applying(read, carried, instead_of)
+    carried = _custom(element, _KEYS)
+    instead_of = _custom(element, _INSTEAD_OF)
+    keys = _unedited(read, carried, instead_of)
     for key in (*SECTIONS, "freshness"):
         if key in carried and (key in SECTIONS or (key in read and key in instead_of)):
-            entries, own = read.get(key) or {}, carried.child(key)
-            merged = dict.fromkeys(own.mapping) | entries | _still_applying(entries, own, instead_of.child(key))
+            entries = read.get(key) or {}
+            own = carried.child(key)
+            merged = dict.fromkeys(own.mapping) | entries | _unedited(entries, own, instead_of.child(key))
             keys[key] = {name: entry for name, entry in merged.items() if entry is not None}
     withdrawn = () if element.flag("deprecated") else ("deprecated",)
     return {key: value for key, value in keys.items() if key not in (*_PARTS, *withdrawn)}
 
 
-def _still_applying(read: Mapping[str, Any], carried: Place, instead_of: Place) -> dict[str, Any]:
+def _unedited(read: Mapping[str, Any], carried: Place, instead_of: Place) -> dict[str, Any]:
     return {key: value for key, value in carried.mapping.items() if read.get(key) == instead_of.get(key)}
 
 

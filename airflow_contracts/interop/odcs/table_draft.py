@@ -1,4 +1,4 @@
-"""One schema object on its way to being a contract."""
+"""The draft contract for one ODCS schema object."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,22 +7,22 @@ from typing import Any
 from airflow_contracts.interop.draft import Draft, refusal
 from airflow_contracts.interop.place import Place
 
-UNKNOWN = "no rule of ours means this"
+NO_EQUIVALENT = "no rule of ours means this"
 
 
 @dataclass(frozen=True)
 class Property:
     element: Place
     name: str
-    """Its path, as rule ids have it."""
+    """Its path, as used in rule ids."""
     root: str
-    """The top-level column that it is, or is within."""
+    """Its top-level column, which may be itself."""
     in_array: bool = False
     column: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
-class Reading(Draft):
+class TableDraft(Draft):
     properties: dict[str, Property] = field(default_factory=dict)
     warn: set[str] = field(default_factory=set)
 
@@ -43,7 +43,7 @@ class Reading(Draft):
             columns = {prop.root: columns[prop.root] for prop in about} or {"x": {"type": "any"}}
         return refusal(columns, **{"timezone": self._zone, **keys})
 
-    def promise(self, prop: Property, label: str, clause: str, keys: Mapping[str, Any]) -> None:
+    def add_keys(self, prop: Property, label: str, clause: str, keys: Mapping[str, Any]) -> None:
         """Give the column these keys, or list the clause if the loader would refuse them."""
         if reason := self.column_refusal(prop, keys):
             self.skip(prop, label, clause, reason)
@@ -52,12 +52,13 @@ class Reading(Draft):
 
     def skip(self, prop: Property | None, label: str, clause: str, reason: str) -> None:
         if prop:
-            label, clause = f"{prop.name}_{label}", f"{prop.name} has {clause}"
+            label = f"{prop.name}_{label}"
+            clause = f"{prop.name} has {clause}"
         self.not_enforced(label, clause, reason)
 
     def skip_unknown(self, prop: Property | None, element: Place, known: set[str]) -> None:
         for key in element.keys_except(known):
-            self.skip(prop, key, element.clause(key), UNKNOWN)
+            self.skip(prop, key, element.clause(key), NO_EQUIVALENT)
 
     def skip_relationships(self, prop: Property | None, element: Place) -> None:
         for link in element.children("relationships"):
