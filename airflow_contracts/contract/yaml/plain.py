@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -43,22 +44,25 @@ def _parse_json(text: str, file: str) -> Any:
     return data
 
 
-def as_plain(root: Node) -> Any:
+def _yaml_1_2(text: str) -> Any:
+    return _KEYWORDS.get(text.lower(), Number(text) if _NUMBER.fullmatch(text) else text)
+
+
+def as_plain(root: Node, unquoted: Callable[[str], Any] = _yaml_1_2) -> Any:
+    """``unquoted`` gives the value of a scalar that is not in quotes."""
     with root.collect_errors():
-        data = _plain(root)
+        data = _plain(root, unquoted)
     root.problems.raise_any()
     return data
 
 
-def _plain(node: Node) -> Any:
+def _plain(node: Node, unquoted: Callable[[str], Any]) -> Any:
     if node.is_mapping:
-        return {key: _plain(value.called(f'"{key}"')) for key, value in node.entries().items()}
+        return {key: _plain(value.called(f'"{key}"'), unquoted) for key, value in node.entries().items()}
     if isinstance(node.raw, yaml.SequenceNode):
-        return [_plain(item.called(node.label)) for item in node.items()]
+        return [_plain(item.called(node.label), unquoted) for item in node.items()]
     text = str(node.raw.value)
-    if getattr(node.raw, "style", None):
-        return text
-    return _KEYWORDS.get(text.lower(), Number(text) if _NUMBER.fullmatch(text) else text)
+    return text if getattr(node.raw, "style", None) else unquoted(text)
 
 
 def _check_depth(data: Any, levels_left: int) -> None:

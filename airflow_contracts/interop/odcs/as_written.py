@@ -4,16 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import yaml
-
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.columns import COLUMN_KEYS
 from airflow_contracts.contract.loader import CONTRACT_KEYS
 from airflow_contracts.contract.rules.keys import PrimaryKey
 from airflow_contracts.contract.rules.row_count import RowCount
 from airflow_contracts.contract.writer import Document
-from airflow_contracts.contract.yaml import Key, Node, parse_document
-from airflow_contracts.contract.yaml.plain import Number
+from airflow_contracts.contract.yaml import Key, parse_document
+from airflow_contracts.contract.yaml.plain import Number, as_plain
 from airflow_contracts.interop.odcs.service_levels import latency
 
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
@@ -22,7 +20,8 @@ PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 def as_written(contract: Contract) -> Document:
     """Values whose spelling does not matter are normalised as an import would. ``warn`` is left out."""
-    document = _in_english(_plain(parse_document(contract.text, contract.file, "the contract")), CONTRACT_KEYS)
+    root = parse_document(contract.text, contract.file, "the contract")
+    document = _in_english(as_plain(root, _unquoted), CONTRACT_KEYS)
     (rows,) = contract.rules_of(RowCount)
     document |= {
         "name": contract.name,
@@ -60,12 +59,5 @@ def _in_english(mapping: dict[str, Any], keys: Sequence[Key]) -> dict[str, Any]:
     return {english.get(name, name): value for name, value in mapping.items()}
 
 
-def _plain(node: Node) -> Any:
-    if node.is_mapping:
-        return {key: _plain(value) for key, value in node.entries().items()}
-    if isinstance(node.raw, yaml.SequenceNode):
-        return [_plain(item) for item in node.items()]
-    text = str(node.raw.value)
-    if getattr(node.raw, "style", None):
-        return text
+def _unquoted(text: str) -> Any:
     return {"true": True, "false": False}.get(text, Number(text) if PLAIN_NUMBER.fullmatch(text) else text)
