@@ -14,9 +14,16 @@ def init(
     data: Annotated[
         list[str] | None, typer.Argument(metavar="[DATA]...", help="Paths, URLs or globs: one sample.")
     ] = None,
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="By default, the source's.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="The contract's name. By default, the source's.")
+    ] = None,
     owner: Annotated[str | None, typer.Option(metavar="TEAM", help="The team that produces the data.")] = None,
-    header: Annotated[bool, typer.Option("--header", help="The columns' names are names, however they look.")] = False,
+    header: Annotated[
+        bool, typer.Option("--header", help="Trust the column names, even if they look like data.")
+    ] = False,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The text's encoding, such as cp1252. By default, UTF-8.")
+    ] = None,
     file_format: shared.FormatOption = None,
     sheet: shared.SheetOption = None,
     table: shared.TableOption = None,
@@ -28,12 +35,22 @@ def init(
     from airflow_contracts.connectors.registry import open_source
     from airflow_contracts.connectors.snapshot import Request
 
+    if encoding is not None:
+        _check_encoding(encoding)
     source = shared.source(data, table, query, conn_id, file_format, sheet)
     with open_source(source, Request(shared.surroundings(context).runtime)) as snapshot:
         if snapshot.executor != "local":
             raise UsageError("init does not read from Spark. Write a sample as Parquet, and give it that.")
         parts = snapshot.parts
-        draft = draft_contract(parts, name, owner, datetime.now(UTC), trust_header=header)
+        draft = draft_contract(parts, name, owner, datetime.now(UTC), trust_header=header, encoding=encoding)
     shared.print_file(draft.text)
     for warning in draft.warnings:
         shared.tell(warning)
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        # Unlike codecs.lookup, this refuses codecs that are not for text, such as base64.
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise UsageError(f'--encoding "{encoding}" is unknown. Give one such as cp1252 or utf-16-le.') from None

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from airflow_contracts import File, Table, check
-from airflow_contracts.authoring.drafting import repeats, survey
+from airflow_contracts.authoring.drafting import survey
 from airflow_contracts.cli.app import main
 from airflow_contracts.contract import parse_contract
 from tests.kit import write
@@ -79,7 +79,7 @@ def test_types(draft, name, cells, expected):
 
 def test_a_european_export_with_a_title(draft):
     data = "Umsatz März\n\nStadt;Preis;Tag;Land\nKöln;1.234,50;31.01.2020;NA\nBonn;n/a;01.02.2020;DE\n"
-    found = draft(gzip.compress(data.encode("cp1252")), "Umsatz 2020-03.csv.gz")
+    found = draft(gzip.compress(data.encode("cp1252")), "Umsatz 2020-03.csv.gz", "--encoding=cp1252")
     assert found["csv"] == {
         "delimiter": ";",
         "encoding": "cp1252",
@@ -92,9 +92,51 @@ def test_a_european_export_with_a_title(draft):
     assert found["name"] == "umsatz"
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-8-sig"])
-def test_encodings(draft, encoding):
-    assert list(draft("id\tcafé\n1\té\n".encode(encoding))["columns"]) == ["id", "café"]
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_utf8_and_text_with_a_byte_order_mark_need_no_option(draft, encoding):
+    found = draft("id,café\n1,é\n".encode(encoding))
+    assert list(found["columns"]) == ["id", "café"]
+    assert "csv" not in found
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("x.csv", "id,city\n1,Köln\n"),
+        ("x.jsonl", '{"id": 1, "city": "Köln"}\n'),
+        ("x.json", '[{"id": 1, "city": "Köln"}]'),
+    ],
+)
+def test_any_other_encoding_must_be_named(init, draft, tmp_path, name, text, encoding):
+    status, printed, errors = init(write(tmp_path / name, text.encode(encoding)))
+    assert status == 2
+    assert printed == ""
+    assert name in errors
+    assert "--encoding" in errors
+    assert draft(None, name, "--encoding", encoding)["csv"] == {"encoding": encoding}
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("x.csv", "id,city\n1,Bonn\n".encode("utf-16-le")),
+        ("x.jsonl", '{"id": 1}\n'.encode("utf-16-le")),
+        ("x.csv", b"id,city\n" + b"1,Bonn\n" * 400_000 + b"2,K\xf6ln\n"),
+    ],
+    ids=["UTF-16 that is valid UTF-8", "the same in JSON", "a bad byte beyond the first 2 MiB"],
+)
+def test_a_wrong_encoding_is_found_even_if_the_start_decodes(init, tmp_path, name, data):
+    status, _, errors = init(write(tmp_path / name, data))
+    assert status == 2
+    assert "--encoding" in errors
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "base64", ""])
+def test_an_unknown_encoding_is_refused(init, tmp_path, encoding):
+    status, _, errors = init(write(tmp_path / "x.csv", "id\n1\n"), f"--encoding={encoding}")
+    assert status == 2
+    assert f'--encoding "{encoding}" is unknown' in errors
 
 
 def test_a_year_may_name_a_column(draft):
@@ -229,7 +271,6 @@ def test_several_files_are_one_sample(init, tmp_path):
 
 def test_the_last_chunk_counts_as_much_as_the_first(draft, monkeypatch):
     monkeypatch.setattr(survey, "_CHUNK_BYTES", 500)
-    monkeypatch.setattr(repeats, "_HELD", 50)
     found = draft("id,order_id,n,day\n" + "".join(f"{n},{n},1,01/02/2020\n" for n in range(200)) + "7,200,,1/13/2020\n")
     assert found["primary_key"] == ["order_id"]
     assert (found["columns"]["n"], found["columns"]["day"]["format"]) == ({"type": "integer"}, "%m/%d/%Y")

@@ -33,9 +33,15 @@ class ContractDraft:
 
 
 def draft_contract(
-    files: Sequence[Part], name: str | None, owner: str | None, now: datetime, *, trust_header: bool = False
+    files: Sequence[Part],
+    name: str | None,
+    owner: str | None,
+    now: datetime,
+    *,
+    trust_header: bool = False,
+    encoding: str | None = None,
 ) -> ContractDraft:
-    found = survey(files, trust_header=trust_header)
+    found = survey(files, trust_header=trust_header, encoding=encoding)
     marks = number_marks(found.columns.values(), comma_separated=found.delimiters == {","})
     describer = Describer(marks, _null_values(found, marks))
     columns = [describer.describe(profile, found.rows) for profile in found.columns.values()]
@@ -103,8 +109,9 @@ class _Writing:
             "decimal": dialect.decimal,
             "thousands": dialect.thousands,
         }
-        guess = "these read the sample" + ("; look at its accented letters" if self._found.encoding else "")
-        self.put("csv", {key: value for key, value in settings.items() if value}, guess)
+        needed = {key: value for key, value in settings.items() if value}
+        is_guessed = bool(needed.keys() - {"encoding"})
+        self.put("csv", needed, "these read the sample" if is_guessed else None)
 
     def put_tolerance(self) -> list[str]:
         if not (malformed := self._found.malformed):

@@ -1,6 +1,5 @@
-"""A file's encoding, delimiter and header. The gate finds a header by the contract's names, and here there are none."""
+"""Guesses a file's delimiter and header. The gate finds them by the contract's names, but there is no contract yet."""
 
-import codecs
 import json
 import re
 from collections import Counter
@@ -15,7 +14,6 @@ from airflow_contracts.authoring.drafting.candidates import NULL_MARKERS
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.formats import opener_of
 from airflow_contracts.connectors.files.header import HEAD_BYTES, HEAD_LINES, find_header
-from airflow_contracts.connectors.files.text import TextFile
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.contract.types.column import Dialect
 from airflow_contracts.engine.verdict.masking import looks_personal, shape
@@ -31,29 +29,8 @@ _NUMBER_OR_DATE = re.compile(r"(?!(?:19|20)[0-9]{2}$)[-+$]?[0-9][0-9 .,:/TZ+-]*"
 """A year alone may well name a column."""
 
 
-def encoding_of(files: Sequence[SourceFile]) -> str | None:
-    """None where the gate needs no telling."""
-    for encoding in (None, "utf-16-le", "utf-16-be", "cp1252"):
-        with suppress(UnicodeError):
-            if all(_decodes(TextFile(file, encoding), wide="16" in (encoding or "")) for file in files):
-                return encoding
-    return "latin-1"
-
-
-def _decodes(text: TextFile, *, wide: bool) -> bool:
-    pieces = codecs.iterdecode(text.pieces(HEAD_BYTES), "utf-8")
-    head = next(pieces, "")
-    # Nearly any bytes are valid UTF-16, but only the right ones make separators and line ends.
-    if "\0" in head[:8] or (wide and not re.search(r"[\r\n]", head[:10_000])):
-        return False
-    for _ in pieces:
-        pass
-    return True
-
-
-def delimited_lines(file: SourceFile, encoding: str | None) -> tuple[str, Lines]:
+def delimited_lines(head: str) -> tuple[str, Lines]:
     """The delimiter that cuts most of the first lines into equal numbers of cells, and those lines."""
-    head = TextFile(file, encoding).head(HEAD_BYTES)
     find_header(head, Dialect(), {})  # raises where no delimiter gives a line
     cut: dict[str, Lines] = {}
     for mark in _DELIMITERS:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from airflow_contracts.connectors.files.grammar import Grammar
+from airflow_contracts.connectors.files.text import check_is_text
 from airflow_contracts.connectors.records import UnreadableError, check_names
 from airflow_contracts.contract.types.column import Dialect, folded
 
@@ -52,10 +53,7 @@ def likeliest_header(lines: Sequence[Sequence[str]], declared: Mapping[str, str]
 
 def find_header(head: str, dialect: Dialect, declared: Mapping[str, str]) -> tuple[Grammar, HeaderRow, int]:
     """Also gives the offset of the first record, in bytes of UTF-8."""
-    if "\0" in head[:8]:
-        raise UnreadableError(
-            "it is not text, or is UTF-16 with no byte-order mark. Name its format, or its encoding in csv.encoding"
-        )
+    check_is_text(head)
     hint = _EXCEL_HINT.match(head)
     start = hint.end() if hint else 0
     # With one column the header cannot tell, so the first choice is a mark that numbers do not use.

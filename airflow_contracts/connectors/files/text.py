@@ -19,8 +19,16 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_SCAN_BYTES = 1024 * 1024
+_SMALL_PIECE_BYTES = 2 * 1024 * 1024
 _LOOK_BACK = 64 * 1024
+
+
+class EncodingError(UnreadableError):
+    """The problem is kept apart from the fix, because ``init`` has no contract and gives a different fix."""
+
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(f"{problem}. {fix}")
+        self.problem = problem
 
 
 class TextFile:
@@ -53,22 +61,10 @@ class TextFile:
         try:
             yield
         except UnicodeError:
-            raise UnreadableError(
-                f"{self._first_undecodable_line()} is not in the encoding {self._encoding}. "
-                "Save the file as UTF-8, or name its encoding in csv.encoding, such as cp1252 or utf-16-le"
+            raise EncodingError(
+                f"its text is not in the encoding {self._encoding}",
+                "Save the file as UTF-8, or name its encoding in csv.encoding, such as cp1252 or utf-16-le",
             ) from None
-
-    def _first_undecodable_line(self) -> str:
-        line = 1
-        try:
-            for text in codecs.iterdecode(self._bytes(_SCAN_BYTES, len(self._mark)), self._encoding, "replace"):
-                before, bad, _ = text.partition("\ufffd")
-                line += before.count("\n")
-                if bad:
-                    return f"line {line:,}"
-        except UnicodeError:
-            pass
-        return "the text"
 
     def _bytes(self, size: int, skip: int) -> Iterator[bytes]:
         with self._file.open() as raw:
@@ -84,9 +80,17 @@ class TextFile:
                 raise UnreadableError(f"its {self._compression} data is cut short or damaged. Send it again") from None
 
 
+def check_is_text(head: str) -> None:
+    """UTF-16 of Latin letters is also valid UTF-8, so only its NUL bytes show the mistake."""
+    if "\0" in head[:8]:
+        raise EncodingError(
+            "it is not text, or is UTF-16 with no byte-order mark", "Name its format, or its encoding in csv.encoding"
+        )
+
+
 def _to_line_end(raw: IO[bytes], size: int) -> int:
     """A size that ends at a line's end, which spares the reader from copying every piece to join the broken line."""
-    if size <= _SCAN_BYTES * 2:
+    if size <= _SMALL_PIECE_BYTES:
         return size
     start = raw.tell()
     raw.seek(start + size - _LOOK_BACK)
