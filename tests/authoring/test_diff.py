@@ -24,7 +24,7 @@ INT, TEXT = "type: integer", "type: string"
 OBJECT = "type: array, items: {type: object, columns: {a: {type: string}%s}}"
 FRESH = "freshness: {column: at, max_age: %s}"
 BOTH, BACKWARD, FORWARD, NEITHER = (True, True), (True, False), (False, True), (False, False)
-# Old, new, and then the bump and the directions: first of that change, and second of its undoing.
+# Old, new, the bump, the compatible directions, and the bump of the reverse change.
 CHANGES = [
     (one(INT), one(INT) + "# a comment", "none", BOTH, "none"),
     (one(""), one(INT), "minor", BOTH, "major"),
@@ -99,9 +99,12 @@ CHANGES = [
 
 @pytest.mark.parametrize(("old", "new", "bump", "directions", "undoing"), CHANGES)
 def test_a_change_and_its_undoing(old, new, bump, directions, undoing):
-    change, back = compare(contract(old), contract(new)), compare(contract(new), contract(old))
-    assert (str(change.bump), (change.backward, change.forward)) == (bump, directions)
-    assert (str(back.bump), (back.forward, back.backward)) == (undoing, directions)
+    change = compare(contract(old), contract(new))
+    assert str(change.bump) == bump
+    assert (change.backward, change.forward) == directions
+    back = compare(contract(new), contract(old))
+    assert str(back.bump) == undoing
+    assert (back.forward, back.backward) == directions
 
 
 def test_one_change_is_said_once():
@@ -157,10 +160,17 @@ CELLS = {"n": ["1", "", "-2", "-1", "0", "2", "3", "1.5"], "s": ["a", "", "aa", 
 
 
 def edited(*edits):
-    columns, top = {"n": {"type": "integer"}, "s": {"type": "string"}}, {}
-    for (first, *rest), value in edits:
-        target, key = (columns[first], rest[0]) if rest else (columns if first in "op" else top, first)
-        target.pop(key, None) if value is None else target.update({key: value})
+    columns = {"n": {"type": "integer"}, "s": {"type": "string"}}
+    top = {}
+    for path, value in edits:
+        if len(path) == 2:
+            target = columns[path[0]]
+        else:
+            target = columns if path[0] in ("o", "p") else top
+        if value is None:
+            target.pop(path[-1], None)
+        else:
+            target[path[-1]] = value
     document = {"name": "sample", "version": "1", "owner": "checkout", "tolerance": "100%", "columns": columns, **top}
     try:
         return parse_contract(write_contract(document), "c.yaml")
@@ -173,30 +183,40 @@ def as_csv(header, rows):
 
 
 @cache
-def valid_batches(*edits):
-    """The rows that a contract accepts: with all its columns, and with only s, if it lets the others be left out."""
-    old, batches = edited(*(EDITS[number] for number in edits)), []
-    rows = [{"n": n, "s": s, "o": "1", "p": "x"} for n in CELLS["n"] for s in CELLS["s"] if n or s]
-    random.Random(str(edits)).shuffle(rows)
-    for header, given_rows in ((list(old.columns), rows), (["s"], [row for row in rows if row["s"]])):
-        result = checked(old, as_csv(header, given_rows))
-        if result.report.verdict != "failed":
-            batches.append(as_csv(header, [row for n, row in enumerate(given_rows, 1) if n not in result.bad]))
-    return batches
+def accepted_rows(contract_text, batch):
+    """The numbers of the accepted rows, or None if the batch fails as a whole."""
+    result = checked(parse_contract(contract_text, "c.yaml"), batch)
+    if result.report.verdict == "failed":
+        return None
+    return set(range(1, result.report.rows.total + 1)) - result.bad.keys()
 
 
-def numbered(*edits):
-    return tuple(map(EDITS.index, edits))
+def assert_accepts_what_the_old_one_does(old, new, header, rows):
+    batch = as_csv(header, rows)
+    by_old = accepted_rows(old.text, batch)
+    if by_old is None:
+        return
+    # Checks are slow, so both contracts judge the same batch, whose results are shared by many pairs.
+    if by_old <= (accepted_rows(new.text, batch) or set()):
+        return
+    # A row that only the new contract accepts may have taken another row's key, so try without such rows.
+    valid = as_csv(header, [row for number, row in enumerate(rows, 1) if number in by_old])
+    assert checked(new, valid).report.verdict == "passed", (old.text, new.text, valid)
 
 
 @settings(max_examples=2)
-@given(st.lists(st.sampled_from(range(len(EDITS))), min_size=2, max_size=6).map(tuple))
-@example(numbered((("extra_columns",), "block"), (("n", "min"), 0), (("warn",), ["n.range"])))
+@given(st.lists(st.sampled_from(EDITS), min_size=2, max_size=6))
+@example([(("extra_columns",), "block"), (("n", "min"), 0), (("warn",), ["n.range"])])
 def test_rows_that_the_old_contract_accepts_pass_a_backward_compatible_one(start):
-    for change in range(len(EDITS)):
-        for steps in ((start, (*start, change)), ((*start, change), start)):
-            old, new = (edited(*(EDITS[number] for number in edits)) for edits in steps)
-            if old and new and old != new and compare(old, new).backward:
+    rows = [{"n": n, "s": s, "o": "1", "p": "x"} for n in CELLS["n"] for s in CELLS["s"] if n or s]
+    random.Random(str(start)).shuffle(rows)
+    base = edited(*start)
+    for edit in EDITS:
+        changed = edited(*start, edit)
+        if base is None or changed is None or base == changed:
+            continue
+        for old, new in ((base, changed), (changed, base)):
+            if compare(old, new).backward:
                 assert compare(new, old).forward
-                for batch in valid_batches(*steps[0]):
-                    assert checked(new, batch).report.verdict == "passed", (old.text, new.text, batch)
+                assert_accepts_what_the_old_one_does(old, new, list(old.columns), rows)
+                assert_accepts_what_the_old_one_does(old, new, ["s"], [row for row in rows if row["s"]])
