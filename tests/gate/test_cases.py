@@ -4,6 +4,7 @@ A case gives a `contract` (a name, version and owner are put before it, unless i
 `json` text (with an optional `encoding`, and `gzip`). It then expects:
 
     error     the contract is refused, with these words
+    problems  how many problems the refusal lists, if not one
     verdict   passed, partial or failed
     failed    every rule that failed, with its count
     not_run   every rule that did not run
@@ -40,7 +41,9 @@ def loaded(case):
 
 
 def as_text(value):
-    return value.isoformat() if isinstance(value, datetime) else None if value is None else str(value)
+    if value is None:
+        return None
+    return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
 def missing(words, text):
@@ -54,7 +57,7 @@ def test_refused(name):
         loaded(case)
     assert not missing(case["error"], str(refusal.value)), str(refusal.value)
     assert all(problem.startswith("contract.yaml:") for problem in refusal.value.problems)
-    assert len(refusal.value.problems) == case.get("problems", len(refusal.value.problems))
+    assert len(refusal.value.problems) == case.get("problems", 1), str(refusal.value)
 
 
 @pytest.mark.parametrize("chunk_bytes", [2**25, 13])
@@ -63,11 +66,15 @@ def test_judged(name, chunk_bytes):
     case = CASES[name]
     kind = next(kind for kind in ("csv", "jsonl", "json") if kind in case)
     data = case[kind].encode(case.get("encoding", "utf-8"))
-    data, file = (gzip.compress(data), f"batch.{kind}.gz") if case.get("gzip") else (data, f"batch.{kind}")
+    file = f"batch.{kind}"
+    if case.get("gzip"):
+        data = gzip.compress(data)
+        file += ".gz"
     result = checked(loaded(case), data, file, chunk_bytes=chunk_bytes)
     report = result.report
 
-    assert (report.verdict, result.failed) == (case["verdict"], case.get("failed", {}))
+    assert report.verdict == case["verdict"]
+    assert result.failed == case.get("failed", {})
     assert (result.accepted is None) == (report.verdict == "failed")
     if rows := report.rows:
         assert rows.total == rows.accepted + rows.quarantined + rows.held

@@ -37,6 +37,7 @@ a format with a zone's name: {contract: "columns: {a: {type: timestamp, format: 
 csv settings that make no sense:
   contract: "csv: {delimiter: ab, encoding: zip, decimal: ',', thousands: ','}\ncolumns: {a: {type: string}}"
   error: [delimiter, encoding, same mark]
+  problems: 3
 two rules with one id:
   contract: "columns: {check: {type: string}}\nchecks: {type: '\"check\" IS NULL'}"
   error: [check.type]
