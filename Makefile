@@ -12,13 +12,16 @@ AT_THE_FLOOR := tests/contract tests/cli/test_cli.py tests/store/test_store.py t
 	tests/provider/test_telemetry.py::test_gate_and_sensor_send_metrics \
 	tests/provider/test_telemetry.py::test_gate_and_sensor_give_openlineage_their_assertions
 
-.PHONY: demo ui test test-oldest lint schema bench
+.PHONY: demo ui quick test test-oldest lint schema bench
 
 demo: .venv/.demo  ## Run the example DAG in real Airflow, on four batches
 	$(BIN)/python -m demo
 
 ui: .venv/.demo  ## Start Airflow on loopback, with some weeks of example history
 	$(BIN)/python -m demo.ui
+
+quick: .venv/.dev  ## Run the fast tests that need no server
+	$(BIN)/pytest -n 2 --dist worksteal --maxfail 5 -m 'not server and not slow'
 
 test: .venv/.dev .venv/dbt/.installed  ## Run every test
 	$(BIN)/pytest -n 2 --dist loadgroup --maxfail 5

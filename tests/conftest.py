@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import sys
 import tempfile
@@ -19,14 +20,31 @@ _HOME = tempfile.TemporaryDirectory(prefix="airflow-")
 os.environ["AIRFLOW_HOME"] = _HOME.name
 
 
+# Tests that share one of these run in one process, so that it starts once.
+SHARED_SERVERS = ("live", "spark", "managed", "azure", "proxy")
+SERVERS = {*SHARED_SERVERS, "postgres_server", "s3", "packages"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "server: needs a server, a browser or npm; derived from its fixtures")
+    config.addinivalue_line("markers", "slow: takes many seconds, or runs dbt or Spark without a fixture")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a heavy server run in one process."""
     for item in items:
-        if group := next(
-            (name for name in ("live", "spark", "managed", "azure", "proxy") if name in item.fixturenames), None
-        ):
+        if group := next((name for name in SHARED_SERVERS if name in item.fixturenames), None):
             item.add_marker(pytest.mark.xdist_group(group))
+        if needs_a_server(item):
+            item.add_marker(pytest.mark.server)
+
+
+def needs_a_server(item):
+    if SERVERS.intersection(item.fixturenames):
+        return True
+    # A fixture that is named by a parameter, as in ``database``, is not among the item's fixtures.
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return any(isinstance(value, str) and value == "postgres" for value in parameters)
 
 
 @pytest.fixture(scope="session")
@@ -109,4 +127,6 @@ def run_cli(capsys):
 
 
 def pytest_unconfigure():
+    # Importing Airflow points the root logger at pytest's capture file, which is about to close. py4j logs at exit.
+    logging.getLogger().handlers.clear()
     _HOME.cleanup()

@@ -7,6 +7,7 @@ import sys
 import tomllib
 import zipfile
 
+import pytest
 import yaml
 from packaging.requirements import Requirement
 
@@ -78,6 +79,7 @@ def test_compose_publishes_on_loopback_only_and_shares_the_store():
         assert f"store:{services[name]['environment']['AIRFLOW__CONTRACTS__STORE']}" in services[name]["volumes"]
 
 
+@pytest.mark.slow
 def test_the_demo_runs_the_example_dag_to_the_end():
     out = subprocess.check_output([sys.executable, "-m", "demo"], cwd=PROJECT, text=True)
     assert "total is outside 0 to 50000000" in out

@@ -165,8 +165,10 @@ def edited(*edits):
     for path, value in edits:
         if len(path) == 2:
             target = columns[path[0]]
+        elif path[0] in ("o", "p"):
+            target = columns
         else:
-            target = columns if path[0] in ("o", "p") else top
+            target = top
         if value is None:
             target.pop(path[-1], None)
         else:

@@ -5,6 +5,7 @@ import os
 import subprocess
 from dataclasses import replace
 
+import pytest
 import yaml
 
 from airflow_contracts import load_contract
@@ -58,6 +59,7 @@ def dbt_build(folder):
     return [json.loads((folder / "target" / name).read_text()) for name in ("manifest.json", "run_results.json")]
 
 
+@pytest.mark.slow
 def test_dbt_builds_the_model_enforces_its_rules_and_takes_text_for_text(tmp_path):
     models = {
         "good": select(),

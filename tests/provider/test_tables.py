@@ -5,6 +5,7 @@ import subprocess
 import sys
 import uuid
 
+import pytest
 import sqlalchemy as sa
 
 from demo.local_airflow import LocalAirflow
@@ -34,6 +35,7 @@ def test_a_sensor_and_a_gate_on_a_spark_connection(live):
     assert (run.state, run.published, len(run.mail)) == ("success", {"load": [0, 1, 2]}, 1)
 
 
+@pytest.mark.slow
 def test_threads_share_a_spark_connection_and_its_errors_print_no_cell(tmp_path):
     program("java", "install Java 17, such as Debian's package default-jre-headless")
     code = """
