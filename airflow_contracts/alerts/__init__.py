@@ -1,1 +1,1 @@
-"""Who is told what, in which words. Delivery is the provider's job."""
+"""Decides who gets which alert, and words it. The provider sends it."""

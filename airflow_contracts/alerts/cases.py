@@ -1,4 +1,4 @@
-"""All that is stored for one contract, DAG and task."""
+"""The stored alert state of one contract, DAG and task: its incident and its outbox."""
 
 from dataclasses import dataclass, field, replace
 
@@ -17,6 +17,8 @@ _INCIDENTS = "incidents"
 
 @dataclass(frozen=True)
 class Trouble:
+    """The run behind an incident."""
+
     contract: str
     owner: str
     origin: Origin
@@ -28,7 +30,7 @@ class Case:
     incident: Incident = field(default_factory=Incident)
     outbox: Outbox = field(default_factory=Outbox)
     trouble: Trouble | None = None
-    """The latest run that was as bad as the incident."""
+    """The latest run at the incident's level."""
     sender: Origin | None = None
     """The task that last put a letter in the outbox."""
 
@@ -51,13 +53,13 @@ def cases_in(contract_folder: Location) -> list[Case]:
 
 def open_incidents(contract_folder: Location) -> list[tuple[Incident, Trouble]]:
     return [
-        (case.incident, _still_open(case.incident, case.trouble))
+        (case.incident, _with_worst_run(case.incident, case.trouble))
         for case in cases_in(contract_folder)
         if case.incident.failures and case.trouble
     ]
 
 
-def _still_open(incident: Incident, trouble: Trouble) -> Trouble:
-    """The instance of a mapped task that last had trouble may have recovered since."""
+def _with_worst_run(incident: Incident, trouble: Trouble) -> Trouble:
+    """Points at an instance that is still failing, since the last one to fail may have recovered."""
     worst = max(incident.failures, key=lambda failure: (failure.level, failure.as_of))
     return replace(trouble, origin=replace(trouble.origin, run_id=worst.run_id, map_index=worst.map_index))

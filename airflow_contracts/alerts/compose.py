@@ -1,4 +1,4 @@
-"""The words of each alert. One message is to be enough to act on."""
+"""Words each alert, so that one message is enough to act on."""
 
 import shlex
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from airflow_contracts.base.wording import counted, listed, moment, printable, s
 from airflow_contracts.store.history import published_reports, unresolved_batches
 from airflow_contracts.store.layout import Store
 
-# With these, a message is within Slack's 50 blocks and far within PagerDuty's 512 KB.
+# These keep a message within Slack's 50 blocks and PagerDuty's 512 KB.
 MAX_FINDINGS = 15
 MAX_SAMPLES = 3
 MAX_LINE = 1000
@@ -35,7 +35,7 @@ _CONSEQUENCES = {
     "fault": "Nothing was published: the task failed before it reached a verdict.",
 }
 _FLOWING = "Data is flowing again, though not every promise is kept yet."
-_PREFIXES = {"reminder": " (reminder)", "worse": " (worse)"}
+_HEADLINE_SUFFIXES = {"reminder": " (reminder)", "worse": " (worse)"}
 
 
 @dataclass
@@ -51,12 +51,13 @@ class Composer:
         if occasion == "flowing":
             return self._flowing_again(incident)
         state: State = "columns_changed" if occasion == "columns_changed" or event.kind == "good" else event.kind
-        facts = self._facts(incident if occasion in _PREFIXES else None)
-        message = self._begun(state, _HEADLINES[state] + _PREFIXES.get(occasion, ""), facts)
+        facts = self._facts(incident if occasion in _HEADLINE_SUFFIXES else None)
+        message = self._base_message(state, _HEADLINES[state] + _HEADLINE_SUFFIXES.get(occasion, ""), facts)
         return self._for_consumer(message) if recipient.is_consumer else self._for_owner(message)
 
-    def _begun(self, state: State, headline: str, facts: Iterable[tuple[str, str | None]]) -> Message:
-        subject, report = self.event.subject, self.event.report
+    def _base_message(self, state: State, headline: str, facts: Iterable[tuple[str, str | None]]) -> Message:
+        subject = self.event.subject
+        report = self.event.report
         links = (
             ("See what was found", self.event.page),
             ("Open the task", self.event.link),
@@ -74,7 +75,8 @@ class Composer:
         )
 
     def _for_owner(self, message: Message) -> Message:
-        event, report = self.event, self.event.report
+        event = self.event
+        report = self.event.report
         failures = report.failures if report else []
         summary = [report.whereabouts, report.summary] if report else [_CONSEQUENCES[event.kind], f"{event.finding}."]
         if len(failures) > MAX_FINDINGS:
@@ -90,8 +92,9 @@ class Composer:
         )
 
     def _for_consumer(self, message: Message) -> Message:
-        """It holds no value from the data: not a sample, and not what a rule about the batch observed."""
-        subject, report = self.event.subject, self.event.report
+        """Consumers get no values from the data: neither samples nor a batch rule's observed value."""
+        subject = self.event.subject
+        report = self.event.report
         broken = [rule for rule in report.failures if rule.blocks][:MAX_FINDINGS] if report else []
         what = report.whereabouts if report else "Its newest data is older than its contract promises."
         after = f"You get this as a consumer of {subject.name}. You will be told when it recovers."
@@ -103,10 +106,10 @@ class Composer:
         )
 
     def _flowing_again(self, incident: Incident) -> Message:
-        """The incident stays open, so its state is the trouble that is left."""
+        """The incident stays open, so the message's state is the lesser problem that remains."""
         state: State = "late" if self.event.kind == "late" else "partial"
-        message = self._begun(state, f"data flows again ({_HEADLINES[state]})", self._facts(incident))
-        if not self.event.level:  # another instance of the task has that trouble
+        message = self._base_message(state, f"data flows again ({_HEADLINES[state]})", self._facts(incident))
+        if not self.event.level:  # the remaining problem is another mapped instance's
             return replace(message, summary=self._recovery(incident).summary)
         message = self._for_owner(message)
         return replace(message, summary=(_FLOWING, *message.summary))
@@ -116,14 +119,16 @@ class Composer:
         summary = [report.whereabouts if report else f"{self.event.finding}."]
         if incident.level > Level.GOOD:
             summary.insert(0, _FLOWING)
-        if (waiting := self._in_quarantine) is not None:
+        if (waiting := self._quarantined_batches) is not None:
             summary.append(f"{counted(waiting, 'batch is', 'batches are')} still in quarantine.")
         facts = [
             ("Batch", report.batch if report else None),
             ("Trouble began", moment(incident.opened_at) if incident.opened_at else None),
             ("What was broken", listed(incident.rules)),
         ]
-        return replace(self._begun("recovered", _HEADLINES["recovered"], facts), summary=tuple(map(_line, summary)))
+        return replace(
+            self._base_message("recovered", _HEADLINES["recovered"], facts), summary=tuple(map(_line, summary))
+        )
 
     def _facts(self, ongoing: Incident | None) -> list[tuple[str, str | None]]:
         event = self.event
@@ -152,14 +157,15 @@ class Composer:
         return f"{last.batch} ({last.verdict}, as of {moment(datetime.fromisoformat(last.as_of))})"
 
     @cached_property
-    def _in_quarantine(self) -> int | None:
+    def _quarantined_batches(self) -> int | None:
         if self.store is None:
             return None
         return sum(1 for _ in unresolved_batches(self.store.contract_folder(self.event.subject.name)))
 
     def _commands(self) -> tuple[tuple[str, str], ...]:
-        """They name the contract, since its file is somewhere else on each machine."""
-        event, origin = self.event, self.event.origin
+        """Commands use the contract's name, since its path differs between machines."""
+        event = self.event
+        origin = self.event.origin
         mute = ["contracts", "mute", event.subject.name, "--for", "4h", "--reason", "WHY", "--by", "NAME"]
         if event.report or event.sources or event.kind == "fault":
             when = "Once the cause is fixed" if event.kind == "fault" else "Once the source is fixed"
@@ -171,14 +177,14 @@ class Composer:
             step = ("See whether its DAG is paused", ["dags", "list", "--columns", "dag_id,is_paused"])
         steps = [step, ("To silence this meanwhile", mute)]
         if (report := event.report) and report.quarantine:
-            of_batch = [event.subject.name, "--batch", report.batch]
+            batch_arguments = [event.subject.name, "--batch", report.batch]
             # Running a partial batch again would publish its good rows a second time.
             if report.is_published:
                 steps[0] = (
                     "To repair them for a replay",
-                    ["contracts", "quarantine", "export", *of_batch, "-o", "rows.csv"],
+                    ["contracts", "quarantine", "export", *batch_arguments, "-o", "rows.csv"],
                 )
-            steps.insert(0, ("To see the bad rows", ["contracts", "quarantine", "show", *of_batch]))
+            steps.insert(0, ("To see the bad rows", ["contracts", "quarantine", "show", *batch_arguments]))
         return tuple((label, printable(shlex.join(["airflow", *words]))) for label, words in steps)
 
     def _footnote(self, state: State) -> str:

@@ -1,4 +1,4 @@
-"""Records an event in its incident, and delivers what is then owed. Nothing here can change a verdict."""
+"""Records an event in its incident, and sends the alerts that are due. Nothing here can change a verdict."""
 
 import secrets
 from collections.abc import Callable, Sequence
@@ -40,7 +40,7 @@ class Result:
     failed: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     unheard: bool = False
-    """Whether there is trouble that its owner has not heard of, and has not muted."""
+    """True if there is an unmuted problem and its owner could not be reached."""
 
     def __str__(self) -> str:
         told = [f"Told {listed(list(dict.fromkeys(self.sent)))}."] if self.sent else []
@@ -48,24 +48,25 @@ class Result:
             f"Could not tell {failure}; it will be tried again, by the next run at the latest."
             for failure in self.failed
         ]
-        return " ".join(["Nobody was told."] * (self.unheard and not self.sent) + told + failed + self.notes)
+        nobody = ["Nobody was told."] if self.unheard and not self.sent else []
+        return " ".join(nobody + told + failed + self.notes)
 
 
 def close_fallback_incident(store: Store, event: Event) -> Event | None:
-    """While a contract's name could not be read, its faults went by its file's name. This event closes those."""
+    """An unreadable contract's incident is filed under its file's name. Returns the event that closes it, if any."""
     file = event.subject.file
-    ending = replace(event, subject=Subject(Path(file).stem, DEFAULT, file), kind="good", report=None)
-    if ending.subject.name == event.subject.name:
+    closing = replace(event, subject=Subject(Path(file).stem, DEFAULT, file), kind="good", report=None)
+    if closing.subject.name == event.subject.name:
         return None
     with suppress(StoreError):
-        incident = read_case(store, ending).incident
+        incident = read_case(store, closing).incident
         if incident.failures and incident.rules == [FAULT]:
-            return replace(ending, finding="The contract can be read again")
+            return replace(closing, finding="The contract can be read again")
     return None
 
 
 def dispatch(event: Event, store: Store | None, send: Send, now: datetime, notifiers: Sequence[Route] = ()) -> Result:
-    """Without a store that works, repeats cannot be told from news, so the alert is sent."""
+    """Without a working store, repeats cannot be detected, so the alert is always sent."""
     notes = []
     if store:
         try:
@@ -78,12 +79,12 @@ def dispatch(event: Event, store: Store | None, send: Send, now: datetime, notif
 
 
 def drain(own: Event, store: Store, send: Send, now: datetime) -> Result:
-    """Deliver what the contract's other tasks could not. Only they can call their own notifiers."""
+    """Sends the alerts that the contract's other tasks left undelivered, except those for their own notifiers."""
     result = Result()
     for case in cases_in(store.contract_folder(own.subject.name)):
         sender = case.sender or (case.trouble.origin if case.trouble else None)
         if case.outbox.letters and sender and (event := replace(own, origin=sender)).incident != own.incident:
-            _Dispatch(event, store, send, now, ()).deliver_owed(result)
+            _Dispatch(event, store, send, now, ()).deliver_outbox(result)
     return result
 
 
@@ -91,8 +92,11 @@ class _Dispatch:
     def __init__(
         self, event: Event, store: Store | None, send: Send, now: datetime, notifiers: Sequence[Route]
     ) -> None:
-        self._event, self._store, self._send, self._now = event, store, send, now
-        self._unstored = Case()
+        self._event = event
+        self._store = store
+        self._send = send
+        self._now = now
+        self._case_in_memory = Case()
         self._composer = Composer(event, store, now)
         self._mutes: list[Mute] = active_mutes(store, event.subject.name, now) if store else []
         self._rules = unmuted(event.rules, self._mutes)
@@ -106,82 +110,86 @@ class _Dispatch:
         self._recipients = {recipient.key: recipient for recipient in recipients_of(event.subject, teams, notifiers)}
 
     def run(self) -> Result:
-        result = Result(notes=self._change(self._record))
-        broken = self.deliver_owed(result)
+        result = Result(notes=self._update_case(self._record))
+        unreachable = self.deliver_outbox(result)
         owners = {key for key, r in self._recipients.items() if not r.is_consumer and r.cares_about(self._event)}
-        result.unheard = bool(self._rules) and owners <= broken
+        result.unheard = bool(self._rules) and owners <= unreachable
         if self._teams_problem or (result.unheard and not owners):
             result.notes.append(self._no_route)
         return result
 
-    def deliver_owed(self, result: Result) -> set[str]:
-        """Gives the recipients that could not be reached."""
-        broken: set[str] = set()
+    def deliver_outbox(self, result: Result) -> set[str]:
+        """Returns the recipients that could not be reached."""
+        unreachable: set[str] = set()
 
         def wanted(letter: Letter) -> bool:
-            return self._audible(letter) and letter.recipient in self._recipients.keys() - broken
+            return self._is_unmuted(letter) and letter.recipient in self._recipients.keys() - unreachable
 
         try:
-            while letters := self._change(lambda case: case.outbox.take(self._now, wanted)):
+            while letters := self._update_case(lambda case: case.outbox.take(self._now, wanted)):
                 failed = {letter.id for letter in letters if not self._deliver(letter, result)}
-                broken |= {letter.recipient for letter in letters if letter.id in failed}
+                unreachable |= {letter.recipient for letter in letters if letter.id in failed}
                 self._settle({letter.id for letter in letters} - failed, failed)
         except StoreError as error:
             if not result.sent:
                 raise
             result.notes.append(f"That could not be recorded, so it may be sent again. {error}")
-        return broken
+        return unreachable
 
-    def _change(self, edit: Callable[[Case], T]) -> T:
+    def _update_case(self, edit: Callable[[Case], T]) -> T:
         def on_stored(stored: versioned.Document) -> tuple[versioned.Document, T]:
             case = STORED_CASE.validate_python(stored)
             result = edit(case)
             return STORED_CASE.dump_python(case, mode="json") if stored or case != Case() else {}, result
 
-        return (
-            versioned.change(case_folder(self._store, self._event), on_stored) if self._store else edit(self._unstored)
-        )
+        if self._store is None:
+            return edit(self._case_in_memory)
+        return versioned.change(case_folder(self._store, self._event), on_stored)
 
     def _is_known(self, recipient: str) -> bool:
-        """While teams.yaml is broken its routes are not gone, nor are the notifiers of a task that is not this one."""
+        """Routes in a broken teams.yaml, and other tasks' notifiers, still exist although they cannot be seen here."""
         return bool(self._teams_problem) or recipient in self._recipients or recipient.startswith("notifier")
 
-    def _audible(self, letter: Letter) -> bool:
+    def _is_unmuted(self, letter: Letter) -> bool:
         return letter.is_good_news or bool(unmuted(letter.rules, self._mutes))
 
     def _settle(self, delivered: set[str], failed: set[str]) -> None:
-        self._change(lambda case: case.outbox.settle(delivered, failed))
+        self._update_case(lambda case: case.outbox.settle(delivered, failed))
 
     def _record(self, case: Case) -> list[str]:
-        """Gives the reasons for staying quiet."""
-        event, incident, recipients = self._event, case.incident, list(self._recipients.values())
+        """Updates the incident and queues its alerts. Returns the reasons, if any, for sending none."""
+        event = self._event
+        incident = case.incident
+        recipients = list(self._recipients.values())
         incident.record(event, self._now)
         if event.level and event.level == incident.level:
             case.trouble = Trouble(event.subject.name, event.subject.owner, event.origin, event.kind)
         case.outbox.keep_only(self._is_known)
         flowing = incident.flowing_again(recipients)
         for recipient in incident.recoveries(event, self._now, recipients, is_known=self._is_known):
-            case.outbox.drop(recipient, lambda letter: not self._audible(letter))
+            case.outbox.drop(recipient, lambda letter: not self._is_unmuted(letter))
             self._post(case, "recovered", recipient)
-        owed = {r: occasion for r in recipients if (occasion := incident.owed(event, self._rules, r, self._now))}
-        owed |= dict.fromkeys(flowing, "flowing")
-        allowed = bool(owed) and incident.may_alert(event, self._now, opening="opened" in owed.values())
-        for recipient, occasion in owed.items() if allowed else ():
-            self._post(case, occasion, recipient)
-            incident.tell(event, self._rules, recipient, self._now)
-        self._notice_columns(case, already_shown=allowed)
-        if owed:
+        due = {r: occasion for r in recipients if (occasion := incident.due(event, self._rules, r, self._now))}
+        due |= dict.fromkeys(flowing, "flowing")
+        allowed = bool(due) and incident.may_alert(event, self._now, opening="opened" in due.values())
+        if allowed:
+            for recipient, occasion in due.items():
+                self._post(case, occasion, recipient)
+                incident.mark_told(event, self._rules, recipient, self._now)
+        self._report_changed_columns(case, already_shown=allowed)
+        if due:
             return [] if allowed else ["No alert was sent: this task's backfills have used up today's alerts."]
         if event.rules and not self._rules:
             return [f"No alert was sent. {mute}." for mute in self._mutes]
         waiting = {letter.recipient for letter in case.outbox.letters}
-        heard = [told.at for key, told in incident.told.items() if key not in waiting]
-        return (
-            [f"No new alert: {event.subject.owner} was told at {moment(max(heard))}."] if event.level and heard else []
-        )
+        told_at = [told.at for key, told in incident.told.items() if key not in waiting]
+        if event.level and told_at:
+            return [f"No new alert: {event.subject.owner} was told at {moment(max(told_at))}."]
+        return []
 
-    def _notice_columns(self, case: Case, *, already_shown: bool) -> None:
-        digest, incident = self._event.changed_columns, case.incident
+    def _report_changed_columns(self, case: Case, *, already_shown: bool) -> None:
+        digest = self._event.changed_columns
+        incident = case.incident
         if digest is None and self._event.report and incident.columns_seen:
             incident.see_columns(None, self._now)
         if digest is None or not unmuted([ExtraColumns.id], self._mutes):

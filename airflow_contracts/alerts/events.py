@@ -1,4 +1,4 @@
-"""What one run of a task found, in the terms that incidents are kept in."""
+"""The outcome of one run of a task, as input to an incident."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ _LEVELS: dict[Kind, Level] = {"good": Level.GOOD, "late": Level.DEGRADED, "parti
 
 @dataclass(frozen=True)
 class Subject:
-    """As much of a contract as an alert needs, which is known even of most contracts that do not load."""
+    """The parts of a contract that an alert needs. Most can be read even from a contract that does not load."""
 
     name: str
     owner: str
@@ -54,15 +54,15 @@ class Event:
     kind: Kind
     as_of: datetime
     finding: str = ""
-    """What was found, where there is no report to say it."""
+    """Describes the outcome when there is no report."""
     report: Report | None = None
     sources: tuple[str, ...] = ()
     link: str | None = None
     page: str | None = None
-    """The address of what was found, in the Airflow UI."""
+    """The URL of the result's page in the Airflow UI."""
     backfill: bool = False
     clearing_group: str = "dags"
-    """The group of Airflow's commands that has ``clear`` for one run."""
+    """The Airflow command group that can ``clear`` one run."""
 
     @property
     def level(self) -> Level:
@@ -70,14 +70,14 @@ class Event:
 
     @property
     def rules(self) -> frozenset[str]:
-        """The ids of what is broken. Rules that only warn are not among them."""
+        """The ids of the broken rules, without those that only warn."""
         if self.report and self.kind in ("partial", "failed"):
             return frozenset(rule.id for rule in self.report.failures if rule.blocks or rule.id == Lateness.id)
         return frozenset({"late": [Lateness.id], "stale": [Freshness.id], "fault": [FAULT]}.get(self.kind, []))
 
     @property
     def changed_columns(self) -> str | None:
-        """A digest of the source's columns, where they are not the contract's."""
+        """A digest of the source's columns, if they differ from the contract's."""
         return self.report.columns_digest if self.report and self.report.mode == "enforce" else None
 
     @property
@@ -88,7 +88,7 @@ class Event:
 
 
 def kind_of(report: Report) -> Kind:
-    """Of an observed batch, the only news is that the task works."""
+    """An observed batch is always good: it never alerts, and shows only that the task works."""
     if report.mode == "observe":
         return "good"
     if report.verdict != "passed":

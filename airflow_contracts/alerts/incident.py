@@ -1,4 +1,4 @@
-"""Decides who is owed which message. It does no I/O, and is given the time."""
+"""An incident's state machine, which decides who is due which message. It does no I/O and reads no clock."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -19,17 +19,20 @@ Occasion = Literal["opened", "worse", "reminder", "flowing", "recovered", "colum
 
 @dataclass
 class Failure:
-    """The latest time as of which one instance of the task was at one level."""
+    """The latest failure of one task instance at one level."""
 
     map_index: int
     level: Level
     as_of: datetime
     run_id: str
     passed_over_by: datetime | None = None
+    """The first later run in which another mapped instance did better."""
 
 
 @dataclass
 class Told:
+    """What one recipient was last told."""
+
     level: Level
     rules: list[str]
     at: datetime
@@ -46,13 +49,13 @@ class BackfillAlert:
 class Incident:
     failures: list[Failure] = field(default_factory=list)
     opened_at: datetime | None = None
-    """Of the open incident, or else of the last one."""
+    """When the open incident began, or else the last one."""
     rules: list[str] = field(default_factory=list)
     told: dict[str, Told] = field(default_factory=dict)
     """By recipient: what was sent or waits in the outbox."""
     backfill_alerts: list[BackfillAlert] = field(default_factory=list)
     unannounced: bool = False
-    """Whether a backfill had trouble after its alerts were used up."""
+    """True if a backfill failed after its daily alerts were used up."""
     columns_seen: dict[str, datetime] = field(default_factory=dict)
 
     @property
@@ -61,11 +64,12 @@ class Incident:
 
     def record(self, event: Event, now: datetime) -> None:
         if event.report and event.report.mode == "observe" and self.rules != [FAULT]:
-            return  # it shows that the task works, and publishes nothing
+            return  # an observed batch publishes nothing, so it can end only a fault
         if not self.failures and event.level:
-            self.opened_at, self.rules = now, []
+            self.opened_at = now
+            self.rules = []
         self.rules = sorted({*self.rules, *event.rules})
-        self.failures = [failure for failure in self.failures if not _ends(failure, event, now)]
+        self.failures = [failure for failure in self.failures if not _is_resolved_by(failure, event, now)]
         if event.level:
             same = [f for f in self.failures if (f.map_index, f.level) == (event.origin.map_index, event.level)]
             own = Failure(event.origin.map_index, event.level, event.as_of, event.origin.run_id)
@@ -74,26 +78,26 @@ class Incident:
             self.failures.append(latest)
 
     def flowing_again(self, recipients: Sequence[Recipient]) -> list[Recipient]:
-        """Those who were told that data had stopped, and whom the lesser trouble that remains still concerns."""
+        """Recipients who were told that data had stopped, and who still care about the lesser problem that remains."""
         concerned = (r for r in recipients if r.threshold == self.level == Level.DEGRADED)
         return [r for r in concerned if r.key in self.told and self.told[r.key].level == Level.STOPPED]
 
     def recoveries(
         self, event: Event, now: datetime, recipients: Sequence[Recipient], *, is_known: Callable[[str], bool]
     ) -> list[Recipient]:
-        """Those who were told of trouble that is now too small to concern them. They are then forgotten."""
-        relieved = [r for r in recipients if r.key in self.told and self.level < r.threshold]
+        """Recipients for whom the incident is now below their threshold. Removes them from ``told``."""
+        recovered = [r for r in recipients if r.key in self.told and self.level < r.threshold]
         if self.unannounced and not self.level and not is_backfill(event, now):
-            # The notice counts what is in quarantine, and so tells the owner what the backfill left.
-            relieved += [r for r in recipients if r.threshold == Level.DEGRADED and r not in relieved]
+            # A recovery notice counts the quarantined batches, so the owner learns what the backfill left behind.
+            recovered += [r for r in recipients if r.threshold == Level.DEGRADED and r not in recovered]
             self.unannounced = False
-        ended = {recipient.key for recipient in relieved}
+        ended = {recipient.key for recipient in recovered}
         self.told = {key: told for key, told in self.told.items() if is_known(key) and key not in ended}
         for told in self.told.values():
             told.level = min(told.level, self.level)
-        return relieved
+        return recovered
 
-    def owed(self, event: Event, rules: frozenset[str], recipient: Recipient, now: datetime) -> Occasion | None:
+    def due(self, event: Event, rules: frozenset[str], recipient: Recipient, now: datetime) -> Occasion | None:
         """``rules`` are the event's broken rules that are not muted."""
         if not rules or not recipient.cares_about(event):
             return None
@@ -104,7 +108,7 @@ class Incident:
             return "worse"
         return "reminder" if now - told.at >= REMINDER else None
 
-    def tell(self, event: Event, rules: frozenset[str], recipient: Recipient, now: datetime) -> None:
+    def mark_told(self, event: Event, rules: frozenset[str], recipient: Recipient, now: datetime) -> None:
         before = self.told.get(recipient.key) or Told(event.level, [], now)
         self.told[recipient.key] = Told(max(event.level, before.level), sorted({*before.rules, *rules}), now)
 
@@ -112,8 +116,9 @@ class Incident:
         """Backfills share a daily allowance, or one with mixed results would open and close all day."""
         if not is_backfill(event, now):
             return True
-        sent = self.backfill_alerts = [alert for alert in self.backfill_alerts if now - alert.at < REMINDER]
-        # One is kept for the first batch that is held, however many lesser alerts came before it.
+        sent = [alert for alert in self.backfill_alerts if now - alert.at < REMINDER]
+        self.backfill_alerts = sent
+        # One alert is reserved for the first held batch, however many lesser alerts came before it.
         reserved = not any(alert.level == Level.STOPPED for alert in sent)
         used_up = len(sent) + reserved >= BACKFILL_ALERTS or opening * sum(a.opening for a in sent) >= BACKFILL_OPENINGS
         if used_up and not (reserved and event.level == Level.STOPPED):
@@ -123,7 +128,7 @@ class Incident:
         return True
 
     def see_columns(self, digest: str | None, now: datetime) -> None:
-        """Recent sets are remembered too, so that a column that comes and goes is news once."""
+        """Recent sets are remembered too, so that a column that comes and goes is reported once."""
         recent = {seen: at for seen, at in self.columns_seen.items() if now - at < _COLUMNS_MEMORY}
         self.columns_seen = recent | ({digest: now} if digest else {})
 
@@ -132,10 +137,10 @@ def is_backfill(event: Event, now: datetime) -> bool:
     return event.backfill or now - event.as_of > BACKFILL_AGE
 
 
-def _ends(failure: Failure, event: Event, now: datetime) -> bool:
+def _is_resolved_by(failure: Failure, event: Event, now: datetime) -> bool:
     # A run for a mistyped date in the future must not keep the incident open until then.
-    outdates = event.as_of >= failure.as_of or (event.as_of <= now < failure.as_of and not is_backfill(event, now))
-    if event.level >= failure.level or not (outdates or event.origin.run_id == failure.run_id):
+    supersedes = event.as_of >= failure.as_of or (event.as_of <= now < failure.as_of and not is_backfill(event, now))
+    if event.level >= failure.level or not (supersedes or event.origin.run_id == failure.run_id):
         return False
     if event.origin.map_index == failure.map_index:
         return True

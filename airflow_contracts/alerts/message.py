@@ -1,4 +1,4 @@
-"""An alert, before it takes the form of any channel. Its texts are plain, and each is on one line."""
+"""An alert, independent of any channel. Its texts are plain, and each is on one line."""
 
 import re
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Message:
 
     @property
     def text(self) -> str:
-        """For channels that we do not know, so a < that could open a tag or a mention is replaced."""
+        """Plain text. The channel is unknown, so any < that could open a tag or a mention is replaced."""
         findings = [
             f"- {f.rule}: {f.message}" + (f" ({'; '.join(f.samples)})" if f.samples else "") for f in self.findings
         ]

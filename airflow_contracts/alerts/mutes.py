@@ -31,7 +31,7 @@ _STORED = TypeAdapter(list[Mute])
 
 
 def set_mute(store: Store, contract: str, mute: Mute) -> None:
-    """It replaces any earlier mute of the same rule, so one that has already ended lifts it."""
+    """Replaces any earlier mute of the same rule. To lift a mute, set one that has already ended."""
     if mute.until - mute.since > LONGEST:
         raise UsageError(f"A mute lasts at most {duration(LONGEST)}. To silence a rule for good, list it in warn.")
     if not mute.reason.strip() or not mute.by.strip():

@@ -1,4 +1,4 @@
-"""Messages that are owed and not yet delivered. One leaves only once its channel has taken it."""
+"""Undelivered messages. Each is removed only after its channel has accepted it."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -8,11 +8,13 @@ from airflow_contracts.alerts.message import Message
 from airflow_contracts.alerts.recipients import Recipient
 
 LEASE = timedelta(minutes=15)
-"""How long a task that took a letter has to deliver it, before it is presumed dead and another may."""
+"""How long a task has to deliver a letter that it took. After that, another task may take it."""
 
 
 @dataclass
 class Letter:
+    """One queued message to one recipient."""
+
     id: str
     recipient: str
     message: Message
@@ -21,7 +23,7 @@ class Letter:
 
     @property
     def is_good_news(self) -> bool:
-        """A recovery, or word that data flows again, which names no rule so that no mute hides it."""
+        """A recovery, or a notice that data flows again. That notice has no rules, so no mute hides it."""
         return self.message.state == "recovered" or not self.rules
 
     def is_taken(self, now: datetime) -> bool:
@@ -33,7 +35,7 @@ class Outbox:
     letters: list[Letter] = field(default_factory=list)
 
     def post(self, letter: Letter, recipient: Recipient, now: datetime) -> None:
-        """A new alert replaces those not yet sent. Good news follows them, but nobody is paged for the past."""
+        """A new alert replaces unsent ones. Good news queues behind them, but cancels an unsent page."""
 
         def outdated(waiting: Letter) -> bool:
             if waiting.recipient != letter.recipient or waiting.is_taken(now):

@@ -16,7 +16,7 @@ _PAGERDUTY_NAME = 255
 
 
 def slack_payload(message: Message) -> dict[str, Any]:
-    """Whatever may hold users' text is plain_text, in which Slack sees no formatting, link or mention."""
+    """Users' text goes in plain_text blocks, where Slack interprets no formatting, link or mention."""
     blocks: list[dict[str, Any]] = [
         {"type": "header", "text": _plain(message.subject, SLACK_HEADER)},
         {"type": "section", "text": _plain("\n".join(message.summary))},

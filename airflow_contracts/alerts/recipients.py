@@ -1,4 +1,4 @@
-"""Who hears of a contract's trouble, by which route, and from which level on."""
+"""Who gets a contract's alerts, by which route, and from which level."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Recipient:
 
 
 def recipients_of(subject: Subject, teams: Teams, notifiers: Sequence[Route]) -> list[Recipient]:
-    """Each route once. One that the owner shares with a consumer gets the owner's fuller message."""
+    """One recipient for each route. A route shared by the owner and a consumer gets the owner's fuller message."""
     # An owner who can only be paged would otherwise never hear of a partial batch.
     owners = [*teams.routes_to(subject.owner, paging=True), *teams.routes_to(subject.owner, paging=False), *notifiers]
     found = [Recipient(subject.owner, route) for route in owners]

@@ -46,7 +46,7 @@ class Teams:
 
 
 def teams_beside(contract_file: str | Path) -> Teams:
-    """From the contract's folder or, where contracts are sorted into folders, from the nearest one above."""
+    """Loads teams.yaml from the contract's folder, or else from the nearest parent within ``contracts``."""
     folder = split_choice(contract_file)[0].parent
     above = [parent for parent in folder.absolute().parents if "contracts" in parent.parts]
     path = next((place / name for place in (folder, *above) for name in TEAMS_FILES if (place / name).is_file()), None)
@@ -73,7 +73,7 @@ def _address(node: Node) -> str:
 
 
 def _connection(node: Node) -> str:
-    # Not shown, since what is written here in its place is likely to be a secret URL.
+    # The wrong value is left out of the message, since it is probably a secret URL.
     if not _CONNECTION.fullmatch(node.text()):
         node.refuse(f"{node.label} must be the id of an Airflow connection. Keep its URL or key in that connection.")
     return node.text()

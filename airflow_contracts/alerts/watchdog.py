@@ -9,7 +9,7 @@ from airflow_contracts.store.layout import Store
 
 
 def watch(contract: Contract, store: Store, now: datetime, missed_since: datetime | None) -> tuple[Kind, str] | None:
-    """None for a contract that promises nothing to watch. ``missed_since`` is when its data was first found lacking."""
+    """None if there is no blocking freshness promise. ``missed_since`` is when its data was first found missing."""
     promise = contract.freshness
     if promise is None or contract.only_warns(promise):
         return None
@@ -18,7 +18,7 @@ def watch(contract: Contract, store: Store, now: datetime, missed_since: datetim
     if report is None:
         if next(current_batches(store.contract_folder(contract.name), "observed"), None):
             return None
-        # A contract that was deployed a minute ago pages nobody: it has its max_age to publish.
+        # A new contract gets max_age to publish its first batch before anyone is paged.
         overdue = missed_since is not None and promise.age(missed_since, now) > promise.max_age
         return "stale" if overdue else "late", "Nothing has ever been published under this contract"
     reading = promise.reading(datetime.fromisoformat(report.newest or report.as_of), now)

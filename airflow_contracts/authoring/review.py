@@ -1,4 +1,4 @@
-"""Audits contracts for what will hurt later, and ranks what it finds."""
+"""Audits contracts for weaknesses, such as an unreachable owner or unmarked personal data, and ranks them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -37,21 +37,21 @@ class Weakness:
 
 
 def review_files(files: Sequence[Path], now: datetime) -> dict[Path, list[Weakness]]:
-    return {one: list(_of_file(one, now)) for file in files for one in contracts_in(file)}
+    return {one: list(_review_file(one, now)) for file in files for one in contracts_in(file)}
 
 
-def _of_file(file: Path, now: datetime) -> Iterator[Weakness]:
+def _review_file(file: Path, now: datetime) -> Iterator[Weakness]:
     try:
         contract = load_contract(file)
     except ContractError as error:
         yield Weakness(Rank.CRITICAL, "does_not_load", error.problems[0], "Mend what `lint` lists.")
         return
-    for audit in (_owner, _personal, _freshness, _key, _unenforced, _consumers):
+    for audit in (_audit_owner, _audit_personal, _audit_freshness, _audit_key, _audit_unenforced, _audit_consumers):
         yield from audit(contract)
-    yield from _sunsets(contract, now)
+    yield from _audit_sunsets(contract, now)
 
 
-def _owner(contract: Contract) -> Iterator[Weakness]:
+def _audit_owner(contract: Contract) -> Iterator[Weakness]:
     owner = contract.owner
     try:
         teams = teams_beside(contract.file)
@@ -67,7 +67,7 @@ def _owner(contract: Contract) -> Iterator[Weakness]:
         yield Weakness(Rank.HIGH, "owner", f'Alerts reach only the catch-all team "{DEFAULT}".', fix)
 
 
-def _personal(contract: Contract) -> Iterator[Weakness]:
+def _audit_personal(contract: Contract) -> Iterator[Weakness]:
     addresses = {rule.column.name for rule in contract.rules_of(Format) if rule.name == "email"}
     for column in contract.paths:
         if not column.pii and not column.parts and column.type != "boolean":
@@ -78,7 +78,7 @@ def _personal(contract: Contract) -> Iterator[Weakness]:
                 yield Weakness(Rank.HIGH, "personal_data", evidence, "Give the column pii: direct.")
 
 
-def _freshness(contract: Contract) -> Iterator[Weakness]:
+def _audit_freshness(contract: Contract) -> Iterator[Weakness]:
     if contract.freshness is None:
         times = [c.name for c in contract.paths if c.type in TEMPORAL and not c.in_array and not c.pii]
         promise = f"column: {times[0]}, max_age: 24h" if times else "max_age: 24h"
@@ -86,26 +86,26 @@ def _freshness(contract: Contract) -> Iterator[Weakness]:
         yield Weakness(Rank.MEDIUM, "freshness", evidence, f"Add one, such as freshness: {{{promise}}}.")
 
 
-def _key(contract: Contract) -> Iterator[Weakness]:
+def _audit_key(contract: Contract) -> Iterator[Weakness]:
     if all(map(contract.only_warns, contract.rules_of(KeyRule))):
         evidence = "No primary key or unique column blocks, so a row that is sent twice is published twice."
         yield Weakness(Rank.MEDIUM, "key", evidence, "Add primary_key, with the columns that identify a row.")
 
 
-def _unenforced(contract: Contract) -> Iterator[Weakness]:
+def _audit_unenforced(contract: Contract) -> Iterator[Weakness]:
     if rules := contract.rules_of(Unenforced):
         clauses = listed([shortened(rule.sentence, 160) for rule in rules], 3)
         evidence = f"{counted(len(rules), 'clause is', 'clauses are')} not enforced: {clauses}."
         yield Weakness(Rank.MEDIUM, "not_enforced", evidence, "Write each as a rule or a check, or test it elsewhere.")
 
 
-def _consumers(contract: Contract) -> Iterator[Weakness]:
+def _audit_consumers(contract: Contract) -> Iterator[Weakness]:
     if not contract.consumers:
         evidence = "It names no consumers, so nobody downstream hears of a held batch or a change."
         yield Weakness(Rank.LOW, "consumers", evidence, "List the teams that use the data under consumers.")
 
 
-def _sunsets(contract: Contract, now: datetime) -> Iterator[Weakness]:
+def _audit_sunsets(contract: Contract, now: datetime) -> Iterator[Weakness]:
     today = contract.day_of(now)
     for subject, deprecation in contract.deprecations.items():
         notice = deprecation.notice(subject, today)

@@ -1,1 +1,1 @@
-"""A contract over time: what a change of it means, and what it still lacks."""
+"""Compares two versions of a contract: what changed, and whether it is compatible."""

@@ -1,4 +1,4 @@
-"""Columns that came, went or changed, at any depth."""
+"""Columns that were added, removed or changed, at any depth."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,30 +8,34 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, Bump, Shift
 from airflow_contracts.contract.types.column import Column
 
-_READING = {"time_format": "format", "ambiguous": "ambiguous", "unit": "unit", "truncate": "truncate"}
+_PARSING_KEYS = {"time_format": "format", "ambiguous": "ambiguous", "unit": "unit", "truncate": "truncate"}
 
 
 def column_changes(old: Contract, new: Contract) -> Iterator[Change]:
-    return _among(list(old.columns.values()), list(new.columns.values()), old, new)
+    return _compare_lists(list(old.columns.values()), list(new.columns.values()), old, new)
 
 
-def _among(before: Sequence[Column], after: Sequence[Column], old: Contract, new: Contract) -> Iterator[Change]:
+def _compare_lists(before: Sequence[Column], after: Sequence[Column], old: Contract, new: Contract) -> Iterator[Change]:
     earlier, later = ({column.name: column for column in columns} for columns in (before, after))
-    gone = [column for column in before if column.name not in later]
-    come = [column for column in after if column.name not in earlier]
-    if len(gone) == len(come) == 1 and gone[0].noun == come[0].noun:
+    removed = [column for column in before if column.name not in later]
+    added = [column for column in after if column.name not in earlier]
+    if len(removed) == len(added) == 1 and removed[0].noun == added[0].noun:
         yield Change(
-            gone[0].name, f'The column "{gone[0].name}" is renamed to "{come[0].name}", or replaced.', UNCLASSIFIED
+            removed[0].name,
+            f'The column "{removed[0].name}" is renamed to "{added[0].name}", or replaced.',
+            UNCLASSIFIED,
         )
     else:
         # A batch that lacks one column and has an undeclared one is held, as a possible renaming.
-        both = bool(gone and come)
-        for column in gone:
-            shift = Shift(Bump.MAJOR, both or new.extra_columns == "block", both or _is_needed(column, old))
+        may_be_renamed = bool(removed and added)
+        for column in removed:
+            shift = Shift(
+                Bump.MAJOR, may_be_renamed or new.extra_columns == "block", may_be_renamed or _is_needed(column, old)
+            )
             notice = old.deprecated_columns.get(column.name)
             sunset = f" Its sunset is {notice.sunset}." if notice else ""
             yield Change(column.name, f'The column "{column.name}" is removed.{sunset}', shift)
-        for column in come:
+        for column in added:
             needed = _is_needed(column, new)
             shift = Shift(Bump.MAJOR if needed else Bump.MINOR, needed, old.extra_columns == "block")
             yield Change(
@@ -41,22 +45,22 @@ def _among(before: Sequence[Column], after: Sequence[Column], old: Contract, new
     if kept != [name for name in earlier if name in later]:
         yield Change("columns", "The columns are published in another order.", REWORDED)
     for name in kept:
-        yield from _within(earlier[name], later[name], old, new)
+        yield from _compare_column(earlier[name], later[name], old, new)
 
 
-def _within(before: Column, after: Column, old: Contract, new: Contract) -> Iterator[Change]:
+def _compare_column(before: Column, after: Column, old: Contract, new: Contract) -> Iterator[Change]:
     name = after.name
     if before.noun != after.noun:
-        yield from_to(name, f'The column "{name}"', before.noun, after.noun, _retyped(before, after))
+        yield from_to(name, f'The column "{name}"', before.noun, after.noun, _type_shift(before, after))
     else:
-        for field, key in _READING.items():
+        for field, key in _PARSING_KEYS.items():
             if getattr(before, field) != getattr(after, field):
                 yield from_to(
                     name, f'The {key} of "{name}"', getattr(before, field), getattr(after, field), UNCLASSIFIED
                 )
-        yield from _among(before.parts, after.parts, old, new)
+        yield from _compare_lists(before.parts, after.parts, old, new)
     if before.pii != after.pii:
-        # Without the mark, its values begin to show in alerts and pages.
+        # Removing the mark is major, because the values then show in alerts and pages.
         yield from_to(
             name, f'The pii mark of "{name}"', before.pii, after.pii, REWORDED if after.pii else Shift(Bump.MAJOR)
         )
@@ -67,15 +71,15 @@ def _within(before: Column, after: Column, old: Contract, new: Contract) -> Iter
     )
 
 
-def _retyped(before: Column, after: Column) -> Shift:
-    """Other types differ in what they take from JSON and Parquet, even where they take the same text."""
+def _type_shift(before: Column, after: Column) -> Shift:
+    """Only decimals can be ordered. Other types accept different JSON and Parquet values, even if the same text."""
     if not before.type == after.type == "decimal":
         return UNCLASSIFIED
-    room = (after.scale - before.scale, after.precision - after.scale - before.precision + before.scale)
-    return Shift(Bump.MAJOR, min(room) < 0, max(room) > 0)
+    extra_digits = (after.scale - before.scale, after.precision - after.scale - before.precision + before.scale)
+    return Shift(Bump.MAJOR, min(extra_digits) < 0, max(extra_digits) > 0)
 
 
 def _is_needed(column: Column, contract: Contract) -> bool:
-    """Whether data without it is refused."""
+    """Whether data without this column is rejected."""
     blocking = {rule.id for rule in contract.rules if not contract.only_warns(rule)}
     return bool({f"{column.name}.present", f"{column.name}.required"} & blocking)

@@ -1,4 +1,4 @@
-"""Two versions of a contract compared, and whether the change may go through."""
+"""Compares two versions of a contract, and decides whether the change is allowed."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -46,7 +46,7 @@ class Diff:
         return list(dict.fromkeys(team for contract in sides for team in contract.consumers))
 
     def problems(self, require: Direction, now: datetime) -> list[str]:
-        """Why it may not go through, each with its fix."""
+        """The reasons to refuse the change, each with its fix."""
         if self.old is None:
             return []
         if self.new is None:
@@ -55,14 +55,15 @@ class Diff:
         old, new = (semver.Version.parse(contract.version) for contract in (self.old, self.new))
         if new < old:
             return [f"The version went down, from {old} to {new}. Raise it."]
-        found, raised = [], _raised(old, new)
+        found = []
+        raised = _version_bump(old, new)
         if raised < self.bump:
             found.append(f"These changes need a {self.bump} version. Set it to {getattr(old, f'bump_{self.bump}')()}.")
         if Bump.MAJOR not in (raised, self.bump):
-            found += self._broken(require, old.bump_major())
+            found += self._compatibility_problems(require, old.bump_major())
         return found
 
-    def _broken(self, require: Direction, major: semver.Version) -> list[str]:
+    def _compatibility_problems(self, require: Direction, major: semver.Version) -> list[str]:
         found = []
         met = bool(self.trials) and all(trial.is_met for trial in self.trials)
         shown_to_break = any(trial.newly_rejected or trial.rules for trial in self.trials)
@@ -106,15 +107,13 @@ def compare_sets(old: Sequence[Contract], new: Sequence[Contract]) -> list[Diff]
     """Contracts are paired by name, so moving a file changes nothing."""
     before, after = ({contract.name: contract for contract in side} for side in (old, new))
     diffs = [compare(before[name], after[name]) for name in before.keys() & after.keys()]
-    deleted, added = (
-        Change("name", "The contract is deleted.", UNCLASSIFIED),
-        Change("name", "The contract is new.", Shift(Bump.NONE)),
-    )
+    deleted = Change("name", "The contract is deleted.", UNCLASSIFIED)
+    added = Change("name", "The contract is new.", Shift(Bump.NONE))
     diffs += [Diff(name, before[name], None, [deleted]) for name in before.keys() - after.keys()]
     diffs += [Diff(name, None, after[name], [added]) for name in after.keys() - before.keys()]
     return sorted(diffs, key=lambda diff: (-diff.bump, diff.name))
 
 
-def _raised(old: semver.Version, new: semver.Version) -> Bump:
+def _version_bump(old: semver.Version, new: semver.Version) -> Bump:
     steps = zip((Bump.MAJOR, Bump.MINOR, Bump.PATCH), old.to_tuple(), new.to_tuple(), strict=False)
     return next((bump for bump, before, after in steps if before != after), Bump.PATCH if new > old else Bump.NONE)

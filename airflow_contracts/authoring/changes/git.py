@@ -13,13 +13,10 @@ from airflow_contracts.interop.contract_files import SUFFIXES
 
 @contextmanager
 def checked_out(path: Path, ref: str) -> Iterator[Path]:
-    """Gives the path's copy, which may not exist. All YAML and JSON comes with it, since files refer to others."""
+    """Yields the path's copy, which may not exist. All YAML and JSON is checked out, since files refer to others."""
     path = path.resolve()
-    top = Path(
-        os.fsdecode(_git(next(p for p in (path, *path.parents) if p.is_dir()), "rev-parse", "--show-toplevel")).rstrip(
-            "\n"
-        )
-    )
+    folder_in_repository = next(p for p in (path, *path.parents) if p.is_dir())
+    top = Path(os.fsdecode(_git(folder_in_repository, "rev-parse", "--show-toplevel")).rstrip("\n"))
     try:
         tree = _git(top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{tree}}").decode().strip()
     except UsageError:
@@ -27,8 +24,9 @@ def checked_out(path: Path, ref: str) -> Iterator[Path]:
             f'git knows no "{ref}" here. Check its spelling, or fetch it: CI often clones one commit.'
         ) from None
     with TemporaryDirectory() as folder:
-        # An index of its own leaves the user's staged changes alone.
-        index, copy = f"{folder}/index", Path(folder, "tree")
+        # A separate index leaves the user's staged changes alone.
+        index = f"{folder}/index"
+        copy = Path(folder, "tree")
         _git(top, "-c", "core.sparseCheckout=false", "read-tree", tree, index=index)
         names = _git(top, "ls-files", "-z", "--", *(f":(icase)*{suffix}" for suffix in SUFFIXES), index=index)
         _git(top, "checkout-index", "-z", "--stdin", f"--prefix={copy}/", index=index, given=names)

@@ -1,4 +1,4 @@
-"""Rules that came, went, moved, or began or ceased to block."""
+"""Rules that were added, removed or changed, or switched between warning and blocking."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
@@ -13,11 +13,12 @@ from airflow_contracts.contract.types.column import Column
 
 
 def rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
-    """The rules of a column that came or went are part of that change."""
+    """Skips the rules of added and removed columns, which the column's own change covers."""
     shared = {column.name for column in old.paths} & {column.name for column in new.paths}
-    before, after = _compared(old, shared), _compared(new, shared)
+    before = _comparable_rules(old, shared)
+    after = _comparable_rules(new, shared)
     for rule_id, rule in after.items():
-        unpaired = (r for r in before.values() if r.id not in after and _terms(r) == _terms(rule))
+        unpaired = (r for r in before.values() if r.id not in after and _definition(r) == _definition(rule))
         earlier = before.get(rule_id) or next(unpaired, None)
         if earlier:
             yield from _changed(before.pop(earlier.id), rule, old, new)
@@ -28,7 +29,7 @@ def rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
         else:
             yield Change(rule_id, f"It is now promised that {rule.sentence}.", TIGHTENED)
     for rule in before.values():
-        shift = _without_effect(rule.when_dropped) if old.only_warns(rule) else rule.when_dropped
+        shift = _as_warning(rule.when_dropped) if old.only_warns(rule) else rule.when_dropped
         gone = (
             "A clause that was not enforced is gone:"
             if isinstance(rule, Unenforced)
@@ -37,7 +38,7 @@ def rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
         yield Change(rule.id, f"{gone} {rule.sentence}.", shift)
 
 
-def _compared(contract: Contract, shared: set[str]) -> dict[str, Rule]:
+def _comparable_rules(contract: Contract, shared: set[str]) -> dict[str, Rule]:
     return {
         rule.id: rule
         for rule in contract.rules
@@ -46,38 +47,39 @@ def _compared(contract: Contract, shared: set[str]) -> dict[str, Rule]:
 
 
 def _changed(before: Rule, after: Rule, old: Contract, new: Contract) -> Iterator[Change]:
-    warned, warns = old.only_warns(before), new.only_warns(after)
+    warned = old.only_warns(before)
+    warns = new.only_warns(after)
     if before.id != after.id:
         yield Change(after.id, f"{before.id} is renamed to {after.id}.", REWORDED)
-    if _terms(before) != _terms(after) and not isinstance(after, Present):
+    if _definition(before) != _definition(after) and not isinstance(after, Present):
         same_types = type(before) is type(after) and [c.type for c in before.columns] == [c.type for c in after.columns]
         shift = after.shift_from(before) if same_types else UNCLASSIFIED
-        is_mild = warned and warns and not isinstance(after, Unenforced)
-        yield Change(after.id, after.difference_from(before), _without_effect(shift) if is_mild else shift)
+        only_warns = warned and warns and not isinstance(after, Unenforced)
+        yield Change(after.id, after.difference_from(before), _as_warning(shift) if only_warns else shift)
     if warned != warns and not _implied_by_required(before, after, old, new):
         effect = "only warns" if warns else "blocks"
         yield Change(after.id, f"{after.id} now {effect}.", after.when_dropped if warns else TIGHTENED)
 
 
 def _implied_by_required(before: Rule, after: Rule, old: Contract, new: Contract) -> bool:
-    """A column that must have values, by a rule that blocks, must of course be there."""
+    """A blocking ``required`` implies ``present``, so a change to both is reported only once."""
     if not isinstance(before, Present) or not isinstance(after, Present) or before.needed == after.needed:
         return False
     return not (old.warn | new.warn) & {f"{after.column.name}.required", "primary_key"}
 
 
-def _without_effect(shift: Shift) -> Shift:
-    """A rule that only warns refuses no data, and nobody could rely on it."""
+def _as_warning(shift: Shift) -> Shift:
+    """A warning rejects no data, so changing it is compatible and at most minor."""
     return Shift(min(shift.bump, Bump.MINOR))
 
 
-def _terms(value: object) -> object:
-    """What a rule says, less its name, the contract's zone and what else there is to know of its columns."""
+def _definition(value: object) -> object:
+    """A rule's comparable content: without its name and time zone, and with columns reduced to their names."""
     if isinstance(value, Column):
         return value.name
     if is_dataclass(value):
-        said = (field.name for field in fields(value) if field.compare and field.name not in ("name", "timezone"))
-        return type(value), [_terms(getattr(value, name)) for name in said]
+        compared = (field.name for field in fields(value) if field.compare and field.name not in ("name", "timezone"))
+        return type(value), [_definition(getattr(value, name)) for name in compared]
     if isinstance(value, Mapping):
-        return {key: _terms(member) for key, member in value.items()}
-    return list(map(_terms, value)) if isinstance(value, tuple) else value
+        return {key: _definition(member) for key, member in value.items()}
+    return list(map(_definition, value)) if isinstance(value, tuple) else value

@@ -18,7 +18,8 @@ _EXTRA_COLUMNS = {
 
 
 def setting_changes(old: Contract, new: Contract) -> Iterator[Change]:
-    before, after = _settings(old), _settings(new)
+    before = _settings(old)
+    after = _settings(new)
     shifts = {
         "name": Shift(Bump.MAJOR),
         "tolerance": _tolerance(old.tolerance, new.tolerance),
@@ -34,7 +35,7 @@ def setting_changes(old: Contract, new: Contract) -> Iterator[Change]:
 
 
 def from_to(subject: str, what: str, before: object, after: object, shift: Shift) -> Change:
-    return Change(subject, f"{what} was {_written(before)}, and is now {_written(after)}.", shift)
+    return Change(subject, f"{what} was {_as_text(before)}, and is now {_as_text(after)}.", shift)
 
 
 def deprecation_change(subject: str, what: str, old: Deprecation | None, new: Deprecation | None) -> Iterator[Change]:
@@ -63,7 +64,7 @@ def _tolerance(old: Tolerance, new: Tolerance) -> Shift:
     return moved(old.amount, new.amount) if comparable else UNCLASSIFIED
 
 
-def _written(value: object) -> str:
+def _as_text(value: object) -> str:
     if value in (None, ()):
         return "not set"
     if isinstance(value, tuple):

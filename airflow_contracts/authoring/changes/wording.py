@@ -1,4 +1,4 @@
-"""A diff as a person reads it: in a terminal, or in a pull request."""
+"""Renders a diff as text for a terminal, or as Markdown for a pull request."""
 
 import re
 from collections.abc import Sequence
@@ -52,5 +52,5 @@ def _yes(holds: bool) -> str:
 
 
 def _escaped(text: str) -> str:
-    """An invisible space keeps a host from taking users' text for a mention, an emoji or a link."""
+    """A zero-width space stops sites such as GitHub from turning users' text into a mention, an emoji or a link."""
     return _LINKED_BY_HOSTS.sub("&#8203;", _MARKDOWN.sub(r"\\\g<0>", printable(text)))

@@ -24,37 +24,42 @@ NUMBER_MARKS = (
     Dialect(thousands=" "),
     Dialect(decimal=",", thousands=" "),
 )
-"""The plainest come first."""
+"""In order of preference."""
 
-STRING, INTEGER, NUMBER = Column("", "string"), Column("", "integer"), Column("", "number")
-BOOLEAN, DATE, TIMESTAMP = Column("", "boolean"), Column("", "date"), Column("", "timestamp")
-ARRAY, OBJECT = Column("", "array"), Column("", "object")
+STRING = Column("", "string")
+INTEGER = Column("", "integer")
+NUMBER = Column("", "number")
+BOOLEAN = Column("", "boolean")
+DATE = Column("", "date")
+TIMESTAMP = Column("", "timestamp")
+ARRAY = Column("", "array")
+OBJECT = Column("", "object")
 DECIMAL = Column("", "decimal", scale=12)
-"""Stands for every decimal. The draft's scale is the one that the sample needs."""
+"""A placeholder for any decimal. The draft gets the scale that the sample needs."""
 WHOLE_DECIMAL = Column("", "decimal")
 _NUMBERS = [INTEGER, DECIMAL, WHOLE_DECIMAL, NUMBER]
 _TIMESTAMPS = [TIMESTAMP, replace(TIMESTAMP, unit="ns")]
-_DAYS = [
+_DATE_FORMATS = [
     *(mark.join(order) for mark in "/-." for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"), ("%Y", "%m", "%d"))),
     *(mark.join(order) for mark in "/-" for order in (("%d", "%m", "%y"), ("%m", "%d", "%y"), ("%d", "%b", "%y"))),
     *("%d %b %Y", "%d-%b-%Y", "%d/%b/%Y", "%b %d, %Y", "%b %d %Y", "%a, %d %b %Y"),
 ]
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z", ":%H:%M:%S %z")
+_TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z", ":%H:%M:%S %z")
 
 
 def candidates(name: str, cells: Cells, text: pl.Series) -> list[Column]:
-    """In order of preference, by the first cells that hold a value."""
-    if isinstance(cells, ArrowCells) and (stored := _stored(decoded(cells.array).type)) is not None:
+    """The possible types in order of preference, judged by the first cells that are not null."""
+    if isinstance(cells, ArrowCells) and (stored := _for_arrow_type(decoded(cells.array).type)) is not None:
         return stored
-    times = [DATE, *_TIMESTAMPS, *_formatted(name, text.head(1))]
+    times = [DATE, *_TIMESTAMPS, *_with_time_formats(name, text.head(1))]
     if isinstance(cells, JsonCells):
         by_kind = {"a number": _NUMBERS, "true or false": [BOOLEAN], "a list": [ARRAY], "an object": [OBJECT]}
         return by_kind.get(cells.kinds.drop_nulls()[0], [*times, STRING])
     return [*times, STRING] if isinstance(cells, ArrowCells) else [*times, *_NUMBERS, BOOLEAN, STRING]
 
 
-def _stored(kind: pa.DataType) -> list[Column] | None:
-    """None for text, which may hold times."""
+def _for_arrow_type(kind: pa.DataType) -> list[Column] | None:
+    """None for text, which needs a closer look since it may hold times."""
     if kind in (pa.string(), pa.large_string()):
         return None
     if pa.types.is_decimal(kind):
@@ -73,11 +78,13 @@ def _stored(kind: pa.DataType) -> list[Column] | None:
     return next((columns for is_of, columns in families if is_of(kind)), [STRING])
 
 
-def _formatted(name: str, first: pl.Series) -> Iterator[Column]:
-    # Eight digits are a date only where the name says so.
-    days = [*_DAYS, "%Y%m%d"] if names.mentions(name, names.DATE) else _DAYS
-    for day in days if first.str.contains(r"[0-9].{4,}[0-9]").any() else ():
+def _with_time_formats(name: str, first: pl.Series) -> Iterator[Column]:
+    if not first.str.contains(r"[0-9].{4,}[0-9]").any():
+        return
+    # Eight digits count as a date only if the column is named like one.
+    days = [*_DATE_FORMATS, "%Y%m%d"] if names.mentions(name, names.DATE) else _DATE_FORMATS
+    for day in days:
         if first.str.contains(pattern_of(day).removesuffix("$")).any():
-            for clock in _CLOCKS:
+            for clock in _TIME_FORMATS:
                 if first.str.contains(pattern_of(day + clock)).any():
                     yield replace(TIMESTAMP if clock else DATE, time_format=day + clock)

@@ -32,22 +32,22 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Marks:
+class NumberMarks:
     dialect: Dialect
     is_proven: bool
-    """Whether the other decimal mark would leave some number unread."""
+    """True if some number cannot be read with the other decimal mark."""
     comma_separated: bool
 
 
-def number_marks(profiles: Iterable[Profile], *, comma_separated: bool) -> Marks:
-    """Those that read the most columns."""
+def number_marks(profiles: Iterable[Profile], *, comma_separated: bool) -> NumberMarks:
+    """The decimal and thousands marks that read the most columns."""
     readable = [(p.types or {}).get(NUMBER, []) for p in profiles if p.is_delimited and not _is_code(p)]
     counts = {dialect: sum(dialect in marks for marks in readable) for dialect in NUMBER_MARKS}
-    best, *equals = (dialect for dialect, count in counts.items() if count == max(counts.values()))
-    return Marks(best, all(other.decimal_mark == best.decimal_mark for other in equals), comma_separated)
+    best, *tied = (dialect for dialect, count in counts.items() if count == max(counts.values()))
+    return NumberMarks(best, all(other.decimal_mark == best.decimal_mark for other in tied), comma_separated)
 
 
-def choose_type(profile: Profile, marks: Marks) -> Choice:
+def choose_type(profile: Profile, marks: NumberMarks) -> Choice:
     if profile.types is None:
         return Choice(ANY, "no value to tell its type by")
     fitting = [column for column, dialects in profile.types.items() if marks.dialect in dialects]
@@ -55,9 +55,11 @@ def choose_type(profile: Profile, marks: Marks) -> Choice:
         return Choice(ANY, "no one type reads all its values")
     first = fitting[0]
     if first.time_format:
-        return _formatted(fitting)
+        return _choose_time_format(fitting)
     if first.type in NUMERIC:
-        return _as_it_is(profile, first) if profile.is_stored else _numeric(profile, fitting, marks)
+        return (
+            _with_float_warning(profile, first) if profile.has_source_type else _choose_numeric(profile, fitting, marks)
+        )
     if first == OBJECT and _is_map(profile):
         return Choice(ANY, "its keys look like data, and not like names")
     if first == BOOLEAN and profile.is_delimited and len(profile.values) == 1 and len(min(profile.values)) == 1:
@@ -67,7 +69,7 @@ def choose_type(profile: Profile, marks: Marks) -> Choice:
     return Choice(first)
 
 
-def _formatted(fitting: list[Column]) -> Choice:
+def _choose_time_format(fitting: list[Column]) -> Choice:
     formats = [column.time_format for column in fitting if column.time_format]
     if len(formats) > 1:
         either = " or ".join(f'"{time_format}"' for time_format in formats)
@@ -75,11 +77,11 @@ def _formatted(fitting: list[Column]) -> Choice:
     return Choice(fitting[0], "the only format that reads every value")
 
 
-def _numeric(profile: Profile, fitting: list[Column], marks: Marks) -> Choice:
+def _choose_numeric(profile: Profile, fitting: list[Column], marks: NumberMarks) -> Choice:
     is_money = names.mentions(profile.name, names.MONEY)
     if _is_code(profile):
         return Choice(STRING, "a code, and not a number")
-    # Where commas part the cells, the point is nearly always the decimal mark. Only a price is too much to risk.
+    # In comma-separated files the point is nearly always the decimal mark, but money is too costly to guess at.
     is_risky = not marks.comma_separated or (is_money and profile.places["."])
     if profile.is_delimited and any(profile.places.values()) and is_risky and not marks.is_proven:
         return Choice(STRING, "a number, but the sample does not prove its decimal mark: set csv.decimal, and a type")
@@ -95,10 +97,10 @@ def _numeric(profile: Profile, fitting: list[Column], marks: Marks) -> Choice:
             )
     if NUMBER not in fitting or profile.digits > _FLOAT_DIGITS:
         return Choice(STRING if profile.is_delimited else ANY, "it has more digits than a number keeps")
-    return _as_it_is(profile, NUMBER)
+    return _with_float_warning(profile, NUMBER)
 
 
-def _as_it_is(profile: Profile, column: Column) -> Choice:
+def _with_float_warning(profile: Profile, column: Column) -> Choice:
     is_inexact_money = column == NUMBER and names.mentions(profile.name, names.MONEY)
     return Choice(
         column, "it arrives as floats; if it is money, have it sent as decimals" if is_inexact_money else None
@@ -115,4 +117,4 @@ def _is_map(profile: Profile) -> bool:
     is_sparse = len(members) > _FEW_MEMBERS and all(member.filled <= profile.filled / 2 for member in members)
     has_odd_keys = any(not member.name or looks_personal(member.name.removeprefix("@")) for member in members)
     are_people = all(is_like_a_person(member.name) for member in members)
-    return are_people or has_odd_keys or (is_sparse and not profile.is_stored)
+    return are_people or has_odd_keys or (is_sparse and not profile.has_source_type)

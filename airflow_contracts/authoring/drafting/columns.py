@@ -1,4 +1,4 @@
-"""A column's profile as its keys in a contract, with the guesses behind them."""
+"""Turns a column's profile into its keys in the contract, with a comment for each guess."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Any
 
 from airflow_contracts.authoring.drafting import names
 from airflow_contracts.authoring.drafting.candidates import ARRAY, OBJECT, STRING
-from airflow_contracts.authoring.drafting.choice import ANY, Marks, choose_type
+from airflow_contracts.authoring.drafting.choice import ANY, NumberMarks, choose_type
 from airflow_contracts.authoring.drafting.personal import may_name_people, named_as_personal
 from airflow_contracts.authoring.drafting.profile import SMALL_SET, Profile
 from airflow_contracts.contract.types.column import Column
@@ -16,19 +16,21 @@ _LONGEST_VALUE = 40
 
 
 @dataclass
-class Drafted:
+class DraftedColumn:
     profile: Profile
     column: Column
     keys: dict[str, Any]
     guesses: list[str]
-    parts: list["Drafted"] = field(default_factory=list)
+    parts: list["DraftedColumn"] = field(default_factory=list)
 
     def comments(self, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
-        # An array may be written on one line, so it speaks for all that is within it.
-        if guesses := list(self._all_guesses()) if self.column == ARRAY else self.guesses:
+        # An array may be written on one line, so its comment includes the guesses about its items.
+        guesses = list(self._all_guesses()) if self.column == ARRAY else self.guesses
+        if guesses:
             yield path, f"guess: {'; '.join(guesses)}"
-        for part in self.parts if self.column == OBJECT else ():
-            yield from part.comments((*path, "columns", part.profile.name))
+        if self.column == OBJECT:
+            for part in self.parts:
+                yield from part.comments((*path, "columns", part.profile.name))
 
     def _all_guesses(self) -> Iterator[str]:
         yield from self.guesses
@@ -38,15 +40,15 @@ class Drafted:
 
 @dataclass(frozen=True)
 class Describer:
-    marks: Marks
+    marks: NumberMarks
     null_values: list[str]
 
-    def describe(self, profile: Profile, places: int, within: str = "", *, in_pii: bool = False) -> Drafted:
-        """``places`` is how many values it would have if none were null."""
+    def describe(self, profile: Profile, total: int, within: str = "", *, in_pii: bool = False) -> DraftedColumn:
+        """``total`` counts the column's values, nulls included."""
         choice = choose_type(profile, self.marks)
-        drafted = Drafted(profile, choice.column, _type_keys(choice.column), [choice.why] if choice.why else [])
+        drafted = DraftedColumn(profile, choice.column, _type_keys(choice.column), [choice.why] if choice.why else [])
         nulled = [marker for marker in profile.markers if marker in self.null_values]
-        if profile.types is not None and profile.filled == places and not nulled:
+        if profile.types is not None and profile.filled == total and not nulled:
             drafted.keys["required"] = True
         if nulled and choice.column == STRING:
             drafted.guesses.append("csv.null_values makes some of its texts null too")
@@ -54,22 +56,22 @@ class Describer:
             _mark_personal(drafted, within)
         is_personal = in_pii or "pii" in drafted.keys
         if choice.column == STRING and not (is_personal or choice.why):
-            self._list_values(drafted)
+            self._guess_allowed(drafted)
         if choice.column in (ARRAY, OBJECT):
             self._add_parts(drafted, profile.name or within, in_pii=is_personal)
         return drafted
 
-    def _add_parts(self, drafted: Drafted, within: str, *, in_pii: bool) -> None:
+    def _add_parts(self, drafted: DraftedColumn, within: str, *, in_pii: bool) -> None:
         profile = drafted.profile
-        places = profile.items if drafted.column == ARRAY else profile.filled
-        drafted.parts = [self.describe(member, places, within, in_pii=in_pii) for member in profile.members.values()]
+        total = profile.items if drafted.column == ARRAY else profile.filled
+        drafted.parts = [self.describe(member, total, within, in_pii=in_pii) for member in profile.members.values()]
         if drafted.column == ARRAY:
             drafted.keys["items"] = drafted.parts[0].keys
         else:
             drafted.keys["columns"] = {part.profile.name: part.keys for part in drafted.parts}
 
-    def _list_values(self, drafted: Drafted) -> None:
-        """Nothing tells a few people from a few statuses but the column's name, so only that lets values be written."""
+    def _guess_allowed(self, drafted: DraftedColumn) -> None:
+        """A small set of values could be people's names, so it is written only if the column is named as a category."""
         profile = drafted.profile
         values = sorted(profile.values | (profile.markers.keys() - self.null_values))
         if not 1 < len(values) <= min(SMALL_SET, profile.filled / _ROWS_FOR_EACH_VALUE):
@@ -90,13 +92,15 @@ def _type_keys(column: Column) -> dict[str, Any]:
     return keys | ({"unit": column.unit} if column.unit != STRING.unit else {})
 
 
-def _mark_personal(drafted: Drafted, within: str) -> None:
-    profile, is_text = drafted.profile, drafted.column in (STRING, ANY)
+def _mark_personal(drafted: DraftedColumn, within: str) -> None:
+    profile = drafted.profile
+    is_text = drafted.column in (STRING, ANY)
     path = f"{within}.{profile.name.replace('.', ' ')}".strip(".")
     if level := named_as_personal(path) or ("direct" if is_text and may_name_people(path) else None):
         reason = "by its name"
     elif (is_text or drafted.column.type == "integer") and profile.looks_personal:
-        level, reason = "direct", "by its values"
+        level = "direct"
+        reason = "by its values"
     else:
         return
     drafted.keys["pii"] = level

@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 
 from airflow_contracts.authoring.drafting import names
 from airflow_contracts.authoring.drafting.candidates import INTEGER, OBJECT, STRING
-from airflow_contracts.authoring.drafting.choice import Marks, choose_type, number_marks
-from airflow_contracts.authoring.drafting.columns import Describer, Drafted
+from airflow_contracts.authoring.drafting.choice import NumberMarks, choose_type, number_marks
+from airflow_contracts.authoring.drafting.columns import Describer, DraftedColumn
 from airflow_contracts.authoring.drafting.survey import Survey, survey
 from airflow_contracts.base.wording import counted
 from airflow_contracts.connectors.files.file import SourceFile
@@ -23,7 +23,7 @@ from airflow_contracts.interop.importing import NO_OWNER
 _ROWS_FOR_AN_UNNAMED_KEY = 20
 _MAX_AGE = "24h"
 _STILL_FRESH = timedelta(hours=23)
-"""Short of the promise, so that the sample passes when it is checked a little later."""
+"""Less than max_age, so that the sample still passes when it is checked a little later."""
 
 
 @dataclass(frozen=True)
@@ -45,20 +45,21 @@ def draft_contract(
     marks = number_marks(found.columns.values(), comma_separated=found.delimiters == {","})
     describer = Describer(marks, _null_values(found, marks))
     columns = [describer.describe(profile, found.rows) for profile in found.columns.values()]
-    writing = _Writing(found, columns)
-    writing.put("name", name or _name_of(files[0]), None if name else "from the source's name")
-    writing.put("version", "1.0.0")
-    writing.put("owner", owner or NO_OWNER, None if owner else "name the team that produces the data")
-    writing.put_key()
-    writing.put_freshness(now)
-    writing.put_csv(describer)
-    warnings = writing.put_tolerance()
-    return ContractDraft(parse_contract(writing.text(), "the draft").text, warnings)
+    writer = _DraftWriter(found, columns)
+    writer.put("name", name or _name_of(files[0]), None if name else "from the source's name")
+    writer.put("version", "1.0.0")
+    writer.put("owner", owner or NO_OWNER, None if owner else "name the team that produces the data")
+    writer.put_key()
+    writer.put_freshness(now)
+    writer.put_csv(describer)
+    warnings = writer.put_tolerance()
+    return ContractDraft(parse_contract(writer.text(), "the draft").text, warnings)
 
 
-class _Writing:
-    def __init__(self, found: Survey, columns: list[Drafted]) -> None:
-        self._found, self._columns = found, columns
+class _DraftWriter:
+    def __init__(self, found: Survey, columns: list[DraftedColumn]) -> None:
+        self._found = found
+        self._columns = columns
         self._document: Document = {"columns": {column.profile.name: column.keys for column in columns}}
         self._comments = dict(pair for c in columns for pair in c.comments(("columns", c.profile.name)))
         self._head = [
@@ -79,8 +80,9 @@ class _Writing:
     def put_key(self) -> None:
         drafted = {column.profile.name: column for column in self._columns}
         for profile in self._found.unique:
-            column, is_named = drafted[profile.name], names.ends_in(profile.name, names.KEY)
-            # Texts were compared, and 1 is also 1.0.
+            column = drafted[profile.name]
+            is_named = names.ends_in(profile.name, names.KEY)
+            # Uniqueness was tested on text, where 1 and 1.0 differ although they are the same integer.
             is_exact = column.column == STRING or (column.column == INTEGER and profile.is_bare_digits)
             is_likely = is_named or (column.column == STRING and self._found.rows >= _ROWS_FOR_AN_UNNAMED_KEY)
             if is_exact and is_likely and "required" in column.keys and self._found.rows > 1:
@@ -101,7 +103,8 @@ class _Writing:
         self._head.append(f"freshness: {on_one_line(promise)}")
 
     def put_csv(self, describer: Describer) -> None:
-        dialect, delimiters = describer.marks.dialect, self._found.delimiters
+        dialect = describer.marks.dialect
+        delimiters = self._found.delimiters
         settings = {
             "delimiter": min(delimiters) if len(delimiters) == 1 and delimiters != {","} else None,
             "encoding": self._found.encoding,
@@ -121,14 +124,14 @@ class _Writing:
         return [f"{warning}. The draft's tolerance lets the others through."]
 
 
-def _null_values(found: Survey, marks: Marks) -> list[str]:
-    """A marker is a null where it stands among numbers or times. Among texts, NA may be Namibia."""
+def _null_values(found: Survey, marks: NumberMarks) -> list[str]:
+    """Markers count as null only in columns that are not text. In text, NA may be Namibia."""
     typed = (column for column in found.columns.values() if choose_type(column, marks).column.type != "string")
     return sorted({marker for column in typed for marker in column.markers})
 
 
-def _outside_arrays(columns: list[Drafted], prefix: str = "") -> Iterator[tuple[str, Drafted]]:
-    """By path, and without personal data."""
+def _outside_arrays(columns: list[DraftedColumn], prefix: str = "") -> Iterator[tuple[str, DraftedColumn]]:
+    """Each column and object member with its path, except personal ones."""
     for column in (column for column in columns if "pii" not in column.keys):
         yield prefix + column.profile.name, column
         if column.column == OBJECT:
@@ -142,7 +145,7 @@ def _is_fresh(newest: date, now: datetime) -> bool:
 
 
 def _name_of(part: Part) -> str:
-    """Without the date or the number that tells one batch from the next."""
+    """The source's name, without a trailing date or batch number."""
     own = part.name.partition(".")[0] if isinstance(part, SourceFile) else re.split(r"[/.]", part.address)[-1]
     words = re.sub(r"\W+", "_", re.sub(r"^query-[0-9a-f]+$", "", own).lower())
     return re.sub(r"(?:^|_)[\d_]+$", "", words).strip("_") or "sample"

@@ -20,36 +20,38 @@ from airflow_contracts.engine.verdict.masking import looks_personal, shape
 
 Lines: TypeAlias = Sequence[Sequence[str]]
 
-_MOST = 0.7
+_NAME_SHARE = 0.7
 _DELIMITERS = ",;\t|"
 _COMMON_WORDS = names.vocabulary("description title label value text note comment").union(
     personal.WORDS, names.MONEY, names.CODE, names.KEY, names.DATE, names.CATEGORY, names.RECENT
 )
 _NUMBER_OR_DATE = re.compile(r"(?!(?:19|20)[0-9]{2}$)[-+$]?[0-9][0-9 .,:/TZ+-]*")
-"""A year alone may well name a column."""
+"""Does not match a bare year, which is a common column name."""
 
 
 def delimited_lines(head: str) -> tuple[str, Lines]:
-    """The delimiter that cuts most of the first lines into equal numbers of cells, and those lines."""
-    find_header(head, Dialect(), {})  # raises where no delimiter gives a line
-    cut: dict[str, Lines] = {}
+    """The delimiter that splits the first lines most evenly, and those lines as cells."""
+    find_header(head, Dialect(), {})  # raises if the file is empty or unreadable with every delimiter
+    split_by: dict[str, Lines] = {}
     for mark in _DELIMITERS:
         with suppress(UnreadableError):
-            cut[mark] = [line for line in find_header(head, Dialect(delimiter=mark), {})[1].lines if _filled(line)]
+            split_by[mark] = [
+                line for line in find_header(head, Dialect(delimiter=mark), {})[1].lines if _count_filled(line)
+            ]
 
-    def merit(mark: str) -> tuple[bool, int, int]:
-        width, count = Counter(map(len, cut[mark])).most_common(1)[0]
-        header = _from_header(cut[mark])[0]
-        # Under a header of one cell, 1,5 is a number. It is no second header below a title.
-        is_cut = len(header) > 1 and (header is cut[mark][0] or not all(map(_NUMBER_OR_DATE.fullmatch, header)))
-        return (True, count * (len(header) == width), len(header)) if is_cut else (False, count, -width)
+    def score(mark: str) -> tuple[bool, int, int]:
+        width, count = Counter(map(len, split_by[mark])).most_common(1)[0]
+        header = _without_titles(split_by[mark])[0]
+        # Below a one-cell header, "1,5" is a decimal number, not a two-cell header below a title.
+        is_split = len(header) > 1 and (header is split_by[mark][0] or not all(map(_NUMBER_OR_DATE.fullmatch, header)))
+        return (True, count * (len(header) == width), len(header)) if is_split else (False, count, -width)
 
-    best = max(cut, key=merit)
-    return best, cut[best]
+    best = max(split_by, key=score)
+    return best, split_by[best]
 
 
 def sheet_lines(file: SourceFile) -> Lines:
-    """Told no names, the reader takes the first line for the header, and keeps longer lines as they are."""
+    """With no declared names, the reader takes the first line as the header and reports longer lines as raw text."""
     reader = opener_of(file)(Dialect(), {})
     records = next(reader.records(HEAD_BYTES, None), None)
     received = records.received(pl.int_range(min(records.size, HEAD_LINES), eager=True)).to_list() if records else []
@@ -58,7 +60,7 @@ def sheet_lines(file: SourceFile) -> Lines:
 
 
 def header_in(lines: Lines, *, trusted: bool) -> Sequence[str]:
-    header, *rows = _from_header(lines)
+    header, *rows = _without_titles(lines)
     if not (trusted or _is_header(header, [row for row in rows if row != header])):
         raise UnreadableError(
             "its first line may be data and not a header, so it is not copied into a draft. "
@@ -67,15 +69,15 @@ def header_in(lines: Lines, *, trusted: bool) -> Sequence[str]:
     return header
 
 
-def _from_header(lines: Lines) -> Lines:
-    """As for the gate, a title fills no more than half of the cells. Nameless last cells do not count."""
+def _without_titles(lines: Lines) -> Lines:
+    """As in the gate, a title line fills at most half of the cells. Empty trailing cells do not count."""
     widths = (max((at for at, cell in enumerate(line, 1) if cell.strip()), default=0) for line in lines)
     usual = Counter(widths).most_common(1)[0][0]
-    return lines[next((at for at, line in enumerate(lines) if _filled(line) > usual / 2), 0) :]
+    return lines[next((at for at, line in enumerate(lines) if _count_filled(line) > usual / 2), 0) :]
 
 
 def _is_header(line: Sequence[str], rows: Lines) -> bool:
-    """No cell may look like data, and something must speak for names: being wrong would publish a record."""
+    """Needs positive evidence, because a record that is mistaken for the header would be copied into the draft."""
     below = {
         cell.strip(): {row[at].strip() for row in rows if len(row) > at} - {"", *NULL_MARKERS}
         for at, cell in enumerate(line)
@@ -84,21 +86,21 @@ def _is_header(line: Sequence[str], rows: Lines) -> bool:
     if any(_is_like_data(cell) or cell in values for cell, values in below.items()):
         return False
     named = {cell for cell in below if (words := names.words(cell)) and _COMMON_WORDS.issuperset(words)}
-    unlike = {cell for cell, values in below.items() if values and _look(cell) not in map(_look, values)}
+    unlike = {cell for cell, values in below.items() if values and _appearance(cell) not in map(_appearance, values)}
     if not named and any(personal.is_like_a_person(cell) and cell not in unlike for cell in below):
         return False
-    heads_numbers = any(all(map(_is_like_data, below[cell])) for cell in unlike)
-    is_mostly_names = len(named | unlike) > len(below) * _MOST
-    return heads_numbers or is_mostly_names or bool(named and all(cell == cell.lower() for cell in below))
+    is_above_numbers = any(all(map(_is_like_data, below[cell])) for cell in unlike)
+    is_mostly_names = len(named | unlike) > len(below) * _NAME_SHARE
+    return is_above_numbers or is_mostly_names or bool(named and all(cell == cell.lower() for cell in below))
 
 
 def _is_like_data(cell: str) -> bool:
     return looks_personal(cell.replace("\n", " ")) or bool(_NUMBER_OR_DATE.fullmatch(cell))
 
 
-def _look(cell: str) -> tuple[str, bool, bool]:
+def _appearance(cell: str) -> tuple[str, bool, bool]:
     return shape(cell[0]), any(map(str.isdigit, cell)), "_" in cell
 
 
-def _filled(line: Sequence[str]) -> int:
+def _count_filled(line: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in line)

@@ -25,7 +25,7 @@ NOT_RECENT = vocabulary("due expiry expires expiration until deadline scheduled 
 
 
 def words(name: str) -> list[str]:
-    """Of snake_case, camelCase or plain prose, in lower case."""
+    """The lower-case words of a name in snake_case, camelCase or prose."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 

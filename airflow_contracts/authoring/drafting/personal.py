@@ -1,4 +1,4 @@
-"""Tells personal data by a column's name."""
+"""Recognises personal data by a column's name."""
 
 import re
 
@@ -36,7 +36,7 @@ WORDS = _NAME.union(_THINGS, _PERSON, _PART_OF_A_NAME, *_PERSONAL.values())
 
 
 def named_as_personal(path: str) -> str | None:
-    """The level of ``pii`` that a column's name, or a member's path, plainly calls for."""
+    """The level of ``pii`` that a column's name, or a member's path, clearly implies."""
     name = path.rpartition(".")[2]
     if level := next((level for level, known in _PERSONAL.items() if mentions(name, known)), None):
         return level
@@ -46,10 +46,10 @@ def named_as_personal(path: str) -> str | None:
 
 
 def is_like_a_person(text: str) -> bool:
-    """Such as Budi Santoso, and not Order Date."""
+    """True for "Budi Santoso", and false for "Order Date"."""
     return bool(_CAPITALISED_WORDS.fullmatch(text)) and not mentions(text, WORDS | CATEGORY | DATE | KEY | MONEY)
 
 
 def may_name_people(path: str) -> bool:
-    """For a column of text. A name is taken for a person's unless it is plainly a thing's."""
+    """A text column called "name" counts as personal, unless its path mentions a thing, as in product_name."""
     return (mentions(path.rpartition(".")[2], _NAME) and not mentions(path, _THINGS)) or ends_in(path, _PERSON)

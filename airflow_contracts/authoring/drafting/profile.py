@@ -1,4 +1,4 @@
-"""What has been learnt of one column. It takes the same memory however many chunks it has seen."""
+"""Statistics of one column of a sample, gathered chunk by chunk in constant memory."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -23,8 +23,8 @@ from airflow_contracts.contract.types.json import TooSparseError
 from airflow_contracts.contract.types.text import from_text
 
 SMALL_SET = 12
-_MOST_MEMBERS = 200
-_FIRST_TRY = 20
+_MAX_MEMBERS = 200
+_PROBE_VALUES = 20
 _PERSONAL = (
     r"[\w.+-]@[\w-]+\.\w"
     r"|^(?:\+[1-9]|0)(?:[ ()-]*[0-9]){8,14}$|^\(?[0-9]{3}\)?[ -][0-9]{2,3}-[0-9]{4}$"
@@ -43,7 +43,7 @@ class Profile:
     markers: Counter[str] = field(default_factory=Counter)
     """Cells of delimited text that may stand for no value. They count as filled, and no type has to read them."""
     values: set[str] = field(default_factory=set)
-    """No more than it takes to tell that the set is not small."""
+    """Distinct values, collected only until there are more than SMALL_SET."""
     places: dict[str, int] = field(default_factory=lambda: {".": 0, ",": 0})
     """The most digits that a value has after each mark."""
     digits: int = 0
@@ -52,8 +52,8 @@ class Profile:
     """Whether a number would lose a leading zero or plus."""
     looks_personal: bool = False
     is_delimited: bool = False
-    is_stored: bool = False
-    """Whether its file gives it a type."""
+    has_source_type: bool = False
+    """Whether the source declares its type, as Parquet does."""
     members: dict[str, "Profile"] = field(default_factory=dict)
     items: int = 0
 
@@ -67,7 +67,7 @@ class Profile:
             return
         self.filled += len(arrived) - arrived.null_count
         self.is_delimited |= isinstance(cells, TextCells)
-        self.is_stored |= isinstance(cells, ArrowCells)
+        self.has_source_type |= isinstance(cells, ArrowCells)
         text = text_of(cells).drop_nulls()
         if isinstance(cells, TextCells):
             is_marker = text.is_in(NULL_MARKERS)
@@ -78,13 +78,13 @@ class Profile:
         text = text.unique(maintain_order=True)
         if self.types is None:
             self.types = {column: list(NUMBER_MARKS) for column in candidates(self.name, cells, text)}
-        narrowed = {column: self._fitting(column, marks, cells, text) for column, marks in self.types.items()}
+        narrowed = {column: self._marks_that_fit(column, marks, cells, text) for column, marks in self.types.items()}
         self.types = {column: marks for column, marks in narrowed.items() if marks}
         self._measure(text)
 
-    def _fitting(self, column: Column, marks: list[Dialect], cells: Cells, text: pl.Series) -> list[Dialect]:
+    def _marks_that_fit(self, column: Column, marks: list[Dialect], cells: Cells, text: pl.Series) -> list[Dialect]:
         if column in (ARRAY, OBJECT):
-            return marks if self._opens(column, cells) else []
+            return marks if self._see_nested(column, cells) else []
         if not isinstance(cells, TextCells):
             typed = cells.typed(column)
             self._note_newest(column, typed.values)
@@ -97,7 +97,7 @@ class Profile:
         return marks if self._reads(column, marks[0], text) else []
 
     def _reads(self, column: Column, dialect: Dialect, text: pl.Series) -> bool:
-        if from_text(text.head(_FIRST_TRY), column, dialect).has_nulls():
+        if from_text(text.head(_PROBE_VALUES), column, dialect).has_nulls():
             return False
         values = from_text(text, column, dialect)
         self._note_newest(column, values)
@@ -107,12 +107,12 @@ class Profile:
         if column.type in TEMPORAL and isinstance(newest := values.max(), date):
             self.newest[column] = max(newest, self.newest.get(column, newest))
 
-    def _opens(self, column: Column, cells: Cells) -> bool:
+    def _see_nested(self, column: Column, cells: Cells) -> bool:
         try:
             shape, inner = cells.opened(column)
         except TooSparseError:
             return False
-        if len(shape.mistyped) or len(self.members.keys() | map(folded, inner)) > _MOST_MEMBERS:
+        if len(shape.mistyped) or len(self.members.keys() | map(folded, inner)) > _MAX_MEMBERS:
             return False
         self.items += int(shape.values.sum()) if column == ARRAY else 0
         for name, member in inner.items():

@@ -58,9 +58,9 @@ class DelimitedReader:
                 if piece is None and not pending:
                     return
                 block = pending + (piece or b"\n")
-                # The quick way may leave a remainder, which the last block cannot.
-                quick = self._regular(block, wanted) if piece else None
-                records, used = quick or self._irregular(block, wanted, last=piece is None)
+                # The fast path may leave a remainder, so the last block cannot use it.
+                fast = self._parse_regular(block, wanted) if piece else None
+                records, used = fast or self._parse_irregular(block, wanted, last=piece is None)
                 pending = block[used:]
                 if len(pending) > MAX_RECORD_BYTES:
                     raise too_long()
@@ -68,10 +68,12 @@ class DelimitedReader:
                     self._records_read += records.size
                     yield records
 
-    def _regular(self, block: bytes, wanted: list[int]) -> tuple[Records, int] | None:
+    def _parse_regular(self, block: bytes, wanted: list[int]) -> tuple[Records, int] | None:
         has_quotes = b'"' in block
-        end = _outside_quotes(block) if has_quotes else block.rfind(b"\n") + 1
-        body, width, named = block[:end], self._width, len(self._names)
+        end = _last_record_end(block) if has_quotes else block.rfind(b"\n") + 1
+        body = block[:end]
+        width = self._width
+        named = len(self._names)
         if not 0 < end <= MAX_RECORD_BYTES or body.startswith(_MISREAD_STARTS) or (has_quotes and width == 1):
             return None
         # Polars would make a column for each cell of the first line, however many.
@@ -93,7 +95,7 @@ class DelimitedReader:
             return _as_records({self._names[at]: columns[at] for at in wanted}, len(columns[0]), self._dialect), end
         return None
 
-    def _irregular(self, block: bytes, wanted: list[int], *, last: bool) -> tuple[Records, int]:
+    def _parse_irregular(self, block: bytes, wanted: list[int], *, last: bool) -> tuple[Records, int]:
         end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
         if b'"' in (body := block[:end]):
             lines = self._grammar.records(body.decode())
@@ -115,7 +117,7 @@ class DelimitedReader:
         return cells_as_records(self._grammar.cells(lines), lines, self._names, wanted, self._dialect), end
 
     def _pieces(self, chunk_bytes: int) -> Iterator[bytes]:
-        """Cut further where cells are shorter than at the top, since each takes memory of its own."""
+        """Splits a piece further if its cells are shorter than the first lines', since memory grows with each cell."""
         usual = self._row_bytes * min(CHUNK_ROWS, CHUNK_CELLS // self._width)
         # Each column of each chunk has a fixed cost, so only wide files get the largest chunks.
         most = CHUNK_BYTES if self._width > _WIDE else CHUNK_BYTES // 2
@@ -131,17 +133,21 @@ class DelimitedReader:
 def cells_as_records(
     cells: pl.Series, lines: pl.Series, names: Sequence[str], wanted: Iterable[int], dialect: Dialect
 ) -> Records:
-    """From a list of cells for each line. A line that does not fit the header is kept as it was written."""
+    """``cells`` has a list for each line. A line that does not fit the header is malformed, and kept as written."""
     counts = cells.list.len()
-    flawed = (counts < len(names)) | (cells.list.slice(len(names)).list.join("").str.strip_chars() != "")
-    cells = null_unless(cells, ~flawed) if flawed.any() else cells
-    sound = _as_records({names[at]: cells.list.get(at, null_on_oob=True) for at in wanted}, len(lines), dialect)
+    is_malformed = (counts < len(names)) | (cells.list.slice(len(names)).list.join("").str.strip_chars() != "")
+    cells = null_unless(cells, ~is_malformed) if is_malformed.any() else cells
+    well_formed = _as_records({names[at]: cells.list.get(at, null_on_oob=True) for at in wanted}, len(lines), dialect)
 
     def received(positions: pl.Series) -> pl.Series:
-        return json_strings(lines.gather(positions)).zip_with(flawed.gather(positions), sound.received(positions))
+        return json_strings(lines.gather(positions)).zip_with(
+            is_malformed.gather(positions), well_formed.received(positions)
+        )
 
-    flaws = counts.filter(flawed).cast(pl.String) + f" cells where the header has {len(names)}"
-    return Records(len(lines), sound.cells, received, flawed.arg_true(), flaws.str.replace("^1 cells", "1 cell"))
+    reasons = counts.filter(is_malformed).cast(pl.String) + f" cells where the header has {len(names)}"
+    return Records(
+        len(lines), well_formed.cells, received, is_malformed.arg_true(), reasons.str.replace("^1 cells", "1 cell")
+    )
 
 
 def _as_records(columns: dict[str, pl.Series], size: int, dialect: Dialect) -> Records:
@@ -164,9 +170,10 @@ def _has_plain_line_ends(body: bytes) -> bool:
     return bool((data[np.flatnonzero(data == ord("\r")) + 1] == ord("\n")).all())
 
 
-def _outside_quotes(block: bytes) -> int:
+def _last_record_end(block: bytes) -> int:
     """The end of the last line with an even number of quotes before it, or 0."""
-    end, quotes = len(block), _count(block, '"')
+    end = len(block)
+    quotes = _count(block, '"')
     for _ in range(_LINES_IN_A_CELL):
         line_end = block.rfind(b"\n", 0, end)
         quotes -= block.count(b'"', line_end + 1, end)

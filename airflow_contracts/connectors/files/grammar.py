@@ -22,31 +22,33 @@ class Grammar:
     delimiter: str
 
     @property
-    def _mark(self) -> str:
+    def _separator(self) -> str:
         return rf"\x{ord(self.delimiter):02x}"
 
     @property
-    def _pad(self) -> str:
+    def _padding(self) -> str:
         return "" if self.delimiter == " " else " *"
 
     @property
     def _cell(self) -> str:
-        mark, pad = self._mark, self._pad
-        rest = rf"[^{mark}\r\n]*"
-        with_tail = rf'"(?:[^"\r\n]|"")*"[^"{mark}\r\n]{rest}'
-        return rf'{pad}(?:{_QUOTED}{pad}|{with_tail}|[^" {mark}\r\n]{rest})?'
+        separator = self._separator
+        padding = self._padding
+        rest = rf"[^{separator}\r\n]*"
+        with_tail = rf'"(?:[^"\r\n]|"")*"[^"{separator}\r\n]{rest}'
+        return rf'{padding}(?:{_QUOTED}{padding}|{with_tail}|[^" {separator}\r\n]{rest})?'
 
     @property
-    def _cell_and_mark(self) -> str:
-        # Were the mark its only ending, Polars 1 would search backwards from it, and cut a quoted cell at a mark.
-        return rf"{self._cell}(?:{self._mark}|\z)"
+    def _cell_and_separator(self) -> str:
+        # Without \z, Polars 1 searches backwards from the delimiter, and splits a quoted cell that contains one.
+        return rf"{self._cell}(?:{self._separator}|\z)"
 
     def records(self, text: str) -> pl.Series:
         """Each record with its line end. The last one may be unfinished."""
-        cell = rf'(?:{self._pad}"(?:[^"]|"")*(?:"|\z))?[^{self._mark}\r\n]*'
-        record = rf"{cell}(?:{self._mark}{cell})*(?:{_LINE_END}|\z)"
+        cell = rf'(?:{self._padding}"(?:[^"]|"")*(?:"|\z))?[^{self._separator}\r\n]*'
+        record = rf"{cell}(?:{self._separator}{cell})*(?:{_LINE_END}|\z)"
         # A window at a time, because extract_all reserves many times the size of its input.
-        found, start = [], 0
+        found = []
+        start = 0
         while len(text) - start > _WINDOW:
             whole = _only_list(pl.Series([text[start : start + _WINDOW]]).str.extract_all(record)).head(-1)
             found.append(whole if len(whole) else pl.Series([text[start:]]).str.extract(record, 0))
@@ -66,12 +68,12 @@ class Grammar:
 
     def unclosed(self, records: pl.Series) -> pl.Series:
         quoted = null_unless(records, records.str.contains('"', literal=True))
-        return ~quoted.str.contains(rf"^{self._cell}(?:{self._mark}{self._cell})*$").fill_null(True)
+        return ~quoted.str.contains(rf"^{self._cell}(?:{self._separator}{self._cell})*$").fill_null(True)
 
     def blank(self, records: pl.Series, width: int) -> pl.Series:
         # In a file of one column, "" is how a null is written.
         empty = r'\s*(?:"\s*"\s*)?' if width > 1 else r"\s*"
-        return records.str.contains(rf"^{empty}(?:{self._mark}{empty})*$")
+        return records.str.contains(rf"^{empty}(?:{self._separator}{empty})*$")
 
     def cells(self, records: pl.Series) -> pl.Series:
         """A list of cells for each record, which has no line end and no unclosed quote."""
@@ -86,17 +88,18 @@ class Grammar:
             .then(inside.str.replace_all('""', '"', literal=True))
             .otherwise(cell)
         )
-        split = (VALUE + self.delimiter).str.extract_all(self._cell_and_mark).list.eval(content)
+        split = (VALUE + self.delimiter).str.extract_all(self._cell_and_separator).list.eval(content)
         return computed(null_unless(records, has_quote), pl.when(has_quote).then(split).otherwise(plain))
 
     def most_cells(self, records: pl.Series) -> int:
-        """Counted without making them."""
-        return max((records + self.delimiter).str.count_matches(self._cell_and_mark), default=0)
+        """The largest number of cells in a record, counted without splitting it."""
+        return max((records + self.delimiter).str.count_matches(self._cell_and_separator), default=0)
 
     def is_regular(self, text: str, width: int) -> bool:
         """Whether the text is whole records of this width by RFC 4180, on which every parser agrees."""
-        cell = rf'(?:{_QUOTED}|[^"{self._mark}\r\n]*)'
-        return bool(pl.Series([text]).str.contains(rf"^(?:(?:{cell}{self._mark}){{{width - 1}}}{cell}\r?\n)*$").item())
+        cell = rf'(?:{_QUOTED}|[^"{self._separator}\r\n]*)'
+        record = rf"(?:{cell}{self._separator}){{{width - 1}}}{cell}\r?\n"
+        return bool(pl.Series([text]).str.contains(f"^(?:{record})*$").item())
 
 
 def _only_list(lists: pl.Series) -> pl.Series:

@@ -25,7 +25,7 @@ class HeaderRow:
 
     @property
     def width(self) -> int:
-        """The number of cells, nameless last ones included."""
+        """The number of cells, including empty trailing ones."""
         return len(self.lines[self.at])
 
     def names(self, declared: Mapping[str, str]) -> tuple[str, ...]:
@@ -52,11 +52,11 @@ def likeliest_header(lines: Sequence[Sequence[str]], declared: Mapping[str, str]
 
 
 def find_header(head: str, dialect: Dialect, declared: Mapping[str, str]) -> tuple[Grammar, HeaderRow, int]:
-    """Also gives the offset of the first record, in bytes of UTF-8."""
+    """Also returns the offset of the first record, in bytes of UTF-8."""
     check_is_text(head)
     hint = _EXCEL_HINT.match(head)
     start = hint.end() if hint else 0
-    # With one column the header cannot tell, so the first choice is a mark that numbers do not use.
+    # A one-column header fits every delimiter, so prefer one that the file's numbers do not contain.
     usual = sorted(_DELIMITERS, key=lambda mark: mark in (dialect.decimal_mark, dialect.thousands))
     found = []
     for grammar in map(Grammar, dialect.delimiter or (hint[1] if hint else usual)):

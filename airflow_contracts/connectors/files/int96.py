@@ -1,4 +1,4 @@
-"""Parquet's old int96 times, which pyarrow cannot give whole.
+"""Parquet's old int96 times, which pyarrow cannot always read exactly.
 
 In microseconds they lose their last digits, and in nanoseconds they wrap outside the years 1677 to 2262. So such a
 column is read both ways, and the two readings tell which is exact.
@@ -22,17 +22,17 @@ def int96_columns(parquet: pq.ParquetFile) -> list[str]:
 
 
 def exact_form(pairs: Iterator[tuple[pa.Array, pa.Array]]) -> Form:
-    """From a column's batches, each in microseconds and in nanoseconds."""
-    finer = far = False
+    """The form that loses nothing, given each batch read in both microseconds and nanoseconds."""
+    has_nanoseconds = has_far_years = False
     for coarse, fine in pairs:
         for micros, nanos in zip(_times_in(coarse), _times_in(fine), strict=True):
-            finer |= bool(_last_digits(micros, nanos).any())
-            far |= bool((np.abs(_ticks(micros)) > _LAST_MICROSECOND_IN_NANOSECONDS).any())
-    return "us" if not finer else "text" if far else "ns"
+            has_nanoseconds |= bool(_last_digits(micros, nanos).any())
+            has_far_years |= bool((np.abs(_ticks(micros)) > _LAST_MICROSECOND_IN_NANOSECONDS).any())
+    return "us" if not has_nanoseconds else "text" if has_far_years else "ns"
 
 
 def as_text(micros: pa.Array, nanos: pa.Array, *, utc: bool) -> pa.Array:
-    """The one form that holds both far years and nanoseconds."""
+    """Only text can hold both nanoseconds and years outside 1677 to 2262."""
     digits = pc.utf8_lpad(pa.array(_last_digits(micros, nanos)).cast(pa.string()), 3, "0")
     return pc.binary_join_element_wise(
         micros.cast(pa.timestamp("us")).cast(pa.string()), digits, "Z" if utc else "", ""

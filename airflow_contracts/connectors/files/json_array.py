@@ -16,7 +16,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _LINE_BREAK = re.compile(r"[\r\n][ \t\r\n]*")
 _ONE_LINE_OBJECT = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]+\{")
 _PIECE_BYTES = 1024 * 1024
-# Only finds where a value ends. What it holds is read later, and exactly.
+# Only finds where a value ends. The value is parsed later, without loss.
 _SCANNER = json.JSONDecoder(parse_int=len, parse_float=len, object_pairs_hook=len)
 
 
@@ -25,7 +25,7 @@ class JsonReader:
 
     def __init__(self, file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> None:
         self._text = TextFile(file, dialect.encoding)
-        # Spark and BigQuery call JSON Lines .json. Read as lines, a broken one is a bad row and not a bad file.
+        # Spark and BigQuery call JSON Lines .json. Read by line, a broken record fails only its own row.
         is_lines = _ONE_LINE_OBJECT.match(self._text.head(_PIECE_BYTES))
         self._lines = JsonLinesReader(file, dialect, declared) if is_lines else None
 
@@ -55,7 +55,7 @@ class _Cursor:
             return
         while not self._skip("]"):
             if self._records and not self._skip(","):
-                raise self._broken()
+                raise self._invalid_json()
             yield self._value()
         if self._peek():
             raise UnreadableError("text follows the end of its array. For one record a line, use the format jsonl")
@@ -69,11 +69,12 @@ class _Cursor:
                 raise UnreadableError(f"it is nested deeper than the limit of {MAX_DEPTH} levels") from None
             except ValueError:
                 if not self._fill():
-                    raise self._broken() from None
+                    raise self._invalid_json() from None
                 continue
-            # A number may go on in the next piece.
+            # A number may continue in the next piece.
             if self._buffer[end : end + 1] not in "0123456789.eE" or not self._fill():
-                text, self._at = self._buffer[self._at : end], end
+                text = self._buffer[self._at : end]
+                self._at = end
                 self._records += 1
                 return _LINE_BREAK.sub(" ", text)
 
@@ -89,15 +90,17 @@ class _Cursor:
         return found
 
     def _fill(self) -> bool:
-        """At least doubles what is waiting, so that a long record is not scanned over and over."""
-        waiting, more = self._buffer[self._at :], ""
+        """At least doubles the unread buffer, so that a long record is not scanned over and over."""
+        waiting = self._buffer[self._at :]
+        more = ""
         if len(waiting) > MAX_RECORD_BYTES:
             raise too_long()
         while len(more) <= len(waiting) and (piece := next(self._pieces, None)) is not None:
             more += piece
         if more:
-            self._buffer, self._at = waiting + more, 0
+            self._buffer = waiting + more
+            self._at = 0
         return bool(more)
 
-    def _broken(self) -> UnreadableError:
+    def _invalid_json(self) -> UnreadableError:
         return UnreadableError(f"it is cut short, or not valid JSON, at record {self._records + 1:,}. Send it again")

@@ -1,4 +1,4 @@
-"""The quick way through JSON Lines: lines that are written just like one example are taken apart by one pattern.
+"""The fast path for JSON Lines: one regex splits all lines that have the same layout as an example line.
 
 The pattern accepts only valid JSON with no nested value and no surrogate. Any other line is left to the real parser.
 """
@@ -20,12 +20,14 @@ _END = re.compile(r" *\}")
 
 
 def tokens_like(example: str, lines: pl.Series) -> dict[str, pl.Series] | None:
-    """For each key of the example, each line's value as it is written, or null where the line is of another form."""
-    members, at = [], 0
+    """For each key of the example, each line's value as it is written, or null where the line has another layout."""
+    members = []
+    at = 0
     while (member := _MEMBER.match(example, at)) and member[1].startswith("," if at else "{"):
         members.append(member)
         at = member.end()
-    names, end = [member[3].strip() for member in members], example[at:]
+    names = [member[3].strip() for member in members]
+    end = example[at:]
     separator, *others = {member[1] for member in members[1:]} or {',"'}
     if others or not (0 < len(names) <= MAX_KEYS and _END.fullmatch(end)) or len(set(map(folded, names))) < len(names):
         return None
@@ -45,7 +47,8 @@ def tokens_like(example: str, lines: pl.Series) -> dict[str, pl.Series] | None:
 
 def cells_of(tokens: pl.Series) -> JsonCells:
     # Comparing looks only at a text's first bytes, which is much quicker than searching it.
-    is_text, is_word = VALUE < "#", VALUE > "a"
+    is_text = VALUE < "#"
+    is_word = VALUE > "a"
     kind = (
         pl.when(is_text)
         .then(pl.lit("text", JSON_KINDS))

@@ -24,7 +24,7 @@ from airflow_contracts.contract.types.column import Dialect, folded
 from airflow_contracts.contract.types.json import JsonCells, Parsed, json_cells, parse_json
 
 WORTH_A_PATTERN = 200
-_FORMS = 6
+_MAX_LAYOUTS = 6
 _PIECE_BYTES = 16 * 1024 * 1024
 PYTHON_OVERHEAD = 4
 """Parsed records are Python objects, so a chunk holds this many times fewer bytes."""
@@ -37,12 +37,14 @@ class JsonLinesReader:
         self._text = TextFile(file, dialect.encoding)
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        pending, empty = b"", True
+        pending = b""
+        empty = True
         with self._text.decoding():
             for piece in chain(self._text.pieces(min(chunk_bytes, _PIECE_BYTES)), [b"\n"]):
                 block = pending + piece
                 end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
-                lines, pending = Grammar.lines(block[:end]).str.strip_chars(" \t\r\n"), block[end:]
+                lines = Grammar.lines(block[:end]).str.strip_chars(" \t\r\n")
+                pending = block[end:]
                 if len(pending) > MAX_RECORD_BYTES or (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
                     raise too_long()
                 lines = lines.filter(lines != "")
@@ -54,36 +56,39 @@ class JsonLinesReader:
 
 
 def records_of(lines: pl.Series, only: str | None, chunk_bytes: int) -> Iterator[Records]:
-    """Lines of the few commonest forms go the quick way, and the parser has the rest."""
+    """Lines with one of the few commonest layouts take the fast path, and the rest go to the JSON parser."""
     characters = chunk_bytes // PYTHON_OVERHEAD + 1
-    left = pl.int_range(len(lines), dtype=pl.UInt32, eager=True)
-    forms: list[tuple[pl.Series, dict[str, pl.Series]]] = []
-    firsts = []
-    for attempt in range(_FORMS):
-        rest = lines.gather(left) if forms else lines
+    unmatched = pl.int_range(len(lines), dtype=pl.UInt32, eager=True)
+    layouts: list[tuple[pl.Series, dict[str, pl.Series]]] = []
+    examples = []
+    for attempt in range(_MAX_LAYOUTS):
+        rest = lines.gather(unmatched) if layouts else lines
         if len(rest) > WORTH_A_PATTERN + attempt and (tokens := tokens_like(rest[attempt], rest)):
-            alike = next(iter(tokens.values())).is_not_null()
-            forms.append((left, {folded(name): values for name, values in tokens.items()}))
-            firsts.append(left.filter(alike).head(1))
-            left = left.filter(~alike)
-    # The parser also sees the first line of each form, and so knows every key, in the order of first occurrence.
-    left = pl.concat([left, *firsts]).sort()
-    parsed, *more = islice(gathered(iter(lines.gather(left)), only, characters), 2) if forms else [None]
+            matches = next(iter(tokens.values())).is_not_null()
+            layouts.append((unmatched, {folded(name): values for name, values in tokens.items()}))
+            examples.append(unmatched.filter(matches).head(1))
+            unmatched = unmatched.filter(~matches)
+    # The parser also sees the first line of each layout, and so knows every key, in the order of first occurrence.
+    unmatched = pl.concat([unmatched, *examples]).sort()
+    parsed, *more = islice(gathered(iter(lines.gather(unmatched)), only, characters), 2) if layouts else [None]
     if parsed is None or more or len(parsed.cells) * len(lines) > 2 * CHUNK_CELLS:
         yield from gathered(iter(lines), only, characters)
         return
-    cells = {name: _column(folded(name), forms, len(lines)).with_cells(left, few) for name, few in parsed.cells.items()}
-    malformed = left.gather(parsed.malformed)
+    cells = {
+        name: _column(folded(name), layouts, len(lines)).with_cells(unmatched, parsed_cells)
+        for name, parsed_cells in parsed.cells.items()
+    }
+    malformed = unmatched.gather(parsed.malformed)
     received = lines.clone().scatter(malformed, parsed.received(parsed.malformed))
     yield Records(len(lines), cells, received.gather, malformed, parsed.flaws)
 
 
-def _column(key: str, forms: list[tuple[pl.Series, dict[str, pl.Series]]], size: int) -> JsonCells:
-    (_, commonest), *others = forms
+def _column(key: str, layouts: list[tuple[pl.Series, dict[str, pl.Series]]], size: int) -> JsonCells:
+    (_, commonest), *others = layouts
     tokens = commonest.get(key, pl.Series(dtype=pl.String).clear(size))
-    for rows, form in others:
-        if key in form:
-            tokens = tokens.scatter(rows, form[key])
+    for rows, layout in others:
+        if key in layout:
+            tokens = tokens.scatter(rows, layout[key])
     return cells_of(tokens)
 
 
@@ -105,7 +110,7 @@ class _Table:
         self.characters = 0
         self.names: dict[str, str] = {}
         self._by_keys: dict[tuple[str, ...], tuple[list[int], list[tuple[Parsed, ...]]]] = {}
-        self._flaws: dict[int, str] = {}
+        self._malformed: dict[int, str] = {}
 
     def add(self, text: str) -> None:
         position = len(self.texts)
@@ -113,21 +118,21 @@ class _Table:
         self.characters += len(text)
         try:
             record = parse_json(text)
-        except ValueError as flaw:
-            self._flaws[position] = "part of an array: use the format json" if text == "[" else str(flaw)
+        except ValueError as error:
+            self._malformed[position] = "part of an array: use the format json" if text == "[" else str(error)
             return
         if not isinstance(record, tuple):
-            self._flaws[position] = "not a JSON object"
+            self._malformed[position] = "not a JSON object"
         elif record:
             keys, values = zip(*record, strict=True)
-            if keys in self._by_keys or self._learn(keys):
+            if keys in self._by_keys or self._add_keys(keys):
                 positions, rows = self._by_keys[keys]
                 positions.append(position)
                 rows.append(values)
             else:
-                self._flaws[position] = "a key occurs twice"
+                self._malformed[position] = "a key occurs twice"
 
-    def _learn(self, keys: tuple[str, ...]) -> bool:
+    def _add_keys(self, keys: tuple[str, ...]) -> bool:
         names = {folded(key): key.strip() for key in keys}
         if len(names) < len(keys):
             return False
@@ -145,7 +150,7 @@ class _Table:
                     for position, value in zip(positions, values, strict=True):
                         column[position] = value
         texts = pl.Series(self.texts, dtype=pl.String)
-        malformed = pl.Series(list(self._flaws), dtype=pl.UInt32)
+        malformed = pl.Series(list(self._malformed), dtype=pl.UInt32)
         texts.scatter(malformed, json_strings(texts.gather(malformed)))
         cells = {self.names[key]: json_cells(column) for key, column in columns.items()}
-        return Records(size, cells, texts.gather, malformed, pl.Series(list(self._flaws.values()), dtype=pl.String))
+        return Records(size, cells, texts.gather, malformed, pl.Series(list(self._malformed.values()), dtype=pl.String))

@@ -45,10 +45,10 @@ class ParquetReader:
             fields = [f for f in coarse.schema_arrow if f.name in declared or not _PANDAS_ROW_LABELS.fullmatch(f.name)]
             check_names([field.name for field in fields], declared)
             _check_limits(coarse)
-            # Spark and Hive write instants, though int96 has no way to say so. Impala writes the clock on the wall.
+            # Spark and Hive write instants, though int96 has no way to say so. Impala writes local time.
             self._int96_in_utc = (coarse.metadata.created_by or "").startswith("parquet-mr")
             self._int96 = {
-                name: int96.exact_form(_both_ways(coarse, fine, name)) for name in int96.int96_columns(coarse)
+                name: int96.exact_form(_in_both_units(coarse, fine, name)) for name in int96.int96_columns(coarse)
             }
             self._types = {f.name: self._type_of(f, fine.schema_arrow.field(f.name)) for f in fields}
         self._mixed = {field.name.strip() for field in fields if field.metadata == HOLDS_JSON}
@@ -59,8 +59,10 @@ class ParquetReader:
         names = [name for name in self._types if only in (None, folded(name))]
         finer = [name for name in names if self._int96.get(name, "us") != "us"]
         with self._opened("us") as coarse, self._opened("ns") as fine:
-            rows = _rows_in(chunk_bytes, coarse, names)
-            groups = _with_newest_time(coarse, names[0]) if only and names and names[0] not in self._int96 else None
+            rows = _rows_per_chunk(chunk_bytes, coarse, names)
+            groups = (
+                _groups_with_newest_time(coarse, names[0]) if only and names and names[0] not in self._int96 else None
+            )
             fine_batches = fine.iter_batches(rows, columns=finer, use_threads=False)
             for batch in coarse.iter_batches(rows, groups, names, use_threads=False):
                 batch.validate(full=True)
@@ -101,22 +103,22 @@ class ParquetReader:
             except (SourceError, MemoryError):
                 raise
             except (OSError, pa.ArrowException, UnicodeError):
-                flaw = "it is cut short, damaged or not Parquet. Send it again" if self._file.size else "it is empty"
-                raise UnreadableError(flaw) from None
+                reason = "it is cut short, damaged or not Parquet. Send it again" if self._file.size else "it is empty"
+                raise UnreadableError(reason) from None
 
 
 def _of_json(texts: pa.Array) -> JsonCells:
     return json_cells([text and DECODER.decode(text) for text in texts.to_pylist()])
 
 
-def _both_ways(coarse: pq.ParquetFile, fine: pq.ParquetFile, name: str) -> Iterator[tuple[pa.Array, pa.Array]]:
-    rows = _rows_in(CHUNK_BYTES, coarse, [name])
+def _in_both_units(coarse: pq.ParquetFile, fine: pq.ParquetFile, name: str) -> Iterator[tuple[pa.Array, pa.Array]]:
+    rows = _rows_per_chunk(CHUNK_BYTES, coarse, [name])
     batches = (file.iter_batches(rows, columns=[name], use_threads=False) for file in (coarse, fine))
     return ((micros[name], nanos[name]) for micros, nanos in zip(*batches, strict=True))
 
 
-def _rows_in(chunk_bytes: int, parquet: pq.ParquetFile, names: list[str]) -> int:
-    """By the stored size, and by the first rows, since a dictionary stores a long value only once."""
+def _rows_per_chunk(chunk_bytes: int, parquet: pq.ParquetFile, names: list[str]) -> int:
+    """Estimated from the first rows as well as the stored size, since a dictionary stores a long value only once."""
     metadata = parquet.metadata
     stored = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
     first = next(parquet.iter_batches(_PROBE_ROWS, columns=names, use_threads=False), None)
@@ -125,14 +127,16 @@ def _rows_in(chunk_bytes: int, parquet: pq.ParquetFile, names: list[str]) -> int
     return max(1, min(CHUNK_ROWS, CHUNK_CELLS // (len(names) or 1), int(chunk_bytes / row_bytes)))
 
 
-def _with_newest_time(parquet: pq.ParquetFile, name: str) -> list[int] | None:
+def _groups_with_newest_time(parquet: pq.ParquetFile, name: str) -> list[int] | None:
     """The row groups that can hold a column's newest time, by their statistics. None for all of them."""
-    kind, paths = parquet.schema_arrow.field(name).type, [column.path for column in parquet.schema]
+    kind = parquet.schema_arrow.field(name).type
+    paths = [column.path for column in parquet.schema]
     if name not in paths or not (pa.types.is_timestamp(kind) or pa.types.is_date32(kind)):
         return None
-    # A time in the future is ignored, so the groups below it count too. With no zone, it may be up to a day off.
+    # Future times are ignored, so the newest group in the past is needed too. A time with no zone may be a day off.
     present = datetime.now(UTC) - timedelta(days=0 if getattr(kind, "tz", None) else 1)
-    past, others = [], []
+    past = []
+    others = []
     for index in range(parquet.metadata.num_row_groups):
         statistics = parquet.metadata.row_group(index).column(paths.index(name)).statistics
         unit = statistics and json.loads(statistics.logical_type.to_json()).get("timeUnit", "days")

@@ -42,7 +42,7 @@ class TextFile:
         self._encoding = _BYTE_ORDER_MARKS.get(self._mark) or (encoding or "utf-8").removesuffix("-sig")
 
     def pieces(self, size: int, skip: int = 0) -> Generator[bytes, None, None]:
-        """What follows the first ``skip`` bytes of UTF-8. Whoever decodes it does so within ``decoding()``."""
+        """The text as UTF-8, after its first ``skip`` bytes. Read and decode the pieces inside ``decoding()``."""
         if self._encoding == "utf-8":
             yield from self._bytes(size, len(self._mark) + skip)
             return
@@ -89,7 +89,7 @@ def check_is_text(head: str) -> None:
 
 
 def _to_line_end(raw: IO[bytes], size: int) -> int:
-    """A size that ends at a line's end, which spares the reader from copying every piece to join the broken line."""
+    """Shortens ``size`` to end at a line break, so that the reader need not copy pieces to rejoin a split line."""
     if size <= _SMALL_PIECE_BYTES:
         return size
     start = raw.tell()

@@ -21,7 +21,7 @@ from airflow_contracts.contract.types.column import Dialect
 
 MAX_SHEET_BYTES = 2 * 1024**3
 MAX_OTHER_BYTES = 256 * 1024**2
-"""Only the sheets are streamed. The rest, with the workbook's texts, is held in memory."""
+"""Only the sheets are streamed. The rest, including the shared strings, is held in memory."""
 _PYTHON_OVERHEAD = 8
 
 
@@ -30,7 +30,7 @@ class XlsxReader:
         self._file = file
         self._dialect = dialect
         with self._workbook() as workbook:
-            self._sheet, row = self._chosen(workbook, declared)
+            self._sheet, row = self._choose_sheet(workbook, declared)
         self._width = row.width
         # A table need not start in column A.
         self._margin = min(next(at for at, cell in enumerate(line) if cell) for line in row.lines[row.at :] if line)
@@ -46,23 +46,27 @@ class XlsxReader:
             for line in map(self._without_margin, islice(lines, self._first_record, None)):
                 if any(cell.strip() for cell in line):
                     rows.append(line + [""] * (len(self._names) - len(line)))
-                    cells, size = cells + len(rows[-1]), size + sum(map(len, line))
+                    cells = cells + len(rows[-1])
+                    size = size + sum(map(len, line))
                 if rows and max(cells / CHUNK_CELLS, size / chunk_bytes) * _PYTHON_OVERHEAD >= 1:
                     yield self._as_records(rows)
-                    rows, cells, size = [], 0, 0
+                    rows = []
+                    cells = 0
+                    size = 0
         if rows:
             yield self._as_records(rows)
 
     def _without_margin(self, line: Sequence[str]) -> list[str]:
-        """Anything in the margin goes to the far end, where it is one cell too many."""
-        margin, cells = line[: self._margin], list(line[self._margin :])
+        """Cells left of the table move to the row's end, so that the row is malformed and no value is lost."""
+        margin = line[: self._margin]
+        cells = list(line[self._margin :])
         return [*cells, *[""] * (self._width - len(cells)), *margin] if any(margin) else cells
 
     def _as_records(self, rows: list[list[str]]) -> Records:
         cells = pl.Series(rows, dtype=pl.List(pl.String))
         return cells_as_records(cells, cells.list.join("\t"), self._names, range(len(self._names)), self._dialect)
 
-    def _chosen(self, workbook: Any, declared: Mapping[str, str]) -> tuple[str, HeaderRow]:
+    def _choose_sheet(self, workbook: Any, declared: Mapping[str, str]) -> tuple[str, HeaderRow]:
         wanted = self._file.spec.sheet
         titles = [sheet.title for sheet in workbook.worksheets]
         if wanted is not None and wanted not in titles:
@@ -90,8 +94,10 @@ class XlsxReader:
         for number, row in enumerate(sheet.iter_rows()):
             blanks = [at for at, c in enumerate(row) if c.value is None and c.data_type == "n" and hasattr(c, "column")]
             formulas = next((cells for at, cells in formula_rows if at == number), ()) if blanks else ()
-            if unworked := [formulas[at].coordinate for at in blanks if formulas and formulas[at].data_type == "f"]:
-                raise UnreadableError(f"the formula in {unworked[0]} has no saved result. Open the file and save it")
+            if uncalculated := [formulas[at].coordinate for at in blanks if formulas and formulas[at].data_type == "f"]:
+                raise UnreadableError(
+                    f"the formula in {uncalculated[0]} has no saved result. Open the file and save it"
+                )
             line = [self._text(cell) for cell in row]
             while line and not line[-1]:
                 line.pop()
@@ -125,8 +131,8 @@ class XlsxReader:
             except (GateError, UnreadableError, MemoryError):
                 raise
             except Exception:  # noqa: BLE001 - a damaged workbook raises nearly anything, and may quote a cell
-                flaw = "it is cut short, damaged, protected by a password or not .xlsx. Save it again as .xlsx"
-                raise UnreadableError(flaw if self._file.size else "it is empty") from None
+                reason = "it is cut short, damaged, protected by a password or not .xlsx. Save it again as .xlsx"
+                raise UnreadableError(reason if self._file.size else "it is empty") from None
 
 
 def _check_size(raw: IO[bytes]) -> None:

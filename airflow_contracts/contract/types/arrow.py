@@ -52,23 +52,24 @@ class ArrowCells:
         return Typed(values, mistyped, mistyped.to_frame("").with_columns(hint=pl.coalesce(hints))["hint"].alias(""))
 
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
-        array, kind = decoded(self.array), decoded(self.array).type
+        array = decoded(self.array)
+        kind = array.type
         inner = {}
         if column.type == "array" and pa.types.is_nested(kind) and hasattr(kind, "value_type"):
-            shape, inner = _series(pc.list_value_length(array)).cast(pl.Int64), {"": ArrowCells(array.flatten())}
+            shape = _series(pc.list_value_length(array)).cast(pl.Int64)
+            inner = {"": ArrowCells(array.flatten())}
         elif column.type == "object" and pa.types.is_struct(kind) and len({folded(f.name) for f in kind}) == len(kind):
             shape = _series(pc.true_unless_null(array))
             inner = {f.name.strip(): ArrowCells(member) for f, member in zip(kind, array.flatten(), strict=True)}
         else:
             shape = column.nulls(len(array))
         mistyped = mistyped_between(_series(pc.true_unless_null(array)), shape)
-        return Typed(
-            shape, mistyped, pl.Series([f"it arrived as {_type_name(kind)}"] * len(mistyped), dtype=pl.String)
-        ), inner
+        hints = pl.Series([f"it arrived as {_type_name(kind)}"] * len(mistyped), dtype=pl.String)
+        return Typed(shape, mistyped, hints), inner
 
     def shown(self, positions: pl.Series) -> pl.Series:
         values = json_values(self.array.take(positions.to_arrow()))
-        return pl.Series([v if v is None or isinstance(v, str) else _dumped(v) for v in values], dtype=pl.String)
+        return pl.Series([v if v is None or isinstance(v, str) else _json_text(v) for v in values], dtype=pl.String)
 
     def undeclared(self) -> pa.Array:
         return self.array
@@ -79,7 +80,7 @@ class ArrowCells:
             return _series(array.cast(pa.string())).fill_null("null")
         if array.type in _TEXT or pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
             return json_strings(_series(with_times_as_text(array)))
-        return pl.Series([_dumped(value) for value in json_values(array)], dtype=pl.String)
+        return pl.Series([_json_text(value) for value in json_values(array)], dtype=pl.String)
 
 
 def _series(array: pa.Array) -> pl.Series:
@@ -96,7 +97,7 @@ def _is_bytes(kind: pa.DataType) -> bool:
 
 
 def _converted(array: pa.Array, column: Column) -> pl.Series | None:
-    """Null where a value cannot be kept exactly, and None where no value of this type could."""
+    """Null where a value cannot be converted exactly. None if this Arrow type never converts."""
     kind = array.type
     if _is_bytes(kind) and column.type in ("string", "decimal", *TEMPORAL):
         return from_text(_utf8(array), column, PLAIN)
@@ -118,7 +119,7 @@ def _converted(array: pa.Array, column: Column) -> pl.Series | None:
 
 
 def _utf8(array: pa.Array) -> pl.Series:
-    def one(value: bytes | None) -> str | None:
+    def decode(value: bytes | None) -> str | None:
         try:
             return None if value is None else value.decode()
         except UnicodeDecodeError:
@@ -127,7 +128,7 @@ def _utf8(array: pa.Array) -> pl.Series:
     try:
         return _series(array.cast(pa.large_string()))
     except pa.ArrowInvalid:
-        return pl.Series([one(value) for value in array.to_pylist()], dtype=pl.String)
+        return pl.Series([decode(value) for value in array.to_pylist()], dtype=pl.String)
 
 
 def _number(values: pl.Series, column: Column) -> pl.Series:
@@ -138,12 +139,10 @@ def _number(values: pl.Series, column: Column) -> pl.Series:
     if values.dtype.is_float():
         exact = values.is_finite() if column.type == "number" else computed(values, VALUE.floor() == VALUE)
         return null_unless(converted, exact)
-    return (
-        converted
-        if column.type == "integer"
-        else null_unless(converted, converted.cast(pl.Int128) == values.cast(pl.Int128))
-    )
+    if column.type == "integer":
+        return converted
+    return null_unless(converted, converted.cast(pl.Int128) == values.cast(pl.Int128))
 
 
-def _dumped(value: Any) -> str:
+def _json_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)

@@ -34,7 +34,7 @@ def retyped(array: pa.Array, change: Callable[[pa.DataType], pa.DataType]) -> pa
 
 
 def mapped(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
-    """The type with a change made to each scalar in it."""
+    """Applies ``change`` to each scalar type inside a nested type."""
     if pa.types.is_struct(kind):
         return pa.struct([field.with_type(mapped(field.type, change)) for field in kind])
     if pa.types.is_map(kind):
@@ -76,7 +76,7 @@ def _json_value(value: Any) -> Any:
         except UnicodeDecodeError:
             return {"base64": base64.b64encode(value).decode()}
     if isinstance(value, float) and 2**53 <= abs(value) < 2**63:
-        return int(value)  # its shortest text is another integer
+        return int(value)  # its shortest text would parse as a different integer
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     return str(value)

@@ -75,7 +75,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How delimited text is written. What is None was not declared."""
+    """How delimited text is written. None means that the contract does not set it."""
 
     delimiter: str | None = None
     encoding: str | None = None
@@ -94,5 +94,5 @@ PLAIN = Dialect(decimal=".")
 
 
 def folded(name: str) -> str:
-    """What two spellings of one column name have in common."""
+    """A column name, normalised for matching."""
     return name.strip().casefold()

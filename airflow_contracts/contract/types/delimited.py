@@ -20,33 +20,33 @@ class TextCells:
 
     def typed(self, column: Column) -> Typed:
         if column.type == "string":
-            return typed_text(self._filled(trim=self.dialect.trim), column, self.dialect, delimited=True)
-        # Few numbers or times have space around them, so only what cannot be read as it is gets trimmed.
+            return typed_text(self._with_nulls(trim=self.dialect.trim), column, self.dialect, delimited=True)
+        # Few numbers or times have space around them, so only cells that fail to parse are trimmed.
         if self.dialect.null_values or self._is_padded():
-            return typed_text(self._filled(trim=True), column, self.dialect, delimited=True)
+            return typed_text(self._with_nulls(trim=True), column, self.dialect, delimited=True)
         values = from_text(self.text, column, self.dialect)
-        left = mistyped_between(self.text, values)
-        if not len(left):
-            return Typed(values, left, self.text.clear())
-        rest = TextCells(self.text.gather(left), self.dialect)._filled(trim=True)
-        again = typed_text(rest, column, self.dialect, delimited=True)
-        return Typed(values.scatter(left, again.values), left.gather(again.mistyped), again.hints)
+        failed = mistyped_between(self.text, values)
+        if not len(failed):
+            return Typed(values, failed, self.text.clear())
+        rest = TextCells(self.text.gather(failed), self.dialect)._with_nulls(trim=True)
+        retried = typed_text(rest, column, self.dialect, delimited=True)
+        return Typed(values.scatter(failed, retried.values), failed.gather(retried.mistyped), retried.hints)
 
     def _is_padded(self) -> bool:
         return any(cell and cell != cell.strip() for cell in self.text.head(3))
 
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
         """A nested value is written in its cell as JSON."""
-        text = self._filled(trim=True)
+        text = self._with_nulls(trim=True)
         return opened_json(text, text, column)
 
     def shown(self, positions: pl.Series) -> pl.Series:
         return self.text.gather(positions)
 
     def undeclared(self) -> pa.Array:
-        return self._filled(trim=self.dialect.trim).to_arrow()
+        return self._with_nulls(trim=self.dialect.trim).to_arrow()
 
-    def _filled(self, *, trim: bool) -> pl.Series:
+    def _with_nulls(self, *, trim: bool) -> pl.Series:
         text = self.text.str.strip_chars() if trim else self.text
         if text.str.len_bytes().sum() == self.text.str.len_bytes().sum():
             text = self.text  # so that the copy is freed

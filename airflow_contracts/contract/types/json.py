@@ -64,7 +64,7 @@ class JsonCells:
         return opened_json(null_unless(self.text, self.kinds != "text"), self.text, column)
 
     def where(self, kept: pl.Series) -> "JsonCells":
-        """With null everywhere else."""
+        """Null wherever ``kept`` is not true."""
         return JsonCells(null_unless(self.text, kept), null_unless(self.kinds, kept))
 
     def with_cells(self, positions: pl.Series, cells: Any) -> "JsonCells":
@@ -101,7 +101,7 @@ DECODER = json.JSONDecoder(
 
 
 def parse_json(text: str) -> Parsed:
-    """Raises ValueError with the flaw, in words that hold nothing of the text."""
+    """Raises ValueError with a reason that does not quote the text."""
     try:
         value: Parsed = DECODER.decode(text)
         too_deep = text.count("{") + text.count("[") > MAX_DEPTH and _depth(value) > MAX_DEPTH
@@ -131,7 +131,7 @@ def json_cells(values: Sequence[Parsed]) -> JsonCells:
 
 
 def opened_json(text: pl.Series, arrived: pl.Series, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
-    """Arrays or objects from their JSON texts. What arrived and is not one is mistyped."""
+    """Parses arrays or objects from JSON text. Any other value that is not null is mistyped."""
     values = [_container(one, list if column.type == "array" else tuple) for one in text]
     if column.type == "array":
         shape = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
@@ -154,14 +154,14 @@ def opened_json(text: pl.Series, arrived: pl.Series, column: Column) -> tuple[Ty
 def _container(text: str | None, kind: Any) -> Any:
     with suppress(ValueError):
         value: Any = text and parse_json(text)
-        # An object that gives a member twice has no one value for it.
+        # An object with a repeated key is ambiguous, so it is mistyped.
         if type(value) is kind and (kind is list or len({folded(key) for key, _ in value}) == len(value)):
             return value
     return None
 
 
 def from_python(value: Any) -> Parsed:
-    """A Python object as the JSON that stands for it. Times and other objects are their text."""
+    """A Python object as parsed JSON. Times and other objects become text."""
     value = value.tolist() if hasattr(value, "tolist") and "datetime" not in str(getattr(value, "dtype", "")) else value
     if isinstance(value, dict):
         return tuple((str(key), from_python(member)) for key, member in value.items())

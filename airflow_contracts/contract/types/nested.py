@@ -38,12 +38,12 @@ class Field:
     column: Column
     cells: Cells | None
     typed: Typed
-    """An array's values are its lengths, and an object's are true."""
+    """For an array, its lengths. For an object, true wherever it is not null."""
     level: Level = field(default_factory=Level)
     unread: pl.Series = field(default_factory=no_positions)
-    """The positions at which it, or an object around it, is not of its type."""
+    """The positions at which this field, or an object around it, is mistyped."""
     orphaned: pl.Series = field(default_factory=no_positions)
-    """The positions at which the object that would hold it is null."""
+    """The positions at which its parent object is null."""
     parts: tuple["Field", ...] = ()
     others: Mapping[str, Cells] = field(default_factory=dict)
     """An object's undeclared members."""
@@ -70,11 +70,15 @@ def _as_text(cells: Cells, size: int) -> Typed:
 
 
 def read_field(column: Column, cells: Cells | None, size: int, parent: Field | None = None) -> Field:
-    level, inherited, orphaned = Level(), no_positions(), no_positions()
+    level = Level()
+    inherited = no_positions()
+    orphaned = no_positions()
     if parent and parent.column.type == "array":
         level = parent.level.within_items(parent.typed.values)
     elif parent:
-        level, inherited, orphaned = parent.level, parent.unread, parent.typed.values.is_null().arg_true()
+        level = parent.level
+        inherited = parent.unread
+        orphaned = parent.typed.values.is_null().arg_true()
     inner: Mapping[str, Cells] = {}
     if column.type in ("array", "object"):
         typed, inner = (cells or json_cells([None] * size)).opened(column)
@@ -106,14 +110,13 @@ def published(whole: Field, undeclared: Undeclared) -> pa.Array:
     values = whole.typed.values
     if not whole.parts:
         return values.to_arrow()
-    parts, null = [published(part, undeclared) for part in whole.parts], values.is_null().to_arrow()
+    parts = [published(part, undeclared) for part in whole.parts]
+    null = values.is_null().to_arrow()
     if whole.column.type == "array":
         offsets = pl.concat([pl.Series([0]), values.fill_null(0).cum_sum()]).to_arrow()
         return pa.LargeListArray.from_arrays(offsets, parts[0], mask=null)
-    others, everywhere = (
-        {folded(name): cells for name, cells in whole.others.items()},
-        pl.int_range(len(values), eager=True),
-    )
+    others = {folded(name): cells for name, cells in whole.others.items()}
+    everywhere = pl.int_range(len(values), eager=True)
     parts += [
         others[key].shown(everywhere).to_arrow() if key in others else pa.nulls(len(values), pa.large_string())
         for key in map(folded, undeclared.get(whole.column.name, ()))

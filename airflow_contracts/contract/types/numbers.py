@@ -1,9 +1,9 @@
-"""Integers, numbers and decimals from text. What does not fit exactly becomes null."""
+"""Integers, numbers and decimals from text. A value that does not fit exactly becomes null."""
 
 import polars as pl
 
 from airflow_contracts.contract.types.column import Column, Dialect
-from airflow_contracts.contract.types.series import VALUE, completed, computed, null_unless
+from airflow_contracts.contract.types.series import VALUE, computed, null_unless, with_fallback
 
 _PARTS = r"^(?<sign>[+-]?)(?<whole>[0-9]*)(?:\.(?<fraction>[0-9]*))?(?:[eE](?<exponent>[+-]?[0-9]{1,4}))?$"
 _NUMERAL = "^[0-9.eE+\u2212-]+$"
@@ -13,37 +13,37 @@ _LOOKALIKES = {" ": "[ \u00a0\u202f]", "'": "['\u2019]"}
 
 
 def integers(text: pl.Series, _column: Column, dialect: Dialect) -> pl.Series:
-    def thorough(rest: pl.Series) -> pl.Series:
+    def parse_slowly(rest: pl.Series) -> pl.Series:
         if not (dialect.decimal or dialect.thousands):
             rest = null_unless(rest, ~rest.str.contains(_MAY_BE_THOUSANDS))
-        rest = _plain(rest, dialect)
+        rest = _normalised(rest, dialect)
         # A nullable integer that passed through floats is written 12.0, in every row.
         quick = rest.str.strip_suffix(".0").cast(pl.Int64, strict=False)
-        return completed(quick, rest, lambda hard: _exact(hard, 19, 0).to_physical().cast(pl.Int64, strict=False))
+        return with_fallback(quick, rest, lambda hard: _exact(hard, 19, 0).to_physical().cast(pl.Int64, strict=False))
 
-    return completed(text.cast(pl.Int64, strict=False), text, thorough)
+    return with_fallback(text.cast(pl.Int64, strict=False), text, parse_slowly)
 
 
 def numbers(text: pl.Series, _column: Column, dialect: Dialect) -> pl.Series:
-    text = _plain(text, dialect)
-    values = completed(
-        text.cast(pl.Float64, strict=False), text, lambda rest: _hyphened(rest).cast(pl.Float64, strict=False)
+    text = _normalised(text, dialect)
+    values = with_fallback(
+        text.cast(pl.Float64, strict=False), text, lambda rest: _with_ascii_minus(rest).cast(pl.Float64, strict=False)
     )
     zeros = (values == 0).arg_true()
-    if len(vanished := zeros.filter(text.gather(zeros).str.contains(_NONZERO_MANTISSA))):
-        values = values.scatter(vanished, None)
+    if len(underflowed := zeros.filter(text.gather(zeros).str.contains(_NONZERO_MANTISSA))):
+        values = values.scatter(underflowed, None)
     finite = values.is_finite()
     return values if finite.all() else null_unless(values, finite)
 
 
 def decimals(text: pl.Series, column: Column, dialect: Dialect) -> pl.Series:
-    text = _plain(text, dialect)
+    text = _normalised(text, dialect)
     within_scale = text.str.contains(rf"^-?[0-9]{{1,38}}(?:\.[0-9]{{0,{column.scale}}})?$")
     quick = null_unless(text, within_scale).cast(column.dtype, strict=False)
-    return completed(quick, text, lambda rest: _exact(rest, column.precision, column.scale))
+    return with_fallback(quick, text, lambda rest: _exact(rest, column.precision, column.scale))
 
 
-def _plain(text: pl.Series, dialect: Dialect) -> pl.Series:
+def _normalised(text: pl.Series, dialect: Dialect) -> pl.Series:
     """Without thousands marks, and with a point for the decimal mark."""
     if dialect.thousands:
         mark = _LOOKALIKES.get(dialect.thousands) or pl.escape_regex(dialect.thousands)
@@ -58,10 +58,11 @@ def _plain(text: pl.Series, dialect: Dialect) -> pl.Series:
 def _exact(text: pl.Series, precision: int, scale: int) -> pl.Series:
     """Count the significant digits first, because the cast itself would round."""
     numerals = text.str.contains(_NUMERAL).fill_null(False).arg_true()
-    nothing = pl.Series(dtype=pl.Decimal(precision, scale)).clear(len(text))
+    nulls = pl.Series(dtype=pl.Decimal(precision, scale)).clear(len(text))
     if not len(numerals):
-        return nothing
-    sign, fraction = pl.col("sign"), pl.col("fraction").fill_null("")
+        return nulls
+    sign = pl.col("sign")
+    fraction = pl.col("fraction").fill_null("")
     digits = pl.col("whole") + fraction
     trailing_zeros = _length(digits) - _length(digits.str.strip_chars_end("0"))
     significant = digits.str.strip_chars("0")
@@ -73,11 +74,11 @@ def _exact(text: pl.Series, precision: int, scale: int) -> pl.Series:
         .when((digits != "") & fits)
         .then(pl.concat_str(sign, significant, pl.lit("e"), exponent))
     )
-    parts = _hyphened(text.gather(numerals)).str.extract_groups(_PARTS).struct.unnest()
-    return nothing.scatter(numerals, parts.select(canonical.alias("")).to_series().cast(nothing.dtype, strict=False))
+    parts = _with_ascii_minus(text.gather(numerals)).str.extract_groups(_PARTS).struct.unnest()
+    return nulls.scatter(numerals, parts.select(canonical.alias("")).to_series().cast(nulls.dtype, strict=False))
 
 
-def _hyphened(text: pl.Series) -> pl.Series:
+def _with_ascii_minus(text: pl.Series) -> pl.Series:
     return text.str.replace("^\u2212", "-")
 
 

@@ -1,7 +1,7 @@
-"""One column of quarantined rows from a source with types, where some cells may have been repaired.
+"""One column of a replay from a typed source, such as Parquet, in which some cells may have been repaired.
 
-The quarantine's JSON cannot tell a date from a text, or a float32 from a float64. So a cell that is as it was stored
-is judged in its original form, and only an edited one as JSON.
+The quarantine's JSON cannot tell a date from a text, or a float32 from a float64. So an unchanged cell is judged
+in its original Arrow form, and only an edited one as JSON.
 """
 
 from collections.abc import Mapping
@@ -38,13 +38,13 @@ class RecalledCells:
         if column.type in TEMPORAL and column.time_format and pa.types.is_temporal(self.original.array.type):
             # The export showed this cell in ISO 8601, so an edit in that form must not have its day and month swapped.
             in_iso = self.edits.typed(replace(column, time_format=None))
-            edited = _either(in_iso.values.is_not_null(), in_iso, edited)
-        return _either(self.unchanged, self.original.typed(column), edited)
+            edited = _merged(in_iso.values.is_not_null(), in_iso, edited)
+        return _merged(self.unchanged, self.original.typed(column), edited)
 
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
         original, originals = self.original.opened(column)
         edited, edits = self.edits.opened(column)
-        shape = _either(self.unchanged, original, edited)
+        shape = _merged(self.unchanged, original, edited)
         if column.type == "array":
             return shape, {"": self._items(shape.values, original.values, originals, edited.values, edits)}
         return shape, self._members(originals, edits)
@@ -58,11 +58,12 @@ class RecalledCells:
     def _members(self, originals: Mapping[str, Cells], edits: Mapping[str, Cells]) -> dict[str, Cells]:
         size = len(self.unchanged)
         names = {folded(name): name for name in (*edits, *originals)}
-        own = {folded(name): cells for name, cells in originals.items() if isinstance(cells, ArrowCells)}
+        old = {folded(name): cells for name, cells in originals.items() if isinstance(cells, ArrowCells)}
         new = {folded(name): cells for name, cells in edits.items() if isinstance(cells, JsonCells)}
-        no_original, no_edit = ArrowCells(pa.nulls(size)), json_cells([None] * size)
+        no_original = ArrowCells(pa.nulls(size))
+        no_edit = json_cells([None] * size)
         return {
-            name: RecalledCells.of(own.get(key, no_original), new.get(key, no_edit), self.unchanged)
+            name: RecalledCells.of(old.get(key, no_original), new.get(key, no_edit), self.unchanged)
             for key, name in names.items()
         }
 
@@ -74,15 +75,16 @@ class RecalledCells:
         edited_lengths: pl.Series,
         edits: Mapping[str, Cells],
     ) -> Cells:
-        """Each item is set beside the one that was at its index."""
+        """Pairs each edited item with the original item at the same index."""
         rows = lengths.fill_null(0).to_frame("length").with_row_index("row").filter(pl.col("length") > 0)
         items = rows.select("row", index=pl.int_ranges("length")).explode("index")
-        own, new = originals.get("", ArrowCells(pa.nulls(0))), edits[""]
-        assert isinstance(own, ArrowCells) and isinstance(new, JsonCells)  # noqa: S101, PT018 - each opens to its own kind
-        own_places, new_places = (_places(items, each) for each in (original_lengths, edited_lengths))
+        old = originals.get("", ArrowCells(pa.nulls(0)))
+        new = edits[""]
+        assert isinstance(old, ArrowCells) and isinstance(new, JsonCells)  # noqa: S101, PT018 - each opens to its own kind
+        old_positions, new_positions = (_flat_positions(items, each) for each in (original_lengths, edited_lengths))
         return RecalledCells.of(
-            ArrowCells(own.array.take(own_places.to_arrow())),
-            JsonCells(new.text.gather(new_places), new.kinds.gather(new_places)),
+            ArrowCells(old.array.take(old_positions.to_arrow())),
+            JsonCells(new.text.gather(new_positions), new.kinds.gather(new_positions)),
             self.unchanged.gather(items["row"]),
         )
 
@@ -95,11 +97,11 @@ class StillMistyped:
     mistyped: pl.Series
 
     def typed(self, column: Column) -> Typed:
-        return self._with_faults(self.cells.typed(column), column)
+        return self._with_mistyped(self.cells.typed(column), column)
 
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
         shape, inner = self.cells.where(~self.mistyped).opened(column)
-        return self._with_faults(shape, column), inner
+        return self._with_mistyped(shape, column), inner
 
     def shown(self, positions: pl.Series) -> pl.Series:
         return self.cells.shown(positions)
@@ -107,20 +109,20 @@ class StillMistyped:
     def undeclared(self) -> pa.Array:
         return self.cells.undeclared()
 
-    def _with_faults(self, typed: Typed, column: Column) -> Typed:
+    def _with_mistyped(self, typed: Typed, column: Column) -> Typed:
         positions = self.mistyped.arg_true()
         hints = pl.repeat("as when it was checked", len(positions), eager=True)
-        return _either(self.mistyped, Typed(column.nulls(len(self.mistyped)), positions, hints), typed)
+        return _merged(self.mistyped, Typed(column.nulls(len(self.mistyped)), positions, hints), typed)
 
 
-def _places(items: pl.DataFrame, lengths: pl.Series) -> pl.Series:
-    """Where each item is among all the items of arrays with these lengths. Null where its array is too short."""
+def _flat_positions(items: pl.DataFrame, lengths: pl.Series) -> pl.Series:
+    """Each item's position in the flattened arrays of these lengths. Null where its array is too short."""
     lengths = lengths.fill_null(0)
     starts = lengths.cum_sum() - lengths
     return null_unless(starts.gather(items["row"]) + items["index"], items["index"] < lengths.gather(items["row"]))
 
 
-def _either(takes_first: pl.Series, first: Typed, second: Typed) -> Typed:
+def _merged(takes_first: pl.Series, first: Typed, second: Typed) -> Typed:
     positions = [
         pl.DataFrame({"position": typed.mistyped, "hint": typed.hints.cast(pl.String)}).filter(
             taken.gather(typed.mistyped)

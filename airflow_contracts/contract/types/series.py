@@ -23,16 +23,17 @@ def all_but(positions: pl.Series, size: int) -> pl.Series:
     return pl.repeat(True, size, eager=True).scatter(positions, False)
 
 
-def completed(values: pl.Series, text: pl.Series, thorough: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Fill in, by a slower reading of the text, what a quick one left null."""
+def with_fallback(values: pl.Series, text: pl.Series, parse_slowly: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Fills the nulls that a fast parser left, by parsing those texts again with a slower, complete one."""
     if values.null_count() == text.null_count():
         return values
-    left = (values.is_null() & text.is_not_null()).arg_true()
-    rest = text.gather(left)
-    # Bad values tend to repeat, and taking one apart is slow.
+    failed = (values.is_null() & text.is_not_null()).arg_true()
+    rest = text.gather(failed)
+    # Bad values tend to repeat, so each distinct one is parsed once.
     if len(rest) > _FEW and rest.head(_FEW).n_unique() < _FEW / 2:
         distinct = rest.unique()
         return values.scatter(
-            left, thorough(distinct).gather(rest.replace_strict(distinct, pl.int_range(len(distinct), eager=True)))
+            failed,
+            parse_slowly(distinct).gather(rest.replace_strict(distinct, pl.int_range(len(distinct), eager=True))),
         )
-    return values.scatter(left, thorough(rest))
+    return values.scatter(failed, parse_slowly(rest))

@@ -1,4 +1,4 @@
-"""Any type from text, and the setting that would read what could not be read."""
+"""Parses text as any type, and suggests the setting that would fix a value that fails."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -43,9 +43,9 @@ def from_text(text: pl.Series, column: Column, dialect: Dialect) -> pl.Series:
 
 
 def text_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimited: bool) -> pl.Series:
-    """For each unreadable text, what would read it. A setting is named only after it was tried."""
+    """A hint for each text that failed to parse. A setting is suggested only if it was tried and works."""
     distinct = text.unique() if text.head(_SAMPLE).n_unique() < _SAMPLE / 2 else text
-    # Every setting is about how digits are written.
+    # No setting helps a text that has no digits.
     numerals = null_unless(distinct, distinct.str.contains(_NUMERAL if column.type in NUMERIC else "[0-9]"))
     others = [(hint, other, dialect) for hint, other in other_columns(column)]
     others += [(hint, column, other) for hint, other in _other_dialects(column, dialect) if delimited]

@@ -35,9 +35,10 @@ _DIRECTIVE = re.compile(r"%-?(.?)", re.DOTALL)
 
 
 def pattern_of(time_format: str) -> str:
-    """Raises ValueError, with a fix, for a format that does not tell one time."""
+    """Raises ValueError, with a fix, for an unsupported or ambiguous format."""
     pieces = _DIRECTIVE.split(time_format)
-    literals, codes = pieces[::2], pieces[1::2]
+    literals = pieces[::2]
+    codes = pieces[1::2]
     _validate(codes)
     pattern = "^" + pl.escape_regex(literals[0])
     for index, code in enumerate(codes):

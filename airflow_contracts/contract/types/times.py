@@ -1,4 +1,4 @@
-"""Dates and timestamps. Every source is first reduced to a reading of a clock, and one function places it."""
+"""Dates and timestamps. Every source is reduced to clock readings, which one function converts to UTC."""
 
 import re
 from contextlib import suppress
@@ -9,12 +9,13 @@ import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.contract.types.column import Column, Dialect
-from airflow_contracts.contract.types.series import completed, null_unless
+from airflow_contracts.contract.types.series import null_unless, with_fallback
 from airflow_contracts.contract.types.time_formats import ISO, MONTHS, pattern_of
 
 _DAY = 86_400
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 - a reading of a clock has no zone
-_FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # the years 1 to 9999
+_FIRST_SECOND = -62_135_596_800  # the start of the year 1
+_LAST_SECOND = 253_402_300_799  # the end of the year 9999
 _LAST_SECOND_IN_NANOSECONDS = 9_223_372_035
 _YEAR_2100 = 4_102_444_800  # Polars knows no daylight saving from here on
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -27,21 +28,24 @@ _USUAL = re.compile(f"{_DATE}(?:{_CLOCK}{_OFFSET}?)?")
 _ENDS_IN_OFFSET = re.compile(f"{_CLOCK}{_OFFSET}$")
 _SAMPLE = 1000
 
-SECONDS, NANOS, FINER, OFFSET = pl.col("seconds"), pl.col("nanos"), pl.col("finer"), pl.col("offset")
+SECONDS = pl.col("seconds")
+NANOS = pl.col("nanos")
+FINER = pl.col("finer")
+OFFSET = pl.col("offset")
 
 
 def times(text: pl.Series, column: Column, _dialect: Dialect) -> pl.Series:
     if not column.time_format:
         return _iso(text, column)
     pattern = pattern_of(column.time_format)
-    # What has the shape of the declared format is never read as ISO 8601: the day and month could be swapped.
+    # Text that matches the declared format is never read as ISO 8601: the day and month could be swapped.
     others = null_unless(text, ~text.str.contains(pattern))
     declared = placed(_readings(text, pattern), column)
     return declared.zip_with(others.is_null(), _iso(others, column))
 
 
 def from_ticks(ticks: pl.Series, unit: str, column: Column, *, utc: bool) -> pl.Series:
-    """From seconds or their fractions since 1970, on the UTC clock or on the contract's."""
+    """From a count of ``unit`` since 1970, in UTC or else in the contract's time zone."""
     per_second = _PER_SECOND[unit]
     if column.type == "timestamp" and unit == column.unit == "us" and (utc or column.timezone == "UTC"):
         valid = ticks.is_between(_FIRST_SECOND * per_second, (_LAST_SECOND + 1) * per_second, closed="left")
@@ -56,7 +60,7 @@ def from_ticks(ticks: pl.Series, unit: str, column: Column, *, utc: bool) -> pl.
 
 
 def placed(readings: pl.DataFrame, column: Column) -> pl.Series:
-    """Readings hold seconds since 1970, nanos, whether there were finer digits, and the offset if one was given."""
+    """A reading has seconds since 1970, nanos, whether it had finer digits, and its UTC offset if it gave one."""
     if column.type == "date":
         midnight = (SECONDS % _DAY == 0) & (NANOS == 0) & ~FINER & SECONDS.is_between(_FIRST_SECOND, _LAST_SECOND)
         return readings.select(pl.when(midnight).then(SECONDS // _DAY).cast(pl.Date).alias("")).to_series()
@@ -77,19 +81,20 @@ def start_of(day: date, timezone: str) -> datetime:
 
 
 def _iso(text: pl.Series, column: Column) -> pl.Series:
-    return completed(_usual(text, column), text, lambda rest: placed(_readings(rest, ISO), column))
+    return with_fallback(_usual(text, column), text, lambda rest: placed(_readings(rest, ISO), column))
 
 
 def _usual(text: pl.Series, column: Column) -> pl.Series:
-    """By Arrow's parser, which is many times quicker and accepts nothing that ISO does not. It refuses all for one."""
+    """The fast path. Arrow's parser accepts only valid ISO 8601, but one bad value fails the whole array."""
     first = next((one for one in text.head(_SAMPLE) if one and _USUAL.fullmatch(one)), None)
     if first is None or (column.type == "date" and ":" in first):
         return column.nulls(len(text))
     utc = bool(_ENDS_IN_OFFSET.search(first))
     kind = pa.date32() if column.type == "date" else pa.timestamp("us", "UTC" if utc else None)
-    shape = (
-        f"^{_DATE}$" if column.type == "date" else f"^{_DATE}{_CLOCK}{_OFFSET}$" if utc else f"^{_DATE}(?:{_CLOCK})?$"
-    )
+    if column.type == "date":
+        shape = f"^{_DATE}$"
+    else:
+        shape = f"^{_DATE}{_CLOCK}{_OFFSET}$" if utc else f"^{_DATE}(?:{_CLOCK})?$"
     ticks = _cast(text, kind)
     if ticks is None:
         ticks = _cast(null_unless(text, text.str.contains(shape)), kind)
@@ -102,7 +107,7 @@ def _usual(text: pl.Series, column: Column) -> pl.Series:
 
 def _cast(text: pl.Series, kind: pa.DataType) -> pl.Series | None:
     with suppress(pa.ArrowInvalid):
-        # Arrow words an error for each bad value before it raises one, so the first rows are tried alone.
+        # Arrow formats an error for every bad value before it raises, which is slow, so try the first rows alone.
         text.head(_SAMPLE).to_arrow().cast(kind)
         return pl.Series("", text.to_arrow().cast(kind)).to_physical()
     return None
@@ -112,20 +117,21 @@ def _readings(text: pl.Series, pattern: str) -> pl.DataFrame:
     parts = text.str.extract_groups(pattern).struct.unnest()
     parts = parts.with_columns(pl.lit(None, pl.String).alias(name) for name in _PARTS if name not in parts.columns)
 
-    def whole(name: str, highest: int) -> pl.Expr:
+    def at_most(name: str, highest: int) -> pl.Expr:
         number = pl.col(name).cast(pl.Int64).fill_null(0)
         return pl.when(number <= highest).then(number)
 
-    short_year, hour12 = pl.col("short_year").cast(pl.Int64), pl.col("hour12").cast(pl.Int64)
+    short_year = pl.col("short_year").cast(pl.Int64)
+    hour12 = pl.col("hour12").cast(pl.Int64)
     year = pl.coalesce("year", (short_year + pl.when(short_year < 69).then(2000).otherwise(1900)).cast(pl.String))
     month_numbers = {name[:3]: str(number) for number, name in enumerate(MONTHS, 1)}
     month = pl.coalesce("month", pl.col("month_name").str.head(3).str.to_lowercase().replace(month_numbers))
     day = pl.concat_str(year, month, "day", separator="-").str.to_date("%Y-%m-%d", strict=False)
     afternoon = (pl.col("half").str.to_lowercase() == "pm").cast(pl.Int64) * 12
     hour = (
-        pl.when(hour12.is_null()).then(whole("hour", 23)).when(hour12.is_between(1, 12)).then(hour12 % 12 + afternoon)
+        pl.when(hour12.is_null()).then(at_most("hour", 23)).when(hour12.is_between(1, 12)).then(hour12 % 12 + afternoon)
     )
-    seconds = day.cast(pl.Int64) * _DAY + hour * 3600 + whole("minute", 59) * 60 + whole("second", 59)
+    seconds = day.cast(pl.Int64) * _DAY + hour * 3600 + at_most("minute", 59) * 60 + at_most("second", 59)
 
     digits = OFFSET.str.replace_all("[^0-9]", "").str.pad_end(4, "0").cast(pl.Int64)
     sign = pl.when(OFFSET.str.starts_with("-")).then(-1).otherwise(1)
@@ -144,15 +150,17 @@ def _in_utc(local: pl.Series, column: Column) -> pl.Series:
         return local
     zone = ZoneInfo(column.timezone)
 
-    def one(seconds: int) -> int | None:
+    def to_utc(seconds: int) -> int | None:
         reading = _EPOCH + timedelta(seconds=seconds)
         offsets = [zone.utcoffset(reading.replace(fold=fold)) or timedelta() for fold in (0, 1)]
         earliest, latest = sorted(seconds - int(offset.total_seconds()) for offset in offsets)
-        return latest if earliest == latest or column.ambiguous == "latest" else earliest if column.ambiguous else None
+        if earliest == latest or column.ambiguous == "latest":
+            return latest
+        return earliest if column.ambiguous else None
 
-    def thorough(rest: pl.Series) -> pl.Series:
-        return rest.replace_strict({seconds: one(seconds) for seconds in rest.unique()}, return_dtype=pl.Int64)
+    def parse_slowly(rest: pl.Series) -> pl.Series:
+        return rest.replace_strict({seconds: to_utc(seconds) for seconds in rest.unique()}, return_dtype=pl.Int64)
 
     clock = (null_unless(local, local < _YEAR_2100) * 1000).cast(pl.Datetime("ms"))
     quick = clock.dt.replace_time_zone(column.timezone, ambiguous="null", non_existent="null")
-    return completed(quick.to_physical() // 1000, local, thorough)
+    return with_fallback(quick.to_physical() // 1000, local, parse_slowly)

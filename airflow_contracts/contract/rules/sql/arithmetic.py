@@ -11,9 +11,9 @@ from airflow_contracts.contract.rules.sql.operand import (
     Kind,
     Operand,
     SqlError,
-    alike,
     as_kind,
     beyond_38_digits,
+    coerced,
     filled,
     product,
 )
@@ -29,13 +29,13 @@ def add(left: Operand, right: Operand, timezone: str) -> Operand:
         else:
             right = Operand.constant("integer", days, len(left.values))
     if (left.kind, right.kind) not in (("date", "integer"), ("timestamp", "interval")):
-        left, right = (operand.require(*NUMBERS, "interval") for operand in alike([left, right], timezone))
+        left, right = (operand.require(*NUMBERS, "interval") for operand in coerced([left, right], timezone))
     return _sum(left, right, left.kind)
 
 
 def subtract(left: Operand, right: Operand, timezone: str) -> Operand:
     if right.kind in ("date", "timestamp", "string"):
-        left, right = (operand.require("date", "timestamp") for operand in alike([left, right], timezone))
+        left, right = (operand.require("date", "timestamp") for operand in coerced([left, right], timezone))
         difference = replace(right, values=_negated(right.values))
         return _sum(left, difference, "integer" if left.kind == "date" else "interval")
     return add(left, replace(right.require(*NUMBERS, "interval"), values=_negated(right.values)), timezone)
@@ -52,38 +52,40 @@ def absolute(operand: Operand) -> Operand:
 
 
 def multiply(left: Operand, right: Operand, timezone: str) -> Operand:
-    left, right = left.require(*NUMBERS), right.require(*NUMBERS)
+    left = left.require(*NUMBERS)
+    right = right.require(*NUMBERS)
     if "number" in (left.kind, right.kind):
-        left, right = alike([left, right], timezone)
-        return _checked(Operand("number", left.values * right.values, left.broken | right.broken))
+        left, right = coerced([left, right], timezone)
+        return _checked(Operand("number", left.values * right.values, left.invalid | right.invalid))
     values, overflow = product(left.values, right.values)
-    below = replace(left, values=filled(1, len(values))).expanded(right.denominator)
+    unit = replace(left, values=filled(1, len(values))).expanded(right.denominator)
     kind: Kind = "integer" if left.kind == right.kind == "integer" else "decimal"
-    return _checked(Operand(kind, values, below.broken | right.broken | overflow, below.denominator))
+    return _checked(Operand(kind, values, unit.invalid | right.invalid | overflow, unit.denominator))
 
 
 def divide(left: Operand, right: Operand, timezone: str) -> Operand:
-    left, right = left.require(*NUMBERS), right.require(*NUMBERS)
-    broken = left.broken | right.broken | _by_zero(left, right)
+    left = left.require(*NUMBERS)
+    right = right.require(*NUMBERS)
+    invalid = left.invalid | right.invalid | _by_zero(left, right)
     if "number" in (left.kind, right.kind):
-        left, right = alike([left, right], timezone)
-        return _checked(Operand("number", left.values / right.values, broken))
+        left, right = coerced([left, right], timezone)
+        return _checked(Operand("number", left.values / right.values, invalid))
     if isinstance(left.denominator, int) and isinstance(right.denominator, int):
         shared = gcd(left.denominator, right.denominator)
-        left, right = (
-            replace(left, denominator=left.denominator // shared),
-            replace(right, denominator=right.denominator // shared),
-        )
-    above, high = product(left.values * right.values.sign(), right.denominator)
-    below, low = product(right.values.abs(), left.denominator)
-    # A null denominator would spread to whatever shares it.
-    return Operand("decimal", above, broken | high | low, below.fill_null(1))
+        left = replace(left, denominator=left.denominator // shared)
+        right = replace(right, denominator=right.denominator // shared)
+    numerator, numerator_overflow = product(left.values * right.values.sign(), right.denominator)
+    denominator, denominator_overflow = product(right.values.abs(), left.denominator)
+    invalid |= numerator_overflow | denominator_overflow
+    # A null denominator would turn other operands null when they are brought to a common one.
+    return Operand("decimal", numerator, invalid, denominator.fill_null(1))
 
 
 def remainder(left: Operand, right: Operand, _timezone: str) -> Operand:
-    left, right = left.require("integer"), right.require("integer")
+    left = left.require("integer")
+    right = right.require("integer")
     values = left.values.abs() % right.values.abs() * left.values.sign()
-    return Operand("integer", values, left.broken | right.broken | _by_zero(left, right))
+    return Operand("integer", values, left.invalid | right.invalid | _by_zero(left, right))
 
 
 def rounded(operand: Operand, places: int) -> Operand:
@@ -96,10 +98,10 @@ def rounded(operand: Operand, places: int) -> Operand:
     if operand.kind == "integer" or (isinstance(operand.denominator, int) and 10**places % operand.denominator == 0):
         return operand
     scaled, overflow = product(operand.values.abs(), 10**places)
-    below = operand.denominators
-    rest = scaled % below
-    values = (scaled // below + (rest >= below - rest).cast(pl.Int128)) * operand.values.sign()
-    return Operand("decimal", values, operand.broken | overflow, 10**places)
+    denominators = operand.denominators
+    rest = scaled % denominators
+    values = (scaled // denominators + (rest >= denominators - rest).cast(pl.Int128)) * operand.values.sign()
+    return Operand("decimal", values, operand.invalid | overflow, 10**places)
 
 
 def _negated(values: pl.Series) -> pl.Series:
@@ -111,17 +113,17 @@ def _by_zero(left: Operand, right: Operand) -> pl.Series:
 
 
 def _sum(left: Operand, right: Operand, kind: Kind) -> Operand:
-    broken = left.broken | right.broken
+    invalid = left.invalid | right.invalid
     if kind != "number":
-        broken |= beyond_38_digits(left.values.cast(pl.Float64) + right.values.cast(pl.Float64))
-    return _checked(Operand(kind, left.values + right.values, broken, left.denominator))
+        invalid |= beyond_38_digits(left.values.cast(pl.Float64) + right.values.cast(pl.Float64))
+    return _checked(Operand(kind, left.values + right.values, invalid, left.denominator))
 
 
 def _checked(operand: Operand) -> Operand:
     values = operand.values
     if operand.kind == "number":
-        return replace(operand, broken=operand.broken | ~values.is_finite().fill_null(True))
+        return replace(operand, invalid=operand.invalid | ~values.is_finite().fill_null(True))
     if operand.kind == "integer":
         overflow = values.cast(pl.Int64, strict=False).is_null() & values.is_not_null()
-        return replace(operand, broken=operand.broken | overflow)
+        return replace(operand, invalid=operand.invalid | overflow)
     return operand

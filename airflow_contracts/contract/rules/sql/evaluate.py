@@ -15,7 +15,7 @@ from sqlglot import exp
 
 from airflow_contracts.base.wording import shortened
 from airflow_contracts.contract.rules.sql import arithmetic
-from airflow_contracts.contract.rules.sql.operand import Operand, SqlError, alike, as_kind
+from airflow_contracts.contract.rules.sql.operand import Operand, SqlError, as_kind, coerced
 from airflow_contracts.contract.types.column import Column, folded
 
 MAX_DEPTH = 100
@@ -73,11 +73,11 @@ def same_meaning(one: str, other: str) -> bool:
 
 
 def holds(sql: str, columns: Mapping[Column, pl.Series], timezone: str) -> pl.Series:
-    """True, false or null for each row. A row in which the condition cannot be worked out is false."""
+    """True, false or null for each row. A row in which the condition overflows or divides by zero is false."""
     result = _Evaluator(columns, timezone).value(_parsed(sql))
     if result.kind != "boolean":
         raise SqlError("it is not true or false. Write a condition, such as total > 0.")
-    return result.values & ~result.broken
+    return result.values & ~result.invalid
 
 
 @lru_cache(maxsize=1024)
@@ -107,15 +107,15 @@ def _unsupported(node: Any) -> SqlError:
     return SqlError(f"{shortened(node.sql(), 60)} is not in the SQL that checks support. See docs/checks.md.")
 
 
-def _joined(operands: Iterable[Operand], *, decisive: bool) -> Operand:
-    """OR, where true is decisive, or AND. A side that decides guards the other from its faults."""
+def _and_or(operands: Iterable[Operand], *, decisive: bool) -> Operand:
+    """OR if ``decisive`` is true, else AND. If one side decides the result, an overflow on the other is ignored."""
 
     def join(left: Operand, right: Operand) -> Operand:
-        decided = (left.values.eq_missing(decisive) & ~left.broken) | (
-            right.values.eq_missing(decisive) & ~right.broken
+        decided = (left.values.eq_missing(decisive) & ~left.invalid) | (
+            right.values.eq_missing(decisive) & ~right.invalid
         )
         values = left.values | right.values if decisive else left.values & right.values
-        return Operand("boolean", values, (left.broken | right.broken) & ~decided)
+        return Operand("boolean", values, (left.invalid | right.invalid) & ~decided)
 
     return reduce(join, (operand.require("boolean") for operand in operands))
 
@@ -136,7 +136,7 @@ class _Evaluator:
             return self._compared(kind, self.value(node.this), self.value(node.expression))
         if kind in _TEXT_FUNCTIONS:
             text = self.value(node.this).require("string")
-            return Operand("string", _TEXT_FUNCTIONS[kind](text.values), text.broken)
+            return Operand("string", _TEXT_FUNCTIONS[kind](text.values), text.invalid)
         result = self._leaf(node) or self._condition(node) or self._function(node)
         return replace(result, values=~result.values) if node.args.get("negate") else result
 
@@ -151,7 +151,8 @@ class _Evaluator:
             case exp.Literal() if node.is_string:
                 return Operand.constant("string", node.this, self._size)
             case exp.Literal() if _NUMBER.fullmatch(node.this):
-                number, whole = Fraction(node.this), node.this.isdigit() and int(node.this) < 2**63
+                number = Fraction(node.this)
+                whole = node.this.isdigit() and int(node.this) < 2**63
                 return Operand.constant(
                     "integer" if whole else "decimal", number.numerator, self._size, number.denominator
                 )
@@ -167,7 +168,7 @@ class _Evaluator:
     def _condition(self, node: Any) -> Operand | None:
         match node:
             case exp.And() | exp.Or():
-                return _joined(map(self.value, (node.this, node.expression)), decisive=isinstance(node, exp.Or))
+                return _and_or(map(self.value, (node.this, node.expression)), decisive=isinstance(node, exp.Or))
             case exp.Not():
                 operand = self.value(node.this).require("boolean")
                 return replace(operand, values=~operand.values)
@@ -175,12 +176,13 @@ class _Evaluator:
                 return self._compared(exp.NullSafeEQ, self.value(node.this), self.value(node.expression))
             case exp.In() if node.expressions:
                 operand = self.value(node.this)
-                return _joined(
+                return _and_or(
                     (self._compared(exp.EQ, operand, self.value(e)) for e in node.expressions), decisive=True
                 )
             case exp.Between():
-                operand, sides = self.value(node.this), ((exp.GTE, "low"), (exp.LTE, "high"))
-                return _joined(
+                operand = self.value(node.this)
+                sides = ((exp.GTE, "low"), (exp.LTE, "high"))
+                return _and_or(
                     (self._compared(op, operand, self.value(node.args[s])) for op, s in sides), decisive=False
                 )
             case exp.Like() | exp.ILike() if node.expression.is_string:
@@ -188,7 +190,7 @@ class _Evaluator:
                 like = pc.match_like(
                     text.values.to_arrow(), node.expression.name, ignore_case=isinstance(node, exp.ILike)
                 )
-                return Operand("boolean", pl.Series("", like), text.broken)
+                return Operand("boolean", pl.Series("", like), text.invalid)
         return None
 
     def _function(self, node: Any) -> Operand:
@@ -203,40 +205,42 @@ class _Evaluator:
                 return arithmetic.rounded(self.value(node.this), int(places.to_py()) if places else 0)
             case exp.Length():
                 text = self.value(node.this).require("string")
-                return Operand("integer", text.values.str.len_chars().cast(pl.Int128), text.broken)
+                return Operand("integer", text.values.str.len_chars().cast(pl.Int128), text.invalid)
             case exp.DPipe():
                 left, right = (self.value(side).require("string") for side in (node.this, node.expression))
-                return Operand("string", left.values + right.values, left.broken | right.broken)
+                return Operand("string", left.values + right.values, left.invalid | right.invalid)
             case exp.Coalesce():
                 *choices, last = map(self.value, (node.this, *node.expressions))
-                return self._first([(Operand("boolean", c.values.is_not_null(), c.broken), c) for c in choices], last)
+                return self._first_true_branch(
+                    [(Operand("boolean", c.values.is_not_null(), c.invalid), c) for c in choices], last
+                )
             case exp.Case():
                 return self._case(node)
         raise _unsupported(node)
 
     def _compared(self, comparison: type, left: Operand, right: Operand) -> Operand:
-        left, right = alike([left, right], self._timezone)
-        return Operand("boolean", _COMPARISONS[comparison](left.values, right.values), left.broken | right.broken)
+        left, right = coerced([left, right], self._timezone)
+        return Operand("boolean", _COMPARISONS[comparison](left.values, right.values), left.invalid | right.invalid)
 
     def _case(self, node: Any) -> Operand:
         def condition(when: Operand) -> Operand:
             return self._compared(exp.EQ, self.value(node.this), when) if node.this else when.require("boolean")
 
         branches = [(condition(self.value(when.this)), self.value(when.args["true"])) for when in node.args["ifs"]]
-        return self._first(branches, self.value(node.args.get("default") or exp.Null()))
+        return self._first_true_branch(branches, self.value(node.args.get("default") or exp.Null()))
 
-    def _first(self, branches: list[tuple[Operand, Operand]], otherwise: Operand) -> Operand:
-        """The value of the first branch whose condition is true. Faults in the other branches do not count."""
+    def _first_true_branch(self, branches: list[tuple[Operand, Operand]], otherwise: Operand) -> Operand:
+        """The value of the first branch whose condition is true. Overflows in other branches do not count."""
         result = otherwise
         for condition, choice in reversed(branches):
             taken = condition.values.fill_null(False)
             if isinstance(choice.denominator, int) and isinstance(result.denominator, int):
-                chosen, other = alike([choice, result], self._timezone)
+                chosen, other = coerced([choice, result], self._timezone)
                 denominator = chosen.denominator
             else:
-                kind = alike([choice, result], self._timezone)[0].kind
+                kind = coerced([choice, result], self._timezone)[0].kind
                 chosen, other = (as_kind(operand, kind, self._timezone) for operand in (choice, result))
                 denominator = 1 if kind == "number" else chosen.denominators.zip_with(taken, other.denominators)
-            broken = condition.broken | chosen.broken.zip_with(taken, other.broken)
-            result = Operand(chosen.kind, chosen.values.zip_with(taken, other.values), broken, denominator)
+            invalid = condition.invalid | chosen.invalid.zip_with(taken, other.invalid)
+            result = Operand(chosen.kind, chosen.values.zip_with(taken, other.values), invalid, denominator)
         return result

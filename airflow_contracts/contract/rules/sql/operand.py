@@ -1,4 +1,4 @@
-"""The value of a SQL expression in every row, and how two values come to have one type."""
+"""The value of a SQL expression in every row, and the coercion of values to one type."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,8 +28,8 @@ class Operand:
 
     kind: Kind
     values: pl.Series
-    broken: pl.Series
-    """The rows in which working this out overflowed or divided by zero."""
+    invalid: pl.Series
+    """True for the rows that overflowed or divided by zero."""
     denominator: int | pl.Series = 1
     literal: bool = False
 
@@ -50,14 +50,14 @@ class Operand:
         return filled(self.denominator, len(self.values)) if isinstance(self.denominator, int) else self.denominator
 
     def expanded(self, factor: int | pl.Series) -> "Operand":
-        """The same fraction, with both of its parts multiplied."""
+        """The same value, with numerator and denominator both multiplied by ``factor``."""
         if isinstance(factor, int) and factor == 1:
             return self
         values, overflow = product(self.values, factor)
         if isinstance(factor, int) and isinstance(self.denominator, int):
-            return Operand(self.kind, values, self.broken | overflow, self.denominator * factor)
-        denominator, below = product(self.denominators, factor)
-        return Operand(self.kind, values, self.broken | overflow | below, denominator)
+            return Operand(self.kind, values, self.invalid | overflow, self.denominator * factor)
+        denominator, denominator_overflow = product(self.denominators, factor)
+        return Operand(self.kind, values, self.invalid | overflow | denominator_overflow, denominator)
 
     def require(self, *kinds: Kind) -> "Operand":
         if self.kind == "null":
@@ -78,12 +78,12 @@ def beyond_38_digits(estimate: pl.Series) -> pl.Series:
 
 
 def product(left: pl.Series, right: int | pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The product, and where it overflowed, which Polars would let pass in silence."""
+    """The product, and where it overflowed, since Polars wraps around silently."""
     right = filled(right, len(left)) if isinstance(right, int) else right
     return left * right, beyond_38_digits(left.cast(pl.Float64) * right.cast(pl.Float64))
 
 
-def alike(operands: Sequence[Operand], timezone: str) -> list[Operand]:
+def coerced(operands: Sequence[Operand], timezone: str) -> list[Operand]:
     """The operands with one kind and one denominator, so that their values compare."""
     kinds = {operand.kind for operand in operands} - {"null"}
     order: tuple[Kind, ...] = ("timestamp", "date", "number", "decimal", "integer", "interval", "boolean", "string")
@@ -103,12 +103,12 @@ def as_kind(operand: Operand, kind: Kind, timezone: str) -> Operand:
             return replace(operand, kind=kind)
         case "integer" | "decimal", "number":
             values = operand.values.cast(pl.Float64) / operand.denominators.cast(pl.Float64)
-            return Operand(kind, values, operand.broken)
+            return Operand(kind, values, operand.invalid)
         case "date", "timestamp":
             column = Column("", "timestamp", timezone=timezone, ambiguous="latest")
             midnights = from_ticks(operand.values.cast(pl.Int64, strict=False) * 86_400, "s", column, utc=False)
             outside = midnights.is_null() & operand.values.is_not_null()
-            return replace(Operand.of(column, midnights), broken=operand.broken | outside)
+            return replace(Operand.of(column, midnights), invalid=operand.invalid | outside)
         case "string", "date" | "timestamp" if operand.literal:
             column = Column("", "date" if kind == "date" else "timestamp", timezone=timezone)
             time = from_text(operand.values.head(1), column, PLAIN)
