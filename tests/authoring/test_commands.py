@@ -78,25 +78,26 @@ def test_whether_a_change_goes_through(cli, new, options, status, words):
         write(Path(f"{name}.csv"), "n\n" + data)
     write(Path("wide.csv"), "n,m\n1,hello\n")
     code, said = cli("diff", save("old.yaml"), save("new.yaml", **new), *options)
-    assert (code, words in said) == (status, True), said
+    assert code == status, said
+    assert words in said, said
 
 
 def test_a_lowered_tolerance_is_not_met_by_a_batch_that_is_over_it(cli):
     write(Path("in.csv"), "n\n1\n-1\n")
-    old, new = save("old.yaml", top="tolerance: 1"), save("new.yaml", "1.0.1")
+    old = save("old.yaml", top="tolerance: 1")
+    new = save("new.yaml", "1.0.1")
     assert cli("diff", old, new, "--against=in.csv", "--json")[1]["against"][0]["rules"] == ["tolerance"]
 
 
 def test_json_and_markdown(cli):
-    old, new = save("old.yaml"), save("new.yaml", "1.1.0", more=", '<b>|@all': {type: date}")
+    old = save("old.yaml")
+    new = save("new.yaml", "1.1.0", more=", '<b>|@all': {type: date}")
     status, found = cli("diff", old, new, "--json")
-    assert (status, found["bump"], found["backward"], found["forward"], found["consumers"]) == (
-        0,
-        "minor",
-        True,
-        True,
-        ["finance"],
-    )
+    assert status == 0
+    assert found["bump"] == "minor"
+    assert found["backward"] is True
+    assert found["forward"] is True
+    assert found["consumers"] == ["finance"]
     assert [change["message"] for change in found["changes"]] == ['The optional column "<b>|@all" is added.']
     assert (
         '| minor | The optional column "\\<b\\>\\|@&#8203;all" is added. | yes | yes |'
@@ -115,7 +116,8 @@ def test_a_folder_against_a_git_ref(cli):
     ):
         save(f"data contracts/{name}.yaml", name=name, top=top)
     write(Path("data contracts/teams.yaml"), "default: {email: a@example.com}")
-    git("add", "."), git("commit", "-qm", "start")
+    git("add", ".")
+    git("commit", "-qm", "start")
     assert cli("diff", "data contracts/moved.yaml", "--ref=HEAD") == (0, "No contract has changed.\n")
     for name in ("moved", "deleted", "retired"):
         git("rm", "-q", f"data contracts/{name}.yaml")
@@ -129,7 +131,8 @@ def test_a_folder_against_a_git_ref(cli):
     staged = git("status", "--short")
     write(Path("../in.csv"), "n\n1\n")
     status, found = cli("diff", "data contracts", "--ref=HEAD", "--against=tightened=../in.csv", "--json")
-    assert (status, git("status", "--short")) == (1, staged)
+    assert status == 1
+    assert git("status", "--short") == staged
     assert [(one["contract"], one["bump"], bool(one["problems"])) for one in found] == [
         ("deleted", "major", True),
         ("retired", "major", False),
@@ -140,7 +143,8 @@ def test_a_folder_against_a_git_ref(cli):
     ]
     for arguments, words in ((["data contracts", "--ref=--help"], "git knows no"), (["typo", "--ref=HEAD"], "typo")):
         status, said = cli("diff", *arguments)
-        assert (status, words in said) == (2, True)
+        assert status == 2
+        assert words in said
 
 
 def test_other_formats_among_their_neighbours(cli):
@@ -152,18 +156,24 @@ def test_other_formats_among_their_neighbours(cli):
     )
     write(Path("contracts/macros.yml"), "version: 2\nmacros: [{name: cents}]")
     write(Path("contracts/sample.json"), '{"owner": "a"}\n{"owner": "b"}')
-    git("init", "-q"), git("add", "."), git("commit", "-qm", "start")
+    git("init", "-q")
+    git("add", ".")
+    git("commit", "-qm", "start")
     assert cli("lint", "--json")[1]["contracts"] == 3
     assert cli("diff", "contracts/models.yml#a", "--ref=HEAD") == (0, "No contract has changed.\n")
     assert cli("diff", "models#a", "contracts/models.yml#a")[0] == 0
     assert cli("diff", "b", "b") == (0, "b 1.0.0: no change\n")
     write(Path("contracts/event.json"), schema % '"a": {"type": "string"}')
     status, said = cli("diff", "contracts", "--ref=HEAD")
-    assert (status, 'The column "b" is removed' in said) == (1, True)
+    assert status == 1
+    assert 'The column "b" is removed' in said
 
 
 def test_the_hooks_stop_a_broken_contract_and_a_breaking_change(cli):
-    git("init", "-q"), save("contracts/orders.yaml"), git("add", "."), git("commit", "-qm", "start")
+    git("init", "-q")
+    save("contracts/orders.yaml")
+    git("add", ".")
+    git("commit", "-qm", "start")
     git("update-ref", "refs/remotes/origin/HEAD", "HEAD")
     hooks = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
     for minimum, statuses in ((0, [0, 0]), (1, [0, 1]), ("x", [1, 2])):
@@ -185,21 +195,19 @@ def test_review_ranks_what_contracts_lack(cli):
     )
     save("contracts/broken.yaml", min="x")
     status, found = cli("review", "--as-of=2026-10-20", "--json")
-    assert (status, [(f["rank"], Path(f["file"]).stem, f["kind"]) for f in found["findings"]]) == (
-        1,
-        [
-            ("Critical", "bare", "owner"),
-            ("Critical", "broken", "does_not_load"),
-            ("High", "bare", "personal_data"),
-            ("High", "old", "personal_data"),
-            ("High", "old", "sunset"),
-            ("Medium", "bare", "freshness"),
-            ("Medium", "bare", "key"),
-            ("Medium", "old", "not_enforced"),
-            ("Low", "bare", "consumers"),
-            ("Low", "old", "sunset"),
-        ],
-    )
+    assert status == 1
+    assert [(f["rank"], Path(f["file"]).stem, f["kind"]) for f in found["findings"]] == [
+        ("Critical", "bare", "owner"),
+        ("Critical", "broken", "does_not_load"),
+        ("High", "bare", "personal_data"),
+        ("High", "old", "personal_data"),
+        ("High", "old", "sunset"),
+        ("Medium", "bare", "freshness"),
+        ("Medium", "bare", "key"),
+        ("Medium", "old", "not_enforced"),
+        ("Low", "bare", "consumers"),
+        ("Low", "old", "sunset"),
+    ]
     assert found["findings"][4]["evidence"] == 'The column "to" is deprecated: its sunset was 2026-10-19. Use sender.'
     assert [cli("review", "old", *options)[0] for options in ([], ["--fail-on=High"])] == [0, 1]
 
@@ -209,7 +217,9 @@ def test_reports_and_lint_mention_what_is_deprecated_or_not_enforced(cli):
     for data, verdict in (("n\n1\n", "passed"), ("other\n1\n", "failed")):
         result = checked(body, data)
         rule = result.rule("not_enforced.ledger")
-        assert (result.report.verdict, rule.status, rule.message) == (verdict, "not_run", "Not enforced: Totals match")
+        assert result.report.verdict == verdict
+        assert rule.status == "not_run"
+        assert rule.message == "Not enforced: Totals match"
         assert result.report.notices == (
             "The contract is deprecated: its sunset is 2027-01-31.",
             "1 clause is not enforced: ledger.",

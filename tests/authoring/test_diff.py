@@ -20,10 +20,14 @@ def one(column, top=""):
     return f"{top}\ncolumns:\n  id: {{type: integer}}\n  at: {{type: timestamp}}\n{x}"
 
 
-INT, TEXT = "type: integer", "type: string"
+INT = "type: integer"
+TEXT = "type: string"
 OBJECT = "type: array, items: {type: object, columns: {a: {type: string}%s}}"
 FRESH = "freshness: {column: at, max_age: %s}"
-BOTH, BACKWARD, FORWARD, NEITHER = (True, True), (True, False), (False, True), (False, False)
+BOTH = (True, True)
+BACKWARD = (True, False)
+FORWARD = (False, True)
+NEITHER = (False, False)
 # Old, new, the bump, the compatible directions, and the bump of the reverse change.
 CHANGES = [
     (one(INT), one(INT) + "# a comment", "none", BOTH, "none"),

@@ -34,9 +34,11 @@ def draft(init, tmp_path):
     def run(data, name="orders.csv", *options):
         path = write(tmp_path / name, data) if data is not None else tmp_path / name
         status, text, errors = init(path, *options)
-        assert (status, errors) == (0, "")
+        assert status == 0
+        assert errors == ""
         report = check(parse_contract(text, "draft"), path)
-        assert (report.verdict, list(report.failures)) == ("passed", [])
+        assert report.verdict == "passed"
+        assert list(report.failures) == []
         return yaml.safe_load(text) | {"text": text}
 
     return run
@@ -152,7 +154,9 @@ def test_keys_and_value_sets_are_marked_and_personal_values_are_never_written(dr
     rows = (f"{n % 2},{n},{('new', 'paid')[n % 2]},{','.join(people[n % 2])}\n" for n in range(30))
     header = "shop_id,order_id,status,name,channel,handled,blood_type\n"
     found = draft(header + "".join(rows), "x.csv", "--name=sales", "--owner=checkout")
-    assert (found["name"], found["owner"], found["primary_key"]) == ("sales", "checkout", ["order_id"])
+    assert found["name"] == "sales"
+    assert found["owner"] == "checkout"
+    assert found["primary_key"] == ["order_id"]
     assert {name: keys["allowed"] for name, keys in found["columns"].items() if "allowed" in keys} == {
         "status": ["new", "paid"]
     }
@@ -175,7 +179,8 @@ def test_keys_and_value_sets_are_marked_and_personal_values_are_never_written(dr
 )
 def test_a_first_line_that_may_be_data_is_not_copied_unless_the_user_says(init, draft, tmp_path, name, data):
     status, text, errors = init(write(tmp_path / name, data))
-    assert (status, text) == (2, "")
+    assert status == 2
+    assert text == ""
     assert "--header" in errors
     assert "Budi" not in errors
     assert "Budi" in draft(data, name, "--header")["text"]
@@ -200,7 +205,8 @@ def test_malformed_rows_are_told_and_tolerated(init, tmp_path):
 @pytest.mark.parametrize(("data", "message"), [("", "empty"), ("id,n\n", "no well-formed"), ('id,n\n1,"x\n', "quote")])
 def test_a_sample_that_teaches_nothing_is_refused(init, tmp_path, data, message):
     status, text, errors = init(write(tmp_path / "x.csv", data))
-    assert (status, text) == (2, "")
+    assert status == 2
+    assert text == ""
     assert message in errors
 
 
@@ -238,7 +244,9 @@ def test_parquet_keeps_its_own_types(draft):
     )
     columns = draft(table, "x.parquet")["columns"]
     assert [keys["type"] for keys in columns.values()] == "decimal number any timestamp any object any string".split()
-    assert (columns["tax"]["precision"], columns["tax"]["scale"], columns["at"]["unit"]) == (9, 3, "ns")
+    assert columns["tax"]["precision"] == 9
+    assert columns["tax"]["scale"] == 3
+    assert columns["at"]["unit"] == "ns"
 
 
 def test_a_workbook_with_a_title_and_a_second_sheet(init, draft, tmp_path):
@@ -248,7 +256,8 @@ def test_a_workbook_with_a_title_and_a_second_sheet(init, draft, tmp_path):
     workbook.save(tmp_path / "x.xlsx")
     assert [keys["type"] for keys in draft(None, "x.xlsx")["columns"].values()] == ["integer", "decimal", "date"]
     second = workbook.create_sheet("More")
-    second["A1"], second["A2"] = "code", "a"
+    second["A1"] = "code"
+    second["A2"] = "a"
     workbook.save(tmp_path / "x.xlsx")
     assert "--sheet" in init(tmp_path / "x.xlsx")[2]
     contract = parse_contract(init(tmp_path / "x.xlsx", "--sheet=More")[1], "draft")
@@ -273,7 +282,8 @@ def test_the_last_chunk_counts_as_much_as_the_first(draft, monkeypatch):
     monkeypatch.setattr(survey, "_CHUNK_BYTES", 500)
     found = draft("id,order_id,n,day\n" + "".join(f"{n},{n},1,01/02/2020\n" for n in range(200)) + "7,200,,1/13/2020\n")
     assert found["primary_key"] == ["order_id"]
-    assert (found["columns"]["n"], found["columns"]["day"]["format"]) == ({"type": "integer"}, "%m/%d/%Y")
+    assert found["columns"]["n"] == {"type": "integer"}
+    assert found["columns"]["day"]["format"] == "%m/%d/%Y"
 
 
 @pytest.mark.parametrize(
@@ -288,7 +298,8 @@ def test_people_are_not_taken_for_columns(tmp_path, capsys, name, data):
     with pytest.raises(SystemExit):
         main(["init", str(write(tmp_path / name, data))])
     said = "".join(capsys.readouterr())
-    assert ("Budi" in said, "--header" in said or "shares: {type: any" in said) == (False, True)
+    assert "Budi" not in said
+    assert "--header" in said or "shares: {type: any" in said
 
 
 def test_card_numbers_and_names_that_run_together_are_personal(tmp_path, capsys):
@@ -307,7 +318,9 @@ def test_a_table_or_a_query_is_a_sample_too(init, database):
     for option, name in (("--table=orders", "orders"), ("--query=SELECT * FROM orders", "sample")):
         status, text, _ = init(option, f"--conn-id={database.url}")
         found = yaml.safe_load(text)
-        assert (status, found["name"], found["primary_key"]) == (0, name, ["id"])
+        assert status == 0
+        assert found["name"] == name
+        assert found["primary_key"] == ["id"]
         assert [column["type"] for column in found["columns"].values()] == ["integer", "string", "decimal", "date"]
         assert "budi" not in text
         assert check(parse_contract(text, "draft"), Table("orders", database.url)).verdict == "passed"
