@@ -210,6 +210,7 @@ def assert_accepts_what_the_old_one_does(old, new, header, rows):
     assert checked(new, valid).report.verdict == "passed", (old.text, new.text, valid)
 
 
+@pytest.mark.slow
 @settings(max_examples=2)
 @given(st.lists(st.sampled_from(EDITS), min_size=2, max_size=6))
 @example([(("extra_columns",), "block"), (("n", "min"), 0), (("warn",), ["n.range"])])

@@ -8,6 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -71,6 +72,7 @@ def as_bytes(table, dialect):
     return gzip.compress(data) if dialect["gzip"] else data
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.lists(records, max_size=12), dialects, st.integers(8, 200) | st.just(2**25))
 def test_every_row_and_value_comes_back(table, dialect, chunk_bytes):

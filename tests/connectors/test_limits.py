@@ -61,6 +61,7 @@ def files():
     yield "texts.xlsx", inflating_workbook(), "256 MiB"
 
 
+@pytest.mark.slow
 def test_files_beyond_a_limit(tmp_path):
     expected = {write(tmp_path / name, data): words for name, data, words in files()}
     # Polars 1 would keep freed pages until the system asks for them.

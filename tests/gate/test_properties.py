@@ -6,6 +6,7 @@ from unittest.mock import patch
 
 import polars as pl
 import pyarrow as pa
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -63,6 +64,7 @@ def as_file(records, kind):
     return "\n".join([",".join(names), *(",".join(map(cell, row)) if row else "too,few" for row in full)])
 
 
+@pytest.mark.slow
 @settings(max_examples=45)
 @given(st.data(), st.sampled_from(["csv", "jsonl", "parquet"]), st.integers(20, 300))
 def test_the_result_does_not_depend_on_the_chunk_size(data, kind, chunk_bytes):
@@ -156,6 +158,7 @@ json_lines = st.builds(
 )
 
 
+@pytest.mark.slow
 @given(st.lists(json_lines, min_size=4, max_size=12))
 def test_the_quick_reading_of_json_agrees_with_the_parser(lines):
     body, text = "tolerance: 100%\ncolumns: {s: {type: string}, n: {type: integer}}", "\n".join(["{}", *lines, *lines])

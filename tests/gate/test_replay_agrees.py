@@ -125,6 +125,7 @@ def numbered(columns):
     return pa.table({"n": [0] + [-1] * (size - 1), **columns})
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     st.lists(
@@ -144,6 +145,7 @@ def test_sources_with_types(chosen, kind, repairing):
         assert_agreement(columns, source, repairing)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TYPES)
 def test_each_arrow_type_under_each_of_the_contracts(tmp_path, kind):
     """Each value is alone in its row, so that no other can hide its verdict."""
@@ -161,6 +163,7 @@ def in_text(value):
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(
     st.lists(st.sampled_from(JSON_VALUES), min_size=8, max_size=8),
@@ -189,6 +192,7 @@ def test_sources_of_text(values, kind, shape, ending, repairing):
         assert_agreement({"c": shape % kind}, source, repairing)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TYPES)
 def test_tables(database, kind):
     database.run("CREATE TABLE so_that_the_file_exists (n integer)")

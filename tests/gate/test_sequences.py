@@ -187,6 +187,7 @@ class Sequences(RuleBasedStateMachine):
             assert (life.published, left, life.skipped) == (len(own.published), len(own.waiting), 0)
 
 
+@pytest.mark.slow
 def test_after_each_load_the_table_is_the_model(database, killer):
     seen = Counter()
     run_state_machine_as_test(
@@ -258,5 +259,6 @@ class WithOwnTask(RuleBasedStateMachine):
         assert len(keys) == len(set(keys)) == self.life.published - self.life.undelivered
 
 
+@pytest.mark.slow
 def test_a_teams_own_table_has_each_delivered_row_once(sqlite):
     run_state_machine_as_test(lambda: WithOwnTask(sqlite), settings=settings(max_examples=15, stateful_step_count=12))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jsonschema
 import polars as pl
+import pytest
 import regress
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -129,6 +130,7 @@ def record_for(schema, chance):
     return record
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(records(), st.integers())
 def test_an_imported_schema_accepts_the_same_records(schema, seed):

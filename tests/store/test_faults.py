@@ -261,5 +261,5 @@ class Loop(RuleBasedStateMachine):
             assert (published, sorted(loaded + waiting)) == (loaded, sorted(NUMBERS))
 
 
-TestLoop = Loop.TestCase
+TestLoop = pytest.mark.slow(Loop.TestCase)
 TestLoop.settings = settings(max_examples=30, stateful_step_count=12)
