@@ -22,11 +22,13 @@ def python(airflow, code):
     )
 
 
+@pytest.mark.slow
 def test_the_provider_and_its_section_are_registered(airflow):
     assert "airflow-contracts" in airflow.run("providers", "list", "-o", "plain").stdout
     assert "store_conn_id" in airflow.run("config", "list", "--section", "contracts").stdout
 
 
+@pytest.mark.slow
 def test_the_commands_exist_under_airflow(airflow, tmp_path):
     source = write(tmp_path / "in.csv", DATA["failed"])
     done = airflow.run("contracts", "check", "--json", "in_the_bundle", str(source), check=False)

@@ -3,6 +3,7 @@
 import json
 from inspect import signature
 
+import pytest
 import sqlalchemy as sa
 from openlineage.client.facet_v2 import data_quality_assertions_dataset
 
@@ -38,6 +39,7 @@ def ends_in(home):
     return {event["job"]["name"]: event for event in events if event["eventType"] != "START"}
 
 
+@pytest.mark.slow
 def test_gate_and_sensor_give_openlineage_their_assertions(tmp_path):
     airflow = with_lineage(tmp_path, PROJECT / "tests/provider/dags")
     write(tmp_path / "contract.yaml", CONTRACT.format(name="lineage"))

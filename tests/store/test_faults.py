@@ -136,6 +136,7 @@ def acts(source):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lasting", [False, True], ids=["once", "for good"])
 @pytest.mark.parametrize("name", acts(None))
 def test_each_write_fails_in_turn(tmp_path, name, lasting):
