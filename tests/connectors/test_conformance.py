@@ -125,6 +125,9 @@ def test_the_same_rows_get_the_same_judgement_everywhere(gate, tmp_path, sqlite,
         "id.range",
         "check.in_order",
     } < expected.failed.keys()
+    by_spark = {rule.id for rule in results["Spark"].report.rules if rule.judged_by == "spark"}
+    assert {"primary_key", "code.unique"} < by_spark
+    assert results["Spark"].rule("shop.references").judged_by == "expect_column_values_to_exist_in"
     # The first and the last of four partitions share codes, and only the later row is quarantined.
     repeats = [row for row, broken in expected.bad.items() if "code.unique" in broken and rows["code"][row - 1] != "x"]
     assert (min(repeats) > 1500, max(repeats) > 2250) == (True, True)

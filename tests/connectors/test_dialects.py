@@ -92,7 +92,9 @@ columns:
         batch = Batch(loaded, find_files(write(Path(folder, "in.csv"), as_bytes(table, dialect)), locate))
         batch.open()
         chunks = list(batch.chunks(chunk_bytes))
-    rows = [row for chunk in chunks for row in zip(*chunk.values.values(), strict=True)]
+    rows = [
+        row for chunk in chunks for row in zip(*(field.typed.values for field in chunk.fields.values()), strict=True)
+    ]
     assert rows == [(n, *values) if shape == "whole" else (None,) * 5 for n, (*values, shape) in enumerate(table)]
     malformed = [chunk.first_row - 1 + at for chunk in chunks for at in chunk.records.malformed]
     assert malformed == [n for n, record in enumerate(table) if record[-1] != "whole"]

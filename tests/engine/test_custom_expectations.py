@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from airflow_contracts import ContractError, UsageError
+from airflow_contracts import ContractError, UsageError, load_contract
 from tests.kit import HEAD, PROJECT, checked, contract, write
 
 MODULES = ("tests.engine.team_expectations",)
@@ -88,3 +88,9 @@ def test_a_wrong_one_is_refused_at_load(arguments, words):
 def test_an_export_says_that_it_cannot_enforce_one(to, tmp_path, run_cli):
     run_cli("export", write(tmp_path / "sample.yaml", HEAD + BODY % f"{MULTIPLES}, custom: row"), "--to", to)
     assert "expect.own" in run_cli.said
+
+
+def test_it_comes_back_from_odcs(tmp_path, run_cli):
+    file = write(tmp_path / "sample.yaml", HEAD + BODY % f"{MULTIPLES}, custom: row, note: '007'")
+    exported = write(tmp_path / "sample.odcs.yaml", run_cli("export", file, "--to", "odcs"))
+    assert load_contract(exported).rules == load_contract(file).rules

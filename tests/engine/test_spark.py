@@ -7,6 +7,7 @@ import pytest
 
 from airflow_contracts import Query, SourceError, Table, UsageError, check, replay
 from airflow_contracts.base.locations import locate
+from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.gate.freshness import look
 from airflow_contracts.store.pages import page_of
 from tests.kit import AS_OF, Checked, contract
@@ -75,7 +76,7 @@ def test_a_float_that_equals_its_bound_keeps_it_and_a_variant_is_refused(gate, s
 
 
 def test_tables_queries_and_faults(spark):
-    access = {"connect": lambda _: nullcontext(spark)}
+    access = {"runtime": Runtime(connect=lambda _: nullcontext(spark))}
     loaded = contract("freshness: {column: at, max_age: 1d}\ncolumns: {at: {type: timestamp}}")
     assert "cannot be found" in look(loaded, Table("late", "spark"), AS_OF, **access).message
     spark.sql("SELECT timestamp_seconds(1792483200 - id) AS at FROM range(9)").createTempView("late")

@@ -97,6 +97,11 @@ def test_and_so_it_does_for_each_expectation_that_a_contract_can_name(tmp_path, 
     assert named_by_stock_gx(loaded, frame) == named_by_the_gate(checked(loaded, named.DATA))
 
 
+def test_the_exact_suite_is_its_contract_again(terms, tmp_path, run_cli):
+    exported = write(tmp_path / "suite.json", run_cli("export", terms.file, "--to", "gx", "--exact"))
+    assert load_contract(exported) == terms
+
+
 def test_each_result_names_the_expectation_that_gx_ran_on_the_real_values(terms, source, monkeypatch):
     from airflow_contracts.engine.gx.examiner import Examiner
 

@@ -42,13 +42,13 @@ def test_threads_share_a_spark_connection_and_its_errors_print_no_cell(tmp_path)
 from concurrent.futures import ThreadPoolExecutor
 from airflow_contracts import GateError, Query
 from airflow_contracts.gate.freshness import look
-from airflow_contracts.provider.connections import connect
+from airflow_contracts.provider.settings import airflow_runtime
 from tests.kit import AS_OF, contract
 
 def state(time):
     promise = contract("freshness: {column: at, max_age: 1d}\\ncolumns: {at: {type: timestamp}}")
     try:
-        return look(promise, Query(f"SELECT timestamp({time}) AS at FROM range(1)", "s"), AS_OF, connect=connect).state
+        return look(promise, Query(f"SELECT timestamp({time}) AS at FROM range(1)", "s"), AS_OF, airflow_runtime()).state
     except GateError:
         return "fault"
 

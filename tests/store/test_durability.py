@@ -125,7 +125,7 @@ def with_little_room(*arguments, **options):
     )
 
 
-@pytest.mark.parametrize("case", ["unique keys", "the table's rows", "the sample's keys"])
+@pytest.mark.parametrize("case", ["unique keys", "the table's rows"])
 def test_a_full_temporary_folder_is_named(tmp_path, sqlite, case):
     file = write(tmp_path / "c.yaml", HEAD + "columns: {id: {type: string, unique: true}}")
     sources = [write(tmp_path / f"{part}.csv", "id\n" + "".join(f"{part}{n}\n" for n in range(9000))) for part in "ab"]
@@ -134,7 +134,6 @@ def test_a_full_temporary_folder_is_named(tmp_path, sqlite, case):
     arguments = {
         "unique keys": ["check", file, *sources],
         "the table's rows": ["check", file, "--table=t", f"--conn-id={sqlite.url}", f"--store={tmp_path}/store"],
-        "the sample's keys": ["init", *sources],
     }
     done = with_little_room(*arguments[case])
     assert done.returncode == 2

@@ -46,11 +46,11 @@ def test_check_replay_and_purge(root, conn_id):
 
     now, source = datetime.now(UTC), File(f"{root}/landing/part-?.csv", conn_id=conn_id)
     store = Store(locate(f"{root}/store", conn_id))
-    place = {"store": store.root, "batch": "a/b:c+d", "locate": locate}
-    assert not look(numbers(0), source, now, locate).fresh
+    place = {"store": store.root, "batch": "a/b:c+d", "runtime": Runtime(locate)}
+    assert not look(numbers(0), source, now, Runtime(locate)).fresh
     for name, data in (("part-1.csv", b"n\n1\n-1\n"), ("part-2.csv", b"n\n-2\n1\n")):
         write_bytes(locate(f"{root}/landing/{name}", conn_id), data)
-    assert look(numbers(0), source, now, locate).fresh
+    assert look(numbers(0), source, now, Runtime(locate)).fresh
 
     def rows(report):
         return pq.read_table(store.root.fs._strip_protocol(report.accepted), filesystem=store.root.fs)["n"].to_pylist()
@@ -73,7 +73,11 @@ def test_check_replay_and_purge(root, conn_id):
 
     changed = locate(f"{root}/landing/part-1.csv", conn_id)
     with pytest.raises(SourceError, match="changed"):
-        check(numbers(0), source, runtime=Runtime(progress=lambda *_: write_bytes(changed, b"n\n777\n")), **place)
+        check(
+            numbers(0),
+            source,
+            **place | {"runtime": Runtime(locate, progress=lambda *_: write_bytes(changed, b"n\n777\n"))},
+        )
 
 
 @pytest.mark.usefixtures("s3")

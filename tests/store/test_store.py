@@ -16,7 +16,7 @@ from airflow_contracts.base.report import Origin
 from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.store import accepted
 from airflow_contracts.store.layout import Store
-from tests.kit import Checked, checked, contract, write
+from tests.kit import Checked, arguments, checked, contract, write
 
 CONTRACT = contract("tolerance: 1\ncolumns: {id: {type: string}, n: {type: integer, min: 0}}")
 GOOD, PARTIAL, BAD = "id,n\na,1\n", "id,n\na,1\nb,-1\n", "id,n\r\na,1\r\nb,-1\r\nc,-2"
@@ -29,7 +29,9 @@ def store(tmp_path):
 
 @pytest.fixture
 def run(tmp_path, store):
-    return lambda data, name="in.csv", **options: check(CONTRACT, write(tmp_path / name, data), store=store, **options)
+    return lambda data, name="in.csv", **options: check(
+        CONTRACT, write(tmp_path / name, data), store=store, **arguments(options)
+    )
 
 
 def files_in(folder):
@@ -58,6 +60,7 @@ def test_the_report_is_written_last(run, monkeypatch):
         "contract.yaml",
         "quarantine.jsonl",
         "part-000000.parquet",
+        "gx_result.json",
         "sources.json",
         "report.json",
     ]
@@ -68,20 +71,27 @@ def test_a_failed_batch_keeps_its_source_and_no_accepted_rows(run, store, monkey
     monkeypatch.setattr(accepted, "_PART_BYTES", 1)
     report = run(BAD, chunk_bytes=6)
     assert Path(report.held_source, "in.csv").read_bytes() == BAD.encode()
-    assert files_in(store) == ["contract.yaml", "in.csv", "quarantine.jsonl", "report.json", "sources.json"]
+    assert files_in(store) == [
+        "contract.yaml",
+        "gx_result.json",
+        "in.csv",
+        "quarantine.jsonl",
+        "report.json",
+        "sources.json",
+    ]
 
 
 def test_a_file_that_breaks_late_leaves_only_its_copy(run, store):
     report = run(PARTIAL.encode() * 100_000 + b"\xff", chunk_bytes=2**19)
     assert (report.verdict, report.rows) == ("failed", None)
     assert "line 300,001" in report.summary
-    assert files_in(store) == ["contract.yaml", "in.csv", "report.json", "sources.json"]
+    assert files_in(store) == ["contract.yaml", "gx_result.json", "in.csv", "report.json", "sources.json"]
 
 
 def test_observing_keeps_the_bad_rows_and_publishes_nothing(run, store):
     report = run(PARTIAL, mode="observe")
     assert (report.verdict, report.accepted) == ("partial", None)
-    assert files_in(store) == ["contract.yaml", "quarantine.jsonl", "report.json", "sources.json"]
+    assert files_in(store) == ["contract.yaml", "gx_result.json", "quarantine.jsonl", "report.json", "sources.json"]
 
 
 def test_checking_again_supersedes_and_deletes_nothing(run, store):

@@ -58,8 +58,7 @@ class Pages:
             store=self.store.root,
             batch=batch,
             as_of=AS_OF - timedelta(days=days_ago),
-            runtime=Runtime(origin=dag and Origin(dag, "gate", f"run {batch}")),
-            **options or {},
+            runtime=Runtime(origin=dag and Origin(dag, "gate", f"run {batch}"), **options or {}),
         )
 
     def response(self, path, **query):

@@ -35,7 +35,8 @@ def test_failed_rules_come_first_with_their_expectation(pages):
     assert "Of 3 rows, 2 accepted and 1 quarantined." in page.text
     assert page.all("th")[4:6] == ["n.range", "check.odd"]
     assert 'expect_column_values_to_be_between (column="n", min_value=0)' in page.all("td")
-    assert "On a column that is derived from the row" in page.text
+    assert any(cell.startswith("expect_rows_to_meet_condition (") for cell in page.all("td"))
+    assert "The reader, not Great Expectations" in page.all("td")
     assert page.marked == ["-3"]
 
 

@@ -9,6 +9,7 @@ from airflow_contracts.base.wording import listed
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import ColumnRule
 from airflow_contracts.contract.rules.check import Check
+from airflow_contracts.contract.rules.custom import CustomExpectation
 from airflow_contracts.contract.rules.expectation import NamedExpectation
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.yaml.write import as_yaml
@@ -104,6 +105,7 @@ def _only_in_custom_properties(changed: Mapping[str, Any], read: Mapping[str, An
 
 def _lost(contract: Contract, carried: list[str], warn: list[str]) -> Iterator[str]:
     expectations = [rule.id for rule in contract.rules_of(NamedExpectation) if not standard_rule(contract, rule)]
+    expectations += [rule.id for rule in contract.rules_of(CustomExpectation)]
     for text, names in (
         ("Other tools will not act on what only customProperties carries", carried + expectations),
         ("Other tools will treat as errors these rules, which only warn", [i for i in warn if i not in expectations]),
