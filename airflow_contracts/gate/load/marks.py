@@ -1,12 +1,11 @@
-"""The two columns by which the loader knows its own rows again."""
+"""The values of the two columns by which the loader knows its own rows again."""
 
 from airflow_contracts.base.report import Report
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.layout import folder_name
 
-BATCH, LOAD = "_contract_batch", "_contract_load"
 FORMAT_1_LENGTH = 50
-"""Its load marks were the time and the report's own attempt, with no step."""
+"""A load mark of format 1 has the time and the report's own attempt, and no step."""
 
 
 def batch_mark(batch: StoredBatch) -> str:

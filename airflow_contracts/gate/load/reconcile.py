@@ -12,17 +12,17 @@ import sqlalchemy as sa
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.report import Report
 from airflow_contracts.base.wording import counted, listed, moment
+from airflow_contracts.connectors.sql.fit import as_sent, misfit
+from airflow_contracts.connectors.sql.target import BATCH, LOAD, Target, contract_for_a_table, prepared
+from airflow_contracts.connectors.sql.upsert import merge, staging_for
+from airflow_contracts.connectors.sql.writing import send
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.keys import PrimaryKey
 from airflow_contracts.contract.rules.structure import ExtraColumns
-from airflow_contracts.gate.load.fit import as_sent, misfit
 from airflow_contracts.gate.load.later import columns_left_by_later
-from airflow_contracts.gate.load.local_times import refuse_to_mix_with_utc
-from airflow_contracts.gate.load.marks import BATCH, LOAD, batch_mark, load_mark, step_of
+from airflow_contracts.gate.load.marks import batch_mark, load_mark, step_of
 from airflow_contracts.gate.load.rows import AcceptedRows
-from airflow_contracts.gate.load.target import Target, contract_for_a_table, prepared
-from airflow_contracts.gate.load.upsert import merge, staging_for
-from airflow_contracts.gate.load.writing import send
+from airflow_contracts.gate.load.utc_rows import refuse_to_mix_with_utc
 from airflow_contracts.store.batches import checks_in
 from airflow_contracts.store.deliveries import Destination, Load
 from airflow_contracts.store.life import Life, is_untracked

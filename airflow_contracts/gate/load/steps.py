@@ -11,8 +11,8 @@ from airflow_contracts.base.report import Origin, Report, from_stored
 from airflow_contracts.base.specs import Place
 from airflow_contracts.base.wording import printable
 from airflow_contracts.connectors.sql.faults import database_faults
+from airflow_contracts.connectors.sql.target import locked
 from airflow_contracts.gate.load.reconcile import Reconciliation
-from airflow_contracts.gate.load.target import locked
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.deliveries import Destination, Load
 from airflow_contracts.store.layout import Store

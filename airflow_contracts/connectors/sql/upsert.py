@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 import sqlalchemy as sa
 
 from airflow_contracts.base.errors import UsageError
-from airflow_contracts.gate.load.marks import BATCH, LOAD
-from airflow_contracts.gate.load.target import Target
+from airflow_contracts.connectors.sql.target import BATCH, LOAD, Target
 
 
 def staging_for(connection: sa.Connection, target: Target, name: str) -> sa.TableClause:

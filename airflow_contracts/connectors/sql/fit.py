@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
+from airflow_contracts.connectors.sql.local_times import holds_local_time, local_times
 from airflow_contracts.contract.types.column import NUMERIC, PLAIN, TEMPORAL, Column
 from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.contract.types.text import from_text
-from airflow_contracts.gate.load.local_times import holds_local_time, local_times
 
 _SQLITE_DIGITS = 15
 

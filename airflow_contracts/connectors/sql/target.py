@@ -13,8 +13,10 @@ from airflow_contracts.base.errors import UsageError
 from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import NUMERIC, Column, folded
-from airflow_contracts.gate.load.marks import BATCH, LOAD
 
+BATCH = "_contract_batch"
+LOAD = "_contract_load"
+"""The two columns that the loader adds, to know its own rows again."""
 _MARKS = {BATCH: sa.String(250), LOAD: sa.String(64)}
 
 _SIZES = sa.text("""
