@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from great_expectations.expectations.expectation import ColumnMapExpectation
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
-from great_expectations.validator.validator import Validator
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -41,16 +41,16 @@ def stock_batch(frame):
 
 
 def change_answers(monkeypatch, change):
-    real = Validator.graph_validate
+    def changing(real):
+        def changed(*args, **kwargs):
+            answer = real(*args, **kwargs)
+            change(answer["result"])
+            return answer
 
-    def changed(*args, **kwargs):
-        answers = real(*args, **kwargs)
-        for answer in answers:
-            if "unexpected_index_list" in answer.result:
-                change(answer.result)
-        return answers
+        return changed
 
-    monkeypatch.setattr(Validator, "graph_validate", changed)
+    for kind in (ColumnMapExpectation, gx.expectations.ExpectColumnValuesToNotBeNull):
+        monkeypatch.setattr(kind, "_validate", changing(kind._validate))
 
 
 def test_when_gx_names_no_row_every_row_goes_on(monkeypatch):
@@ -118,7 +118,7 @@ def test_an_exception_inside_gx_is_a_fault_that_quotes_no_cell(monkeypatch):
         Question.of(Expectation(IN_SET, {"column": "s", "value_set": ["a"]}), pl.Series(["a", None, "b"] * 300)),
     ],
 )
-def test_the_validator_answers_as_the_public_interface_does(question):
+def test_the_examiner_answers_as_the_public_interface_does(question):
     expectation = ExpectationConfiguration(question.expectation.type, dict(question.expectation.kwargs)).to_domain_obj()
     public = stock_batch(pl.DataFrame(question.columns).to_pandas()).validate(expectation, result_format="COMPLETE")
     examiner = Examiner(question.expectation, "rule")

@@ -109,7 +109,7 @@ def test_each_result_names_the_expectation_that_gx_ran_on_the_real_values(terms,
     validate = Examiner._validate
 
     def watched(self, frame, result_format):
-        given.setdefault(self._configuration.type, []).extend(frame.to_numpy(object).ravel().tolist())
+        given.setdefault(self.type, []).extend(value for name in frame for value in frame[name].array)
         return validate(self, frame, result_format)
 
     monkeypatch.setattr(Examiner, "_validate", watched)

@@ -48,7 +48,8 @@ from tests.kit import AS_OF, contract
 def state(time):
     promise = contract("freshness: {column: at, max_age: 1d}\\ncolumns: {at: {type: timestamp}}")
     try:
-        return look(promise, Query(f"SELECT timestamp({time}) AS at FROM range(1)", "s"), AS_OF, airflow_runtime()).state
+        query = Query(f"SELECT timestamp({time}) AS at FROM range(1)", "s")
+        return look(promise, query, AS_OF, airflow_runtime()).state
     except GateError:
         return "fault"
 

@@ -1,10 +1,11 @@
 """Puts questions to Great Expectations.
 
-``Batch.validate`` fingerprints the whole frame on every call, so this uses the ``Validator`` beneath it. That class is
-not marked public: only this module knows it, and a test holds its answers to those of ``Batch.validate``.
+``Batch.validate`` fingerprints the whole frame and plans its metrics again on every call. This takes the same steps
+with one plan for all chunks: GX lists the metrics that the expectation needs, computes them, and the expectation judges
+them. Those classes are not marked public: only this module knows them, and a test holds its answers to the public ones.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,12 @@ import pyarrow as pa
 from great_expectations.core.batch import Batch
 from great_expectations.execution_engine.pandas_execution_engine import PandasExecutionEngine
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
-from great_expectations.validator.validator import Validator
+from great_expectations.validator.metrics_calculator import MetricsCalculator
 
 from airflow_contracts.base.errors import GateError, UsageError
 from airflow_contracts.contract.rules.questions import NOT_NULL, BatchAnswer, Expectation, RowsAnswer, Values
 from airflow_contracts.engine.gx import expectations
+from airflow_contracts.engine.gx.polars_array import PolarsArray
 
 # Only COMPLETE names every failing row.
 _ROWS = {
@@ -31,38 +33,23 @@ _NOTHING: Any = pd.DataFrame()
 """Takes the place of a chunk once it is judged, so that each examiner does not hold on to one."""
 
 
-class _OneExpectationValidator(Validator):
-    """Works out which metrics its expectation needs only once. That is half the cost of a call, and reads no data."""
-
-    _plan: Any = None
-
-    def _generate_metric_dependency_subgraphs_for_each_expectation_configuration(
-        self, *args: Any, **kwargs: Any
-    ) -> Any:
-        plan = super()._generate_metric_dependency_subgraphs_for_each_expectation_configuration
-        self._plan = self._plan or plan(*args, **kwargs)
-        return tuple(map(list, self._plan))
-
-    def _determine_progress_bars(self) -> bool:
-        return False
-
-
 class Examiner:
     """Runs one expectation, on one frame after another."""
 
     def __init__(self, expectation: Expectation, rule_id: str) -> None:
-        self._takes_arrow = expectation.type in (NOT_NULL, *expectations.NAMES)
+        self.type = expectation.type
         self._rule_id = rule_id
-        self._validator = _OneExpectationValidator(PandasExecutionEngine(caching=False))
+        self._engine = PandasExecutionEngine(caching=False)
+        self._calculator = MetricsCalculator(self._engine, show_progress_bars=False)
+        self._plan: _Plan | None = None
         try:
-            self._configuration = ExpectationConfiguration(type=expectation.type, kwargs=dict(expectation.kwargs))
-            self._configuration.to_domain_obj()
+            self._expectation = ExpectationConfiguration(expectation.type, dict(expectation.kwargs)).to_domain_obj()
         except Exception as error:  # noqa: BLE001 - GX has no common base for these
             raise UsageError(f"Great Expectations refuses the arguments of {rule_id}: {error}") from None
 
     def rows(self, columns: Values, memory: object = None) -> RowsAnswer:
         with expectations.remembering(memory):
-            result = self._validate(self._frame(columns), _ROWS).result
+            result = self._validate(self._frame(columns), _ROWS)["result"]
         named = result.get("unexpected_index_list") or []
         if len(named) != result.get("unexpected_count", -1):
             raise GateError(f"Great Expectations did not name every row that breaks {self._rule_id}. Is it supported?")
@@ -73,27 +60,46 @@ class Examiner:
         # A frame with no columns has a number of rows, and takes no memory.
         frame = self._frame(columns) if columns else pd.DataFrame(index=pd.RangeIndex(total))
         answer = self._validate(frame, {"result_format": "BASIC"})
-        observed = answer.result.get("observed_value")
-        return BatchAnswer(bool(answer.success), observed.item() if isinstance(observed, np.generic) else observed)
+        observed = (answer.get("result") or {}).get("observed_value")
+        return BatchAnswer(bool(answer["success"]), observed.item() if isinstance(observed, np.generic) else observed)
 
     def _frame(self, columns: Values) -> pd.DataFrame:
-        """Where Arrow computes, the values stay in Arrow. Other expectations get the types that pandas users know."""
-        if self._takes_arrow:
-            arrays = {name: pd.arrays.ArrowExtensionArray(values.to_arrow()) for name, values in columns.items()}
+        """Expectations that compute nothing in pandas get the values uncopied. Others get pandas' usual types."""
+        if self.type in (NOT_NULL, *expectations.NAMES):
+            arrays = {name: PolarsArray(values) for name, values in columns.items()}
             return pd.DataFrame(arrays, copy=False)
-        series = {name: values.to_arrow().to_pandas(types_mapper=_NULLABLE.get) for name, values in columns.items()}
-        return pd.DataFrame(series, copy=False)
+        return pd.DataFrame({name: _for_pandas(values) for name, values in columns.items()}, copy=False)
 
     def _validate(self, frame: Any, result_format: dict[str, Any]) -> Any:
         try:
-            self._validator.load_batch_list([Batch(data=frame)])
-            runtime = {"result_format": result_format, "catch_exceptions": False}
-            (answer,) = self._validator.graph_validate([self._configuration], runtime)
-            self._validator.load_batch_list([Batch(data=_NOTHING)])
+            self._engine.batch_manager.load_batch_list([Batch(data=frame)])
+            plan = self._plan = self._plan or self._planned(result_format)
+            computed, _ = self._calculator.resolve_validation_graph(plan.graph, plan.runtime)
+            metrics = {name: computed[metric.id] for name, metric in plan.metrics.items()}
+            answer = self._expectation._validate(
+                metrics=metrics, runtime_configuration=plan.runtime, execution_engine=self._engine
+            )
+            self._engine.batch_manager.load_batch_list([Batch(data=_NOTHING)])
         except Exception as error:  # noqa: BLE001 - GX's own message and traceback may quote cells
             fallback = GateError(f"Great Expectations could not run {self._rule_id} ({type(error).__name__}).")
             raise _own_cause(error) or fallback from None
         return answer
+
+    def _planned(self, result_format: dict[str, Any]) -> "_Plan":
+        runtime: dict[str, Any] = {"result_format": result_format, "catch_exceptions": False}
+        needed = self._expectation.get_validation_dependencies(self._engine, runtime)
+        graph = self._calculator.build_metric_dependency_graph(needed.get_metric_configurations(), runtime)
+        return _Plan(needed.metric_configurations, graph, runtime | {"result_format": needed.result_format})
+
+
+class _Plan(NamedTuple):
+    metrics: dict[str, Any]
+    graph: Any
+    runtime: dict[str, Any]
+
+
+def _for_pandas(values: pl.Series) -> Any:
+    return values.to_numpy() if values.dtype.is_float() else values.to_arrow().to_pandas(types_mapper=_NULLABLE.get)
 
 
 def _own_cause(error: BaseException | None) -> GateError | None:

@@ -35,6 +35,7 @@ from airflow_contracts.contract.types.column import PLAIN, Column
 from airflow_contracts.contract.types.nested import read_field
 from airflow_contracts.contract.types.series import all_but
 from airflow_contracts.contract.types.text import from_text
+from airflow_contracts.engine.gx.polars_array import PolarsArray
 from airflow_contracts.engine.one_rule import rows_breaking
 from airflow_contracts.engine.seen_keys import FIRST, REPEATED, SeenKeys
 
@@ -66,6 +67,8 @@ def _column(column_type: dict[str, Any]) -> Column:
 
 def _typed(series: pd.Series, column: Column) -> pl.Series:
     """A frame that is not the gate's own may have other types, such as floats for integers with nulls."""
+    if isinstance(series.array, PolarsArray):
+        return series.array.series
     array = pa.array(series, from_pandas=True)
     values = pl.Series("", array)
     if values.dtype == column.dtype:
@@ -119,7 +122,7 @@ class MatchRe2(_ColumnMetric):
 
     @column_condition_partial(engine=PandasExecutionEngine)
     def _pandas(cls, column: pd.Series, regex_list: list[str], match_on: str, **_: Any) -> pd.Series:
-        text = pa.array(column, from_pandas=True).cast(pa.large_string())
+        text = _typed(column, Column("", "string")).to_arrow()
         matches = [pl.Series("", pc.match_substring_regex(text, pattern)) for pattern in regex_list]
         found = reduce(and_ if match_on == "all" else or_, matches)
         return _met(~found if match_on == "none" else found, column)
