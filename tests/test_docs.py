@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +31,21 @@ def test_the_reference_contract_and_the_python_example_work(monkeypatch):
     monkeypatch.chdir(PROJECT)
     assert parse_contract(blocks("docs/contracts.md", "yaml")[0], "contracts.md").version == "1.2.0"
     exec(blocks("docs/cli.md", "python")[-1], {})
+
+
+def test_the_data_docs_example_works(gate):
+    names = {"Path": Path, "report": gate("columns: {n: {type: integer, min: 0}}", [{"n": -1}]).report}
+    exec(blocks("docs/gx.md", "python")[0], names)
+    assert "n is at least 0" in names["html"]
+
+
+def test_the_design_names_real_files():
+    named = re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", (PROJECT / "docs/design.md").read_text())
+    paths = [
+        f"{path}{'/' * path.is_dir()}" for top in ("airflow_contracts", "tests") for path in (PROJECT / top).rglob("*")
+    ]
+    assert len(named) > 40
+    assert [name for name in named if not any(f"/{name.rstrip('/')}" in path for path in paths)] == []
 
 
 def test_every_key_is_documented():

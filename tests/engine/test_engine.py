@@ -72,7 +72,7 @@ def test_columns_that_share_an_expectation_keep_their_own_rows():
     assert result.bad == {1: ["c.range"], 3: ["a.range", "b.required"]}
 
 
-def test_bounds_are_exact_to_the_last_bit():
+def test_many_ranges_are_judged_together_and_exactly():
     bounds = ["min: 0", "greater_than: 0", "max: 1", "less_than: 1", "greater_than: 0, max: 1"] * 2
     columns = [f"c{n}: {{type: number, {keys}}}" for n, keys in enumerate(bounds)]
     body = f"tolerance: 100%\ncolumns: {{big: {{type: integer, max: 9007199254740992}}, {', '.join(columns)}}}"

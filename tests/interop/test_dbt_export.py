@@ -114,7 +114,7 @@ def test_a_new_kind_of_rule_is_told_by_default():
     class Prime(OnColumn):
         suffix = "prime"
         sentence = "n is prime"
-        gx_export = None
+        start = None
 
     plain = contract("columns: {n: {type: integer}}")
     (line,) = export(replace(plain, rules=(Prime(plain.columns["n"]),))).lost

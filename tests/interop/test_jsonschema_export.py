@@ -77,7 +77,7 @@ def test_a_new_kind_of_rule_is_told_as_left_out():
         suffix = "prime"
         sentence = "a is prime"
         violation = "not prime"
-        read = gx_export = None
+        read = start = None
 
     original = contract("columns: {a: {type: integer}}")
     (lost,) = ours.export(replace(original, rules=(Prime(original.columns["a"]),))).lost

@@ -84,7 +84,7 @@ def test_a_failed_batch_keeps_its_source_and_no_accepted_rows(run, store, monkey
 def test_a_file_that_breaks_late_leaves_only_its_copy(run, store):
     report = run(PARTIAL.encode() * 100_000 + b"\xff", chunk_bytes=2**19)
     assert (report.verdict, report.rows) == ("failed", None)
-    assert "line 300,001" in report.summary
+    assert "not in the encoding utf-8" in report.summary
     assert files_in(store) == ["contract.yaml", "gx_result.json", "in.csv", "report.json", "sources.json"]
 
 

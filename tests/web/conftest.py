@@ -10,13 +10,12 @@ from fastapi.testclient import TestClient
 from airflow_contracts import check
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.report import Origin
-from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.store.layout import Store
 from airflow_contracts.web.app import create_app
 from airflow_contracts.web.site import Site
 from airflow_contracts.web.viewer import Viewer
-from tests.kit import AS_OF, write
+from tests.kit import AS_OF, arguments, write
 
 BODY = "tolerance: 50%\ncolumns: {n: {type: integer, min: 0}, note: {type: string, max_length: 40}}\n"
 
@@ -52,13 +51,13 @@ class Pages:
         return parse_contract(f"name: {name!r}\nversion: {version}\nowner: {owner}\n{body}", "contract.yaml")
 
     def check(self, data, batch="b", days_ago=0, dag=None, file="in.csv", options=None, **contract):
+        origin = dag and Origin(dag, "gate", f"run {batch}")
         return check(
             self.contract(**contract),
             write(self.folder / file, data),
             store=self.store.root,
             batch=batch,
-            as_of=AS_OF - timedelta(days=days_ago),
-            runtime=Runtime(origin=dag and Origin(dag, "gate", f"run {batch}"), **options or {}),
+            **arguments({"as_of": AS_OF - timedelta(days=days_ago), "origin": origin, **(options or {})}),
         )
 
     def response(self, path, **query):

@@ -13,8 +13,7 @@ from great_expectations.expectations.registry import get_expectation_impl
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.contract.rules.questions import Expectation
-from airflow_contracts.engine.gx import expectations
-from airflow_contracts.engine.gx.examiner import Examiner
+from airflow_contracts.engine.gx.examiner import Examiner, is_a_teams_own
 
 _SETTING = "[contracts] expectation_modules, or AIRFLOW__CONTRACTS__EXPECTATION_MODULES"
 
@@ -34,7 +33,7 @@ def module_defining(expectation: Expectation, rule_id: str, modules: Sequence[st
             f"{rule_id} needs {expectation.type}, which no module has registered. Name its module in {_SETTING}."
         ) from None
     # Some of these fetch other files or run a query, which a contract may not ask for in this way.
-    if kind.__module__.partition(".")[0] == "great_expectations" or expectation.type in expectations.NAMES:
+    if not is_a_teams_own(kind):
         raise UsageError(f"{rule_id} is marked as custom, but {expectation.type} is no team's own. Remove it.")
     if names_rows and not issubclass(kind, ColumnMapExpectation | ColumnPairMapExpectation | MulticolumnMapExpectation):
         raise UsageError(f"{expectation.type} names no rows, so {rule_id} cannot quarantine any. Write custom: batch.")

@@ -88,14 +88,22 @@ class Examiner:
     def _planned(self, result_format: dict[str, Any]) -> "_Plan":
         runtime: dict[str, Any] = {"result_format": result_format, "catch_exceptions": False}
         needed = self._expectation.get_validation_dependencies(self._engine, runtime)
-        graph = self._calculator.build_metric_dependency_graph(needed.get_metric_configurations(), runtime)
-        return _Plan(needed.metric_configurations, graph, runtime | {"result_format": needed.result_format})
+        metrics = dict(needed.metric_configurations)
+        if not is_a_teams_own(type(self._expectation)):
+            # GX would copy out the unexpected values, and then leave them out of its result.
+            metrics = {name: metric for name, metric in metrics.items() if not name.endswith(".unexpected_values")}
+        graph = self._calculator.build_metric_dependency_graph(list(metrics.values()), runtime)
+        return _Plan(metrics, graph, runtime | {"result_format": needed.result_format})
 
 
 class _Plan(NamedTuple):
     metrics: dict[str, Any]
     graph: Any
     runtime: dict[str, Any]
+
+
+def is_a_teams_own(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] != "great_expectations" and kind.__module__ != expectations.__name__
 
 
 def _for_pandas(values: pl.Series) -> Any:

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from airflow_contracts.contract.rules.questions import BatchAnswer, Expectation, Question, RowsAnswer, Values
+from airflow_contracts.contract.rules.questions import BETWEEN, BatchAnswer, Expectation, Question, RowsAnswer, Values
 from airflow_contracts.contract.types.cells import no_positions
 
 if TYPE_CHECKING:
     from airflow_contracts.engine.gx.examiner import Examiner
 
 _REMEMBERED_VALUES = 10_000
+_MANY_RANGES = 8
 
 
 class Feed:
@@ -51,7 +52,7 @@ class Feed:
         """For each rule's question, the positions of the values that GX finds unexpected."""
         named = {}
         alike: dict[str, dict[str, Question]] = {}
-        for rule_id, question in questions.items():
+        for rule_id, question in _with_shared_bounds(questions).items():
             if question.has_few_values:
                 named[rule_id] = self._by_distinct_values(question, rule_id)
             elif question.memory is not None:
@@ -108,6 +109,27 @@ class Feed:
             named[rule_id] = pl.Series(unexpected[slice(*unexpected.searchsorted([start, end]))] - np.uint32(start))
             start = end
         return named
+
+
+def _with_shared_bounds(questions: Mapping[str, Question]) -> Mapping[str, Question]:
+    """Where many columns have bounds of their own, they are rescaled to share theirs, and so one call."""
+    ranges = {rule_id: q for rule_id, q in questions.items() if q.expectation.type == BETWEEN and not q.has_few_values}
+    if len(ranges) <= _MANY_RANGES:
+        return questions
+    return {**questions, **{rule_id: _from_the_nearer_bound(question) for rule_id, question in ranges.items()}}
+
+
+def _from_the_nearer_bound(question: Question) -> Question:
+    """Each value as its distance inside its bounds. The sign of a difference of floats is exact."""
+    (values,) = question.columns.values()
+    arguments = question.expectation.kwargs
+    distance: Any = np.inf
+    for side, sign in (("min", 1), ("max", -1)):
+        if (bound := arguments.get(f"{side}_value")) is not None:
+            nearest_allowed = np.nextafter(float(bound), sign * np.inf) if arguments.get(f"strict_{side}") else bound
+            with np.errstate(over="ignore"):
+                distance = np.minimum(distance, (values.to_numpy() - nearest_allowed) * sign)
+    return Question.of(Expectation(BETWEEN, {"column": "distance", "min_value": 0}), pl.Series(distance))
 
 
 def _key(question: Question) -> str:
