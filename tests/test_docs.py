@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from pathlib import Path
+import subprocess
+import sys
 
 import pytest
 
@@ -34,9 +35,11 @@ def test_the_reference_contract_and_the_python_example_work(monkeypatch):
 
 
 def test_the_data_docs_example_works(gate):
-    names = {"Path": Path, "report": gate("columns: {n: {type: integer, min: 0}}", [{"n": -1}]).report}
-    exec(blocks("docs/gx.md", "python")[0], names)
-    assert "n is at least 0" in names["html"]
+    report = gate("columns: {n: {type: integer, unique: true}}", [{"n": 1}, {"n": 1}, {"n": "x"}]).report
+    start = f"import airflow_contracts\nfrom pathlib import Path\ngx_result = {report.gx_result!r}\n"
+    html = subprocess.check_output([sys.executable, "-c", start + blocks("docs/gx.md", "python")[0] + "print(html)"])
+    assert b"n never repeats" in html
+    assert b"1 value is not an integer" in html
 
 
 def test_the_design_names_real_files():

@@ -20,6 +20,8 @@ Mode = Literal["enforce", "observe"]
 class Sample:
     row: int
     value: str | None
+    masked: bool = False
+    """Whether the value is a stand-in of the same shape."""
 
     def __str__(self) -> str:
         return f"row {self.row}: {self.value}" if self.value else f"row {self.row}"

@@ -1,7 +1,7 @@
 """The seam for sources: a spec opens to a snapshot, which is one batch and does not change while it is checked."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from datetime import datetime
@@ -28,6 +28,8 @@ class Request:
     contract: Contract | None = None
     reads_twice: bool = False
     """Whether the rows may be needed again: for a first pass, or for the copy that a held batch keeps."""
+    pin: Callable[[str], str] = str
+    """Stores a position for this batch before it is read. A later try gets the first try's, and reads the same rows."""
 
 
 class CopyFolder(Protocol):

@@ -1,6 +1,6 @@
 """What rules may know beyond their rows, for one batch."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -32,7 +32,7 @@ class BatchContext:
     runtime: Runtime
     earlier_reports: Callable[[], Iterable[Report]] = tuple
     published: Sequence[Part] = ()
-    """The rows that this batch has already published, whose keys are taken."""
+    """The rows that this batch has already published. Their keys are taken, and a first pass sees them too."""
     _closing: ExitStack = field(default_factory=ExitStack, init=False)
 
     @cached_property
@@ -49,14 +49,17 @@ class BatchContext:
     def key_index(self, columns: Sequence[Column]) -> SeenKeys:
         index = SeenKeys()
         self._closing.callback(index.close)
+        for chunk in self.published_chunks():
+            index.occurrences([_as_key(chunk, column) for column in columns])
+        return index
+
+    def published_chunks(self) -> Iterator[Chunk]:
         published = Batch(self.contract, self.published)
         try:
             published.open()
-            for chunk in published.chunks(self.runtime.chunk_bytes):
-                index.occurrences([_as_key(chunk, column) for column in columns])
+            yield from published.chunks(self.runtime.chunk_bytes)
         except UnreadableError as flaw:
-            raise StoreError(f"The keys that the batch has published cannot be read: {flaw}") from None
-        return index
+            raise StoreError(f"The rows that the batch has published cannot be read: {flaw}") from None
 
     def close(self) -> None:
         self._closing.close()

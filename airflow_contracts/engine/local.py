@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import chain
 
 from airflow_contracts.base.overlap import read_ahead, write_behind
 from airflow_contracts.connectors.batch import Batch
@@ -48,7 +49,7 @@ class LocalExecutor:
 
     def _first_pass(self, batch: Batch, states: Sequence[RuleState]) -> None:
         with closing(batch.chunks(self._context.runtime.chunk_bytes)) as chunks:
-            for chunk in chunks:
+            for chunk in chain(self._context.published_chunks(), chunks):
                 for state in states:
                     state.preview(chunk.rows)
         batch.rewind()

@@ -17,7 +17,7 @@ from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.findings import judge_batch
 from airflow_contracts.engine.sink import NoSink
 from airflow_contracts.gate.verdicts import decide_check, report_of
-from airflow_contracts.store.attempt import CheckAttempt
+from airflow_contracts.store.attempt import CheckAttempt, pin_position
 from airflow_contracts.store.history import earlier_reports
 from airflow_contracts.store.layout import Store, new_attempt_id
 from airflow_contracts.store.mapped import is_named_by
@@ -49,10 +49,8 @@ def check(
     time = judging_time(as_of, contract.timezone)
     batch_id = new_attempt_id().lower() if batch is None else str(batch)
     results = None if store is None else Store(runtime.locate(store, None))
-    may_be_held = results is not None and mode == "enforce"
-    reads_twice = may_be_held or any(rule.takes_first_pass for rule in contract.rules)
 
-    with open_source(source, Request(runtime, contract, reads_twice)) as snapshot:
+    with open_source(source, _request(contract, runtime, results, batch_id, mode)) as snapshot:
         context = BatchContext(contract, snapshot, time, runtime)
         if results is None:
             return _check_without_store(context, batch_id, mode)
@@ -73,6 +71,12 @@ def _refuse_misuse(contract: object, batch: str | None, mode: str) -> None:
         raise UsageError(f'mode is {mode!r}. Choose "enforce" or "observe".')
     if batch == "":
         raise UsageError("batch must not be empty. Give it an id, or leave it out.")
+
+
+def _request(contract: Contract, runtime: Runtime, store: Store | None, batch_id: str, mode: Mode) -> Request:
+    if store is None or mode == "observe":
+        return Request(runtime, contract, reads_twice=any(rule.takes_first_pass for rule in contract.rules))
+    return Request(runtime, contract, reads_twice=True, pin=partial(pin_position, store, contract.name, batch_id))
 
 
 def _check_without_store(context: BatchContext, batch_id: str, mode: Mode) -> Report:

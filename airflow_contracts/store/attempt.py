@@ -196,6 +196,16 @@ def _stored(report: Report) -> bytes:
     return json.dumps(report.to_dict(), indent=1).encode()
 
 
+def pin_position(store: Store, contract: str, batch: str, position: str) -> str:
+    """The first position that was stored for a batch, which may be this one."""
+    file = store.batch_folder(contract, batch) / layout.POSITION
+    layout.write_new(file, json.dumps({"format": FORMAT, "position": position}).encode())
+    stored = layout.read_json(file)
+    if stored is None:
+        raise StoreError(f"{file} cannot be read. Restore it, or give the batch another id.")
+    return str(stored["position"])
+
+
 def kept_repairs(stored: StoredBatch) -> dict[int, str]:
     found = layout.read_json(stored.data_folder(stored.current) / layout.REPAIRS) or {"rows": {}}
     return {int(row): data for row, data in found["rows"].items()}

@@ -6,8 +6,9 @@ Each file, folder, glob or table that a run's task has named leaves a note of it
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
@@ -20,6 +21,7 @@ from airflow_contracts.base.locations import Location, Locator, faults_as
 from airflow_contracts.base.report import FORMAT, Origin, Report
 from airflow_contracts.base.specs import File, InMemory, Source, is_in_memory, parts_of
 from airflow_contracts.base.wording import listed
+from airflow_contracts.connectors.files.listing import find_files
 from airflow_contracts.store import layout
 from airflow_contracts.store.batches import checks_in, find_batch
 from airflow_contracts.store.layout import Store, folder_name, names_in
@@ -72,7 +74,11 @@ def default_batch(
     ids = (f"{task}[{_key(parts)}{'+' * extra}]/{when}" for extra in count())
     taken = {note.batch for note in notes}
     unused = next(batch for batch in ids if _digest(batch) not in taken)
-    batch = run.continued(parts, notes) or run.of_format_1(parts, taken, origin.map_index) or unused
+    batch = (
+        run.continued(parts, notes, _listing(source, locate))
+        or run.of_format_1(parts, taken, origin.map_index)
+        or unused
+    )
     run.note(batch, parts, notes)
     return batch
 
@@ -98,6 +104,17 @@ def _parts(source: Source, locate: Locator) -> dict[str, _Part]:
         details = [_account_of(part), part.sheet, _query_of(part)] if isinstance(part, File) else []
         parts[_digest(json.dumps([address, details]))] = _Part(address, _prefix(address, details))
     return parts
+
+
+def _listing(source: Source, locate: Locator) -> Callable[[], set[str]]:
+    """Gives the addresses of the files that the source has now. It lists them only if asked, and once."""
+
+    @cache
+    def addresses() -> set[str]:
+        files = [part for part in parts_of(source) if isinstance(part, File)]
+        return {file.address for file in find_files(files, locate)} if files else set()
+
+    return addresses
 
 
 def _prefix(address: str, details: object) -> str:
@@ -160,20 +177,25 @@ class _Run:
                 if note.batch == own and note.part not in parts:
                     layout.delete(self._folder / note.name)
 
-    def continued(self, parts: Mapping[str, _Part], notes: Sequence[_Note]) -> str | None:
-        """The batch that has had some of these files, under any name. A new id would load those twice."""
+    def continued(
+        self, parts: Mapping[str, _Part], notes: Sequence[_Note], listing: Callable[[], set[str]]
+    ) -> str | None:
+        """The batch that has had some of these files, under any name. A new id would load those twice.
+
+        A file that a pattern matches but that is gone does not count, or its rows would be replaced.
+        """
         covers = _covering(parts).match
         prefixes = tuple({part.prefix for part in parts.values()})
         named = self._batches([note for note in notes if note.part in parts])
         near = [n for n in notes if n.prefix.startswith(prefixes) or any(p.startswith(n.prefix) for p in prefixes)]
         files = {batch: self._files(batch) for batch in self._batches(near)}
-        batches = sorted(named | {batch for batch in files if any(map(covers, files[batch]))})
+        batches = sorted(named | {batch for batch in files if any(covers(f) and f in listing() for f in files[batch])})
         if not batches:
             return None
         batch = batches[0]
         keeps_its_parts = all(note.part in parts for note in notes if note.batch == _digest(batch))
-        keeps_its_files = all(map(covers, files.get(batch, ())))
-        if len(batches) > 1 or (self._has_published(batch) and not keeps_its_parts and not keeps_its_files):
+        loses_rows = not keeps_its_parts and self._has_published(batch) and not self._files(batch) <= listing()
+        if len(batches) > 1 or loses_rows:
             raise self._refusal(parts, batches)
         return batch
 

@@ -19,13 +19,13 @@ class Log(Spec):
 
 
 class LogSnapshot(Snapshot):
-    def __init__(self, log):
+    def __init__(self, log, request):
         self.offset_file = Path(f"{log.path}.offset")
         start = int(self.offset_file.read_text()) if self.offset_file.exists() else 0
         lines = Path(log.path).read_text().split()
-        self.end = len(lines)
-        self.position = f"{start}-{self.end}"
-        part = Frame([{"n": int(line)} for line in lines[start:]])
+        self.position = request.pin(f"{start}-{len(lines)}")
+        start, self.end = map(int, self.position.split("-"))
+        part = Frame([{"n": int(line)} for line in lines[start : self.end]])
         part.address = log.address
         super().__init__([part])
 
@@ -34,5 +34,5 @@ class LogSnapshot(Snapshot):
 
 
 @contextmanager
-def open_log(log, _request):
-    yield LogSnapshot(log)
+def open_log(log, request):
+    yield LogSnapshot(log, request)

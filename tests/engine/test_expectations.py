@@ -74,6 +74,7 @@ EXAMPLES = {
     "column_unique_value_count_to_be_between": ("column: big, min_value: 4", True),
     "column_proportion_of_unique_values_to_be_between": ("column: n, min_value: 0.8", False),
     "column_proportion_of_non_null_values_to_be_between": ("column: s, min_value: 0.75", True),
+    "column_to_exist": ("column: s", True),
     "table_row_count_to_be_between": ("max_value: 3", False),
     "table_row_count_to_equal": ("value: 4", True),
 }
@@ -104,6 +105,20 @@ def test_every_expectation_in_the_catalogue_judges_rightly(chunk_bytes):
 )
 def test_no_expectation_is_a_fault_when_it_has_nothing_to_judge(data):
     assert checked(ALL, data).report.verdict == "failed"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "verdict"),
+    [
+        ("in.csv", "n,s\n1,\n", "passed"),
+        ("in.csv", "n\n1\n", "failed"),
+        ("in.jsonl", '{"n": 1}\n{"n": 1, "s": null}\n{"n": 1}', "passed"),
+        ("in.jsonl", '{"n": 1}', "failed"),
+    ],
+)
+def test_a_column_that_must_exist_may_be_null(name, data, verdict):
+    body = one("type: expect_column_to_exist, column: s")
+    assert checked(body, data, name, chunk_bytes=12).report.verdict == verdict
 
 
 def test_the_catalogue_matches_the_installed_gx():

@@ -29,9 +29,12 @@ reports = []
 for day, numbers in enumerate(["5 9 9", "7 8 6", "1 2 9"], 1):
     with open("numbers", "a") as log:
         print(numbers, file=log)
-    check(terms, Log("numbers"), store="store", mode="observe")
+    check(terms, Log("numbers"), store="store", batch=f"day{day}", mode="observe")
     reports.append(check(terms, Log("numbers"), store="store", batch=f"day{day}", as_of=f"2026-01-0{day}"))
 reports.append(release(terms, store="store", batch="day3", by="Ana", reason="They are right"))
+with open("numbers", "a") as log:
+    print(4, file=log)
+assert check(terms, Log("numbers"), store="store", batch="day1").position == "0-3"
 print(json.dumps([report.to_dict() for report in reports]))
 """
 
@@ -83,6 +86,11 @@ def test_so_can_a_held_batch_with_its_repairs(tmp_path, gate, store):
     held = gate("columns: {n: {type: integer}}", write(tmp_path / "in.csv", "n\n1\nx\n2\n"))
     fixed = write(tmp_path / "fixed.jsonl", json.dumps(held.quarantined[0] | {"data": {"n": "7"}}))
     assert Checked.of(replay(with_rule(NearTheTop), store=store, batch="b", fixed=fixed)).values("n") == [7]
+
+
+def test_a_replay_previews_the_published_rows_too(gate, store):
+    assert list(gate(with_rule(NearTheTop), [{"n": 5}, {"n": 9}]).bad) == [1]
+    assert replay(with_rule(NearTheTop), store=store, batch="b").rows.accepted == 0
 
 
 def rule_with(base, state):

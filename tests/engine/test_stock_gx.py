@@ -97,9 +97,14 @@ def test_and_so_it_does_for_each_expectation_that_a_contract_can_name(tmp_path, 
     assert named_by_stock_gx(loaded, frame) == named_by_the_gate(checked(loaded, named.DATA))
 
 
-def test_the_exact_suite_is_its_contract_again(terms, tmp_path, run_cli):
-    exported = write(tmp_path / "suite.json", run_cli("export", terms.file, "--to", "gx", "--exact"))
-    assert load_contract(exported) == terms
+@pytest.mark.parametrize("body", [COLUMNS, named.ALL], ids=["keys", "named"])
+def test_the_exact_suite_is_its_contract_again_even_once_gx_has_saved_it(body, tmp_path, run_cli):
+    file = write(tmp_path / "sample.yaml", HEAD + body)
+    exported = run_cli("export", file, "--to", "gx", "--exact")
+    register_expectations()
+    saved = json.dumps(gx.ExpectationSuite(**json.loads(exported)).to_json_dict())
+    for text in (exported, saved):
+        assert load_contract(write(tmp_path / "suite.json", text)).text == file.read_text()
 
 
 def test_each_result_names_the_expectation_that_gx_ran_on_the_real_values(terms, source, monkeypatch):
@@ -147,6 +152,9 @@ def test_gx_loads_and_renders_the_stored_result_which_is_masked(terms, source, s
     page = data_docs(result)
     assert "id never repeats" in page
     assert "ABCD" in page
+    (stand_in,) = next(rule for rule in report.rules if rule.id == "big.range").samples
+    assert stand_in.masked
+    assert stand_in.value not in page
     assert "budi" not in page + Path(report.gx_result).read_text()
 
 

@@ -71,7 +71,7 @@ def keys(suite_file):
 
 
 def listed(keys):
-    return [clause for name, clause in keys.get("not_enforced", {}).items() if name != "absent_or_null"]
+    return list(keys.get("not_enforced", {}).values())
 
 
 NUMERIC = expect("column_values_to_be_between", "paid", min_value=0, max_value=1000)
@@ -218,9 +218,10 @@ def test_an_empty_batch_passes_as_in_gx(suite_file):
     assert checked(load_contract(suite_file(NUMERIC)), "paid\n").report.verdict == "passed"
 
 
-def test_a_column_that_gx_needs_is_listed_unless_it_is_required(keys):
+def test_a_column_that_gx_needs_must_exist(keys):
     contract = keys(NUMERIC, expect("column_to_exist", "note"), expect("column_values_to_not_be_null", "id"))
-    assert contract["not_enforced"]["absent_or_null"].startswith("paid, note may be null but not absent")
+    assert [contract["expectations"][f"{name}_exists"]["column"] for name in ("paid", "note")] == ["paid", "note"]
+    assert "id_exists" not in contract["expectations"]
 
 
 @pytest.mark.parametrize(
@@ -255,12 +256,15 @@ def test_what_is_not_enforced_is_listed_with_its_reason(keys, expectation, reaso
 
 
 def test_a_custom_expectation_judges_the_batch(suite_file):
-    file = suite_file(raw("expect_column_values_to_be_iban", column="account", country="DE", mostly=0.9))
+    iban = raw("expect_column_values_to_be_iban", column="account", country="DE", mostly=0.9)
+    (untyped,) = listed(yaml.safe_load(load_contract(suite_file(iban)).text))
+    assert "add a type expectation" in untyped
+    file = suite_file(iban, expect("column_values_to_be_of_type", "account", type_="str"))
     imported = import_contract(file, None, None)
     contract = yaml.safe_load(imported.contract.text)
     assert listed(contract) == []
-    assert contract["columns"] == {"account": {"type": "any"}}
-    assert list(contract["expectations"].values()) == [
+    assert contract["columns"] == {"account": {"type": "string"}}
+    assert list(contract["expectations"].values())[:1] == [
         {
             "type": "expect_column_values_to_be_iban",
             "custom": "batch",
@@ -305,7 +309,9 @@ def test_importing_does_not_import_gx(suite_file):
 
 
 EMBEDDED = HEAD + "# A comment.\ncolumns: {a: {type: decimal, scale: 2, min: 0}}\n"
-EXPORTED = raw("expect_anything_of_ours", column="a") | {"meta": {"rule": "a.range"}}
+EXPORTED = raw("expect_column_values_to_be_exactly_between", column="a", min_value="0.00") | {
+    "meta": {"rule": "a.range"}
+}
 
 
 def test_an_embedded_contract_is_the_contract(suite_file):
@@ -316,8 +322,16 @@ def test_an_embedded_contract_is_the_contract(suite_file):
 
 
 def test_an_expectation_added_beside_an_embedded_contract_is_refused(suite_file):
-    with pytest.raises(ContractError, match=r"expectations\[0\]: expect_column_values_to_be_between was added by hand"):
+    with pytest.raises(
+        ContractError, match=r"expectations\[0\]: expect_column_values_to_be_between was added or changed"
+    ):
         load_contract(suite_file(NUMERIC, EXPORTED, meta={"contract": EMBEDDED}))
+
+
+def test_so_is_one_that_was_changed(suite_file):
+    stricter = EXPORTED | {"kwargs": {"column": "a", "min_value": "10"}}
+    with pytest.raises(ContractError, match="added or changed by hand"):
+        load_contract(suite_file(stricter, meta={"contract": EMBEDDED}))
 
 
 @pytest.mark.parametrize(

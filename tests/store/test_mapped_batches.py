@@ -146,3 +146,16 @@ def test_a_task_does_not_read_the_notes_of_files_beside_its_own(run, batch_of, t
     assert "shop3" in batch_of(tmp_path / "in/shop3_*.csv", 3)
     with pytest.raises(StoreError, match="newer"):
         batch_of(tmp_path / "in/shop*.csv", 3)
+
+
+def test_a_pattern_does_not_take_over_the_batch_of_a_file_that_is_gone(run, files, tmp_path):
+    first = run(files[0], 0)
+    files[0].unlink()
+    assert run(tmp_path / "*/x.csv", 0) != first
+
+
+def test_nor_a_batch_of_which_only_some_files_are_left(run, files, tmp_path):
+    run(files[:2], 0)
+    files[0].unlink()
+    with pytest.raises(UsageError, match="lose or double rows"):
+        run(tmp_path / "*/x.csv", 0)

@@ -86,6 +86,7 @@ CATALOGUE: dict[str, Signature] = {
         column_unique_value_count_to_be_between=("batch", "ranks", _between("count")),
         column_proportion_of_unique_values_to_be_between=("batch", "ranks", _between("share")),
         column_proportion_of_non_null_values_to_be_between=("batch", "ranks", _between("share")),
+        column_to_exist=("batch", "ranks", _ONE),
         table_row_count_to_be_between=("batch", "ranks", _between("count", subject="")),
         table_row_count_to_equal=("batch", "ranks", "!value:count"),
     ).items()
@@ -93,7 +94,7 @@ CATALOGUE: dict[str, Signature] = {
 
 _INSTEAD = {
     "Declare the columns and their types under columns, and use extra_columns.": (
-        "column_to_exist column_type_to_be column_values_to_be_of_type column_values_to_be_in_type_list "
+        "column_type_to_be column_values_to_be_of_type column_values_to_be_in_type_list "
         "table_column_count_to_be_between table_column_count_to_equal table_columns_to_match_ordered_list "
         "table_columns_to_match_set"
     ),

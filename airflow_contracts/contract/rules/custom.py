@@ -104,6 +104,8 @@ def read_custom(name: str, node: Node, declared: Declared) -> Rule:
     reads = tuple(dict.fromkeys([*single.values(), *several]))
     if scope == "row" and not reads:
         node.refuse(f"{node.label} names no column. Give it column, column_A and column_B, or column_list.")
+    if not reads:
+        reads = tuple(own for own in declared.columns.values() if own and not own.parts and not own.in_array)
     arguments = {key: _plain(value) for key, value in given.items()}
     arguments |= {key: column.name for key, column in single.items()}
     if several:

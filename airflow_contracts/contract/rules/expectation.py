@@ -1,7 +1,7 @@
 """Built-in GX expectations, named in the contract with their own arguments."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any, Self
@@ -24,6 +24,7 @@ from airflow_contracts.contract.rules.exact import (
 from airflow_contracts.contract.rules.expectation_arguments import read_arguments, read_columns
 from airflow_contracts.contract.rules.questions import (
     BETWEEN,
+    COLUMN_EXISTS,
     MATCHES_RE2,
     Expectation,
     GreatExpectations,
@@ -31,7 +32,7 @@ from airflow_contracts.contract.rules.questions import (
     Question,
 )
 from airflow_contracts.contract.rules.state import Context, Outcome, Rows, RuleState
-from airflow_contracts.contract.rules.whole_batch import WholeColumns, about_batch
+from airflow_contracts.contract.rules.whole_batch import NO_RECORDS, WholeColumns, about_batch
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.types.literals import Literals
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
@@ -197,6 +198,36 @@ class _Share(RuleState):
         return Outcome("passed" if answer.success else "failed", found, self.rule.expectation.type)
 
 
+class ExistsExpectation(NamedExpectation):
+    """For a column that may be null but not absent. GX is given a frame that has it if any record does."""
+
+    runs_in_partitions = True
+    needs_rescaling = False
+
+    def start(self, context: Context) -> RuleState:
+        return _Existence(self, context.gx)
+
+
+@dataclass
+class _Existence(RuleState):
+    rule: ExistsExpectation
+    gx: GreatExpectations
+    was_seen: bool = False
+
+    def see(self, rows: Rows) -> None:
+        self.was_seen |= rows.fields[self.rule.reads[0].name].cells is not None
+
+    def merge(self, later: Self) -> None:
+        self.was_seen |= later.was_seen
+
+    def finish(self, total: int) -> Outcome:
+        if not total:
+            return NO_RECORDS
+        question = Question.of(self.rule.expectation, self.rule.reads[0].nulls(0))
+        answer = self.gx.about_batch(question if self.was_seen else replace(question, columns={}), self.rule.id)
+        return about_batch(self.rule, None, self.rule.type, success=answer.success)
+
+
 class BatchExpectation(NamedExpectation):
     """About an aggregate, or about rows against each other."""
 
@@ -260,6 +291,8 @@ def _read_one(name: str, node: Node, declared: Declared) -> Rule:
     if signature.scope == "rows" and "mostly" not in arguments:
         fix = "Use unique or primary_key to quarantine repeats, or add" if "unique" in kind else "Add"
         node.refuse(f"{node.label} compares rows with each other. {fix} mostly: 1 to judge the batch as a whole.")
+    if kind == COLUMN_EXISTS:
+        return ExistsExpectation(name, kind, columns, arguments)
     if signature.scope != "row":
         return BatchExpectation(name, kind, columns, arguments)
     return (ShareExpectation if "mostly" in arguments else RowExpectation)(name, kind, columns, arguments)

@@ -12,6 +12,7 @@ Values: TypeAlias = Mapping[str, pl.Series]
 """Typed values by column name."""
 
 BETWEEN = "expect_column_values_to_be_between"
+COLUMN_EXISTS = "expect_column_to_exist"
 IN_SET = "expect_column_values_to_be_in_set"
 NOT_NULL = "expect_column_values_to_not_be_null"
 

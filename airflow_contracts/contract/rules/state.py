@@ -96,7 +96,10 @@ class RuleState(ABC):
     """One rule's progress through one batch. The engine raises an error for a rule that ends with no result."""
 
     def preview(self, rows: Rows) -> None:  # noqa: B027 - optional
-        """For a rule that sets ``takes_first_pass``: every chunk comes here before any goes to ``see``."""
+        """For a rule that sets ``takes_first_pass``: every chunk comes here before any goes to ``see``.
+
+        On a replay, the rows that the batch has published come first.
+        """
 
     @abstractmethod
     def see(self, rows: Rows) -> Question | Broken | None:

@@ -25,6 +25,7 @@ def validation_result(report: Report, contract: Contract) -> dict[str, Any]:
             results.append(_expectation_result(result, rule, rule.expectation, total))
         else:
             others[result.id] = {"status": result.status, "judged_by": result.judged_by, "message": result.message}
+    other_failures = {rule.id: rule.message for rule in report.failures if rule.id in others}
     passed = sum(result["success"] for result in results)
     checked_at = datetime.fromisoformat(report.checked_at)
     return {
@@ -44,7 +45,8 @@ def validation_result(report: Report, contract: Contract) -> dict[str, Any]:
             "run_id": {"run_name": report.batch, "run_time": checked_at.isoformat()},
             "validation_time": f"{checked_at:%Y%m%dT%H%M%S.%fZ}",
             "batch_spec": {"data_asset_name": report.contract},
-            "verdict": report.verdict,
+            # Data Docs show these, and no other key that is not GX's own.
+            "batch_markers": {"verdict": report.verdict, "summary": report.summary, **other_failures},
             "not_judged_by_gx": others,
         },
         "id": None,
@@ -58,7 +60,7 @@ def _expectation_result(result: RuleResult, rule: Rule, expectation: Expectation
             "element_count": total,
             "unexpected_count": result.count,
             "unexpected_percent": _percent(result.count, total),
-            "partial_unexpected_list": [sample.value for sample in result.samples if sample.value is not None],
+            "partial_unexpected_list": [one.value for one in result.samples if one.value and not one.masked],
             "partial_unexpected_index_list": [sample.row - 1 for sample in result.samples],
         }
     return {

@@ -87,7 +87,7 @@ class Ledger:
             account = self.account.rules[breach.rule.id]
             account.count += len(breach.positions)
             for index, row in enumerate(chunk.row_numbers(breach.positions.head(SAMPLES - len(account.samples)))):
-                account.samples.append(Sample(row, self._shown(breach, index, chunk, breaches)))
+                account.samples.append(self._sample(row, breach, index, chunk, breaches))
             if breach.hints is not None:
                 account.note(breach.hints.drop_nulls().unique(maintain_order=True).head(_HINTS))
         blocking = [breach for breach in breaches if not self._contract.only_warns(breach.rule)]
@@ -111,26 +111,28 @@ class Ledger:
         result = batch_result(rule, outcome, warns=self._contract.only_warns(rule))
         return replace(result, count=account.count, samples=tuple(account.samples))
 
-    def _shown(self, breach: Breach, index: int, chunk: Chunk, breaches: list[Breach]) -> str | None:
+    def _sample(self, row: int, breach: Breach, index: int, chunk: Chunk, breaches: list[Breach]) -> Sample:
         rule = breach.rule
         position = breach.positions[index]
         # An array or an object may hold personal or undeclared members.
         if rule.reads_pii or any(column.parts for column in rule.columns):
-            return None
+            return Sample(row, None)
         at = (breach.positions if breach.members is None else breach.members).slice(index, 1)
         sources = {column.name: chunk.fields[column.name].cells for column in rule.columns}
         cells = {name: source.shown(at).item() if source else None for name, source in sources.items()}
         if isinstance(rule, Type) and any(cell and cell[0] in "[{" for cell in cells.values()):
-            return None
+            return Sample(row, None)
         # A row with a wrong type or a wrong personal value may have slipped sideways, into any of its cells.
         slipped = any((isinstance(b.rule, Type) or b.rule.reads_pii) and position in b.positions for b in breaches)
         texts = (cells[column.name] or "" for column in rule.columns if column.type == "string")
-        if self._contract.has_pii and (slipped or any(map(looks_personal, texts))):
+        masked = self._contract.has_pii and (slipped or any(map(looks_personal, texts)))
+        if masked:
             cells = {name: cell and shape(cell[: SAMPLE_CHARACTERS + 1]) for name, cell in cells.items()}
         cells = {name: cell and shortened(cell, SAMPLE_CHARACTERS) for name, cell in cells.items()}
         if len(cells) > 1:
-            return ", ".join(f"{name}={cell or 'null'}" for name, cell in cells.items())
-        return next(iter(cells.values()), None)
+            return Sample(row, ", ".join(f"{name}={cell or 'null'}" for name, cell in cells.items()), masked)
+        value = next(iter(cells.values()), None)
+        return Sample(row, value, masked and bool(value))
 
 
 def _breach(rule: RowRule, chunk: Chunk, broken: Broken) -> Breach:

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from airflow_contracts.base.wording import listed
+from airflow_contracts.contract import parse_contract
+from airflow_contracts.contract.rules.base import Rule
+from airflow_contracts.contract.rules.questions import COLUMN_EXISTS, KEEPS_RULE
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.gx.expectations import SuiteExpectation
@@ -49,7 +52,7 @@ def _draft(name: str, suite: Place) -> Draft:
     for expectation in expectations:
         writer.add(expectation)
     draft.document.setdefault("row_count", {"min": 0})  # GX passes an empty batch
-    _list_optional_columns(draft, writer)
+    _require_nullable_columns(draft, writer)
     _warn_of_rounding(draft, writer)
     _note_types(draft, writer)
     if any("_regex" in expectation.type for expectation in expectations):
@@ -61,23 +64,44 @@ def _draft(name: str, suite: Place) -> Draft:
 
 
 def _embedded_contract(suite: Place, expectations: list[SuiteExpectation]) -> Draft:
+    text = suite["meta"].text("contract") or ""
+    contract = parse_contract(text, f"meta.contract in {suite.file}")
+    rules = {rule.id: rule for rule in contract.rules}
     for place, expectation in zip(suite.children("expectations"), expectations, strict=True):
-        if not expectation.rule_id:
+        rule = rules.get(expectation.rule_id or "")
+        if not rule or not _is_as_exported(expectation, rule) or expectation.warns != contract.only_warns(rule):
             place.refuse(
-                f"{expectation.type} was added by hand to a suite that holds its whole contract in meta.contract, so "
-                "it would not be run. Add it to the contract and export again, or remove meta.contract."
+                f"{expectation.type} was added or changed by hand in a suite that holds its whole contract in "
+                "meta.contract, so it would not be run. Change the contract and export again, or remove meta.contract."
             )
-    note = "The contract is the text in meta.contract. Edits to the suite's expectations are not read."
-    return Draft(notes=[note], text=suite["meta"].text("contract"))
+    return Draft(notes=["The contract is the text in meta.contract."], text=text)
 
 
-def _list_optional_columns(draft: Draft, writer: RuleWriter) -> None:
+def _is_as_exported(expectation: SuiteExpectation, rule: Rule) -> bool:
+    """GX leaves out default arguments when it saves a suite, so only those that are there are compared."""
+    if expectation.type == KEEPS_RULE:
+        return expectation.arguments.get("rule") == rule.id
+    # The path of a reference is made absolute.
+    given = {name: _numeric(value) for name, value in expectation.arguments.items() if name != "referenced"}
+    forms = (form for form in (rule.expectation, rule.gx_export().expectation) if form)
+    return any(
+        form.type == expectation.type and all(_numeric(form.kwargs.get(name)) == given[name] for name in given)
+        for form in forms
+    )
+
+
+def _numeric(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _numeric(member) for name, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_numeric(item) for item in value]
+    return float(value) if isinstance(value, Number) or type(value) is int else value
+
+
+def _require_nullable_columns(draft: Draft, writer: RuleWriter) -> None:
     names = [name for name, keys in writer.columns.items() if name in writer.must_exist and "required" not in keys]
-    if names:
-        clause = (
-            f"{', '.join(names)} may be null but not absent (an absent column may only warn, unless it is required)"
-        )
-        draft.add("not_enforced", "absent_or_null", clause)
+    for name in names:
+        draft.add("expectations", f"{name}_exists", {"type": COLUMN_EXISTS, "column": name})
 
 
 def _warn_of_rounding(draft: Draft, writer: RuleWriter) -> None:

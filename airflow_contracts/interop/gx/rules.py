@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED
+from airflow_contracts.contract.rules.questions import COLUMN_EXISTS
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
@@ -47,7 +48,7 @@ class RuleWriter:
             raise InexactError("a column's name is blank, or differs from another only in letter case")
         if expectation.is_custom:
             self._add_custom(expectation)
-        elif expectation.type in CATALOGUE:
+        elif expectation.type in CATALOGUE and expectation.type != COLUMN_EXISTS:
             self._add_built_in(expectation)
         elif expectation.columns:
             self._add_structure(expectation)
@@ -67,7 +68,7 @@ class RuleWriter:
                 if set(expectation.columns) != self.columns.keys():
                     raise InexactError("other expectations name columns that it does not list")
                 self._draft.document["extra_columns"] = "block"
-        elif expectation.type != "expect_column_to_exist":
+        elif expectation.type != COLUMN_EXISTS:
             raise InexactError(REFUSED[expectation.type])
         if expectation.type.endswith("_ordered_list") or "column_index" in expectation.arguments:
             self._draft.not_enforced(expectation.name, str(expectation), "only the names are checked, not their order")
@@ -75,6 +76,10 @@ class RuleWriter:
     def _add_custom(self, expectation: SuiteExpectation) -> None:
         if expectation.arguments.keys() & {"type", "custom"}:
             raise InexactError('it has an argument named "type" or "custom", and a contract reserves those names')
+        if not expectation.columns:
+            raise InexactError("it may read any column, and the suite does not list them")
+        if any(self.columns[name]["type"] == "any" for name in expectation.columns):
+            raise InexactError("its column's type is unknown, so it would be given text; add a type expectation")
         self._add_named(expectation, {"custom": "batch", **expectation.arguments})
         self._draft.notes.append(
             f"{expectation.type} is not built into GX, so the deployment must import the module that registers it. "
