@@ -65,7 +65,8 @@ class Pipeline:
 
     def event(self, batch, as_of=None, task="gate", index=-1):
         as_of = as_of or self.now
-        origin, name = Origin("daily", task, f"run {as_of}", index), f"{task}-{index}-{as_of:%Y%m%d%H%M}"
+        origin = Origin("daily", task, f"run {as_of}", index)
+        name = f"{task}-{index}-{as_of:%Y%m%d%H%M}"
         source = write(self.folder / f"{name}.csv", BATCHES.get(batch, batch))
         report = check(
             self.contract, source, store=self.store.root, batch=name, as_of=as_of, runtime=Runtime(origin=origin)

@@ -29,13 +29,12 @@ def test_an_incident_alerts_once_reminds_after_a_day_and_recovers_once(pipeline)
 
 def test_a_new_rule_or_a_held_batch_alerts_again_and_a_partial_batch_never_pages(pipeline):
     pipeline.run("partial", "partial", "other partial", "partial")
-    assert (pipeline.told(), pipeline.pages, pipeline.told("finance")) == (
-        ["partial batch", "partial batch (worse)"],
-        [],
-        [],
-    )
+    assert pipeline.told() == ["partial batch", "partial batch (worse)"]
+    assert pipeline.pages == []
+    assert pipeline.told("finance") == []
     pipeline.run("failed")
-    assert (pipeline.told()[2:], pipeline.pages) == (["failed batch (worse)"], ["trigger"])
+    assert pipeline.told()[2:] == ["failed batch (worse)"]
+    assert pipeline.pages == ["trigger"]
 
 
 def test_when_data_flows_again_the_page_ends_though_some_rows_are_still_bad(pipeline):
@@ -68,14 +67,17 @@ def test_an_observed_run_does_not_end_the_incident_of_a_held_batch(pipeline):
     pipeline.run("failed")
     event = pipeline.event("passed")
     pipeline.send(replace(event, report=replace(event.report, mode="observe")))
-    assert (pipeline.told(), pipeline.pages) == (["failed batch"], ["trigger"])
+    assert pipeline.told() == ["failed batch"]
+    assert pipeline.pages == ["trigger"]
 
 
 def test_warnings_say_nothing_except_once_when_the_columns_change(pipeline):
     pipeline.run("warned", "passed")
     assert pipeline.inbox.mail == []
     pipeline.run("wider", "wider", "passed", "wider", "narrower", "narrower")
-    assert (pipeline.told(), pipeline.pages, pipeline.told("finance")) == (["columns changed"] * 2, [], [])
+    assert pipeline.told() == ["columns changed"] * 2
+    assert pipeline.pages == []
+    assert pipeline.told("finance") == []
     assert "more" in html_of(pipeline.mail()[0])
 
 
@@ -83,7 +85,9 @@ def test_late_data_is_told_and_never_pages(pipeline):
     body = "freshness: {column: at, warn_after: 1h, max_age: 9h}\ncolumns: {at: {type: timestamp}}"
     write(pipeline.folder / "orders.yaml", CONTRACT.partition("tolerance")[0] + body)
     pipeline.run(f"at\n{pipeline.now}\n", f"at\n{pipeline.now}\n", hours=2)
-    assert (pipeline.told(), pipeline.pages, pipeline.told("finance")) == (["late data"], [], [])
+    assert pipeline.told() == ["late data"]
+    assert pipeline.pages == []
+    assert pipeline.told("finance") == []
 
 
 def test_an_old_batch_that_passes_does_not_close_todays_incident(pipeline):
@@ -204,21 +208,29 @@ def test_a_failed_delivery_stops_no_other_and_is_tried_on_the_next_run(pipeline)
     pipeline.inbox.refusing = True
     pipeline.http.statuses = {"/slack": 500, "/hook": 302}
     result = pipeline.run("failed")
-    assert (len(result.failed), pipeline.pages, result.unheard) == (4, ["trigger"], False)
+    assert len(result.failed) == 4
+    assert pipeline.pages == ["trigger"]
+    assert result.unheard is False
     assert pipeline.http.url not in str(result)
 
-    pipeline.inbox.refusing, pipeline.http.statuses = False, {}
+    pipeline.inbox.refusing = False
+    pipeline.http.statuses = {}
     pipeline.run("failed", "failed")
     assert pipeline.told() == pipeline.told("finance") == ["failed batch"]
-    assert (len(pipeline.posted("/slack")), len(pipeline.posted("/hook")), pipeline.pages) == (1, 1, ["trigger"])
+    assert len(pipeline.posted("/slack")) == 1
+    assert len(pipeline.posted("/hook")) == 1
+    assert pipeline.pages == ["trigger"]
 
 
 def test_an_alert_that_was_missed_comes_before_its_recovery_but_pages_nobody(pipeline):
-    pipeline.inbox.refusing, pipeline.http.statuses = True, {"/v2/enqueue": 500}
+    pipeline.inbox.refusing = True
+    pipeline.http.statuses = {"/v2/enqueue": 500}
     pipeline.run("failed")
-    pipeline.inbox.refusing, pipeline.http.statuses = False, {}
+    pipeline.inbox.refusing = False
+    pipeline.http.statuses = {}
     pipeline.run("passed")
-    assert (pipeline.told(), pipeline.pages) == (["failed batch", "recovered"], ["resolve"])
+    assert pipeline.told() == ["failed batch", "recovered"]
+    assert pipeline.pages == ["resolve"]
 
 
 def test_a_task_that_dies_while_sending_loses_no_alert(pipeline):
@@ -285,7 +297,8 @@ def mute(pipeline, *options):
 def test_a_mute_silences_alerts_only_and_only_for_its_time(pipeline):
     assert mute(pipeline, "--for=3h", "--reason=known", "--by=on-call") == 0
     assert "by on-call: known" in str(pipeline.run("failed", "failed"))
-    assert (pipeline.inbox.mail, pipeline.http.received) == ([], {})
+    assert pipeline.inbox.mail == []
+    assert pipeline.http.received == {}
     assert pipeline.event("failed").report.rows.quarantined == 2
     pipeline.run("failed", hours=2)
     assert pipeline.told() == ["failed batch"]

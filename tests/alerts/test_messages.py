@@ -99,7 +99,8 @@ def test_with_no_host_pagerduty_is_reached_at_its_usual_address(pipeline, monkey
     monkeypatch.setenv("AIRFLOW_CONN_PD_CHECKOUT", json.dumps({"conn_type": "pagerduty_events", "password": "key"}))
     pipeline.run("failed", "passed")
     trigger, resolve = pipeline.posted("/v2/enqueue")
-    assert (pipeline.pages, trigger["routing_key"]) == (["trigger", "resolve"], "key")
+    assert pipeline.pages == ["trigger", "resolve"]
+    assert trigger["routing_key"] == "key"
     assert trigger["dedup_key"] == resolve["dedup_key"]
 
 

@@ -27,7 +27,8 @@ def pauses(monkeypatch):
 
 
 def test_each_channel_is_tried_again_after_the_pause_that_it_asks_for(pipeline, pauses):
-    pipeline.http.statuses, pipeline.http.retry_after = {path: [429, 503] for path in PATHS}, "3"
+    pipeline.http.statuses = {path: [429, 503] for path in PATHS}
+    pipeline.http.retry_after = "3"
     pipeline.inbox.busy_for = 7  # more than the hook's own tries
     assert pipeline.run("failed").failed == []
     assert [len(pipeline.posted(path)) for path in PATHS] == [1, 1, 1]
@@ -41,13 +42,15 @@ def test_each_channel_is_tried_again_after_the_pause_that_it_asks_for(pipeline, 
     ids=["busy", "for an hour", "until tomorrow", "refused"],
 )
 def test_tries_are_few_and_the_watchdog_delivers_the_rest_once(pipeline, pauses, status, retry_after, tries):
-    pipeline.http.statuses, pipeline.http.retry_after = dict.fromkeys(PATHS, status), retry_after
+    pipeline.http.statuses = dict.fromkeys(PATHS, status)
+    pipeline.http.retry_after = retry_after
     assert len(pipeline.run("failed").failed) == 3
     assert [pipeline.http.tries.count(path) for path in PATHS] == [tries] * 3
     assert sum(pauses) == 3 * (tries - 1)
 
     pipeline.http.statuses = {}
-    assert (len(pipeline.watch().sent), pipeline.watch().sent) == (3, [])
+    assert len(pipeline.watch().sent) == 3
+    assert pipeline.watch().sent == []
     pipeline.run("failed", "passed")
     assert pipeline.pages == ["trigger", "resolve"]
     assert len({event["dedup_key"] for event in pipeline.posted("/v2/enqueue")}) == 1
@@ -69,7 +72,8 @@ def on_s3(path=""):
 
 @pytest.mark.parametrize("faults", [[500, None], [409, None], [409, 409, 500, None]], ids=str)
 def test_a_write_that_lands_and_fails_or_meets_a_conflict_loses_no_alert(pipeline, proxy, faults):
-    pipeline.root, proxy.faults = on_s3(), cycle(faults)
+    pipeline.root = on_s3()
+    proxy.faults = cycle(faults)
     assert pipeline.run("failed").notes == []
     pipeline.run("failed", "passed")
     assert pipeline.told() == ["failed batch", "recovered"]

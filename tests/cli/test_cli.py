@@ -38,7 +38,8 @@ def cli(capsys):
 def test_a_partial_batch_prints_its_owner_first_and_cells_as_text(cli, tmp_path):
     write(tmp_path / "orders.csv", ORDERS + "ORD-99,,-5,[red]\x1b[2J,2026-10-20\n")
     status, out, err = cli("check", "daily_orders", "orders.csv", AS_OF, "--store=out", "--batch=b")
-    assert (status, err) == (0, "")
+    assert status == 0
+    assert err == ""
     assert out.splitlines()[0] == "PARTIAL daily_orders 1.0.0, owned by checkout"
     assert "row 31: -5" in out
     assert r"row 31: [red]\x1b[2J" in out
@@ -47,7 +48,8 @@ def test_a_partial_batch_prints_its_owner_first_and_cells_as_text(cli, tmp_path)
 
 def test_json_is_the_report_and_a_failed_batch_exits_1(cli):
     status, out, _ = cli("check", "contracts/daily_orders.yaml", "orders.csv", "--as-of=2026-11-01", "--json")
-    assert (status, json.loads(out)["rows"]) == (1, {"total": 30, "accepted": 0, "quarantined": 0, "held": 30})
+    assert status == 1
+    assert json.loads(out)["rows"] == {"total": 30, "accepted": 0, "quarantined": 0, "held": 30}
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,8 @@ def test_json_is_the_report_and_a_failed_batch_exits_1(cli):
 )
 def test_what_cannot_be_checked_exits_2_with_the_cause(cli, arguments, words):
     status, out, err = cli(*arguments)
-    assert (status, out) == (2, "")
+    assert status == 2
+    assert out == ""
     assert words in err
 
 
@@ -79,7 +82,8 @@ def test_lint_lists_the_problems_of_every_file(cli, tmp_path):
     write(tmp_path / "contracts/teams.yaml", "checkout: {email: nobody}")
     status, out, _ = cli("lint", "contracts", "--json")
     places = [problem.partition(": ")[0] for problem in json.loads(out)["problems"]]
-    assert (status, places) == (1, ["contracts/teams.yaml:1", "contracts/new.yml:5", "contracts/twin.yaml:1"])
+    assert status == 1
+    assert places == ["contracts/teams.yaml:1", "contracts/new.yml:5", "contracts/twin.yaml:1"]
 
 
 @pytest.mark.parametrize(
@@ -92,13 +96,15 @@ def test_lint_lists_the_problems_of_every_file(cli, tmp_path):
 )
 def test_freshness(cli, source, as_of, status, words):
     found, out, _ = cli("freshness", "daily_orders", source, "--as-of", as_of)
-    assert (found, words in out) == (status, True)
+    assert found == status
+    assert words in out
     assert json.loads(cli("freshness", "daily_orders", source, "--as-of", as_of, "--json")[1])["fresh"] == (status == 0)
 
 
 def test_export_prints_the_suite_and_tells_what_it_loses(cli):
     status, out, err = cli("export", "daily_orders", "--to", "gx")
-    assert (status, json.loads(out)["name"]) == (0, "daily_orders")
+    assert status == 0
+    assert json.loads(out)["name"] == "daily_orders"
     assert "Approximated: primary_key" in err
     assert "Left out: freshness" in err
 

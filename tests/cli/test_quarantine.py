@@ -46,11 +46,9 @@ def test_list_shows_what_waits_why_since_when_and_whose(cli):
     def batches(*filters):
         return sorted(batch["batch"] for batch in cli("quarantine", "list", *filters, "--json"))
 
-    assert (batches(), batches("sample", "--kind=schema"), batches("--rule=n.range")) == (
-        ["held", "ranged"],
-        ["held"],
-        ["ranged"],
-    )
+    assert batches() == ["held", "ranged"]
+    assert batches("sample", "--kind=schema") == ["held"]
+    assert batches("--rule=n.range") == ["ranged"]
     table = cli("quarantine", "list")
     assert [word for word in ("checkout", "n.range (1)", "the whole batch", "1 row") if word not in table] == []
     write(Path("contracts/sample.yaml"), HEAD + BODY.replace("min: 0", "min: -1"))
@@ -88,11 +86,14 @@ def test_a_csv_export_runs_no_formula_and_reads_back_unchanged(cli):
     unchanged = Checked.of(replay(contract(BODY), store="store", batch="b", fixed="rows.csv"))
     assert unchanged.quarantined == before
 
-    table[1][3], table[6][3], table[-1][2] = "5", "6", '{"n": 7}'
+    table[1][3] = "5"
+    table[6][3] = "6"
+    table[-1][2] = '{"n": 7}'
     with open("rows.csv", "w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=";").writerows(table)
     released = Checked.of(replay(contract(BODY), store="store", batch="b", fixed="rows.csv"))
-    assert (released.values("n"), released.values("note")) == ([5, 6, 7], ["=1+1", "007", None])
+    assert released.values("n") == [5, 6, 7]
+    assert released.values("note") == ["=1+1", "007", None]
 
 
 def test_an_export_overwrites_nothing_and_json_lines_is_the_quarantine_itself(cli):
@@ -130,7 +131,8 @@ def test_a_purge_as_of_the_future_leaves_a_running_attempt(cli):
 def test_release_records_who_and_why(cli):
     check(contract(BODY.replace("100%", "0")), write(Path("in.csv"), DATA), store="store", batch="b")
     report = cli("release", "sample", "--batch=b", "--by=on-call", "--reason=month end", "--json")
-    assert (report["rows"]["accepted"], report["summary"]) == (1, "Released by on-call: month end")
+    assert report["rows"]["accepted"] == 1
+    assert report["summary"] == "Released by on-call: month end"
 
 
 def in_days(days):
@@ -138,7 +140,10 @@ def in_days(days):
 
 
 def test_purge_deletes_only_what_is_old_and_not_needed(cli):
-    clean, superseded, waiting, held = gate("clean", "n\n1\n"), gate("b"), gate("b"), gate("held", "n\n-1\n")
+    clean = gate("clean", "n\n1\n")
+    superseded = gate("b")
+    waiting = gate("b")
+    held = gate("held", "n\n-1\n")
     leftover = write(Path(waiting.accepted).parent.with_name("20260101T000000000000-00000000") / "accepted/x", "")
     foreign = write(Path(waiting.accepted).parent.with_name("notes.txt"), "")
     places = [
@@ -163,7 +168,8 @@ def test_purge_deletes_only_what_is_old_and_not_needed(cli):
     assert purge(in_days(11), "--unresolved") == "---xx-x"  # the replayed row is not delivered
     cli("load", "sample", "--batch=b", "--delivered-by=a script")
     assert purge(in_days(11), "--unresolved") == "------x"
-    assert (len(list(Path("store").rglob("report.json"))), cli("quarantine", "list", "--json")) == (4, [])
+    assert len(list(Path("store").rglob("report.json"))) == 4
+    assert cli("quarantine", "list", "--json") == []
     with pytest.raises(UsageError, match="purged"):
         replay(contract(BODY), store="store", batch="b")
 

@@ -82,7 +82,8 @@ def as_table(database, rows, amount):
 
 
 def test_the_same_rows_get_the_same_judgement_everywhere(gate, tmp_path, sqlite, postgres, spark):
-    rows, body = dirty_rows(), BODY % write(tmp_path / "shops.csv", "shop\nSolo\nsolo\nBogor é\n")
+    rows = dirty_rows()
+    body = BODY % write(tmp_path / "shops.csv", "shop\nSolo\nsolo\nBogor é\n")
     rows.write_csv(tmp_path / "in.csv")
     pq.write_table(rows.to_arrow(), tmp_path / "in.parquet")
     in_partitions = spark.createDataFrame(rows.to_arrow()).repartitionByRange(4, "line").sortWithinPartitions("line")
@@ -115,7 +116,8 @@ def test_the_same_rows_get_the_same_judgement_everywhere(gate, tmp_path, sqlite,
     for name, result in results.items():
         for own, theirs in zip(judgement(result), judgement(expected), strict=True):
             assert own == theirs, name
-    assert (expected.report.verdict, expected.report.rows.quarantined > 500) == ("partial", True)
+    assert expected.report.verdict == "partial"
+    assert expected.report.rows.quarantined > 500
     assert {
         "primary_key",
         "code.unique",
@@ -130,4 +132,5 @@ def test_the_same_rows_get_the_same_judgement_everywhere(gate, tmp_path, sqlite,
     assert results["Spark"].rule("shop.references").judged_by == "expect_column_values_to_exist_in"
     # The first and the last of four partitions share codes, and only the later row is quarantined.
     repeats = [row for row, broken in expected.bad.items() if "code.unique" in broken and rows["code"][row - 1] != "x"]
-    assert (min(repeats) > 1500, max(repeats) > 2250) == (True, True)
+    assert min(repeats) > 1500
+    assert max(repeats) > 2250

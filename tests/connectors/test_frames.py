@@ -54,7 +54,8 @@ def test_mixed_objects_are_judged_one_by_one(tmp_path):
 def test_a_failed_frame_is_kept_as_a_file_that_checks_alike(tmp_path, values):
     report = check(CONTRACT, pd.DataFrame({"id": list("abcd"), "n": values}), store=tmp_path)
     (copy,) = Path(report.held_source).iterdir()
-    assert (report.verdict, check(CONTRACT, copy).failures) == ("failed", report.failures)
+    assert report.verdict == "failed"
+    assert check(CONTRACT, copy).failures == report.failures
 
 
 def test_a_frame_with_no_rows_or_a_name_twice():
@@ -71,7 +72,8 @@ def test_a_column_of_any_type_takes_every_kind_as_its_text():
         ("v,w\n 007 ,\n,1\n", None, ["007"]),
     ):
         result = checked(body, data, name)
-        assert (result.values("v"), result.failed["v.required"]) == (texts, 1)
+        assert result.values("v") == texts
+        assert result.failed["v.required"] == 1
 
 
 def test_dictionaries_may_leave_keys_out_and_are_replayed_from_their_copy(tmp_path):
@@ -79,7 +81,8 @@ def test_dictionaries_may_leave_keys_out_and_are_replayed_from_their_copy(tmp_pa
     rows = [{"n": 2**53 + 1, "at": pd.NaT}, {"n": "2", "at": float("nan")}, {"n": 3.0, "at": datetime(2026, 3, 4)}]
     assert check(contract(body), rows, store=tmp_path, batch="b").verdict == "failed"
     result = Checked.of(replay(contract(f"tolerance: 1\n{body}"), store=tmp_path, batch="b"))
-    assert (result.values("n"), result.bad) == ([2**53 + 1, 3], {2: ["n.type"]})
+    assert result.values("n") == [2**53 + 1, 3]
+    assert result.bad == {2: ["n.type"]}
     assert result.values("at") == [None, datetime(2026, 3, 4, tzinfo=UTC)]
     with pytest.raises(UsageError, match="Item 2 of the source is a str"):
         check(contract(body), [{"n": 1}, "in.csv"])

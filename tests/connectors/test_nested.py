@@ -41,7 +41,8 @@ def test_the_reason_names_the_item(tmp_path, kind, chunk_bytes):
     result = Checked.of(check(ORDERS, source, store=tmp_path / "store", runtime=Runtime(chunk_bytes=chunk_bytes)))
     assert result.accepted.to_pylist() == GOOD
     (record,) = result.quarantined
-    assert (record["row"], record["data"]) == (2, ROWS[1])
+    assert record["row"] == 2
+    assert record["data"] == ROWS[1]
     assert [reason["message"] for reason in record["reasons"]] == [
         "items.sku is missing (item 2, at items[1].sku)",
         "items.sizes[] is below 1 (item 2.2, at items[1].sizes[1])",

@@ -136,5 +136,6 @@ def test_a_file_that_is_cut_short_is_a_verdict():
     whole = io.BytesIO()
     pq.write_table(pa.table({"n": list(range(1000))}), whole)
     result = checked("columns: {n: {type: integer}}", whole.getvalue()[:-20], "cut.parquet")
-    assert (result.failed, result.report.rows) == ({"readable": 1}, None)
+    assert result.failed == {"readable": 1}
+    assert result.report.rows is None
     assert "cut short" in result.rule("readable").message

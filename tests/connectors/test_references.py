@@ -28,7 +28,8 @@ def test_a_release_publishes_the_rows_that_were_good_then(gate, store, tmp_path)
 
 
 def test_a_table_that_is_empty_or_has_the_values(gate, tmp_path, sqlite):
-    body, source = BODY % (5, f"table: All Customers, conn_id: '{sqlite.url}'"), write(tmp_path / "in.csv", DATA)
+    body = BODY % (5, f"table: All Customers, conn_id: '{sqlite.url}'")
+    source = write(tmp_path / "in.csv", DATA)
     sqlite.run('CREATE TABLE "All Customers" ("Customer" bigint)')
     assert list(gate(body, source).bad) == [1, 3, 4, 5, 6]
     sqlite.run('INSERT INTO "All Customers" VALUES (9007199254740992), (1), (1), (NULL)')

@@ -84,13 +84,15 @@ def test_a_parameter_of_text_takes_its_columns_type(gate, database):
 def test_an_integer_that_a_float_would_round_is_no_number(gate, database):
     database.run("CREATE TABLE t (x bigint)", f"INSERT INTO t VALUES ({2**53 + 1}), ({2**62})")
     result = gate("tolerance: 1\ncolumns: {x: {type: number}}", Table("t", database.url))
-    assert (result.bad, result.values("x")) == ({1: ["x.type"]}, [2.0**62])
+    assert result.bad == {1: ["x.type"]}
+    assert result.values("x") == [2.0**62]
 
 
 def test_rows_that_grow_long_late_still_come_in_small_pieces(gate, postgres, monkeypatch):
     from airflow_contracts.connectors.sql.cursor import Cursor
 
-    sizes, real = [], Cursor.lines
+    sizes = []
+    real = Cursor.lines
     monkeypatch.setattr(Cursor, "lines", lambda *args: sizes.append(len("".join(lines := real(*args)))) or lines)
     sql = "SELECT n, repeat('x', 5000 * (n > 10000)::int) AS s FROM generate_series(1, 20000) n"
     assert gate("extra_columns: drop\n" + NUMBERS % 0, Query(sql, postgres.url)).report.rows.accepted == 20_000
@@ -118,7 +120,8 @@ def test_rows_come_from_one_snapshot_through_a_cursor_on_the_server(gate, postgr
         postgres.run("UPDATE t SET n = -n WHERE n > 0")
 
     result = gate(NUMBERS % 0, Table("t", postgres.url), progress=meanwhile, chunk_bytes=1000)
-    assert (result.values("n"), bool(fetching)) == (list(range(1, 3001)), True)
+    assert result.values("n") == list(range(1, 3001))
+    assert bool(fetching)
 
 
 def test_a_held_batch_is_replayed_and_released_without_its_table(gate, store, database):
@@ -127,7 +130,8 @@ def test_a_held_batch_is_replayed_and_released_without_its_table(gate, store, da
         assert gate(NUMBERS % 0, Table("t", database.url), batch).report.verdict == "failed"
     stopped = gate("columns: {m: {type: integer}}", Table("t", database.url), "stopped")
     empty = gate(NUMBERS % 0, Query("SELECT * FROM t WHERE n > 5", database.url), "empty")
-    assert (stopped.report.rows, empty.failed) == (None, {"row_count": 1})
+    assert stopped.report.rows is None
+    assert empty.failed == {"row_count": 1}
     database.run("DROP TABLE t")
 
     def again(body, batch):
@@ -179,7 +183,8 @@ def test_the_sensor_sees_what_the_gate_would(gate, database, kind, times, state,
     assert "does not exist" in look(contract(body), source, AS_OF).message
     database.run(f'CREATE TABLE t ("At" {kind})', *(f"INSERT INTO t VALUES ('{time}')" for time in times))
     seen = look(contract(body), source, AS_OF)
-    assert (seen.state, words in seen.message) == (state, True), seen.message
+    assert seen.state == state, seen.message
+    assert words in seen.message, seen.message
     assert not times or gate(body, source).rule("freshness").message == seen.message
 
 
@@ -187,13 +192,12 @@ def test_the_sensor_leaves_the_rows_in_postgresql(postgres, monkeypatch):
     from airflow_contracts.connectors.sql.cursor import Cursor
 
     postgres.run("CREATE TABLE t AS SELECT now() - n * interval '1 s' AS at FROM generate_series(1, 500) n")
-    fetched, real = [], Cursor.lines
+    fetched = []
+    real = Cursor.lines
     monkeypatch.setattr(Cursor, "lines", lambda *args: fetched.extend(lines := real(*args)) or lines)
     body = "freshness: {column: at, max_age: 1h}\ncolumns: {at: {type: timestamp}}"
-    assert (look(contract(body), Query("SELECT * FROM t", postgres.url), datetime.now(UTC)).fresh, len(fetched)) == (
-        True,
-        1,
-    )
+    assert look(contract(body), Query("SELECT * FROM t", postgres.url), datetime.now(UTC)).fresh is True
+    assert len(fetched) == 1
 
 
 def test_the_command_line_reads_a_table(sqlite, tmp_path, capsys):

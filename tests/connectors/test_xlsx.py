@@ -17,7 +17,8 @@ TABLE = [["id", "n"], ["a", 1], ["b", 2]]
 
 
 def workbook(prepare=None, **sheets):
-    book, file = Workbook(), io.BytesIO()
+    book = Workbook()
+    file = io.BytesIO()
     book.remove(book.active)
     for title, rows in sheets.items():
         sheet = book.create_sheet(title)
@@ -72,7 +73,8 @@ columns:
         "at": [datetime(2026, 10, 3, 0, 30, tzinfo=UTC), None],
         "2026": [150000, None],
     }
-    assert (result.bad, result.report.title_lines) == ({3: ["price.type"], 4: ["record"]}, 1)
+    assert result.bad == {3: ["price.type"], 4: ["record"]}
+    assert result.report.title_lines == 1
 
 
 def test_the_sheet_is_the_one_with_the_contracts_columns_or_the_one_named():
@@ -86,7 +88,8 @@ def test_the_sheet_is_the_one_with_the_contracts_columns_or_the_one_named():
 def test_a_table_need_not_start_in_the_corner():
     rows = [["Title"], [], *([None, None, *row] for row in [*TABLE, *[["c", 3]] * 100]), ["stray", None, "d"]]
     result = checked(ORDERS, workbook(a=rows), "in.xlsx")
-    assert (result.failed, result.accepted.shape) == ({"record": 1}, (102, 2))
+    assert result.failed == {"record": 1}
+    assert result.accepted.shape == (102, 2)
 
 
 def test_a_sheet_that_understates_its_size_loses_no_row():

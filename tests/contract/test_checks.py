@@ -116,7 +116,8 @@ terms = st.recursive(
     st.lists(st.tuples(st.integers(-9, 9), st.integers(-99, 99)), min_size=1),
 )
 def test_arithmetic_agrees_with_fractions(left, comparison, right, rows):
-    a, b = Column("a", "integer"), Column("b", "decimal", scale=1)
+    a = Column("a", "integer")
+    b = Column("b", "decimal", scale=1)
     columns = {a: pl.Series([row[0] for row in rows]), b: pl.Series([f"{row[1]}e-1" for row in rows]).cast(b.dtype)}
     condition = f"{left} {comparison} {right}"
 

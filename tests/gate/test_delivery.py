@@ -85,7 +85,9 @@ def test_two_loads_at_once_leave_one_copy_at_every_isolation_level(
 ):
     postgres.run(f"ALTER DATABASE {sa.make_url(postgres.url).database} SET default_transaction_isolation = '{level}'")
     put(checked("id,n,note\n9,9,\n", "other"), store, postgres)
-    report, send, sent = checked(), reconcile.send, []
+    report = checked()
+    send = reconcile.send
+    sent = []
 
     def once_the_other_waits(*given):
         while not sent and not postgres.run("SELECT 1 FROM pg_locks WHERE NOT granted"):
@@ -152,7 +154,8 @@ def test_the_commands_deliver_and_account_for_every_row(checked, cli, store, sql
 
     assert cli("load", "--json")["undelivered"] == 0
     assert "already has the batch's 3 rows" in cli("load")
-    assert (ids_in(sqlite), cli("quarantine", "list", "--json", batch=None)) == ([1, 2, 3], [])
+    assert ids_in(sqlite) == [1, 2, 3]
+    assert cli("quarantine", "list", "--json", batch=None) == []
 
 
 def test_a_command_loads_as_the_gates_loader_does_and_keeps_the_rows_when_that_fails(
@@ -219,7 +222,9 @@ def test_rows_go_to_one_task_in_one_folder_and_to_its_retry_again(checked, repla
     nothing_new = replayed(-9)
     for _ in range(2):
         result = Checked.of(handed(store, nothing_new, "replay", **own))
-        assert (result.values("id"), result.values("n"), result.report.rows.accepted) == (["2", "3"], [-1, -2], 2)
+        assert result.values("id") == ["2", "3"]
+        assert result.values("n") == [-1, -2]
+        assert result.report.rows.accepted == 2
     assert Checked.of(handed(store, replayed(-9), "replay", "next run", **own)).values("id") == []
 
 
@@ -231,7 +236,8 @@ def test_a_table_that_a_teams_own_task_fills_is_not_doubled_and_a_copy_takes_not
     replayed(-1)
     assert "No task has taken them" in cli("load", f"--conn-id={sqlite.url}", "--table=copy", "--copy")
     assert "Left out 1 row" in cli("load", f"--conn-id={sqlite.url}", "--table=t")
-    assert (ids_in(sqlite), ids_in(sqlite, "copy")) == ([1, 2], [1, 2])
+    assert ids_in(sqlite) == [1, 2]
+    assert ids_in(sqlite, "copy") == [1, 2]
     assert Checked.of(handed(store, replayed(-2), "replay", has_own_task=True)).values("id") == [3]
 
 
@@ -282,7 +288,8 @@ def test_a_purge_leaves_a_batch_that_a_loader_has_begun_on_since_it_was_planned(
     report = checked()
     plan = removals(Store(locate(store)), contract(BODY % 0), LATER, unresolved=True)
     handed(store, report, routes={"orders/load": Destination.of(sqlite.url, "t", upsert=False)}, has_loader=True)
-    assert (bool(plan), remove(plan, LATER)) == (True, [])
+    assert bool(plan)
+    assert remove(plan, LATER) == []
 
 
 def test_a_late_row_fills_the_columns_that_no_later_batch_had(checked, replayed, store, database):
@@ -320,7 +327,8 @@ def test_a_purge_looks_again_and_a_replay_that_comes_second_is_refused(
         return removals(Store(locate(store)), contract(BODY % 0), LATER, unresolved=True)
 
     put(checked(), store, sqlite)
-    plan, report = planned(), replayed(-1)
+    plan = planned()
+    report = replayed(-1)
     assert plan
     assert remove(plan, LATER) == planned() == []
     put(report, store, sqlite)
@@ -335,7 +343,10 @@ def test_a_purge_looks_again_and_a_replay_that_comes_second_is_refused(
     with pytest.raises(UsageError, match="purged"):
         replayed(-2)
     status = cli("status", "--json")
-    assert (status["state"], status["published"], status["discarded"], status["waiting"]) == ("purged", 2, 1, 0)
+    assert status["state"] == "purged"
+    assert status["published"] == 2
+    assert status["discarded"] == 1
+    assert status["waiting"] == 0
 
 
 def test_observing_changes_nothing_that_was_enforced(checked, replayed, store, sqlite, cli):
@@ -364,7 +375,8 @@ class TestAStoreAndATableOfFormat1:
         database.run(*(self.SAMPLE / "table.sql").read_text().split(";"))
 
     def check_again(self, store, name, index, data):
-        source, origin = locate(f"memory:///inbox/{name}"), Origin("inbox", "gate", "run", index)
+        source = locate(f"memory:///inbox/{name}")
+        origin = Origin("inbox", "gate", "run", index)
         source.fs.pipe(source.path, data.encode())
         batch = default_batch(Store(locate(store)), "sample", origin, "run", str(source), locate)
         return check(
@@ -379,7 +391,8 @@ class TestAStoreAndATableOfFormat1:
         listed = cli("quarantine", "list", "--json", batch=None)
         assert {one["batch"]: one["undelivered"] for one in listed if one["undelivered"]} == {"inbox/gate[1]/run": 1}
         said = cli("load", f"--conn-id={database.url}", "--table=t", *["--upsert"] * upsert, batch="inbox/gate[1]/run")
-        assert ("Removed" in said, ids_in(database)) == (False, [1, 2, 3, 4, 5])
+        assert "Removed" not in said
+        assert ids_in(database) == [1, 2, 3, 4, 5]
 
         put(self.check_again(store, "new.csv", 0, "id,n\n20,1\n"), store, database, upsert=upsert)
         put(self.check_again(store, "a.csv", 1, "id,n\n1,1\n2,2\n"), store, database, upsert=upsert)
@@ -426,4 +439,5 @@ class TestAStoreAndATableOfFormat1:
         with pytest.raises(UsageError, match="could be taken for a month"):
             replay(contract(self.TYPED.replace("date}}", 'date, format: "%Y-%d-%m"}}')), store=store, batch="typed")
         result = Checked.of(replay(contract(self.TYPED), store=store, batch="typed"))
-        assert (result.values("n"), result.bad) == ([-4], {2: ["day.type"], 3: ["note.type"]})
+        assert result.values("n") == [-4]
+        assert result.bad == {2: ["day.type"], 3: ["note.type"]}

@@ -95,7 +95,8 @@ def test_statistics_that_point_at_a_bad_value_hide_no_good_one(tmp_path):
 
 
 def test_the_watchdog_judges_the_newest_published_data(tmp_path):
-    loaded, store = contract(DAILY), Store(locate(tmp_path / "store"))
+    loaded = contract(DAILY)
+    store = Store(locate(tmp_path / "store"))
 
     def publish(batch, newest, as_of):
         check(loaded, write(tmp_path / "in.csv", f"at\n{newest}\n"), store=store.root, batch=batch, as_of=as_of)
@@ -116,11 +117,13 @@ def test_the_watchdog_counts_neither_quarantined_rows_nor_empty_batches(tmp_path
     for batch, data in enumerate(["at\n2026-10-01\n2026-10-20\n", "at\n"]):
         check(loaded, write(tmp_path / "in.csv", data), store=tmp_path, batch=str(batch), as_of=AS_OF)
     kind, finding = watch(loaded, Store(locate(tmp_path)), AS_OF, None)
-    assert (kind, "2026-10-01" in finding) == ("stale", True)
+    assert kind == "stale"
+    assert "2026-10-01" in finding
 
 
 def test_a_contract_that_never_published_is_late_and_then_stale_unless_it_is_only_observed(tmp_path):
-    loaded, store = contract(DAILY), Store(locate(tmp_path / "store"))
+    loaded = contract(DAILY)
+    store = Store(locate(tmp_path / "store"))
     assert [watch(loaded, store, AS_OF, since)[0] for since in (None, AS_OF - timedelta(hours=25))] == ["late", "stale"]
     check(loaded, write(tmp_path / "in.csv", "at\n2026-10-20\n"), store=store.root, mode="observe")
     assert watch(loaded, store, AS_OF, None) is None

@@ -146,7 +146,8 @@ def test_an_upsert_leaves_alone_what_the_batch_lacked_and_what_is_newer(checked,
         put(report, upsert=True), put(report, upsert=True)
         assert rows_in(database) == expected
     assert put(checked("id,n,note\n1,7,old\n4,7,old\n", "backfill", as_of=AS_OF - timedelta(days=1)), upsert=True) == 1
-    assert (rows_in(database), database.run("SELECT count(own) FROM t")) == ([*expected, (4, 7, "old")], [(2,)])
+    assert rows_in(database) == [*expected, (4, 7, "old")]
+    assert database.run("SELECT count(own) FROM t") == [(2,)]
     with pytest.raises(UsageError, match="needs a primary_key"):
         put(checked("id\n1\n", body="columns: {id: {type: integer}}"), upsert=True)
 
@@ -178,7 +179,8 @@ def test_a_row_that_the_table_refuses_undoes_the_load_and_is_not_quoted(checked,
     database.run("CREATE TABLE t (id bigint, n bigint, note text UNIQUE)")
     with pytest.raises(UsageError, match=r"t_note_key|t\.note") as caught:
         put(checked("id,n,note\n1,1,budi\n2,2,budi\n"))
-    assert ("budi" in str(caught.value), rows_in(database)) == (False, [])
+    assert "budi" not in str(caught.value)
+    assert rows_in(database) == []
 
 
 def test_a_number_keeps_its_digits_in_a_column_of_text(checked, put, database):

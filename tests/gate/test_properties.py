@@ -35,7 +35,8 @@ rows = st.tuples(
 
 
 def expected_reasons(records):
-    seen, reasons = set(), {}
+    seen = set()
+    reasons = {}
     for number, record in enumerate(records, 1):
         if record == MALFORMED:
             reasons[number] = ["record"]
@@ -73,16 +74,17 @@ def test_the_result_does_not_depend_on_the_chunk_size(data, kind, chunk_bytes):
     file = as_file(records, kind)
     whole, cut = (checked(CONTRACT, file, f"b.{kind}", chunk_bytes=size) for size in (2**25, chunk_bytes))
 
-    assert (cut.report.verdict, cut.report.rows, cut.report.rules) == (
-        whole.report.verdict,
-        whole.report.rows,
-        whole.report.rules,
-    )
-    assert (cut.accepted, cut.quarantined) == (whole.accepted, whole.quarantined)
+    assert cut.report.verdict == whole.report.verdict
+    assert cut.report.rows == whole.report.rows
+    assert cut.report.rules == whole.report.rules
+    assert cut.accepted == whole.accepted
+    assert cut.quarantined == whole.quarantined
     assert cut.bad == expected_reasons(records)
     good = [number for number in range(1, len(records) + 1) if number not in cut.bad]
     counts = cut.report.rows
-    assert (counts.total, counts.quarantined, counts.accepted + counts.held) == (len(records), len(cut.bad), len(good))
+    assert counts.total == len(records)
+    assert counts.quarantined == len(cut.bad)
+    assert counts.accepted + counts.held == len(good)
     assert counts.held == len(good) if cut.accepted is None else cut.values("serial") == good
 
 
@@ -123,7 +125,8 @@ clock_texts = st.from_regex(
     st.sampled_from(["", "T00:00", "T00:00Z"]),
 )
 def test_the_quick_reading_of_times_agrees_with_the_thorough_one(texts, kind, first):
-    column, text = Column("at", kind, timezone="Asia/Jakarta"), pl.Series([f"2026-01-01{first}", *texts])
+    column = Column("at", kind, timezone="Asia/Jakarta")
+    text = pl.Series([f"2026-01-01{first}", *texts])
     thorough = times.placed(times._readings(text, ISO), column)
     assert from_text(text, column, PLAIN).to_physical().to_list() == thorough.to_physical().to_list()
 
@@ -161,12 +164,11 @@ json_lines = st.builds(
 @pytest.mark.slow
 @given(st.lists(json_lines, min_size=4, max_size=12))
 def test_the_quick_reading_of_json_agrees_with_the_parser(lines):
-    body, text = "tolerance: 100%\ncolumns: {s: {type: string}, n: {type: integer}}", "\n".join(["{}", *lines, *lines])
+    body = "tolerance: 100%\ncolumns: {s: {type: string}, n: {type: integer}}"
+    text = "\n".join(["{}", *lines, *lines])
     parsed = checked(body, text, "in.jsonl")
     with patch.object(json_lines_reader, "WORTH_A_PATTERN", 0):
         quick = checked(body, text, "in.jsonl")
-    assert (quick.accepted, quick.quarantined, quick.report.rules) == (
-        parsed.accepted,
-        parsed.quarantined,
-        parsed.report.rules,
-    )
+    assert quick.accepted == parsed.accepted
+    assert quick.quarantined == parsed.quarantined
+    assert quick.report.rules == parsed.report.rules

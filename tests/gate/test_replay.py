@@ -46,12 +46,14 @@ def repaired(report, folder, **changes):
 def test_a_looser_contract_releases_what_now_passes_and_never_again(gate, place):
     gate(orders())
     first = Checked.of(replay(orders(lowest=-1), **place))
-    assert (first.report.verdict, first.accepted.to_pydict()) == ("partial", {"id": ["b"], "n": [-1]})
+    assert first.report.verdict == "partial"
+    assert first.accepted.to_pydict() == {"id": ["b"], "n": [-1]}
     assert first.bad == {3: ["id.unique"], 4: ["n.range"], 5: ["record"]}
     assert [record["data"] for record in first.quarantined] == [{"id": "a", "n": "-1"}, {"id": "c", "n": "-9"}, "d"]
     assert first.rule("row_count").status == "not_run"
 
-    assert (replay(orders(lowest=-1), **place).verdict, replay(orders(lowest=-1), **place).accepted) == ("failed", None)
+    assert replay(orders(lowest=-1), **place).verdict == "failed"
+    assert replay(orders(lowest=-1), **place).accepted is None
     assert Checked.of(replay(orders(lowest=-9), **place)).values("id") == ["c"]
 
 
@@ -61,7 +63,8 @@ def test_repairs_are_judged_and_keys_are_checked_against_all_that_was_published(
     assert Checked.of(replay(orders(), fixed=fixed, **place)).accepted.to_pydict() == {"id": ["b", "d"], "n": [2, 5]}
     fixed = repaired(report, tmp_path, r2={"id": "x", "n": 2}, r3={"id": "d", "n": "3"}, r4={"id": "c", "n": "4"})
     second = Checked.of(replay(orders(), fixed=fixed, **place))
-    assert (second.values("id"), second.bad) == (["c"], {3: ["id.unique"]})
+    assert second.values("id") == ["c"]
+    assert second.bad == {3: ["id.unique"]}
     assert second.quarantined[0]["data"] == {"id": "d", "n": "3"}
 
 
@@ -130,7 +133,9 @@ def test_a_held_batch_is_replayed_whole_from_its_copy_as_of_its_own_time(gate, p
     place["store"] = shutil.move(place["store"], tmp_path / "moved [1]")
     assert [rule.id for rule in replay(orders(more=fresh), **place).failures][-1] == "freshness"
     result = Checked.of(replay(orders(more=fresh.replace("1h", "3h")), **place))
-    assert (result.values("id"), list(result.bad), result.report.as_of) == (["a"], [2, 3, 4, 5], AS_OF.isoformat())
+    assert result.values("id") == ["a"]
+    assert list(result.bad) == [2, 3, 4, 5]
+    assert result.report.as_of == AS_OF.isoformat()
     assert Checked.of(replay(orders(lowest=-1), **place)).values("id") == ["b"]
 
 
@@ -138,7 +143,8 @@ def test_a_held_batch_takes_repairs_and_must_still_meet_its_tolerance(gate, plac
     report = gate(orders(2))
     assert replay(orders(2), fixed=repaired(report, tmp_path, r5="d,5"), **place).verdict == "failed"
     result = Checked.of(replay(orders(2), fixed=repaired(report, tmp_path, r5="d,5", r2={"id": "b", "n": 2}), **place))
-    assert (result.values("id"), list(result.bad)) == (["a", "b", "d"], [3, 4])
+    assert result.values("id") == ["a", "b", "d"]
+    assert list(result.bad) == [3, 4]
 
 
 def test_a_held_batch_remembers_its_repairs_for_the_release(gate, place, tmp_path):
@@ -182,7 +188,9 @@ def test_a_named_person_releases_a_held_batchs_good_rows_once(gate, place):
     with pytest.raises(UsageError, match="name of the person"):
         release(orders(0), by=" ", reason="urgent", **place)
     report = release(orders(0, lowest=-9), by="on-call", reason="urgent", release_id="r", **place)
-    assert (Checked.of(report).values("id"), report.action.by, report.action.reason) == (["a"], "on-call", "urgent")
+    assert Checked.of(report).values("id") == ["a"]
+    assert report.action.by == "on-call"
+    assert report.action.reason == "urgent"
     assert release(orders(0), by="on-call", reason="urgent", release_id="r", **place) == report
     with pytest.raises(UsageError, match="not held"):
         release(orders(0), by="on-call", reason="again", **place)

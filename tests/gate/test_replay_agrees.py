@@ -150,7 +150,8 @@ def test_sources_with_types(chosen, kind, repairing):
 def test_each_arrow_type_under_each_of_the_contracts(tmp_path, kind):
     """Each value is alone in its row, so that no other can hide its verdict."""
     size = 1 + sum(map(len, ARRAYS))
-    columns, start = {}, 1
+    columns = {}
+    start = 1
     for number, array in enumerate(ARRAYS):
         places = [row - start if start <= row < start + len(array) else None for row in range(size)]
         columns[f"c{number}"] = array.take(pa.array(places, pa.int64()))

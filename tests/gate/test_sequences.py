@@ -69,7 +69,9 @@ def killer():
 class Sequences(RuleBasedStateMachine):
     def __init__(self, database, killer, seen):
         super().__init__()
-        self.database, self.killer, self.seen = database, killer, seen
+        self.database = database
+        self.killer = killer
+        self.seen = seen
         self.folder = tempfile.TemporaryDirectory()
         self.store = f"{self.folder.name}/store"
         self.checks = count()
@@ -148,7 +150,8 @@ class Sequences(RuleBasedStateMachine):
         self.deliver("upserted", batch, report, kill_at)
 
     def deliver(self, table, batch, report, kill_at):
-        own, before = self.batches[batch], self.expected(table)
+        own = self.batches[batch]
+        before = self.expected(table)
         if own.purged or not own.published:
             return
         self.act(table, batch, kill_at, report=report)
@@ -184,7 +187,9 @@ class Sequences(RuleBasedStateMachine):
         for batch, own in self.batches.items():
             life = Life.of(steps.stored(self.store, batch))
             left = life.discarded if own.purged else life.waiting
-            assert (life.published, left, life.skipped) == (len(own.published), len(own.waiting), 0)
+            assert life.published == len(own.published)
+            assert left == len(own.waiting)
+            assert life.skipped == 0
 
 
 @pytest.mark.slow
@@ -204,7 +209,8 @@ class WithOwnTask(RuleBasedStateMachine):
 
     def __init__(self, database):
         super().__init__()
-        self.database, self.runs = database, count()
+        self.database = database
+        self.runs = count()
         self.folder = tempfile.TemporaryDirectory()
         self.place = {"store": f"{self.folder.name}/store", "batch": "early"}
         database.run("DROP TABLE IF EXISTS t", "CREATE TABLE t (id bigint, n bigint, batch text, _contract_batch text)")

@@ -13,7 +13,8 @@ def test_the_commands_in_an_alert_work_and_the_next_good_run_recovers(live):
     assert "Every rule is muted until" in live.airflow.run(*mute).stdout
     run.deliver("passed")
     live.airflow.run(*again)
-    assert (run.finished().state, run.published) == ("success", {"load": [1, 2]})
+    assert run.finished().state == "success"
+    assert run.published == {"load": [1, 2]}
     assert [subject.split(",")[0] for subject, _ in run.mail] == [f"{run.id}: failed batch", f"{run.id}: recovered"]
 
 
@@ -27,7 +28,8 @@ def test_a_fault_alerts_beside_the_authors_own_callback(live):
 def test_soft_fail_does_not_hide_a_fault(live):
     run = live.start("soft_fault", "passed").finished()
     ((subject, body),) = run.mail
-    assert (run.tasks, "could not be checked" in subject) == ({"fresh": "skipped"}, True)
+    assert run.tasks == {"fresh": "skipped"}
+    assert "could not be checked" in subject
     assert "There is no format" in body
 
 
@@ -40,7 +42,8 @@ def test_the_watchdog_notices_a_pipeline_that_stopped(live):
     )
     for _ in range(2):
         run = live.start("contracts_watchdog").finished()
-        assert (run.state, run.xcom("watch")["return_value"]["watched"]) == ("success", "stale")
+        assert run.state == "success"
+        assert run.xcom("watch")["return_value"]["watched"] == "stale"
     assert [m["Subject"] for m in live.inbox.mail if "watched" in m["To"]] == ["watched: stale data, contact watched"]
 
 
@@ -52,7 +55,8 @@ def test_one_missing_contract_does_not_blind_the_watchdog(live):
 def test_a_fault_while_observing_recovers_and_a_webhooks_url_stays_out_of_the_log(live):
     run = live.start("observe", None, routes=", webhook: nobody_listens").finished()
     run.waits_for_mail()
-    assert ("ConnectionError" in run.log("gate"), "T0KEN" in run.log("gate")) == (True, False)
+    assert "ConnectionError" in run.log("gate")
+    assert "T0KEN" not in run.log("gate")
     run.deliver("failed")
     run.clear("gate", "load", "quarantine").finished()
     assert [subject.split(": ")[1].split(",")[0] for subject, _ in run.mail] == ["could not be checked", "recovered"]

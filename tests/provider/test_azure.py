@@ -27,7 +27,8 @@ def azure(tmp_path_factory):
     """The connections acct and other open two accounts. Each container of each has an a.csv with its own number."""
     from azure.storage.blob import BlobServiceClient
 
-    folder, port = tmp_path_factory.mktemp("azure"), free_port()
+    folder = tmp_path_factory.mktemp("azure")
+    port = free_port()
     options = ["--no-audit", "--no-fund", "--ignore-scripts", "--silent"]
     subprocess.run(
         [program("npm", "install Node.js"), "install", "--prefix", folder, *options, "azurite@3.33.0"], check=True
@@ -58,7 +59,8 @@ def azure(tmp_path_factory):
 @pytest.mark.parametrize("url", [URL, URL.replace("a.csv", "*.csv")])
 def test_the_file_that_was_named_is_checked(azure, url):
     report = json.loads(azure.run("contracts", "check", "sample", url, "--conn-id=acct", "--json").stdout)
-    assert (report["rows"]["total"], report["sources"]) == (1, ["abfs://lake/landing/a.csv"])
+    assert report["rows"]["total"] == 1
+    assert report["sources"] == ["abfs://lake/landing/a.csv"]
 
 
 @pytest.mark.parametrize(

@@ -59,10 +59,13 @@ def test_the_commands_deliver_where_the_gate_would_have_and_the_repair_dag_doubl
     assert "Not delivered: 1 row. To load them, run: airflow contracts load" in command(run, "replay", "--no-load")
     assert numbers(warehouse, run) == [1]
     later = repair(run, "repair")
-    assert (later.state, numbers(warehouse, run)) == ("success", [-2, 1])
+    assert later.state == "success"
+    assert numbers(warehouse, run) == [-2, 1]
     assert list(later.asset_events) == [f"contracts/{run.id}"]
     status = command(run, "status", "--json")
-    assert (status["published"], status["waiting"], status["undelivered"]) == (2, 1, 0)
+    assert status["published"] == 2
+    assert status["waiting"] == 1
+    assert status["undelivered"] == 0
 
 
 def test_a_teams_own_task_gets_once_what_the_commands_released(live):
@@ -94,7 +97,8 @@ def test_a_consumer_runs_only_after_the_load_has_committed(live, warehouse):
     name = f"r{uuid.uuid4().hex[:12]}"
     warehouse.run(f"CREATE TABLE {name} (n integer CHECK (n > 5))")
     run = live.start("loaded", "passed", contract=CONTRACT.replace("name: {name}", "name: consumed"), run_id=name)
-    assert (run.finished().tasks["load"], run.asset_events) == ("failed", {})
+    assert run.finished().tasks["load"] == "failed"
+    assert run.asset_events == {}
     assert command(run, "status", "--json")["undelivered"] == 2
 
     warehouse.run(f"DROP TABLE {name}")
@@ -114,6 +118,7 @@ def test_a_loader_that_is_expanded_over_tables_has_delivered_once_each_has_the_r
     name = f"r{uuid.uuid4().hex[:12]}"
     warehouse.run(f"CREATE TABLE {name}_copy (n integer CHECK (n > 5))")
     run = live.start("over_tables", "passed", run_id=name).finished()
-    assert (numbers(warehouse, run), run.asset_events) == ([1, 2], {})
+    assert numbers(warehouse, run) == [1, 2]
+    assert run.asset_events == {}
     warehouse.run(f"DROP TABLE {name}_copy")
     assert f"Loaded 2 rows into in_the_database/{name}_copy" in command(run, "load")

@@ -53,14 +53,17 @@ class TestFollowers:
         assert followers(first) == ({"d/a": "t_2026-10-20", "d/b": None, "d/c": None, "d/d": None}, True, False)
 
     def test_a_loader_belongs_to_the_gate_whose_report_reaches_it(self):
-        customers, orders = gate("customers"), gate("orders")
+        customers = gate("customers")
+        orders = gate("orders")
         customers >> orders
         loader(own("pass_on", orders.output))
         assert followers(customers) == ({}, False, True)
         assert followers(orders) == ({"d/load": "t"}, True, False)
 
     def test_a_loader_that_may_be_skipped_or_given_another_report_has_no_route(self):
-        first, second, third = gate("first"), gate("second"), gate("third")
+        first = gate("first")
+        second = gate("second")
+        third = gate("third")
         first >> own("choose", kind="short_circuit") >> loader(first.output)
         loader(own("pick", second.output, third.output), name="other")
         assert followers(first) == followers(second) == ({}, True, False)

@@ -25,18 +25,23 @@ def run(live):
 
 def test_a_passed_batch_is_published_and_skips_quarantine(run):
     passed = run("plain", "passed")
-    assert (passed.state, passed.tasks) == ("success", {"gate": "success", "load": "success", "quarantine": "skipped"})
-    assert (passed.published, passed.mail) == ({"load": [1, 2]}, [])
+    assert passed.state == "success"
+    assert passed.tasks == {"gate": "success", "load": "success", "quarantine": "skipped"}
+    assert passed.published == {"load": [1, 2]}
+    assert passed.mail == []
     xcom = passed.xcom("gate")
     assert xcom["return_value"].items() <= xcom.items()
     assert "rules" not in xcom
-    assert (xcom["batch"], xcom["as_of"]) == ("plain/gate/2026-10-20T09:00:00+00:00", "2026-10-20T09:00:00+00:00")
+    assert xcom["batch"] == "plain/gate/2026-10-20T09:00:00+00:00"
+    assert xcom["as_of"] == "2026-10-20T09:00:00+00:00"
     assert xcom["accepted"].startswith(f"{passed.live.airflow.home}/contracts-store/")
 
 
 def test_a_partial_batch_takes_both_branches_and_mails_the_owner(run):
     partial = run("plain", "partial")
-    assert (partial.state, set(partial.tasks.values()), partial.published) == ("success", {"success"}, {"load": [1]})
+    assert partial.state == "success"
+    assert set(partial.tasks.values()) == {"success"}
+    assert partial.published == {"load": [1]}
     ((subject, body),) = partial.mail
     assert subject.startswith(f"{partial.id}: partial")
     assert "1 value is below 0" in body
@@ -45,16 +50,22 @@ def test_a_partial_batch_takes_both_branches_and_mails_the_owner(run):
 
 def test_a_failed_batch_skips_the_publisher_and_turns_the_run_red(run):
     failed = run("plain", "failed")
-    assert (failed.state, failed.tasks) == ("failed", {"gate": "success", "load": "skipped", "quarantine": "failed"})
-    assert (failed.tries("gate"), failed.tries("quarantine"), failed.published) == (1, 1, {})
-    assert (failed.xcom("gate")["accepted"], failed.xcom("gate")["return_value"]["verdict"]) == (None, "failed")
+    assert failed.state == "failed"
+    assert failed.tasks == {"gate": "success", "load": "skipped", "quarantine": "failed"}
+    assert failed.tries("gate") == 1
+    assert failed.tries("quarantine") == 1
+    assert failed.published == {}
+    assert failed.xcom("gate")["accepted"] is None
+    assert failed.xcom("gate")["return_value"]["verdict"] == "failed"
     assert "over the tolerance of 1 row" in failed.log("quarantine")
     assert len(failed.mail) == 1
 
 
 def test_a_missing_source_is_retried(run):
     missing = run("plain", None)
-    assert (missing.tasks["gate"], missing.tries("gate"), missing.published) == ("failed", 2, {})
+    assert missing.tasks["gate"] == "failed"
+    assert missing.tries("gate") == 2
+    assert missing.published == {}
     ((subject, body),) = missing.waits_for_mail()
     assert "could not be checked" in subject
     assert "0.csv does not exist" in body
@@ -62,7 +73,8 @@ def test_a_missing_source_is_retried(run):
 
 def test_a_broken_contract_is_not_retried(live):
     broken = live.start("plain", "passed", contract=CONTRACT + "tolerence: 1").finished()
-    assert (broken.tasks["gate"], broken.tries("gate")) == ("failed", 1)
+    assert broken.tasks["gate"] == "failed"
+    assert broken.tries("gate") == 1
     assert "contract.yaml:7: unknown key" in broken.log("gate")
     assert "Did you mean" in broken.waits_for_mail()[0][1]
 
@@ -79,7 +91,8 @@ def test_a_broken_contract_is_not_retried(live):
 )
 def test_a_failed_batch_reaches_no_publisher(run, key):
     failed = run(*key)
-    assert (failed.state, failed.published) == ("failed", {})
+    assert failed.state == "failed"
+    assert failed.published == {}
 
 
 @pytest.mark.parametrize(
@@ -95,7 +108,9 @@ def test_a_cleared_publisher_does_not_run(run, dag, task):
 
 def test_with_no_quarantine_task_the_gate_fails_and_a_task_that_runs_anyway_finds_no_rows(run):
     failed = run("no_quarantine", "failed")
-    assert (failed.state, failed.tasks["gate"], failed.tries("gate")) == ("failed", "failed", 1)
+    assert failed.state == "failed"
+    assert failed.tasks["gate"] == "failed"
+    assert failed.tries("gate") == 1
     assert failed.published == {"anyway": None}
 
 
@@ -106,12 +121,15 @@ def test_a_publisher_after_the_quarantine_task_still_gets_a_passed_batch(run):
 
 def test_a_teardown_still_runs_after_a_failed_batch(run):
     failed = run("teardown", "failed")
-    assert (failed.state, sorted(failed.published)) == ("failed", ["create", "drop"])
+    assert failed.state == "failed"
+    assert sorted(failed.published) == ["create", "drop"]
 
 
 def test_the_gate_says_so_when_no_failure_could_turn_the_run_red(run):
     failed = run("ends_with_all_done", "failed")
-    assert (failed.tasks["gate"], list(failed.published), len(failed.mail)) == ("failed", ["tidy"], 1)
+    assert failed.tasks["gate"] == "failed"
+    assert list(failed.published) == ["tidy"]
+    assert len(failed.mail) == 1
     assert "stays green" in failed.log("gate")
     assert "stays green" not in run("plain", "failed").log("gate")
 
@@ -122,27 +140,32 @@ def test_a_file_may_take_its_path_from_another_task(run):
 
 def test_a_mapped_gate_shows_only_the_batches_in_trouble(run):
     partial = run("mapped_gate", "passed", "partial")
-    assert (partial.state, partial.published) == ("success", {"load": None})
+    assert partial.state == "success"
+    assert partial.published == {"load": None}
     (report,) = partial.xcom("quarantine")["return_value"]
     assert re.fullmatch(rf"mapped_gate/gate\[1\.csv:[0-9a-f]{{12}}\]/{partial.id}", report["batch"])
 
 
 def test_in_a_mapped_group_each_batch_takes_its_own_branch(run):
     mixed = run("mapped_group", "passed", "partial", "failed")
-    assert (mixed.state, mixed.published) == ("failed", {"load0": [1, 2], "load1": [1]})
+    assert mixed.state == "failed"
+    assert mixed.published == {"load0": [1, 2], "load1": [1]}
     assert [mixed.tasks[f"quarantine[{index}]"] for index in range(3)] == ["skipped", "success", "upstream_failed"]
 
 
 def test_one_gate_does_not_hide_anothers_trouble_from_a_shared_quarantine_task(run):
     assert run("shared_quarantine", "passed", "partial").tasks["quarantine"] == "success"
     failed = run("shared_quarantine", "passed", "failed")
-    assert (failed.state, list(failed.published)) == ("failed", ["load_first"])
+    assert failed.state == "failed"
+    assert list(failed.published) == ["load_first"]
 
 
 def test_observing_stops_nothing_and_tells_nobody(run):
     observed = run("observe", "failed")
     assert observed.tasks == {"gate": "success", "load": "success", "quarantine": "skipped"}
-    assert (observed.state, observed.mail, observed.asset_events) == ("success", [], {})
+    assert observed.state == "success"
+    assert observed.mail == []
+    assert observed.asset_events == {}
     assert observed.xcom("gate")["quarantine"].endswith("quarantine.jsonl")
 
 
@@ -156,11 +179,9 @@ def test_an_asset_event_is_emitted_only_for_published_rows(run):
 def test_a_contract_is_found_by_name_and_arguments_are_templated(run):
     named = run("by_name", "failed")
     xcom = named.xcom("gate")
-    assert (xcom["contract"], xcom["batch"], xcom["as_of"]) == (
-        "in_the_bundle",
-        f"{named.id}-x",
-        "2026-10-20T05:00:00+00:00",
-    )
+    assert xcom["contract"] == "in_the_bundle"
+    assert xcom["batch"] == f"{named.id}-x"
+    assert xcom["as_of"] == "2026-10-20T05:00:00+00:00"
     assert "Nobody was told" in named.log("gate")
 
 

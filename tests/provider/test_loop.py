@@ -16,10 +16,8 @@ def test_a_replay_feeds_the_gates_tasks_gives_a_retry_the_same_rows_and_ends_the
     write(file, file.read_text().replace("min: 0", "min: -9"))
     conf = {"folder": str(held.folder), "batch": held.xcom("gate")["batch"]}
     run = live.trigger("replay", f"{held.id}-replay", **conf).finished()
-    assert (run.tasks, held.published) == (
-        {"replay": "success", "load": "success", "quarantine": "skipped"},
-        {"load": [1, -2, -3]},
-    )
+    assert run.tasks == {"replay": "success", "load": "success", "quarantine": "skipped"}
+    assert held.published == {"load": [1, -2, -3]}
     assert held.mail[-1][0].startswith(f"{held.id}: recovered")
 
     (held.folder / "load.ran").unlink()
@@ -53,7 +51,8 @@ def test_a_person_releases_a_held_batch_through_the_example_dag(live):
 
     assert run.finished().state == "success"
     action = run.xcom("release")["action"]
-    assert (action["by"], action["reason"]) == ("Anonymous", "Late is fine {{ 7*7 }}")
+    assert action["by"] == "Anonymous"
+    assert action["reason"] == "Late is fine {{ 7*7 }}"
     with closing(sqlite3.connect(live.airflow.home / "warehouse.db")) as warehouse:
         assert warehouse.execute("SELECT order_id FROM orders").fetchall() == [("ORD-1",)]
 

@@ -32,7 +32,8 @@ def test_the_provider_and_its_section_are_registered(airflow):
 def test_the_commands_exist_under_airflow(airflow, tmp_path):
     source = write(tmp_path / "in.csv", DATA["failed"])
     done = airflow.run("contracts", "check", "--json", "in_the_bundle", str(source), check=False)
-    assert (done.returncode, json.loads(done.stdout)["verdict"]) == (1, "failed")
+    assert done.returncode == 1
+    assert json.loads(done.stdout)["verdict"] == "failed"
     assert "lint" in airflow.run("contracts").stdout
     assert airflow.run("contracts", "--version").stdout.startswith("airflow-contracts ")
 

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pendulum
 import pytest
 
-DATE, NOW = pendulum.datetime(2020, 4, 1), pendulum.datetime(2026, 12, 21, 10, 30)
+DATE = pendulum.datetime(2020, 4, 1)
+NOW = pendulum.datetime(2026, 12, 21, 10, 30)
 
 
 def judged(schedule, date, *, inferred_from=None, end=None, run_type="manual"):

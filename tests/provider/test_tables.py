@@ -14,7 +14,8 @@ from tests.servers import SPARK
 
 
 def test_a_deferred_sensor_a_gate_and_a_load_on_postgresql(live, postgres):
-    url, name = sa.make_url(postgres.url), f"r{uuid.uuid4().hex[:12]}"
+    url = sa.make_url(postgres.url)
+    name = f"r{uuid.uuid4().hex[:12]}"
     connection = {"host": url.host, "port": url.port, "login": url.username, "password": url.password}
     extra = '{"options": "-c search_path=sales"}'
     body = {"connection_id": name, "conn_type": "postgres", "schema": url.database, "extra": extra, **connection}
@@ -32,7 +33,9 @@ def test_a_deferred_sensor_a_gate_and_a_load_on_postgresql(live, postgres):
 def test_a_sensor_and_a_gate_on_a_spark_connection(live):
     program("java", "install Java 17, such as Debian's package default-jre-headless")
     run = live.start("on_spark").finished()
-    assert (run.state, run.published, len(run.mail)) == ("success", {"load": [0, 1, 2]}, 1)
+    assert run.state == "success"
+    assert run.published == {"load": [0, 1, 2]}
+    assert len(run.mail) == 1
 
 
 @pytest.mark.slow

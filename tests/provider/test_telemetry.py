@@ -49,7 +49,8 @@ def test_gate_and_sensor_give_openlineage_their_assertions(tmp_path):
 
     def assertions(job):
         (dataset,) = inputs[job]
-        assert (dataset["namespace"], dataset["name"]) == ("file", str(source))
+        assert dataset["namespace"] == "file"
+        assert dataset["name"] == str(source)
         return dataset["inputFacets"]["dataQualityAssertions"]["assertions"]
 
     assert [(found["assertion"], found["success"]) for found in assertions("sensed.fresh")] == [("freshness", True)]

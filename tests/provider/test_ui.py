@@ -100,7 +100,8 @@ def log_in(page, user):
 
 
 def test_a_failed_task_leads_to_the_offending_cell(site, page):
-    run, refused = site.secret, []
+    run = site.secret
+    refused = []
     page.on("console", lambda message: "Content Security" in message.text and refused.append(message.text))
     page.goto(site.url)
     log_in(page, "admin")
@@ -164,18 +165,21 @@ def test_an_anonymous_visitor_gets_nothing(site):
         for path, query in routes(site.secret).items():
             assert anonymous.get(f"/contracts{path}", params=query).status_code == 401
             browsing = anonymous.get(f"/contracts{path}", params=query, headers={"Accept": "text/html"})
-            assert (browsing.status_code, browsing.text) == (307, "")
+            assert browsing.status_code == 307
+            assert browsing.text == ""
 
 
 def test_a_user_limited_to_another_dag_gets_nothing(live, site, tmp_path):
     store = live.airflow.home / "contracts-store"
     check(contract("columns: {n: {type: integer}}"), write(tmp_path / "in.csv", "n\n1\n"), store=store, batch="no-dag")
-    secret, no_dag = site.secret, ("/batch", {"contract": "sample", "batch": "no-dag"})
+    secret = site.secret
+    no_dag = ("/batch", {"contract": "sample", "batch": "no-dag"})
     with site.client("limited") as limited, site.client("admin") as admin:
         for path, query in [*routes(secret).items(), no_dag]:
             assert query.get("batch", secret.id) in admin.get(f"/contracts{path}", params=query).text
             answer = limited.get(f"/contracts{path}", params=query)
-            assert (answer.status_code, secret.id in answer.text) == (200 if path == "/" else 404, False)
+            assert answer.status_code == (200 if path == "/" else 404)
+            assert secret.id not in answer.text
         for dag in ("~", "no_quarantine"):
             assert secret.id not in limited.get("/contracts/run", params={"dag": dag, "run": secret.id}).text
         for path, query in routes(site.own).items():

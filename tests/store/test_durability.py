@@ -32,7 +32,9 @@ def gate(tmp_path, place):
 
 @pytest.mark.parametrize("step", ["check", "held", "replay"])
 def test_rows_and_their_folders_are_on_the_disk_before_their_report_exists(gate, place, monkeypatch, step):
-    store, flushed, real = place["store"], [], os.fsync
+    store = place["store"]
+    flushed = []
+    real = os.fsync
     if step == "replay":
         gate()
     before = set(store.rglob("*"))
@@ -149,7 +151,8 @@ def test_an_export_that_does_not_fit_says_so_and_leaves_nothing(tmp_path, place,
     with (tmp_path / "redirected").open("wb") as stdout:
         arguments = ["quarantine", "export", "sample", f"--store={place['store']}", "--batch=b"]
         done = with_little_room(*arguments, *([f"--output={out / name}"] if name else []), stdout=stdout)
-    assert (done.returncode, list(out.iterdir())) == (2, [])
+    assert done.returncode == 2
+    assert list(out.iterdir()) == []
     assert done.stderr.startswith(f"Could not write {out / name if name else 'the output'}")
     assert len(done.stderr.splitlines()) == 1
 
@@ -160,5 +163,6 @@ def test_a_page_is_written_through_a_link_and_keeps_the_files_mode(tmp_path, run
     run_cli(
         "check", write(tmp_path / "c.yaml", HEAD + BODY % (1, 0)), write(tmp_path / "in.csv", DATA), f"--html={link}"
     )
-    assert (link.is_symlink(), target.stat().st_mode & 0o777) == (True, 0o600)
+    assert link.is_symlink() is True
+    assert target.stat().st_mode & 0o777 == 0o600
     assert "sample" in target.read_text()

@@ -63,7 +63,8 @@ def purge(store, *, unresolved=False):
 
 class FailingFile(AbstractContextManager):
     def __init__(self, file, step):
-        self.file, self.step = file, step
+        self.file = file
+        self.step = step
 
     def write(self, data):
         self.file.write(data[: len(data) // 2])
@@ -82,7 +83,9 @@ class FailingWrites:
     """Lets a number of steps through. The next one does half its work, or all of it, and fails as a full disk does."""
 
     def __init__(self, patch, steps, *, lasting):
-        self.left, self.lasting, self.struck = steps, lasting, False
+        self.left = steps
+        self.lasting = lasting
+        self.struck = False
         real_open = LocalFileSystem._open
 
         def failing_open(fs, path, mode="rb", **options):
@@ -169,7 +172,8 @@ def test_checks_at_once_leave_one_whole_result(tmp_path):
 def test_50_random_kills_lose_and_duplicate_no_row(tmp_path):
     code = f"from tests.store.test_faults import survive_kills; survive_kills({str(tmp_path)!r})"
     done = subprocess.run([sys.executable, "-c", code], cwd=PROJECT, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stdout.strip()) == (0, "50 killed"), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.strip() == "50 killed", done.stderr
 
 
 def survive_kills(folder):
@@ -199,10 +203,12 @@ def survive_kills(folder):
         assert status in (0, -signal.SIGKILL)
         return bool(status)
 
-    chance, killed = random.Random(7), 0
+    chance = random.Random(7)
+    killed = 0
     choices = [value for name, value in acts(write(Path(folder, "in.csv"), DATA)).items() if name != "purge"]
     for number in count():
-        store, (prepare, act, after) = Path(folder, str(number)), chance.choice(choices)
+        store = Path(folder, str(number))
+        (prepare, act, after) = chance.choice(choices)
 
         def recover(store=store, act=act, after=after):
             published, waiting = seen(store)
@@ -224,7 +230,8 @@ class Loop(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.place = {"store": Path(self.folder.name, "store"), "batch": "b"}
-        self.loaded, self.gone = None, False
+        self.loaded = None
+        self.gone = False
 
     def teardown(self):
         self.folder.cleanup()
@@ -235,7 +242,8 @@ class Loop(RuleBasedStateMachine):
 
     @rule(lowest=st.integers(-3, 2), tolerance=st.sampled_from([0, 2, 9]))
     def check(self, lowest, tolerance):
-        self.loaded, self.gone = {}, False
+        self.loaded = {}
+        self.gone = False
         self.load(check(numbers(lowest, tolerance), write(Path(self.folder.name, "in.csv"), DATA), **self.place))
 
     @rule(lowest=st.integers(-3, 1), tolerance=st.sampled_from([0, 9]), name=st.sampled_from([None, "a", "b"]))
@@ -259,7 +267,8 @@ class Loop(RuleBasedStateMachine):
         assert len(loaded) == len(set(loaded))
         if self.loaded is not None and not self.gone:
             published, waiting = seen(self.place["store"])
-            assert (published, sorted(loaded + waiting)) == (loaded, sorted(NUMBERS))
+            assert published == loaded
+            assert sorted(loaded + waiting) == sorted(NUMBERS)
 
 
 TestLoop = pytest.mark.slow(Loop.TestCase)

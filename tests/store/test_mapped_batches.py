@@ -25,7 +25,8 @@ def batch_of(tmp_path):
 @pytest.fixture
 def run(tmp_path, batch_of):
     def checked(source, index, batch=None):
-        loaded, origin = contract("columns: {n: {type: integer}}"), Origin("dag", "gate", "run", index)
+        loaded = contract("columns: {n: {type: integer}}")
+        origin = Origin("dag", "gate", "run", index)
         return check(
             loaded,
             source,

@@ -44,7 +44,8 @@ def s3():
 def test_check_replay_and_purge(root, conn_id):
     from airflow_contracts.provider.connections import locate
 
-    now, source = datetime.now(UTC), File(f"{root}/landing/part-?.csv", conn_id=conn_id)
+    now = datetime.now(UTC)
+    source = File(f"{root}/landing/part-?.csv", conn_id=conn_id)
     store = Store(locate(f"{root}/store", conn_id))
     place = {"store": store.root, "batch": "a/b:c+d", "runtime": Runtime(locate)}
     assert not look(numbers(0), source, now, Runtime(locate)).fresh

@@ -19,7 +19,9 @@ from airflow_contracts.store.layout import Store
 from tests.kit import Checked, arguments, checked, contract, write
 
 CONTRACT = contract("tolerance: 1\ncolumns: {id: {type: string}, n: {type: integer, min: 0}}")
-GOOD, PARTIAL, BAD = "id,n\na,1\n", "id,n\na,1\nb,-1\n", "id,n\r\na,1\r\nb,-1\r\nc,-2"
+GOOD = "id,n\na,1\n"
+PARTIAL = "id,n\na,1\nb,-1\n"
+BAD = "id,n\r\na,1\r\nb,-1\r\nc,-2"
 
 
 @pytest.fixture
@@ -41,12 +43,15 @@ def files_in(folder):
 def test_without_a_store_nothing_is_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     report = check(CONTRACT, write(tmp_path / "in.csv", PARTIAL))
-    assert (report.verdict, report.accepted, report.quarantine) == ("partial", None, None)
+    assert report.verdict == "partial"
+    assert report.accepted is None
+    assert report.quarantine is None
     assert files_in(tmp_path) == ["in.csv"]
 
 
 def test_the_report_is_written_last(run, monkeypatch):
-    written, real = [], LocalFileSystem._open
+    written = []
+    real = LocalFileSystem._open
 
     def noting(self, path, mode="rb", **options):
         file = real(self, path, mode, **options)
@@ -83,19 +88,22 @@ def test_a_failed_batch_keeps_its_source_and_no_accepted_rows(run, store, monkey
 
 def test_a_file_that_breaks_late_leaves_only_its_copy(run, store):
     report = run(PARTIAL.encode() * 100_000 + b"\xff", chunk_bytes=2**19)
-    assert (report.verdict, report.rows) == ("failed", None)
+    assert report.verdict == "failed"
+    assert report.rows is None
     assert "not in the encoding utf-8" in report.summary
     assert files_in(store) == ["contract.yaml", "gx_result.json", "in.csv", "report.json", "sources.json"]
 
 
 def test_observing_keeps_the_bad_rows_and_publishes_nothing(run, store):
     report = run(PARTIAL, mode="observe")
-    assert (report.verdict, report.accepted) == ("partial", None)
+    assert report.verdict == "partial"
+    assert report.accepted is None
     assert files_in(store) == ["contract.yaml", "gx_result.json", "quarantine.jsonl", "report.json", "sources.json"]
 
 
 def test_checking_again_supersedes_and_deletes_nothing(run, store):
-    first, second = run(PARTIAL, batch="b"), run(BAD, batch="b")
+    first = run(PARTIAL, batch="b")
+    second = run(BAD, batch="b")
     assert list(Store(locate(store)).reports("sample", "b")) == [second, first]
     assert Checked.of(first).values("id") == ["a"]
 

@@ -56,7 +56,8 @@ def test_every_page_of_every_filter_has_its_rows(pages, monkeypatch, chunk_bytes
 
 def test_a_late_page_reads_only_its_own_part_of_the_quarantine(pages, monkeypatch):
     report = pages.check("n,note\n" + "".join(f"-{n},\n" for n in range(1, 20_001)))
-    read, real = [], LocalFileSystem.cat_file
+    read = []
+    real = LocalFileSystem.cat_file
     monkeypatch.setattr(LocalFileSystem, "cat_file", lambda *a, **k: read.append(data := real(*a, **k)) or data)
     assert pages.batch(page=800).marked[-1] == "-20000"
     assert sum(map(len, read)) < Path(report.quarantine).stat().st_size / 20
@@ -103,7 +104,8 @@ def test_text_stays_text_under_a_policy(pages):
         ("/batch", {"contract": tag, "batch": tag}),
     ):
         answer = pages.response(path, **query)
-        assert (tag in Page(answer.text).text, answer.text.count("<script")) == (True, 1)
+        assert tag in Page(answer.text).text
+        assert answer.text.count("<script") == 1
         assert answer.headers["Content-Security-Policy"].startswith("default-src 'none';")
         assert "unsafe" not in answer.headers["Content-Security-Policy"]
 
@@ -117,12 +119,14 @@ def test_a_nested_value_marks_its_column(pages):
 def test_it_follows_a_replay_a_new_check_and_a_purge(pages):
     first = pages.check("n,note\n1,\n2,\n-1,\n-2,\n")
     replayed = replay(pages.contract(BODY.replace("min: 0", "min: -1")), store=pages.store.root, batch="b")
-    assert (pages.batch().marked, pages.batch(attempt=first.attempt).marked) == (["-2"], ["-1", "-2"])
+    assert pages.batch().marked == ["-2"]
+    assert pages.batch(attempt=first.attempt).marked == ["-1", "-2"]
     assert "Since then, a replay: Of 2 rows, 1 accepted" in pages.batch(attempt=first.attempt).text
     pages.check("n,note\n1,\n-7,\n")
     for earlier in (first, replayed):
         text = pages.batch(attempt=earlier.attempt).text
-        assert ("checked again since" in text, "Bring the rows back" in text) == (True, False)
+        assert "checked again since" in text
+        assert "Bring the rows back" not in text
     assert pages.batch().marked == ["-7"]
     later = datetime.now(UTC) + timedelta(days=99)
     remove(removals(pages.store, pages.contract(), later, unresolved=True), later)
@@ -151,7 +155,8 @@ def test_check_writes_the_page_as_one_file(tmp_path, monkeypatch, capsys):
     assert "default-src &#39;none&#39;" in page.source
     assert json.loads(capsys.readouterr().out)["quarantine"] is None
     assert sorted(path.name for path in tmp_path.iterdir()) == ["c.yaml", "in.csv", "out.html"]
-    assert (run("check", "c.yaml", "in.csv", "--html", "in.csv"), Path("in.csv").read_text()) == (2, PEOPLE)
+    assert run("check", "c.yaml", "in.csv", "--html", "in.csv") == 2
+    assert Path("in.csv").read_text() == PEOPLE
 
 
 def test_the_commands_on_the_page_work(tmp_path, monkeypatch):

@@ -18,7 +18,9 @@ from airflow_contracts.web.viewer import Viewer
 from tests.kit import AS_OF
 from tests.web.conftest import BODY
 
-GOOD, PARTIAL, FAILED = "n,note\n1,\n", "n,note\n1,\n-1,\n", "n,note\n1,\n-1,\n-2,\n"
+GOOD = "n,note\n1,\n"
+PARTIAL = "n,note\n1,\n-1,\n"
+FAILED = "n,note\n1,\n-1,\n-2,\n"
 FRESH = "freshness: {column: at, max_age: 24h}\ncolumns: {at: {type: timestamp}}"
 
 
@@ -50,10 +52,8 @@ def test_trouble_sorts_first_and_search_finds_names_and_teams(pages):
     assert names(page) == ["c_failed", "d_stale", "e_never_came", "b_partial", "a_good"]
     assert "Stale 3.4 days old, limit 24 hours ○ Muted until 2026-10-20 10:00 UTC" in page.text
     assert "logistics No batch yet ✕ Open since 2026-10-20 09:00 UTC" in page.text
-    assert (names(pages.get("/", search="BILL")), names(pages.get("/", search="fail"))) == (
-        ["b_partial", "a_good"],
-        ["c_failed"],
-    )
+    assert names(pages.get("/", search="BILL")) == ["b_partial", "a_good"]
+    assert names(pages.get("/", search="fail")) == ["c_failed"]
     assert "No contract or team matches" in pages.get("/", search="zzz").text
     trouble(pages, "e_never_came", "daily", "good")
     assert "e_never_came" not in pages.get("/").text
@@ -82,7 +82,8 @@ def test_an_attempt_with_no_report_is_not_the_last_verdict(pages):
     pages.check(FAILED, "one", 1)
     Path(pages.check(GOOD, "two").accepted).with_name("report.json").unlink()
     cells = pages.get("/").all("td")
-    assert (cells[1], cells[5]) == ("✕ Failed 2026-10-19 09:00 UTC", "✕")
+    assert cells[1] == "✕ Failed 2026-10-19 09:00 UTC"
+    assert cells[5] == "✕"
 
 
 def test_the_age_is_of_the_newest_published_row(pages):
@@ -115,7 +116,8 @@ def test_a_damaged_contract_leaves_the_others(pages):
     Path(pages.check(GOOD, name="damaged").accepted).with_name("contract.yaml").unlink()
     pages.check(GOOD)
     page = pages.get("/")
-    assert (names(page), "Could not be read" in page.text) == (["damaged", "sample"], True)
+    assert names(page) == ["damaged", "sample"]
+    assert "Could not be read" in page.text
 
 
 def test_a_contract_shows_when_each_rule_began_to_fail(pages):
@@ -174,5 +176,6 @@ def test_a_run_lists_its_batches_worst_first_and_a_task_shows_its_own(pages):
     write_note(pages.store, TaskNote(Origin("daily", "quarantine", "r"), datetime.now(UTC), [stale]))
     assert "An earlier try" not in pages.get("/run", **run).text
     page = pages.get("/run", **run, task="gate", index=1)
-    assert (page.marked, "Told checkout." in page.text) == (["-1", "-2"], True)
+    assert page.marked == ["-1", "-2"]
+    assert "Told checkout." in page.text
     assert "Other tasks of the run found" in pages.get("/run", **run, task="load", index="{MAP_INDEX}").text

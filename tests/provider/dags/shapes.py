@@ -109,7 +109,9 @@ with shape("mapped_group"):
     each.expand(source=sources())
 
 with shape("shared_quarantine"):
-    first, second, shared = gate("first"), gate("second", source="{{ dag_run.conf.folder }}/1.csv"), quarantine()
+    first = gate("first")
+    second = gate("second", source="{{ dag_run.conf.folder }}/1.csv")
+    shared = quarantine()
     first >> [publisher("load_first"), shared]
     second >> [publisher("load_second"), shared]
 
