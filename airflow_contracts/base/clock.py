@@ -16,7 +16,8 @@ _SHORT_FORM = re.compile(r"(?:[0-9]+(?:\.[0-9]+)?[smhdw])+")
 
 
 def parse_duration(text: str) -> timedelta | None:
-    text, length = text.replace(" ", ""), None
+    text = text.replace(" ", "")
+    length = None
     with suppress(ValueError, OverflowError):
         length = durationpy.from_str(text) if _SHORT_FORM.fullmatch(text) else isodate.parse_duration(text)
     # isodate gives another class for months and years, which have no fixed length.
@@ -24,11 +25,14 @@ def parse_duration(text: str) -> timedelta | None:
 
 
 def judging_time(as_of: datetime | str | None, timezone: str) -> datetime:
-    """Now by default. A time with no offset is in the contract's zone, like the times in its data."""
+    """The time that freshness is judged by, in UTC.
+
+    By default, now. A time with no offset is read in the contract's zone, like the times in its data.
+    """
     if as_of is None:
         return datetime.now(UTC)
     try:
-        # Through text, which also turns pendulum's class, with its own arithmetic, into a plain datetime.
+        # Parsing the text also turns pendulum's subclass, whose arithmetic differs, into a plain datetime.
         time = datetime.fromisoformat(as_of.isoformat() if isinstance(as_of, date) else as_of.strip())
         if not 1000 <= time.year < 9000:
             raise ValueError

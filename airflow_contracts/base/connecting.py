@@ -36,5 +36,5 @@ def connect(conn_id: str) -> Iterator[Any]:
         engine.dispose()
 
 
-def is_spark(thing: object) -> bool:
-    return type(thing).__module__.startswith("pyspark.sql")
+def is_spark(value: object) -> bool:
+    return type(value).__module__.startswith("pyspark.sql")

@@ -18,7 +18,7 @@ from airflow_contracts.base.specs import Place, StoragePath
 AZURE_URL = re.compile(
     r"(?:abfss?|az|wasbs?)://(?:(?P<container>[^/@:\s]+)@)?(?P<account>[^/@.\s]+)\.[^/@\s]+(?![^/\s])"
 )
-"""What stands before its @ is a container, and neither a user nor a connection."""
+"""In an Azure URL, the part before the @ is a container, not a user or a connection."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def locate(place: Place, conn_id: str | None = None) -> Location:
 
 @contextmanager
 def faults_as(kind: type[GateError], doing: str) -> Iterator[None]:
-    """Give one class and a clear message to whatever a storage library raises."""
+    """Re-raise whatever a storage library raises as ``kind``, with a clear message that holds no secret."""
     try:
         yield
     except GateError:

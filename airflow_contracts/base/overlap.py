@@ -11,9 +11,9 @@ T = TypeVar("T")
 
 @contextmanager
 def read_ahead(items: Generator[T, None, None], head_start: int = 1) -> Iterator[Iterator[T]]:
-    """Starts on the first few items at once, and from then on keeps one ahead."""
+    """Prefetch items in a background thread: ``head_start`` of them at once, and then one ahead."""
 
-    def following(upcoming: deque[Future[T | None]]) -> Iterator[T]:
+    def prefetched(upcoming: deque[Future[T | None]]) -> Iterator[T]:
         while (item := upcoming.popleft().result()) is not None:
             if not upcoming:
                 upcoming.append(pool.submit(next, items, None))
@@ -21,7 +21,7 @@ def read_ahead(items: Generator[T, None, None], head_start: int = 1) -> Iterator
 
     pool = ThreadPoolExecutor(1, "contracts-read")
     try:
-        yield following(deque(pool.submit(next, items, None) for _ in range(head_start)))
+        yield prefetched(deque(pool.submit(next, items, None) for _ in range(head_start)))
     finally:
         pool.shutdown(cancel_futures=True)
         items.close()

@@ -4,7 +4,7 @@ import re
 
 _CONTAINER = r"[a-z0-9$-]+@[a-z0-9]+\.(?:privatelink\.)?(?:dfs|blob)\."
 _LOGIN = r"[^/\s:@\[]*:(?![0-9]+(?![^/\s]))[^@\n]*@"
-"""Its password may hold a slash or a space. Digits that end there are a port."""
+"""Matches ``user:password@``. The password may hold a slash or a space, but ``host:5432/`` is not a login."""
 _USER_INFO = re.compile(rf"(?<=://)(?!{_CONTAINER})(?:{_LOGIN}(?:[^/\s]*@)?|[^/\s]*@)")
 _QUERY = re.compile(r"(https?://[^?\s]*)\?\S*")
 

@@ -35,7 +35,7 @@ class Spec:
 
 @dataclass
 class File(Spec):
-    """A file, folder or glob, with what its path cannot say.
+    """A file, folder or glob, with options for opening it.
 
     :param conn_id: The Airflow connection that opens the path.
     :param format: ``csv``, ``jsonl``, ``json``, ``parquet`` or ``xlsx``, where the name does not tell.
@@ -90,7 +90,7 @@ class Query(Spec):
 
     @property
     def address(self) -> str:
-        """A query goes by a digest, since its text may hold personal values."""
+        """A query is named by a hash, since its text may hold personal values."""
         digest = hashlib.sha256(repr((self.sql, self.parameters)).encode(errors="replace")).hexdigest()[:12]
         return f"{connection_name(self.conn_id)}/query-{digest}"
 

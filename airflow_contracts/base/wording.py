@@ -25,18 +25,21 @@ def printable(text: str) -> str:
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
-    if close := get_close_matches(wrong.casefold(), by_folded, n=1, cutoff=0.7):
-        return f'Did you mean "{by_folded[close[0]]}"?'
+    if matches := get_close_matches(wrong.casefold(), by_folded, n=1, cutoff=0.7):
+        return f'Did you mean "{by_folded[matches[0]]}"?'
     return f"Choose from: {listed(list(by_folded.values()), 25)}."
 
 
 def duration(length: timedelta) -> str:
     seconds = length.total_seconds()
-    size, unit = next(
-        (size, unit)
-        for start, size, unit in ((259200, 86400, "day"), (3600, 3600, "hour"), (60, 60, "minute"), (0, 1, "second"))
-        if abs(seconds) >= start
-    )
+    if abs(seconds) >= 3 * 86400:
+        size, unit = 86400, "day"
+    elif abs(seconds) >= 3600:
+        size, unit = 3600, "hour"
+    elif abs(seconds) >= 60:
+        size, unit = 60, "minute"
+    else:
+        size, unit = 1, "second"
     amount = f"{seconds / size:,.1f}".removesuffix(".0")
     return f"{amount} {unit}" if amount == "1" else f"{amount} {unit}s"
 

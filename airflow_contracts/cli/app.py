@@ -25,9 +25,9 @@ from airflow_contracts.cli import (
     replay,
     review,
 )
-from airflow_contracts.cli.context import COULD_NOT_CHECK, Surroundings, tell
+from airflow_contracts.cli.context import COULD_NOT_CHECK, CliEnvironment, tell
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(
     help="Check data against its contract. Exit status: 0 passed or partial, 1 failed, 2 could not check.",
@@ -67,30 +67,32 @@ def _options(
     pass
 
 
-def main(arguments: Sequence[str] | None = None, where: Surroundings | None = None, name: str | None = None) -> None:
+def main(
+    arguments: Sequence[str] | None = None, environment: CliEnvironment | None = None, name: str | None = None
+) -> None:
     try:
-        _run(arguments, where, name or "airflow-contracts")
+        _run(arguments, environment, name or "airflow-contracts")
     except GateError as error:
         tell(str(error))
         raise SystemExit(COULD_NOT_CHECK) from None
     except Exception as error:  # noqa: BLE001 - Python's own status, 1, would say that the batch failed
         # The error's text is left out, since a library may have quoted a cell in it.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        tell(f"A fault of ours: {type(error).__name__} at {place.filename}:{place.lineno}. Please report it.")
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        tell(f"A fault of ours: {type(error).__name__} at {frame.filename}:{frame.lineno}. Please report it.")
         raise SystemExit(COULD_NOT_CHECK) from None
 
 
-def _run(arguments: Sequence[str] | None, where: Surroundings | None, name: str) -> None:
+def _run(arguments: Sequence[str] | None, environment: CliEnvironment | None, name: str) -> None:
     try:
         try:
             with tuned_interpreter():
-                app(arguments, prog_name=name, obj=where)
+                app(arguments, prog_name=name, obj=environment)
         finally:
             sys.stdout.flush()
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        if error.errno not in _DISK_FULL:
             raise
-        # Or Python would try the rest of the output again as it exits, and end with a status of its own.
+        # Discard the remaining output, or Python would retry it on exit and change the exit status.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise GateError(
             f"Could not write {error.filename or 'the output, so it is cut short'}: {error.strerror}. "

@@ -34,24 +34,24 @@ def check(
     from airflow_contracts.cli.terminal import progress_bar
     from airflow_contracts.gate import check as gate
 
-    where = shared.surroundings(context)
-    loaded = where.contract(contract)
+    environment = shared.environment_of(context)
+    loaded_contract = environment.contract(contract)
     source = shared.source(sources, table, query, conn_id, file_format, sheet)
     if html and not (html.suffix.lower() in (".html", ".htm") and html.parent.is_dir()):
         raise UsageError(f"--html is {html}. Give a name that ends in .html, in a folder that exists.")
-    # The page shows quarantined rows, so they need a place for the time being.
-    with TemporaryDirectory() if html and not store else nullcontext(store) as place:
-        with progress_bar(loaded.name) as progress:
+    # The page shows quarantined rows, so without --store they go to a temporary one.
+    with TemporaryDirectory() if html and not store else nullcontext(store) as store_path:
+        with progress_bar(loaded_contract.name) as progress:
             report = gate.check(
-                loaded,
+                loaded_contract,
                 source,
-                store=place,
+                store=store_path,
                 batch=batch,
                 as_of=as_of,
-                runtime=replace(where.runtime, progress=progress),
+                runtime=replace(environment.runtime, progress=progress),
             )
         if html:
-            _write_page(html, where.batch(contract, report.batch, place), contract, store)
+            _write_page(html, environment.batch(contract, report.batch, store_path), contract, store)
     if not store:
         report = replace(report, accepted=None, quarantine=None, held_source=None, gx_result=None)
     shared.finish(report, as_json)
@@ -62,5 +62,5 @@ def _write_page(file: Path, stored: "StoredBatch", contract: str, store: str | N
     from airflow_contracts.web.batch import batch_file
 
     page = batch_file(stored, contract, store and without_secrets(store))
-    with shared.whole_file(file) as out:
+    with shared.write_atomically(file) as out:
         out.write(page.encode(errors="replace"))

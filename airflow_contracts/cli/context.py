@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from airflow_contracts.store.batches import StoredBatch
     from airflow_contracts.store.layout import Store
 
-FAILED, COULD_NOT_CHECK = 1, 2
+FAILED = 1
+COULD_NOT_CHECK = 2
 
 ContractArgument = Annotated[str, typer.Argument(metavar="CONTRACT", help="A contract's file, or its name.")]
 PathArguments = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Files, folders or names.")]
@@ -51,8 +52,11 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @dataclass(frozen=True)
-class Surroundings:
-    """Under `airflow contracts`, these come from Airflow's configuration and connections."""
+class CliEnvironment:
+    """Where the commands find contracts, the store and connections.
+
+    Under `airflow contracts`, these come from Airflow's configuration.
+    """
 
     folders: tuple[Path, ...] = (Path("contracts"),)
     airflow_runtime: "Runtime | None" = None
@@ -76,7 +80,7 @@ class Surroundings:
         raise UsageError("Name the store with --store, or run this as `airflow contracts`, which knows it.")
 
     def name_of(self, contract: str, store: "Store") -> str:
-        """The name under which results are stored, also of a contract whose file is broken, gone or elsewhere."""
+        """The name under which a contract's results are stored, even if its file is broken or missing."""
         from airflow_contracts.interop.contract_files import find_contract, identity_of
         from airflow_contracts.store.layout import BATCHES, names_in
 
@@ -85,11 +89,11 @@ class Surroundings:
         except UsageError:
             return contract
         name = identity_of(path)[0] or path.stem
-        # One contract's name may be that of another's file.
+        # The argument may be one contract's name and another's file name. Prefer the one with stored batches.
         return contract if name != contract and names_in(store.contract_folder(contract) / BATCHES) else name
 
     def files(self, paths: list[str]) -> list[Path]:
-        """Of contracts and teams. By default, those in the contracts folder."""
+        """The contract files and teams files at the paths. By default, those in the contracts folder."""
         from airflow_contracts.interop.contract_files import files_in, find_contract
 
         places = [Path(path) if Path(path).exists() else find_contract(path, self.folders) for path in paths]
@@ -111,30 +115,35 @@ class Surroundings:
         return load_contract(self.file_of(name))
 
     def contract_for(self, given: str, stored: "StoredBatch") -> "Contract":
-        """Today's contract for a batch. A name may be another contract's file, or that of two versions side by side."""
+        """The current contract for a stored batch.
+
+        If the name finds a file with another contract or version, look the contract up by the batch's own contract
+        name.
+        """
         from airflow_contracts.interop.contract_files import SUFFIXES, load_contract, split_choice
 
-        loaded, check = self.contract(given), stored.check
+        loaded = self.contract(given)
+        check = stored.check
         is_path = split_choice(given)[0].suffix.lower() in SUFFIXES
         if is_path or (loaded.name, loaded.version) == (check.contract, check.version):
             return loaded
         return load_contract(self.file_of(check.contract, by_file=False))
 
     def file_of(self, name: str, *, by_file: bool = True) -> Path:
-        """Alerts and pages know a contract only by its own name, which need not be its file's."""
+        """Find a contract by its file name, or else by the name inside it, which alerts and pages use."""
         from airflow_contracts.interop.contract_files import find_contract
 
         for folders in chain([self.folders], ((folder,) for folder in self.further_folders())):
             if by_file:
                 with suppress(UsageError):
                     return find_contract(name, folders)
-            if found := _named(name, folders):
+            if found := _file_declaring_name(name, folders):
                 return found
         find_contract(name, self.folders)  # for its error, which suggests a name
         raise UsageError(f'No contract is named "{name}". Give the path of its file.')
 
 
-def _named(name: str, folders: tuple[Path, ...]) -> Path | None:
+def _file_declaring_name(name: str, folders: tuple[Path, ...]) -> Path | None:
     from airflow_contracts.interop.contract_files import contracts_in, identity_of
 
     for folder in filter(Path.is_dir, folders):
@@ -146,8 +155,8 @@ def _named(name: str, folders: tuple[Path, ...]) -> Path | None:
     return None
 
 
-def surroundings(context: typer.Context) -> Surroundings:
-    return context.ensure_object(Surroundings)
+def environment_of(context: typer.Context) -> CliEnvironment:
+    return context.ensure_object(CliEnvironment)
 
 
 def files(paths: list[str], conn_id: str | None, file_format: str | None, sheet: str | None) -> list[File]:
@@ -155,17 +164,17 @@ def files(paths: list[str], conn_id: str | None, file_format: str | None, sheet:
 
 
 def source(
-    paths: list[str] | None, table: str | None, query: str | None, conn_id: str | None, *of_files: str | None
+    paths: list[str] | None, table: str | None, query: str | None, conn_id: str | None, *file_options: str | None
 ) -> Source:
     if [bool(paths), bool(table), bool(query)].count(True) != 1 or not (paths or conn_id):
         raise UsageError("Name one source: files, or --table or --query with its --conn-id.")
     if paths:
-        return files(paths, conn_id, *of_files)
+        return files(paths, conn_id, *file_options)
     return Table(table, str(conn_id)) if table else Query(str(query), str(conn_id))
 
 
 def finish(report: "Report", as_json: bool, then: Callable[[], list[str]] = list) -> NoReturn:
-    """``then`` does what is to follow once the report is shown, and gives what is to be said of that."""
+    """Print the report, run ``then`` and print the lines that it returns, and exit with the verdict's status."""
     from airflow_contracts.cli.terminal import print_report
 
     # Spares the interpreter a last walk over all of GX's objects as it exits.
@@ -184,28 +193,28 @@ def print_json(data: Any) -> None:
 
 
 def print_file(text: str) -> None:
-    """It is UTF-8 whatever the terminal's encoding, since it is meant to be redirected."""
+    """Print in UTF-8 whatever the terminal's encoding, since the text is meant to be redirected to a file."""
     typer.echo(text.encode(errors="backslashreplace"), nl=False)
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[IO[bytes]]:
-    """The file gets its name only once all of it is written."""
+def write_atomically(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file atomically: to a temporary name, which is renamed once it is complete."""
     path = Path(os.path.realpath(path))
-    draft = path.with_name(f"{path.name[:50]}.{secrets.token_hex(4)}.partial")
+    temporary = path.with_name(f"{path.name[:50]}.{secrets.token_hex(4)}.partial")
     try:
-        with draft.open("xb") as out:
+        with temporary.open("xb") as out:
             with suppress(FileNotFoundError):
-                shutil.copymode(path, draft)
+                shutil.copymode(path, temporary)
             yield out
-        draft.replace(path)
+        temporary.replace(path)
     except OSError as error:
         raise UsageError(f"Could not write {path}: {error.strerror}. Mend that, or choose another place.") from None
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def tell(text: str) -> None:
-    """Whatever is not the result goes to standard error."""
+    """Print to standard error, which takes everything but the result."""
     sys.stderr.write(text + "\n")

@@ -23,15 +23,15 @@ def status(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Show a batch's running totals, its check, replays and release, and where its rows have gone."""
-    from airflow_contracts.cli.life import described, print_life
+    from airflow_contracts.cli.life import life_as_json, print_life
     from airflow_contracts.store.batches import known_batch
     from airflow_contracts.store.life import Life
 
-    where = shared.surroundings(context)
-    results = where.store(store)
-    life = Life.of(known_batch(results, where.name_of(contract, results), batch))
+    environment = shared.environment_of(context)
+    result_store = environment.store(store)
+    life = Life.of(known_batch(result_store, environment.name_of(contract, result_store), batch))
     if as_json:
-        shared.print_json(described(life))
+        shared.print_json(life_as_json(life))
         return
     print_life(life)
     if life.undelivered:
@@ -58,15 +58,15 @@ def load(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Make a table hold exactly what a batch has published so far."""
-    from airflow_contracts.cli.life import described
-    from airflow_contracts.gate.load.destinations import chosen
+    from airflow_contracts.cli.life import life_as_json
+    from airflow_contracts.gate.load.destinations import choose_destinations
     from airflow_contracts.store.life import Life, record_delivery_by_hand
 
-    where = shared.surroundings(context)
-    stored = where.batch(contract, batch, store)
+    environment = shared.environment_of(context)
+    stored = environment.batch(contract, batch, store)
     if not stored.published:
-        why = "is held. Replay or release it" if stored.is_held else "was only observed"
-        raise UsageError(f'The batch "{batch}" has no rows to load: it {why}.')
+        reason = "is held. Replay or release it" if stored.is_held else "was only observed"
+        raise UsageError(f'The batch "{batch}" has no rows to load: it {reason}.')
     if delivered_by is not None and (conn_id or table or upsert or whole or copy):
         raise UsageError("--delivered-by loads nothing. Leave out the other options, or leave it out.")
     if copy and not table:
@@ -78,40 +78,42 @@ def load(
         asked_for = [report.attempt for report in stored.published if whole or copy]
         life = Life.of(stored)
         loads = (
-            _load(where, where.store(store), life, one, asked_for, is_copy=copy)
-            for one in chosen(life, conn_id, table, upsert)
+            _load(environment, environment.store(store), life, destination, asked_for, is_copy=copy)
+            for destination in choose_destinations(life, conn_id, table, upsert)
         )
-        lines = [line for done in loads for line in _said(done, life)]
-    life = Life.of(where.batch(contract, batch, store))
+        lines = [line for done in loads for line in _load_summary(done, life)]
+    life = Life.of(environment.batch(contract, batch, store))
     if life.undelivered:
         lines.append(_how_to_deliver(life, _load_command(context, contract, batch, store)))
     for line in lines:
         typer.echo(line, err=as_json)
     if as_json:
-        shared.print_json(described(life))
+        shared.print_json(life_as_json(life))
 
 
 def deliver(context: typer.Context, contract: str, batch: str, store: str | None, *, declined: bool) -> list[str]:
-    """After a replay or a release. Gives what is to be said of that."""
+    """Load the rows of a replay or a release into the batch's tables. Returns the lines to print."""
     from airflow_contracts.gate.load.destinations import NoConnectionError, destinations_of
     from airflow_contracts.store.life import Life
 
-    where = shared.surroundings(context)
-    life, lines = Life.of(where.batch(contract, batch, store)), list[str]()
+    environment = shared.environment_of(context)
+    life = Life.of(environment.batch(contract, batch, store))
+    lines: list[str] = []
     command = _load_command(context, contract, batch, store)
-    for destination in destinations_of(life) if life.undelivered and not declined else []:
-        try:
-            lines += _said(_load(where, where.store(store), life, destination, []), life)
-        except NoConnectionError as error:
-            lines.append(printable(str(error)))
-        except GateError as error:
-            raise LoadError(f"{error}\nThe released rows are kept. Once that is mended, run: {command}") from None
+    if life.undelivered and not declined:
+        for destination in destinations_of(life):
+            try:
+                lines += _load_summary(_load(environment, environment.store(store), life, destination, []), life)
+            except NoConnectionError as error:
+                lines.append(printable(str(error)))
+            except GateError as error:
+                raise LoadError(f"{error}\nThe released rows are kept. Once that is mended, run: {command}") from None
     life = Life.of(life.batch)
     return [*lines, _how_to_deliver(life, command)] if life.undelivered else lines
 
 
 def _load(
-    where: shared.Surroundings,
+    environment: shared.CliEnvironment,
     store: "Store",
     life: "Life",
     destination: "Destination",
@@ -122,17 +124,21 @@ def _load(
     from airflow_contracts.gate.load.destinations import connector_for
     from airflow_contracts.gate.load.steps import Loader
 
-    connect = connector_for(destination, where.runtime.connect, has_airflow=where.airflow_runtime is not None)
+    connect = connector_for(
+        destination, environment.runtime.connect, has_airflow=environment.airflow_runtime is not None
+    )
     loader = Loader(store, destination.conn_id, destination.table, destination.upsert, connect)
     return loader.load(life.batch, asked_for, is_copy=is_copy)[0]
 
 
-def _said(done: "Load", life: "Life") -> list[str]:
-    wrote = f"Loaded {counted(done.written, 'row')} into {done.destination}."
-    is_idle = not done.written and not done.notes
-    first = f"{done.destination} already has the batch's {counted(life.published, 'row')}." if is_idle else wrote
-    lines = [first, *done.notes]
-    if done.written and not done.is_copy and life.deliveries.has_own_task and not life.deliveries.has_loader:
+def _load_summary(result: "Load", life: "Life") -> list[str]:
+    loaded = f"Loaded {counted(result.written, 'row')} into {result.destination}."
+    nothing_changed = not result.written and not result.notes
+    first = (
+        f"{result.destination} already has the batch's {counted(life.published, 'row')}." if nothing_changed else loaded
+    )
+    lines = [first, *result.notes]
+    if result.written and not result.is_copy and life.deliveries.has_own_task and not life.deliveries.has_loader:
         lines.append("They count as delivered, so the gate's own task will not be handed them.")
     return list(map(printable, lines))
 
@@ -150,11 +156,11 @@ def _how_to_deliver(life: "Life", command: str) -> str:
     rows = f"Not delivered: {counted(life.undelivered, 'row')}."
     if any(not life.is_in(step, table) for table in destinations_of(life) for step in life.steps):
         return f"{rows} To load them, run: {command}"
-    named = f"{command} --conn-id CONNECTION --table TABLE"
-    repair = "Give the batch to a DAG with a ReplayOperator before"
+    with_table = f"{command} --conn-id CONNECTION --table TABLE"
+    advice = "Give the batch to a DAG with a ReplayOperator before"
     if not life.deliveries.has_loader:
-        return f"{rows} No task has taken them. {repair} your loading task, or run: {named}"
+        return f"{rows} No task has taken them. {advice} your loading task, or run: {with_table}"
     if not all(map(life.is_loaded, life.steps)):
-        return f"{rows} Only the gate's loader can tell its table. {repair} that loader, or clear it."
+        return f"{rows} Only the gate's loader can tell its table. {advice} that loader, or clear it."
     by_hand = f"{command} --delivered-by NAME"
-    return f"{rows} A task of your own also takes this gate's rows. {repair} that task, or run: {by_hand}"
+    return f"{rows} A task of your own also takes this gate's rows. {advice} that task, or run: {by_hand}"

@@ -43,74 +43,80 @@ def diff(
 
     if len(paths) != (1 if ref else 2):
         raise UsageError("Name two files or two folders, or one with --ref, as in: diff contracts --ref origin/main")
-    where, now = shared.surroundings(context), datetime.now(UTC)
+    environment = shared.environment_of(context)
+    now = datetime.now(UTC)
     is_pair = not ref and not any(Path(path).is_dir() for path in paths)
     if is_pair:
-        diffs = [compare(where.contract(paths[0]), where.contract(paths[1]))]
+        diffs = [compare(environment.contract(paths[0]), environment.contract(paths[1]))]
     else:
-        old = _at_ref(Path(paths[0]), ref) if ref else _loaded(Path(paths[0]))
-        diffs = compare_sets(old, _loaded(new) if _exists(new := Path(paths[-1])) or not old else [])
+        old = _load_contracts_at_ref(Path(paths[0]), ref) if ref else _load_contracts(Path(paths[0]))
+        new_path = Path(paths[-1])
+        was_deleted = bool(old) and not _is_folder_or_contract(new_path)
+        diffs = compare_sets(old, [] if was_deleted else _load_contracts(new_path))
     for given in against or ():
-        diffs = _tried(diffs, given, as_of, where)
-    judged = [(one, one.problems(require.value, now)) for one in diffs]
+        diffs = _with_trial(diffs, given, as_of, environment)
+    judged = [(result, result.problems(require.value, now)) for result in diffs]
     if as_json:
-        plain = [one.to_dict(require.value, now) for one in diffs]
+        plain = [result.to_dict(require.value, now) for result in diffs]
         shared.print_json(plain[0] if is_pair else plain)
     else:
         write = wording.as_markdown if markdown else wording.as_text
-        shown = [write(one, problems) for one, problems in judged if is_pair or one.changes or problems]
+        shown = [write(result, problems) for result, problems in judged if is_pair or result.changes or problems]
         shared.print_file("\n\n".join(shown or ["No contract has changed."]) + "\n")
     raise typer.Exit(shared.FAILED if any(problems for _, problems in judged) else 0)
 
 
-def _exists(place: Path) -> bool:
+def _is_folder_or_contract(place: Path) -> bool:
     from airflow_contracts.interop.contract_files import is_contract_file
 
     return place.is_dir() or is_contract_file(place)
 
 
-def _loaded(place: Path) -> list["Contract"]:
+def _load_contracts(place: Path) -> list["Contract"]:
     from airflow_contracts.interop.contract_files import contracts_in, load_contract
 
     by_name: dict[str, Contract] = {}
     for contract in map(load_contract, contracts_in(place)):
-        if (first := by_name.setdefault(contract.name, contract)) is not contract:
+        first = by_name.setdefault(contract.name, contract)
+        if first is not contract:
             raise UsageError(f'{first.file} and {contract.file} are both named "{contract.name}". Rename one.')
     return list(by_name.values())
 
 
-def _at_ref(place: Path, ref: str) -> list["Contract"]:
+def _load_contracts_at_ref(place: Path, ref: str) -> list["Contract"]:
     from airflow_contracts.authoring.changes.git import checked_out
     from airflow_contracts.interop.contract_files import contracts_in, load_contract
 
     found = []
     with checked_out(place, ref) as copy:
-        for file in contracts_in(copy) if _exists(copy) else ():
-            try:
-                found.append(load_contract(file))
-            except ContractError:  # it promised nothing, and the change that mends it must get through
-                shared.tell(f"{place / file.relative_to(copy)} does not load at {ref}, so it counts as new.")
+        if _is_folder_or_contract(copy):
+            for file in contracts_in(copy):
+                try:
+                    found.append(load_contract(file))
+                except ContractError:  # a broken contract must not block the change that fixes it
+                    shared.tell(f"{place / file.relative_to(copy)} does not load at {ref}, so it counts as new.")
     return found
 
 
-def _tried(diffs: list["Diff"], given: str, as_of: str | None, where: shared.Surroundings) -> list["Diff"]:
+def _with_trial(diffs: list["Diff"], given: str, as_of: str | None, environment: shared.CliEnvironment) -> list["Diff"]:
     from airflow_contracts.authoring.changes.trial import try_change
 
-    by_name = {one.name: one for one in diffs}
+    by_name = {result.name: result for result in diffs}
     name, _, data = given.partition("=")
     if name not in by_name:
         if len(diffs) != 1:
             raise UsageError(f"Say whose data it is, as in --against CONTRACT=DATA. {suggestion(name, by_name)}")
-        name, data = diffs[0].name, given
-    one = by_name[name]
-    if one.old and one.new:
+        name = diffs[0].name
+        data = given
+    result = by_name[name]
+    if result.old and result.new:
         trial = try_change(
-            one.old,
-            one.new,
-            {c.subject for c in one.changes},
+            result.old,
+            result.new,
+            {change.subject for change in result.changes},
             File(data),
             as_of,
-            runtime=where.runtime,
+            runtime=environment.runtime,
         )
-        by_name[name] = replace(one, trials=[*one.trials, trial])
+        by_name[name] = replace(result, trials=[*result.trials, trial])
     return list(by_name.values())

@@ -48,7 +48,7 @@ def export(
     ] = False,
 ) -> None:
     """Print a contract in another format, and list what that could not carry."""
-    loaded = shared.surroundings(context).contract(contract)
+    loaded = shared.environment_of(context).contract(contract)
     if to == Target.GX:
         return _export_suite(loaded, exact=exact)
     if exact:
@@ -66,5 +66,5 @@ def _export_suite(contract: "Contract", *, exact: bool) -> None:
     shared.print_json(exported.suite)
     for heading, reasons in (("Approximated", exported.approximated), ("Left out", exported.left_out)):
         for reason in dict.fromkeys(reasons.values()):
-            rules = [rule for rule, own in reasons.items() if own == reason]
+            rules = [rule for rule, rule_reason in reasons.items() if rule_reason == reason]
             shared.tell(printable(f"{heading}: {listed(rules, len(rules))} ({reason})"))

@@ -22,18 +22,23 @@ def freshness(
     from airflow_contracts.cli.terminal import print_heading
     from airflow_contracts.gate.freshness import look
 
-    where = shared.surroundings(context)
-    loaded = where.contract(contract)
+    environment = shared.environment_of(context)
+    loaded = environment.contract(contract)
     time = judging_time(as_of, loaded.timezone)
-    seen = look(
+    reading = look(
         loaded,
         shared.source(sources, table, query, conn_id, file_format, sheet),
         time,
-        runtime=where.runtime,
+        runtime=environment.runtime,
     )
     if as_json:
-        about = {"contract": loaded.name, "version": loaded.version, "owner": loaded.owner, "as_of": time.isoformat()}
-        shared.print_json(about | {"fresh": seen.fresh, "state": seen.state, "message": seen.message})
+        identity = {
+            "contract": loaded.name,
+            "version": loaded.version,
+            "owner": loaded.owner,
+            "as_of": time.isoformat(),
+        }
+        shared.print_json(identity | {"fresh": reading.fresh, "state": reading.state, "message": reading.message})
     else:
-        print_heading(seen.state, loaded.name, loaded.version, loaded.owner, f"{seen.message}.")
-    raise typer.Exit(0 if seen.fresh else shared.FAILED)
+        print_heading(reading.state, loaded.name, loaded.version, loaded.owner, f"{reading.message}.")
+    raise typer.Exit(0 if reading.fresh else shared.FAILED)

@@ -38,7 +38,7 @@ def init(
     if encoding is not None:
         _check_encoding(encoding)
     source = shared.source(data, table, query, conn_id, file_format, sheet)
-    with open_source(source, Request(shared.surroundings(context).runtime)) as snapshot:
+    with open_source(source, Request(shared.environment_of(context).runtime)) as snapshot:
         if snapshot.executor != "local":
             raise UsageError("init does not read from Spark. Write a sample as Parquet, and give it that.")
         parts = snapshot.parts

@@ -13,12 +13,12 @@ from airflow_contracts.store.deliveries import Handover, Load
 from airflow_contracts.store.life import Life
 
 
-def described(life: Life) -> dict[str, Any]:
+def life_as_json(life: Life) -> dict[str, Any]:
     check = life.batch.check
-    loads = (_of_load(life, load) for load in life.deliveries.loads)
-    # Where only our loader follows a task, its load is the delivery.
+    loads = (_load_as_json(life, load) for load in life.deliveries.loads)
+    # A handover to our loader is left out, since the load itself is listed.
     handovers = (
-        _of_handover(step, handover)
+        _handover_as_json(step, handover)
         for step in life.steps
         for handover in life.handovers_of(step)
         if handover.reached_own_task
@@ -34,20 +34,22 @@ def described(life: Life) -> dict[str, Any]:
         "skipped": life.skipped,
         "undelivered": life.undelivered,
         "destinations": [
-            {"conn_id": one.conn_id, "table": one.table, "upsert": one.upsert} for one in destinations_of(life)
+            {"conn_id": destination.conn_id, "table": destination.table, "upsert": destination.upsert}
+            for destination in destinations_of(life)
         ],
-        "steps": [_of_step(life, report) for report in life.batch.reports],
+        "steps": [_step_as_json(life, report) for report in life.batch.reports],
         "deliveries": sorted([*loads, *handovers], key=lambda delivery: delivery["at"]),
     }
 
 
 def print_life(life: Life) -> None:
-    about, current = described(life), life.batch.current
+    summary = life_as_json(life)
+    current = life.batch.current
     heading = (current.contract, current.version, current.owner, f"Batch {current.batch}", _totals(life))
     tables = listed([str(destination) for destination in destinations_of(life)])
-    print_heading(about["state"], *heading, *([f"Its rows go to {tables}."] if tables else []))
-    print_table(("Step", "When (UTC)", "By", "Published", "Result"), map(_step_cells, about["steps"]))
-    print_table(("Delivered to", "When (UTC)", "Rows", "Note"), map(_delivery_cells, about["deliveries"]))
+    print_heading(summary["state"], *heading, *([f"Its rows go to {tables}."] if tables else []))
+    print_table(("Step", "When (UTC)", "By", "Published", "Result"), map(_step_cells, summary["steps"]))
+    print_table(("Delivered to", "When (UTC)", "Rows", "Note"), map(_delivery_cells, summary["deliveries"]))
     for destination in life.destinations:
         loads = life.loads_into(destination)
         if loads and not any(map(life.is_of_current_check, loads)):
@@ -60,7 +62,9 @@ def _state(life: Life) -> str:
         return "observed"
     if batch.is_purged:
         return "purged"
-    return "held" if batch.is_held else "partial" if life.waiting else "published"
+    if batch.is_held:
+        return "held"
+    return "partial" if life.waiting else "published"
 
 
 def _totals(life: Life) -> str:
@@ -76,8 +80,9 @@ def _totals(life: Life) -> str:
     )
 
 
-def _of_step(life: Life, report: Report) -> dict[str, Any]:
-    action, origin = report.action, report.origin
+def _step_as_json(life: Life, report: Report) -> dict[str, Any]:
+    action = report.action
+    origin = report.origin
     return {
         "kind": action.kind if action else "check",
         "attempt": report.attempt,
@@ -93,7 +98,7 @@ def _of_step(life: Life, report: Report) -> dict[str, Any]:
     }
 
 
-def _of_load(life: Life, load: Load) -> dict[str, Any]:
+def _load_as_json(life: Life, load: Load) -> dict[str, Any]:
     is_current = life.is_of_current_check(load)
     return {
         "kind": "load",
@@ -111,7 +116,7 @@ def _of_load(life: Life, load: Load) -> dict[str, Any]:
     }
 
 
-def _of_handover(step: Report, handover: Handover) -> dict[str, Any]:
+def _handover_as_json(step: Report, handover: Handover) -> dict[str, Any]:
     kind = "by hand" if handover.followers == "by hand" else "task"
     to = handover.to.replace("[-1]/", "/")
     return {"kind": kind, "at": handover.at.isoformat(), "to": to, "rows": step.published_rows}
@@ -121,16 +126,20 @@ def _step_cells(step: dict[str, Any]) -> tuple[str, ...]:
     origin = step["origin"]
     by = step["by"] or (f"{origin['dag_id']}.{origin['task_id']}" if origin else "")
     published = f"{step['published']:,}" + (", not delivered" if step["delivered"] is False else "")
-    return step["kind"], _minute(step["at"]), by, published, step["summary"]
+    return step["kind"], _to_the_minute(step["at"]), by, published, step["summary"]
 
 
 def _delivery_cells(delivery: dict[str, Any]) -> tuple[str, ...]:
     notes = {"task": ["Handed to the tasks after it."], "by hand": ["By other means."]}.get(delivery["kind"])
     if notes is None:
-        remarks = (("A copy.", delivery["copy"]), ("Of an earlier check.", delivery["superseded"]))
-        notes = [*(remark for remark, holds in remarks if holds), *delivery["notes"]]
-    return delivery["to"], _minute(delivery["at"]), f"{delivery['rows']:,}", " ".join(notes)
+        notes = []
+        if delivery["copy"]:
+            notes.append("A copy.")
+        if delivery["superseded"]:
+            notes.append("Of an earlier check.")
+        notes += delivery["notes"]
+    return delivery["to"], _to_the_minute(delivery["at"]), f"{delivery['rows']:,}", " ".join(notes)
 
 
-def _minute(iso: str) -> str:
+def _to_the_minute(iso: str) -> str:
     return iso[:16].replace("T", " ")

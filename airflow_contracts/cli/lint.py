@@ -14,7 +14,7 @@ def lint(
     """List every problem in contracts and their teams.yaml. By default, those in the contracts folder."""
     from airflow_contracts.authoring.lint import lint_files
 
-    result = lint_files(shared.surroundings(context).files(paths or []))
+    result = lint_files(shared.environment_of(context).files(paths or []))
     if as_json:
         shared.print_json({"contracts": result.contracts, "problems": result.problems, "warnings": result.warnings})
     else:

@@ -28,21 +28,24 @@ def mute(
     from airflow_contracts.base.clock import DURATION_FORMS, parse_duration
     from airflow_contracts.store.layout import names_in
 
-    where = shared.surroundings(context)
-    # A contract that does not load raises alerts too, so all of it can be muted by its name alone.
-    results, now = where.store(store), datetime.now(UTC)
-    name = where.name_of(contract, results)
+    environment = shared.environment_of(context)
+    # A contract that does not load still sends alerts, so it must be possible to mute it by name alone.
+    results = environment.store(store)
+    now = datetime.now(UTC)
+    name = environment.name_of(contract, results)
     if not names_in(results.contract_folder(name)):
-        name = Subject.of_broken(where.file_of(contract)).name
-    if rule and not lift and rule not in (rules := [known.id for known in where.contract(contract).rules]):
-        raise UsageError(f'{name} has no rule "{rule}". {suggestion(rule, rules)}')
+        name = Subject.of_broken(environment.file_of(contract)).name
+    if rule and not lift:
+        rule_ids = [known.id for known in environment.contract(contract).rules]
+        if rule not in rule_ids:
+            raise UsageError(f'{name} has no rule "{rule}". {suggestion(rule, rule_ids)}')
     if lift:
         set_mute(results, name, Mute(rule, now, now, reason or "lifted", by or "unknown"))
     elif length or rule or reason or by:
-        lasts: timedelta | None = parse_duration(length or "")
-        if lasts is None:
+        duration: timedelta | None = parse_duration(length or "")
+        if duration is None:
             raise UsageError(f"A mute must end. Give --for {DURATION_FORMS}.")
-        set_mute(results, name, Mute(rule, now, now + lasts, reason, by))
+        set_mute(results, name, Mute(rule, now, now + duration, reason, by))
     mutes = active_mutes(results, name, now)
     if as_json:
         shared.print_json([asdict(m) | {"since": m.since.isoformat(), "until": m.until.isoformat()} for m in mutes])

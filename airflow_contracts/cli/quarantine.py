@@ -53,18 +53,20 @@ def list_batches(
     from airflow_contracts.store.layout import children
     from airflow_contracts.store.life import unfinished_lives
 
-    where = shared.surroundings(context)
-    results = where.store(store)
-    folders = [results.contract_folder(where.name_of(contract, results))] if contract else results.contract_folders()
+    environment = shared.environment_of(context)
+    results = environment.store(store)
+    folders = (
+        [results.contract_folder(environment.name_of(contract, results))] if contract else results.contract_folders()
+    )
     if not children(results.root):
         raise UsageError(f"The store {results.root} is empty or does not exist. Check its path.")
-    found = [_described(life, life.batch.current) for folder in folders for life in unfinished_lives(folder)]
+    found = [_batch_summary(life, life.batch.current) for folder in folders for life in unfinished_lives(folder)]
     if rule or kind:
         found = [b for b in found if any(rule in (None, r["id"]) and kind in (None, r["kind"]) for r in b["rules"])]
     if as_json:
         shared.print_json(found)
     elif found:
-        print_table(("Contract", "Owner", "Batch", "Since (UTC)", "Waiting", "Why"), map(_as_row, found))
+        print_table(("Contract", "Owner", "Batch", "Since (UTC)", "Waiting", "Why"), map(_batch_cells, found))
     else:
         typer.echo("Nothing is waiting in quarantine.")
 
@@ -87,27 +89,29 @@ def show(
     from airflow_contracts.store.life import Life
     from airflow_contracts.store.personal import personal_paths
 
-    where = shared.surroundings(context)
-    stored = where.batch(contract, batch, store)
-    judged_by = stored.contract()
-    personal = personal_paths(where.store(store), judged_by.name, loadable(contract, where.folders))
+    environment = shared.environment_of(context)
+    stored = environment.batch(contract, batch, store)
+    stored_contract = stored.contract()
+    personal = personal_paths(environment.store(store), stored_contract.name, loadable(contract, environment.folders))
     rows = [
         {
-            "row": e.row,
-            "data": masked(e.data, [why["rule"] for why in e.reasons], stored.current, judged_by, personal),
-            "reasons": e.reasons,
+            "row": entry.row,
+            "data": masked(
+                entry.data, [reason["rule"] for reason in entry.reasons], stored.current, stored_contract, personal
+            ),
+            "reasons": entry.reasons,
         }
-        for e in islice(_matching(stored, rule, kind), limit)
+        for entry in islice(_matching_rows(stored, rule, kind), limit)
     ]
-    report = masked_report(stored.current, judged_by, personal)
-    about = _described(Life.of(stored), report)
+    report = masked_report(stored.current, stored_contract, personal)
+    summary = _batch_summary(Life.of(stored), report)
     if as_json:
-        shared.print_json(about | {"rows": rows})
+        shared.print_json(summary | {"rows": rows})
         return
-    _, _, _, since, waiting, _ = _as_row(about)
+    _, _, _, since, waiting, _ = _batch_cells(summary)
     lines = (report.summary, f"Waiting since {since} UTC: {waiting}. Showing {len(rows):,}.")
     print_heading(report.verdict, report.contract, report.version, report.owner, *lines)
-    print_table(("Row", "Reasons", "Data"), map(_as_cells, rows))
+    print_table(("Row", "Reasons", "Data"), map(_row_cells, rows))
 
 
 @app.command()
@@ -126,14 +130,14 @@ def export(
     """Write a batch's quarantined rows for repair, personal data included. Give the result to replay --fixed."""
     from airflow_contracts.store.repairs import json_lines, write_csv
 
-    stored = shared.surroundings(context).batch(contract, batch, store)
+    stored = shared.environment_of(context).batch(contract, batch, store)
     if output and os.path.lexists(output):
         raise UsageError(f"{output} exists, and may hold repairs. Choose another name.")
-    with shared.whole_file(output) if output else nullcontext(sys.stdout.buffer) as out:
+    with shared.write_atomically(output) if output else nullcontext(sys.stdout.buffer) as out:
         if form == Form.CSV or (form is None and output and output.suffix.lower() == ".csv"):
-            write_csv(lambda: _matching(stored, rule, kind), stored.check.attempt, out)
+            write_csv(lambda: _matching_rows(stored, rule, kind), stored.check.attempt, out)
         else:
-            out.writelines(json_lines(_matching(stored, rule, kind), stored.check.attempt))
+            out.writelines(json_lines(_matching_rows(stored, rule, kind), stored.check.attempt))
 
 
 @app.command()
@@ -152,38 +156,44 @@ def purge(
     from airflow_contracts.store.life import unfinished_lives
     from airflow_contracts.store.purge import removals, remove
 
-    where, now = shared.surroundings(context), judging_time(None, "UTC")
-    results, loaded = where.store(store), list(map(where.contract, contracts))
+    environment = shared.environment_of(context)
+    now = judging_time(None, "UTC")
+    results = environment.store(store)
+    loaded = list(map(environment.contract, contracts))
     planned = [
-        one
-        for each in loaded
-        for one in removals(results, each, now, unresolved=unresolved, batch=batch, as_of=judging_time(as_of, "UTC"))
+        removal
+        for contract in loaded
+        for removal in removals(
+            results, contract, now, unresolved=unresolved, batch=batch, as_of=judging_time(as_of, "UTC")
+        )
     ]
     if not dry_run:
         planned = remove(planned, now)
-    for life in (life for each in loaded for life in unfinished_lives(results.contract_folder(each.name))):
+    for life in (life for contract in loaded for life in unfinished_lives(results.contract_folder(contract.name))):
         if life.undelivered and batch in (None, life.batch.check.batch):
             rows = counted(life.undelivered, "row")
             shared.tell(printable(f"The batch {life.batch.check.batch} stays, with {rows} not delivered."))
     if as_json:
-        shared.print_json([{"path": str(one.place), "why": one.why, "deleted": not dry_run} for one in planned])
+        shared.print_json(
+            [{"path": str(removal.place), "why": removal.why, "deleted": not dry_run} for removal in planned]
+        )
         return
-    for one in planned:
-        typer.echo(printable(f"{one.why:<11}{one.place}"))
+    for removal in planned:
+        typer.echo(printable(f"{removal.why:<11}{removal.place}"))
     typer.echo(
         f"{'Would delete' if dry_run else 'Deleted'} {counted(len(planned), 'file or folder', 'files and folders')}."
     )
 
 
-def _matching(stored: "StoredBatch", rule: str | None, kind: Kind | None) -> Iterator["QuarantinedRow"]:
+def _matching_rows(stored: "StoredBatch", rule: str | None, kind: Kind | None) -> Iterator["QuarantinedRow"]:
     from airflow_contracts.store.quarantine import quarantined_rows
 
     for entry in quarantined_rows(stored, stored.current):
-        if any(rule in (None, why["rule"]) and kind in (None, why["kind"]) for why in entry.reasons):
+        if any(rule in (None, reason["rule"]) and kind in (None, reason["kind"]) for reason in entry.reasons):
             yield entry
 
 
-def _described(life: "Life", report: "Report") -> dict[str, Any]:
+def _batch_summary(life: "Life", report: "Report") -> dict[str, Any]:
     batch = life.batch
     return {
         "contract": report.contract,
@@ -199,7 +209,7 @@ def _described(life: "Life", report: "Report") -> dict[str, Any]:
     }
 
 
-def _as_row(batch: dict[str, Any]) -> tuple[str, ...]:
+def _batch_cells(batch: dict[str, Any]) -> tuple[str, ...]:
     waiting = "the whole batch" if batch["held"] else counted(batch["quarantined"], "row")
     if batch["undelivered"]:
         undelivered = f"{counted(batch['undelivered'], 'row')} not delivered"
@@ -208,7 +218,7 @@ def _as_row(batch: dict[str, Any]) -> tuple[str, ...]:
     return batch["contract"], batch["owner"], batch["batch"], batch["since"][:16].replace("T", " "), waiting, why
 
 
-def _as_cells(row: dict[str, Any]) -> tuple[str, ...]:
+def _row_cells(row: dict[str, Any]) -> tuple[str, ...]:
     members = row["data"].items() if isinstance(row["data"], dict) else [("record", row["data"])]
     data = ", ".join(f"{k}={v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)}" for k, v in members)
     return str(row["row"]), "; ".join(why["message"] for why in row["reasons"]), data

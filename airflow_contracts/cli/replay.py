@@ -27,14 +27,14 @@ def replay(
     """Judge a batch's quarantined rows again, and load those that now pass where its gate's batches go."""
     from airflow_contracts.gate import replay as replaying
 
-    where = shared.surroundings(context)
+    environment = shared.environment_of(context)
     report = replaying.replay(
-        where.contract_for(contract, where.batch(contract, batch, store)),
-        store=where.store(store).root,
+        environment.contract_for(contract, environment.batch(contract, batch, store)),
+        store=environment.store(store).root,
         batch=batch,
         fixed=fixed,
         replay_id=replay_id,
-        runtime=where.runtime,
+        runtime=environment.runtime,
     )
     shared.finish(report, as_json, partial(deliver, context, contract, batch, store, declined=no_load))
 
@@ -53,14 +53,14 @@ def release(
     """Publish a held batch's good rows, though the batch failed, and load them where its gate's batches go."""
     from airflow_contracts.gate import replay as replaying
 
-    where = shared.surroundings(context)
+    environment = shared.environment_of(context)
     report = replaying.release(
-        where.batch(contract, batch, store).contract(),
-        store=where.store(store).root,
+        environment.batch(contract, batch, store).contract(),
+        store=environment.store(store).root,
         batch=batch,
         by=by,
         reason=reason,
         release_id=release_id,
-        runtime=where.runtime,
+        runtime=environment.runtime,
     )
     shared.finish(report, as_json, partial(deliver, context, contract, batch, store, declined=no_load))

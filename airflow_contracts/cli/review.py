@@ -28,13 +28,19 @@ def review(
     from airflow_contracts.authoring.review import Rank, review_files
     from airflow_contracts.base.clock import judging_time
 
-    by_file = review_files(shared.surroundings(context).files(paths or []), judging_time(as_of, "UTC"))
-    found = sorted(((file, one) for file, all_ in by_file.items() for one in all_), key=lambda pair: -pair[1].rank)
+    by_file = review_files(shared.environment_of(context).files(paths or []), judging_time(as_of, "UTC"))
+    found = sorted(
+        ((file, finding) for file, in_file in by_file.items() for finding in in_file), key=lambda pair: -pair[1].rank
+    )
     if as_json:
-        findings = [{"file": str(file), **asdict(one), "rank": str(one.rank)} for file, one in found]
+        findings = [{"file": str(file), **asdict(finding), "rank": str(finding.rank)} for file, finding in found]
         shared.print_json({"contracts": len(by_file), "findings": findings})
     else:
-        for file, one in found:
-            typer.echo("\n".join(map(printable, (f"{one.rank}: {file}", f"  {one.evidence}", f"  Fix: {one.fix}", ""))))
+        for file, finding in found:
+            typer.echo(
+                "\n".join(
+                    map(printable, (f"{finding.rank}: {file}", f"  {finding.evidence}", f"  Fix: {finding.fix}", ""))
+                )
+            )
         typer.echo(f"{counted(len(by_file), 'contract')}, {counted(len(found), 'finding')}.")
-    raise typer.Exit(shared.FAILED if any(one.rank >= Rank[fail_on.name] for _, one in found) else 0)
+    raise typer.Exit(shared.FAILED if any(finding.rank >= Rank[fail_on.name] for _, finding in found) else 0)

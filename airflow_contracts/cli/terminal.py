@@ -70,10 +70,11 @@ def print_report(report: Report) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """An id is to be copied, so a column called Batch is never wrapped."""
+    """The Batch column is never wrapped, so that an id can be copied."""
     table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
     for column in table.columns:
-        column.overflow, column.no_wrap = "fold", column.header == "Batch"
+        column.overflow = "fold"
+        column.no_wrap = column.header == "Batch"
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     if table.rows:

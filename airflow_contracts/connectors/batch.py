@@ -62,7 +62,10 @@ class Chunk:
 
 
 class Batch:
-    """What it knows of its columns comes from the headers once it is opened, and from JSON as that is read."""
+    """Reads a batch's parts as chunks.
+
+    It learns their columns from the headers when it is opened, and from JSON records as they are read.
+    """
 
     def __init__(self, contract: Contract, parts: Sequence[Part]) -> None:
         self.contract = contract
@@ -83,7 +86,7 @@ class Batch:
 
     def open(self) -> None:
         for file, opener in [(file, file.opener()) for file in self.parts]:
-            with _naming(file):
+            with _name_file_in_errors(file):
                 self._readers.append(opener(self.contract.dialect, self._declared))
                 self._note_header(file, self._readers[-1])
 
@@ -96,14 +99,14 @@ class Batch:
         row = 1
         for file, reader in zip(self.parts, self._readers, strict=True):
             parsing = (records for records in reader.records(chunk_bytes, folded(columns[0].name) if only else None))
-            with _naming(file), read_ahead(parsing) as parsed:
+            with _name_file_in_errors(file), read_ahead(parsing) as parsed:
                 for records in parsed:
-                    yield self._typed(records, row, file, columns)
+                    yield self._typed_chunk(records, row, file, columns)
                     row += records.size
 
     @property
     def undeclared(self) -> list[str]:
-        """In their first spelling, columns and then members of objects."""
+        """The undeclared columns, and then the undeclared members of objects, each as it was first spelled."""
         members = (
             f"{path.replace('[]', '')}.{name}" for path, names in self._members.items() for name in names.values()
         )
@@ -124,7 +127,7 @@ class Batch:
         return [header.describing(file.provenance()) for file, header in zip(self.parts, headers, strict=False)]
 
     def schema(self) -> pa.Schema:
-        """Of the published rows, by what has been read so far."""
+        """The schema of the published rows, given what has been read so far."""
         members = self._published_members()
         declared = [pa.field(name, published_type(column, members)) for name, column in self.contract.columns.items()]
         return pa.schema([*declared, *self._published_fields()])
@@ -148,7 +151,7 @@ class Batch:
         self.headers += 1
         self.title_lines += header.title_lines
         extra = [name for name in header.names if folded(name) not in self._declared]
-        _note(self._undeclared, extra)
+        _note_spellings(self._undeclared, extra)
         for name in extra:
             self._types.setdefault(folded(name), set()).add(header.types.get(name, pa.large_string()))
         for key in self._declared.keys() - map(folded, header.names):
@@ -156,30 +159,30 @@ class Batch:
             if extra:
                 self.possible_renames.add(self._declared[key])
 
-    def _typed(self, records: Records, row: int, file: Part, columns: list[Column]) -> Chunk:
-        _note(self._undeclared, [name for name in records.cells if folded(name) not in self._declared])
+    def _typed_chunk(self, records: Records, row: int, file: Part, columns: list[Column]) -> Chunk:
+        _note_spellings(self._undeclared, [name for name in records.cells if folded(name) not in self._declared])
         by_key = {folded(name): cells for name, cells in records.cells.items()}
         self._never_seen -= by_key.keys()
         self._has_records = True
-        wholes = (read_field(column, by_key.get(folded(column.name)), records.size) for column in columns)
-        fields = {field.column.name: field for whole in wholes for field in whole.walk()}
+        top_level = (read_field(column, by_key.get(folded(column.name)), records.size) for column in columns)
+        fields = {field.column.name: field for parent in top_level for field in parent.walk()}
         for path in self._members.keys() & fields.keys():
-            _note(self._members[path], list(fields[path].others))
+            _note_spellings(self._members[path], list(fields[path].others))
         undeclared = {
-            field.name: _published(by_key.get(folded(field.name)), field.type, records.size)
+            field.name: _undeclared_values(by_key.get(folded(field.name)), field.type, records.size)
             for field in self._published_fields()
         }
         address = file.address if len(self.parts) > 1 else records.file
         return Chunk(row, address, records, fields, undeclared, self._published_members())
 
 
-def _note(spellings: dict[str, str], names: Sequence[str]) -> None:
+def _note_spellings(spellings: dict[str, str], names: Sequence[str]) -> None:
     for name in names:
         spellings.setdefault(folded(name), name)
     check_width(len(spellings))
 
 
-def _published(cells: Cells | None, kind: pa.DataType, size: int) -> pa.Array:
+def _undeclared_values(cells: Cells | None, kind: pa.DataType, size: int) -> pa.Array:
     if cells is None:
         return pa.nulls(size, kind)
     array = cells.undeclared()
@@ -187,11 +190,11 @@ def _published(cells: Cells | None, kind: pa.DataType, size: int) -> pa.Array:
 
 
 @contextmanager
-def _naming(file: Part) -> Iterator[None]:
+def _name_file_in_errors(file: Part) -> Iterator[None]:
     try:
         yield
-    except UnreadableError as flaw:
-        raise UnreadableError(f"{file.label} cannot be read: {flaw}") from None
+    except UnreadableError as error:
+        raise UnreadableError(f"{file.label} cannot be read: {error}") from None
     except TooSparseError:
-        flaw_of_maps = "its objects have too many different keys. Leave that column undeclared, and it is kept as JSON"
-        raise UnreadableError(f"{file.label} cannot be read: {flaw_of_maps}") from None
+        reason = "its objects have too many different keys. Leave that column undeclared, and it is kept as JSON"
+        raise UnreadableError(f"{file.label} cannot be read: {reason}") from None

@@ -19,7 +19,7 @@ from airflow_contracts.contract.types.column import Dialect
 
 @dataclass
 class Repairs:
-    """Shared by the files of a batch, through which rows are counted."""
+    """Repaired data by row number. All files of a batch share it, since row numbers run across them."""
 
     data: Mapping[int, str] = field(default_factory=dict)
     next_row: int = 1
@@ -55,7 +55,7 @@ class KeptFile(SourceFile):
 
 @dataclass
 class _TableRows:
-    """They are kept as JSON Lines, and have the table's columns even where there are none of them."""
+    """A table's rows, kept as JSON Lines. The header gives the columns even if there are no rows."""
 
     lines: Reader | None
     header: Header
@@ -72,7 +72,8 @@ class Repaired:
         self._dialect = dialect
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        source, repairs = self._reader.header.describing(Provenance("")), self._repairs.data
+        source = self._reader.header.describing(Provenance(""))
+        repairs = self._repairs.data
         for records in self._reader.records(chunk_bytes, only):
             first = self._repairs.next_row
             self._repairs.next_row += records.size

@@ -32,7 +32,7 @@ from airflow_contracts.contract.types.arrow_types import stored_type
 from airflow_contracts.contract.types.json import JsonCells, from_python, json_cells, written
 
 _HOLDING = "a copy of the DataFrame"
-# Arrow would quietly make one type of any mix, such as dates of dates and times.
+# The sets of Python types that Arrow may convert. It would silently coerce a mix, such as datetimes to dates.
 _PLAIN_OBJECTS = [{str}, {bytes}, {bool}, {int}, {float}, {Decimal}, {date}, set()]
 
 Values: TypeAlias = "pa.ChunkedArray | list[Any]"
@@ -108,39 +108,40 @@ def _as_json(values: list[Any]) -> pa.Array:
 
 def _columns_of(frame: Any) -> list[tuple[str, Values]]:
     if isinstance(frame, list | tuple):
-        return _of_dictionaries(frame)
+        return _columns_from_dicts(frame)
     if isinstance(frame, pl.DataFrame | pa.Table):
-        return _of_arrow(frame)
+        return _columns_from_arrow(frame)
     if not hasattr(frame, "iloc"):
         raise UsageError(f"The source is a {type(frame).__name__}. Pass a DataFrame or a Table.")
-    return _of_pandas(frame)
+    return _columns_from_pandas(frame)
 
 
-def _of_dictionaries(rows: Sequence[Any]) -> list[tuple[str, Values]]:
-    if odd := [(number, row) for number, row in enumerate(rows, 1) if not isinstance(row, Mapping)][:1]:
-        raise UsageError(f"Item {odd[0][0]} of the source is a {type(odd[0][1]).__name__}. Pass only dictionaries.")
+def _columns_from_dicts(rows: Sequence[Any]) -> list[tuple[str, Values]]:
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, Mapping):
+            raise UsageError(f"Item {number} of the source is a {type(row).__name__}. Pass only dictionaries.")
     keys = dict.fromkeys(key for row in rows for key in row)
     if len(keys) > MAX_COLUMNS:
         raise UsageError(f"The dictionaries have more different keys than the limit of {MAX_COLUMNS:,} columns.")
-    return [(str(key).strip(), _of_one_key([_none_if_missing(row.get(key)) for row in rows])) for key in keys]
+    return [(str(key).strip(), _values_from_dict_key([_none_if_missing(row.get(key)) for row in rows])) for key in keys]
 
 
 def _none_if_missing(value: Any) -> Any:
-    """Dictionaries often come from pandas, with its ways of saying that there is no value."""
+    """Dictionaries often come from pandas, which writes a missing value as NaN, NA or NaT."""
     is_nan = isinstance(value, float) and math.isnan(value)
     return None if is_nan or type(value).__name__ in ("NAType", "NaTType") else value
 
 
-def _of_one_key(values: list[Any]) -> Values:
+def _values_from_dict_key(values: list[Any]) -> Values:
     """Times in one zone stay times, so that a contract's format is not applied to them."""
     zones = {value.tzinfo if type(value) is datetime else type(value) for value in values if value is not None}
     if len(zones) == 1 and not isinstance(next(iter(zones)), type):
         with suppress(pa.ArrowException):
             return _chunked(pa.array(values))
-    return _of_objects(values)
+    return _values_from_objects(values)
 
 
-def _of_objects(values: list[Any]) -> Values:
+def _values_from_objects(values: list[Any]) -> Values:
     kinds = set(map(type, values)) - {type(None)}
     if kinds in _PLAIN_OBJECTS:
         with suppress(pa.ArrowException, OverflowError, TypeError):
@@ -148,31 +149,37 @@ def _of_objects(values: list[Any]) -> Values:
     return values
 
 
-def _of_arrow(frame: pl.DataFrame | pa.Table) -> list[tuple[str, Values]]:
+def _columns_from_arrow(frame: pl.DataFrame | pa.Table) -> list[tuple[str, Values]]:
     if isinstance(frame, pa.Table):
         return [(name.strip(), values) for name, values in zip(frame.column_names, frame.columns, strict=True)]
-    beyond_arrow = (pl.Object, pl.Int128, pl.UInt128)
+    not_in_arrow = (pl.Object, pl.Int128, pl.UInt128)
     return [
-        (s.name.strip(), s.to_list() if s.dtype in beyond_arrow else pa.chunked_array([s.to_arrow()])) for s in frame
+        (
+            series.name.strip(),
+            series.to_list() if series.dtype in not_in_arrow else pa.chunked_array([series.to_arrow()]),
+        )
+        for series in frame
     ]
 
 
-def _of_pandas(frame: Any) -> list[tuple[str, Values]]:
+def _columns_from_pandas(frame: Any) -> list[tuple[str, Values]]:
     if frame.ndim != 2:
         raise UsageError("The source is a Series. Pass series.to_frame().")
     named_index = [
         (name, frame.index.get_level_values(name)) for name in frame.index.names if name and name not in frame
     ]
-    return [(str(name).strip(), _of_series(series)) for name, series in (*named_index, *frame.items())]
+    return [(str(name).strip(), _values_from_series(series)) for name, series in (*named_index, *frame.items())]
 
 
-def _of_series(series: Any) -> Values:
+def _values_from_series(series: Any) -> Values:
     """In pandas, NaN and NaT mean that there is no value."""
     if series.dtype != object:
         with suppress(pa.ArrowException, OverflowError, TypeError):
             return _chunked(pa.array(series, from_pandas=True))
     objects = series.astype(object)
-    return _of_objects([None if null else value for value, null in zip(objects.tolist(), objects.isna(), strict=True)])
+    return _values_from_objects(
+        [None if null else value for value, null in zip(objects.tolist(), objects.isna(), strict=True)]
+    )
 
 
 def _chunked(array: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:

@@ -31,7 +31,7 @@ class Header:
     title_lines: int = 0
     types: Mapping[str, pa.DataType] = field(default_factory=dict)
     delimiter: str | None = None
-    """Between the cells of a raw record, where every cell is text."""
+    """Set only for delimited text, where every cell is a string."""
 
     def describing(self, source: Provenance) -> Provenance:
         decimals = [name for name, kind in self.types.items() if pa.types.is_decimal(kind)]
@@ -62,7 +62,7 @@ class Reader(Protocol):
     header: Header
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        """All records in order. With ``only``, a folded name, only what holds that column's newest time is needed."""
+        """All records in order. ``only`` is a folded column name, given when only its newest time is needed."""
 
 
 Opener: TypeAlias = Callable[[Dialect, Mapping[str, str]], Reader]
@@ -74,7 +74,8 @@ def typed_records(size: int, cells: Mapping[str, ArrowCells | JsonCells]) -> Rec
 
     def received(positions: pl.Series) -> pl.Series:
         members = [
-            pl.lit(json.dumps(n, ensure_ascii=False) + ":") + pl.lit(c.as_json(positions)) for n, c in cells.items()
+            pl.lit(json.dumps(name, ensure_ascii=False) + ":") + pl.lit(column.as_json(positions))
+            for name, column in cells.items()
         ]
         return pl.select(("{" + pl.concat_str(members, separator=",") + "}").alias("")).to_series()
 

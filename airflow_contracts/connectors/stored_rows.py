@@ -43,7 +43,7 @@ class Originals(Protocol):
 
 
 class StoredRows(OwnReader):
-    """It takes the rows anew each time, since they may be too many to hold."""
+    """Calls ``rows`` again for each pass, since there may be too many to hold in memory."""
 
     def __init__(
         self, rows: Callable[[], Iterable[StoredRow]], originals: Originals, sources: list[Provenance], dialect: Dialect
@@ -58,12 +58,15 @@ class StoredRows(OwnReader):
     def reader(self, declared: Mapping[str, str]) -> Reader:
         """Rows from a source with a header get one again, so that a renamed column is not released as nulls."""
         named = (row.data for row in self._rows() if self._source_of(row.file).names and row.data.startswith("{"))
-        forms = list(dict.fromkeys(tuple(key.strip() for key, _ in DECODER.decode(data)) for data in named))
-        suspects = (
-            form for form in forms if (keys := set(map(folded, form))) - declared.keys() and declared.keys() - keys
-        )
-        if forms:
-            self.header = Header(next(suspects, tuple(dict.fromkeys(chain(*forms)))))
+        key_lists = list(dict.fromkeys(tuple(key.strip() for key, _ in DECODER.decode(data)) for data in named))
+
+        def may_have_rename(names: tuple[str, ...]) -> bool:
+            keys = set(map(folded, names))
+            return bool(keys - declared.keys() and declared.keys() - keys)
+
+        if key_lists:
+            all_keys = tuple(dict.fromkeys(chain(*key_lists)))
+            self.header = Header(next(filter(may_have_rename, key_lists), all_keys))
         return self
 
     def _source_of(self, file: str | None) -> Provenance:
@@ -94,12 +97,12 @@ def as_records(
     numbers = pl.Series([row.row for row in rows], dtype=pl.Int64)
     start = 0
     for records in gathered((_as_object(row, source) for row in rows), None, chunk_bytes):
-        own = {name: array.slice(start, records.size) for name, array in originals.items()}
-        by_key = {folded(name): ArrowCells(array) for name, array in own.items()}
-        some = rows[start : start + records.size]
+        original_slices = {name: array.slice(start, records.size) for name, array in originals.items()}
+        by_key = {folded(name): ArrowCells(array) for name, array in original_slices.items()}
+        row_slice = rows[start : start + records.size]
         cells = {
-            name: _as_judged(name, one, by_key.get(folded(name)), some, source, dialect)
-            for name, one in records.cells.items()
+            name: _as_judged(name, column_cells, by_key.get(folded(name)), row_slice, source, dialect)
+            for name, column_cells in records.cells.items()
         }
         flaws = computed(records.flaws, pl.when(VALUE.is_not_null()).then(pl.lit("its cells do not fit the header")))
         yield replace(
@@ -108,20 +111,25 @@ def as_records(
             received=received.slice(start, records.size).gather,
             numbers=numbers.slice(start, records.size),
             flaws=flaws if source.delimiter else records.flaws,
-            originals=own,
+            originals=original_slices,
         )
         start += records.size
 
 
 def _as_object(row: StoredRow, source: Provenance) -> str:
-    """A raw record may have been mended. One that is still malformed stays something that is no JSON object."""
+    """The row as a JSON object.
+
+    A malformed record is parsed again, since it may have been repaired. If it is still malformed, the result is not an
+    object.
+    """
     data = row.data
     if not data.startswith('"') or (source.delimiter and not row.is_repaired):
         return data
     raw: str = json.loads(data)
     if source.delimiter is None:
         return raw
-    grammar, line = Grammar(source.delimiter), pl.Series([raw])
+    grammar = Grammar(source.delimiter)
+    line = pl.Series([raw])
     cells = [] if grammar.unclosed(line).any() else grammar.cells(line).item().to_list()
     fits = len(cells) >= len(source.names) and not "".join(cells[len(source.names) :]).strip()
     return json.dumps(dict(zip(source.names, cells, strict=False))) if fits else data

@@ -55,7 +55,8 @@ class ColumnsRead:
         spellings: dict[str, str] = {}
         for written, member in (node.entries() or node.refuse(f"{node.label} has no columns. Add one.")).items():
             key = written.strip()
-            name, shape = (f"{parent.name.replace('[]', '')}.{key}", f"{parent.shape}.{key}") if parent else (key, key)
+            name = f"{parent.name.replace('[]', '')}.{key}" if parent else key
+            shape = f"{parent.shape}.{key}" if parent else key
             with member.collect_errors():
                 if not key or "\0" in key:
                     member.refuse("a column's name is blank or holds a NUL. Rename it.")
@@ -64,24 +65,25 @@ class ColumnsRead:
                 columns.append(self._column(member, Column(name, "string", key=key, shape=shape), parent))
         return tuple(columns)
 
-    def _column(self, node: Node, place: Column, parent: Column | None) -> Column:
-        self.paths[place.name] = None
-        fields = node.called(f'column "{place.name}"').fields(COLUMN_KEYS)
+    def _column(self, node: Node, placeholder: Column, parent: Column | None) -> Column:
+        self.paths[placeholder.name] = None
+        fields = node.called(f'column "{placeholder.name}"').fields(COLUMN_KEYS)
         kind = fields.get("type", lambda given: given.choice(_TYPES)) or node.give_up()
         with node.problems.not_counting_refusals():
             deprecation = fields.get("deprecated", read_deprecation)
             description = fields.get("description", Node.text)
         if deprecation:
-            self.deprecated[place.name] = deprecation
+            self.deprecated[placeholder.name] = deprecation
         column = replace(
-            place,
+            placeholder,
             type="string" if kind == "any" else kind,
             untyped=kind == "any",
             description=description,
             pii=fields.get("pii", _pii) or (parent.pii if parent else None),
             timezone=self.timezone,
         )
-        column, first_rule = _with_settings(column, fields), len(self.rules)
+        column = _with_settings(column, fields)
+        first_rule = len(self.rules)
         column = replace(column, parts=self._parts(column, fields))
         self.paths[column.name] = column
         self.rules[first_rule:first_rule] = [Type(column), *_rules(column, fields)]
@@ -122,16 +124,17 @@ def _rules(column: Column, fields: Fields) -> list[ColumnRule]:
         fields = replace(fields, nodes={key: node for key, node in fields.nodes.items() if key != "format"})
     rules = []
     for rule_class in COLUMN_RULES:
-        # A stored contract still tells how its rows were read when one of its rules is refused.
+        # A stored contract must still load, to read its rows, even if one of its rules is now invalid.
         with fields.node.problems.not_counting_refusals(), fields.node.collect_errors():
-            if _applies(fields, rule_class.keys, rule_class.types, column) and (
-                rule := rule_class.read(fields, column)
-            ):
-                rules.append(rule)
+            if _applies(fields, rule_class.keys, rule_class.types, column):
+                rule = rule_class.read(fields, column)
+                if rule:
+                    rules.append(rule)
     return rules
 
 
 def _applies(fields: Fields, keys: tuple[Key, ...], types: tuple[TypeName, ...], column: Column) -> bool:
+    """Whether any of the keys is given and suits the column's type. Reports those that do not suit it."""
     given = [fields[key.name] for key in keys if key.name in fields]
     if column.type in types:
         return bool(given)
@@ -149,7 +152,8 @@ def _pii(node: Node) -> str | None:
 def _decimal(column: Column, fields: Fields) -> Column:
     if "scale" not in fields:
         fields.node.refuse(f'{fields.node.label} is a decimal with no "scale". Add it: 2 suits most money.')
-    precision, scale = fields.get("precision", Node.count, 38), fields["scale"].count()
+    precision = fields.get("precision", Node.count, 38)
+    scale = fields["scale"].count()
     if not max(scale, 1) <= precision <= 38:
         fields.node.refuse(f"{fields.node.label} needs a precision from 1 to 38, and a scale that is no higher.")
     return replace(column, precision=precision, scale=scale)

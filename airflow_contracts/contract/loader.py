@@ -60,7 +60,11 @@ CONTRACT_KEYS = (
 
 
 def parse_contract(text: str, file: str, *, stored: bool = False) -> Contract:
-    """A ``stored`` contract was valid in its day. What is refused today is left out, unless its rows depend on it."""
+    """Parse a contract, or raise with all of its problems.
+
+    A ``stored`` contract was valid when it was stored. Parts of it that are invalid now are left out, unless they are
+    needed to read its rows.
+    """
     root = parse_document(text, file, "the contract")
     with root.collect_errors():
         contract = _read(root.fields(CONTRACT_KEYS), text)
@@ -84,28 +88,32 @@ def identity_in(text: str, file: str) -> tuple[str | None, str | None]:
 
 def _read(fields: Fields, text: str) -> Contract:
     timezone = fields.get("timezone", _timezone, "UTC")
-    read = ColumnsRead(timezone)
-    valid = {column.name: column for column in fields.get("columns", read.members) or ()}
+    columns_read = ColumnsRead(timezone)
+    valid_columns = {column.name: column for column in fields.get("columns", columns_read.members) or ()}
     dialect = fields.get("csv", read_dialect, Dialect())
     with fields.node.problems.not_counting_refusals():
-        return _with_promises(fields, text, read, valid, dialect)
+        return _build_contract(fields, text, columns_read, valid_columns, dialect)
 
 
-def _with_promises(
-    fields: Fields, text: str, read: ColumnsRead, valid: dict[str, Column], dialect: Dialect
+def _build_contract(
+    fields: Fields, text: str, columns_read: ColumnsRead, valid_columns: dict[str, Column], dialect: Dialect
 ) -> Contract:
-    rules, warn, declared = read.rules, read.warn, Declared(read.paths, read.timezone)
+    rules = columns_read.rules
+    warn = columns_read.warn
+    declared = Declared(columns_read.paths, columns_read.timezone)
     for rule_class in CONTRACT_RULES:
         with fields.node.collect_errors():
             rules += rule_class.read(fields, declared)
     policy: ExtraPolicy = fields.get("extra_columns", lambda node: node.choice(_POLICIES)) or "keep"
-    needed = {c for rule in rules if isinstance(rule, Required | PrimaryKey) for c in rule.columns}
-    presence = [Present(column, column in needed) for column in valid.values()]
-    rules = [Readable(), *presence, ExtraColumns(policy, tuple(valid)), Record(), *rules]
+    required_columns = {
+        required for rule in rules if isinstance(rule, Required | PrimaryKey) for required in rule.columns
+    }
+    presence = [Present(column, column in required_columns) for column in valid_columns.values()]
+    rules = [Readable(), *presence, ExtraColumns(policy, tuple(valid_columns)), Record(), *rules]
     for rule_id, uses in Counter(rule.id for rule in rules).items():
         if uses > 1:
             fields.node.note(f'two rules have the id "{rule_id}". Rename the check, expectation or column.')
-    warn.update(fields.get("warn", lambda node: node.each(lambda item: _warning(item, rules, declared)), []))
+    warn.update(fields.get("warn", lambda node: node.each(lambda item: _warn_rule_id(item, rules, declared)), []))
     return Contract(
         name=fields.get("name", Node.name, ""),
         version=fields.get("version", _version, ""),
@@ -113,14 +121,14 @@ def _with_promises(
         consumers=tuple(fields.get("consumers", lambda node: node.each(Node.name), [])),
         description=fields.get("description", Node.text),
         deprecated=fields.get("deprecated", read_deprecation),
-        deprecated_columns=read.deprecated,
+        deprecated_columns=columns_read.deprecated,
         runbook=fields.get("runbook", _web_address),
         tolerance=fields.get("tolerance", _tolerance, Tolerance()),
         retention=fields.get("retention", read_duration, timedelta(days=30)),
-        timezone=read.timezone,
+        timezone=columns_read.timezone,
         extra_columns=policy,
         dialect=dialect,
-        columns=valid,
+        columns=valid_columns,
         rules=tuple(rules),
         warn=frozenset(warn | ({ExtraColumns.id} if policy != "block" else set())),
         text=text,
@@ -128,7 +136,7 @@ def _with_promises(
     )
 
 
-def _warning(node: Node, rules: list[Rule], declared: Declared) -> str:
+def _warn_rule_id(node: Node, rules: list[Rule], declared: Declared) -> str:
     by_id = {rule.id: rule for rule in rules}
     rule_id = node.text()
     if rule_id not in by_id:
@@ -159,11 +167,9 @@ def _timezone(node: Node) -> str:
 
 
 def _web_address(node: Node) -> str:
-    return (
-        node.text()
-        if re.fullmatch(r"https?://[^\s<>]{1,1900}", node.text())
-        else node.wrong("an http or https address")
-    )
+    if re.fullmatch(r"https?://[^\s<>]{1,1900}", node.text()):
+        return node.text()
+    node.wrong("an http or https address")
 
 
 def _version(node: Node) -> str:
@@ -174,7 +180,8 @@ def _version(node: Node) -> str:
 
 
 def _tolerance(node: Node) -> Tolerance:
-    if (percent := re.fullmatch(_PERCENT, node.text())) and Decimal(percent[1]) <= 100:
+    percent = re.fullmatch(_PERCENT, node.text())
+    if percent and Decimal(percent[1]) <= 100:
         return Tolerance(Decimal(percent[1]), percent=True)
     if re.fullmatch("[0-9]{1,18}", node.text()):
         return Tolerance(Decimal(node.text()))

@@ -71,7 +71,7 @@ class Contract:
 
     @property
     def deprecations(self) -> dict[str, Deprecation]:
-        """By what is deprecated, in words."""
+        """Keyed by the subject of the notice, such as 'The column "email"'."""
         own = {"The contract": self.deprecated} if self.deprecated else {}
         return own | {f'The column "{name}"': notice for name, notice in self.deprecated_columns.items()}
 

@@ -38,10 +38,12 @@ class KeySpillFile:
         self.size += keys.height
 
     def fetch(self, rows: NDArray[np.int64]) -> list[pl.DataFrame]:
-        """``rows`` are in order."""
+        """The keys at the given row indexes, which must be sorted."""
         bounds = np.searchsorted(rows, [*self._first_rows, self.size])
         chunks = np.flatnonzero(np.diff(bounds)).tolist()
-        return [self._take(at, rows[bounds[at] : bounds[at + 1]] - self._first_rows[at]) for at in chunks]
+        return [
+            self._take(chunk, rows[bounds[chunk] : bounds[chunk + 1]] - self._first_rows[chunk]) for chunk in chunks
+        ]
 
     def close(self) -> None:
         self._closing.close()

@@ -1,7 +1,7 @@
 """Remembers the keys of a batch in about 10 bytes of memory each.
 
-An entry is 40 bits of a key's hash above the key's row, in a few sorted runs behind a bitmap. Equal hashes only make
-candidates: the keys themselves wait in a temporary file, and are fetched and compared.
+An entry is a 64-bit integer: 40 bits of the key's hash, then 24 of its row. Entries are kept in a few sorted runs,
+behind a Bloom filter. Hashes can collide, so on a match the keys are fetched from a temporary file and compared.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ FIRST = 1
 REPEATED = 2
 
 _ROW_BITS = 24
-_ROW = np.uint64(2**_ROW_BITS - 1)
+_ROW_MASK = np.uint64(2**_ROW_BITS - 1)
 _ROWS_AT_ONCE = 2**20
 _LONGEST_RUN = 2**22  # merging copies a run, so this bounds the memory needed on top
 
@@ -35,14 +35,14 @@ class _Run:
     end_row: int
     entries: Entries
     highest: Any
-    """No key in it has a greater first part."""
+    """The maximum of the keys' first column."""
 
 
 class SeenKeys:
     def __init__(self) -> None:
         self._runs: list[_Run] = []
         self._not_indexed: list[_Run] = []
-        self._bitmap = _Bitmap(0)
+        self._bloom_filter = _BloomFilter(0)
         self._spill = KeySpillFile()
 
     def occurrences(self, parts: Sequence[pl.Series]) -> pl.Series:
@@ -56,7 +56,7 @@ class SeenKeys:
 
     def _occurrences(self, keys: pl.DataFrame) -> NDArray[np.int8]:
         complete = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        entries = hashes_of(keys) & ~_ROW
+        entries = hashes_of(keys) & ~_ROW_MASK
         entries |= np.arange(keys.height, dtype=np.uint64)
         entries = entries[complete]
         if not len(entries):
@@ -64,51 +64,53 @@ class SeenKeys:
             return complete.astype(np.int8)
         entries.sort()
 
-        # Keys often rise through a file. A chunk is indexed only once a later one reaches down into its range.
-        lowest, highest = _extremes(keys.to_series())
+        # Keys often ascend through a file, so a chunk is indexed only once a later chunk overlaps its range.
+        lowest, highest = _min_and_max(keys.to_series())
         for run in [run for run in self._not_indexed if run.highest >= lowest]:
-            self._remember(run)
+            self._index_run(run)
         self._not_indexed = [run for run in self._not_indexed if run.highest < lowest]
-        suspects, earlier = self._suspects(entries, [run for run in self._runs if run.highest >= lowest])
+        candidates, earlier = self._hash_matches(entries, [run for run in self._runs if run.highest >= lowest])
         occurrence = complete.astype(np.int8)
-        if len(suspects):
-            rows = (entries[suspects] & _ROW).astype(np.int64)
+        if len(candidates):
+            rows = (entries[candidates] & _ROW_MASK).astype(np.int64)
             in_order = np.sort(rows)
-            together = pl.concat([*self._spill.fetch(earlier), keys[in_order]], rechunk=True)
-            key = together.to_series() if together.width == 1 else together.to_struct()
+            compared = pl.concat([*self._spill.fetch(earlier), keys[in_order]], rechunk=True)
+            key = compared.to_series() if compared.width == 1 else compared.to_struct()
             occurrence[in_order[~key.is_first_distinct().tail(len(rows)).to_numpy()]] = REPEATED
-            entries = np.delete(entries, suspects[occurrence[rows] == REPEATED])
+            entries = np.delete(entries, candidates[occurrence[rows] == REPEATED])
         self._not_indexed.append(_Run(self._spill.size, self._spill.size + keys.height, entries, highest))
         self._spill.put(keys)
         return occurrence
 
-    def _suspects(self, entries: Entries, runs: list[_Run]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def _hash_matches(self, entries: Entries, runs: list[_Run]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Which entries share a hash with another, and the rows of the earlier keys that they share it with."""
-        suspect = np.zeros(len(entries), dtype=np.bool_)
-        twins = np.flatnonzero((entries[1:] ^ entries[:-1]) <= _ROW)
-        suspect[twins] = suspect[twins + 1] = True
-        possible = self._bitmap.may_hold(entries) if runs else np.empty(0, np.int64)
-        hashes = entries[possible] & ~_ROW
+        is_candidate = np.zeros(len(entries), dtype=np.bool_)
+        adjacent_matches = np.flatnonzero((entries[1:] ^ entries[:-1]) <= _ROW_MASK)
+        is_candidate[adjacent_matches] = is_candidate[adjacent_matches + 1] = True
+        possible = self._bloom_filter.may_hold(entries) if runs else np.empty(0, np.int64)
+        hashes = entries[possible] & ~_ROW_MASK
         earlier = [np.empty(0, np.int64)]
         for run in runs:
-            at, asking = np.searchsorted(run.entries, hashes), np.arange(len(hashes))
-            while len(asking):
-                found = run.entries.take(at, mode="clip")
-                same = np.flatnonzero(((found ^ hashes[asking]) <= _ROW) & (at < len(run.entries)))
-                at, asking = at[same] + 1, asking[same]
-                suspect[possible[asking]] = True
-                earlier.append((found[same] & _ROW).astype(np.int64) + run.first_row)
-        return np.flatnonzero(suspect), np.sort(np.concatenate(earlier))
+            cursor = np.searchsorted(run.entries, hashes)
+            pending = np.arange(len(hashes))
+            while len(pending):
+                found = run.entries.take(cursor, mode="clip")
+                same = np.flatnonzero(((found ^ hashes[pending]) <= _ROW_MASK) & (cursor < len(run.entries)))
+                cursor = cursor[same] + 1
+                pending = pending[same]
+                is_candidate[possible[pending]] = True
+                earlier.append((found[same] & _ROW_MASK).astype(np.int64) + run.first_row)
+        return np.flatnonzero(is_candidate), np.sort(np.concatenate(earlier))
 
-    def _remember(self, run: _Run) -> None:
+    def _index_run(self, run: _Run) -> None:
         if not len(run.entries):
             return
         count = len(run.entries) + sum(len(earlier.entries) for earlier in self._runs)
-        if count > self._bitmap.capacity:
-            self._bitmap = _Bitmap(count)
+        if count > self._bloom_filter.capacity:
+            self._bloom_filter = _BloomFilter(count)
             for earlier in self._runs:
-                self._bitmap.add(earlier.entries)
-        self._bitmap.add(run.entries)
+                self._bloom_filter.add(earlier.entries)
+        self._bloom_filter.add(run.entries)
         while self._runs and _worth_merging(self._runs[-1], run):
             last = self._runs.pop()
             entries = np.concatenate([last.entries, run.entries])
@@ -118,18 +120,18 @@ class SeenKeys:
         self._runs.append(run)
 
 
-def _extremes(values: pl.Series) -> tuple[Any, Any]:
+def _min_and_max(values: pl.Series) -> tuple[Any, Any]:
     stored = values.to_physical()
     return stored.min(), stored.max()
 
 
 def _worth_merging(earlier: _Run, later: _Run) -> bool:
     similar = len(earlier.entries) < 1.5 * len(later.entries)
-    fits = len(earlier.entries) + len(later.entries) <= _LONGEST_RUN and later.end_row - earlier.first_row <= _ROW
+    fits = len(earlier.entries) + len(later.entries) <= _LONGEST_RUN and later.end_row - earlier.first_row <= _ROW_MASK
     return bool(similar and fits and earlier.end_row <= later.first_row)
 
 
-class _Bitmap:
+class _BloomFilter:
     """Three bits for each hash, in one word, so that most new keys need no search. It takes 1 or 2 bytes a key."""
 
     def __init__(self, keys: int) -> None:

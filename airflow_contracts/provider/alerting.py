@@ -29,8 +29,8 @@ from airflow_contracts.store.runs import Finding
 
 log = logging.getLogger(__name__)
 
-_AIRFLOWS_OWN_DEFAULT = "http://localhost:8080"
-"""As in its link to the task, where [api] base_url is not set."""
+_DEFAULT_BASE_URL = "http://localhost:8080"
+"""What Airflow itself uses in task links when [api] base_url is not set."""
 
 
 class TaskAlerts:
@@ -46,10 +46,10 @@ class TaskAlerts:
         )
 
     def resolved(self, contract: Contract, report: Report) -> Result:
-        """Tell the incident of the task that checked a batch what a replay or a release has made of it."""
+        """Update the incident of the task that checked a batch, after a replay or a release of that batch."""
         with suppress(GateError):
             stored = find_batch(Store(store_location(self._executor)), contract.name, report.batch)
-            # With rows still waiting, only the first to publish has news: that data flows again.
+            # While rows still wait, only the first step that publishes is worth an alert: data flows again.
             if (
                 stored
                 and stored.check.origin
@@ -63,24 +63,29 @@ class TaskAlerts:
 
     def fault(self, contract: str | Path, as_of: datetime | str | None, error: object) -> Result:
         path = task.likely_path(contract, self._context)
-        subject, zone, time = Subject.of_broken(path), "UTC", task.time_of(None, "UTC", self._context)
+        subject = Subject.of_broken(path)
+        zone = "UTC"
+        time = task.time_of(None, "UTC", self._context)
         with suppress(GateError):
             loaded = load_contract(path)
-            subject, zone = Subject.of(loaded), loaded.timezone
+            subject = Subject.of(loaded)
+            zone = loaded.timezone
         with suppress(GateError):
             time = task.time_of(as_of, zone, self._context)
         return self.send_and_note(self.event(subject, "fault", time, finding=_safe_text(error)), "fault")
 
     def send_and_note(self, event: Event, state: str) -> Result:
-        """For a finding that has no report."""
-        told, subject = self.send(event), event.subject
-        leave_note(self._context, [Finding(subject.name, subject.owner, state, f"{event.finding}.", str(told))])
-        return told
+        """Send the alert, and record the finding for the task's tab. For findings that have no report."""
+        result = self.send(event)
+        subject = event.subject
+        leave_note(self._context, [Finding(subject.name, subject.owner, state, f"{event.finding}.", str(result))])
+        return result
 
     def event(self, subject: Subject, kind: Kind, as_of: datetime, **details: Any) -> Event:
-        origin, link = task.origin_of(self._context), task.link_to(self._context)
+        origin = task.origin_of(self._context)
+        link = task.link_to(self._context)
         backfill = self._context["dag_run"].run_type == "backfill"
-        page = task_page(origin, _AIRFLOWS_OWN_DEFAULT)
+        page = task_page(origin, _DEFAULT_BASE_URL)
         return Event(
             subject=subject,
             origin=origin,

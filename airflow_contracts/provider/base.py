@@ -21,7 +21,8 @@ def as_notifiers(notifiers: Notifier | Sequence[Notifier]) -> list[Notifier]:
     return list(notifiers) if isinstance(notifiers, Sequence) else [notifiers]
 
 
-def hidden_if_rows(source: Any) -> Any:
+def wrap_if_in_memory(source: Any) -> Any:
+    """Wrap in-memory rows, so that Airflow neither logs nor shows them."""
     return InMemory(source) if is_in_memory(source) else source
 
 
@@ -30,10 +31,10 @@ class TemplatedFiles(BaseOperator):
 
     def render_template(self, content: Any, context: Context, *args: Any, **kwargs: Any) -> Any:
         if is_in_memory(content):
-            return InMemory(content)  # cells are no templates
+            return InMemory(content)  # cell values must not be rendered as templates
         # Airflow renders an object in place, and one File is often shared by a sensor and a gate.
-        own = copy.copy(content) if isinstance(content, Spec) else content
-        return hidden_if_rows(super().render_template(own, context, *args, **kwargs))
+        copied = copy.copy(content) if isinstance(content, Spec) else content
+        return wrap_if_in_memory(super().render_template(copied, context, *args, **kwargs))
 
 
 class ContractTask(TemplatedFiles):
@@ -50,7 +51,7 @@ class ContractTask(TemplatedFiles):
         self.contract = contract
         if is_in_memory(source) and any(XComArg.iter_xcom_references(source)):
             raise ValueError("A row of source holds another task's output. Have one task return all the rows.")
-        self.source = hidden_if_rows(source)
+        self.source = wrap_if_in_memory(source)
         self.as_of = as_of
         self.notifiers = as_notifiers(notifiers)
         self.on_failure_callback = [*self.on_failure_callback, alert_on_fault]

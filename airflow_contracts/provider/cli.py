@@ -22,22 +22,22 @@ def commands() -> list[CLICommand]:
 
 
 def _run(parsed: argparse.Namespace) -> None:
-    # Without this, which Airflow's own `connections` command sets too, the metadata database is not asked.
+    # Lets connections be read from the metadata database. Airflow's own `connections` command sets it too.
     os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
     warnings.filterwarnings("ignore", "ProvidersManager", module="airflow")  # Airflow's warning to itself
     from airflow_contracts.cli.app import app, main
-    from airflow_contracts.cli.context import Surroundings
+    from airflow_contracts.cli.context import CliEnvironment
     from airflow_contracts.provider.settings import airflow_runtime, contract_folders, store_location
 
     if not HAS_DAGS_CLEAR:
         app.command()(clear)
     arguments = ["--version"] if parsed.version else [parsed.contracts_command or "--help", *parsed.output]
-    where = Surroundings(contract_folders(), airflow_runtime(), store_location, _folders_in_bundles)
-    main(arguments, where, "airflow contracts")
+    environment = CliEnvironment(contract_folders(), airflow_runtime(), store_location, _folders_in_bundles)
+    main(arguments, environment, "airflow contracts")
 
 
 def _folders_in_bundles() -> Iterator[Path]:
-    """A bundle such as Git's is fetched only when the search gets as far as that."""
+    """A generator, so that a remote bundle such as Git's is fetched only if the search reaches it."""
     from airflow.dag_processing.bundles.manager import DagBundlesManager
 
     from airflow_contracts.cli.context import tell
@@ -64,6 +64,7 @@ def clear(dag_id: str, run_id: str = "", yes: bool = False) -> None:
     if not (run_id and yes):
         raise UsageError("Name the run with --run-id, and confirm with --yes.")
     dag = SerializedDagModel.get_dag(dag_id)
-    if dag is None or not (count := dag.clear(run_id=run_id)):
+    count = 0 if dag is None else dag.clear(run_id=run_id)
+    if not count:
         raise UsageError(f'The DAG "{dag_id}" has no run "{run_id}". See `airflow dags list-runs`.')
     tell(f"Cleared {count} task instances.")

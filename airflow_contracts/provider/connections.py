@@ -27,7 +27,7 @@ def locate(place: Place, conn_id: str | None = None) -> Location:
         return locate(f"{place.protocol or 'file'}://{place.path}", conn_id or place.conn_id)
     url = place if isinstance(place, str) else ""
     if azure := AZURE_URL.match(url):
-        return _in_azure(url, azure, conn_id)
+        return _locate_in_azure(url, azure, conn_id)
     scheme = url.partition("://")[0] if "://" in url else "file"
     if scheme == "file" or not has_fs(scheme):
         if conn_id and scheme != "file":
@@ -37,21 +37,23 @@ def locate(place: Place, conn_id: str | None = None) -> Location:
         return locations.locate(place)
     path = ObjectStoragePath(url, conn_id=conn_id)
     if path.conn_id:
-        _require(path.conn_id)
+        _require_connection(path.conn_id)
     with faults_as(SourceError, f"connect to {scheme}://"):
         # Not path.path, which would take the ? of a glob for the start of a query.
         return Location(path.fs, path.fs._strip_protocol(without_secrets(url)))
 
 
-def _in_azure(url: str, azure: re.Match[str], conn_id: str | None) -> Location:
-    container, account = azure["container"], azure["account"]
+def _locate_in_azure(url: str, azure: re.Match[str], conn_id: str | None) -> Location:
+    container = azure["container"]
+    account = azure["account"]
     if container is None:
         raise UsageError(f"{without_secrets(url)} names no container. Write abfss://CONTAINER@{account}...")
     if conn_id is None:
         return locations.locate(url)
     place = locate(f"abfs://{container}{url[azure.end() :]}", conn_id)
     # The connection chooses the account, and another account may have a file of the same name.
-    if (opened := place.fs.service_client.account_name) != account:
+    opened = place.fs.service_client.account_name
+    if opened != account:
         raise UsageError(
             f'The connection "{conn_id}" opens the account {opened}, and not {account}. Name one that does.'
         )
@@ -62,7 +64,7 @@ def _in_azure(url: str, azure: re.Match[str], conn_id: str | None) -> Location:
 def connect(conn_id: str) -> Iterator[Any]:
     if "://" in conn_id:
         opened = connecting.connect(conn_id)
-    elif (connection := _require(conn_id)).conn_type in spark.TYPES:
+    elif (connection := _require_connection(conn_id)).conn_type in spark.TYPES:
         opened = spark.session_of(connection)
     else:
         opened = _engine_of(connection)
@@ -87,7 +89,7 @@ def _engine_of(connection: Connection) -> Iterator[Any]:
         engine.dispose()
 
 
-def _require(conn_id: str) -> Connection:
+def _require_connection(conn_id: str) -> Connection:
     """Given a connection that does not exist, the AWS hook would quietly use the machine's own credentials."""
     try:
         return BaseHook.get_connection(conn_id)

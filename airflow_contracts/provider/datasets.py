@@ -17,18 +17,18 @@ _SCHEMES = {"postgresql": ("postgres", 5432), "mysql": ("mysql", 3306), "mariadb
 
 
 def datasets_of(source: Source | InMemory) -> list[tuple[str, str]]:
-    """A glob or a list is one dataset, named by the folder that has them all. Rows in memory are none."""
+    """A glob or a list is one dataset, named by its common folder. Rows in memory have no dataset."""
     if isinstance(source, Relation):
-        return _tables(source)
+        return _table_datasets(source)
     if isinstance(source, InMemory):
         return []
     by_namespace: dict[str, list[str]] = {}
-    for namespace, name in (_file(part) for part in parts_of(source) if isinstance(part, File)):
+    for namespace, name in (_file_dataset(part) for part in parts_of(source) if isinstance(part, File)):
         by_namespace.setdefault(namespace, []).append(name)
     return [(namespace, posixpath.commonpath(names) or "/") for namespace, names in by_namespace.items()]
 
 
-def _file(file: File) -> tuple[str, str]:
+def _file_dataset(file: File) -> tuple[str, str]:
     scheme, _, rest = _FROM_FIRST_PATTERN.sub("", file.address).rpartition("://")
     if scheme in ("", "file"):
         return "file", posixpath.abspath(rest)
@@ -36,13 +36,13 @@ def _file(file: File) -> tuple[str, str]:
     return f"{scheme}://{host}", path
 
 
-def _tables(source: Relation) -> list[tuple[str, str]]:
+def _table_datasets(source: Relation) -> list[tuple[str, str]]:
     connection = None if "://" in source.conn_id else BaseHook.get_connection(source.conn_id)
     if connection and connection.conn_type in spark.TYPES:
         return []  # its tables are named by the catalogue behind it, which Spark's own listener knows
     hook: Any = connection and connection.get_hook()
     with connections.connect(source.conn_id) as engine:
-        database = (hook and hook.get_openlineage_database_info(connection)) or _of_url(engine.url)
+        database = (hook and hook.get_openlineage_database_info(connection)) or _database_info_from_url(engine.url)
         default_schema = (
             None if engine.name in ("sqlite", "mysql", "mariadb") else sa.inspect(engine).default_schema_name
         )
@@ -56,14 +56,14 @@ def _tables(source: Relation) -> list[tuple[str, str]]:
     return [(SQLParser.create_namespace(database), name) for name in names]
 
 
-def _qualified(database: DatabaseInfo, own_database: str | None, schema: str | None, table: str) -> str:
+def _qualified(database: DatabaseInfo, table_database: str | None, schema: str | None, table: str) -> str:
     # In MySQL a schema is a database.
-    first = None if database.scheme == "mysql" and schema else own_database or database.database
-    name = ".".join(filter(None, (first, schema, table)))
+    database_name = None if database.scheme == "mysql" and schema else table_database or database.database
+    name = ".".join(filter(None, (database_name, schema, table)))
     return name.upper() if database.is_uppercase_names else name
 
 
-def _of_url(url: sa.URL) -> DatabaseInfo:
+def _database_info_from_url(url: sa.URL) -> DatabaseInfo:
     scheme, default_port = _SCHEMES.get(url.get_backend_name(), (url.get_backend_name(), None))
     if scheme == "sqlite":
         return DatabaseInfo(scheme, authority=url.database)

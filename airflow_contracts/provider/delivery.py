@@ -40,11 +40,12 @@ def _slack(conn_id: str, message: Message, _incident: str) -> None:
 
 
 def _pagerduty(conn_id: str, message: Message, incident: str) -> None:
-    """Not by the hook's client, which knows only the US address, and tries again for ever after a 429."""
+    """Posts directly, since the hook's client knows only the US address and retries for ever after a 429."""
     import requests
     from airflow.providers.pagerduty.hooks.pagerduty_events import PagerdutyEventsHook, prepare_event_data
 
-    hook, event = PagerdutyEventsHook(pagerduty_events_conn_id=conn_id), payloads.pagerduty_event(message, incident)
+    hook = PagerdutyEventsHook(pagerduty_events_conn_id=conn_id)
+    event = payloads.pagerduty_event(message, incident)
     connection = hook.get_connection(conn_id)
     host = connection.host or _PAGERDUTY
     address = host if "://" in host else f"{connection.schema or 'https'}://{host}"
@@ -59,7 +60,8 @@ def _webhook(conn_id: str, message: Message, incident: str) -> None:
 
     # Such a URL is often its own secret, and a failure to connect quotes its path.
     url = urlsplit(HttpHook.get_connection(conn_id).host or "")
-    if len(secret := url._replace(scheme="", netloc="").geturl()) > 1:
+    secret = url._replace(scheme="", netloc="").geturl()
+    if len(secret) > 1:
         mask_secret(secret)
     # A redirect would turn the POST into a GET, whose success means nothing.
     options = {"timeout": _TIMEOUT_SECONDS, "allow_redirects": False, "check_response": False}

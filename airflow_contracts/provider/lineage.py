@@ -1,4 +1,4 @@
-"""Data-quality facets for OpenLineage. Only its provider calls for these, so it is installed when this is imported."""
+"""Data-quality facets for OpenLineage. Only the OpenLineage provider asks for them, so it is installed."""
 
 from collections.abc import Sequence
 from inspect import signature
@@ -15,7 +15,7 @@ from airflow_contracts.provider.datasets import datasets_of
 
 _STATUSES = {"passed": "pass", "failed": "fail", "not_run": "skip"}
 _ASSERTION_KEYS = signature(assertions.Assertion).parameters.keys()
-"""Older clients, which Airflow's constraints pin, know fewer."""
+"""Older clients, which Airflow's constraints pin, accept fewer arguments."""
 
 
 def of_batch(source: Source | InMemory, report: Report) -> OperatorLineage[Any, Any]:
@@ -28,16 +28,18 @@ def of_batch(source: Source | InMemory, report: Report) -> OperatorLineage[Any, 
 def of_rules(source: Source | InMemory, rules: Sequence[RuleResult], **facets: Any) -> OperatorLineage[Any, Any]:
     facets["dataQualityAssertions"] = assertions.DataQualityAssertionsDatasetFacet(list(map(_assertion, rules)))
     datasets = datasets_of(source)
-    is_a_join = isinstance(source, Query) and len(datasets) > 1  # what was found is then true of none of its tables
-    return OperatorLineage(inputs=[InputDataset(*one, inputFacets={} if is_a_join else facets) for one in datasets])
+    is_a_join = isinstance(source, Query) and len(datasets) > 1  # a join's results describe none of its tables
+    return OperatorLineage(
+        inputs=[InputDataset(*dataset, inputFacets={} if is_a_join else facets) for dataset in datasets]
+    )
 
 
 def of_load(table: Table) -> OperatorLineage[Any, Any]:
-    return OperatorLineage(outputs=[OutputDataset(*one) for one in datasets_of(table)])
+    return OperatorLineage(outputs=[OutputDataset(*dataset) for dataset in datasets_of(table)])
 
 
 def _assertion(rule: RuleResult) -> assertions.Assertion:
-    """It has no sample and no message, since a catalogue has other readers than the DAG."""
+    """Samples and messages are left out, since people who may not see the DAG can read the catalogue."""
     found: dict[str, Any] = {
         "assertion": rule.id.removeprefix(f"{rule.column}."),
         "name": rule.id,

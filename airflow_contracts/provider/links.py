@@ -12,14 +12,14 @@ def airflow_address(path: str, default_root: str = "") -> str:
 
 
 def task_page(task: Any, default_root: str = "") -> str:
-    """Of a task instance, or of anything else that has its ids."""
+    """The address of the result page of a task instance, or of any object with the same id attributes."""
     index = task.map_index if task.map_index is not None and task.map_index >= 0 else None
     page = address("run", dag=task.dag_id, run=task.run_id, task=task.task_id, index=index)
     return airflow_address(f"{PREFIX[1:]}/{page}", default_root)
 
 
 class ResultLink(BaseOperatorLink):
-    """It leads to the page itself, since a user who may not list plugins gets no tab."""
+    """Links straight to the page, since a user who may not list plugins gets no Contracts tab."""
 
     name = "Contract result"
 

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def leave_note(context: Context, findings: Sequence[Finding]) -> None:
-    """A fault here changes no verdict."""
+    """A failure to write the note is only logged, so that it never changes the task's result."""
     try:
         write_note(store_of(context), TaskNote(origin_of(context), datetime.now(UTC), list(findings)))
     except GateError as error:

@@ -21,7 +21,7 @@ from airflow_contracts.web.site import Site
 from airflow_contracts.web.viewer import Viewer
 
 _NO_SUCH_DAG = "<no DAG>"
-"""Asked about no DAG in particular, an auth manager says yes to anyone who may read one."""
+"""An id that no DAG has. With no id at all, an auth manager says yes to anyone who may read a single DAG."""
 
 
 def _site(user: GetUserDep) -> Site:

@@ -1,4 +1,4 @@
-"""A few quick tries at a channel. What they cannot deliver waits in the outbox, so that no task sleeps for long."""
+"""Quick retries of an alert. One that still fails waits in the outbox, so that no task sleeps for long."""
 
 import smtplib
 from collections.abc import Callable, Mapping
@@ -19,11 +19,12 @@ MOST_SECONDS = 20
 class RefusedError(DeliveryError):
     def __init__(self, status: int, retry_after: str | None) -> None:
         super().__init__(f"it answered {status}")
-        self.may_pass = status in (408, 429) or status >= 500
-        self.pause = _seconds(retry_after or "")
+        self.is_transient = status in (408, 429) or status >= 500
+        self.pause = _retry_after_seconds(retry_after or "")
 
 
 def confirm(status: int, headers: Mapping[str, str]) -> None:
+    """Raise unless the HTTP status is a success."""
     if not 200 <= status < 300:
         retry_after = next((value for name, value in headers.items() if name.lower() == "retry-after"), None)
         raise RefusedError(status, retry_after)
@@ -31,16 +32,16 @@ def confirm(status: int, headers: Mapping[str, str]) -> None:
 
 def with_retries(send: Callable[[], object]) -> None:
     tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_may_pass),
+        retry=tenacity.retry_if_exception(_is_transient),
         wait=_pause,
         stop=tenacity.stop_after_attempt(TRIES) | tenacity.stop_before_delay(MOST_SECONDS),
         reraise=True,
     )(send)
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     if isinstance(error, RefusedError):
-        return error.may_pass
+        return error.is_transient
     if isinstance(error, smtplib.SMTPResponseException):
         return error.smtp_code < 500
     if isinstance(error, smtplib.SMTPRecipientsRefused):
@@ -54,8 +55,8 @@ def _pause(state: tenacity.RetryCallState) -> float:
     return max(asked_for, FIRST_PAUSE_SECONDS * state.attempt_number)
 
 
-def _seconds(retry_after: str) -> float:
-    """It is a number of seconds, or a date."""
+def _retry_after_seconds(retry_after: str) -> float:
+    """A Retry-After header is a number of seconds, or a date."""
     if retry_after.strip().isdecimal():
         return float(retry_after)
     with suppress(ValueError, TypeError):

@@ -9,17 +9,22 @@ from pendulum import instance
 
 
 def time_of_run(run: Any, dag: Any) -> datetime:
-    """Airflow dates the interval of a run that is triggered by hand by the clock, whatever its logical date."""
-    own: datetime = run.data_interval_end or run.run_after
+    """The end of the run's data interval.
+
+    Airflow infers a manual run's interval from the time it was triggered, whatever its logical date. So a manual run
+    for a past date gets the interval that a backfill of that date would have.
+    """
+    interval_end: datetime = run.data_interval_end or run.run_after
     if run.run_type != "manual" or not run.logical_date or run.logical_date >= run.run_after:
-        return own
+        return interval_end
     timetable: Any = coerce_to_core_timetable(dag.timetable)
-    date, triggered = instance(run.logical_date), instance(run.run_after)
+    date = instance(run.logical_date)
+    triggered = instance(run.run_after)
     inferred = [timetable.infer_manual_data_interval(run_after=time).end for time in (date, triggered)]
-    if own not in inferred:
-        return own  # whoever triggered it gave an interval
-    as_a_backfill = _end_in_a_backfill(timetable, date, dag.timezone)
-    return as_a_backfill if as_a_backfill <= triggered else own
+    if interval_end not in inferred:
+        return interval_end  # whoever triggered it gave an interval
+    backfill_end = _end_in_a_backfill(timetable, date, dag.timezone)
+    return backfill_end if backfill_end <= triggered else interval_end
 
 
 def _end_in_a_backfill(timetable: Any, date: Any, timezone: Any) -> datetime:

@@ -53,14 +53,14 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         self.settle = settle
         self.deferrable = deferrable
         self._reading: Reading | None = None
-        self._judged: RuleResult | None = None
+        self._rule_result: RuleResult | None = None
 
     def poke(self, context: Context) -> bool:
         from airflow_contracts.gate.freshness import look
         from airflow_contracts.provider import settings, task
 
         self._reading = None
-        with task.no_retry_on_misuse():
+        with task.no_retry_on_usage_error():
             contract = task.contract_of(self.contract, context)
             as_of = task.time_of(self.as_of, contract.timezone, context)
             self._reading = look(contract, self.source, as_of, settings.airflow_runtime(), self.settle)
@@ -70,9 +70,9 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
     def execute(self, context: Context) -> None:
         from airflow_contracts.provider import task
 
-        task.refuse_unfit_store(context)
+        task.require_supported_store(context)
         deadline = datetime.now(UTC) + timedelta(seconds=self.timeout)
-        with self._never_silently_skipped(context):
+        with self._alert_if_skipped(context):
             try:
                 if not self.deferrable or not self.timeout:
                     super().execute(context)
@@ -85,7 +85,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
                 self._conclude(self._reading, context)
 
     def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context) -> Any:
-        with self._never_silently_skipped(context):
+        with self._alert_if_skipped(context):
             return super().resume_execution(next_method, next_kwargs, context)
 
     def execute_complete(self, context: Context, event: dict[str, Any]) -> None:
@@ -99,10 +99,10 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
     def get_openlineage_facets_on_complete(self, _task_instance: Any) -> Any:
         from airflow_contracts.provider import lineage
 
-        return lineage.of_rules(self.source, [self._judged]) if self._judged else None
+        return lineage.of_rules(self.source, [self._rule_result]) if self._rule_result else None
 
     @contextmanager
-    def _never_silently_skipped(self, context: Context) -> Iterator[None]:
+    def _alert_if_skipped(self, context: Context) -> Iterator[None]:
         """soft_fail turns a fault into a skip, for which Airflow calls no failure callback."""
         try:
             yield
@@ -132,12 +132,14 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         from airflow_contracts.engine.verdict.results import batch_result
         from airflow_contracts.provider import task, telemetry
 
-        contract, alerts = task.contract_of(self.contract, context), self.alerts(context)
+        contract = task.contract_of(self.contract, context)
+        alerts = self.alerts(context)
         self.reached_a_verdict = True
         only_warns = Freshness.id in contract.warn and not reading.fresh
+        state = "late" if only_warns else reading.state
         event = alerts.event(
             Subject.of(contract),
-            "good" if reading.state == "fresh" else "late" if only_warns else reading.state,
+            "good" if state == "fresh" else state,
             task.time_of(self.as_of, contract.timezone, context),
             finding=reading.message,
             sources=tuple(part.address for part in parts_of(self.source)),
@@ -146,10 +148,10 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         telemetry.measure_source(contract, reading)
         if promise := contract.freshness:
             outcome = Outcome("passed" if reading.fresh else "failed", reading.message)
-            self._judged = batch_result(promise, outcome, warns=contract.only_warns(promise))
+            self._rule_result = batch_result(promise, outcome, warns=contract.only_warns(promise))
         if not reading.fresh:
-            ending = AirflowSkipException if self.soft_fail or self.never_fail else AirflowSensorTimeout
-            raise ending(printable(f"{contract.name} is stale. {reading.message}. {told}"))
+            error_class = AirflowSkipException if self.soft_fail or self.never_fail else AirflowSensorTimeout
+            raise error_class(printable(f"{contract.name} is stale. {reading.message}. {told}"))
         if told:
             self.log.info("%s", told)
 

@@ -17,7 +17,7 @@ from airflow_contracts.base.locations import faults_as
 TYPES = ("spark", "spark_connect")
 
 
-_ONE_DRIVER = threading.Lock()
+_SPARK_CONTEXT_LOCK = threading.Lock()
 """A process has one Spark context, and the triggerer runs many sensors."""
 _QUIET = {"spark.log.level": "FATAL"}
 
@@ -41,9 +41,9 @@ def session_of(connection: Connection) -> Iterator[Any]:
             if connection.conn_type == "spark_connect":
                 session = builder.remote(_connect_url(connection, host)).config(map=settings).create()
             else:
-                stack.enter_context(_ONE_DRIVER)
+                stack.enter_context(_SPARK_CONTEXT_LOCK)
                 if host.startswith("local"):
-                    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # or it takes the first on the path
+                    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # or Spark uses the first Python on PATH
                 master = f"spark://{host}" if connection.port and "://" not in host else host
                 session = builder.master(master).config(map=_QUIET | settings).getOrCreate()
         stack.callback(session.stop)

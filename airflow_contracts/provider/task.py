@@ -1,4 +1,4 @@
-"""What a running task knows, in the terms that the core takes."""
+"""Reads a running task's context into the arguments that the core takes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,11 +25,11 @@ from airflow_contracts.provider.connections import locate
 from airflow_contracts.provider.run_time import time_of_run
 from airflow_contracts.provider.settings import contract_folders, store_location
 from airflow_contracts.store import mapped
-from airflow_contracts.store.layout import Store, refuse_unfit_mount
+from airflow_contracts.store.layout import Store, require_supported_mount
 
 
 @contextmanager
-def no_retry_on_misuse() -> Iterator[None]:
+def no_retry_on_usage_error() -> Iterator[None]:
     try:
         yield
     except UsageError as error:
@@ -54,7 +54,7 @@ def contract_of(name: str | Path, context: Context) -> Contract:
 
 
 def likely_path(name: str | Path, context: Context) -> Path:
-    """For a contract that is missing, where it would be: its teams.yaml may still be there."""
+    """The contract's path, or where it would be if it is missing. Its teams.yaml may still be there."""
     try:
         return contract_path(name, context)
     except UsageError:
@@ -79,18 +79,19 @@ def store_of(context: Context) -> Store:
     return Store(store_location(context["task"].executor))
 
 
-def refuse_unfit_store(context: Context) -> None:
-    """A sensor works without a store, but one that cannot keep its incident would have it alert on every run."""
+def require_supported_store(context: Context) -> None:
+    """A sensor works without a store. But with a store that cannot record its incident, it would alert on every run."""
     try:
         store = store_of(context)
     except GateError:
         return
-    with no_retry_on_misuse():
-        refuse_unfit_mount(store)
+    with no_retry_on_usage_error():
+        require_supported_mount(store)
 
 
 def default_batch(contract: Contract, source: Source | InMemory, mode: str, context: Context) -> str:
-    origin, date = origin_of(context), context.get("logical_date")
+    origin = origin_of(context)
+    date = context.get("logical_date")
     when = judging_time(date, "UTC").isoformat() if date else origin.run_id
     return mapped.default_batch(
         store_of(context), contract.name, origin, when, source, locate, enforces=mode == "enforce"

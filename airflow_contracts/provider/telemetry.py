@@ -12,8 +12,9 @@ from airflow_contracts.contract.rules.newest import Reading
 def measure_batch(contract: Contract, report: Report) -> None:
     observed = "observed." if report.mode == "observe" else ""
     Stats.incr(_name(contract, f"{observed}batches.{report.verdict}"))
-    for place in ("accepted", "quarantined", "held") if report.rows else ():
-        Stats.incr(_name(contract, f"{observed}rows.{place}"), getattr(report.rows, place))
+    if report.rows:
+        for outcome in ("accepted", "quarantined", "held"):
+            Stats.incr(_name(contract, f"{observed}rows.{outcome}"), getattr(report.rows, outcome))
     if contract.freshness and report.newest:
         age = contract.freshness.age(datetime.fromisoformat(report.newest), datetime.fromisoformat(report.as_of))
         Stats.gauge(_name(contract, f"{observed}batch_age_seconds"), max(0, age.total_seconds()))

@@ -16,7 +16,7 @@ from airflow_contracts.gate.freshness import look
 from airflow_contracts.provider.settings import airflow_runtime
 
 HANDOVER_SECONDS = 15
-"""A task that resumes before the scheduler has seen it leave its worker is taken for killed, and loses a try."""
+"""The shortest first wait. A task that resumes before the scheduler sees it deferred counts as killed."""
 
 
 class FreshnessTrigger(BaseTrigger):
@@ -48,13 +48,15 @@ class FreshnessTrigger(BaseTrigger):
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
         deadline = datetime.fromisoformat(self.deadline)
-        for shortest in chain([HANDOVER_SECONDS], repeat(0)):
-            await asyncio.sleep(max(shortest, min(self.poke_interval, (deadline - datetime.now(UTC)).total_seconds())))
-            seen = await asyncio.to_thread(self._look)
-            if seen["state"] in ("fresh", "late") or datetime.now(UTC) >= deadline:
-                yield TriggerEvent(seen)
+        for minimum_wait in chain([HANDOVER_SECONDS], repeat(0)):
+            await asyncio.sleep(
+                max(minimum_wait, min(self.poke_interval, (deadline - datetime.now(UTC)).total_seconds()))
+            )
+            reading = await asyncio.to_thread(self._look)
+            if reading["state"] in ("fresh", "late") or datetime.now(UTC) >= deadline:
+                yield TriggerEvent(reading)
                 return
-            self.log.info("Still waiting. %s.", seen["message"])
+            self.log.info("Still waiting. %s.", reading["message"])
 
     def _look(self) -> dict[str, Any]:
         contract = parse_contract(self.contract_text, "contract")

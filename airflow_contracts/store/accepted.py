@@ -22,28 +22,28 @@ class AcceptedWriter:
     def __init__(self, folder: Location, never_null: set[str]) -> None:
         self._folder = folder
         self._never_null = never_null
-        self._waiting: list[pa.Table] = []
+        self._buffered: list[pa.Table] = []
         self._schemas: list[pa.Schema] = []
 
     def write(self, rows: pa.Table) -> None:
-        self._waiting.append(rows)
-        if sum(table.get_total_buffer_size() for table in self._waiting) >= _PART_BYTES:
+        self._buffered.append(rows)
+        if sum(table.get_total_buffer_size() for table in self._buffered) >= _PART_BYTES:
             self._flush(_without_views(rows.schema))
 
     def finish(self, schema: pa.Schema) -> None:
-        if self._waiting or not self._schemas:
+        if self._buffered or not self._schemas:
             self._flush(schema)
         # JSON can bring a new key late. Readers take the first part's schema, and would drop that column.
         for number, written in enumerate(self._schemas):
             if written != schema:
-                with self._folder.fs.open(self._part(number).path, "rb") as narrow:
-                    rows = pq.ParquetFile(narrow).read()
+                with self._folder.fs.open(self._part(number).path, "rb") as old_part:
+                    rows = pq.ParquetFile(old_part).read()
                 self._write_part(number, [rows], schema)
 
     def _flush(self, schema: pa.Schema) -> None:
-        self._write_part(len(self._schemas), self._waiting, schema)
+        self._write_part(len(self._schemas), self._buffered, schema)
         self._schemas.append(schema)
-        self._waiting = []
+        self._buffered = []
 
     def _part(self, number: int) -> Location:
         return self._folder / f"part-{number:06}.parquet"
@@ -71,11 +71,11 @@ def parquet_of(tables: list[pa.Table], schema: pa.Schema, never_null: set[str]) 
         plain = (table.cast(_without_views(table.schema)) for table in tables)
         rows = pa.concat_tables([schema.empty_table(), *plain], promote_options="default")
     metadata = _pandas_metadata(schema, never_null)
-    # Readers are told of plain strings, since much of Arrow cannot work with views.
+    # Declare plain strings in the stored schema, since much of Arrow cannot work with string views.
     metadata["ARROW:schema"] = base64.b64encode(schema.with_metadata(metadata).serialize()).decode()
     # By default every column first tries a dictionary, and keeps statistics, which doubles the time.
     options = {
-        "use_dictionary": _repetitive(rows),
+        "use_dictionary": _low_cardinality_columns(rows),
         "write_statistics": [field.name for field in schema if pa.types.is_primitive(field.type)],
     }
     file = pa.BufferOutputStream()
@@ -89,7 +89,7 @@ def _without_views(schema: pa.Schema) -> pa.Schema:
     return pa.schema(field.with_type(stored_type(field.type)) for field in schema)
 
 
-def _repetitive(rows: pa.Table) -> list[str]:
+def _low_cardinality_columns(rows: pa.Table) -> list[str]:
     sample = rows.slice(0, _SAMPLE_ROWS)
     flat = (f.name for f in rows.schema if stored_type(f.type) == pa.large_string() or pa.types.is_integer(f.type))
     return [name for name in flat if len(sample[name].unique()) < _SAMPLE_ROWS / 2]

@@ -16,19 +16,19 @@ from airflow_contracts.store.layout import Store, children, names_in, read_json,
 @dataclass(frozen=True)
 class StoredBatch:
     folder: Location
-    """Of the check."""
+    """The folder of the check's attempt."""
     check: Report
 
     @cached_property
     def _later_steps(self) -> list[dict[str, Any]]:
-        """The reports of its replays, and then the mark of its purge."""
+        """The stored reports of its replays and release, followed by the purge marker if there is one."""
         files = (file for file in children(self.folder / layout.REPLAYS) if file.name.endswith(".json"))
         return [stored for stored in map(read_json, files) if stored]
 
     @cached_property
     def reports(self) -> list[Report]:
-        followers = (Report.from_dict(stored) for stored in self._later_steps if "purged_at" not in stored)
-        return [self.check, *(layout.resolved(report, self.folder) for report in followers)]
+        later = (Report.from_dict(stored) for stored in self._later_steps if "purged_at" not in stored)
+        return [self.check, *(layout.resolved(report, self.folder) for report in later)]
 
     @cached_property
     def is_purged(self) -> bool:
@@ -36,7 +36,7 @@ class StoredBatch:
 
     @property
     def next_step(self) -> Location:
-        """Only one writer can create this file."""
+        """The file for the next step's report. Only one writer can create it."""
         return self.folder / layout.REPLAYS / f"{len(self.reports):06}.json"
 
     @property
@@ -45,7 +45,7 @@ class StoredBatch:
 
     @property
     def deliveries_folder(self) -> Location:
-        """Of all the checks of its id, since a table may still hold an earlier one's rows."""
+        """Shared by all checks of this batch id, since a table may still hold an earlier check's rows."""
         return self.folder.parent / layout.DELIVERIES
 
     @property
@@ -54,7 +54,7 @@ class StoredBatch:
 
     @property
     def current(self) -> Report:
-        """Its quarantine is what still waits."""
+        """The latest report. Its quarantine has the rows that still wait."""
         return self.reports[-1]
 
     @property
@@ -74,7 +74,7 @@ class StoredBatch:
         return self.folder / layout.REPLAYS / report.attempt if report.action else self.folder
 
     def contract(self, report: Report | None = None) -> Contract:
-        """As one of its reports was judged by, by default the last."""
+        """The contract that a report was judged by. By default, that of the latest report."""
         file = self.data_folder(report or self.current) / layout.CONTRACT
         with faults_as(StoreError, f"read {file}"):
             text = file.fs.cat_file(file.path).decode()
@@ -86,7 +86,7 @@ class StoredBatch:
 
 @lru_cache(maxsize=1024)
 def _parsed(text: str) -> Contract:
-    """Most of a contract's batches were judged by the same text."""
+    """Cached, since most of a contract's batches were judged by the same text."""
     return parse_contract(text, layout.CONTRACT, stored=True)
 
 
@@ -118,7 +118,7 @@ def known_batch(store: Store, contract: str, batch: str) -> StoredBatch:
 
 
 def open_batch(store: Store, contract: str, batch: str) -> StoredBatch:
-    """For reading its rows."""
+    """Like ``known_batch``, but also raises if the batch's rows were purged."""
     found = known_batch(store, contract, batch)
     if found.is_purged:
         raise UsageError(f'The rows of the batch "{batch}" were purged. Check its source again.')

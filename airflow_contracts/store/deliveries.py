@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from sqlalchemy import URL
 
 WITHHELD = "***"
-"""As SQLAlchemy shows a password."""
+"""Stands in for a secret, as it does in SQLAlchemy's URLs."""
 _LOADS_KEPT = 20
 _SETTING = re.compile(r"(?<=[?&])([^=&]*)=[^&]*")
-_NO_SECRET = frozenset(
+_HARMLESS_SETTINGS = frozenset(
     "application_name charset connect_timeout dbname driver host mode options port role schema service sslmode "
     "sslrootcert timeout unix_socket uri user warehouse".split()
 )
@@ -30,7 +30,7 @@ class Destination:
     table: str
     upsert: bool = False
     fixed: bool = False
-    """Whether a gate sends all of its batches here, as opposed to one that a template chose for this batch."""
+    """True if the gate sends every batch here. False if a template chose the table for this batch."""
 
     @classmethod
     def of(cls, conn_id: str, table: str, *, upsert: bool, fixed: bool = False) -> Self:
@@ -39,7 +39,7 @@ class Destination:
 
     @property
     def place(self) -> tuple[str, str]:
-        """What two destinations share if they are one table."""
+        """The connection and the table. Two destinations with the same place are the same table."""
         return self.conn_id.replace(f":{WITHHELD}@", "@"), self.table
 
     def __str__(self) -> str:
@@ -62,8 +62,11 @@ def _without_secrets(text: str) -> str:
 
 
 def _setting_as_stored(setting: re.Match[str]) -> str:
-    """A harmless setting can carry a whole connection string."""
-    is_harmless = setting[1] in _NO_SECRET and not re.search(
+    """Withhold a URL's setting unless both its name and its value look harmless.
+
+    Even a harmless setting can carry a whole connection string.
+    """
+    is_harmless = setting[1] in _HARMLESS_SETTINGS and not re.search(
         r"(?i)pwd|pass|secret|token|[;@]", unquote_plus(setting[0])
     )
     return setting[0] if is_harmless else f"{setting[1]}={WITHHELD}"
@@ -81,7 +84,7 @@ class Load:
     destination: Destination
     at: datetime
     reports: list[str]
-    """The attempts of the reports whose rows the table then had."""
+    """The attempt ids of the steps whose rows were in the table after this load."""
     written: int
     removed: int = 0
     notes: list[str] = field(default_factory=list)
@@ -113,10 +116,10 @@ class Handover:
 @dataclass
 class Deliveries:
     routes: dict[str, Destination | None] = field(default_factory=dict)
-    """By loading task, as ``dag/task``: the table that it is to load. None until that task itself can tell."""
+    """Each loader's table, by ``dag/task``. None while only the running loader can know it."""
     has_loader: bool = False
     has_own_task: bool = False
-    """Both are of the gate: whether our loader takes its rows, and whether a task of the team's own does."""
+    """What follows the gate: our loader, a task of the team's own, or both."""
     loads: list[Load] = field(default_factory=list)
     handovers: list[Handover] = field(default_factory=list)
 

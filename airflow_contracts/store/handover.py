@@ -32,18 +32,18 @@ class Taker:
 
 
 def hand_on(store: Store, report: Report, taker: Taker) -> Report:
-    """The report as the tasks after the taker are to see it. Asked again, it gives the same rows again."""
+    """Record the handover, and return the report that downstream tasks are to see. A retry gets the same rows."""
     batch = find_batch(store, report.contract, report.batch) if report.mode == "enforce" else None
-    if batch is None or all(report.attempt != own.attempt for own in batch.reports):
+    if batch is None or all(report.attempt != stored.attempt for stored in batch.reports):
         return report
-    life = record(batch, lambda life: _take(life, taker))
+    life = record(batch, lambda life: _record_handover(life, taker))
     steps = life.taken_by(taker.origin.instance)
     report = replace(report, origin=taker.origin)
     if not (steps or taker.has_loader or taker.has_own_task):
         return report
-    only_its_own = [step.attempt for step in steps] == ([report.attempt] if report.published_rows else [])
+    has_only_own_rows = [step.attempt for step in steps] == ([report.attempt] if report.published_rows else [])
     # A loader must run if its table is behind, though this task has nothing new for it.
-    if only_its_own and (report.is_published or not (taker.has_loader and life.undelivered)):
+    if has_only_own_rows and (report.is_published or not (taker.has_loader and life.undelivered)):
         return report
     count = sum(step.published_rows for step in steps)
     earlier = sum(step.published_rows for step in steps if step.attempt != report.attempt)
@@ -52,29 +52,31 @@ def hand_on(store: Store, report: Report, taker: Taker) -> Report:
         report,
         verdict="partial" if waiting else "passed",
         rows=Rows(count + waiting, count, waiting, 0),
-        accepted=steps[0].accepted if len(steps) == 1 else str(_gathered(store, batch, steps)),
+        accepted=steps[0].accepted if len(steps) == 1 else str(_merge_steps(store, batch, steps)),
         quarantine=batch.current.quarantine,
         summary=report.summary + (f" Handing on {counted(earlier, 'row')} released earlier." if earlier else ""),
     )
 
 
 def untaken(life: Life, taker: Taker) -> list[Report]:
-    """What a taker is to hand on, beside what it already has."""
+    """The steps whose rows the taker should hand on, besides those it has already taken."""
     deliveries = life.deliveries
     new = [step for step in life.steps if not life.handovers_of(step) and (step.action or step.origin)]
     if taker.has_own_task:
-        # Where the gate feeds only our loader, what that loader was given is no other task's.
+        # If the gate feeds only our loader, rows that went to that loader must not go to another task too.
         candidates = life.steps if deliveries.has_own_task else new
         return [step for step in candidates if not life.is_with_own_task(step)]
     # With nothing after it, a task delivers by its asset event, but only if its gate does so too.
     return new if taker.has_loader or not (deliveries.has_loader or deliveries.has_own_task) else []
 
 
-def _take(life: Life, taker: Taker) -> None:
+def _record_handover(life: Life, taker: Taker) -> None:
     deliveries = life.deliveries
     if life.batch.check.origin == taker.origin:
-        own = {step.attempt for step in life.steps}
-        deliveries.handovers = [handover for handover in deliveries.handovers if own.intersection(handover.reports)]
+        current_attempts = {step.attempt for step in life.steps}
+        deliveries.handovers = [
+            handover for handover in deliveries.handovers if current_attempts.intersection(handover.reports)
+        ]
         deliveries.routes = {}
         deliveries.has_loader = taker.has_loader
         deliveries.has_own_task = taker.has_own_task
@@ -86,8 +88,11 @@ def _take(life: Life, taker: Taker) -> None:
     deliveries.routes |= {name: route or deliveries.routes.get(name) for name, route in taker.routes.items()}
 
 
-def _gathered(store: Store, batch: StoredBatch, steps: Sequence[Report]) -> Location:
-    """The steps may have been judged by different contracts, and readers take a folder to have one schema."""
+def _merge_steps(store: Store, batch: StoredBatch, steps: Sequence[Report]) -> Location:
+    """Copy the steps' accepted rows into one folder with one schema.
+
+    The steps may have been judged by different contracts, and readers expect a folder to have one schema.
+    """
     folder = batch.folder / layout.HANDED / layout.new_attempt_id()
     sources = [batch.data_folder(step) / layout.ACCEPTED for step in steps or batch.published[-1:]]
     with faults_as(StoreError, f"gather the rows in {folder}"):
@@ -95,7 +100,7 @@ def _gathered(store: Store, batch: StoredBatch, steps: Sequence[Report]) -> Loca
         writer = AcceptedWriter(folder, never_null=set())
         for part in (part for source in sources if steps for part in parts_in(source)):
             for rows in read_part(part):
-                writer.write(pa.table([_fitted(rows, wanted) for wanted in schema], schema=schema))
+                writer.write(pa.table([_cast_column(rows, wanted) for wanted in schema], schema=schema))
         writer.finish(schema)
     layout.flush(store, folder)
     return folder
@@ -121,7 +126,7 @@ def _common_type(kinds: set[pa.DataType]) -> pa.DataType:
         return pa.large_string()
 
 
-def _fitted(rows: pa.RecordBatch, wanted: pa.Field) -> pa.Array:
+def _cast_column(rows: pa.RecordBatch, wanted: pa.Field) -> pa.Array:
     if wanted.name not in rows.schema.names:
         return pa.nulls(len(rows), wanted.type)
     values = rows.column(wanted.name)

@@ -1,7 +1,7 @@
 """Finds a contract's batches by time and verdict without reading every report.
 
-Each check leaves an empty file whose name says what its report will say. The report is still the commit, so whatever
-is done on the strength of a name is first confirmed in the report.
+Each check leaves an empty file whose name says what its report will say. The report is still the commit, so code that
+relies on a name first confirms it in the report.
 """
 
 import hashlib
@@ -20,18 +20,18 @@ _SEPARATOR = "~"
 
 
 class HistoryEntry(NamedTuple):
-    """All are texts, since a listing has thousands and few of them are looked into."""
+    """The fields of one history file's name. All stay text, since a listing has thousands and few are used."""
 
     as_of: str
     attempt: str
     step: str
     """The check is 0, and its replays are counted from 1. PURGED sorts after them all."""
     standing: str
-    """Of a check, its verdict or "observed". Of a later step, "held" or "published"."""
+    """For a check, its verdict or "observed". For a later step, "held" or "published"."""
     waiting: str
-    """How many rows then wait."""
+    """How many rows were waiting after this step."""
     newest: str
-    """The newest time that the batch has then published, if it has published a row."""
+    """The newest time in the rows published up to this step. Empty if there are none."""
     dag: str
     batch: str
 
@@ -44,12 +44,12 @@ class HistoryEntry(NamedTuple):
 
     @property
     def rank(self) -> tuple[bool, str]:
-        """Of a batch's checks, the highest is current."""
+        """A sort key: among a batch's checks, the highest is the current one."""
         return self.standing != "observed", self.attempt
 
 
-class Listed(NamedTuple):
-    """A batch as the names tell it: its current check, and the last step that followed."""
+class ListedBatch(NamedTuple):
+    """A batch as the history's file names describe it: its current check, and its latest step."""
 
     check: HistoryEntry
     last: HistoryEntry
@@ -60,7 +60,7 @@ class Listed(NamedTuple):
 
 
 def dag_key(dag_id: str | None) -> str:
-    """Stands for a DAG in a name, where its id may not fit."""
+    """A short hash of a DAG's id, which may itself be too long for a file name."""
     return NO_DAG if dag_id is None else hashlib.sha256(dag_id.encode()).hexdigest()[:20]
 
 
@@ -73,25 +73,29 @@ def note_check(store: Store, report: Report) -> Location:
 
 
 def note_step(batch: StoredBatch, *, purged: bool = False) -> None:
-    """Says what a batch's latest replay, or its purge, has left."""
-    step, waiting = (PURGED, 0) if purged else (_step(len(batch.reports) - 1), _waiting(batch.current))
+    """Add a history entry for a batch's latest replay or release, or for its purge."""
+    step = PURGED if purged else _step(len(batch.reports) - 1)
+    waiting = 0 if purged else _waiting(batch.current)
     entry = _entry(batch.check, step, "held" if batch.is_held else "published", waiting, batch.published)
     write_bytes(entry.file(batch.contract_folder), b"")
 
 
 def entries(contract_folder: Location) -> list[HistoryEntry]:
-    """Those judged as of the latest time come first, and of one attempt, its latest step."""
+    """The history, latest ``as_of`` first. Within one attempt, the latest step comes first."""
     names = (name.split(_SEPARATOR) for name in reversed(names_in(contract_folder / HISTORY)))
     return [HistoryEntry._make(parts) for parts in names if len(parts) == len(HistoryEntry._fields)]
 
 
-def listed_batches(contract_folder: Location) -> list[Listed]:
-    """It reads no report, so it counts an attempt that was killed just before its commit, until that is retried."""
+def listed_batches(contract_folder: Location) -> list[ListedBatch]:
+    """List batches from file names alone.
+
+    No report is read, so an attempt that was killed just before its commit is listed until it is retried.
+    """
     found = entries(contract_folder)
     last = {entry.attempt: entry for entry in reversed(found)}
     checks = [entry for entry in found if entry.is_check]
     current = {entry.batch: entry for entry in sorted(checks, key=lambda entry: entry.rank)}
-    return [Listed(entry, last[entry.attempt]) for entry in checks if current[entry.batch] is entry]
+    return [ListedBatch(entry, last[entry.attempt]) for entry in checks if current[entry.batch] is entry]
 
 
 def current_batches(contract_folder: Location, *standings: str) -> Iterator[StoredBatch]:

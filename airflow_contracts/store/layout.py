@@ -43,8 +43,8 @@ RUNS = "_runs"
 """No contract's folder starts with an underscore."""
 
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
-_NOT_OFFERED = (errno.EPERM, errno.EACCES, errno.ENOTSUP, errno.ENOSYS, errno.EXDEV, errno.EINVAL, errno.EMFILE)
-"""How mounts say that they cannot link or rename."""
+_UNSUPPORTED = (errno.EPERM, errno.EACCES, errno.ENOTSUP, errno.ENOSYS, errno.EXDEV, errno.EINVAL, errno.EMFILE)
+"""The errors by which mounts report that they cannot link or rename."""
 _PATH_FIELDS = ("accepted", "quarantine", "held_source", "gx_result")
 
 
@@ -131,7 +131,7 @@ def write_bytes(file: Location, data: bytes) -> None:
 def write_new(file: Location, data: bytes) -> bool:
     """Write a file whole or not at all. False if it exists, so that of two writers only one succeeds.
 
-    Writers whose data may be equal must put something of their own in it.
+    Two writers must never have equal data, since on object storage the winner is found by comparing it.
     """
     if not file.is_local:
         with faults_as(StoreError, f"write {file}"):
@@ -141,7 +141,7 @@ def write_new(file: Location, data: bytes) -> bool:
         try:
             write_bytes(draft, data)
             _sync(draft.path)
-            _give_name(Path(draft.path), Path(file.path))
+            _link_exclusively(Path(draft.path), Path(file.path))
             _sync(os.path.dirname(file.path))
         finally:
             with suppress(OSError):
@@ -152,9 +152,13 @@ def write_new(file: Location, data: bytes) -> bool:
 
 @tenacity.retry(stop=tenacity.stop_after_attempt(5), wait=tenacity.wait_random_exponential(0.1), reraise=True)
 def _create_object(file: Location, data: bytes) -> bool:
-    """An error proves nothing. A write may have landed and its retry met it, or have raced one that did not land."""
+    """Create an object unless it exists, and return whether this writer won.
+
+    After an error, compare the stored data: our write may have succeeded before a retry, or lost to one that then
+    failed.
+    """
     try:
-        _in_its_folder(file, lambda: file.fs.pipe_file(file.path, data, mode="create"))
+        _write_creating_folder(file, lambda: file.fs.pipe_file(file.path, data, mode="create"))
     except Exception:
         file.fs.invalidate_cache()
         with suppress(FileNotFoundError):
@@ -163,44 +167,52 @@ def _create_object(file: Location, data: bytes) -> bool:
     return True
 
 
-def _give_name(draft: Path, file: Path) -> None:
+def _link_exclusively(draft: Path, file: Path) -> None:
     """Raises FileExistsError if the name is taken."""
     try:
         os.link(draft, file)
     except OSError as error:
-        if error.errno not in _NOT_OFFERED:
+        if error.errno not in _UNSUPPORTED:
             raise
-        _give_name_without_links(draft, file)
+        _claim_by_renaming(draft, file)
 
 
-def _give_name_without_links(draft: Path, file: Path) -> None:
-    """A folder cannot be renamed onto one with a file in it. A loser copies the winner's, in case that was killed."""
-    claim, own = file.with_name(claim_name(file.name)), draft.with_name(f".{new_attempt_id()}")
-    own.mkdir()
+def _claim_by_renaming(draft: Path, file: Path) -> None:
+    """Create a file exclusively on a mount with no hard links.
+
+    Renaming a folder onto one that is not empty fails, so only one writer gets the claim. Losers also copy the winner's
+    data into place, in case the winner was killed.
+    """
+    claim = file.with_name(claim_name(file.name))
+    candidate = draft.with_name(f".{new_attempt_id()}")
+    candidate.mkdir()
     try:
         try:
-            draft.rename(own / "data")
-            own.rename(claim)
+            draft.rename(candidate / "data")
+            candidate.rename(claim)
         except OSError as error:
-            if not claim.exists() and error.errno in _NOT_OFFERED:
+            if not claim.exists() and error.errno in _UNSUPPORTED:
                 raise UsageError(
                     f"{file.parent} is on a mount that can neither link a file nor rename a folder, so it cannot be a "
                     "store. If it shows a bucket, set the store to that bucket's URL."
                 ) from None
             if not claim.exists():
                 raise
-        has_won = not own.exists()
+        has_won = not candidate.exists()
         shutil.copyfile(claim / "data", draft)
         _sync(draft)
         draft.replace(file)
     finally:
-        shutil.rmtree(own, ignore_errors=True)
+        shutil.rmtree(candidate, ignore_errors=True)
     if not has_won:
         raise FileExistsError(file)
 
 
-def refuse_unfit_mount(store: Store) -> None:
-    """For a task whose only conditional writes are those of its alerts, where a fault stops nothing."""
+def require_supported_mount(store: Store) -> None:
+    """Raise if the store's mount cannot create a file exclusively.
+
+    For tasks that otherwise do that only while alerting, where errors are not raised.
+    """
     if store.root.is_local:
         probe = store.root / RUNS / f".{new_attempt_id()}"
         with suppress(StoreError, OSError):
@@ -214,7 +226,7 @@ def claim_name(name: str) -> str:
 
 
 def flush(store: Store, *places: Location) -> None:
-    """Put files, or all that is in folders, on the disk with the folders that lead to them, to outlast a power cut."""
+    """Sync files, or whole folders, and their parent folders to disk, so that they survive a power cut."""
     if not store.root.is_local:
         return  # object storage answers only once it has kept the data
     root = Path(store.root.path)
@@ -238,12 +250,12 @@ def _sync(path: str | Path) -> None:
 
 
 def create(file: Location) -> IO[bytes]:
-    opened: IO[bytes] = _in_its_folder(file, lambda: file.fs.open(file.path, "wb"))
+    opened: IO[bytes] = _write_creating_folder(file, lambda: file.fs.open(file.path, "wb"))
     return opened
 
 
 def delete(place: Location) -> None:
-    """Only what this path names: ``rm`` would take brackets in the store's own path for a pattern."""
+    """Delete exactly this path. fsspec's ``rm`` would read brackets in the store's path as a glob."""
     place.fs.invalidate_cache()
     if place.is_local and os.path.isdir(place.path):
         shutil.rmtree(place.path)
@@ -253,8 +265,11 @@ def delete(place: Location) -> None:
             place.fs.rm_file(path)
 
 
-def _in_its_folder(file: Location, write: Callable[[], Any]) -> Any:
-    """Object storage has no folders, and making one there would try to make the bucket."""
+def _write_creating_folder(file: Location, write: Callable[[], Any]) -> Any:
+    """Create the parent folder only if the write fails.
+
+    Never on S3 or GCS, where that would try to create the bucket.
+    """
     try:
         return write()
     except FileNotFoundError:

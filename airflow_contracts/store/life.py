@@ -61,7 +61,10 @@ class Life:
 
     @property
     def destinations(self) -> list[Destination]:
-        """The tables that are to hold this batch. One that only an earlier check reached gives way to the routes."""
+        """The tables that should hold this batch.
+
+        If the gate has routes, a table that only an earlier check was loaded into is left out.
+        """
         routes = [route for route in self.deliveries.routes.values() if route]
         loads = (load for load in self.deliveries.loads if not load.is_copy)
         loaded = [load.destination for load in loads if not routes or self.is_of_current_check(load)]
@@ -77,7 +80,7 @@ class Life:
         return any(step.attempt in load.reports for load in self.loads_into(destination))
 
     def is_loaded(self, step: Report) -> bool:
-        """Into every table, of which there is at least one."""
+        """Whether the step's rows are in all of the batch's tables. False if there are none, or one is unknown."""
         destinations = self.destinations
         are_known = bool(destinations) and None not in self.deliveries.routes.values()
         return are_known and all(self.is_in(step, table) for table in destinations)
@@ -90,7 +93,7 @@ class Life:
         return [Handover(taker, datetime.fromisoformat(step.checked_at), [step.attempt], "own task"), *recorded]
 
     def is_with_own_task(self, step: Report) -> bool:
-        """Whether a team's own task has had its rows, or something that stands in for that."""
+        """Whether a team's own task has been handed the step's rows, or no longer needs them."""
         if any(handover.reached_own_task for handover in self.handovers_of(step)):
             return True
         if not (step.action or step.origin):
@@ -109,7 +112,11 @@ class Life:
 
     @property
     def undelivered(self) -> int:
-        return 0 if self.batch.is_purged else sum(s.published_rows for s in self.steps if not self.is_delivered(s))
+        return (
+            0
+            if self.batch.is_purged
+            else sum(step.published_rows for step in self.steps if not self.is_delivered(step))
+        )
 
     def taken_by(self, task: str) -> list[Report]:
         return [step for step in self.steps if any(handover.to == task for handover in self.handovers_of(step))]
@@ -122,7 +129,7 @@ class Life:
 
 
 def is_untracked(step: Report) -> bool:
-    """Format 1 recorded no deliveries. What a task published then went to the tasks after it."""
+    """Store format 1 recorded no deliveries, so assume that a task's rows reached the tasks after it."""
     return step.format == 1 and step.origin is not None
 
 
@@ -155,10 +162,16 @@ def record_delivery_by_hand(batch: StoredBatch, by: str) -> Life:
 
 
 def unfinished_lives(contract_folder: Location) -> Iterator[Life]:
-    """The batches with rows that wait or are not delivered. Of the many that passed, only the marked are opened."""
+    """The batches with rows that wait or are not delivered.
+
+    Passed batches are many, so only those with an undelivered marker are opened.
+    """
     marked = sorted({name.partition("~")[2] for name in layout.names_in(contract_folder / layout.UNDELIVERED)})
     opened = (current_in(contract_folder / layout.BATCHES / name) for name in marked)
     passed = [batch for batch in opened if batch and batch.check.verdict == "passed"]
     for batch in (*current_batches(contract_folder, "partial", "failed"), *passed):
-        if not batch.is_purged and ((life := Life.of(batch)).undelivered or batch.is_unresolved):
+        if batch.is_purged:
+            continue
+        life = Life.of(batch)
+        if life.undelivered or batch.is_unresolved:
             yield life

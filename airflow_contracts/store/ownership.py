@@ -18,10 +18,10 @@ class Claimant:
     origin: Origin | None
     sources: Sequence[str]
     is_named_by_source: bool
-    """Whether the id is the one that this source was given, whatever its index or its files now are."""
+    """Whether the batch id was derived from this source, even if its map index or files have changed since."""
 
     def refuse_anothers_batch(self, store: Store) -> None:
-        """Observing supersedes only what was observed, and enforcing only what was enforced."""
+        """Raise if another task owns this batch id. Only checks in the same mode supersede each other."""
         origin = self.origin
         reports = store.reports(self.contract, self.batch) if origin else ()
         earlier = next((report for report in reports if report.origin and report.mode == self.mode), None)
@@ -30,8 +30,8 @@ class Claimant:
         owner = earlier.origin
         same_source = self.is_named_by_source or earlier.sources == tuple(self.sources)
         # A later run may map the same batch to another index. Within a run, indexes are different tasks.
-        sibling = owner.run_id == origin.run_id and owner.map_index != origin.map_index and not same_source
-        if (owner.dag_id, owner.task_id) != (origin.dag_id, origin.task_id) or sibling:
+        is_other_map_index = owner.run_id == origin.run_id and owner.map_index != origin.map_index and not same_source
+        if (owner.dag_id, owner.task_id) != (origin.dag_id, origin.task_id) or is_other_map_index:
             index = f"[{owner.map_index}]" if owner.map_index >= 0 else ""
             raise UsageError(
                 f'The batch "{self.batch}" of {self.contract} belongs to the task {owner.dag_id}.{owner.task_id}'

@@ -30,7 +30,8 @@ class IndexWriter:
 
     def add(self, lines: pl.Series, positions: pl.Series, breaches: Sequence[Breach]) -> None:
         """``lines`` were written for the rows at the positions."""
-        rows, starts = positions.to_numpy(), np.arange(0, len(lines), BLOCK_ROWS)
+        rows = positions.to_numpy()
+        starts = np.arange(0, len(lines), BLOCK_ROWS)
         sizes = np.add.reduceat(lines.str.len_bytes().to_numpy(), starts, dtype=np.int64).tolist()
         blocks = [
             Block(bytes=size, rows=min(BLOCK_ROWS, len(lines) - start), rules={})
@@ -52,20 +53,26 @@ class IndexWriter:
 
 
 def page_of(folder: Location, rule: str | None, start: int, count: int) -> list[QuarantinedRow] | None:
-    """Of the rows that broke the rule, or of all. None if the quarantine has been purged."""
-    file, index = folder / QUARANTINE, read_json(folder / QUARANTINE_INDEX)
-    spans, skip = _spans(index["blocks"], rule, start) if index else ([(None, None)], start)
+    """One page of the rows that broke the rule, or of all rows. None if the quarantine has been purged."""
+    file = folder / QUARANTINE
+    index = read_json(folder / QUARANTINE_INDEX)
+    spans, skip = _byte_ranges(index["blocks"], rule, start) if index else ([(None, None)], start)
     with faults_as(StoreError, f"read {file}"):
         blocks = (file.fs.cat_file(file.path, start=first, end=end) for first, end in spans)
         try:
-            return list(islice((entry for block in blocks for entry in _breaking(block, rule)), skip, skip + count))
+            return list(
+                islice((entry for block in blocks for entry in _rows_breaking(block, rule)), skip, skip + count)
+            )
         except FileNotFoundError:
             return None
 
 
-def _spans(blocks: list[Block], rule: str | None, skip: int) -> tuple[Sequence[tuple[int | None, int | None]], int]:
-    """The bytes of each block that has a wanted row, and how many rows of the first to pass over."""
-    spans, end = list[tuple[int, int]](), 0
+def _byte_ranges(
+    blocks: list[Block], rule: str | None, skip: int
+) -> tuple[Sequence[tuple[int | None, int | None]], int]:
+    """The byte range of each block that has a wanted row, and how many rows to skip in the first."""
+    spans: list[tuple[int, int]] = []
+    end = 0
     for block in blocks:
         end += block["bytes"]
         rows = block["rules"].get(rule, 0) if rule else block["rows"]
@@ -76,8 +83,8 @@ def _spans(blocks: list[Block], rule: str | None, skip: int) -> tuple[Sequence[t
     return spans, skip
 
 
-def _breaking(block: bytes, rule: str | None) -> Iterator[QuarantinedRow]:
+def _rows_breaking(block: bytes, rule: str | None) -> Iterator[QuarantinedRow]:
     # Looking for the id first spares parsing the other lines.
-    mark = json.dumps(rule, ensure_ascii=False).encode() if rule else b"{"
-    found = (quarantined_row(line) for line in block.split(b"\n") if mark in line)
-    return (entry for entry in found if any(rule in (None, why["rule"]) for why in entry.reasons))
+    needle = json.dumps(rule, ensure_ascii=False).encode() if rule else b"{"
+    found = (quarantined_row(line) for line in block.split(b"\n") if needle in line)
+    return (entry for entry in found if any(rule in (None, reason["rule"]) for reason in entry.reasons))

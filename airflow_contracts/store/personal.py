@@ -19,8 +19,8 @@ def note_personal(store: Store, contract: Contract) -> None:
             write_bytes(file, data)
 
 
-def personal_paths(store: Store, name: str, todays: Iterable[Contract] = ()) -> frozenset[str]:
-    """``todays`` is the contract as its file has it, which may not have judged a batch yet."""
+def personal_paths(store: Store, name: str, current: Iterable[Contract] = ()) -> frozenset[str]:
+    """``current`` has the contract as it is in its file now, which may not have judged a batch yet."""
     files = children(store.contract_folder(name) / _PERSONAL)
     noted = (stored["paths"] for stored in map(read_json, files) if stored)
-    return frozenset().union(*noted, *(contract.personal for contract in todays))
+    return frozenset().union(*noted, *(contract.personal for contract in current))

@@ -8,7 +8,7 @@ from typing import Literal
 
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
-from airflow_contracts.base.report import FORMAT
+from airflow_contracts.base.report import FORMAT, Report
 from airflow_contracts.contract import Contract
 from airflow_contracts.store import history, layout
 from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
@@ -30,7 +30,7 @@ class Removal:
     place: Location
     why: Why
     ends: StoredBatch | None = None
-    """The check whose rows go with it. That is marked first, so that no reader finds it half deleted."""
+    """The check that this removal purges. It is marked as purged first, so no reader finds it half deleted."""
     seen: Life | None = None
     """The batch as it was when this was planned. If it has changed since, nothing of it is deleted."""
 
@@ -52,11 +52,15 @@ def removals(
     root = store.contract_folder(contract.name)
     folders = children(root / layout.BATCHES) if batch is None else [store.batch_folder(contract.name, batch)]
     found: list[Removal] = []
-    committed, superseded = set(), set()
+    committed = set()
+    superseded = set()
     for folder in folders:
-        checks, current = list(checks_in(folder)), current_in(folder)
+        checks = list(checks_in(folder))
+        current = current_in(folder)
         for stored in checks:
-            found += _of_batch(Life.of(stored), now, retention, is_current=stored == current, unresolved=unresolved)
+            found += _removals_for_check(
+                Life.of(stored), now, retention, is_current=stored == current, unresolved=unresolved
+            )
         committed |= {stored.folder.name for stored in checks}
         superseded |= {stored.folder.name for stored in checks if stored != current}
         leftovers = (place for place in children(folder) if place.name not in committed)
@@ -79,11 +83,11 @@ def remove(planned: list[Removal], now: datetime) -> list[Removal]:
         seen = group[0].seen
         if seen and not _is_unchanged(seen):
             continue
-        if seen and any(removal.ends for removal in group) and not _close(seen.batch, now):
+        if seen and any(removal.ends for removal in group) and not _mark_purged(seen.batch, now):
             continue
         for removal in group:
             if removal.seen is None and layout.read_report(removal.place):
-                continue  # it was slow, and not killed
+                continue  # the attempt was only slow, and has committed since
             with faults_as(StoreError, f"delete {removal.place}"):
                 layout.delete(removal.place)
             done.append(removal)
@@ -95,8 +99,11 @@ def _is_unchanged(seen: Life) -> bool:
     return len(now.batch.reports) == len(seen.batch.reports) and now.deliveries == seen.deliveries
 
 
-def _close(batch: StoredBatch, now: datetime) -> bool:
-    """A purge takes the number of the batch's next replay, so that only one of the two can commit."""
+def _mark_purged(batch: StoredBatch, now: datetime) -> bool:
+    """Returns False if a replay committed first.
+
+    The marker takes the file name of the next replay's report, so only one of the two can commit.
+    """
     mark = json.dumps({"format": FORMAT, "purged_at": now.isoformat()}).encode()
     if batch.check.mode == "enforce" and not batch.is_purged:
         layout.write_new(batch.next_step, mark)
@@ -108,7 +115,7 @@ def _close(batch: StoredBatch, now: datetime) -> bool:
     return True
 
 
-def _of_batch(
+def _removals_for_check(
     life: Life, now: datetime, retention: timedelta, *, is_current: bool, unresolved: bool
 ) -> Iterator[Removal]:
     batch = life.batch
@@ -118,20 +125,28 @@ def _of_batch(
             yield Removal(replay, "leftover", seen=life)
     if not batch.is_purged and (now - life.last_change <= retention or (is_current and life.undelivered)):
         return
-    waits = is_current and batch.is_unresolved
-    stays = waits and not unresolved
-    why: Why = "unresolved" if waits and unresolved else "expired" if is_current else "superseded"
+    has_waiting_rows = is_current and batch.is_unresolved
+    keep_for_replay = has_waiting_rows and not unresolved
+    why: Why = "expired" if is_current else "superseded"
+    if has_waiting_rows and unresolved:
+        why = "unresolved"
     for report in batch.reports:
-        needed = set(_FOR_A_REPLAY) if stays else set()
-        if stays:
-            needed |= _QUARANTINE if report is batch.current else set()
-            needed |= _WHILE_HELD if batch.is_held else set()
+        needed = _needed_for_replay(batch, report) if keep_for_replay else set()
         for place in children(batch.data_folder(report)):
             if place.name in _DATA - needed:
-                yield Removal(place, why, None if stays else batch, life)
+                yield Removal(place, why, None if keep_for_replay else batch, life)
+
+
+def _needed_for_replay(batch: StoredBatch, report: Report) -> set[str]:
+    needed = set(_FOR_A_REPLAY)
+    if report is batch.current:
+        needed |= _QUARANTINE
+    if batch.is_held:
+        needed |= _WHILE_HELD
+    return needed
 
 
 def _is_leftover(name: str, now: datetime) -> bool:
-    """Only what is named as our attempts are."""
+    """Whether the name is an attempt id, and that attempt is too old to be still running."""
     started = started_at(name)
     return started is not None and now - started > LEFTOVER_AGE

@@ -74,7 +74,8 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
 
 
 def _reasons(breach: Breach, first: int, last: int) -> pl.DataFrame:
-    rule, details = breach.rule, [pl.lit(detail) for detail in (breach.places, breach.hints) if detail is not None]
+    rule = breach.rule
+    details = [pl.lit(detail) for detail in (breach.places, breach.hints) if detail is not None]
     detail = pl.concat_str(details, separator=": ", ignore_nulls=True) if details else pl.lit("")
     found = breach.positions.to_frame("position").with_columns(detail=detail)
     found = found.filter(pl.col("position").is_between(first, last))

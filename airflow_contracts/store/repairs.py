@@ -20,9 +20,12 @@ from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.types.json import DECODER, Parsed, parse_json, written
 from airflow_contracts.store.quarantine import QuarantinedRow
 
-ROW, REASONS, RECORD, ATTEMPT = "#row", "#reasons", "#record", "#attempt"
+ROW = "#row"
+REASONS = "#reasons"
+RECORD = "#record"
+ATTEMPT = "#attempt"
 # What a spreadsheet would run as a formula, or save again as something else: 007, a date, 1e5, a long id.
-_NEEDS_GUARD = re.compile(r"""(?is)\s*[-=+@'"#(.$0-9\uff1d\uff0b\uff0d\uff20].*|[\t\r\n].*|true|false""")
+_NEEDS_ESCAPE = re.compile(r"""(?is)\s*[-=+@'"#(.$0-9\uff1d\uff0b\uff0d\uff20].*|[\t\r\n].*|true|false""")
 _HARMLESS = re.compile(r"0|[1-9][0-9]{0,10}")
 _PIECE_BYTES = 1024 * 1024
 
@@ -32,13 +35,13 @@ def write_csv(entries: Callable[[], Iterable[QuarantinedRow]], attempt: str, bin
     names = list(dict.fromkeys(name for entry in entries() for name in _members(entry.data)))
     out.write("\ufeff")  # or Excel takes the text for the system's code page
     writer = csv.writer(out, quoting=csv.QUOTE_ALL)
-    writer.writerow([ROW, REASONS, RECORD, *map(_guarded, names), ATTEMPT])
+    writer.writerow([ROW, REASONS, RECORD, *map(_escape_for_spreadsheet, names), ATTEMPT])
     for entry in entries():
-        members, raw = _members(entry.data), entry.data if isinstance(entry.data, str) else ""
+        members = _members(entry.data)
+        raw = entry.data if isinstance(entry.data, str) else ""
         reasons = "; ".join(reason["message"] for reason in entry.reasons)
-        writer.writerow(
-            [entry.row, *map(_guarded, (reasons, raw, *(_as_cell(members.get(name)) for name in names), attempt))]
-        )
+        cells = [_as_cell(members.get(name)) for name in names]
+        writer.writerow([entry.row, *map(_escape_for_spreadsheet, (reasons, raw, *cells, attempt))])
 
 
 def json_lines(entries: Iterable[QuarantinedRow], attempt: str) -> Iterator[bytes]:
@@ -52,13 +55,13 @@ class Exported:
     attempt: str
     sources: list[Provenance]
     released: set[int]
-    """These rows may still be in the file, and are passed over."""
+    """Rows that are already released. If the file still has them, they are ignored."""
 
 
 def read_repairs(
     file: SourceFile, waiting: Iterable[QuarantinedRow], contract: Contract, batch: Exported
 ) -> dict[int, str]:
-    """By row, the data as JSON, where it was changed."""
+    """The repaired data as JSON, by row number. Unchanged rows are left out."""
     source = TextFile(file, None)
     try:
         with source.decoding():
@@ -67,18 +70,20 @@ def read_repairs(
         raise UsageError(f"{file.address} is not UTF-8. Save it as CSV UTF-8, or as JSON Lines.") from None
     repairs: dict[int, Any] = {}
     is_json = text.lstrip().startswith("{")
-    for row, attempt, repair in _json_rows(text, file.address) if is_json else _csv_rows(text, file.address):
+    file_rows = _json_rows(text, file.address) if is_json else _csv_rows(text, file.address)
+    for row, attempt, repair in file_rows:
         if attempt and attempt != batch.attempt:
             raise UsageError(f"{file.address} is of another batch, or of an earlier check. Export this one.")
         if repairs.setdefault(row, repair) is not repair:
             raise UsageError(f"{file.address} has row {row} twice. Keep one.")
-    data, known = {}, set(batch.released)
+    data = {}
+    known = set(batch.released)
     types = {folded(name): column.type for name, column in contract.columns.items()}
     for entry in (entry for entry in waiting if entry.row in repairs):
         known.add(entry.row)
-        # Delimited text is read by the contract's own marks, so what is typed into it stays text.
+        # Delimited text is parsed later with the contract's decimal and thousands marks, so edits stay text.
         read_as = {} if source_of(entry.file, batch.sources).delimiter else types
-        repaired = repairs[entry.row] if is_json else _edited(entry.data, repairs[entry.row], read_as)
+        repaired = repairs[entry.row] if is_json else _apply_csv_edits(entry.data, repairs[entry.row], read_as)
         added = set(map(folded, _members(repaired))) - set(map(folded, _members(entry.data))) - types.keys()
         if added and isinstance(entry.data, tuple):
             raise UsageError(
@@ -122,18 +127,17 @@ def _csv_rows(text: str, file: str) -> Iterator[tuple[int, Any, dict[str, str]]]
         ) from None
 
 
-def _edited(stored: Parsed, cells: Mapping[str, str], types: Mapping[str, str]) -> Parsed:
-    """A cell that is as it was exported keeps its stored value, and with it its kind."""
+def _apply_csv_edits(stored: Parsed, cells: Mapping[str, str], types: Mapping[str, str]) -> Parsed:
+    """A cell that was not edited keeps its stored value, and so its JSON type."""
     members = _members(stored)
     for heading, cell in cells.items():
-        name, text = heading.removeprefix("'"), cell.removeprefix("'")
+        name = heading.removeprefix("'")
+        text = cell.removeprefix("'")
         if heading not in (ROW, REASONS, RECORD) and text != _as_cell(members.get(name)):
             members[name] = _as_value(text, types.get(folded(name)))
-    return (
-        tuple(members.items())
-        if members or not isinstance(stored, str)
-        else cells.get(RECORD, stored).removeprefix("'")
-    )
+    if isinstance(stored, str) and not members:
+        return cells.get(RECORD, stored).removeprefix("'")
+    return tuple(members.items())
 
 
 def _as_value(text: str, kind: str | None) -> Parsed:
@@ -148,8 +152,10 @@ def _members(data: Parsed) -> dict[str, Parsed]:
 
 
 def _as_cell(value: Parsed) -> str:
-    return "" if value is None else value if isinstance(value, str) else written(value)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else written(value)
 
 
-def _guarded(text: str) -> str:
-    return f"'{text}" if _NEEDS_GUARD.fullmatch(text) and not _HARMLESS.fullmatch(text) else text
+def _escape_for_spreadsheet(text: str) -> str:
+    return f"'{text}" if _NEEDS_ESCAPE.fullmatch(text) and not _HARMLESS.fullmatch(text) else text

@@ -54,13 +54,18 @@ def note_files(
 ) -> list[Location]:
     """The latest note of each task instance, or of those that are asked for."""
     folder = _folder(store, dag_id, run_id)
-    start = "" if task_id is None else f"{folder_name(task_id)}~" + ("" if map_index is None else f"{map_index}~")
-    latest = {name.rpartition("~")[0]: name for name in names_in(folder) if name.startswith(start)}
+    prefix = ""
+    if task_id is not None:
+        prefix = f"{folder_name(task_id)}~"
+        if map_index is not None:
+            prefix += f"{map_index}~"
+    latest = {name.rpartition("~")[0]: name for name in names_in(folder) if name.startswith(prefix)}
     return [folder / name for name in latest.values()]
 
 
 def read_note(file: Location) -> TaskNote | None:
-    return _STORED.validate_python(stored) if (stored := read_json(file)) else None
+    stored = read_json(file)
+    return _STORED.validate_python(stored) if stored else None
 
 
 def _folder(store: Store, dag_id: str, run_id: str) -> Location:

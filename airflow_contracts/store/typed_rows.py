@@ -26,13 +26,13 @@ def packed(chunk: Chunk, bad: pl.Series) -> tuple[str, bytes] | None:
 
 
 class TypedRows:
-    """Holds one file at a time, since rows are asked for in order."""
+    """Caches one file at a time, since rows are asked for in order."""
 
     def __init__(self, attempt: Location) -> None:
         self._folder = attempt / TYPED_ROWS
         self._names = [name for name in names_in(self._folder) if name.endswith(".arrow")]
         self._first_rows = [int(name.removesuffix(".arrow")) for name in self._names]
-        self._held: tuple[int, pa.RecordBatch] | None = None
+        self._cached: tuple[int, pa.RecordBatch] | None = None
 
     def file_of(self, row: int) -> int:
         return bisect_right(self._first_rows, row) - 1
@@ -50,8 +50,8 @@ class TypedRows:
         return dict(zip(taken.schema.names[1:], taken.columns[1:], strict=True))
 
     def _read(self, file: int) -> pa.RecordBatch:
-        if self._held is None or self._held[0] != file:
+        if self._cached is None or self._cached[0] != file:
             place = self._folder / self._names[file]
             with faults_as(StoreError, f"read {place}"):
-                self._held = file, pa.ipc.open_stream(place.fs.cat_file(place.path)).read_next_batch()
-        return self._held[1]
+                self._cached = file, pa.ipc.open_stream(place.fs.cat_file(place.path)).read_next_batch()
+        return self._cached[1]

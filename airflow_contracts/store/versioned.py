@@ -19,7 +19,7 @@ Document = dict[str, Any]
 
 _TRIES = 200
 _KEPT = 100
-"""A writer would have to sleep through this many changes to create a number that was already used and deleted."""
+"""Old versions to keep. A writer would have to stall for this many changes to reuse a deleted number."""
 
 
 def latest(folder: Location) -> Document:

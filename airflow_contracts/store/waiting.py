@@ -17,17 +17,22 @@ from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_rows
 from airflow_contracts.store.typed_rows import TypedRows
 
-_A_DAY_IN_ISO = pl.Series(["2026-03-04", "2026-03-04 05:06:07", "2026-03-04 05:06:07.000000"])
+_SAMPLE_ISO_TIMES = pl.Series(["2026-03-04", "2026-03-04 05:06:07", "2026-03-04 05:06:07.000000"])
 
 
 def waiting_rows(stored: StoredBatch, repairs: Mapping[int, str], contract: Contract) -> StoredRows:
-    sources, first = read_sources(stored), stored.published[0]
+    sources = read_sources(stored)
+    first = stored.published[0]
     # Format 1 kept typed rows only as JSON.
     untyped = [source for source in sources if _has_types(source)] if first.format == 1 else []
     if untyped and stored.current.quarantine:
         _refuse_to_guess_dates(contract, stored)
     before = stored.contract().columns if untyped else {}
-    unchanged = [c for name, c in contract.columns.items() if name in before and _typing(before[name]) == _typing(c)]
+    unchanged = [
+        candidate
+        for name, candidate in contract.columns.items()
+        if name in before and _type_settings(before[name]) == _type_settings(candidate)
+    ]
 
     def rows() -> Iterator[StoredRow]:
         for entry in quarantined_rows(stored, stored.current):
@@ -44,15 +49,20 @@ def _has_types(source: Provenance) -> bool:
     return bool(source.names) and source.delimiter is None and source.format != "jsonl"
 
 
-def _typing(column: Column) -> list[Column]:
+def _type_settings(column: Column) -> list[Column]:
     return [replace(path, description=None, pii=None, parts=()) for path in column.walk()]
 
 
 def _still_mistyped(entry: QuarantinedRow, data: str, columns: Collection[Column]) -> frozenset[str]:
-    broken = {why["rule"] for why in entry.reasons}
-    failed = (folded(c.name) for c in columns if any(f"{path.name}.type" in broken for path in c.walk()))
-    then, now = _by_key(entry.data), _by_key(DECODER.decode(data))
-    return frozenset(key for key in failed if then.get(key) == now.get(key))
+    broken = {reason["rule"] for reason in entry.reasons}
+    failed = (
+        folded(candidate.name)
+        for candidate in columns
+        if any(f"{path.name}.type" in broken for path in candidate.walk())
+    )
+    before = _by_key(entry.data)
+    after = _by_key(DECODER.decode(data))
+    return frozenset(key for key in failed if before.get(key) == after.get(key))
 
 
 def _by_key(data: Parsed) -> dict[str, Parsed]:
@@ -61,8 +71,8 @@ def _by_key(data: Parsed) -> dict[str, Parsed]:
 
 def _refuse_to_guess_dates(contract: Contract, stored: StoredBatch) -> None:
     for column in (column for column in contract.paths if column.time_format):
-        in_iso = from_text(_A_DAY_IN_ISO, replace(column, time_format=None), PLAIN)
-        if (from_text(_A_DAY_IN_ISO, column, PLAIN) != in_iso).any():
+        in_iso = from_text(_SAMPLE_ISO_TIMES, replace(column, time_format=None), PLAIN)
+        if (from_text(_SAMPLE_ISO_TIMES, column, PLAIN) != in_iso).any():
             raise UsageError(
                 f'The batch "{stored.check.batch}" was stored without its types, so under the format of '
                 f'"{column.name}" a day could be taken for a month. Check its source again, or if that column is '

@@ -29,19 +29,19 @@ Page = Annotated[int, Query(ge=1)]
 
 def create_app(site_of: Callable[..., Site]) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    seen = Depends(site_of)
+    site_dependency = Depends(site_of)
 
     @app.get("/")
-    def overview(site: Annotated[Site, seen], search: str = "") -> HTMLResponse:
+    def overview(site: Annotated[Site, site_dependency], search: str = "") -> HTMLResponse:
         return _response(overview_page(site, search))
 
     @app.get("/contract")
-    def contract(site: Annotated[Site, seen], name: str, page: Page = 1) -> HTMLResponse:
+    def contract(site: Annotated[Site, site_dependency], name: str, page: Page = 1) -> HTMLResponse:
         return _response(contract_page(site, name, page))
 
     @app.get("/batch")
     def batch(
-        site: Annotated[Site, seen],
+        site: Annotated[Site, site_dependency],
         contract: str,
         batch: str,
         attempt: str | None = None,
@@ -51,7 +51,9 @@ def create_app(site_of: Callable[..., Site]) -> FastAPI:
         return _response(batch_page(site, find(site, contract, batch, attempt), rule, page))
 
     @app.get("/run")
-    def run(site: Annotated[Site, seen], dag: str, run: str, task: str | None = None, index: str = "") -> HTMLResponse:
+    def run(
+        site: Annotated[Site, site_dependency], dag: str, run: str, task: str | None = None, index: str = ""
+    ) -> HTMLResponse:
         # For a task that is not mapped, Airflow leaves its placeholder in the address.
         return _response(run_page(site, dag, run, task, int(index) if index.isdecimal() and len(index) < 10 else None))
 

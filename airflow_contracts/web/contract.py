@@ -6,7 +6,7 @@ from contextlib import suppress
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.contract.rules.base import ColumnRule, OnColumn, Rule
 from airflow_contracts.contract.rules.structure import Readable, Record
-from airflow_contracts.store.history import Listed
+from airflow_contracts.store.history import ListedBatch
 from airflow_contracts.web.render import render
 from airflow_contracts.web.site import Site
 from airflow_contracts.web.standing import standing_of
@@ -19,11 +19,12 @@ _WAITING = 10
 
 def contract_page(site: Site, name: str, page: int = 1) -> str:
     folder = site.store.contract_folder(name)
-    standing = standing_of(site, folder, batches := site.batches(folder))
+    batches = site.batches(folder)
+    standing = standing_of(site, folder, batches)
     if standing is None:
         raise NotShownError
 
-    def run_of(listed: Listed) -> Run | None:
+    def run_of(listed: ListedBatch) -> Run | None:
         with suppress(StoreError):  # one damaged batch is left out, and its own page says why
             if stored := site.opened(folder, listed):
                 return Run(stored.check, stored.contract(stored.check))
@@ -36,15 +37,20 @@ def contract_page(site: Site, name: str, page: int = 1) -> str:
     waiting = [batch for batch in batches if batch.is_held or int(batch.last.waiting)]
     contract = standing.contract
     column_rules: dict[str, list[Rule]] = {}
-    for rule in contract.rules_of(ColumnRule) if contract else ():
-        column_rules.setdefault(rule.column.name, []).append(rule)
+    if contract:
+        for rule in contract.rules_of(ColumnRule):
+            column_rules.setdefault(rule.column.name, []).append(rule)
+    tasks = set()
+    for run in runs:
+        if origin := run.report.origin:
+            tasks.add((origin.dag_id, origin.task_id, run.report.mode))
     return render(
         "contract.html",
         standing=standing,
         contract=contract,
         rules=[r for r in contract.rules if not isinstance(r, Readable | Record | OnColumn)] if contract else [],
         column_rules=column_rules,
-        tasks=sorted({(o.dag_id, o.task_id, run.report.mode) for run in runs if (o := run.report.origin)}),
+        tasks=sorted(tasks),
         runs=runs,
         slots=RUNS,
         most_rows=axis_top([run.report.rows.total for run in runs if run.report.rows], 10),

@@ -11,8 +11,11 @@ from airflow_contracts.web.standing import standing_of
 def overview_page(site: Site, search: str = "") -> str:
     standings = site.each(lambda folder: standing_of(site, folder, site.batches(folder)), site.store.contract_folders())
     found = list(filter(None, standings))
-    levels = {one.name: one.level for one in found}
-    shown = sorted((one for one in found if one.matches(search)), key=lambda one: (-levels[one.name], one.name))
+    levels = {standing.name: standing.level for standing in found}
+    shown = sorted(
+        (standing for standing in found if standing.matches(search)),
+        key=lambda standing: (-levels[standing.name], standing.name),
+    )
     counts = Counter(levels.values())
     return render(
         "overview.html",

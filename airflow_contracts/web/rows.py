@@ -39,19 +39,19 @@ def row_table(
     entries: Iterable[QuarantinedRow], report: Report, contract: Contract, personal: frozenset[str]
 ) -> RowTable:
     """Columns with an offending cell come first, so that none is out of sight in a wide table."""
-    tops = {path.name: name for name, column in contract.columns.items() for path in column.walk()}
-    read_by = {rule.id: {tops[column.name] for column in rule.columns} for rule in contract.rules}
+    top_level_names = {path.name: name for name, column in contract.columns.items() for path in column.walk()}
+    columns_by_rule = {rule.id: {top_level_names[column.name] for column in rule.columns} for rule in contract.rules}
     rows = []
     for entry in entries:
-        broken = [why["rule"] for why in entry.reasons]
+        broken = [reason["rule"] for reason in entry.reasons]
         data = masked(entry.data, broken, report, contract, personal)
         rows.append(
             Row(
                 number=entry.row,
                 file=entry.file,
-                reasons=[why["message"] for why in entry.reasons],
+                reasons=[reason["message"] for reason in entry.reasons],
                 cells=None if data == MASK else {name: _as_text(data.get(name)) for name in contract.columns},
-                offending=frozenset(name for rule in broken for name in read_by.get(rule, ())),
+                offending=frozenset(name for rule in broken for name in columns_by_rule.get(rule, ())),
                 shapes=frozenset(
                     name for name in contract.columns if data != MASK and isinstance(data.get(name), Shape)
                 ),

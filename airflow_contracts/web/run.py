@@ -7,7 +7,7 @@ from functools import cache
 from airflow_contracts.base.report import Origin
 from airflow_contracts.engine.verdict.masked_rows import masked_report
 from airflow_contracts.store.runs import Finding, TaskNote, note_files, read_note
-from airflow_contracts.web.batch import Found, batch_page, find
+from airflow_contracts.web.batch import FoundBatch, batch_page, find
 from airflow_contracts.web.render import render
 from airflow_contracts.web.site import Site
 from airflow_contracts.web.viewer import NotShownError
@@ -19,7 +19,7 @@ _WORST_FIRST = ("fault", "failed", "stale", "partial", "late")
 class _Card:
     note: TaskNote
     finding: Finding
-    found: Found | None
+    found: FoundBatch | None
     """Its batch, where it has one that the viewer may see."""
 
     @property
@@ -28,11 +28,11 @@ class _Card:
 
 
 def run_page(site: Site, dag_id: str, run_id: str, task_id: str | None = None, map_index: int | None = None) -> str:
-    """Where it is one batch and no other trouble, this is that batch's page."""
+    """If the run found one batch and no other trouble, show that batch's page."""
     if not site.viewer.sees(Origin(dag_id, "", run_id)):
         raise NotShownError
-    own = note_files(site.store, dag_id, run_id, task_id, map_index)
-    notes = filter(None, site.each(read_note, own or note_files(site.store, dag_id, run_id)))
+    task_notes = note_files(site.store, dag_id, run_id, task_id, map_index)
+    notes = filter(None, site.each(read_note, task_notes or note_files(site.store, dag_id, run_id)))
     personal = cache(site.personal)
 
     def card_of(pair: tuple[TaskNote, Finding]) -> _Card:
@@ -46,9 +46,11 @@ def run_page(site: Site, dag_id: str, run_id: str, task_id: str | None = None, m
 
     cards = site.each(card_of, _distinct([note for note in notes if site.viewer.sees(note.origin)]))
     match [card for card in cards if card.finding.state not in ("fresh", "late")]:
-        case [_Card(finding=finding, found=Found() as found)] if own:
+        case [_Card(finding=finding, found=FoundBatch() as found)] if task_notes:
             return batch_page(site, found, None, 1, finding.told)
-    return render("run.html", cards=sorted(cards, key=lambda card: card.rank), task_id=task_id, has_own=bool(own))
+    return render(
+        "run.html", cards=sorted(cards, key=lambda card: card.rank), task_id=task_id, has_own=bool(task_notes)
+    )
 
 
 def _distinct(notes: list[TaskNote]) -> list[tuple[TaskNote, Finding]]:

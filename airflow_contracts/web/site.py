@@ -12,7 +12,7 @@ from airflow_contracts.alerts.incident import Incident
 from airflow_contracts.base.locations import Location
 from airflow_contracts.interop.contract_files import loadable
 from airflow_contracts.store.batches import StoredBatch, current_in
-from airflow_contracts.store.history import Listed, listed_batches
+from airflow_contracts.store.history import ListedBatch, listed_batches
 from airflow_contracts.store.layout import BATCHES, Store
 from airflow_contracts.store.personal import personal_paths
 from airflow_contracts.web.viewer import Viewer
@@ -30,10 +30,10 @@ class Site:
     now: datetime
     contract_folders: Sequence[Path] = ()
 
-    def batches(self, folder: Location) -> list[Listed]:
+    def batches(self, folder: Location) -> list[ListedBatch]:
         return [batch for batch in listed_batches(folder) if self.viewer.sees_key(batch.check.dag)]
 
-    def opened(self, folder: Location, listed: Listed) -> StoredBatch | None:
+    def opened(self, folder: Location, listed: ListedBatch) -> StoredBatch | None:
         stored = current_in(folder / BATCHES / listed.check.batch)
         return stored if stored and self.viewer.sees(stored.check.origin) else None
 
@@ -46,7 +46,7 @@ class Site:
         return personal_paths(self.store, name, loadable(name, self.contract_folders))
 
     def each(self, read: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Object storage answers slowly, but many requests at once."""
+        """Map ``read`` over the items. On object storage, where each request is slow, they run in parallel."""
         if self.store.root.is_local:
             return list(map(read, items))
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:

@@ -12,11 +12,11 @@ from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.contract import Contract
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.history import Listed
+from airflow_contracts.store.history import ListedBatch
 from airflow_contracts.web.site import Site
 
 STRIP = 14
-_TRIED = 10
+_MAX_BATCHES_OPENED = 10
 """How many batches are opened in search of one that is committed."""
 
 
@@ -33,7 +33,7 @@ class Standing:
     owner: str
     incidents: Sequence[tuple[Incident, Trouble]] = ()
     mutes: Sequence[Mute] = ()
-    strip: Sequence[Listed] = ()
+    strip: Sequence[ListedBatch] = ()
     rows_waiting: int = 0
     batches_held: int = 0
     last: StoredBatch | None = None
@@ -47,15 +47,20 @@ class Standing:
         states = {self.age and self.age.state, self.last and judged and self.last.current.verdict}
         stopped = self.fault or "stale" in states or (self.last and self.last.is_held)
         degraded = states & {"late", "partial"} or self.rows_waiting or self.batches_held
-        own = Level.STOPPED if stopped else Level.DEGRADED if degraded else Level.GOOD
-        return max([own, *(incident.level for incident, _ in self.incidents)])
+        if stopped:
+            level = Level.STOPPED
+        elif degraded:
+            level = Level.DEGRADED
+        else:
+            level = Level.GOOD
+        return max([level, *(incident.level for incident, _ in self.incidents)])
 
     def matches(self, search: str) -> bool:
         texts = (self.name, self.owner, *(self.contract.consumers if self.contract else ()))
         return all(any(word in text.casefold() for text in texts) for word in search.casefold().split())
 
 
-def standing_of(site: Site, folder: Location, batches: list[Listed]) -> Standing | None:
+def standing_of(site: Site, folder: Location, batches: list[ListedBatch]) -> Standing | None:
     """None where the viewer may see nothing of it. One damaged contract does not take the overview down."""
     try:
         return _standing(site, folder, batches)
@@ -63,13 +68,14 @@ def standing_of(site: Site, folder: Location, batches: list[Listed]) -> Standing
         return Standing(folder.name, "", fault=str(error)) if batches else None
 
 
-def _standing(site: Site, folder: Location, batches: list[Listed]) -> Standing | None:
+def _standing(site: Site, folder: Location, batches: list[ListedBatch]) -> Standing | None:
     incidents = site.incidents(folder)
-    # A contract that is being tried beside the pipeline does not speak for it.
+    # Observed batches count only if there are no enforced ones, since they do not affect the pipeline.
     batches = [batch for batch in batches if batch.check.standing != "observed"] or batches
-    for number, listed in enumerate(batches[:_TRIED]):
+    for number, listed in enumerate(batches[:_MAX_BATCHES_OPENED]):
         if last := site.opened(folder, listed):
-            contract, batches = last.contract(), batches[number:]
+            contract = last.contract()
+            batches = batches[number:]
             return Standing(
                 contract.name,
                 contract.owner,
@@ -89,7 +95,8 @@ def _standing(site: Site, folder: Location, batches: list[Listed]) -> Standing |
 
 
 def _age(contract: Contract, newest: str, now: datetime) -> Age | None:
-    if (promise := contract.freshness) is None or not newest:
+    promise = contract.freshness
+    if promise is None or not newest:
         return None
     time = datetime.fromisoformat(newest).replace(tzinfo=UTC)
     state = promise.reading(time, now).state

@@ -23,7 +23,8 @@ class Run:
 
     @property
     def tolerated_share(self) -> float | None:
-        tolerance, rows = self.contract.tolerance, self.report.rows
+        tolerance = self.contract.tolerance
+        rows = self.report.rows
         if tolerance.percent:
             return float(tolerance.amount) / 100
         return min(1, float(tolerance.amount) / rows.total) if rows and rows.total else None
@@ -35,11 +36,11 @@ class RuleRecord:
     results: Sequence[RuleResult | None]
     """For each run. None where its contract had no such rule."""
     failing_since: Report | None
-    """The first of its failures in a row, if it failed the last time that it ran."""
+    """The report that began its current run of failures. None unless it failed the last time it ran."""
 
 
 def rule_records(runs: Sequence[Run]) -> list[RuleRecord]:
-    """Of the rules that failed in any of the runs. Those that still fail come first."""
+    """A record for each rule that failed in any of the runs. Those that still fail come first."""
     by_id = [{rule.id: rule for rule in run.report.rules} for run in runs]
     records = []
     for rule_id in dict.fromkeys(rule.id for run in reversed(runs) for rule in run.report.failures):

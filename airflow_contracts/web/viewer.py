@@ -17,7 +17,7 @@ class Viewer:
     allowed: frozenset[str] = frozenset()
     refused: frozenset[str] = frozenset()
     reads_any_dag: bool = False
-    """This decides for a record of no DAG, or of one that has been deleted."""
+    """Whether the viewer may see records that belong to no DAG, or to a deleted one."""
 
     @classmethod
     def of(cls, allowed: Collection[str], existing: Collection[str], *, reads_any_dag: bool) -> Self:

@@ -13,7 +13,7 @@ import pytest
 from airflow_contracts import File, SourceError, UsageError, check
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.store import versioned
-from airflow_contracts.store.layout import refuse_unfit_mount, write_bytes
+from airflow_contracts.store.layout import require_supported_mount, write_bytes
 from tests.servers import s3_behind_a_proxy
 
 PATHS = ("/slack", "/v2/enqueue", "/hook")
@@ -116,6 +116,6 @@ def test_one_that_cannot_rename_either_is_refused_by_name_and_still_alerts(pipel
     with pytest.raises(UsageError, match="cannot be a store"):
         versioned.change(pipeline.store.root / "any", lambda _: ({"n": 1}, None))
     with pytest.raises(UsageError, match="cannot be a store"):
-        refuse_unfit_mount(pipeline.store)
+        require_supported_mount(pipeline.store)
     assert "cannot be a store" in str(pipeline.run("failed"))
     assert pipeline.told() == ["failed batch"]

@@ -25,19 +25,19 @@ class Trial:
     rules: list[str]
     """The blocking rules that fail more than they did, or that changed and fail the batch."""
     shows_something: bool
-    """Whether the old version accepts a row of it, and every changed rule that blocks ran."""
+    """Whether the trial is meaningful: the old version accepts a row, and every changed blocking rule ran."""
 
     @property
     def is_met(self) -> bool:
         return self.shows_something and not self.newly_rejected and not self.rules
 
     def __str__(self) -> str:
-        by = f" Broken: {listed(self.rules)}." if self.rules else ""
+        remark = f" Broken: {listed(self.rules)}." if self.rules else ""
         if not self.rows:
-            return f"{self.source}: no row could be judged under both versions.{by}"
-        if not (self.shows_something or by):
-            by = " That shows little: it has no good row, or a changed rule did not run on it."
-        return f"{self.source}: {self.newly_rejected:,} of {counted(self.rows, 'row')} would be newly rejected.{by}"
+            return f"{self.source}: no row could be judged under both versions.{remark}"
+        if not (self.shows_something or remark):
+            remark = " That shows little: it has no good row, or a changed rule did not run on it."
+        return f"{self.source}: {self.newly_rejected:,} of {counted(self.rows, 'row')} would be newly rejected.{remark}"
 
 
 def try_change(
@@ -45,25 +45,37 @@ def try_change(
 ) -> Trial:
     with TemporaryDirectory() as store:
         before, after = (
-            check(c, source, store=store, as_of=as_of, mode="observe", runtime=runtime) for c in (old, new)
+            check(contract, source, store=store, as_of=as_of, mode="observe", runtime=runtime)
+            for contract in (old, new)
         )
         # Both files are in source order, so no set of rows need be held.
         both = merge(((row, "old") for row in _rejected(before)), ((row, "new") for row in _rejected(after)))
-        newly = sum([side for _, side in sides] == ["new"] for _, sides in groupby(both, key=lambda pair: pair[0]))
+        newly_rejected = sum(
+            [side for _, side in sides] == ["new"] for _, sides in groupby(both, key=lambda pair: pair[0])
+        )
     counts = {rule.id: rule.count for rule in before.failures if rule.blocks}
     rules = [
         rule.id
         for rule in after.failures
-        if rule.blocks and (newly if rule.samples else True)
+        if rule.blocks and (newly_rejected or not rule.samples)
         if rule.count > counts.get(rule.id, 0) or (rule.id in changed and not rule.samples)
     ]
     if after.rows and "tolerance" in changed and not new.tolerance.allows(after.rows.quarantined, after.rows.total):
         rules.append("tolerance")
     if before.rows and not after.rows:
-        newly = before.rows.total - before.rows.quarantined
-    total, bad = (before.rows.total, before.rows.quarantined) if before.rows else (0, 0)
-    idle = any(rule.id in changed and (rule.status, rule.severity) == ("not_run", "block") for rule in after.rules)
-    return Trial(without_secrets(str(source.path)), total, newly, rules, shows_something=total > bad and not idle)
+        newly_rejected = before.rows.total - before.rows.quarantined
+    total = before.rows.total if before.rows else 0
+    bad = before.rows.quarantined if before.rows else 0
+    changed_rule_did_not_run = any(
+        rule.id in changed and (rule.status, rule.severity) == ("not_run", "block") for rule in after.rules
+    )
+    return Trial(
+        without_secrets(str(source.path)),
+        total,
+        newly_rejected,
+        rules,
+        shows_something=total > bad and not changed_rule_did_not_run,
+    )
 
 
 def _rejected(report: Report) -> Iterator[int]:

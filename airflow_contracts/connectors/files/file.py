@@ -36,7 +36,7 @@ class SourceFile(Part):
         with faults_as(SourceError, f"open {self.location}"):
             raw = self.location.fs.open(self.location.path, "rb")
         with raw:
-            yield _Watched(raw, self)  # type: ignore[misc]
+            yield _SourceReader(raw, self)  # type: ignore[misc]
 
     def modified(self) -> datetime:
         with faults_as(SourceError, f"find when {self.location} was modified"):
@@ -50,7 +50,7 @@ class SourceFile(Part):
         return Provenance(self.address, self.spec.format, self.spec.sheet, modified)
 
     def arrived(self) -> datetime | None:
-        """When it was last touched here. A copy can keep its original's modification time, but not this."""
+        """When the file arrived. Locally that is its ctime, since a copy can keep the original's mtime."""
         if self.location.is_local:
             return datetime.fromtimestamp(os.stat(self.location.path).st_ctime, UTC)
         with suppress(SourceError):
@@ -65,8 +65,8 @@ class SourceFile(Part):
             raise SourceError(f"{self.location} changed while it was being checked. Try again when it is complete.")
 
 
-class _Watched(io.RawIOBase):
-    """Tells a fault of the storage, which is retried, from bad bytes, which are a verdict."""
+class _SourceReader(io.RawIOBase):
+    """Counts bytes, and raises storage errors as SourceError, so they are retried and not taken for bad data."""
 
     def __init__(self, raw: IO[bytes], file: SourceFile) -> None:
         self._raw = raw
@@ -90,6 +90,9 @@ class _Watched(io.RawIOBase):
 
 
 def _stamp(info: dict[str, Any]) -> tuple[Any, ...]:
-    """An entity tag is trusted over a time, which a listing and a look at one file may give to different digits."""
+    """A value that changes when the file does.
+
+    An ETag is preferred, since a listing and a lookup may give one time with different precision.
+    """
     tag = info.get("ETag") or info.get("etag")
     return (info.get("size"), tag.strip('"')) if tag else (info.get("size"), *map(info.get, _TIMES))

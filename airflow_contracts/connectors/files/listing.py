@@ -16,7 +16,7 @@ _MARKER = re.compile(
     r"(?i)(?:^|[/._-])(?:success|done|ready|ok|crc|md5|sha1|sha256)$|\$folder\$$|/(?:~\$[^/]*|thumbs\.db)$"
 )
 _UNFINISHED = re.compile(r"(?i)\.(?:tmp|part|partial|filepart|crdownload|_copying_)$")
-_GLANCE_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
 def find_files(source: Files, locate: Locator) -> list[SourceFile]:
@@ -42,20 +42,27 @@ def confirm_settled(files: Sequence[SourceFile], source: Files, locate: Locator,
     while True:
         if [(f.address, f.stamp) for f in find_files(source, locate)] != [(f.address, f.stamp) for f in files]:
             raise MissingSourceError("The source's files are still appearing or growing.")
-        if (left := deadline - time.monotonic()) <= 0:
+        remaining = deadline - time.monotonic()
+        if remaining <= 0:
             return
-        time.sleep(min(left, _GLANCE_SECONDS))
+        time.sleep(min(remaining, _POLL_SECONDS))
 
 
 def _paths(place: Location, spec: File, locate: Locator) -> list[str]:
-    fs, path = place.fs, place.path
+    fs = place.fs
+    path = place.path
     try:
         kind = fs.info(path)["type"]
     except FileNotFoundError:
         if not glob.has_magic(path) or path.startswith(("http:", "https:")):
             raise MissingSourceError(f"The source {place} does not exist. Check the path, or wait for it.") from None
         kind = "glob"
-    root = _fixed_folder(place) if kind == "glob" else path if kind == "directory" else path.rpartition("/")[0]
+    if kind == "glob":
+        root = _glob_root(place)
+    elif kind == "directory":
+        root = path
+    else:
+        root = path.rpartition("/")[0]
     marker = _ready_marker(Location(fs, root), spec, locate)
     if kind not in ("glob", "directory"):
         return [path]
@@ -64,22 +71,25 @@ def _paths(place: Location, spec: File, locate: Locator) -> list[str]:
     finished = marker or any(match.endswith("/_SUCCESS") for match in matches)
     # A pattern that spells out a leading dot or underscore asks for such files.
     hidden = () if re.search(r"/[._]", path.removeprefix(root)) else ("/_", "/.")
-    data = []
+    data_files = []
     for match in matches:
-        below = "/" + match.removeprefix(root).lstrip("/")
-        visible = not any(start in below for start in hidden) and not below.endswith("/")
-        if not finished and ("/_temporary/" in below or (visible and _UNFINISHED.search(below))):
-            raise MissingSourceError(f"The source {place} is still being written: it holds {below[1:]}.")
-        if visible and not _MARKER.search(below) and not _UNFINISHED.search(below):
-            data.append(match)
-    if not data:
-        lack = "matches no file" if kind == "glob" else "holds no data file"
-        raise MissingSourceError(f"The source {place} {lack}. Check the path, or wait for it.")
-    return sorted(data, key=_natural)
+        relative = "/" + match.removeprefix(root).lstrip("/")
+        visible = not any(start in relative for start in hidden) and not relative.endswith("/")
+        if not finished and ("/_temporary/" in relative or (visible and _UNFINISHED.search(relative))):
+            raise MissingSourceError(f"The source {place} is still being written: it holds {relative[1:]}.")
+        if visible and not _MARKER.search(relative) and not _UNFINISHED.search(relative):
+            data_files.append(match)
+    if not data_files:
+        problem = "matches no file" if kind == "glob" else "holds no data file"
+        raise MissingSourceError(f"The source {place} {problem}. Check the path, or wait for it.")
+    return sorted(data_files, key=_natural_sort_key)
 
 
-def _fixed_folder(pattern: Location) -> str:
-    """The folders that a glob starts with. One that exists is itself, even if it has brackets in its name."""
+def _glob_root(pattern: Location) -> str:
+    """The folder before a glob's first wildcard.
+
+    A folder that exists is taken literally, even with brackets in its name.
+    """
     first, *others = pattern.path.split("/")[:-1] or [""]
     root = first
     for name in others:
@@ -99,6 +109,6 @@ def _ready_marker(folder: Location, spec: File, locate: Locator) -> str | None:
     return marker.path
 
 
-def _natural(path: str) -> tuple[list[Any], str]:
+def _natural_sort_key(path: str) -> tuple[list[Any], str]:
     """Sorts part-2 before part-10."""
     return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"([0-9]+)", path))], path

@@ -22,7 +22,7 @@ _POSTGRESQL_SETTINGS = (
     "SET TRANSACTION READ ONLY",
     "SET LOCAL TimeZone = 'UTC'",
     "SET LOCAL extra_float_digits = 3",
-    # Or a scan may join another in the middle of the table, and the planner would favour a quick first row.
+    # Keep the row order stable: do not join another scan midway, and do not plan for a quick first row.
     "SET LOCAL synchronize_seqscans = off",
     "SET LOCAL cursor_tuple_fraction = 1",
 )
@@ -38,8 +38,9 @@ def reading(engine: sa.Engine, source: Relation, address: str) -> Iterator[sa.Co
         connection = engine.connect()
     with connection, ExitStack() as stack:
         with database_faults(SourceError, f"read {address}"):
-            for setting in _POSTGRESQL_SETTINGS if engine.name == "postgresql" else ():
-                connection.exec_driver_sql(setting)
+            if engine.name == "postgresql":
+                for setting in _POSTGRESQL_SETTINGS:
+                    connection.exec_driver_sql(setting)
             if engine.name == "sqlite":
                 connection.exec_driver_sql("PRAGMA query_only = on")
                 stack.callback(connection.exec_driver_sql, "PRAGMA query_only = off")  # it goes back into a pool
@@ -48,35 +49,42 @@ def reading(engine: sa.Engine, source: Relation, address: str) -> Iterator[sa.Co
         yield connection
 
 
-def names_in(connection: sa.Connection, rows: Any) -> tuple[str, ...]:
-    with connection.execute(everything_in(rows).where(sa.false())) as nothing:
-        return tuple(nothing.keys())
+def column_names(connection: sa.Connection, rows: Any) -> tuple[str, ...]:
+    with connection.execute(everything_in(rows).where(sa.false())) as result:
+        return tuple(result.keys())
 
 
 class Cursor:
-    def __init__(self, connection: sa.Connection, statement: Any, flags: Collection[str]) -> None:
-        """``flags`` are the folded names of the columns that are promised to be booleans."""
+    def __init__(self, connection: sa.Connection, statement: Any, boolean_columns: Collection[str]) -> None:
+        """``boolean_columns`` has the folded names of the columns that the contract declares as booleans."""
         streaming: dict[str, Any] = {"stream_results": True}
         if connection.dialect.name == "postgresql":
             rows = (statement.columns() if isinstance(statement, sa.TextClause) else statement).subquery(ALIAS)
-            self.names = names_in(connection, rows)
+            self.names = column_names(connection, rows)
             as_json = sa.select(sa.text(f"row_to_json({ALIAS}.*)::text")).select_from(rows)
-            self._fetch = _first_cells(connection.execute(as_json, execution_options=streaming | {"max_row_buffer": 1}))
+            self._fetch = _first_column_fetcher(
+                connection.execute(as_json, execution_options=streaming | {"max_row_buffer": 1})
+            )
             return
         result = connection.execute(statement, execution_options=streaming)
         if not result.returns_rows:
             raise UsageError("The query gives no rows. Write a SELECT.")
         self.names = tuple(result.keys())
         # Some databases have no booleans, and store them as 0 and 1.
-        as_flag = [folded(name) in flags and not connection.dialect.supports_native_boolean for name in self.names]
-        self._fetch = lambda count: [_line(self.names, row, as_flag) for row in result.fetchmany(count)]
+        is_boolean = [
+            folded(name) in boolean_columns and not connection.dialect.supports_native_boolean for name in self.names
+        ]
+        self._fetch = lambda count: [_line(self.names, row, is_boolean) for row in result.fetchmany(count)]
 
     def lines(self, count: int) -> list[str]:
         return self._fetch(count)
 
 
-def _first_cells(result: sa.CursorResult[Any]) -> Callable[[int], list[str]]:
-    """From the driver's own cursor, since SQLAlchemy's rows take four times as long. It has already fetched one."""
+def _first_column_fetcher(result: sa.CursorResult[Any]) -> Callable[[int], list[str]]:
+    """Fetch from the driver's cursor, since SQLAlchemy's rows take four times as long.
+
+    SQLAlchemy has already buffered one row, so that comes first.
+    """
     first = [row[0] for row in result.fetchmany(1)]
 
     def fetch(count: int) -> list[str]:
@@ -87,8 +95,10 @@ def _first_cells(result: sa.CursorResult[Any]) -> Callable[[int], list[str]]:
     return fetch
 
 
-def _line(names: tuple[str, ...], row: Any, as_flag: list[bool]) -> str:
-    values = (bool(v) if flag and type(v) is int and v in (0, 1) else v for v, flag in zip(row, as_flag, strict=True))
+def _line(names: tuple[str, ...], row: Any, is_boolean: list[bool]) -> str:
+    values = (
+        bool(v) if flag and type(v) is int and v in (0, 1) else v for v, flag in zip(row, is_boolean, strict=True)
+    )
     return written(tuple(zip(names, map(_as_json, values), strict=True)))
 
 

@@ -1,4 +1,4 @@
-"""A column of times with no zone holds the clock of the contract's zone, which is how such a column is read."""
+"""A timestamp column with no zone holds local times in the contract's zone, as it does when it is read."""
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -15,21 +15,21 @@ from airflow_contracts.contract.types.times import from_ticks
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def holds_local_time(column: Column, kind: Any, dialect: str) -> bool:
-    """SQLite is sent text, which carries its offset."""
-    has_no_zone = isinstance(kind, sa.DateTime) and not kind.timezone and dialect != "sqlite"
+def holds_local_time(column: Column, sql_type: Any, dialect: str) -> bool:
+    """Whether the table's column takes local times. Never on SQLite, which is sent text with an offset."""
+    has_no_zone = isinstance(sql_type, sa.DateTime) and not sql_type.timezone and dialect != "sqlite"
     return has_no_zone and column.type == "timestamp" and column.timezone != "UTC"
 
 
 def local_times(values: pl.Series, column: Column) -> pl.Series:
-    """Null where the local time would be read as another instant, or as none."""
+    """The times in the contract's zone, with no offset. Null where one would not read back as the same instant."""
     ticks = values.dt.convert_time_zone(column.timezone).dt.replace_time_zone(None).to_physical()
     # Polars knows no daylight saving from the year 2100 on.
-    doubtful = (~_reads_back(ticks, values, column)).arg_true()
-    if len(doubtful):
-        instants = values.gather(doubtful).to_physical()
+    mismatched = (~_reads_back(ticks, values, column)).arg_true()
+    if len(mismatched):
+        instants = values.gather(mismatched).to_physical()
         local = {instant: _local_ticks(instant, column) for instant in instants.unique()}
-        ticks = ticks.scatter(doubtful, instants.replace_strict(local, return_dtype=pl.Int64))
+        ticks = ticks.scatter(mismatched, instants.replace_strict(local, return_dtype=pl.Int64))
         ticks = null_unless(ticks, _reads_back(ticks, values, column))
     return ticks.cast(pl.Datetime(column.unit))
 

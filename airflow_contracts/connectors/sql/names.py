@@ -1,4 +1,4 @@
-"""From a Table or a Query to SQL, in which names stay names."""
+"""Turns a Table or a Query into SQL. A table's name is always treated as an identifier, never as SQL."""
 
 import re
 from typing import Any
@@ -31,7 +31,7 @@ def statement_of(source: Relation) -> Any:
     sql = _ENDING.sub("", source.sql) + "\n"  # the line break ends any last comment
     if not source.parameters:
         return sa.text(sql.replace(":", "\\:"))  # or the :30 of '09 :30' is taken for a parameter
-    # With no type of their own, they take the column's. A template gives only text.
+    # Untyped parameters take the column's type. That matters because a template gives only text.
     given = source.parameters.items()
     parameters = (sa.bindparam(n, v, sa.types.NullType(), expanding=isinstance(v, list | tuple)) for n, v in given)
     if unused := source.parameters.keys() - sa.text(sql).compile().params.keys():
@@ -41,7 +41,7 @@ def statement_of(source: Relation) -> Any:
 
 
 def rows_of(source: Relation) -> Any:
-    """As something to select from."""
+    """The source as an aliased table or subquery, for a FROM clause."""
     if isinstance(source, Table):
         schema, name = split_name(source.name)
         return sa.table(name, schema=schema).alias(ALIAS)

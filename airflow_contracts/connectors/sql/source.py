@@ -16,7 +16,7 @@ from airflow_contracts.base.specs import Relation
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.part import NO_MODIFICATION_TIME, Part
 from airflow_contracts.connectors.snapshot import Request, Snapshot, read_times
-from airflow_contracts.connectors.sql.cursor import names_in, reading
+from airflow_contracts.connectors.sql.cursor import column_names, reading
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.names import rows_of, statement_of
 from airflow_contracts.connectors.sql.table import HOLDING, Selection
@@ -77,7 +77,7 @@ class SqlSnapshot(Snapshot):
     def _column(self, name: str) -> Any:
         """Under the database's own spelling, or None."""
         with database_faults(SourceError, f"read {self._source.address}"):
-            names = names_in(self._connection, rows_of(self._source))
+            names = column_names(self._connection, rows_of(self._source))
         return next((sa.column(own) for own in names if folded(own) == folded(name)), None)
 
     def _distinct(self, column: Any) -> Any:

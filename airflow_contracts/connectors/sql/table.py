@@ -30,7 +30,7 @@ from airflow_contracts.contract.types.column import folded
 
 HOLDING = "the table's rows"
 _FIRST_ROWS = 16
-_MOST_ROWS = 2000
+_MAX_ROWS_PER_FETCH = 2000
 _GROWTH = 8
 _PIECE_BYTES = 8 * 1024 * 1024
 
@@ -46,7 +46,10 @@ class Selection(OwnReader):
         contract: Contract | None,
         spool: IO[bytes] | None = None,
     ) -> None:
-        """Rows go to the spool as they pass, and are read again from there, since the table may have changed."""
+        """Rows are copied to the spool file as they are read.
+
+        A second pass reads them from there, since the table may have changed.
+        """
         self.address = address
         self.name = "rows.jsonl.zst"
         columns = contract.columns if contract else {}
@@ -56,8 +59,8 @@ class Selection(OwnReader):
         self.header = Header(tuple(name.strip() for name in self._cursor.names))
         self._spool = spool
         self._spooled: list[tuple[int, int]] = []
-        """The size of each piece in the spool, packed and unpacked."""
-        self._count = _FIRST_ROWS
+        """The size of each piece in the spool, compressed and uncompressed."""
+        self._rows_per_fetch = _FIRST_ROWS
 
     @property
     def label(self) -> str:
@@ -82,7 +85,7 @@ class Selection(OwnReader):
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         assert self._spool  # noqa: S101 - it was opened to be read twice
-        for _ in self._new_lines(CHUNK_BYTES):  # a check that stopped early has left some
+        for _ in self._new_lines(CHUNK_BYTES):  # spool the rest, in case the check stopped early
             pass
         self._spool.seek(0)
         yield self._spool
@@ -110,14 +113,18 @@ class Selection(OwnReader):
                 self._spooled.append((len(packed), len(text)))
             yield lines
 
-    def _fetch(self, budget: int) -> list[str]:
+    def _fetch(self, max_bytes: int) -> list[str]:
         """A few rows at a time, since the next may be far longer than those so far."""
         lines: list[str] = []
         size = 0
         with database_faults(SourceError, f"read {self.address}"):
-            while size < budget and len(lines) < CHUNK_ROWS and (some := self._cursor.lines(self._count)):
-                lines += some
-                length = sum(map(len, some))
+            while (
+                size < max_bytes and len(lines) < CHUNK_ROWS and (fetched := self._cursor.lines(self._rows_per_fetch))
+            ):
+                lines += fetched
+                length = sum(map(len, fetched))
                 size += length
-                self._count = max(1, min(_MOST_ROWS, self._count * _GROWTH, budget * len(some) // length))
+                self._rows_per_fetch = max(
+                    1, min(_MAX_ROWS_PER_FETCH, self._rows_per_fetch * _GROWTH, max_bytes * len(fetched) // length)
+                )
         return lines

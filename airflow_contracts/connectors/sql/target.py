@@ -16,7 +16,7 @@ from airflow_contracts.contract.types.column import NUMERIC, Column, folded
 
 BATCH = "_contract_batch"
 LOAD = "_contract_load"
-"""The two columns that the loader adds, to know its own rows again."""
+"""The two marker columns that the loader adds, so that it can recognise the rows it wrote."""
 _MARKS = {BATCH: sa.String(250), LOAD: sa.String(64)}
 
 _SIZES = sa.text("""
@@ -36,13 +36,13 @@ class Target:
     """The table's own spelling of each of the contract's columns, and of the two marks."""
     types: Mapping[str, Any]
     all_columns: Mapping[str, Any]
-    """The types of all that the table has, by its own names."""
+    """The type of every column in the table, by the table's spelling of its name."""
 
     def column(self, name: str) -> sa.ColumnClause[Any]:
         return self.table.c[self.names[name]]
 
     def without(self, left_out: Collection[str]) -> "Target":
-        names = {name: own for name, own in self.names.items() if name not in left_out}
+        names = {name: table_name for name, table_name in self.names.items() if name not in left_out}
         table = sa.table(self.table.name, *map(sa.column, names.values()), schema=self.table.schema)
         return Target(table, names, {name: self.types[name] for name in names}, self.all_columns)
 
@@ -66,12 +66,13 @@ def locked(connection: sa.Connection, name: str) -> Iterator[None]:
 def contract_for_a_table(contracts: Sequence[Contract]) -> Contract:
     """The last of a batch's contracts, with each type wide enough for what the earlier ones published."""
     latest = contracts[-1]
-    columns = {name: _widest([c.columns[name] for c in contracts if name in c.columns]) for name in latest.columns}
+    columns = {name: _widest_type([c.columns[name] for c in contracts if name in c.columns]) for name in latest.columns}
     return replace(latest, columns=columns)
 
 
-def _widest(versions: Sequence[Column]) -> Column:
-    latest, types = versions[-1], {column.type for column in versions}
+def _widest_type(versions: Sequence[Column]) -> Column:
+    latest = versions[-1]
+    types = {column.type for column in versions}
     if len({(column.type, column.precision, column.scale, column.unit) for column in versions}) == 1:
         return latest
     if types <= {"integer", "decimal"}:
@@ -81,34 +82,36 @@ def _widest(versions: Sequence[Column]) -> Column:
     return replace(latest, type="string", parts=())
 
 
-def prepared(
+def prepare_table(
     connection: sa.Connection, name: str, contract: Contract, key: Sequence[str], never_null: set[str]
 ) -> Target:
-    schema, bare = split_name(name)
+    """Create the table if it does not exist, and add any of the contract's columns that it lacks."""
+    schema, table_name = split_name(name)
     dialect = connection.dialect
-    _refuse_unfit_names(dialect, [bare, *contract.columns], contract)
+    _check_identifiers(dialect, [table_name, *contract.columns], contract)
     wanted = {name: _type_of(column, dialect.name) for name, column in contract.columns.items()} | _MARKS
     required = never_null | set(key)
     columns = (
         sa.Column(name, kind, nullable=name not in required, autoincrement=False) for name, kind in wanted.items()
     )
-    table = sa.Table(bare, sa.MetaData(), *columns, sa.PrimaryKeyConstraint(*key), schema=schema)
-    is_new = not sa.inspect(connection).has_table(bare, schema)
+    table = sa.Table(table_name, sa.MetaData(), *columns, sa.PrimaryKeyConstraint(*key), schema=schema)
+    is_new = not sa.inspect(connection).has_table(table_name, schema)
     if is_new:
         table.create(connection)
-    found = _columns(connection, table)
-    lacking = [name for name in wanted if folded(name) not in map(folded, found)]
-    quoted = dialect.identifier_preparer
-    for column in lacking:
-        definition = f"{quoted.quote(column)} {wanted[column].compile(dialect)}"
-        connection.exec_driver_sql(f"ALTER TABLE {quoted.format_table(table)} ADD {definition}", ())
-    if is_new or BATCH in lacking:
-        sa.Index(f"contract_batch_{_digest(bare)}", table.c[BATCH]).create(connection, checkfirst=True)
-    found = _columns(connection, table) if lacking else found
-    spelled = {folded(name): name for name in found}
-    names = {name: name if name in found else spelled[folded(name)] for name in wanted}
-    clause = sa.table(bare, *map(sa.column, names.values()), schema=schema)
-    return Target(clause, names, {name: found[own] for name, own in names.items()}, found)
+    existing = _columns(connection, table)
+    missing = [name for name in wanted if folded(name) not in map(folded, existing)]
+    preparer = dialect.identifier_preparer
+    for column in missing:
+        definition = f"{preparer.quote(column)} {wanted[column].compile(dialect)}"
+        connection.exec_driver_sql(f"ALTER TABLE {preparer.format_table(table)} ADD {definition}", ())
+    if is_new or BATCH in missing:
+        sa.Index(f"contract_batch_{_digest(table_name)}", table.c[BATCH]).create(connection, checkfirst=True)
+    if missing:
+        existing = _columns(connection, table)
+    by_folded_name = {folded(name): name for name in existing}
+    names = {name: name if name in existing else by_folded_name[folded(name)] for name in wanted}
+    clause = sa.table(table_name, *map(sa.column, names.values()), schema=schema)
+    return Target(clause, names, {name: existing[spelling] for name, spelling in names.items()}, existing)
 
 
 def _columns(connection: sa.Connection, table: sa.Table) -> dict[str, Any]:
@@ -131,13 +134,13 @@ def _columns(connection: sa.Connection, table: sa.Table) -> dict[str, Any]:
     return found
 
 
-def _refuse_unfit_names(dialect: sa.Dialect, names: Sequence[str], contract: Contract) -> None:
-    if long := [name for name in names if len(name.encode()) > dialect.max_identifier_length]:
+def _check_identifiers(dialect: sa.Dialect, names: Sequence[str], contract: Contract) -> None:
+    if too_long := [name for name in names if len(name.encode()) > dialect.max_identifier_length]:
         raise UsageError(
-            f'The database would cut the name "{long[0]}" to {dialect.max_identifier_length} bytes. Shorten it.'
+            f'The database would cut the name "{too_long[0]}" to {dialect.max_identifier_length} bytes. Shorten it.'
         )
-    if taken := _MARKS.keys() & map(folded, contract.columns):
-        raise UsageError(f'The loader marks rows in the column "{min(taken)}". Rename that column of the contract.')
+    if reserved := _MARKS.keys() & map(folded, contract.columns):
+        raise UsageError(f'The loader marks rows in the column "{min(reserved)}". Rename that column of the contract.')
 
 
 def _type_of(column: Column, dialect: str) -> Any:

@@ -23,17 +23,18 @@ def send(connection: sa.Connection, table: sa.TableClause, columns: Sequence[pl.
         return
     if dialect.name == "sqlite":
         rows = rows.with_columns(pl.selectors.decimal().cast(pl.String))
-    # Parameters take their names from the columns, which may be anything.
+    # Number the parameters, since a column's name may not be a valid parameter name.
     insert = table.insert().values({column: sa.bindparam(f"value_{n}") for n, column in enumerate(table.c)})
-    for some in rows.rename(lambda number: f"value_{number}").iter_slices(_ROWS_AT_ONCE):
-        connection.execute(insert, some.to_dicts())
+    for piece in rows.rename(lambda number: f"value_{number}").iter_slices(_ROWS_AT_ONCE):
+        connection.execute(insert, piece.to_dicts())
 
 
 def _copy(connection: sa.Connection, table: sa.TableClause, rows: pl.DataFrame) -> None:
-    quoted, data = connection.dialect.identifier_preparer, io.BytesIO()
-    names = ", ".join(quoted.quote(column.name) for column in table.c)
+    preparer = connection.dialect.identifier_preparer
+    data = io.BytesIO()
+    names = ", ".join(preparer.quote(column.name) for column in table.c)
     # The quoting doubles a percent sign for statements that have parameters, and this has none.
-    statement = f"COPY {quoted.format_table(table)} ({names}) FROM STDIN (FORMAT csv, ENCODING 'UTF8')".replace(
+    statement = f"COPY {preparer.format_table(table)} ({names}) FROM STDIN (FORMAT csv, ENCODING 'UTF8')".replace(
         "%%", "%"
     )
     rows.write_csv(data, include_header=False, quote_style="non_numeric")

@@ -15,20 +15,27 @@ MASK = "***"
 
 
 class Shape(str):
-    """Stands for a value, and is not to be taken for one."""
+    """A value's pattern, such as Aaaa-99, which is shown in place of the value."""
 
 
 def masked_report(report: Report, contract: Contract, personal: frozenset[str]) -> Report:
-    """A report is masked by the contract of its day, in which a column may not yet have been personal."""
-    newly = personal - contract.personal
-    if not newly:
+    """Mask the columns that became personal after the report was written."""
+    newly_personal = personal - contract.personal
+    if not newly_personal:
         return report
-    reading = {rule.id for rule in contract.rules if any(folded(column.name) in newly for column in rule.columns)}
-    rules, summary = [], report.summary
+    affected_rules = {
+        rule.id for rule in contract.rules if any(folded(column.name) in newly_personal for column in rule.columns)
+    }
+    rules = []
+    summary = report.summary
     for rule in report.rules:
         # Only a rule about the whole batch says what it saw in its message.
-        observes = rule.id in reading and not rule.samples and not rule.id.endswith((".present", ".type"))
-        message = f"What {rule.id} found is not shown, since its column is now personal" if observes else rule.message
+        may_quote_values = (
+            rule.id in affected_rules and not rule.samples and not rule.id.endswith((".present", ".type"))
+        )
+        message = (
+            f"What {rule.id} found is not shown, since its column is now personal" if may_quote_values else rule.message
+        )
         summary = summary.replace(rule.message, message)
         rules.append(replace(rule, message=message, samples=tuple(replace(s, value=None) for s in rule.samples)))
     return replace(report, rules=tuple(rules), summary=summary)
@@ -40,7 +47,8 @@ def masked(data: Parsed, broken: Sequence[str], report: Report, contract: Contra
     # A row's reasons leave out the rules that only warn, so it may have broken any of those that failed.
     broken = [*broken, *(rule.id for rule in report.failures if not rule.blocks and rule.samples)]
     about_pii = {rule.id for rule in contract.rules if any(folded(column.name) in personal for column in rule.columns)}
-    slipped = bool(personal) and any(rule.endswith(".type") or rule in about_pii for rule in broken)
+    # Such a failure can mean that cells have shifted, so that a personal value is in another column.
+    may_be_misaligned = bool(personal) and any(rule.endswith(".type") or rule in about_pii for rule in broken)
 
     def shown(value: Parsed, column: Column) -> Any:
         if value is None or folded(column.name) in personal:
@@ -52,8 +60,8 @@ def masked(data: Parsed, broken: Sequence[str], report: Report, contract: Contra
         text = shortened(value if isinstance(value, str) else written(value), SAMPLE_CHARACTERS)
         if column.parts or text.lstrip().startswith(("{", "[")):
             return MASK
-        doubtful = slipped or (personal and column.type == "string" and looks_personal(text))
-        return Shape(shape(text)) if doubtful else text
+        may_be_personal = may_be_misaligned or (personal and column.type == "string" and looks_personal(text))
+        return Shape(shape(text)) if may_be_personal else text
 
     def members(pairs: tuple[tuple[str, Parsed], ...], columns: Sequence[Column]) -> dict[str, Any]:
         by_key = {folded(column.key): column for column in columns}

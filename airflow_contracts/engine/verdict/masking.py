@@ -14,19 +14,27 @@ _LIKE_A_NAME = re.compile(r"[^\W\d][\w.-]*")
 
 def shape(value: str) -> str:
     """Budi-17 becomes Aaaa-99."""
-    return "".join(
-        "9" if char.isnumeric() else "A" if char.isupper() else char if char.isascii() and not char.isalpha() else "a"
-        for char in value
-    )
+    return "".join(map(_shape_of_character, value))
+
+
+def _shape_of_character(char: str) -> str:
+    if char.isnumeric():
+        return "9"
+    if char.isupper():
+        return "A"
+    return char if char.isascii() and not char.isalpha() else "a"
 
 
 def looks_personal(text: str) -> bool:
-    """Like an address or a phone number, or like records that stray quotes ran together."""
+    """Whether it looks like an email address, a phone number, or several records joined by a stray quote."""
     return bool(_LIKE_A_VALUE.search(text))
 
 
 def names_shown(names: Sequence[str], *, maybe_cells: bool, has_pii: bool) -> str:
-    """Where hardly any is declared, the names may be the first record of a file that has no header."""
+    """List undeclared names for a message.
+
+    ``maybe_cells`` means that they may be the first record of a file with no header.
+    """
     if maybe_cells and (has_pii or not all(map(_LIKE_A_NAME.fullmatch, names))):
         return "names that are not shown, since they may be data (is the header missing?)"
     safe = [shape(name) if looks_personal(name) else name for name in names]

@@ -13,10 +13,14 @@ from airflow_contracts.engine.verdict.results import batch_result, kept
 
 def structure_results(batch: Batch) -> dict[str, RuleResult]:
     contract = batch.contract
-    lacked = max(Counter(id(file) for files in batch.absent.values() for file in files).values(), default=0)
+    most_absent_in_a_file = max(
+        Counter(id(file) for files in batch.absent.values() for file in files).values(), default=0
+    )
     # With no header, one cell of the first record can still equal a column's name.
-    wary = len(contract.columns) > 2 or any(contract.columns[name].pii for name in batch.absent)
-    maybe_cells = bool(lacked) and len(contract.columns) - lacked < (2 if wary else 1)
+    needs_two_matches = len(contract.columns) > 2 or any(contract.columns[name].pii for name in batch.absent)
+    maybe_cells = bool(most_absent_in_a_file) and len(contract.columns) - most_absent_in_a_file < (
+        2 if needs_two_matches else 1
+    )
     undeclared = batch.undeclared
     names = names_shown(undeclared, maybe_cells=maybe_cells, has_pii=contract.has_pii)
     results = {}

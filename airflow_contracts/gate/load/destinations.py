@@ -1,4 +1,4 @@
-"""Where a batch goes when a person does not say: where its gate sends it, or where it has been loaded."""
+"""Chooses the tables for a batch when the user names none: those of its gate, or those it was loaded into."""
 
 from itertools import islice
 
@@ -16,16 +16,20 @@ _BATCHES_TRIED = 200
 
 
 class NoConnectionError(UsageError):
-    """The table is known, but what opens it is not at hand."""
+    """The table is known, but its connection or password is not available here."""
 
 
 def destinations_of(life: Life) -> list[Destination]:
-    return life.destinations or (_of_its_gate_today(life) if life.batch.check.format == 1 else [])
+    return life.destinations or (_destinations_of_latest_batch(life) if life.batch.check.format == 1 else [])
 
 
-def _of_its_gate_today(life: Life) -> list[Destination]:
-    """Format 1 did not record where a batch was to go. The same gate's latest batch tells, unless a template chose."""
-    gate, folder = life.batch.check.origin, life.batch.contract_folder
+def _destinations_of_latest_batch(life: Life) -> list[Destination]:
+    """Store format 1 recorded no destinations.
+
+    Use those of the same gate's latest batch, except any that came from a template.
+    """
+    gate = life.batch.check.origin
+    folder = life.batch.contract_folder
     if gate is None:
         return []
     of_dag = [listed.check for listed in listed_batches(folder) if listed.check.dag == dag_key(gate.dag_id)]
@@ -36,8 +40,11 @@ def _of_its_gate_today(life: Life) -> list[Destination]:
     return []
 
 
-def chosen(life: Life, conn_id: str | None, table: str | None, upsert: bool) -> list[Destination]:
-    """What is not given is taken from the batch's own destinations. A connection that is given keeps its password."""
+def choose_destinations(life: Life, conn_id: str | None, table: str | None, upsert: bool) -> list[Destination]:
+    """The tables to load, with missing arguments filled in from the batch's recorded destinations.
+
+    A connection that the user gives keeps its password.
+    """
     known = destinations_of(life)
     if table:
         known = [destination for destination in known if destination.table == table] or known
@@ -45,8 +52,8 @@ def chosen(life: Life, conn_id: str | None, table: str | None, upsert: bool) -> 
         place = Destination.of(conn_id, table, upsert=upsert).place
         known = [destination for destination in known if destination.place == place] or [Destination(conn_id, table)]
     if not known or ((conn_id or table) and len(known) > 1):
-        lack = "goes to several tables" if known else "has no table on record"
-        raise UsageError(f'The batch "{life.batch.check.batch}" {lack}. Name one with --conn-id and --table.')
+        problem = "goes to several tables" if known else "has no table on record"
+        raise UsageError(f'The batch "{life.batch.check.batch}" {problem}. Name one with --conn-id and --table.')
     return [Destination(conn_id or one.conn_id, table or one.table, upsert or one.upsert) for one in known]
 
 

@@ -1,4 +1,4 @@
-"""Which columns of a late upsert no later batch can have written."""
+"""Finds the columns that a late upsert may still fill, because no later batch has written them."""
 
 from collections.abc import Collection, Iterator
 
@@ -9,17 +9,19 @@ from airflow_contracts.store.history import listed_batches
 from airflow_contracts.store.layout import BATCHES
 
 
-def columns_left_by_later(batch: StoredBatch, columns: Collection[str]) -> Iterator[tuple[str, set[str]]]:
+def columns_unwritten_by_later_batches(batch: StoredBatch, columns: Collection[str]) -> Iterator[tuple[str, set[str]]]:
     """For each later batch in turn, its mark, and the columns that it and all batches in between lacked."""
     earliest_first = [listed.check for listed in reversed(listed_batches(batch.contract_folder))]
     attempts = [entry.attempt for entry in earliest_first]
-    left = set(columns)
-    for entry in earliest_first[attempts.index(batch.check.attempt) + 1 :] if batch.check.attempt in attempts else []:
+    if batch.check.attempt not in attempts:
+        return
+    unwritten = set(columns)
+    for entry in earliest_first[attempts.index(batch.check.attempt) + 1 :]:
         later = current_in(batch.contract_folder / BATCHES / entry.batch)
         if later is None or not later.published:
             continue
         for step in later.published:
-            left -= AcceptedRows.of(later, step).columns.keys()
-        if not left or later.is_purged:
+            unwritten -= AcceptedRows.of(later, step).columns.keys()
+        if not unwritten or later.is_purged:
             return
-        yield batch_mark(later), left
+        yield batch_mark(later), unwritten

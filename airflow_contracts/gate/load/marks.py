@@ -1,11 +1,11 @@
-"""The values of the two columns by which the loader knows its own rows again."""
+"""Marks: the values in the two columns by which the loader recognises the rows it wrote."""
 
 from airflow_contracts.base.report import Report
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.layout import folder_name
 
 FORMAT_1_LENGTH = 50
-"""A load mark of format 1 has the time and the report's own attempt, and no step."""
+"""In store format 1, a load mark had the time and the report's attempt id, and no step number."""
 
 
 def batch_mark(batch: StoredBatch) -> str:

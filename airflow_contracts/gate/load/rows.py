@@ -27,15 +27,16 @@ class AcceptedRows:
     @classmethod
     def of(cls, batch: StoredBatch, step: Report) -> Self:
         """Without the columns that the whole batch lacked, so that the table's own defaults apply to them."""
-        contract, folder = batch.contract(step), batch.data_folder(step) / layout.ACCEPTED
-        # A replay sees only a few rows. What the source lacked is known from the step that judged all of it.
+        contract = batch.contract(step)
+        folder = batch.data_folder(step) / layout.ACCEPTED
+        # A replay sees only a few rows, so take the absent columns from the step that judged the whole batch.
         first = batch.published[0]
         absent_at_first = contract.columns.keys() & set(first.absent_columns)
         absent = absent_at_first | (set(step.absent_columns) - batch.contract(first).columns.keys())
-        lacked = absent - _with_values(folder, absent)
+        left_out = absent - _columns_with_values(folder, absent)
         if step.attempt != first.attempt:
-            lacked -= _with_values(batch.data_folder(first) / layout.ACCEPTED, lacked & absent_at_first)
-        columns = {name: column for name, column in contract.columns.items() if name not in lacked}
+            left_out -= _columns_with_values(batch.data_folder(first) / layout.ACCEPTED, left_out & absent_at_first)
+        columns = {name: column for name, column in contract.columns.items() if name not in left_out}
         return cls(folder, columns or contract.columns, frozenset(absent))
 
     def chunks(self) -> Iterator[list[pl.Series]]:
@@ -44,7 +45,7 @@ class AcceptedRows:
                 yield [_sendable(rows.column(name), column) for name, column in self.columns.items()]
 
 
-def _with_values(folder: Location, names: set[str]) -> set[str]:
+def _columns_with_values(folder: Location, names: set[str]) -> set[str]:
     if not names:
         return set()
     chunks = (rows for part in parts_in(folder) for rows in read_part(part))

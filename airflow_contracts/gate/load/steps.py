@@ -34,9 +34,9 @@ def load(
     :param report: Of a check, a replay or a release, or as a gate's XCom has it.
     :param upsert: Update the rows that have the same primary key, and add the others.
     """
-    results = Store(locations.locate(store))
-    batch, attempts = batch_of(results, report)
-    done, _ = Loader(results, conn_id, table, upsert, connecting.connect).load(batch, attempts)
+    result_store = Store(locations.locate(store))
+    batch, attempts = batch_of(result_store, report)
+    done, _ = Loader(result_store, conn_id, table, upsert, connecting.connect).load(batch, attempts)
     for note in done.notes:
         log.warning("%s", printable(f"{done.destination}: {note}"))
     return done.written
@@ -49,18 +49,18 @@ def mark_delivered(report: Report | Mapping[str, Any], *, store: Place, by: str)
 
 
 def batch_of(store: Store, report: Report | Mapping[str, Any]) -> tuple[StoredBatch, list[str]]:
-    """A report's batch, and the attempts whose rows it hands on. A replay that freed no row still names its batch."""
+    """A report's batch, and the attempts whose rows it hands on. A replay that released no row is valid too."""
     given = report.to_dict() if isinstance(report, Report) else report
     if not isinstance(given, Mapping) or not given.keys() >= {"contract", "batch", "attempt", "accepted"}:
         raise UsageError("report is not one report. Pass gate.output, or after a mapped gate, expand over it.")
-    about = f'The batch "{given["batch"]}" of {given["contract"]}'
+    subject = f'The batch "{given["batch"]}" of {given["contract"]}'
     is_replay = bool(given.get("action") and given.get("rows"))
     batch = open_batch(store, given["contract"], given["batch"]) if given["accepted"] or is_replay else None
-    if batch and all(given["attempt"] != own.attempt for own in batch.reports):
-        raise UsageError(f"{about} has been checked again since this report. Load its current one.")
+    if batch and all(given["attempt"] != stored.attempt for stored in batch.reports):
+        raise UsageError(f"{subject} has been checked again since this report. Load its current one.")
     if batch is None or not batch.published:
-        why = "failed its contract" if given["verdict"] == "failed" else "was only observed, or not stored"
-        raise UsageError(f"{about} {why}, so it has no rows to load.")
+        reason = "failed its contract" if given["verdict"] == "failed" else "was only observed, or not stored"
+        raise UsageError(f"{subject} {reason}, so it has no rows to load.")
     origin = given.get("origin")
     handed_on = Life.of(batch).taken_by(from_stored(Origin, origin).instance) if origin else []
     return batch, [given["attempt"], *(step.attempt for step in handed_on)]
@@ -88,9 +88,9 @@ class Loader:
                 )
             with database_faults(LoadError, f"connect to {self.destination}", connecting=True):
                 connection = engine.connect()
-            faults = database_faults(LoadError, f"load {self.destination}", lasting=UsageError)
+            faults = database_faults(LoadError, f"load {self.destination}", permanent=UsageError)
             with faults, connection, locked(connection, self.table):
-                # Now that other loads wait, it is known for certain what the batch has published.
+                # Read the batch again under the lock, since a replay may have published more rows meanwhile.
                 batch = self._reopened(batch)
                 done = Reconciliation(connection, Life.of(batch), self.destination).run(asked_for)
         done = replace(done, task=task, is_copy=is_copy)

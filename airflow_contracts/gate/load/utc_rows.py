@@ -15,10 +15,12 @@ from airflow_contracts.store.history import current_batches
 def refuse_to_mix_with_utc(
     connection: sa.Connection, target: Target, contract: Contract, batch: StoredBatch, place: str
 ) -> None:
-    """Rows with a mark of format 1 have UTC in such a column."""
+    """Raise, with SQL that converts them, if rows loaded by format 1 have UTC in a column with no zone."""
     dialect = connection.dialect
     columns = contract.columns.items()
-    names = [target.names[name] for name, c in columns if holds_local_time(c, target.types[name], dialect.name)]
+    names = [
+        target.names[name] for name, declared in columns if holds_local_time(declared, target.types[name], dialect.name)
+    ]
     if not names:
         return
     has_time = sa.or_(*(target.table.c[name].is_not(None) for name in names))
@@ -29,15 +31,16 @@ def refuse_to_mix_with_utc(
     checks = current_batches(batch.contract_folder, "passed", "partial", "failed")
     versions = (other.contract(step) for other in checks for step in other.published if step.format == 1)
     written = {folded(name): column for version in versions for name, column in version.columns.items()}
-    for name, kind in target.all_columns.items():
+    for name, sql_type in target.all_columns.items():
         if (
             name not in names
             and folded(name) in written
-            and holds_local_time(written[folded(name)], kind, dialect.name)
+            and holds_local_time(written[folded(name)], sql_type, dialect.name)
         ):
             names.append(name)
     quoting = dialect.identifier_preparer
-    table, mark = quoting.format_table(target.table), quoting.quote(target.names[LOAD])
+    table = quoting.format_table(target.table)
+    mark = quoting.quote(target.names[LOAD])
     quoted = [quoting.quote(name) for name in names]
     converted = ", ".join(f"{n} = {n} AT TIME ZONE 'UTC' AT TIME ZONE '{contract.timezone}'" for n in quoted)
     retyped = ", ".join(f"ALTER {n} TYPE timestamptz USING {n} AT TIME ZONE 'UTC'" for n in quoted)

@@ -10,7 +10,7 @@ PUBLISHED = "contracts"
 _EXTRA = ("contract", "version", "batch", "verdict", "rows", "accepted")
 
 
-def or_default(outlets: Sequence[Any]) -> list[Any]:
+def outlets_or_default(outlets: Sequence[Any]) -> list[Any]:
     return list(outlets) or [AssetAlias(PUBLISHED)]
 
 

@@ -1,4 +1,4 @@
-"""Reads from the DAG who takes a gate's rows: our loaders, with their tables, and tasks of the team's own."""
+"""Finds the downstream tasks that take a gate's rows: our loaders, with their tables, and the team's own tasks."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from airflow_contracts.store.deliveries import Destination
     from airflow_contracts.store.handover import Taker
 
-_OF_ONE_TASK = {"ti", "task", "task_instance", "task_instance_key_str", "inlets", "outlets", "inlet_events"}
-"""A template that reads one of these may give the loader something else than it gives the gate."""
+_TASK_SPECIFIC_VARIABLES = {"ti", "task", "task_instance", "task_instance_key_str", "inlets", "outlets", "inlet_events"}
+"""A template that uses one of these may render differently in the loader and in the gate."""
 
 
 def loaders_of(gate: Any) -> list[Any]:
@@ -21,12 +21,19 @@ def loaders_of(gate: Any) -> list[Any]:
     return sorted((task for task in loaders if gate.task_id in _gates_of(task)), key=lambda task: task.task_id)
 
 
-def sure_loaders_of(gate: Any) -> list[Any]:
-    """Those that no branch after the gate can skip, and for which no task chooses among gates."""
+def guaranteed_loaders_of(gate: Any) -> list[Any]:
+    """The loaders that are certain to load this gate's rows.
+
+    No branch can skip them, and no task in between chooses among several gates.
+    """
     branches = [task for task in gate.get_flat_relatives(upstream=False) if _is_branch(task)]
     skippable = {task_id for branch in branches for task_id in branch.get_flat_relative_ids(upstream=False)}
     loaders = (loader for loader in loaders_of(gate) if loader.task_id not in skippable)
-    return [one for one in loaders if len(_gates_of(one)) == 1 or gate.task_id in dict(_inputs(_report_of(one)))]
+    return [
+        candidate
+        for candidate in loaders
+        if len(_gates_of(candidate)) == 1 or gate.task_id in dict(_xcom_references(_report_argument(candidate)))
+    ]
 
 
 def route_name(loader: Any) -> str:
@@ -37,35 +44,46 @@ def taker_of(gate: Any, origin: "Origin", context: Context) -> "Taker":
     from airflow_contracts.store.handover import Taker
 
     loaders = loaders_of(gate)
-    routes = {route_name(loader): _destination(loader, gate, context) for loader in sure_loaders_of(gate)}
-    others = [task for task in publishing_side(gate) if not has_mark(task, LOADER_MARK)]
+    routes = {route_name(loader): _destination(loader, gate, context) for loader in guaranteed_loaders_of(gate)}
+    own_tasks = [task for task in publishing_side(gate) if not has_mark(task, LOADER_MARK)]
     if loaders:
-        passing_on = {task.task_id for loader in loaders for task in _feeding(_report_of(loader), gate.dag)}
-        with_rows = {(gate.task_id, "accepted"), (gate.task_id, "return_value")}
-        others = [t for t in others if t.task_id not in passing_on and with_rows.intersection(_inputs(_arguments(t)))]
-    return Taker(origin, routes, has_loader=bool(loaders), has_own_task=bool(others))
+        intermediate_ids = {
+            task.task_id for loader in loaders for task in _upstream_xcom_tasks(_report_argument(loader), gate.dag)
+        }
+        row_xcoms = {(gate.task_id, "accepted"), (gate.task_id, "return_value")}
+        own_tasks = [
+            other
+            for other in own_tasks
+            if other.task_id not in intermediate_ids and row_xcoms.intersection(_xcom_references(_arguments(other)))
+        ]
+    return Taker(origin, routes, has_loader=bool(loaders), has_own_task=bool(own_tasks))
 
 
 def _gates_of(loader: Any) -> set[str]:
-    """Those whose output reaches its ``report``. Where a template pulls it, the one gate that it follows."""
-    named = {task.task_id for task in _feeding(_report_of(loader), loader.dag) if has_mark(task, GATE_MARK)}
-    before = gates_before(loader)
-    return named or ({before[0].task_id} if len(before) == 1 else set())
+    """The ids of the gates whose output reaches a loader's ``report``.
+
+    If a template pulls the report, it is the gate before the loader, provided that there is only one.
+    """
+    referenced = {
+        task.task_id for task in _upstream_xcom_tasks(_report_argument(loader), loader.dag) if has_mark(task, GATE_MARK)
+    }
+    upstream_gates = gates_before(loader)
+    return referenced or ({upstream_gates[0].task_id} if len(upstream_gates) == 1 else set())
 
 
-def _feeding(value: Any, dag: Any) -> list[Any]:
+def _upstream_xcom_tasks(value: Any, dag: Any) -> list[Any]:
     """The tasks whose XComs a value is made from, as far back as a gate."""
     found: dict[str, Any] = {}
-    waiting = [value]
-    while waiting:
-        for task_id in dict(_inputs(waiting.pop())).keys() - found.keys():
+    pending = [value]
+    while pending:
+        for task_id in dict(_xcom_references(pending.pop())).keys() - found.keys():
             found[task_id] = task = dag.get_task(task_id)
             if not has_mark(task, GATE_MARK):
-                waiting.append(_arguments(task))
+                pending.append(_arguments(task))
     return list(found.values())
 
 
-def _report_of(loader: Any) -> Any:
+def _report_argument(loader: Any) -> Any:
     if not loader.is_mapped:
         return loader.report
     expanded = loader.expand_input.value
@@ -78,7 +96,7 @@ def _arguments(task: Any) -> Any:
     return [task.partial_kwargs, getattr(task, "op_kwargs_expand_input", task.expand_input).value]
 
 
-def _inputs(value: Any) -> Iterator[tuple[str, str]]:
+def _xcom_references(value: Any) -> Iterator[tuple[str, str]]:
     """The task and the key of each XCom in a value."""
     return ((operator.task_id, key) for operator, key in XComArg.iter_xcom_references(value))
 
@@ -88,18 +106,19 @@ def _is_branch(task: Any) -> bool:
 
 
 def _destination(loader: Any, gate: Any, context: Context) -> "Destination | None":
-    """None where only the loader itself can tell."""
+    """The loader's table, or None if that is known only when the loader runs."""
     from jinja2 import TemplateError, meta
 
     from airflow_contracts.store.deliveries import Destination
 
     given = loader.partial_kwargs if loader.is_mapped else vars(loader)
-    texts, upsert = [given.get("conn_id"), given.get("table")], given.get("upsert", False)
+    texts = [given.get("conn_id"), given.get("table")]
+    upsert = given.get("upsert", False)
     expanded = loader.expand_input.value if loader.is_mapped else {}
     if not all(isinstance(text, str) for text in texts) or not isinstance(expanded, dict) or "upsert" in expanded:
         return None
     jinja = gate.dag.get_template_env()
-    differing = _OF_ONE_TASK | ({"params"} if _params_of(loader) != _params_of(gate) else set())
+    differing = _TASK_SPECIFIC_VARIABLES | ({"params"} if _params_of(loader) != _params_of(gate) else set())
     try:
         if any(meta.find_undeclared_variables(jinja.parse(text)) & differing for text in texts):
             return None

@@ -54,13 +54,13 @@ class ContractGateOperator(ContractTask, PublishingOperator):
         from airflow_contracts.gate.check import check
         from airflow_contracts.provider import settings, task, telemetry
 
+        store = settings.store_location(self.executor)
+        batch = task.default_batch(contract, self.source, self.mode, context) if self.batch is None else str(self.batch)
         self._report = check(
             contract,
             self.source,
-            store=settings.store_location(self.executor),
-            batch=task.default_batch(contract, self.source, self.mode, context)
-            if self.batch is None
-            else str(self.batch),
+            store=store,
+            batch=batch,
             as_of=task.time_of(self.as_of, contract.timezone, context),
             mode=self.mode,
             runtime=settings.airflow_runtime(task.origin_of(context)),

@@ -38,7 +38,7 @@ class ContractLoadOperator(BaseOperator):
         self.upsert = upsert
 
     def render_template(self, content: Any, context: Context, *args: Any, **kwargs: Any) -> Any:
-        # A report that has already been resolved holds users' text, which is no template.
+        # A resolved report holds users' text, which must not be rendered as a template.
         is_report = isinstance(content, dict) and "verdict" in content
         return content if is_report else super().render_template(content, context, *args, **kwargs)
 
@@ -47,7 +47,7 @@ class ContractLoadOperator(BaseOperator):
         from airflow_contracts.provider import connections, task
         from airflow_contracts.store.life import record
 
-        with task.no_retry_on_misuse():
+        with task.no_retry_on_usage_error():
             store = task.store_of(context)
             batch, attempts = batch_of(store, self.report)
             loader = Loader(store, self.conn_id, self.table, self.upsert, connections.connect)
@@ -61,37 +61,41 @@ class ContractLoadOperator(BaseOperator):
         return done.written
 
     def _set_route(self, life: "Life", destination: "Destination", context: Context) -> None:
-        """Before the load, so that the rows count as not delivered if it fails. It corrects what the gate foresaw."""
-        routes, name = life.deliveries.routes, followers.route_name(self)
-        written: Any = self.dag.get_task(self.task_id)
-        if written.is_mapped and not written.partial_kwargs.keys() >= {"conn_id", "table"}:
-            # It is expanded over tables. If over nothing else, each of its instances is owed this batch.
+        """Record this task's table, replacing what the gate predicted.
+
+        It is done before the load, so that the rows count as not delivered if the load fails.
+        """
+        routes = life.deliveries.routes
+        name = followers.route_name(self)
+        dag_task: Any = self.dag.get_task(self.task_id)
+        if dag_task.is_mapped and not dag_task.partial_kwargs.keys() >= {"conn_id", "table"}:
+            # Mapped over tables. If all instances share one report, each of them must load this batch.
             routes.pop(name, None)
-            if "report" in written.partial_kwargs and not written.get_closest_mapped_task_group():
-                for index in range(self._instances(context)):
+            if "report" in dag_task.partial_kwargs and not dag_task.get_closest_mapped_task_group():
+                for index in range(self._instance_count(context)):
                     routes.setdefault(f"{name}[{index}]", None)
             name += f"[{context['ti'].map_index}]"
-        foreseen = routes.get(name)
-        if foreseen is None or replace(foreseen, fixed=False) != destination:
+        predicted = routes.get(name)
+        if predicted is None or replace(predicted, fixed=False) != destination:
             routes[name] = destination
 
-    def _instances(self, context: Context) -> int:
+    def _instance_count(self, context: Context) -> int:
         ti = context["ti"]
-        own: dict[str, Any] = {"dag_id": ti.dag_id, "task_ids": [ti.task_id], "run_ids": [ti.run_id]}
-        return ti.get_ti_count(**own) - ti.get_ti_count(**own, states=["removed"])
+        filters: dict[str, Any] = {"dag_id": ti.dag_id, "task_ids": [ti.task_id], "run_ids": [ti.run_id]}
+        return ti.get_ti_count(**filters) - ti.get_ti_count(**filters, states=["removed"])
 
     def _emit_for_the_gate(self, life: "Life", context: Context) -> None:
-        """Of several loaders, the last to commit does."""
+        """Emit the gate's asset event. With several loaders, only the last one to commit emits it."""
         origin = self.report.get("origin") or {}
         gate = self.dag.task_dict.get(origin.get("task_id", "")) if origin.get("dag_id") == self.dag_id else None
         if gate is None or self.task_id not in (loader.task_id for loader in followers.loaders_of(gate)):
             return
-        names = {followers.route_name(loader) for loader in followers.sure_loaders_of(gate)}
+        names = {followers.route_name(loader) for loader in followers.guaranteed_loaders_of(gate)}
         tables = [table for name, table in life.deliveries.routes.items() if name.partition("[")[0] in names]
         if not all(table and life.is_in(step, table) for table in tables for step in life.steps):
             self.log.info("The asset event waits for the batch's other tables.")
             return
-        outlets = assets.or_default(gate.outlets)
+        outlets = assets.outlets_or_default(gate.outlets)
         assets.emit(outlets, self.report, context)
         self.outlets = [*self.outlets, *(outlet for outlet in outlets if outlet not in self.outlets)]
 

@@ -27,13 +27,13 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.do_xcom_push = self.multiple_outputs = True
-        self.outlets = assets.or_default(self.outlets)
+        self.outlets = assets.outlets_or_default(self.outlets)
 
     def judge(self, contract: "Contract", context: Context) -> "Report":
         raise NotImplementedError
 
     def tell(self, contract: "Contract", report: "Report", context: Context) -> str:
-        """Alert whom it concerns, and say who was told."""
+        """Send any alerts, and return a sentence that says who was told."""
         raise NotImplementedError
 
     def execute(self, context: Context) -> dict[str, Any]:
@@ -41,15 +41,17 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
         from airflow_contracts.provider.notes import leave_note
         from airflow_contracts.store.runs import Finding
 
-        with task.no_retry_on_misuse(), tuned_interpreter():
+        with task.no_retry_on_usage_error(), tuned_interpreter():
             contract = task.contract_of(self.contract, context)
             report = self._hand_on(self.judge(contract, context), context)
         self._log_report(report)
-        if report.mode == "enforce" and (last := shape.tasks_that_hide_a_failure(self.dag.get_task(self.task_id))):
+        if report.mode == "enforce" and (
+            final_tasks := shape.tasks_that_hide_a_failure(self.dag.get_task(self.task_id))
+        ):
             self.log.warning(
                 "This run stays green even if the batch fails, because it ends with %s, which runs after failures. "
                 "Mark that with .as_teardown(), or end the run with a QuarantineOperator too.",
-                ", ".join(last),
+                ", ".join(final_tasks),
             )
         result = {key: value for key, value in report.to_dict().items() if key != "rules"}
         self._emit_events(report, context)
@@ -64,8 +66,8 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
         return result
 
     def _log_report(self, report: "Report") -> None:
-        about = f"{report.verdict.upper()} {report.contract} {report.version}, owned by {report.owner}"
-        for line in (about, report.summary, report.whereabouts, *(f"{name}: {path}" for name, path in report.places)):
+        heading = f"{report.verdict.upper()} {report.contract} {report.version}, owned by {report.owner}"
+        for line in (heading, report.summary, report.whereabouts, *(f"{name}: {path}" for name, path in report.places)):
             self.log.info("%s", printable(line))
         for notice in report.notices:
             self.log.warning("%s", printable(notice))

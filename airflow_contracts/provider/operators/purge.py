@@ -30,13 +30,15 @@ class ContractPurgeOperator(BaseOperator):
         from airflow_contracts.store.purge import removals, remove
 
         now = datetime.now(UTC)
-        with task.no_retry_on_misuse():
+        with task.no_retry_on_usage_error():
             store = Store(settings.store_location(self.executor))
             files = [task.contract_path(name, context) for name in self.contracts] or task.every_contract(context)
             contracts = list(map(load_contract, files))
-        planned = [one for contract in contracts for one in removals(store, contract, now, unresolved=self.unresolved)]
+        planned = [
+            removal for contract in contracts for removal in removals(store, contract, now, unresolved=self.unresolved)
+        ]
         if not self.only_log:
             planned = remove(planned, now)
-        for one in planned:
-            self.log.info("%s %s (%s)", "Would delete" if self.only_log else "Deleted", one.place, one.why)
+        for removal in planned:
+            self.log.info("%s %s (%s)", "Would delete" if self.only_log else "Deleted", removal.place, removal.why)
         return len(planned)

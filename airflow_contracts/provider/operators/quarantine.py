@@ -28,32 +28,33 @@ class QuarantineOperator(BaseOperator):
         found = [(gate, report) for gate in gates for report in self._reports(gate, context)]
         if not found and not all(map(shape.is_mapped, gates)):
             raise AirflowFailException("The gate left no report, so its batch was not checked. See the gate's log.")
-        self._point_to(found, context)
-        troubled = [(gate, r) for gate, r in found if r["mode"] == "enforce" and r["verdict"] != "passed"]
-        if not troubled and not shape.publishers_wait_for(self):
+        self._leave_note(found, context)
+        not_passed = [(gate, r) for gate, r in found if r["mode"] == "enforce" and r["verdict"] != "passed"]
+        if not not_passed and not shape.publishers_wait_for(self):
             raise AirflowSkipException("Nothing was set aside.")
         failures = []
-        for gate, report in troubled:
-            about = f"{report['contract']} ({report['batch']})"
-            self.log.warning("%s", printable(f"{about}, owned by {report['owner']}: {report['summary']}"))
+        for gate, report in not_passed:
+            subject = f"{report['contract']} ({report['batch']})"
+            self.log.warning("%s", printable(f"{subject}, owned by {report['owner']}: {report['summary']}"))
             for name, key in (("Quarantined rows", "quarantine"), ("Held source", "held_source")):
                 if report[key]:
                     self.log.warning("%s: %s", name, report[key])
             if report["verdict"] == "failed":
-                told = _told(gate, report, context)
-                failures.append(f"{about} failed its contract, and nothing was published. {report['summary']} {told}")
+                told = _who_was_told(gate, report, context)
+                failures.append(f"{subject} failed its contract, and nothing was published. {report['summary']} {told}")
         if failures:
             raise AirflowFailException(printable(" ".join(failures)))
-        return [report for _, report in troubled]
+        return [report for _, report in not_passed]
 
-    def _point_to(self, found: list[tuple[Any, dict[str, Any]]], context: Context) -> None:
+    def _leave_note(self, found: list[tuple[Any, dict[str, Any]]], context: Context) -> None:
         from airflow_contracts.provider.notes import leave_note
         from airflow_contracts.store.runs import Finding
 
-        leave_note(context, [Finding.of(report, _told(gate, report, context)) for gate, report in found])
+        leave_note(context, [Finding.of(report, _who_was_told(gate, report, context)) for gate, report in found])
 
     def _reports(self, gate: Any, context: Context) -> list[dict[str, Any]]:
-        ti, group = context["ti"], self.get_closest_mapped_task_group()
+        ti = context["ti"]
+        group = self.get_closest_mapped_task_group()
         if group and group == gate.get_closest_mapped_task_group():
             pulled = ti.xcom_pull(gate.task_id, map_indexes=ti.map_index)
         else:
@@ -61,7 +62,7 @@ class QuarantineOperator(BaseOperator):
         return [report for report in ([pulled] if isinstance(pulled, dict) else pulled or []) if report]
 
 
-def _told(gate: Any, report: dict[str, Any], context: Context) -> str:
+def _who_was_told(gate: Any, report: dict[str, Any], context: Context) -> str:
     if report["verdict"] != "failed":
         return ""
     return context["ti"].xcom_pull(gate.task_id, key="told", map_indexes=report["origin"]["map_index"]) or ""

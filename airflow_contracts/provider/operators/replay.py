@@ -21,7 +21,10 @@ class _OnStoredBatch(PublishingOperator):
         self.batch = batch
 
     def arguments(self, context: Context) -> tuple[str, dict[str, Any]]:
-        """The id is the task instance's, so a retry, or clearing the task, gives the same rows again."""
+        """The step's id, and the shared arguments.
+
+        The id is the task instance's, so a retry, or clearing the task, gives the same rows again.
+        """
         from airflow_contracts.provider import settings, task
 
         origin = task.origin_of(context)
@@ -29,7 +32,7 @@ class _OnStoredBatch(PublishingOperator):
         return origin.instance, {"store": store, "batch": str(self.batch), "runtime": settings.airflow_runtime(origin)}
 
     def tell(self, contract: "Contract", report: "Report", context: Context) -> str:
-        """Someone is watching this task, so it opens no incident. It does end the one that held the batch."""
+        """A person runs this task, so it opens no incident. It does close the incident of the held batch."""
         from airflow_contracts.provider.alerting import TaskAlerts
 
         return str(TaskAlerts(context, (), self.executor).resolved(contract, report))
@@ -56,8 +59,8 @@ class ReplayOperator(_OnStoredBatch):
     def judge(self, contract: "Contract", context: Context) -> "Report":
         from airflow_contracts.gate.replay import replay
 
-        own_id, arguments = self.arguments(context)
-        return replay(contract, fixed=self.fixed, replay_id=own_id, **arguments)
+        step_id, arguments = self.arguments(context)
+        return replay(contract, fixed=self.fixed, replay_id=step_id, **arguments)
 
 
 class ReleaseOperator(_OnStoredBatch):
@@ -81,12 +84,12 @@ class ReleaseOperator(_OnStoredBatch):
         from airflow_contracts.store.handover import untaken
         from airflow_contracts.store.life import Life
 
-        own_id, arguments = self.arguments(context)
+        step_id, arguments = self.arguments(context)
         try:
-            return release(contract, by=self.by, reason=self.reason, release_id=own_id, **arguments)
+            return release(contract, by=self.by, reason=self.reason, release_id=step_id, **arguments)
         except NotHeldError as error:
             # It was released elsewhere, and its rows may still need a task.
             life = Life.of(error.batch)
-            if untaken(life, self.taker(context)) or life.undelivered or life.taken_by(own_id):
+            if untaken(life, self.taker(context)) or life.undelivered or life.taken_by(step_id):
                 return error.batch.current
             raise

@@ -17,7 +17,7 @@ from airflow_contracts.provider.operators.purge import ContractPurgeOperator
 from airflow_contracts.provider.operators.watchdog import ContractWatchdogOperator
 from airflow_contracts.provider.task import path_in_bundle
 
-_NAMING_CONTRACTS = (ContractTask, PublishingOperator, ContractPurgeOperator, ContractWatchdogOperator)
+_OPERATORS_WITH_CONTRACTS = (ContractTask, PublishingOperator, ContractPurgeOperator, ContractWatchdogOperator)
 
 
 def contract_problems(dagbag: Any) -> list[str]:
@@ -31,7 +31,7 @@ def contract_problems(dagbag: Any) -> list[str]:
     folder = Path(dagbag.bundle_path or dagbag.dag_folder)
     bundle = folder if folder.is_dir() else folder.parent
     for task in (task for dag in dagbag.dags.values() for task in dag.tasks):
-        names = [_known_now(given, task) for given in _contracts_of(task)]
+        names = [_name_at_parse_time(given, task) for given in _contracts_of(task)]
         for name in (name for name in names if name is not None):
             try:
                 load_contract(path_in_bundle(name, bundle))
@@ -42,7 +42,7 @@ def contract_problems(dagbag: Any) -> list[str]:
 
 def _contracts_of(task: Any) -> Iterator[Any]:
     kind = task.operator_class if task.is_mapped else type(task)
-    if not (isinstance(kind, type) and issubclass(kind, _NAMING_CONTRACTS)):
+    if not (isinstance(kind, type) and issubclass(kind, _OPERATORS_WITH_CONTRACTS)):
         return
     for arguments in _arguments_of(task):
         if "contract" in arguments:
@@ -51,7 +51,7 @@ def _contracts_of(task: Any) -> Iterator[Any]:
 
 
 def _arguments_of(task: Any) -> list[dict[str, Any]]:
-    """Of a mapped task, some for each value that it is expanded over."""
+    """A task's arguments. For a mapped task: its partial arguments, then those of each expanded value."""
     if not task.is_mapped:
         return [vars(task)]
     expanded = task.expand_input.value
@@ -66,7 +66,7 @@ def _as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _known_now(given: Any, task: Any) -> str | None:
+def _name_at_parse_time(given: Any, task: Any) -> str | None:
     if not isinstance(given, XComArg):
         jinja = task.dag.get_template_env(force_sandboxed=True).overlay(undefined=StrictUndefined)
         params = {name: value for name, value in task.params.dump().items() if value is not None}

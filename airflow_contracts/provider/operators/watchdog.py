@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class ContractWatchdogOperator(BaseOperator):
-    """Looks at what each contract last published. It fails only when it finds trouble and can tell nobody."""
+    """Looks at what each contract last published. It fails only if it finds trouble and no alert gets through."""
 
     def __init__(
         self, *, contracts: Sequence[str] = (), notifiers: Notifier | Sequence[Notifier] = (), **kwargs: Any
@@ -31,31 +31,34 @@ class ContractWatchdogOperator(BaseOperator):
         from airflow_contracts.provider import settings, task
         from airflow_contracts.provider.alerting import TaskAlerts
         from airflow_contracts.provider.notes import leave_note
-        from airflow_contracts.store.layout import Store, refuse_unfit_mount
+        from airflow_contracts.store.layout import Store, require_supported_mount
         from airflow_contracts.store.runs import Finding
 
-        with task.no_retry_on_misuse():
+        with task.no_retry_on_usage_error():
             store = Store(settings.store_location(self.executor))
-            refuse_unfit_mount(store)
+            require_supported_mount(store)
             files = [task.likely_path(name, context) for name in self.contracts] or task.every_contract(context)
         alerts = TaskAlerts(context, self.notifiers, self.executor)
-        states, unheard, findings = {}, [], []
+        states = {}
+        unsent_alerts = []
+        findings = []
         for event in (_look_at(file, store, alerts) for file in files):
-            told = alerts.send(event)
-            line = printable(f"{event.subject.name}: {event.kind}. {event.finding}. {told}")
+            result = alerts.send(event)
+            line = printable(f"{event.subject.name}: {event.kind}. {event.finding}. {result}")
             self.log.info("%s", line)
-            if caught_up := str(alerts.drain(event, store)):
-                self.log.warning("%s", printable(f"{event.subject.name}, alerts that were owed: {caught_up}"))
+            if resent := str(alerts.drain(event, store)):
+                self.log.warning("%s", printable(f"{event.subject.name}, alerts that were owed: {resent}"))
             states[event.subject.name] = str(event.kind)
-            unheard += [line] * told.unheard
+            if result.unheard:
+                unsent_alerts.append(line)
             if event.level:
                 findings.append(
-                    Finding(event.subject.name, event.subject.owner, event.kind, f"{event.finding}.", str(told))
+                    Finding(event.subject.name, event.subject.owner, event.kind, f"{event.finding}.", str(result))
                 )
         if findings:
             leave_note(context, findings)
-        if unheard:
-            raise AirflowFailException(" ".join(unheard))
+        if unsent_alerts:
+            raise AirflowFailException(" ".join(unsent_alerts))
         return states
 
 
