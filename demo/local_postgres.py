@@ -28,8 +28,9 @@ def serving() -> Iterator[str]:
             subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)  # noqa: S603
 
         Path(folder, "password").write_text(password)
-        for path in (folder, f"{folder}/password") if user else ():  # it refuses to run as root
-            shutil.chown(path, user)
+        if user:  # it refuses to run as root
+            for path in (folder, f"{folder}/password"):
+                shutil.chown(path, user)
         run("initdb", "-U", "contracts", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "-N")
         options = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off -c timezone=Asia/Jakarta"
         run("pg_ctl", "-w", "-l", "log", "-o", options, "start")

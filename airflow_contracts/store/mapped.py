@@ -5,6 +5,7 @@ Each file, folder, glob or table that a run's task has named leaves a note of it
 
 import hashlib
 import json
+import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -112,13 +113,18 @@ def _listing(source: Source, locate: Locator) -> Callable[[], set[str]]:
     @cache
     def addresses() -> set[str]:
         files = [part for part in parts_of(source) if isinstance(part, File)]
-        return {file.address for file in find_files(files, locate)} if files else set()
+        return {_plain(file.address) for file in find_files(files, locate)} if files else set()
 
     return addresses
 
 
+def _plain(address: str) -> str:
+    """In object storage a doubled slash is part of a name."""
+    return address.rstrip("/") if "://" in address else posixpath.normpath(address).rstrip("/")
+
+
 def _prefix(address: str, details: object) -> str:
-    fixed_start = re.split(r"[*?\[]", address.rstrip("/") + "/")[0]
+    fixed_start = re.split(r"[*?\[]", _plain(address) + "/")[0]
     readable = re.sub(r"[^a-z0-9]", "-", fixed_start.lower())
     return _digest(json.dumps(details)) + readable[:_PREFIX_CHARACTERS]
 
@@ -182,14 +188,13 @@ class _Run:
     ) -> str | None:
         """The batch that has had some of these files, under any name. A new id would load those twice.
 
-        A file that a pattern matches but that is gone does not count, or its rows would be replaced.
+        Only files that the source has now count. Sharing a batch with any other would replace that file's rows.
         """
-        covers = _covering(parts).match
         prefixes = tuple({part.prefix for part in parts.values()})
         named = self._batches([note for note in notes if note.part in parts])
         near = [n for n in notes if n.prefix.startswith(prefixes) or any(p.startswith(n.prefix) for p in prefixes)]
-        files = {batch: self._files(batch) for batch in self._batches(near)}
-        batches = sorted(named | {batch for batch in files if any(covers(f) and f in listing() for f in files[batch])})
+        sharing = {batch for batch in self._batches(near) - named if self._files(batch) & listing()}
+        batches = sorted(named | sharing)
         if not batches:
             return None
         batch = batches[0]
@@ -209,7 +214,7 @@ class _Run:
         checks = list(checks_in(self.store.batch_folder(self.contract, batch)))
         latest = [stored for stored in checks if stored.check.mode == "enforce"][:1]
         published = [stored for stored in checks if stored.published][:1]
-        return {file for stored in latest + published for file in stored.check.sources}
+        return {_plain(file) for stored in latest + published for file in stored.check.sources}
 
     def of_format_1(self, parts: Mapping[str, _Part], taken: set[str], index: int) -> str | None:
         """Such a batch has its index in its id, and is recognised by the files in its report."""

@@ -1,6 +1,7 @@
 """What a team might have written for its own Great Expectations suites."""
 
 from great_expectations.execution_engine import PandasExecutionEngine
+from great_expectations.expectations import ExpectColumnPairValuesAToBeGreaterThanB
 from great_expectations.expectations.expectation import ColumnAggregateExpectation, ColumnMapExpectation
 from great_expectations.expectations.metrics import ColumnMapMetricProvider, column_condition_partial
 
@@ -18,6 +19,10 @@ class ExpectColumnValuesToBeMultiplesOf(ColumnMapExpectation):
     map_metric = "column_values.multiple_of"
     success_keys = ("mostly", "factor")
     factor: int
+
+
+class ExpectFirstToBeAboveSecond(ExpectColumnPairValuesAToBeGreaterThanB):
+    pass
 
 
 class ExpectColumnSpreadToBeBelow(ColumnAggregateExpectation):

@@ -39,6 +39,14 @@ def test_a_batch_expectation_sees_its_whole_column(arguments, verdict):
     assert result.quarantined == []
 
 
+def test_it_meets_nulls_as_it_does_in_stock_gx():
+    body = (
+        BODY.replace("{n:", "{m: {type: integer}, n:")
+        % "type: expect_first_to_be_above_second, custom: row, column_A: n, column_B: m"
+    )
+    assert list(checked(body, "n,m\n10,9\n9,10\n1,\n", expectation_modules=MODULES).bad) == [2, 3]
+
+
 def test_only_the_deployment_says_which_modules_are_imported(tmp_path):
     terms = write(tmp_path / "sample.yaml", HEAD + BODY % f"{MULTIPLES}, custom: row")
     command = [sys.executable, "-m", "airflow_contracts", "check", terms, write(tmp_path / "in.csv", DATA), "--json"]
@@ -59,7 +67,7 @@ def test_only_the_deployment_says_which_modules_are_imported(tmp_path):
         (f"{MULTIPLES}, custom: row", ("no_such_module",), "Could not import no_such_module"),
         (f"{MULTIPLES}, custom: row, facter: 2", MODULES, "facter"),
         (SPREAD.replace("batch", "row") % 1, MODULES, "names no rows"),
-        ("type: unexpected_rows_expectation, custom: batch, unexpected_rows_query: x", (), "no team's own"),
+        ("type: unexpected_rows_expectation, custom: batch, unexpected_rows_query: x, reads: n", (), "no team's own"),
         ("type: expect_column_values_to_exist_in, custom: row, column: n", (), "no team's own"),
     ],
 )
@@ -75,7 +83,7 @@ def test_one_that_cannot_run_is_an_error_even_with_no_rows(arguments, modules, w
         (f"{MULTIPLES}, custom: row, mostly: 0.5", "Write custom: batch"),
         (f"{MULTIPLES}, custom: row, result_format: BASIC", "for the gate to choose"),
         ("type: expect_own, custom: row, column: m", "not a column"),
-        ("type: expect_own, custom: row", "names no column"),
+        ("type: expect_own, custom: batch", "names no column"),
         ("type: expect_column_values_to_be_null, custom: row, column: n", "built into GX"),
     ],
 )

@@ -172,3 +172,20 @@ def test_what_cannot_be_judged_rightly_is_refused_at_load(arguments, words):
     with pytest.raises(ContractError) as refusal:
         contract(one(arguments))
     assert words in str(refusal.value)
+
+
+def test_decimals_of_any_two_scales_compare_exactly():
+    body = """
+tolerance: 100%
+columns: {a: {type: decimal, scale: 2}, b: {type: decimal, scale: 18}}
+expectations: {e: {type: expect_column_pair_values_a_to_be_greater_than_b, column_A: a, column_B: b}}
+"""
+    assert list(
+        checked(body, "a,b\n123456789012345678901.25,1\n1,1.000000000000000001\n-123456789012345678901,0\n").bad
+    ) == [2, 3]
+
+
+def test_the_greatest_text_is_not_quoted():
+    result = checked(one("type: expect_column_max_to_be_between, column: s, max_value: a"), "s\nbudi@example.com\n")
+    assert result.rule("expect.e").status == "failed"
+    assert "budi" not in str(result.report.to_dict())

@@ -33,7 +33,7 @@ columns:
   shop: {type: string, references: {file: shops.csv}}
   items: {type: array, max_items: 1, items: {type: object, columns: {sku: {type: string, required: true}}}}
   to: {type: object, columns: {zip: {type: string, min_length: 2, unique: true}}}
-checks: {has_price: price IS NOT NULL, cheap: price < n * 3}
+checks: {has_zip: '"to.zip" IS NOT NULL', has_price: price IS NOT NULL, cheap: price < n * 3}
 expectations: {odd: {type: expect_column_values_to_not_be_in_set, column: n, value_set: [10]}}
 """
 GOOD = {"id": "a", "n": 1, "big": 2**53, "price": 0.1, "ratio": 0.5, "flag": True, "day": "2026-01-02"}

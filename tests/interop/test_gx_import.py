@@ -218,6 +218,11 @@ def test_an_empty_batch_passes_as_in_gx(suite_file):
     assert checked(load_contract(suite_file(NUMERIC)), "paid\n").report.verdict == "passed"
 
 
+def test_unless_an_aggregate_needs_rows(suite_file):
+    mean = expect("column_mean_to_be_between", "paid", min_value=1)
+    assert checked(load_contract(suite_file(mean)), "paid\n").report.verdict == "failed"
+
+
 def test_a_column_that_gx_needs_must_exist(keys):
     contract = keys(NUMERIC, expect("column_to_exist", "note"), expect("column_values_to_not_be_null", "id"))
     assert [contract["expectations"][f"{name}_exists"]["column"] for name in ("paid", "note")] == ["paid", "note"]

@@ -160,3 +160,18 @@ def test_nor_a_batch_of_which_only_some_files_are_left(run, files, tmp_path):
     files[0].unlink()
     with pytest.raises(UsageError, match="lose or double rows"):
         run(tmp_path / "*/x.csv", 0)
+
+
+@pytest.mark.parametrize(
+    ("files", "names", "batches"),
+    [
+        (["in/r1.csv", "in/r[1].csv"], ["in/r1.csv", "in/r[1].csv"], 2),
+        (["in/_late/a.csv", "in/b.csv"], ["in/_late", "in"], 2),
+        (["in[eu]/a.csv"], ["in[eu]/a.csv", "in[eu]/*.csv"], 1),
+        (["in/a.csv"], ["in/a.csv", "in//a.csv", "in/./a.csv"], 1),
+    ],
+)
+def test_sources_are_compared_by_the_files_that_they_really_have(run, tmp_path, files, names, batches):
+    for file in files:
+        write(tmp_path / file, "n\n1\n")
+    assert len({run(f"file://{tmp_path}/{name}", index) for index, name in enumerate(names)}) == batches

@@ -101,11 +101,10 @@ def read_custom(name: str, node: Node, declared: Declared) -> Rule:
         node.refuse(f"{node.label} has mostly, so it judges the whole batch. Write custom: batch.")
     single = {key: declared.named(given[key]) for key in SINGLE_COLUMN_ARGUMENTS if key in given}
     several = given["column_list"].each(declared.named) if "column_list" in given else []
-    reads = tuple(dict.fromkeys([*single.values(), *several]))
-    if scope == "row" and not reads:
-        node.refuse(f"{node.label} names no column. Give it column, column_A and column_B, or column_list.")
+    others = given.pop("reads").each(declared.named) if "reads" in given else []
+    reads = tuple(dict.fromkeys([*single.values(), *several, *others]))
     if not reads:
-        reads = tuple(own for own in declared.columns.values() if own and not own.parts and not own.in_array)
+        node.refuse(f"{node.label} names no column, and would be given none. List those that it needs under reads.")
     arguments = {key: _plain(value) for key, value in given.items()}
     arguments |= {key: column.name for key, column in single.items()}
     if several:

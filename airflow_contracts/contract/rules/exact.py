@@ -15,7 +15,7 @@ FLOAT_EXACT = 2**53
 def fit_in_floats(literals: pl.Series) -> bool:
     """Whether GX compares a column with these exactly. Rounding a value cannot carry it across such a number."""
     if literals.dtype.is_integer():
-        return all(abs(value) < FLOAT_EXACT for value in literals)
+        return bool(literals.is_between(1 - FLOAT_EXACT, FLOAT_EXACT - 1).all())
     return literals.dtype.is_float()
 
 
@@ -26,11 +26,22 @@ def is_exact_as_a_set(literals: pl.Series) -> bool:
 
 def ranked(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], pl.Series]:
     """Replace values by their ranks, which keep order and equality. Also gives the value of each rank."""
-    together = pl.concat([column.to_frame("") for column in columns], how="vertical_relaxed").to_series()
-    ranks = together.rank("dense").cast(pl.Float64) - 1
+    common = pl.concat([column.clear().to_frame("") for column in columns], how="vertical_relaxed").to_series().dtype
+    together = pl.concat(column.cast(common, strict=False).alias("") for column in columns)
+    if together.null_count() == sum(column.null_count() for column in columns):
+        ranks = together.rank("dense").cast(pl.Float64) - 1
+    else:
+        ranks = _ranked_in_python(columns)
     starts = accumulate((len(column) for column in columns), initial=0)
     parts = [ranks.slice(start, len(column)) for start, column in zip(starts, columns, strict=False)]
     return parts, together.drop_nulls().unique().sort()
+
+
+def _ranked_in_python(columns: Sequence[pl.Series]) -> pl.Series:
+    """For decimals of different scales, which together can need more than 38 digits."""
+    values = [value for column in columns for value in column]
+    ranks = {value: rank for rank, value in enumerate(sorted(set(values) - {None}))}
+    return pl.Series(map(ranks.get, values), dtype=pl.Float64)
 
 
 def json_values(values: pl.Series) -> tuple[list[Any], str | None]:

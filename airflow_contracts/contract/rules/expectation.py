@@ -256,6 +256,8 @@ class BatchExpectation(NamedExpectation):
         if "_sum_" in self.type and not sums_exactly(columns, self._scale):
             return str(sum(columns[0].drop_nulls()))
         if "value" in self.signature.arguments.values():
+            if self.reads[0].type == "string":
+                return None  # it would quote a cell, into which a personal value may have slipped
             _, by_rank = ranked([columns[0], *(literal.values for literal in self._literals.values())])
             return shortened(str(by_rank[int(observed)]), 80) if observed >= 0 else None
         return f"{observed / 10**self._scale if self.signature.feed == 'numbers' else observed:.12g}"

@@ -17,6 +17,7 @@ from great_expectations.expectations.expectation_configuration import Expectatio
 from great_expectations.validator.metrics_calculator import MetricsCalculator
 
 from airflow_contracts.base.errors import GateError, UsageError
+from airflow_contracts.contract.rules.exact import fit_in_floats
 from airflow_contracts.contract.rules.questions import NOT_NULL, BatchAnswer, Expectation, RowsAnswer, Values
 from airflow_contracts.engine.gx import expectations
 from airflow_contracts.engine.gx.polars_array import PolarsArray
@@ -28,7 +29,7 @@ _ROWS = {
     "exclude_unexpected_values": True,
     "return_unexpected_index_query": False,
 }
-_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+_NULLABLE = {pa.int64(): pd.Int64Dtype()}
 _NOTHING: Any = pd.DataFrame()
 """Takes the place of a chunk once it is judged, so that each examiner does not hold on to one."""
 
@@ -107,7 +108,11 @@ def is_a_teams_own(kind: type) -> bool:
 
 
 def _for_pandas(values: pl.Series) -> Any:
-    return values.to_numpy() if values.dtype.is_float() else values.to_arrow().to_pandas(types_mapper=_NULLABLE.get)
+    """As pandas would have read them, unless its floats would round integers that stand beside a null."""
+    if values.dtype.is_float():
+        return values.to_numpy()
+    would_round = values.dtype.is_integer() and values.has_nulls() and not fit_in_floats(values)
+    return values.to_arrow().to_pandas(types_mapper=_NULLABLE.get if would_round else None)
 
 
 def _own_cause(error: BaseException | None) -> GateError | None:

@@ -12,6 +12,7 @@ from functools import reduce
 from operator import and_, or_
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -113,7 +114,11 @@ class _RowsExpectation(ColumnMapExpectation):
 
     def _validate(self, metrics: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         """Rows with a null in ``column`` count too. GX would leave them out."""
-        return super()._validate({**metrics, "column_values.nonnull.unexpected_count": 0}, *args, **kwargs)
+        own: dict[str, Any] = {"column_values.nonnull.unexpected_count": 0}
+        values = metrics.get(key := f"{self.map_metric}.unexpected_values", [])
+        if any(isinstance(value, dict | list | np.ndarray) for value in values):
+            own[key] = list(map(str, values))  # GX cannot count objects beside nulls
+        return super()._validate(metrics | own, *args, **kwargs)
 
 
 class MatchRe2(_ColumnMetric):

@@ -9,6 +9,7 @@ from typing import Any
 from airflow_contracts.base.wording import listed
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.rules.base import Rule
+from airflow_contracts.contract.rules.catalogue import CATALOGUE
 from airflow_contracts.contract.rules.questions import COLUMN_EXISTS, KEEPS_RULE
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import Draft
@@ -51,7 +52,8 @@ def _draft(name: str, suite: Place) -> Draft:
         suite.refuse("it names no column, and a contract needs one. Add an expectation about a column.")
     for expectation in expectations:
         writer.add(expectation)
-    draft.document.setdefault("row_count", {"min": 0})  # GX passes an empty batch
+    if not any(map(_needs_rows, expectations)):
+        draft.document.setdefault("row_count", {"min": 0})
     _require_nullable_columns(draft, writer)
     _warn_of_rounding(draft, writer)
     _note_types(draft, writer)
@@ -61,6 +63,13 @@ def _draft(name: str, suite: Place) -> Draft:
         )
     draft.notes = list(dict.fromkeys(draft.notes))
     return draft
+
+
+def _needs_rows(expectation: SuiteExpectation) -> bool:
+    """GX passes an empty batch, unless it is asked for an aggregate."""
+    if expectation.warns or not expectation.columns or expectation.type == COLUMN_EXISTS:
+        return False
+    return expectation.is_custom or (expectation.type in CATALOGUE and CATALOGUE[expectation.type].scope == "batch")
 
 
 def _embedded_contract(suite: Place, expectations: list[SuiteExpectation]) -> Draft:
