@@ -13,7 +13,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from airflow_contracts.base.errors import GateError, UsageError
 from airflow_contracts.base.secrets import without_secrets
-from airflow_contracts.base.specs import Place, StoragePath
+from airflow_contracts.base.specs import PathOrUrl, StoragePath
 
 AZURE_URL = re.compile(
     r"(?:abfss?|az|wasbs?)://(?:(?P<container>[^/@:\s]+)@)?(?P<account>[^/@.\s]+)\.[^/@\s]+(?![^/\s])"
@@ -45,11 +45,11 @@ class Location:
         return str(self).rstrip("/").rpartition("/")[2]
 
 
-Locator: TypeAlias = Callable[[Place, str | None], Location]
+Locator: TypeAlias = Callable[[PathOrUrl, str | None], Location]
 """Opens a place, through the named connection if there is one."""
 
 
-def locate(place: Place, conn_id: str | None = None) -> Location:
+def locate(place: PathOrUrl, conn_id: str | None = None) -> Location:
     """Open a place without Airflow: remote storage uses the credentials of the environment."""
     if conn_id:
         raise UsageError(f'The connection "{conn_id}" is known only to Airflow. Use an operator, or drop conn_id.')

@@ -19,7 +19,7 @@ class StoragePath(Protocol):
     def path(self) -> str: ...
 
 
-Place: TypeAlias = str | PathLike[str] | StoragePath
+PathOrUrl: TypeAlias = str | PathLike[str] | StoragePath
 
 
 class Spec:
@@ -45,7 +45,7 @@ class File(Spec):
 
     template_fields: ClassVar[tuple[str, ...]] = ("path", "conn_id", "sheet", "ready")
 
-    path: Place
+    path: PathOrUrl
     conn_id: str | None = None
     format: str | None = None
     sheet: str | None = None
@@ -113,7 +113,7 @@ def is_in_memory(source: object) -> bool:
 
 
 Relation: TypeAlias = Table | Query
-Files: TypeAlias = Place | File | Sequence[Place | File]
+Files: TypeAlias = PathOrUrl | File | Sequence[PathOrUrl | File]
 Source: TypeAlias = Files | Spec
 
 

@@ -15,7 +15,7 @@ from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.connectors.part import Part, Provenance
 from airflow_contracts.connectors.records import Header, Reader, Records, UnreadableError, check_width
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.state import READER, Broken, Rows
+from airflow_contracts.contract.rules.state import READER, Broken, ChunkRows
 from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import TooSparseError
@@ -39,9 +39,9 @@ class Chunk:
         return self.records.size
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> ChunkRows:
         malformed = Broken(self.records.malformed, READER, self.records.flaws)
-        return Rows(self.size, self.fields, malformed, self.row_numbers)
+        return ChunkRows(self.size, self.fields, malformed, self.row_numbers)
 
     def row_numbers(self, positions: pl.Series) -> pl.Series:
         numbers = self.records.numbers

@@ -10,7 +10,7 @@ from airflow_contracts.connectors.batch import Chunk
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.questions import Question
-from airflow_contracts.contract.rules.state import Broken, Outcome, Rows, RuleState
+from airflow_contracts.contract.rules.state import Broken, ChunkRows, Outcome, RuleState
 from airflow_contracts.engine.gx.feed import Feed
 from airflow_contracts.engine.verdict.ledger import Breach, Ledger
 
@@ -48,7 +48,7 @@ class Judge:
         return {rule_id: outcome for rule_id, outcome in finished.items() if outcome}
 
 
-def without_exempt(broken: Broken, rule: RowRule, rows: Rows) -> Broken:
+def without_exempt(broken: Broken, rule: RowRule, rows: ChunkRows) -> Broken:
     """A cell that could not be read looks like a null, and is left to ``type`` and ``record``."""
     if not len(broken.positions):
         return broken

@@ -9,7 +9,7 @@ from airflow_contracts.base.clock import judging_time
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.report import Mode, Report
 from airflow_contracts.base.runtime import Runtime
-from airflow_contracts.base.specs import Place, Source
+from airflow_contracts.base.specs import PathOrUrl, Source
 from airflow_contracts.connectors.registry import open_source
 from airflow_contracts.connectors.snapshot import Request
 from airflow_contracts.contract import Contract
@@ -28,7 +28,7 @@ def check(
     contract: Contract,
     source: Source | Any,
     *,
-    store: Place | None = None,
+    store: PathOrUrl | None = None,
     batch: str | None = None,
     as_of: datetime | str | None = None,
     mode: Mode = "enforce",

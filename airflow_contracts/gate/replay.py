@@ -11,7 +11,7 @@ from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.locations import faults_as
 from airflow_contracts.base.report import Action, Report
 from airflow_contracts.base.runtime import Runtime
-from airflow_contracts.base.specs import File, Place
+from airflow_contracts.base.specs import File, PathOrUrl
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.listing import find_files
@@ -21,7 +21,7 @@ from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.references import References
-from airflow_contracts.contract.rules.state import Broken, EachChunk, Outcome, Rows, RuleState, Settled
+from airflow_contracts.contract.rules.state import Broken, ChunkRows, EachChunk, Outcome, RuleState, Settled
 from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.findings import judge_batch
 from airflow_contracts.gate.verdicts import Decide, decide_check, decide_release, decide_replay, report_of
@@ -47,9 +47,9 @@ class NotHeldError(UsageError):
 def replay(
     contract: Contract,
     *,
-    store: Place,
+    store: PathOrUrl,
     batch: str,
-    fixed: Place | File | None = None,
+    fixed: PathOrUrl | File | None = None,
     replay_id: str | None = None,
     runtime: Runtime | None = None,
 ) -> Report:
@@ -79,7 +79,7 @@ def replay(
 def release(
     contract: Contract,
     *,
-    store: Place,
+    store: PathOrUrl,
     batch: str,
     by: str,
     reason: str,
@@ -137,7 +137,7 @@ class _Step:
 
 
 def _once(
-    place: Place,
+    place: PathOrUrl,
     name: str,
     batch: str,
     action: Action,
@@ -186,7 +186,7 @@ def _stored_references(stored: StoredBatch, contract: Contract) -> dict[str, Rul
     return {rule.id: EachChunk(partial(_values_in_rows, rule, failed[rule.id])) for rule in rules}
 
 
-def _values_in_rows(rule: References, numbers: list[int], rows: Rows) -> Broken:
+def _values_in_rows(rule: References, numbers: list[int], rows: ChunkRows) -> Broken:
     filled = rows.values(rule.column).is_not_null().arg_true()
     row_of_each = rows.fields[rule.column.name].level.rows
     own_numbers = rows.numbers(filled if row_of_each is None else row_of_each.gather(filled))
@@ -217,7 +217,9 @@ def _kept_files(stored: StoredBatch, repairs: Mapping[int, str]) -> list[Part]:
         return [KeptFile(copy, source, shared) for copy, source in zip(copies, sources, strict=True)]
 
 
-def _repairs(stored: StoredBatch, fixed: Place | File, contract: Contract, locate: locations.Locator) -> dict[int, str]:
+def _repairs(
+    stored: StoredBatch, fixed: PathOrUrl | File, contract: Contract, locate: locations.Locator
+) -> dict[int, str]:
     files: list[SourceFile] = find_files(fixed, locate)
     if len(files) > 1:
         raise UsageError(f"The repaired rows must be one file, but {len(files)} were found.")

@@ -13,11 +13,11 @@ from airflow_contracts.base import connecting, locations
 from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.locations import AZURE_URL, Location, faults_as
 from airflow_contracts.base.secrets import without_secrets
-from airflow_contracts.base.specs import Place
+from airflow_contracts.base.specs import PathOrUrl
 from airflow_contracts.provider import spark
 
 
-def locate(place: Place, conn_id: str | None = None) -> Location:
+def locate(place: PathOrUrl, conn_id: str | None = None) -> Location:
     if isinstance(place, ObjectStoragePath) and (azure := AZURE_URL.match(str(place))):
         raise UsageError(
             f"ObjectStoragePath takes the container of {azure['account']} for a connection. Give that URL as text: "

@@ -57,13 +57,15 @@ def test_when_gx_names_no_row_every_row_goes_on(monkeypatch):
     assert len(checked(EVERY_RULE, DIRTY).failed) == 10
     change_answers(monkeypatch, lambda result: result.update(unexpected_index_list=[], unexpected_count=0))
     result = checked(EVERY_RULE, DIRTY)
-    assert (result.failed, result.accepted.num_rows) == ({}, 5)
+    assert result.failed == {}
+    assert result.accepted.num_rows == 5
 
 
 def test_when_gx_names_a_good_row_it_is_quarantined(monkeypatch):
     change_answers(monkeypatch, lambda result: result.update(unexpected_index_list=[1], unexpected_count=1))
     result = checked("tolerance: 1\ncolumns: {n: {type: integer, min: 0}}", "n\n1\n2\n3\n")
-    assert (result.bad, result.values("n")) == ({2: ["n.range"]}, [1, 3])
+    assert result.bad == {2: ["n.range"]}
+    assert result.values("n") == [1, 3]
 
 
 def test_columns_that_share_an_expectation_keep_their_own_rows():

@@ -134,7 +134,8 @@ def test_the_catalogue_matches_the_installed_gx():
 def test_mostly_judges_the_batch_and_not_a_chunk(mostly, verdict):
     body = one(f"type: expect_column_values_to_be_between, column: n, max_value: 2, mostly: {mostly}")
     result = checked(body, DATA, chunk_bytes=30)
-    assert (result.report.verdict, result.quarantined) == (verdict, [])
+    assert result.report.verdict == verdict
+    assert result.quarantined == []
 
 
 @pytest.mark.parametrize(

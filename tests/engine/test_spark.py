@@ -26,8 +26,10 @@ def test_executors_write_the_rows_and_the_driver_reads_none(gate, spark, monkeyp
         "if(id % 2 = 0, id, -id) AS n", "named_struct('a', id) AS `x.y`"
     )
     result = gate(NUMBERS % ("50%", 0), frame)
-    assert (result.values("n"), result.values("x.y")[1]) == (list(range(0, 2400, 2)), {"a": 2})
-    assert (list(result.bad), on_driver) == (list(range(2, 2401, 2)), [0])
+    assert result.values("n") == list(range(0, 2400, 2))
+    assert result.values("x.y")[1] == {"a": 2}
+    assert list(result.bad) == list(range(2, 2401, 2))
+    assert on_driver == [0]
     folder = Path(result.report.quarantine).parent
     assert [entry.row for entry in page_of(locate(folder), "n.range", 1000, 2)] == [2002, 2004]
     assert not (folder / "quarantine-parts").exists()
@@ -39,7 +41,8 @@ def test_a_held_batch_is_replayed_from_what_the_executors_kept(gate, store, spar
     assert gate("columns: {m: {type: integer}}", frame, "stopped").report.rows is None
     assert gate(NUMBERS % (0, 0), frame.limit(0), "empty").failed == {"row_count": 1}
     result = Checked.of(replay(contract(NUMBERS % (1, -1)), store=store, batch="b"))
-    assert (result.values("n"), result.bad) == ([-1, 0, 1, 2, 3], {1: ["n.range"]})
+    assert result.values("n") == [-1, 0, 1, 2, 3]
+    assert result.bad == {1: ["n.range"]}
     lenient = contract(NUMBERS % (0, -9) + "\nrow_count: {min: 0}")
     assert [replay(lenient, store=store, batch=batch).rows.accepted for batch in ("stopped", "empty")] == [6, 0]
 
@@ -55,7 +58,8 @@ def test_rows_that_differ_each_time_they_are_computed_are_judged_once(gate, spar
 def test_nested_rows_and_their_undeclared_members(gate, spark):
     body = "tolerance: 1\ncolumns: {l: {type: array, items: {type: object, columns: {q: {type: integer, min: 1}}}}}"
     result = gate(body, spark.range(2).selectExpr("array(named_struct('q', id, 'more', 'x')) AS l"))
-    assert (result.values("l"), result.failed) == ([[{"q": 1, "more": "x"}]], {"l.q.range": 1, "extra_columns": 1})
+    assert result.values("l") == [[{"q": 1, "more": "x"}]]
+    assert result.failed == {"l.q.range": 1, "extra_columns": 1}
 
 
 def test_a_rule_that_cannot_run_there_is_refused_by_name(gate, spark):

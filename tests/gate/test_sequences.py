@@ -158,8 +158,9 @@ class Sequences(RuleBasedStateMachine):
         models = dict(self.appended), dict(self.upserted)
         if table == "appended":
             self.appended[batch] = list(own.published)
-        for key, n in own.published if table == "upserted" else ():
-            self.upserted[key] = max(self.upserted.get(key, ()), (own.rank, (key, n, batch)))
+        if table == "upserted":
+            for key, n in own.published:
+                self.upserted[key] = max(self.upserted.get(key, ()), (own.rank, (key, n, batch)))
         if self.was_killed and self.rows_in(table) == before:
             if self.expected(table) != before:
                 self.appended, self.upserted = models
@@ -224,8 +225,9 @@ class WithOwnTask(RuleBasedStateMachine):
 
     def hand_on(self, report, origin, has_own_task):
         handed = hand_on(Store(locate(self.place["store"])), report, Taker(origin, has_own_task=has_own_task))
-        for key in Checked.of(handed).values("id") if handed.accepted and has_own_task else ():
-            self.database.run(f"INSERT INTO t (id) VALUES ({key})")
+        if handed.accepted and has_own_task:
+            for key in Checked.of(handed).values("id"):
+                self.database.run(f"INSERT INTO t (id) VALUES ({key})")
 
     @initialize(tolerance=TOLERANCES)
     def start(self, tolerance):

@@ -250,7 +250,9 @@ schema:
 
 
 def places(value, path=()):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+    if not isinstance(value, dict | list):
+        return
+    for key in value if isinstance(value, dict) else range(len(value)):
         yield (*path, key)
         yield from places(value[key], (*path, key))
 

@@ -18,7 +18,7 @@ from airflow_contracts.contract.rules.questions import (
     type_argument,
 )
 from airflow_contracts.contract.rules.shift import WIDENED, Shift, moved
-from airflow_contracts.contract.rules.state import Rows
+from airflow_contracts.contract.rules.state import ChunkRows
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.types.literals import Literals, literals
 from airflow_contracts.contract.yaml import VALUE, Fields, Key, list_of
@@ -54,7 +54,7 @@ class Allowed(ColumnRule, ValueRule):
         texts = choices.cast(pl.String).to_list()
         return self.on_column(EXACTLY_IN_SET, value_set=texts, column_type=type_argument(self.column))
 
-    def question(self, rows: Rows) -> Question:
+    def question(self, rows: ChunkRows) -> Question:
         return Question.of(self.expectation, rows.values(self.column), has_few_values=True)
 
     def gx_export(self) -> GxExport:

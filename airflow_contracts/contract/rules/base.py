@@ -10,7 +10,7 @@ import polars as pl
 from airflow_contracts.base.wording import counted, suggestion
 from airflow_contracts.contract.rules.questions import Expectation, GxExport, Question
 from airflow_contracts.contract.rules.shift import UNCLASSIFIED, WEAKENED, Shift
-from airflow_contracts.contract.rules.state import Context, EachChunk, Rows, RuleState
+from airflow_contracts.contract.rules.state import ChunkRows, Context, EachChunk, RuleState
 from airflow_contracts.contract.types.column import SCALARS, Column, TypeName
 from airflow_contracts.contract.yaml import Fields, Key, Node
 
@@ -93,7 +93,7 @@ class Rule(ABC):
 class RowRule(Rule):
     """A rule that names the rows which break it."""
 
-    def exempt(self, rows: Rows) -> pl.Series:
+    def exempt(self, rows: ChunkRows) -> pl.Series:
         """The positions that cannot break it, whatever GX says of their nulls."""
         return rows.unread(self.columns)
 
@@ -118,7 +118,7 @@ class ValueRule(RowRule):
     def start(self, context: Context) -> RuleState:
         return EachChunk(self.question)
 
-    def question(self, rows: Rows) -> Question:
+    def question(self, rows: ChunkRows) -> Question:
         return Question.of(self.expectation, *map(rows.values, self.columns))
 
 

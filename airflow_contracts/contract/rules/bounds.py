@@ -25,7 +25,7 @@ from airflow_contracts.contract.rules.shift import (
     counts_moved,
     moved,
 )
-from airflow_contracts.contract.rules.state import Rows
+from airflow_contracts.contract.rules.state import ChunkRows
 from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, Column, TypeName
 from airflow_contracts.contract.types.literals import literals
 from airflow_contracts.contract.yaml import COUNT, VALUE, Fields, Key, Node
@@ -98,7 +98,7 @@ class Range(ColumnRule, ValueRule):
         texts = self._limits.cast(pl.String).to_list()
         return self.on_column(EXACTLY_BETWEEN, **self._arguments(texts), column_type=type_argument(self.column))
 
-    def question(self, rows: Rows) -> Question:
+    def question(self, rows: ChunkRows) -> Question:
         values = rows.values(self.column)
         # The built-in expectation is fast on floats, and calls Python for each nullable integer.
         return Question.of(self.expectation, values.cast(pl.Float64) if self.expectation.type == BETWEEN else values)
@@ -195,7 +195,7 @@ class ItemCount(Length):
     def expectation(self) -> Expectation:
         return self.on_column(BETWEEN, min_value=self.shortest, max_value=self.longest)
 
-    def question(self, rows: Rows) -> Question:
+    def question(self, rows: ChunkRows) -> Question:
         return Question.of(self.expectation, rows.values(self.column).cast(pl.Float64), has_few_values=True)
 
     def gx_export(self) -> GxExport:

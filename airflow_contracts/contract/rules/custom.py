@@ -19,7 +19,7 @@ from airflow_contracts.contract.rules.questions import (
     GxExport,
     Question,
 )
-from airflow_contracts.contract.rules.state import Context, Outcome, Rows, RuleState
+from airflow_contracts.contract.rules.state import ChunkRows, Context, Outcome, RuleState
 from airflow_contracts.contract.rules.whole_batch import WholeColumns, about_batch
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.yaml import TEXT, Node
@@ -72,7 +72,7 @@ class CustomRowExpectation(CustomExpectation, ValueRule):
         context.gx.require_custom(self.expectation, self.id, names_rows=True)
         return super().start(context)
 
-    def question(self, rows: Rows) -> Question:
+    def question(self, rows: ChunkRows) -> Question:
         return self.question_about([rows.values(column) for column in self.reads])
 
 

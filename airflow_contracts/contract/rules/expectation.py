@@ -31,7 +31,7 @@ from airflow_contracts.contract.rules.questions import (
     GxExport,
     Question,
 )
-from airflow_contracts.contract.rules.state import Context, Outcome, Rows, RuleState
+from airflow_contracts.contract.rules.state import ChunkRows, Context, Outcome, RuleState
 from airflow_contracts.contract.rules.whole_batch import NO_RECORDS, WholeColumns, about_batch
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.types.literals import Literals
@@ -161,7 +161,7 @@ class NamedExpectation(ContractRule):
 class RowExpectation(NamedExpectation, ValueRule):
     """About single rows, which it quarantines."""
 
-    def question(self, rows: Rows) -> Question:
+    def question(self, rows: ChunkRows) -> Question:
         return self.question_about([rows.values(column) for column in self.reads])
 
 
@@ -181,7 +181,7 @@ class _Share(RuleState):
     unexpected: int = 0
     judged: int = 0
 
-    def see(self, rows: Rows) -> None:
+    def see(self, rows: ChunkRows) -> None:
         answer = self.gx.about_rows(self.rule.question_about(rows.readable(self.rule.reads)), self.rule.id)
         self.unexpected += len(answer.unexpected)
         self.judged += answer.judged
@@ -214,7 +214,7 @@ class _Existence(RuleState):
     gx: GreatExpectations
     was_seen: bool = False
 
-    def see(self, rows: Rows) -> None:
+    def see(self, rows: ChunkRows) -> None:
         self.was_seen |= rows.fields[self.rule.reads[0].name].cells is not None
 
     def merge(self, later: Self) -> None:

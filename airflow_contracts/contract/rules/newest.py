@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from airflow_contracts.base.wording import counted
-from airflow_contracts.contract.rules.state import READER, Context, Outcome, Rows, RuleState
+from airflow_contracts.contract.rules.state import READER, ChunkRows, Context, Outcome, RuleState
 from airflow_contracts.contract.types.series import all_but, null_unless
 from airflow_contracts.contract.types.times import start_of
 
@@ -54,10 +54,10 @@ class Newest(RuleState):
     def start(cls, promise: "Freshness", context: Context) -> Self:
         return cls(promise, context.as_of, () if promise.column else context.modified_times())
 
-    def see(self, rows: Rows) -> None:
+    def see(self, rows: ChunkRows) -> None:
         return None  # it waits for the split, to know which rows are good
 
-    def see_split(self, rows: Rows, bad: pl.Series) -> None:
+    def see_split(self, rows: ChunkRows, bad: pl.Series) -> None:
         if column := self._promise.column:
             values = rows.values(column)
             self._see(values, null_unless(values, all_but(bad, len(values))) if len(bad) else values)

@@ -11,7 +11,7 @@ from airflow_contracts.contract.rules.questions import (
     Expectation,
     GxExport,
 )
-from airflow_contracts.contract.rules.state import Rows
+from airflow_contracts.contract.rules.state import ChunkRows
 from airflow_contracts.contract.types.column import TYPES, Column
 from airflow_contracts.contract.yaml import FLAG, Fields, Key, Node
 
@@ -39,7 +39,7 @@ class Required(ColumnRule, ValueRule):
     def expectation(self) -> Expectation:
         return self.on_column(NOT_NULL)
 
-    def exempt(self, rows: Rows) -> pl.Series:
+    def exempt(self, rows: ChunkRows) -> pl.Series:
         """A member of a null object is not missing."""
         return pl.concat([super().exempt(rows), rows.fields[self.column.name].orphaned])
 

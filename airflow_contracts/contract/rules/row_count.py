@@ -13,7 +13,7 @@ from airflow_contracts.contract.rules.questions import (
     Question,
 )
 from airflow_contracts.contract.rules.shift import WIDENED, Shift, counts_moved
-from airflow_contracts.contract.rules.state import Context, Outcome, Rows, RuleState
+from airflow_contracts.contract.rules.state import ChunkRows, Context, Outcome, RuleState
 from airflow_contracts.contract.yaml import COUNT, Fields, Key, Node, object_of
 
 _KEYS = (
@@ -74,7 +74,7 @@ class _Counting(RuleState):
     rule: RowCount
     gx: GreatExpectations
 
-    def see(self, rows: Rows) -> None:
+    def see(self, rows: ChunkRows) -> None:
         return None
 
     def finish(self, total: int) -> Outcome:

@@ -44,7 +44,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Rows:
+class ChunkRows:
     """A chunk as rules see it."""
 
     size: int
@@ -95,17 +95,17 @@ class Context(Protocol):
 class RuleState(ABC):
     """One rule's progress through one batch. The engine raises an error for a rule that ends with no result."""
 
-    def preview(self, rows: Rows) -> None:  # noqa: B027 - optional
+    def preview(self, rows: ChunkRows) -> None:  # noqa: B027 - optional
         """For a rule that sets ``takes_first_pass``: every chunk comes here before any goes to ``see``.
 
         On a replay, the rows that the batch has published come first.
         """
 
     @abstractmethod
-    def see(self, rows: Rows) -> Question | Broken | None:
+    def see(self, rows: ChunkRows) -> Question | Broken | None:
         """A row rule gives a question for GX, or the positions that break it. Any other rule gives None."""
 
-    def see_split(self, rows: Rows, bad: pl.Series) -> None:  # noqa: B027 - optional
+    def see_split(self, rows: ChunkRows, bad: pl.Series) -> None:  # noqa: B027 - optional
         """Called for each chunk once its quarantined positions are known."""
 
     def merge(self, later: Self) -> None:  # noqa: B027 - optional
@@ -120,9 +120,9 @@ class RuleState(ABC):
 class EachChunk(RuleState):
     """For a row rule that carries nothing from one chunk to the next."""
 
-    judge: Callable[[Rows], Question | Broken]
+    judge: Callable[[ChunkRows], Question | Broken]
 
-    def see(self, rows: Rows) -> Question | Broken:
+    def see(self, rows: ChunkRows) -> Question | Broken:
         return self.judge(rows)
 
 
@@ -132,7 +132,7 @@ class Settled(RuleState):
 
     outcome: Outcome | None = None
 
-    def see(self, rows: Rows) -> None:
+    def see(self, rows: ChunkRows) -> None:
         return None
 
     def finish(self, total: int) -> Outcome | None:

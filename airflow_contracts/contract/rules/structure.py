@@ -9,7 +9,7 @@ from airflow_contracts.contract.rules.questions import (
     Expectation,
     GxExport,
 )
-from airflow_contracts.contract.rules.state import READER, Broken, Context, EachChunk, Rows, RuleState, Settled
+from airflow_contracts.contract.rules.state import READER, Broken, ChunkRows, Context, EachChunk, RuleState, Settled
 
 ExtraPolicy = Literal["keep", "drop", "block"]
 
@@ -101,7 +101,7 @@ class Type(OnColumn, RowRule):
     def start(self, context: Context) -> RuleState:
         return EachChunk(self._mistyped)
 
-    def _mistyped(self, rows: Rows) -> Broken:
+    def _mistyped(self, rows: ChunkRows) -> Broken:
         typed = rows.fields[self.column.name].typed
         return Broken(typed.mistyped, READER, typed.hints)
 

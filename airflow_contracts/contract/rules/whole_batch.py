@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from airflow_contracts.contract.rules.base import Rule
-from airflow_contracts.contract.rules.state import Outcome, Rows, RuleState
+from airflow_contracts.contract.rules.state import ChunkRows, Outcome, RuleState
 from airflow_contracts.contract.types.column import Column
 
 NO_RECORDS = Outcome("not_run", "There are no records to judge")
@@ -17,7 +17,7 @@ class WholeColumns(RuleState):
         self._judge = judge
         self._chunks: list[list[pl.Series]] = []
 
-    def see(self, rows: Rows) -> None:
+    def see(self, rows: ChunkRows) -> None:
         self._chunks.append(rows.readable(self._columns))
 
     def finish(self, total: int) -> Outcome:

@@ -11,7 +11,7 @@ from airflow_contracts.connectors.spark import ID, PLACE_BITS, pieces_of, typed
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.keys import KeyRule
-from airflow_contracts.contract.rules.state import Broken, Rows, RuleState
+from airflow_contracts.contract.rules.state import Broken, ChunkRows, RuleState
 from airflow_contracts.engine.gx.feed import Feed
 from airflow_contracts.engine.judge import Judge, without_exempt
 from airflow_contracts.engine.sink import PartitionSink
@@ -57,7 +57,7 @@ class Partitions:
         before = (ids // (1 << PLACE_BITS)).replace_strict(dict(self.rows_before), return_dtype=pl.Int64)
         return before + ids % (1 << PLACE_BITS) + 1
 
-    def _broken_keys(self, rows: Rows, added: pa.Table) -> dict[str, Broken]:
+    def _broken_keys(self, rows: ChunkRows, added: pa.Table) -> dict[str, Broken]:
         found = {}
         for number, rule in enumerate(self.contract.rules_of(KeyRule)):
             is_broken = pl.Series("", added[f"repeat{number}"]).fill_null(False)

@@ -8,7 +8,7 @@ from typing import Any
 from airflow_contracts.base import connecting, locations
 from airflow_contracts.base.errors import LoadError, UsageError
 from airflow_contracts.base.report import Origin, Report, from_stored
-from airflow_contracts.base.specs import Place
+from airflow_contracts.base.specs import PathOrUrl
 from airflow_contracts.base.wording import printable
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.target import locked
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 def load(
     report: Report | Mapping[str, Any],
     *,
-    store: Place,
+    store: PathOrUrl,
     conn_id: str,
     table: str,
     upsert: bool = False,
@@ -42,7 +42,7 @@ def load(
     return done.written
 
 
-def mark_delivered(report: Report | Mapping[str, Any], *, store: Place, by: str) -> None:
+def mark_delivered(report: Report | Mapping[str, Any], *, store: PathOrUrl, by: str) -> None:
     """Record that your own code has delivered all that a report's batch has published so far."""
     batch, _ = batch_of(Store(locations.locate(store)), report)
     record_delivery_by_hand(batch, by)
