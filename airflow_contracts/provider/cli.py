@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,8 +28,10 @@ def _run(parsed: argparse.Namespace) -> None:
     warnings.filterwarnings("ignore", "ProvidersManager", module="airflow")  # Airflow's warning to itself
     from airflow_contracts.cli.app import app, main
     from airflow_contracts.cli.context import CliEnvironment
-    from airflow_contracts.provider.settings import airflow_runtime, contract_folders, store_location
+    from airflow_contracts.provider.settings import airflow_runtime, contract_folders, dags_folder, store_location
 
+    if airflow_runtime().expectation_modules:
+        sys.path.append(str(dags_folder()))  # as in a task, where a team's module is often found
     if not HAS_DAGS_CLEAR:
         app.command()(clear)
     arguments = ["--version"] if parsed.version else [parsed.contracts_command or "--help", *parsed.output]

@@ -20,10 +20,14 @@ def airflow_runtime(origin: Origin | None = None) -> Runtime:
     return Runtime(locate, connect, module_names(_setting("expectation_modules")), origin)
 
 
+def dags_folder() -> Path:
+    return Path(conf.get_mandatory_value("core", "dags_folder")).expanduser()
+
+
 def contract_folders(bundle: Path | None = None) -> tuple[Path, ...]:
     if folder := _setting("folder"):
         return (Path(folder).expanduser(),)
-    dags = Path(conf.get_mandatory_value("core", "dags_folder")).expanduser()
+    dags = dags_folder()
     return ((bundle or dags) / "contracts", dags.parent / "contracts")
 
 

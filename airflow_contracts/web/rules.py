@@ -38,6 +38,6 @@ def _shown(result: RuleResult, rule: Rule | None, report: Report) -> ShownRule:
     arguments = (
         f"{name}={shortened(json.dumps(value, ensure_ascii=False, default=str), _ARGUMENT_CHARACTERS)}"
         for name, value in given.items()
-        if value is not None and name not in _NOT_SHOWN
+        if value not in (None, []) and name not in _NOT_SHOWN
     )
     return ShownRule(result, promise, result.judged_by, ", ".join(arguments), None)

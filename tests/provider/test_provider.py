@@ -90,3 +90,16 @@ def test_the_store_must_be_set_under_any_other_executor(airflow):
     done = python(airflow, code)
     assert done.stdout.endswith(f"{airflow.home}/contracts-store\n")
     assert "Set AIRFLOW__CONTRACTS__STORE" in done.stderr
+
+
+@pytest.mark.slow
+def test_the_commands_find_a_teams_expectations_in_the_dags_folder(tmp_path):
+    write(tmp_path / "dags/quality.py", (PROJECT / "tests/engine/team_expectations.py").read_text())
+    own = "{type: expect_column_values_to_be_multiples_of, custom: row, column: n, factor: 2}"
+    write(
+        tmp_path / "dags/contracts/sample.yaml",
+        HEAD + f"columns: {{n: {{type: integer}}}}\nexpectations: {{even: {own}}}",
+    )
+    airflow = LocalAirflow(tmp_path, tmp_path / "dags", AIRFLOW__CONTRACTS__EXPECTATION_MODULES="quality")
+    done = airflow.run("contracts", "check", "sample", str(write(tmp_path / "in.csv", "n\n2\n3\n")), check=False)
+    assert "row 2: 3" in done.stdout

@@ -24,7 +24,7 @@ def module_defining(expectation: Expectation, rule_id: str, modules: Sequence[st
             import_module(module)
         except Exception as error:  # noqa: BLE001 - it is a team's own code
             raise UsageError(
-                f"Could not import {module} ({type(error).__name__}: {error}). Mend it, or remove it from {_SETTING}."
+                f"Could not import {module} ({type(error).__name__}: {error}). Install it here, or correct {_SETTING}."
             ) from None
     try:
         kind = get_expectation_impl(expectation.type)
