@@ -258,7 +258,9 @@ def delete(place: Location) -> None:
     """Delete exactly this path. fsspec's ``rm`` would read brackets in the store's path as a glob."""
     place.fs.invalidate_cache()
     if place.is_local and os.path.isdir(place.path):
-        shutil.rmtree(place.path)
+        while os.path.isdir(place.path):
+            with suppress(FileNotFoundError):  # another task is deleting it too
+                shutil.rmtree(place.path)
         return
     for path in place.fs.find(place.path):
         with suppress(FileNotFoundError):

@@ -14,6 +14,7 @@ import pytest
 from airflow_contracts import Report, StoreError, UsageError, check, load, release, replay
 from airflow_contracts.base.locations import locate
 from airflow_contracts.store import versioned
+from airflow_contracts.store.layout import delete
 from tests.kit import HEAD, PROJECT, Checked, contract, write
 
 BODY = "tolerance: %d\ncolumns:\n  n: {type: integer, min: %d}\n  note: {type: string, pattern: '[a-z]*'}\n"
@@ -54,6 +55,20 @@ def test_rows_and_their_folders_are_on_the_disk_before_their_report_exists(gate,
     assert [path for path in {*data, report.parent} if (path.stat().st_ino, False) not in flushed] == []
     assert report.stat().st_ino in dict(flushed)
     assert (report.parent.stat().st_ino, True) in flushed
+
+
+def test_two_tasks_may_delete_one_folder(tmp_path, monkeypatch):
+    files = [write(tmp_path / "folder" / name, "") for name in "abc"]
+    unlink = os.unlink
+
+    def after_the_other_task(*arguments, **options):
+        monkeypatch.undo()
+        unlink(*arguments, **options)
+        unlink(*arguments, **options)
+
+    monkeypatch.setattr(os, "unlink", after_the_other_task)
+    delete(locate(files[0].parent))
+    assert not files[0].parent.exists()
 
 
 def test_without_hard_links_no_change_is_lost(tmp_path, monkeypatch):
