@@ -131,6 +131,24 @@ class ContractRule(Rule):
 
 
 @dataclass(frozen=True)
+class ExpectationRule(Rule):
+    """A rule under ``expectations``, built into GX or a team's own."""
+
+    name: str
+    type: str
+    reads: tuple[Column, ...]
+    arguments: Mapping[str, Any]
+
+    @property
+    def id(self) -> str:
+        return f"expect.{self.name}"
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.reads
+
+
+@dataclass(frozen=True)
 class OnColumn(Rule):
     column: Column
     suffix: ClassVar[str]

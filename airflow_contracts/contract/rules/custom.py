@@ -1,8 +1,6 @@
 """A team's own GX expectation. The contract only names it: the deployment says which modules register it."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,7 +8,7 @@ import polars as pl
 import yaml
 
 from airflow_contracts.base.wording import shortened
-from airflow_contracts.contract.rules.base import Declared, Rule, ValueRule
+from airflow_contracts.contract.rules.base import Declared, ExpectationRule, Rule, ValueRule
 from airflow_contracts.contract.rules.catalogue import CATALOGUE
 from airflow_contracts.contract.rules.questions import (
     SINGLE_COLUMN_ARGUMENTS,
@@ -21,7 +19,6 @@ from airflow_contracts.contract.rules.questions import (
 )
 from airflow_contracts.contract.rules.state import ChunkRows, Context, Outcome, RuleState
 from airflow_contracts.contract.rules.whole_batch import WholeColumns, about_batch
-from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.yaml import TEXT, Node
 
 _SCOPES = ("row", "batch")
@@ -35,21 +32,7 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
 
-@dataclass(frozen=True)
-class CustomExpectation(Rule):
-    name: str
-    type: str
-    reads: tuple[Column, ...]
-    arguments: Mapping[str, Any]
-
-    @property
-    def id(self) -> str:
-        return f"expect.{self.name}"
-
-    @property
-    def columns(self) -> tuple[Column, ...]:
-        return self.reads
-
+class CustomExpectation(ExpectationRule):
     @property
     def sentence(self) -> str:
         given = ", ".join(f"{name}={shortened(str(value), 80)}" for name, value in self.arguments.items())

@@ -1,6 +1,6 @@
 """Built-in GX expectations, named in the contract with their own arguments."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from airflow_contracts.base.wording import listed, shortened, suggestion
-from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule, ValueRule
+from airflow_contracts.contract.rules.base import ContractRule, Declared, ExpectationRule, Rule, ValueRule
 from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED, Signature
 from airflow_contracts.contract.rules.custom import CUSTOM_SCHEMA, read_custom
 from airflow_contracts.contract.rules.exact import (
@@ -31,9 +31,8 @@ from airflow_contracts.contract.rules.questions import (
     GxExport,
     Question,
 )
-from airflow_contracts.contract.rules.state import ChunkRows, Context, Outcome, RuleState
-from airflow_contracts.contract.rules.whole_batch import NO_RECORDS, WholeColumns, about_batch
-from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.rules.state import NO_RECORDS, ChunkRows, Context, Outcome, RuleState
+from airflow_contracts.contract.rules.whole_batch import WholeColumns, about_batch
 from airflow_contracts.contract.types.literals import Literals
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
 
@@ -41,12 +40,7 @@ _BUILT_IN = {"type": "object", "required": ["type"], "properties": {"type": {"en
 _SCHEMA = {"anyOf": [_BUILT_IN, CUSTOM_SCHEMA]}
 
 
-@dataclass(frozen=True)
-class NamedExpectation(ContractRule):
-    name: str
-    type: str
-    reads: tuple[Column, ...]
-    arguments: Mapping[str, Any]
+class NamedExpectation(ExpectationRule, ContractRule):
     keys = (Key("expectations", map_of(_SCHEMA), "Great Expectations expectations, by name."),)
 
     @classmethod
@@ -54,14 +48,6 @@ class NamedExpectation(ContractRule):
         for name, node in (fields.get("expectations", Node.entries) or {}).items():
             with node.collect_errors():
                 yield _read_one(name, node.called(f'expectation "{name}"'), declared)
-
-    @property
-    def id(self) -> str:
-        return f"expect.{self.name}"
-
-    @property
-    def columns(self) -> tuple[Column, ...]:
-        return self.reads
 
     @property
     def signature(self) -> Signature:

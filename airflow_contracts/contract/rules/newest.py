@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from airflow_contracts.base.wording import counted
-from airflow_contracts.contract.rules.state import READER, ChunkRows, Context, Outcome, RuleState
+from airflow_contracts.contract.rules.state import NO_RECORDS, READER, ChunkRows, Context, Outcome, RuleState
 from airflow_contracts.contract.types.series import all_but, null_unless
 from airflow_contracts.contract.types.times import start_of
 
@@ -76,7 +76,7 @@ class Newest(RuleState):
 
     def finish(self, total: int) -> Outcome:
         if not total:
-            return Outcome("not_run", "There are no records to judge")
+            return NO_RECORDS
         return self._outcome(self.reading())
 
     def _outcome(self, reading: Reading) -> Outcome:

@@ -43,6 +43,9 @@ class Outcome:
     """From the freshness rule: the newest time among the good rows."""
 
 
+NO_RECORDS = Outcome("not_run", "There are no records to judge")
+
+
 @dataclass(frozen=True)
 class ChunkRows:
     """A chunk as rules see it."""

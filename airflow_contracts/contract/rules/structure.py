@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 from airflow_contracts.base.wording import counted
 from airflow_contracts.contract.rules.base import OnColumn, RowRule, Rule
 from airflow_contracts.contract.rules.questions import (
+    COLUMN_EXISTS,
     Expectation,
     GxExport,
 )
@@ -53,7 +54,7 @@ class Present(OnColumn, _AboutTheSource):
         return message if self.needed else f"{message}, so it is null in every row"
 
     def gx_export(self) -> GxExport:
-        return GxExport(self.on_column("expect_column_to_exist"))
+        return GxExport(self.on_column(COLUMN_EXISTS))
 
 
 @dataclass(frozen=True)

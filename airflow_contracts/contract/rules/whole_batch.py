@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from airflow_contracts.contract.rules.base import Rule
-from airflow_contracts.contract.rules.state import ChunkRows, Outcome, RuleState
+from airflow_contracts.contract.rules.state import NO_RECORDS, ChunkRows, Outcome, RuleState
 from airflow_contracts.contract.types.column import Column
-
-NO_RECORDS = Outcome("not_run", "There are no records to judge")
 
 
 class WholeColumns(RuleState):

@@ -21,8 +21,7 @@ from airflow_contracts.contract.rules.base import Rule
 from airflow_contracts.contract.rules.expectation import BatchExpectation
 from airflow_contracts.contract.rules.keys import KeyRule
 from airflow_contracts.contract.rules.questions import GreatExpectations
-from airflow_contracts.contract.rules.state import Outcome
-from airflow_contracts.contract.rules.whole_batch import NO_RECORDS
+from airflow_contracts.contract.rules.state import NO_RECORDS, Outcome
 from airflow_contracts.contract.types.column import TEMPORAL, Column
 from airflow_contracts.contract.types.series import all_but
 

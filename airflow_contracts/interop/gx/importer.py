@@ -10,14 +10,14 @@ from airflow_contracts.base.wording import listed
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.rules.base import Rule
 from airflow_contracts.contract.rules.catalogue import CATALOGUE
-from airflow_contracts.contract.rules.questions import COLUMN_EXISTS, KEEPS_RULE
+from airflow_contracts.contract.rules.exact import FLOAT_EXACT
+from airflow_contracts.contract.rules.questions import BETWEEN, COLUMN_EXISTS, KEEPS_RULE
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.gx.expectations import SuiteExpectation
 from airflow_contracts.interop.gx.rules import RuleWriter
 from airflow_contracts.interop.place import Place
 
-_FLOAT_EXACT = 2**53
 _DERIVED = {
     "any": "These have no stated type, so they take any value and are published as text",
     "number": "These are compared with numbers, so they are read as 64-bit floats, which keep about 15 digits",
@@ -117,10 +117,10 @@ def _warn_of_rounding(draft: Draft, writer: RuleWriter) -> None:
     """A number may be a long id, whose last digits a float would change."""
     for name, keys in writer.columns.items():
         bounds = [keys.get("min", keys.get("greater_than")), keys.get("max", keys.get("less_than"))]
-        if keys["type"] != "number" or all(bound and abs(float(bound)) < _FLOAT_EXACT for bound in bounds):
+        if keys["type"] != "number" or all(bound and abs(float(bound)) < FLOAT_EXACT for bound in bounds):
             continue
-        exact_range = {"min_value": Number(1 - _FLOAT_EXACT), "max_value": Number(_FLOAT_EXACT - 1)}
-        entry = {"type": "expect_column_values_to_be_between", "column": name, **exact_range}
+        exact_range = {"min_value": Number(1 - FLOAT_EXACT), "max_value": Number(FLOAT_EXACT - 1)}
+        entry = {"type": BETWEEN, "column": name, **exact_range}
         rule_id = "expect." + draft.add("expectations", f"{name}_is_not_rounded", entry)
         draft.document["warn"].append(rule_id)
         draft.notes.append(
