@@ -206,10 +206,10 @@ def test_a_column_of_no_stated_type_takes_typed_data(suite_file):
     assert checked(contract, pa.table({"a": [10, 2**60]})).report.verdict == "passed"
 
 
-def test_a_number_that_a_float_rounds_gives_a_warning(suite_file):
+def test_a_number_that_a_float_would_round_is_refused(suite_file):
     imported = import_contract(suite_file(expect("column_values_to_be_between", "id", min_value=0)), None, None)
     result = checked(imported.contract, f"id\n1.5\n{2**53 + 1}\n")
-    assert result.report.verdict == "passed"
+    assert result.report.verdict == "failed"
     assert result.rule("expect.id_is_not_rounded").count == 1
     assert "64-bit floats, which keep about 15 digits: id." in " ".join(imported.notes)
 

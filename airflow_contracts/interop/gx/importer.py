@@ -55,7 +55,7 @@ def _draft(name: str, suite: Place) -> Draft:
     if not any(map(_needs_rows, expectations)):
         draft.document.setdefault("row_count", {"min": 0})
     _require_nullable_columns(draft, writer)
-    _warn_of_rounding(draft, writer)
+    _refuse_rounding(draft, writer)
     _note_types(draft, writer)
     if any("_regex" in expectation.type for expectation in expectations):
         draft.notes.append(
@@ -113,7 +113,7 @@ def _require_nullable_columns(draft: Draft, writer: RuleWriter) -> None:
         draft.add("expectations", f"{name}_exists", {"type": COLUMN_EXISTS, "column": name})
 
 
-def _warn_of_rounding(draft: Draft, writer: RuleWriter) -> None:
+def _refuse_rounding(draft: Draft, writer: RuleWriter) -> None:
     """A number may be a long id, whose last digits a float would change."""
     for name, keys in writer.columns.items():
         bounds = [keys.get("min", keys.get("greater_than")), keys.get("max", keys.get("less_than"))]
@@ -121,10 +121,9 @@ def _warn_of_rounding(draft: Draft, writer: RuleWriter) -> None:
             continue
         exact_range = {"min_value": Number(1 - FLOAT_EXACT), "max_value": Number(FLOAT_EXACT - 1)}
         entry = {"type": BETWEEN, "column": name, **exact_range}
-        rule_id = "expect." + draft.add("expectations", f"{name}_is_not_rounded", entry)
-        draft.document["warn"].append(rule_id)
+        draft.add("expectations", f"{name}_is_not_rounded", entry)
         draft.notes.append(
-            "A float rounds whole numbers from 2^53, so the *_is_not_rounded rules warn of those. "
+            "A float rounds whole numbers from 2^53, so the *_is_not_rounded rules refuse those. "
             "Change the type to integer or decimal to keep every digit."
         )
 
