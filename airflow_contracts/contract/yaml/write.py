@@ -26,7 +26,7 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
 
 
 def _number(dumper: _Dumper, number: Number) -> yaml.Node:
-    return dumper.represent_scalar(dumper.resolve(yaml.ScalarNode, number, (True, False)), str(number))  # type: ignore[no-untyped-call]
+    return dumper.represent_scalar(dumper.resolve(yaml.ScalarNode, number, (True, False)), str(number))
 
 
 _Dumper.add_representer(str, _text)
