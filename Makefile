@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := slack pagerduty webhook openlineage spark xlsx
+EXTRAS := slack pagerduty webhook openlineage spark xlsx avro delta iceberg
 AT_THE_FLOOR := tests/contract tests/cli/test_cli.py tests/store/test_store.py tests/authoring/test_init.py \
 	$(filter-out %/test_spark.py,$(wildcard tests/engine/test_*.py)) \
 	$(addprefix tests/gate/test_,cases.py freshness.py properties.py) \

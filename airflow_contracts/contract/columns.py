@@ -8,12 +8,12 @@ from airflow_contracts.contract.rules import COLUMN_RULES
 from airflow_contracts.contract.rules.allowed import WARNING_SPELLING
 from airflow_contracts.contract.rules.base import ColumnRule, Rule
 from airflow_contracts.contract.rules.structure import Type
-from airflow_contracts.contract.types.column import TEMPORAL, TYPES, Column, TypeName, folded
+from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, TYPES, Column, TypeName, folded
 from airflow_contracts.contract.types.time_formats import pattern_of
-from airflow_contracts.contract.yaml import COUNT, FLAG, TEXT, Fields, Key, Node, Schema, map_of
+from airflow_contracts.contract.yaml import COUNT, FLAG, TEXT, Fields, Key, Node, Schema, list_of, map_of
 
 _TYPES: tuple[TypeName | Literal["any"], ...] = (*TYPES, "any")
-_PII = ("direct", "indirect", "sensitive")
+_PII = ("direct", "indirect", "sensitive", "pseudo")
 _AMBIGUOUS: tuple[Literal["earliest", "latest"], ...] = ("earliest", "latest")
 _UNITS: tuple[Literal["us", "ns"], ...] = ("us", "ns")
 COLUMN: Schema = {"$ref": "#/definitions/column"}
@@ -30,9 +30,12 @@ _SETTINGS: dict[TypeName, tuple[Key, ...]] = {
         Key("truncate", FLAG, "Whether to drop a timestamp's digits beyond its unit."),
     ),
 }
+_SYMBOL = Key("symbol", TEXT, "A currency sign or unit that may stand before or after a number. It scales nothing.")
 COLUMN_KEYS = (
     Key("type", {"enum": list(_TYPES)}, f"It is one of {', '.join(_TYPES)}.", indonesian="tipe", needed=True),
     Key("description", TEXT, "What the column means.", indonesian="deskripsi"),
+    Key("aliases", {"anyOf": [TEXT, list_of(TEXT)]}, "Other names that the source may use for the column."),
+    _SYMBOL,
     DEPRECATED,
     Key("pii", {"enum": [*_PII, True, False]}, "Personal data: its values never appear in a report or an alert."),
     *(key for keys in _SETTINGS.values() for key in keys),
@@ -63,6 +66,10 @@ class ColumnsRead:
                 if spellings.setdefault(folded(key), written) != written:
                     member.refuse(f'columns "{spellings[folded(key)]}" and "{written}" match the same name. Keep one.')
                 columns.append(self._column(member, Column(name, "string", key=key, shape=shape), parent))
+                for alias in columns[-1].aliases:
+                    if spellings.setdefault(folded(alias), written) != written:
+                        other = spellings[folded(alias)]
+                        member.refuse(f'the alias "{alias}" also matches the column "{other}". Remove it.')
         return tuple(columns)
 
     def _column(self, node: Node, placeholder: Column, parent: Column | None) -> Column:
@@ -80,6 +87,7 @@ class ColumnsRead:
             untyped=kind == "any",
             description=description,
             pii=fields.get("pii", _pii) or (parent.pii if parent else None),
+            aliases=tuple(fields.get("aliases", lambda given: _aliases(given, placeholder), [])),
             timezone=self.timezone,
         )
         column = _with_settings(column, fields)
@@ -107,6 +115,8 @@ class ColumnsRead:
 def _with_settings(column: Column, fields: Fields) -> Column:
     for owner, keys in _SETTINGS.items():
         _applies(fields, keys, (owner,), column)
+    if _applies(fields, (_SYMBOL,), NUMERIC, column):
+        column = replace(column, symbol=fields.get("symbol", _symbol))
     if column.type == "decimal":
         return _decimal(column, fields)
     if column.type == "timestamp":
@@ -141,6 +151,22 @@ def _applies(fields: Fields, keys: tuple[Key, ...], types: tuple[TypeName, ...],
     for node in given:
         node.note(f"{node.label} does not apply to {column.noun}. Remove it, or change the type.")
     return False
+
+
+def _aliases(node: Node, column: Column) -> list[str]:
+    if not column.key:
+        node.refuse("an array's items have no name, and so no aliases. Give them to the array.")
+    aliases = {folded(alias): alias.strip() for alias in node.each(Node.text)}
+    if "" in aliases:
+        node.refuse("an alias is blank. Remove it.")
+    return [alias for key, alias in aliases.items() if key != folded(column.key)]
+
+
+def _symbol(node: Node) -> str:
+    symbol = node.text().strip()
+    if not symbol or any(char.isdigit() or char in "()+-" for char in symbol) or symbol in (".", ","):
+        node.wrong('a sign or unit with no digit, bracket, plus or minus, such as "$", "Rp" or "%"')
+    return symbol
 
 
 def _pii(node: Node) -> str | None:

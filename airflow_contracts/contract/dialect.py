@@ -1,11 +1,12 @@
-"""Reads the ``csv`` section."""
+"""Reads the ``csv`` and ``json`` sections."""
 
 import codecs
 
 from airflow_contracts.contract.types.column import Dialect
-from airflow_contracts.contract.yaml import FLAG, TEXT, VALUE, Key, Node, list_of
+from airflow_contracts.contract.yaml import COUNT, FLAG, TEXT, VALUE, Key, Node, list_of
 
 _THOUSANDS = (",", ".", " ", "'", "_")
+MAX_FOOTER = 100
 CSV_KEYS = (
     Key("delimiter", TEXT, "The character between cells. By default the header tells which of , ; tab | it is."),
     Key("encoding", TEXT, "The text's encoding, such as cp1252 (default UTF-8)."),
@@ -13,7 +14,19 @@ CSV_KEYS = (
     Key("decimal", {"enum": [".", ","]}, "The decimal mark."),
     Key("thousands", {"enum": list(_THOUSANDS)}, "The mark that groups thousands."),
     Key("trim", FLAG, "Whether to drop white space around strings (default true)."),
+    Key(
+        "quote",
+        {"enum": ['"', "none"]},
+        "none where quotes are plain text, or a quote where they always enclose cells.",
+    ),
+    Key(
+        "escape",
+        {"enum": ["\\", "none"]},
+        "A backslash where it escapes the next character, or none where it never does.",
+    ),
+    Key("footer", COUNT | {"maximum": MAX_FOOTER}, "How many last lines of each file or sheet are no records."),
 )
+JSON_KEYS = (Key("records", TEXT, "Where the records are inside an envelope, such as data.items."),)
 
 
 def read_dialect(node: Node) -> Dialect:
@@ -25,10 +38,27 @@ def read_dialect(node: Node) -> Dialect:
         decimal=fields.get("decimal", lambda mark: _mark(mark, (".", ","))),
         thousands=fields.get("thousands", lambda mark: _mark(mark, _THOUSANDS)),
         trim=fields.get("trim", Node.flag, True),
+        quote=fields.get("quote", lambda mark: mark.choice(('"', "none"))),
+        escape=fields.get("escape", lambda mark: mark.choice(("\\", "none"))),
+        footer=fields.get("footer", _footer),
     )
     if dialect.decimal_mark == dialect.thousands:
         node.refuse("csv.decimal and csv.thousands are the same mark. Make them differ.")
+    if dialect.delimiter and dialect.delimiter == dialect.escape:
+        node.refuse("csv.delimiter and csv.escape are the same character. Make them differ.")
     return dialect
+
+
+def read_records_path(node: Node) -> str | None:
+    return node.fields(JSON_KEYS).get("records", _path)
+
+
+def _path(node: Node) -> str:
+    return node.text() if all(node.text().split(".")) else node.wrong("keys joined by points, such as data.items")
+
+
+def _footer(node: Node) -> int:
+    return node.count() if node.count() <= MAX_FOOTER else node.wrong(f"at most {MAX_FOOTER} lines")
 
 
 def _mark(node: Node, marks: tuple[str, ...]) -> str:

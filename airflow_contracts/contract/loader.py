@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from typing import get_args
@@ -15,7 +16,7 @@ from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import suggestion
 from airflow_contracts.contract.columns import COLUMN, ColumnsRead
 from airflow_contracts.contract.deprecation import DEPRECATED, read_deprecation
-from airflow_contracts.contract.dialect import CSV_KEYS, read_dialect
+from airflow_contracts.contract.dialect import CSV_KEYS, JSON_KEYS, read_dialect, read_records_path
 from airflow_contracts.contract.model import Contract, Tolerance
 from airflow_contracts.contract.rules import COLUMN_RULES, CONTRACT_RULES
 from airflow_contracts.contract.rules.base import Declared, Rule
@@ -56,6 +57,7 @@ CONTRACT_KEYS = (
     *(key for rule in CONTRACT_RULES for key in rule.keys),
     Key("warn", _NAMES, "The ids of the rules that only warn."),
     Key("csv", object_of(CSV_KEYS), "How delimited text is written."),
+    Key("json", object_of(JSON_KEYS), "How JSON is written."),
 )
 
 
@@ -91,6 +93,7 @@ def _read(fields: Fields, text: str) -> Contract:
     columns_read = ColumnsRead(timezone)
     valid_columns = {column.name: column for column in fields.get("columns", columns_read.members) or ()}
     dialect = fields.get("csv", read_dialect, Dialect())
+    dialect = replace(dialect, records=fields.get("json", read_records_path))
     with fields.node.problems.not_counting_refusals():
         return _build_contract(fields, text, columns_read, valid_columns, dialect)
 

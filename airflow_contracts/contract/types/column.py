@@ -21,6 +21,10 @@ class Column:
     type: TypeName
     description: str | None = None
     pii: str | None = None
+    aliases: tuple[str, ...] = ()
+    """Other names that the source may use."""
+    symbol: str | None = None
+    """A currency sign or a unit that may stand beside a number."""
     precision: int = 38
     scale: int = 0
     timezone: str = "UTC"
@@ -40,6 +44,11 @@ class Column:
     @property
     def in_array(self) -> bool:
         return "\0" in self.shape
+
+    @property
+    def source_keys(self) -> tuple[str, ...]:
+        """The folded names that it may have in the source, or in its object. Its own comes first."""
+        return tuple(map(folded, (self.key, *self.aliases)))
 
     def walk(self) -> Iterator["Column"]:
         yield self
@@ -75,7 +84,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How delimited text is written. None means that the contract does not set it."""
+    """How files are written: the ``csv`` and ``json`` sections. None means that the contract does not set it."""
 
     delimiter: str | None = None
     encoding: str | None = None
@@ -83,6 +92,13 @@ class Dialect:
     decimal: str | None = None
     thousands: str | None = None
     trim: bool = True
+    quote: str | None = None
+    """A double quote, or ``none``."""
+    escape: str | None = None
+    """A backslash, or ``none``."""
+    footer: int | None = None
+    records: str | None = None
+    """The path to the records within a JSON envelope."""
 
     @property
     def decimal_mark(self) -> str:
