@@ -101,7 +101,7 @@ class Report:
     position: str | None = None
     """Where in its source the batch was read, for a source that has versions or offsets."""
     title_lines: int
-    """How many lines above the header were skipped."""
+    """How many lines were no records: titles above the header, footers, and repeats of the header."""
     columns_digest: str | None
     """Stands for the source's set of columns, where that is not the contract's."""
     absent_columns: tuple[str, ...] = ()

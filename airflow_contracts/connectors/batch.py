@@ -4,18 +4,23 @@ import hashlib
 import json
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
 import polars as pl
 import pyarrow as pa
 
+from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.runtime import CHUNK_BYTES
+from airflow_contracts.connectors.envelopes import KeysSeen
+from airflow_contracts.connectors.folder_columns import with_folder_columns
 from airflow_contracts.connectors.part import Part, Provenance
-from airflow_contracts.connectors.records import Header, Reader, Records, UnreadableError, check_width
+from airflow_contracts.connectors.records import Header, Reader, Records, UnreadableError
+from airflow_contracts.connectors.undeclared import UndeclaredName, UndeclaredNames
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.state import READER, Broken, ChunkRows
+from airflow_contracts.contract.types.aliases import TwoValuesError, cells_of
 from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import TooSparseError
@@ -33,6 +38,8 @@ class Chunk:
     """Every declared column, and every path within one."""
     undeclared: Mapping[str, pa.Array]
     undeclared_members: Mapping[str, Sequence[str]]
+    text_columns: Sequence[str] = ()
+    """The header's names, where the chunk is of a delimited file or a sheet."""
 
     @property
     def size(self) -> int:
@@ -75,13 +82,12 @@ class Batch:
         self.possible_renames: set[str] = set()
         """The absent columns whose file has an undeclared one."""
         self.headers = 0
-        self.title_lines = 0
-        self._declared = {folded(name): name for name in contract.columns}
-        self._never_seen = set(self._declared)
+        self._declared = contract.names_by_source_key
+        self._never_seen = set(contract.columns)
         self._has_records = False
         self._readers: list[Reader] = []
-        self._undeclared: dict[str, str] = {}
-        self._members: dict[str, dict[str, str]] = {c.name: {} for c in contract.paths if c.type == "object"}
+        self._undeclared = UndeclaredNames()
+        self._members = {path.name: UndeclaredNames(path) for path in contract.paths if path.type == "object"}
         self._types: dict[str, set[pa.DataType]] = {}
 
     def open(self) -> None:
@@ -98,28 +104,43 @@ class Batch:
         columns = [column for column in self.contract.columns.values() if only is None or only in column.walk()]
         row = 1
         for file, reader in zip(self.parts, self._readers, strict=True):
-            parsing = (records for records in reader.records(chunk_bytes, folded(columns[0].name) if only else None))
+            key = _key_of(columns[0], reader.header) if only else None
+            parsing = (records for records in reader.records(chunk_bytes, key))
+            folders = _folders_of(file, reader.header)
+            text_columns = reader.header.names or () if reader.header.delimiter else ()
+            keys = KeysSeen(self._declared) if file.is_file and reader.header.names is None and not only else None
             with _name_file_in_errors(file), read_ahead(parsing) as parsed:
                 for records in parsed:
-                    yield self._typed_chunk(records, row, file, columns)
+                    if keys:
+                        keys.see(records)
+                    whole = with_folder_columns(records, records.folders or folders, columns)
+                    yield replace(self._typed_chunk(whole, row, file, columns), text_columns=text_columns)
                     row += records.size
+                if keys:
+                    keys.confirm_records()
 
     @property
-    def undeclared(self) -> list[str]:
-        """The undeclared columns, and then the undeclared members of objects, each as it was first spelled."""
-        members = (
-            f"{path.replace('[]', '')}.{name}" for path, names in self._members.items() for name in names.values()
-        )
-        return [*self._undeclared.values(), *members]
+    def skipped_lines(self) -> int:
+        """Titles, footers and repeated headers."""
+        return sum(reader.header.title_lines + reader.header.footer_lines for reader in self._readers)
+
+    @property
+    def addresses(self) -> list[str]:
+        return [shown_address(part, self.contract) for part in self.parts]
+
+    @property
+    def undeclared(self) -> list[UndeclaredName]:
+        """The undeclared columns, and then the undeclared members of objects."""
+        return list(chain(self._undeclared, *self._members.values()))
 
     @property
     def lacking(self) -> list[str]:
         """The declared columns that a header lacks, or that no record of JSON has."""
         unseen = self._never_seen if self._has_records and not self.headers else set()
-        return [name for key, name in self._declared.items() if name in self.absent or key in unseen]
+        return [name for name in self.contract.columns if name in self.absent or name in unseen]
 
     def columns_digest(self) -> str | None:
-        difference = [sorted(self.absent), sorted(map(folded, self.undeclared))]
+        difference = [sorted(self.absent), sorted(folded(one.path) for one in self.undeclared)]
         return hashlib.sha256(json.dumps(difference).encode()).hexdigest()[:16] if any(difference) else None
 
     def provenance(self) -> list[Provenance]:
@@ -138,36 +159,36 @@ class Batch:
             return []
         agreed = {key: next(iter(types)) for key, types in self._types.items() if len(types) == 1}
         typed = agreed if self.headers == len(self.parts) else {}
-        return [pa.field(name, typed.get(key, pa.large_string())) for key, name in self._undeclared.items()]
+        return [pa.field(one.name, typed.get(folded(one.name), pa.large_string())) for one in self._undeclared]
 
     def _published_members(self) -> dict[str, list[str]]:
         kept = self._members if self.contract.extra_columns == "keep" else {}
-        return {path: list(names.values()) for path, names in kept.items()}
+        return {path: [one.name for one in names] for path, names in kept.items()}
 
     def _note_header(self, file: Part, reader: Reader) -> None:
         header = reader.header
         if header.names is None:
             return
         self.headers += 1
-        self.title_lines += header.title_lines
         extra = [name for name in header.names if folded(name) not in self._declared]
-        _note_spellings(self._undeclared, extra)
         for name in extra:
+            self._undeclared.note(name, is_key=header.from_keys)
             self._types.setdefault(folded(name), set()).add(header.types.get(name, pa.large_string()))
-        for key in self._declared.keys() - map(folded, header.names):
-            self.absent.setdefault(self._declared[key], []).append(file)
+        present = {self._declared.get(key) for key in (*map(folded, header.names), *_folders_of(file, header))}
+        for name in self.contract.columns.keys() - present:
+            self.absent.setdefault(name, []).append(file)
             if extra:
-                self.possible_renames.add(self._declared[key])
+                self.possible_renames.add(name)
 
     def _typed_chunk(self, records: Records, row: int, file: Part, columns: list[Column]) -> Chunk:
-        _note_spellings(self._undeclared, [name for name in records.cells if folded(name) not in self._declared])
+        self._undeclared.see({name: one for name, one in records.cells.items() if folded(name) not in self._declared})
         by_key = {folded(name): cells for name, cells in records.cells.items()}
-        self._never_seen -= by_key.keys()
+        self._never_seen.difference_update(map(self._declared.get, by_key))
         self._has_records = True
-        top_level = (read_field(column, by_key.get(folded(column.name)), records.size) for column in columns)
+        top_level = (read_field(column, cells_of(column, by_key, records.size), records.size) for column in columns)
         fields = {field.column.name: field for parent in top_level for field in parent.walk()}
         for path in self._members.keys() & fields.keys():
-            _note_spellings(self._members[path], list(fields[path].others))
+            self._members[path].see(fields[path].others)
         undeclared = {
             field.name: _undeclared_values(by_key.get(folded(field.name)), field.type, records.size)
             for field in self._published_fields()
@@ -176,10 +197,21 @@ class Batch:
         return Chunk(row, address, records, fields, undeclared, self._published_members())
 
 
-def _note_spellings(spellings: dict[str, str], names: Sequence[str]) -> None:
-    for name in names:
-        spellings.setdefault(folded(name), name)
-    check_width(len(spellings))
+def shown_address(part: Part, contract: Contract) -> str:
+    """For a report: without the personal values that its folders' names may hold."""
+    personal = {key for column in contract.columns.values() if column.pii for key in column.source_keys}
+    return with_masked_folders(part.address, personal)
+
+
+def _folders_of(part: Part, header: Header) -> dict[str, str | None]:
+    return header.describing(Provenance(part.address)).folders if part.is_file else {}
+
+
+def _key_of(column: Column, header: Header) -> str | None:
+    """The column's folded name in one file. None if that may differ from record to record."""
+    if header.names is None and column.aliases:
+        return None
+    return next((key for key in map(folded, header.names or ()) if key in column.source_keys), column.source_keys[0])
 
 
 def _undeclared_values(cells: Cells | None, kind: pa.DataType, size: int) -> pa.Array:
@@ -193,7 +225,7 @@ def _undeclared_values(cells: Cells | None, kind: pa.DataType, size: int) -> pa.
 def _name_file_in_errors(file: Part) -> Iterator[None]:
     try:
         yield
-    except UnreadableError as error:
+    except (UnreadableError, TwoValuesError) as error:
         raise UnreadableError(f"{file.label} cannot be read: {error}") from None
     except TooSparseError:
         reason = "its objects have too many different keys. Leave that column undeclared, and it is kept as JSON"

@@ -45,7 +45,7 @@ class KeptFile(SourceFile):
             reader: Reader = _TableRows(opener(Dialect(), declared) if self.size else None, Header(self._names))
         else:
             reader = opener(dialect, declared)
-        return Repaired(reader, self.repairs, dialect) if self.repairs.data else reader
+        return Repaired(reader, self.address, self.repairs, dialect) if self.repairs.data else reader
 
     def modified(self) -> datetime:
         if self._modified is None:
@@ -65,14 +65,15 @@ class _TableRows:
 
 
 class Repaired:
-    def __init__(self, reader: Reader, repairs: Repairs, dialect: Dialect) -> None:
+    def __init__(self, reader: Reader, address: str, repairs: Repairs, dialect: Dialect) -> None:
         self.header = replace(reader.header, types={})
         self._reader = reader
+        self._address = address
         self._repairs = repairs
         self._dialect = dialect
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        source = self._reader.header.describing(Provenance(""))
+        source = self._reader.header.describing(Provenance(self._address))
         repairs = self._repairs.data
         for records in self._reader.records(chunk_bytes, only):
             first = self._repairs.next_row
@@ -83,3 +84,4 @@ class Repaired:
             received = enumerate(records.received(pl.int_range(records.size, eager=True)), first)
             rows = [StoredRow(row, repairs.get(row, data), is_repaired=row in repairs) for row, data in received]
             yield from as_records(rows, source, self._dialect, chunk_bytes, records.originals)
+        self.header = replace(self._reader.header, types={})

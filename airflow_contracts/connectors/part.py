@@ -8,6 +8,8 @@ from datetime import datetime
 from typing import IO, TYPE_CHECKING
 
 from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.hive import folder_values
+from airflow_contracts.contract.types.column import folded
 
 if TYPE_CHECKING:
     from airflow_contracts.connectors.records import Opener, Reader
@@ -29,6 +31,12 @@ class Provenance:
     decimals: Sequence[str] = ()
     """The columns whose type was decimal."""
 
+    @property
+    def folders(self) -> dict[str, str | None]:
+        """The values in its folders' names, for the columns that its header lacks."""
+        own = set(map(folded, self.names))
+        return {key: value for key, value in folder_values(self.address).items() if key not in own}
+
 
 class Part(ABC):
     name: str
@@ -36,6 +44,8 @@ class Part(ABC):
     address: str
     """Whole, for the report and the quarantine."""
     size: int = 0
+    is_file = False
+    """Whether its records are as a producer wrote them, and its address is a path."""
     bytes_read: int = 0
 
     @property

@@ -32,6 +32,10 @@ class Header:
     types: Mapping[str, pa.DataType] = field(default_factory=dict)
     delimiter: str | None = None
     """Set only for delimited text, where every cell is a string."""
+    from_keys: bool = False
+    """Whether the names were gathered from the records' own keys."""
+    footer_lines: int = 0
+    """With any repeats of the header. It is known once the records have been read."""
 
     def describing(self, source: Provenance) -> Provenance:
         decimals = [name for name, kind in self.types.items() if pa.types.is_decimal(kind)]
@@ -54,6 +58,8 @@ class Records:
     """Original row numbers; set only on replay and on Spark."""
     file: str | None = None
     """Their original file; set only on replay."""
+    folders: Mapping[str, str | None] | None = None
+    """The columns that the original file had from its folders; set only on replay."""
     originals: Mapping[str, pa.Array] = field(default_factory=dict)
     """The columns that carry their own types, as they were before any repair."""
 
@@ -66,7 +72,7 @@ class Reader(Protocol):
 
 
 Opener: TypeAlias = Callable[[Dialect, Mapping[str, str]], Reader]
-"""Takes the dialect, and the contract's names by their folded form."""
+"""Takes the dialect, and the contract's names by their folded forms and those of their aliases."""
 
 
 def typed_records(size: int, cells: Mapping[str, ArrowCells | JsonCells]) -> Records:
@@ -91,7 +97,8 @@ def check_width(columns: int) -> None:
 def check_names(names: Sequence[str], declared: Mapping[str, str]) -> None:
     check_width(len(names))
     first: dict[str, int] = {}
-    for number, name in enumerate(map(folded, names), 1):
+    for number, spelling in enumerate(map(folded, names), 1):
+        name = folded(declared.get(spelling, spelling))  # an alias counts as its column
         if first.setdefault(name, number) != number:
             called = f'"{declared[name]}"' if name in declared else "the same"
             raise UnreadableError(f"columns {first[name]} and {number} are both named {called}. Rename or remove one")
@@ -99,5 +106,6 @@ def check_names(names: Sequence[str], declared: Mapping[str, str]) -> None:
 
 def too_long() -> UnreadableError:
     return UnreadableError(
-        f"a record is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB. Look for an unclosed quote or bracket"
+        f"a record is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB. Look for an unclosed quote or bracket, "
+        "or set json.records if it is an envelope"
     )

@@ -103,9 +103,9 @@ class SparkSnapshot(Snapshot):
             raise UsageError(NO_MODIFICATION_TIME)
         column = contract.column_holding(promise.column)
         names = list(map(folded, self.frame.schema.names))
-        if folded(column.name) not in names:
+        number = next((number for number, name in enumerate(names) if name in column.source_keys), None)
+        if number is None:
             return None
-        number = names.index(folded(column.name))
         schema = pa.schema([self.frame.schema.field(number)])
         narrow = replace(contract, columns={column.name: column})
 

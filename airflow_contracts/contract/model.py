@@ -75,6 +75,11 @@ class Contract:
         own = {"The contract": self.deprecated} if self.deprecated else {}
         return own | {f'The column "{name}"': notice for name, notice in self.deprecated_columns.items()}
 
+    @property
+    def names_by_source_key(self) -> dict[str, str]:
+        """Each column's name, by its folded form and those of its aliases."""
+        return {key: name for name, column in self.columns.items() for key in column.source_keys}
+
     def column_holding(self, path: Column) -> Column:
         """The top-level column that is this path, or has it inside."""
         return next(column for column in self.columns.values() if path in column.walk())

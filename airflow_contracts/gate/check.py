@@ -10,6 +10,7 @@ from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.report import Mode, Report
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import PathOrUrl, Source
+from airflow_contracts.connectors.batch import shown_address
 from airflow_contracts.connectors.registry import open_source
 from airflow_contracts.connectors.snapshot import Request
 from airflow_contracts.contract import Contract
@@ -89,4 +90,5 @@ def _claimant(context: BatchContext, source: Any, store: Store, batch_id: str, m
     name = context.contract.name
     origin = context.runtime.origin
     is_named = origin is not None and is_named_by(source, batch_id, store, name, origin, context.runtime.locate)
-    return Claimant(name, batch_id, mode, origin, [part.address for part in context.snapshot.parts], is_named)
+    addresses = [shown_address(part, context.contract) for part in context.snapshot.parts]
+    return Claimant(name, batch_id, mode, origin, addresses, is_named)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from airflow_contracts.base.report import Report
 from airflow_contracts.base.wording import shortened
 from airflow_contracts.contract import Contract
-from airflow_contracts.engine.verdict.masked_rows import MASK, Shape, masked
+from airflow_contracts.engine.verdict.masked_rows import Shape, masked
+from airflow_contracts.engine.verdict.masking import MASK
 from airflow_contracts.store.quarantine import QuarantinedRow
 
 _NESTED_CHARACTERS = 400

@@ -7,13 +7,17 @@ import codecs
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from airflow_contracts.base.runtime import CHUNK_BYTES
+from airflow_contracts.connectors.files import doubts
 from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.footer import Footer
+from airflow_contracts.connectors.files.grammar import LINE_END
 from airflow_contracts.connectors.files.header import HEAD_BYTES, find_header
 from airflow_contracts.connectors.files.text import TextFile
 from airflow_contracts.connectors.records import (
@@ -22,7 +26,6 @@ from airflow_contracts.connectors.records import (
     MAX_RECORD_BYTES,
     Header,
     Records,
-    UnreadableError,
     check_width,
     too_long,
 )
@@ -43,78 +46,140 @@ class DelimitedReader:
         self._text = TextFile(file, dialect.encoding)
         self._dialect = dialect
         head = self._text.head(HEAD_BYTES)
-        self._grammar, row, self._start = find_header(head, dialect, declared)
+        self._grammar, self._row, self._start = find_header(head, dialect, declared)
         self._row_bytes = len(head) // (head.count("\n") or head.count("\r") or 1) + 1
-        self._names = row.names(declared)
-        self._width = row.width
+        self._names = self._row.names(declared)
+        self._width = self._row.width
+        # A writer that quotes even the header leaves no stray quote.
+        quotes_header = head.encode()[: self._start].rstrip().endswith(b'"')
+        self._doubts_quotes = dialect.quote is None and not quotes_header
         self._records_read = 0
-        self.header = Header(self._names, row.title_lines, delimiter=self._grammar.delimiter)
+        self._repeated_headers = 0
+        self.header = Header(self._names, self._row.title_lines, delimiter=self._grammar.delimiter)
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         wanted = [at for at, name in enumerate(self._names) if only is None or folded(name) == only]
+        has_one_column = len(self._names) == 1
+        blank = self._grammar.delimiter + ("" if has_one_column else '"')
+        footer = Footer(self._dialect.footer or 0, blank.encode())
+        pieces = self._pieces(chunk_bytes)
+        # In a file of one column a blank line is a null, unless no record follows it.
+        if self._dialect.footer or has_one_column:
+            pieces = footer.cut_from(pieces)
         pending = b""
         with self._text.decoding():
-            for piece in chain(self._pieces(chunk_bytes), [None]):
+            for piece in chain(pieces, [None]):
                 if piece is None and not pending:
-                    return
+                    break
                 block = pending + (piece or b"\n")
                 # The fast path may leave a remainder, so the last block cannot use it.
                 fast = self._parse_regular(block, wanted) if piece else None
                 records, used = fast or self._parse_irregular(block, wanted, last=piece is None)
+                if self._dialect.escape is None and b"\\" in block:
+                    doubts.check_is_no_dump(block[:used], self._grammar)
                 pending = block[used:]
                 if len(pending) > MAX_RECORD_BYTES:
                     raise too_long()
                 if records.size:
                     self._records_read += records.size
                     yield records
+        self.header = replace(self.header, footer_lines=footer.filled_lines + self._repeated_headers)
 
     def _parse_regular(self, block: bytes, wanted: list[int]) -> tuple[Records, int] | None:
-        has_quotes = b'"' in block
+        has_quotes = self._grammar.quotes and b'"' in block
         end = _last_record_end(block) if has_quotes else block.rfind(b"\n") + 1
         body = block[:end]
-        width = self._width
-        named = len(self._names)
-        if not 0 < end <= MAX_RECORD_BYTES or body.startswith(_MISREAD_STARTS) or (has_quotes and width == 1):
-            return None
-        # Polars would make a column for each cell of the first line, however many.
-        if not has_quotes and body.count(self._grammar.delimiter.encode(), 0, body.find(b"\n")) != width - 1:
+        if not 0 < end <= MAX_RECORD_BYTES or body.startswith(_MISREAD_STARTS) or self._needs_grammar(body):
             return None
         with suppress(pl.exceptions.PolarsError, OSError):
-            if not (self._grammar.is_regular(body.decode(), width) if has_quotes else _has_plain_line_ends(body)):
+            frame = self._quoted_frame(body) if has_quotes else self._plain_frame(body)
+            if frame is None:
                 return None
-            schema = dict.fromkeys(map(str, range(width)), pl.String)
-            frame = pl.read_csv(body, has_header=False, separator=self._grammar.delimiter, schema=schema)
+            named = len(self._names)
             columns = [column.alias("") for column in frame]
-            # Polars raises on a long row, and pads a short one, which leaves a null in the last column.
-            may_be_padded = columns[-1].has_nulls() and not has_quotes
-            if may_be_padded and _count(body, self._grammar.delimiter) != frame.height * (width - 1):
-                return None
             if any(column.null_count() < frame.height for column in columns[named:]):
                 return None
-            columns = _without_blank_rows(columns[:named])
+            suspects = self._row.may_repeat(columns[self._row.first_named]).arg_true()
+            if self._row.may_repeat(columns[named - 1].gather(suspects)).any():
+                return None
+            columns = _without_blank_rows(columns[:named]) if named > 1 else columns
             return _as_records({self._names[at]: columns[at] for at in wanted}, len(columns[0]), self._dialect), end
         return None
 
+    def _needs_grammar(self, body: bytes) -> bool:
+        if b"\\" not in body:
+            return False
+        may_escape_quote = self._dialect.escape is None and not self._grammar.quotes and b'\\"' in body
+        return self._grammar.escapes or may_escape_quote
+
+    def _plain_frame(self, body: bytes) -> pl.DataFrame | None:
+        delimiter = self._grammar.delimiter
+        # Polars would make a column for each cell of the first line, however many.
+        if body.count(delimiter.encode(), 0, body.find(b"\n")) != self._width - 1 or not _has_plain_line_ends(body):
+            return None
+        frame = self._frame(body)
+        # Polars raises on a long row, and pads a short one, which leaves a null in the last column.
+        if frame[:, -1].has_nulls() and _count(body, delimiter) != frame.height * (self._width - 1):
+            return None
+        lost_blank_lines = len(self._names) == 1 and _count(body, "\n") != frame.height
+        return None if lost_blank_lines else frame
+
+    def _quoted_frame(self, body: bytes) -> pl.DataFrame | None:
+        if self._width == 1 or not self._grammar.is_regular(body.decode(), self._width):
+            return None
+        frame = self._frame(body)
+        if self._doubts_quotes and (_count(body, "\n") > frame.height or not _has_plain_line_ends(body)):
+            return None if doubts.may_swallow(frame, self._grammar) else frame
+        return frame
+
+    def _frame(self, body: bytes) -> pl.DataFrame:
+        return pl.read_csv(
+            body,
+            has_header=False,
+            separator=self._grammar.delimiter,
+            quote_char='"' if self._grammar.quotes else None,
+            schema=dict.fromkeys(map(str, range(self._width)), pl.String),
+        )
+
     def _parse_irregular(self, block: bytes, wanted: list[int], *, last: bool) -> tuple[Records, int]:
+        grammar = self._grammar
+        has_one_column = len(self._names) == 1
         end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
-        if b'"' in (body := block[:end]):
-            lines = self._grammar.records(body.decode())
+        body = block[:end]
+        if has_one_column or b"\\" in body or (grammar.quotes and b'"' in body):
+            lines = grammar.records(body.decode())
             if not last:
                 end -= len(lines[-1].encode())
                 lines = lines.head(-1)
         else:
-            lines = self._grammar.lines(body)
-        lines = lines.str.strip_chars_end("\r\n")
+            lines = grammar.lines(body)
+        lines = lines.str.replace(rf"{LINE_END}\z", "") if grammar.escapes else lines.str.strip_chars_end("\r\n")
         if (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
             raise too_long()
-        check_width(self._grammar.most_cells(lines.filter(lines.str.len_bytes() > HEAD_BYTES)))
-        lines = lines.filter(~self._grammar.blank(lines, len(self._names)))
-        if len(unclosed := self._grammar.unclosed(lines).arg_true()):
-            raise UnreadableError(
-                f"a quote in record {self._records_read + unclosed[0] + 1:,} is never closed. "
-                'Close it, and write a quote inside a quoted cell as ""'
-            )
-        return cells_as_records(self._grammar.cells(lines), lines, self._names, wanted, self._dialect), end
+        check_width(grammar.most_cells(lines.filter(lines.str.len_bytes() > HEAD_BYTES)))
+        if not has_one_column:
+            lines = lines.filter(~grammar.blank(lines))
+        self._refuse_doubtful(lines, body)
+        cells = grammar.cells(lines)
+        if len(repeats := self._row.repeats(cells)):
+            self._repeated_headers += len(repeats)
+            kept = all_but(repeats, len(lines))
+            cells = cells.filter(kept)
+            lines = lines.filter(kept)
+        return cells_as_records(cells, lines, self._names, wanted, self._dialect), end
+
+    def _refuse_doubtful(self, lines: pl.Series, body: bytes) -> None:
+        grammar = self._grammar
+        first = self._records_read + 1
+        doubts_escapes = self._dialect.escape is None and b"\\" in body and grammar.delimiter != "\\"
+        if doubts_escapes and len(escaping := doubts.escaping(lines, grammar, self._width)):
+            raise doubts.escaped_record(first + escaping[0])
+        if not grammar.quotes or b'"' not in body:
+            return
+        if len(unclosed := grammar.unclosed(lines).arg_true()):
+            raise doubts.unclosed_quote(first + unclosed[0], has_escape=doubts_escapes and '\\"' in lines[unclosed[0]])
+        if self._doubts_quotes and len(found := doubts.swallowing(lines, grammar, self._width)):
+            raise doubts.swallowed_records(first + found[0])
 
     def _pieces(self, chunk_bytes: int) -> Iterator[bytes]:
         """Splits a piece further if its cells are shorter than the first lines', since memory grows with each cell."""

@@ -17,6 +17,8 @@ _TIMES = ("mtime", "generation", "LastModified", "last_modified")
 
 
 class SourceFile(Part):
+    is_file = True
+
     def __init__(self, location: Location, spec: File, info: dict[str, Any]) -> None:
         self.location = location
         self.spec = spec

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from airflow_contracts.connectors.files.grammar import Grammar
 from airflow_contracts.connectors.files.text import check_is_text
 from airflow_contracts.connectors.records import UnreadableError, check_names
@@ -43,6 +45,34 @@ class HeaderRow:
     def title_lines(self) -> int:
         return sum(bool(_filled(line)) for line in self.lines[: self.at])
 
+    def may_repeat(self, cells: pl.Series) -> pl.Series:
+        """Whether each cell is one of the header's. It tries the usual spellings, as folding every cell is slow."""
+        spellings = set()
+        for cell in filter(str.strip, self.lines[self.at]):
+            cased = {change(cell.strip()) for change in (str, str.lower, str.upper, str.title)} | {cell}
+            spellings |= {form.format(name) for name in cased for form in ("{}", " {}", "\ufeff{}", '\ufeff"{}"')}
+        return cells.is_in(list(spellings))
+
+    @property
+    def first_named(self) -> int:
+        return next(at for at, cell in enumerate(self.lines[self.at]) if cell.strip())
+
+    def repeats(self, rows: pl.Series) -> pl.Series:
+        """The positions at which the header comes again, as in files that were joined. Each row is a list of cells."""
+        suspects = self.may_repeat(rows.list.get(self.first_named, null_on_oob=True)).arg_true()
+        header = [cell for cell in self.lines[self.at] if cell.strip()]
+        # In a file of one column, another spelling is more likely a value.
+        plain = str.strip if len(header) == 1 else folded
+        names = list(map(plain, header))
+        found = []
+        for position, row in zip(suspects, rows.gather(suspects).to_list(), strict=True):
+            cells = [plain(cell.strip('\ufeff"')) for cell in row if cell.strip("\ufeff ")]
+            if cells == names:
+                found.append(position)
+            elif sorted(cells) == sorted(names):
+                raise UnreadableError("its header comes again, in another order. Give the files that were joined apart")
+        return pl.Series(found, dtype=pl.UInt32)
+
 
 def likeliest_header(lines: Sequence[Sequence[str]], declared: Mapping[str, str]) -> HeaderRow | None:
     rows = (
@@ -59,7 +89,7 @@ def find_header(head: str, dialect: Dialect, declared: Mapping[str, str]) -> tup
     # A one-column header fits every delimiter, so prefer one that the file's numbers do not contain.
     usual = sorted(_DELIMITERS, key=lambda mark: mark in (dialect.decimal_mark, dialect.thousands))
     found = []
-    for grammar in map(Grammar, dialect.delimiter or (hint[1] if hint else usual)):
+    for grammar in (Grammar.of(mark, dialect) for mark in dialect.delimiter or (hint[1] if hint else usual)):
         written = grammar.records(head[start:]).head(HEAD_LINES)
         records = written.str.strip_chars_end("\r\n")
         unclosed = grammar.unclosed(records).arg_true()

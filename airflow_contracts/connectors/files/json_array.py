@@ -1,4 +1,4 @@
-"""A ``.json`` file: one array of records, or records one after another. It is read a record at a time."""
+"""A ``.json`` file: an array of records, records one after another, or envelopes. It is read a record at a time."""
 
 import codecs
 import json
@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, JsonLinesReader, gathered
 from airflow_contracts.connectors.files.text import TextFile
-from airflow_contracts.connectors.records import MAX_RECORD_BYTES, Header, Records, UnreadableError, too_long
-from airflow_contracts.contract.types.column import Dialect
+from airflow_contracts.connectors.records import MAX_RECORD_BYTES, Header, Reader, Records, UnreadableError, too_long
+from airflow_contracts.contract.types.column import Dialect, folded
 from airflow_contracts.contract.types.json import MAX_DEPTH
 
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -26,7 +26,8 @@ class JsonReader:
     def __init__(self, file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> None:
         self._text = TextFile(file, dialect.encoding)
         # Spark and BigQuery call JSON Lines .json. Read by line, a broken record fails only its own row.
-        is_lines = _ONE_LINE_OBJECT.match(self._text.head(_PIECE_BYTES))
+        is_lines = dialect.records is None and _ONE_LINE_OBJECT.match(self._text.head(_PIECE_BYTES))
+        self._path = dialect.records
         self._lines = JsonLinesReader(file, dialect, declared) if is_lines else None
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
@@ -35,12 +36,18 @@ class JsonReader:
             return
         with self._text.decoding():
             pieces = codecs.iterdecode(self._text.pieces(min(chunk_bytes, _PIECE_BYTES)), "utf-8")
-            yield from gathered(_Cursor(pieces).values(), only, chunk_bytes // PYTHON_OVERHEAD + 1)
+            yield from gathered(_Cursor(pieces, self._path).values(), only, chunk_bytes // PYTHON_OVERHEAD + 1)
+
+
+def open_lines(file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> Reader:
+    """JSON Lines, unless each line is an envelope, as when an API's pages are saved one after another."""
+    return (JsonLinesReader if dialect.records is None else JsonReader)(file, dialect, declared)
 
 
 class _Cursor:
-    def __init__(self, pieces: Iterator[str]) -> None:
+    def __init__(self, pieces: Iterator[str], path: str | None) -> None:
         self._pieces = pieces
+        self._path = path
         self._buffer = ""
         self._at = 0
         self._records = 0
@@ -49,16 +56,59 @@ class _Cursor:
         """Each record's text, on one line."""
         if not self._peek():
             raise UnreadableError("it is empty")
-        if not self._skip("["):
-            while self._peek():
-                yield self._value()
-            return
-        while not self._skip("]"):
-            if self._records and not self._skip(","):
+        if self._path is None and self._peek() == "[":
+            yield from self._records_here()
+            if self._peek():
+                raise UnreadableError("text follows the end of its array. For one record a line, use the format jsonl")
+        while self._peek():
+            yield from [self._record()] if self._path is None else self._records_at(folded(self._path))
+
+    def _records_here(self) -> Iterator[str]:
+        for _ in self._items():
+            yield self._record()
+
+    def _records_at(self, path: str) -> Iterator[str]:
+        """In an envelope, or in each of an array of them. A key may itself hold points."""
+        for _ in self._items():
+            if not self._skip("{"):
+                raise self._no_records()
+            keys_on_path = 0
+            for _ in self._until("}"):
+                key = self._key()
+                keys_on_path += f"{path}.".startswith(f"{key}.")
+                if key == path and self._peek() not in "[{":
+                    raise self._no_records()
+                if key == path:
+                    yield from self._records_here()
+                elif path.startswith(f"{key}."):
+                    yield from self._records_at(path.removeprefix(f"{key}."))
+                else:
+                    self._value()
+            if keys_on_path != 1:
+                raise self._no_records()
+
+    def _items(self) -> Iterator[None]:
+        """Stops before each item of an array, or once before any other value."""
+        return self._until("]") if self._skip("[") else iter([None])
+
+    def _until(self, end: str) -> Iterator[None]:
+        is_first = True
+        while not self._skip(end):
+            if not is_first and not self._skip(","):
                 raise self._invalid_json()
-            yield self._value()
-        if self._peek():
-            raise UnreadableError("text follows the end of its array. For one record a line, use the format jsonl")
+            is_first = False
+            yield
+
+    def _key(self) -> str:
+        key = self._value()
+        if not key.startswith('"') or not self._skip(":"):
+            raise self._invalid_json()
+        return folded(json.loads(key))
+
+    def _record(self) -> str:
+        text = self._value()
+        self._records += 1
+        return _LINE_BREAK.sub(" ", text)
 
     def _value(self) -> str:
         while True:
@@ -75,8 +125,7 @@ class _Cursor:
             if self._buffer[end : end + 1] not in "0123456789.eE" or not self._fill():
                 text = self._buffer[self._at : end]
                 self._at = end
-                self._records += 1
-                return _LINE_BREAK.sub(" ", text)
+                return text
 
     def _peek(self) -> str:
         while True:
@@ -101,6 +150,14 @@ class _Cursor:
             self._buffer = waiting + more
             self._at = 0
         return bool(more)
+
+    def _no_records(self) -> UnreadableError:
+        if not self._peek() and self._buffer.rstrip()[-1:] not in ("]", "}"):
+            return self._invalid_json()
+        return UnreadableError(
+            f"an envelope does not have one list of records at {self._path}, where json.records expects it. "
+            "It may be an error's body: send it again, or correct json.records"
+        )
 
     def _invalid_json(self) -> UnreadableError:
         return UnreadableError(f"it is cut short, or not valid JSON, at record {self._records + 1:,}. Send it again")

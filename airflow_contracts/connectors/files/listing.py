@@ -10,12 +10,16 @@ from typing import Any
 from airflow_contracts.base.errors import MissingSourceError, SourceError, UsageError
 from airflow_contracts.base.locations import Location, Locator, faults_as
 from airflow_contracts.base.specs import File, Files, as_files
+from airflow_contracts.base.wording import listed
 from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.links import local_files, once_each
 
 _MARKER = re.compile(
     r"(?i)(?:^|[/._-])(?:success|done|ready|ok|crc|md5|sha1|sha256)$|\$folder\$$|/(?:~\$[^/]*|thumbs\.db)$"
 )
 _UNFINISHED = re.compile(r"(?i)\.(?:tmp|part|partial|filepart|crdownload|_copying_)$")
+# A partition's column may start with an underscore.
+_HIDDEN = re.compile(r"/(?:\.|_(?![^/=]*=[^/]*/))")
 _POLL_SECONDS = 0.5
 
 
@@ -32,6 +36,15 @@ def find_files(source: Files, locate: Locator) -> list[SourceFile]:
     if not found:
         raise UsageError("The source is an empty list. Give it at least one file or row.")
     return list(found.values())
+
+
+def confirm_none_landed(files: Sequence[SourceFile], source: Files, locate: Locator) -> None:
+    known = {file.address for file in files}
+    if landed := [file.name for file in find_files(source, locate) if file.address not in known]:
+        raise SourceError(
+            f"{listed(landed, 3)} landed in the source while it was being checked. Try again when it is complete, "
+            "or name a marker that comes last with File(path, ready=...)."
+        )
 
 
 def confirm_settled(files: Sequence[SourceFile], source: Files, locate: Locator, seconds: float) -> None:
@@ -66,15 +79,14 @@ def _paths(place: Location, spec: File, locate: Locator) -> list[str]:
     marker = _ready_marker(Location(fs, root), spec, locate)
     if kind not in ("glob", "directory"):
         return [path]
-    tops = fs.glob(glob.escape(root) + path.removeprefix(root)) if kind == "glob" else [path]
-    matches = [file for top in tops for file in (fs.find(top) if fs.isdir(top) else [top]) if file != marker]
+    matches = [file for file in _matches(place, root) if file != marker]
     finished = marker or any(match.endswith("/_SUCCESS") for match in matches)
     # A pattern that spells out a leading dot or underscore asks for such files.
-    hidden = () if re.search(r"/[._]", path.removeprefix(root)) else ("/_", "/.")
+    shows_hidden = bool(_HIDDEN.search(path.removeprefix(root)))
     data_files = []
     for match in matches:
         relative = "/" + match.removeprefix(root).lstrip("/")
-        visible = not any(start in relative for start in hidden) and not relative.endswith("/")
+        visible = (shows_hidden or not _HIDDEN.search(relative)) and not relative.endswith("/")
         if not finished and ("/_temporary/" in relative or (visible and _UNFINISHED.search(relative))):
             raise MissingSourceError(f"The source {place} is still being written: it holds {relative[1:]}.")
         if visible and not _MARKER.search(relative) and not _UNFINISHED.search(relative):
@@ -82,7 +94,17 @@ def _paths(place: Location, spec: File, locate: Locator) -> list[str]:
     if not data_files:
         problem = "matches no file" if kind == "glob" else "holds no data file"
         raise MissingSourceError(f"The source {place} {problem}. Check the path, or wait for it.")
-    return sorted(data_files, key=_natural_sort_key)
+    return sorted(once_each(data_files) if place.is_local else data_files, key=_natural_sort_key)
+
+
+def _matches(place: Location, root: str) -> list[str]:
+    """All files in or below what a folder or a glob names."""
+    pattern = place.path.removeprefix(root)
+    if place.is_local:
+        return list(local_files(root, [name for name in pattern.split("/") if name]))
+    fs = place.fs
+    tops = fs.glob(glob.escape(root) + pattern) if pattern else [root]
+    return [file for top in tops for file in (fs.find(top) if fs.isdir(top) else [top])]
 
 
 def _glob_root(pattern: Location) -> str:

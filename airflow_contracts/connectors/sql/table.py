@@ -26,7 +26,6 @@ from airflow_contracts.connectors.records import (
 from airflow_contracts.connectors.sql.cursor import Cursor
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.types.column import folded
 
 HOLDING = "the table's rows"
 _FIRST_ROWS = 16
@@ -53,7 +52,7 @@ class Selection(OwnReader):
         self.address = address
         self.name = "rows.jsonl.zst"
         columns = contract.columns if contract else {}
-        flags = {folded(name) for name, column in columns.items() if column.type == "boolean"}
+        flags = {key for column in columns.values() if column.type == "boolean" for key in column.source_keys}
         with database_faults(SourceError, f"read {address}"):
             self._cursor = Cursor(connection, statement, flags)
         self.header = Header(tuple(name.strip() for name in self._cursor.names))

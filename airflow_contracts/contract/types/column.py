@@ -105,6 +105,8 @@ class Dialect:
         return self.decimal or ("," if self.thousands == "." else ".")
 
 
+ESCAPED_NULL = "\\N"
+"""How databases write a null in their dumps."""
 PLAIN = Dialect(decimal=".")
 """Numbers as JSON and contracts write them, where 150.000 can only be one hundred and fifty."""
 

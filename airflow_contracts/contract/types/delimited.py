@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.contract.types.cells import Cells, Typed, mistyped_between, typed_text
-from airflow_contracts.contract.types.column import Column, Dialect
+from airflow_contracts.contract.types.column import ESCAPED_NULL, Column, Dialect
 from airflow_contracts.contract.types.json import opened_json
 from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.contract.types.text import from_text
@@ -20,7 +20,7 @@ class TextCells:
 
     def typed(self, column: Column) -> Typed:
         if column.type == "string":
-            return typed_text(self._with_nulls(trim=self.dialect.trim), column, self.dialect, delimited=True)
+            return self._strings(column)
         # Few numbers or times have space around them, so only cells that fail to parse are trimmed.
         if self.dialect.null_values or self._is_padded():
             return typed_text(self._with_nulls(trim=True), column, self.dialect, delimited=True)
@@ -31,6 +31,13 @@ class TextCells:
         rest = TextCells(self.text.gather(failed), self.dialect)._with_nulls(trim=True)
         retried = typed_text(rest, column, self.dialect, delimited=True)
         return Typed(values.scatter(failed, retried.values), failed.gather(retried.mistyped), retried.hints)
+
+    def _strings(self, column: Column) -> Typed:
+        text = self._with_nulls(trim=self.dialect.trim)
+        if self.dialect.escape is not None or not len(doubtful := (text == ESCAPED_NULL).arg_true()):
+            return typed_text(text, column, self.dialect, delimited=True)
+        hint = r"\N is a dump's null: list it in csv.null_values, or set csv.escape: none if it is text"
+        return Typed(text.clone().scatter(doubtful, None), doubtful, pl.repeat(hint, len(doubtful), eager=True))
 
     def _is_padded(self) -> bool:
         return any(cell and cell != cell.strip() for cell in self.text.head(3))

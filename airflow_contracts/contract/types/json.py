@@ -70,6 +70,11 @@ class JsonCells:
     def with_cells(self, positions: pl.Series, cells: Any) -> "JsonCells":
         return JsonCells(self.text.scatter(positions, cells.text), self.kinds.scatter(positions, cells.kinds))
 
+    def or_else(self, other: "JsonCells") -> "JsonCells":
+        """The other's cell wherever this one is null."""
+        is_own = self.text.is_not_null()
+        return JsonCells(self.text.zip_with(is_own, other.text), self.kinds.zip_with(is_own, other.kinds))
+
     def as_json(self, positions: pl.Series) -> pl.Series:
         text = self.text.gather(positions)
         return json_strings(text).zip_with(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 import pyarrow as pa
 
+from airflow_contracts.contract.types.aliases import cells_of
 from airflow_contracts.contract.types.cells import Cells, Typed, no_positions
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import json_cells
@@ -91,8 +92,9 @@ def read_field(column: Column, cells: Cells | None, size: int, parent: Field | N
         return whole
     by_key = {folded(name): member for name, member in inner.items()}
     count = int(typed.values.sum()) if column.type == "array" else size
-    parts = tuple(read_field(part, by_key.pop(folded(part.key), None), count, whole) for part in column.parts)
-    others = {name: member for name, member in inner.items() if folded(name) in by_key}
+    parts = tuple(read_field(part, cells_of(part, by_key, count), count, whole) for part in column.parts)
+    declared = {key for part in column.parts for key in part.source_keys}
+    others = {name: member for name, member in inner.items() if folded(name) not in declared}
     return Field(column, cells, typed, level, whole.unread, orphaned, parts, others)
 
 

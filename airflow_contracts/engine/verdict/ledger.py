@@ -16,6 +16,7 @@ from airflow_contracts.contract.rules.base import OnColumn, RowRule
 from airflow_contracts.contract.rules.state import Broken, Outcome
 from airflow_contracts.contract.rules.structure import Type
 from airflow_contracts.contract.types.column import Column
+from airflow_contracts.engine.verdict.footers import FOOTER_HINT, FooterWatch
 from airflow_contracts.engine.verdict.masking import SAMPLE_CHARACTERS, looks_personal, shape
 from airflow_contracts.engine.verdict.results import batch_result, kept
 
@@ -63,6 +64,7 @@ class Ledger:
         self._contract = contract
         self._rules = contract.rules_of(RowRule)
         self.account = Account({rule.id: _RuleAccount() for rule in self._rules})
+        self.footers = FooterWatch()
 
     @property
     def total(self) -> int:
@@ -92,6 +94,8 @@ class Ledger:
                 account.note(breach.hints.drop_nulls().unique(maintain_order=True).head(_HINTS))
         blocking = [breach for breach in breaches if not self._contract.only_warns(breach.rule)]
         bad = pl.concat([pl.Series(dtype=pl.UInt32), *(breach.positions for breach in blocking)]).unique().sort()
+        if self._contract.dialect.footer is None:
+            self.footers.see(chunk, bad)
         self.account.total += chunk.size
         self.account.bad += len(bad)
         return blocking, bad
@@ -102,7 +106,9 @@ class Ledger:
     def _result(self, rule: RowRule, absent: set[Column]) -> RuleResult:
         account = self.account.rules[rule.id]
         if account.count:
-            hints = f" ({'; '.join(account.hints)})" if account.hints else ""
+            at_an_end = any(sample.row in self.footers.bad_last_rows for sample in account.samples)
+            advice = [*account.hints, FOOTER_HINT] if at_an_end else account.hints
+            hints = f" ({'; '.join(advice)})" if advice else ""
             outcome = Outcome("failed", rule.summary(account.count) + hints, account.judged_by)
         elif isinstance(rule, OnColumn) and rule.column in absent:
             outcome = Outcome("not_run", "The column is absent")
@@ -120,7 +126,8 @@ class Ledger:
         at = (breach.positions if breach.members is None else breach.members).slice(index, 1)
         sources = {column.name: chunk.fields[column.name].cells for column in rule.columns}
         cells = {name: source.shown(at).item() if source else None for name, source in sources.items()}
-        if isinstance(rule, Type) and any(cell and cell[0] in "[{" for cell in cells.values()):
+        may_be_nested = isinstance(rule, Type) or self._contract.has_pii or any(c.untyped for c in rule.columns)
+        if may_be_nested and any(cell and cell.lstrip().startswith(("[", "{")) for cell in cells.values()):
             return Sample(row, None)
         # A row with a wrong type or a wrong personal value may have slipped sideways, into any of its cells.
         slipped = any((isinstance(b.rule, Type) or b.rule.reads_pii) and position in b.positions for b in breaches)

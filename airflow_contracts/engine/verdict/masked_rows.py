@@ -9,9 +9,7 @@ from airflow_contracts.base.wording import counted, shortened
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import Parsed, written
-from airflow_contracts.engine.verdict.masking import SAMPLE_CHARACTERS, looks_personal, shape
-
-MASK = "***"
+from airflow_contracts.engine.verdict.masking import MASK, SAMPLE_CHARACTERS, looks_personal, shape
 
 
 class Shape(str):
@@ -64,7 +62,7 @@ def masked(data: Parsed, broken: Sequence[str], report: Report, contract: Contra
         return Shape(shape(text)) if may_be_personal else text
 
     def members(pairs: tuple[tuple[str, Parsed], ...], columns: Sequence[Column]) -> dict[str, Any]:
-        by_key = {folded(column.key): column for column in columns}
+        by_key = {key: column for column in columns for key in column.source_keys}
         found = {by_key[folded(k)].key: shown(value, by_key[folded(k)]) for k, value in pairs if folded(k) in by_key}
         if others := [key for key, _ in pairs if folded(key) not in by_key]:
             found[f"({counted(len(others), 'undeclared column')})"] = MASK

@@ -1,6 +1,6 @@
 """Judges whether a batch has the contract's columns."""
 
-from collections import Counter
+from collections import defaultdict
 
 from airflow_contracts.base.report import RuleResult
 from airflow_contracts.base.wording import listed
@@ -13,16 +13,12 @@ from airflow_contracts.engine.verdict.results import batch_result, kept
 
 def structure_results(batch: Batch) -> dict[str, RuleResult]:
     contract = batch.contract
-    most_absent_in_a_file = max(
-        Counter(id(file) for files in batch.absent.values() for file in files).values(), default=0
-    )
-    # With no header, one cell of the first record can still equal a column's name.
-    needs_two_matches = len(contract.columns) > 2 or any(contract.columns[name].pii for name in batch.absent)
-    maybe_cells = bool(most_absent_in_a_file) and len(contract.columns) - most_absent_in_a_file < (
-        2 if needs_two_matches else 1
-    )
+    absent_by_file = defaultdict(list)
+    for name, parts in batch.absent.items():
+        for part in parts:
+            absent_by_file[id(part)].append(contract.columns[name])
     undeclared = batch.undeclared
-    names = names_shown(undeclared, maybe_cells=maybe_cells, has_pii=contract.has_pii)
+    names = names_shown(undeclared, contract, max(absent_by_file.values(), key=len, default=[]))
     results = {}
     for rule in contract.rules_of(Present):
         files = batch.absent.get(rule.column.name)

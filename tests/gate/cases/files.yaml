@@ -166,11 +166,11 @@ a cell under a nameless last column is not dropped:
   verdict: partial
   failed: {record: 1}
 
-a quoted empty cell is a record where there is one column:
+a blank line, like a quoted empty cell, is a null where there is one column:
   contract: "columns: {id: {type: string}}"
   csv: "id\na\n\"\"\n\nb\n"
   verdict: passed
-  values: {id: [a, null, b]}
+  values: {id: [a, null, null, b]}
 
 cells that begin like compressed data or a byte-order mark:
   contract: "csv: {trim: false}\ncolumns: {id: {type: string}, n: {type: integer}}"
