@@ -72,8 +72,9 @@ def _audit_personal(contract: Contract) -> Iterator[Weakness]:
     for column in contract.paths:
         if not column.pii and not column.parts and column.type != "boolean":
             by_name = named_as_personal(column.name)
-            if by_name or column.name in addresses:
-                sign = "its name" if by_name else "its format"
+            alias = next(filter(named_as_personal, column.aliases), None)
+            if by_name or alias or column.name in addresses:
+                sign = "its name" if by_name else f'its alias "{alias}"' if alias else "its format"
                 evidence = f'By {sign}, "{column.name}" is personal data, and its values show in alerts and pages.'
                 yield Weakness(Rank.HIGH, "personal_data", evidence, "Give the column pii: direct.")
 

@@ -15,6 +15,7 @@ from airflow_contracts.contract.yaml import read_text
 from airflow_contracts.contract.yaml.plain import read_plain
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.importing import Imported, imported, objects_in
+from airflow_contracts.interop.jsonschema import is_fragment
 
 TEAMS_FILES = ("teams.yaml", "teams.yml")
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -108,6 +109,8 @@ def _is_not_a_contract(file: Path) -> bool:
         return is_any_json
     if not isinstance(document, dict):
         return is_any_json
+    if is_fragment(document):
+        return True
     try:
         objects = objects_in(document, file)
     except ContractError:

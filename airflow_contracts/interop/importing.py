@@ -25,7 +25,12 @@ class Imported:
 
 def objects_in(document: Any, file: Path) -> Mapping[str, Callable[[], Draft]] | None:
     """The tables, models or messages in a document, or None if no importer recognises it."""
-    if not isinstance(document, dict) or document.keys() & {"columns", "kolom"}:
+    if not isinstance(document, dict):
+        return None
+    # A schema may have keywords of its own, such as "columns" or "sources", by which another format is known.
+    if {"$schema", "properties"} <= document.keys():
+        return jsonschema.objects(document, file)
+    if document.keys() & {"columns", "kolom"}:
         return None
     importer = next((importer for importer in _IMPORTERS if importer.recognises(document)), None)
     return importer.objects(document, file) if importer else None

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from airflow_contracts import ContractError
 from airflow_contracts.authoring.changes.diff import compare
+from airflow_contracts.authoring.review import review_files
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.writer import write_contract
-from tests.kit import PROJECT, checked, contract
+from tests.kit import AS_OF, HEAD, PROJECT, checked, contract, write
 
 
 def one(column, top=""):
@@ -76,6 +77,17 @@ CHANGES = [
     (one(INT, FRESH % "1d"), one(INT, "freshness: {max_age: 1d}"), "major", NEITHER, "major"),
     (one(INT), one(INT, "timezone: Asia/Jakarta"), "major", NEITHER, "major"),
     (one(INT), one(INT, "csv: {trim: false}"), "major", NEITHER, "major"),
+    (one(INT), one(INT, "csv: {quote: none}"), "major", NEITHER, "major"),
+    (one(INT), one(INT, "csv: {escape: none}"), "major", NEITHER, "major"),
+    (one(INT), one(INT, "csv: {footer: 1}"), "major", NEITHER, "major"),
+    (one(INT), one(INT, "json: {records: data}"), "major", NEITHER, "major"),
+    (one(INT), one(f"{INT}, aliases: [y]"), "minor", BACKWARD, "major"),
+    (one(f"{INT}, aliases: [y]"), one(f"{INT}, aliases: [z]"), "major", NEITHER, "major"),
+    (one(f"{INT}, aliases: [y, z]"), one(f"{INT}, aliases: [Z, y]"), "none", BOTH, "none"),
+    (one(OBJECT % ", b: {type: date}"), one(OBJECT % ", b: {type: date, aliases: c}"), "minor", BACKWARD, "major"),
+    (one(INT), one(f"{INT}, symbol: $"), "minor", BACKWARD, "major"),
+    (one(f"{INT}, symbol: Rp"), one(f"{INT}, symbol: $"), "major", NEITHER, "major"),
+    (one(INT), one(f"{INT}, pii: pseudo"), "patch", BOTH, "major"),
     (one(INT), one(INT, "tolerance: 1%"), "minor", BACKWARD, "patch"),
     (one(INT, "tolerance: 1"), one(INT, "tolerance: 1%"), "major", NEITHER, "major"),
     (one(INT), one(INT, "row_count: {max: 5}"), "patch", FORWARD, "minor"),
@@ -122,6 +134,22 @@ def test_one_change_is_said_once():
         "The promise was that the newest at is at most 48 hours old, "
         "and is now that the newest at is at most 24 hours old.",
     ]
+
+
+def test_how_a_source_is_read_is_named_by_its_key():
+    new = one(f"{INT}, aliases: [y], symbol: $", "json: {records: data.items}\ncsv: {quote: '\"'}")
+    assert [change.sentence for change in compare(contract(one(INT)), contract(new)).changes] == [
+        "csv.quote was not set, and is now a double quote.",
+        "json.records was not set, and is now data.items.",
+        'The source may also call the column "x" "y".',
+        'The symbol of "x" was not set, and is now "$".',
+    ]
+
+
+def test_review_finds_personal_data_by_an_alias(tmp_path):
+    file = write(tmp_path / "sample.yaml", HEAD + one(f"{TEXT}, aliases: [email]"))
+    (found,) = (weakness for weakness in review_files([file], AS_OF)[file] if weakness.kind == "personal_data")
+    assert found.evidence.startswith('By its alias "email", "x" is personal data')
 
 
 def test_the_two_key_languages_say_the_same():

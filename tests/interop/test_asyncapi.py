@@ -1,6 +1,7 @@
 import pytest
 
 from airflow_contracts import ContractError, load_contract
+from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.interop.contract_files import contracts_in, import_contract
 from tests.kit import checked, write
 
@@ -84,6 +85,65 @@ def test_a_version_of_another_kind_is_noted(shop):
 def test_a_message_that_cannot_be_read_says_why(shop, name, said):
     with pytest.raises(ContractError, match=f"asyncapi.yaml: at #/channels/refunds/messages/{name}.*: .*{said}"):
         load_contract(f"{shop}#{name}")
+
+
+PLACES = """
+asyncapi: 3.0.0
+$schema: https://schemas.invalid/asyncapi.json
+info: {{title: Shop, version: 1.0.0, x-logo: a.png, {info}}}
+servers: {{main: {{host: broker.invalid, protocol: kafka, tags: [{{name: private}}], {server}}}}}
+channels:
+  orders: {{messages: {{placed: {{$ref: '#/components/messages/placed', {use}}}}}, {channel}}}
+  refunds: {{x-elsewhere: 1, messages: {{paid: {{payload: {{properties: {{b: {{}}}}}}}}}}}}
+operations:
+  send: {{action: send, channel: {{$ref: '#/channels/orders'}}, {operation}}}
+  refund: {{action: send, channel: {{$ref: '#/channels/refunds'}}, x-elsewhere: 1}}
+components:
+  schemas: {{text: {{type: [string, 'null']}}}}
+  messages:
+    placed:
+      traits: [{{summary: Placed., {trait}}}]
+      payload: {{schema: {{properties: {{a: {{$ref: '#/components/schemas/text', {value}}}}}}}, {payload}}}
+      {message}
+{document}
+"""
+WHERE = ("document", "info", "server", "channel", "operation", "use", "message", "trait", "payload", "value")
+
+
+def placed(tmp_path, **keys):
+    text = PLACES.format(**dict.fromkeys(WHERE, "") | keys)
+    return load_contract(f"{write(tmp_path / 'asyncapi.yaml', text)}#placed")
+
+
+@pytest.mark.parametrize(
+    ("where", "given", "said"),
+    [
+        *((where, "x-retention-days: 7", "x-retention-days: 7") for where in WHERE),
+        ("document", "sla: {freshness: 5m}", "sla: {freshness: 5m}"),
+        ("channel", "bindings: {kafka: {partitions: 3, topicConfiguration: {retention.ms: 9}}}", "retention.ms: 9"),
+        ("channel", "parameters: {id: {location: $message.payload#/a}}", "$message.payload#/a"),
+        ("message", "bindings: {kafka: {key: {type: string}}}", "key: {type: string}"),
+        ("message", "correlationId: {location: $message.header#/id}", "correlationId"),
+        ("operation", "traits: [{$ref: 'https://schemas.invalid/trait.yaml'}]", "trait.yaml"),
+        ("value", "maxLength: 1", "this draft ignores"),
+    ],
+)
+def test_a_promise_is_listed_wherever_it_stands(tmp_path, where, given, said):
+    (rule,) = placed(tmp_path, **{where: given}).rules_of(Unenforced)
+    assert said in rule.sentence
+
+
+@pytest.mark.parametrize("where", WHERE)
+def test_a_mark_counts_wherever_it_stands_but_on_a_server(tmp_path, where):
+    contract = placed(tmp_path, **{where: "x-pii: pseudo"})
+    assert contract.columns["a"].pii == (None if where == "server" else "pseudo")
+    assert not contract.rules_of(Unenforced)
+
+
+def test_a_payload_may_name_a_later_draft(tmp_path):
+    later = "schemaFormat: application/schema+json;version=draft-2020-12"
+    contract = placed(tmp_path, payload=later, value="maxLength: 1")
+    assert checked(contract, '{"a": "xx"}', "in.jsonl").bad == {1: ["a.length"]}
 
 
 def test_version_2_is_refused(shop):

@@ -233,3 +233,32 @@ def test_source_freshness(load):
 def test_malformed_input_says_where_and_how_to_mend_it(model, body, message):
     with pytest.raises(ContractError, match=rf"schema\.yml, .*{message}"):
         model(body)
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "said"),
+    [
+        ("config: {materialized: incremental, unique_key: a}", "", "unique_key: a"),
+        ("config: {partition_expiration_days: 7, grants: {select: [x]}}", "", "partition_expiration_days: 7"),
+        ("meta: {sla: 2h, owner: checkout, maturity: gold}", "", "sla: 2h"),
+        ("freshness: {build_after: {count: 1, period: day}}", "", "build_after"),
+        ("", "test: [not_null]", "test: [not_null]"),
+        ("", "config: {meta: {max: 5, label: A}}", "max: 5"),
+        ("", "alias: B", "another column has that name"),
+    ],
+)
+def test_a_key_that_may_promise_something_is_listed(model, table, column, said):
+    (clause,) = unenforced(model(f"{table}\ncolumns: [{{name: a, {column}}}, {{name: b}}]"))
+    assert said in clause
+
+
+def test_a_table_has_the_marks_and_promises_of_its_source(load):
+    contract = load("sources: [{name: s, tags: [pii], sla: 1h, tables: [{name: t, tags: [x], columns: [{name: a}]}]}]")
+    assert contract.personal == {"a"}
+    assert "sla: 1h" in unenforced(contract)[0]
+
+
+@pytest.mark.parametrize("names", ["name: '\"Unit price\"'", "name: '`Unit price`'", "name: a, alias: Unit price"])
+def test_a_column_is_found_by_its_quoted_name_or_its_alias(model, names):
+    contract = model(f"columns: [{{{names}, data_type: int, data_tests: [unique]}}]")
+    assert list(checked(contract, "Unit price\n1\nx\n1\n").bad) == [2, 3]

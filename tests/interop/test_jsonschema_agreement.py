@@ -11,6 +11,7 @@ import pytest
 import regress
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from referencing import Registry
 
 from airflow_contracts import load_contract
 from airflow_contracts.contract.rules.patterns import found_in
@@ -141,6 +142,49 @@ def test_an_imported_schema_accepts_the_same_records(schema, seed):
     batch = [record_for(schema, chance) for _ in range(60)]
     refused = checked(contract, "\n".join(map(json.dumps, batch)), "batch.jsonl").bad
     assert [r for row, r in enumerate(batch, 1) if Oracle(schema).is_valid(r) == (row in refused)] == []
+
+
+DRAFTS = [
+    *(f"http://json-schema.org/draft-0{number}/schema#" for number in (4, 6, 7)),
+    *(f"https://json-schema.org/draft/{date}/schema" for date in ("2019-09", "2020-12")),
+    "https://schemas.invalid/meta",
+]
+
+
+def references(key):
+    """Each names a number in some drafts, and a string or a small number in others."""
+    other = "id" if key == "$id" else "$id"
+    return [
+        {key: "https://schemas.invalid/other/", "$ref": "v.json"},
+        {key: "https://schemas.invalid/other/", "allOf": [{"$ref": "v.json"}]},
+        {other: "https://schemas.invalid/other/", "allOf": [{"$ref": "v.json"}]},
+        {key: "inner.json", "$ref": "#/definitions/near", "definitions": {"near": {"type": "string"}}},
+        {"$ref": "v.json", "maximum": 1, "examples": [{key: "v.json", "type": "string"}]},
+        {"$schema": DRAFTS[2], "allOf": [{"$ref": "v.json", "maximum": 1}]},
+        {"$schema": DRAFTS[4], "allOf": [{"$ref": "v.json", "maximum": 1}]},
+    ]
+
+
+@pytest.mark.parametrize("case", range(len(references("id"))))
+@pytest.mark.parametrize("draft", DRAFTS)
+def test_a_reference_leads_where_its_draft_says(tmp_path, draft, case):
+    key = "id" if "draft-04" in draft else "$id"
+    definitions = {
+        "far": {key: "https://schemas.invalid/other/v.json", "type": "string"},
+        "near": {key: "v.json", "type": "number"},
+    }
+    schema = {
+        "$schema": draft,
+        key: "https://schemas.invalid/base/",
+        "properties": {"v": references(key)[case]},
+        "definitions": definitions,
+    }
+    # With a registry of its own, the library fetches nothing.
+    oracle = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)(schema, registry=Registry())
+    batch = [{"v": 1}, {"v": 2}, {"v": "a"}]
+    contract = load_contract(write(tmp_path / "schema.json", json.dumps(schema)))
+    refused = checked(contract, "\n".join(map(json.dumps, batch)), "batch.jsonl").bad
+    assert list(refused) == [row for row, record in enumerate(batch, 1) if not oracle.is_valid(record)]
 
 
 def whole_matches(pattern):

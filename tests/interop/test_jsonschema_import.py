@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from airflow_contracts import ContractError, load_contract
+from airflow_contracts.interop.contract_files import contracts_in
 from tests.kit import checked, write
 
 DRAFT_4, DRAFT_7 = (f"http://json-schema.org/draft-0{number}/schema#" for number in (4, 7))
@@ -37,7 +38,7 @@ def ref(name):
         ({"allOf": [{"enum": ["a", "b", 1]}, {"enum": ["b", "c"]}]}, {"type": "string", "allowed": ["b"]}),
         (TEXT | {"pattern": "^(?:A-[0-9]+)$"}, {"type": "string", "pattern": "A-[0-9]+"}),
         (TEXT | {"format": "uuid", "x-pii": "id"}, {"type": "string", "format": "uuid", "pii": "direct"}),
-        (TEXT | {"default": "a", "examples": ["a"], "x-any": 1, "readOnly": True}, TEXT),
+        (TEXT | {"default": "a", "examples": ["a"], "x-go-name": "V", "x-enumNames": ["A"], "readOnly": True}, TEXT),
     ],
 )
 def test_what_is_enforced_exactly(keys, schema, column):
@@ -57,6 +58,12 @@ def test_what_is_enforced_exactly(keys, schema, column):
         (TEXT | {"format": "ipv4"}, "string", "format: ipv4"),
         (TEXT | {"format": "date-time"}, "timestamp", "exact timestamp format of v"),
         (TEXT | {"format": "date", "maxLength": 10}, "string", "format: date"),
+        (TEXT | {"contentEncoding": "base64"}, "string", "contentEncoding: base64"),
+        (TEXT | {"contentMediaType": "application/json"}, "string", "contentMediaType"),
+        (TEXT | {"contentSchema": {"required": ["a"]}}, "string", "contentSchema"),
+        (TEXT | {"x-unique": True}, "string", "x-unique: true"),
+        (TEXT | {"x-pii-retention-days": 7}, "string", "x-pii-retention-days: 7"),
+        (record(a=TEXT) | {"discriminator": "a"}, "object", "discriminator: a"),
         (TEXT | {"isbn": True}, "string", "isbn: true"),
         (TEXT | {"not": {"const": "a"}}, "string", "not: {const: a}"),
         ({"type": "number", "multipleOf": 0.01}, "number", "multipleOf: 0.01"),
@@ -129,8 +136,39 @@ def test_a_base_that_is_used_at_two_levels_is_no_cycle(keys):
 
 
 def test_a_file_of_definitions_offers_each(tmp_path):
-    file = write(tmp_path / "all.json", json.dumps({"$defs": {"a": record(x=TEXT), "b": record(y=TEXT)}}))
-    assert list(load_contract(f"{file}#b").columns) == ["y"]
+    for section in ("$defs", "definitions"):
+        schemas = {section: {"a": record(x=TEXT), "b": record(y=TEXT)}, "x-sla": "1h", "x-pii": True}
+        contract = load_contract(f"{write(tmp_path / 'all.json', json.dumps(schemas))}#b")
+        assert list(contract.columns) == ["y"]
+        assert contract.personal == {"y"}
+        assert "x-sla: 1h" in contract.text
+
+
+@pytest.mark.parametrize("head", [{}, {"$schema": "https://schemas.invalid/draft-01/meta"}, {"$schema": "meta.json"}])
+@pytest.mark.parametrize(
+    "body",
+    [
+        record(a=TEXT),
+        {"type": ["object", "null"], "required": ["a"]},
+        {"$ref": "#/definitions/a", "definitions": {"a": record(a=TEXT)}},
+        {"anyOf": [record(a=TEXT), {"type": "null"}]},
+    ],
+)
+def test_a_schema_is_known_by_its_shape(load, head, body):
+    assert list(load(head | body).columns) == ["a"]
+
+
+@pytest.mark.parametrize("keyword", ["columns", "sources"])
+def test_a_keyword_of_its_own_does_not_make_it_another_format(keys, keyword):
+    contract = keys({"$schema": "https://schemas.invalid/meta", keyword: ["a"], **record(a=TEXT)})
+    assert list(contract["not_enforced"]) == [f"record_{keyword}"]
+
+
+def test_a_folder_offers_schemas_and_not_fragments_or_settings(tmp_path):
+    own = write(tmp_path / "orders.json", json.dumps({"$schema": "https://schemas.invalid/meta", **record(a=TEXT)}))
+    write(tmp_path / "common.json", json.dumps({"definitions": {"text": TEXT}}))
+    write(tmp_path / "package.json", json.dumps({"$schema": "https://schemas.invalid/package", "type": "module"}))
+    assert contracts_in(tmp_path) == [own]
 
 
 def test_a_personal_mark_survives_in_what_is_not_enforced(load):

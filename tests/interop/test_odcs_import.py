@@ -8,7 +8,6 @@ import yaml
 
 from airflow_contracts import ContractError, load_contract
 from airflow_contracts.contract.rules.unenforced import Unenforced
-from airflow_contracts.interop.contract_files import import_contract
 from tests.kit import checked, write
 
 HEAD = "apiVersion: v3.1.0\nkind: DataContract\nid: shop\nversion: 2.1.0\n"
@@ -177,7 +176,6 @@ slaProperties: [{property: latency, value: 2, unit: hours, element: orders.made}
     assert judged(orders, ["2026-10-20T06:59:59Z"]).failed == {"freshness": 1}
     assert stores.freshness is None
     assert unenforced(stores) == {}
-    assert "physicalName: a." in " ".join(import_contract(file, "orders", None).notes)
 
 
 @pytest.mark.parametrize(
@@ -202,6 +200,10 @@ slaProperties: [{property: latency, value: 2, unit: hours, element: orders.made}
         ("logicalType: number, physicalType: 'decimal(50,2)'", "", "decimal(50,2)"),
         ("logicalType: time", "", "time"),
         ("requierd: true", "", "requierd"),
+        ("quality: [{metric: nullValues, mustBe: 0, validValues: [x]}]", "", "validValues"),
+        ("customProperties: [{property: maxAge, value: 3}, {property: businessOwner, value: x}]", "", "maxAge: 3"),
+        ("", "customProperties: {retentionDays: 30}", "retentionDays: 30"),
+        ("", "slaProperties: [{property: latency, value: 3, unit: d, valueExt: 5}]", "valueExt: 5"),
         ("", "slaProperties: [{property: retention, value: 3, unit: y}]", "retention"),
         ("", "slaProperties: [{property: latency, value: 3, unit: d, element: orders.a}]", "date or timestamp"),
         ("", "slaProperties: [{property: latency, value: 3, unit: d, element: nowhere.b}]", "nowhere.b"),

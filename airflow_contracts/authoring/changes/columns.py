@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.authoring.changes.settings import deprecation_change, from_to
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, Bump, Shift
-from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, WIDENED, Bump, Shift
+from airflow_contracts.contract.types.column import Column, folded
 
 _PARSING_KEYS = {"time_format": "format", "ambiguous": "ambiguous", "unit": "unit", "truncate": "truncate"}
+_NO_LONGER_READ = Shift(Bump.MAJOR, tighter=True)
 
 
 def column_changes(old: Contract, new: Contract) -> Iterator[Change]:
@@ -59,6 +60,9 @@ def _compare_column(before: Column, after: Column, old: Contract, new: Contract)
                     name, f'The {key} of "{name}"', getattr(before, field), getattr(after, field), UNCLASSIFIED
                 )
         yield from _compare_lists(before.parts, after.parts, old, new)
+    yield from _alias_changes(before, after)
+    if before.symbol != after.symbol:
+        yield from_to(name, f'The symbol of "{name}"', before.symbol, after.symbol, _symbol_shift(before, after))
     if before.pii != after.pii:
         # Removing the mark is major, because the values then show in alerts and pages.
         yield from_to(
@@ -69,6 +73,24 @@ def _compare_column(before: Column, after: Column, old: Contract, new: Contract)
     yield from deprecation_change(
         name, f'The column "{name}"', old.deprecated_columns.get(name), new.deprecated_columns.get(name)
     )
+
+
+def _alias_changes(before: Column, after: Column) -> Iterator[Change]:
+    """Losing one is major: a source that still uses it may pass, with nulls in the column."""
+    name = after.name
+    for alias in after.aliases:
+        if folded(alias) not in before.source_keys:
+            yield Change(name, f'The source may also call the column "{name}" "{alias}".', WIDENED)
+    for alias in before.aliases:
+        if folded(alias) not in after.source_keys:
+            yield Change(name, f'The source may no longer call the column "{name}" "{alias}".', _NO_LONGER_READ)
+
+
+def _symbol_shift(before: Column, after: Column) -> Shift:
+    """Another symbol is another unit, so the same number means something else."""
+    if before.symbol and after.symbol:
+        return UNCLASSIFIED
+    return WIDENED if after.symbol else _NO_LONGER_READ
 
 
 def _type_shift(before: Column, after: Column) -> Shift:

@@ -54,7 +54,8 @@ def _settings(contract: Contract) -> dict[str, object]:
         "tolerance": contract.tolerance,
         "timezone": contract.timezone,
         "extra_columns": contract.extra_columns,
-        **{f"csv.{key}": value for key, value in asdict(contract.dialect).items()},
+        **{f"csv.{key}": value for key, value in asdict(contract.dialect).items() if key != "records"},
+        "json.records": contract.dialect.records,
         "csv.null_values": tuple(sorted(contract.dialect.null_values)),
     }
 
@@ -71,4 +72,6 @@ def _as_text(value: object) -> str:
         return f"[{', '.join(value)}]"
     if isinstance(value, bool):
         return str(value).lower()
+    if value == '"':
+        return "a double quote"
     return str(value) if str(value)[:1].isalnum() else f'"{value}"'

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from airflow_contracts.base.errors import ContractError
-from airflow_contracts.contract.yaml.write import on_one_line
+from airflow_contracts.interop.asyncapi.surroundings import Part, definition, list_promises, surroundings
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.jsonschema.exporter import DRAFT_07
 from airflow_contracts.interop.jsonschema.importer import record_draft
@@ -27,18 +25,11 @@ def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[]
     root = Place(document, file, "pointer")
     if not re.match(r"3(\.|$)", str(document["asyncapi"])):
         root["asyncapi"].refuse(f'it is {document["asyncapi"]}, and only 3 is read. Run "asyncapi convert" on it.')
-    references = References(root)
+    references = References(root, DRAFT_07)
     names: dict[Place, str] = {}
     for channel, key, message in _messages(root, references):
-        names.setdefault(_definition(message, references), f"{channel}.{key}" if key in names.values() else key)
-    return {name: partial(_draft, root["info"], name, message, references) for message, name in names.items()}
-
-
-def _definition(message: Place, references: References) -> Place:
-    """A broken reference must not hide the other messages. It is reported when its message is chosen."""
-    with suppress(ContractError):
-        return references.follow(message)
-    return message
+        names.setdefault(definition(message, references), f"{channel}.{key}" if key in names.values() else key)
+    return {name: partial(_draft, root, name, message, references) for message, name in names.items()}
 
 
 def _messages(root: Place, references: References) -> Iterator[tuple[str, str, Place]]:
@@ -48,28 +39,37 @@ def _messages(root: Place, references: References) -> Iterator[tuple[str, str, P
             yield channel.path.rpartition("/")[2], key, message
 
 
-def _draft(info: Place, name: str, reference: Place, references: References) -> Draft:
+def _draft(root: Place, name: str, reference: Place, references: References) -> Draft:
     message = references.follow(reference)
     # The message's own fields come before its traits', and a later trait's before an earlier one's.
     layers = [message, *(references.follow(trait) for trait in reversed(message.items("traits")))]
-    draft = record_draft(_payload(message, references), references, DRAFT_07, pii_level(layers))
+    parts = surroundings(root, message, references)
+    payload = message["payload"]
+    if payload.value is None:
+        message.refuse('the message has no "payload", so there is nothing to check. Add one.')
+    language = None
+    if wrapper := _wrapper(payload, references):
+        parts.append(Part("payload", wrapper))
+        payload = wrapper["schema"]
+        language = wrapper.annotation("schemaFormat")
+    in_payload = References(root, language) if language and "draft" in language else references
+    # A private server says nothing about the data.
+    pii = pii_level(part.place for part in parts if part.kind != "server")
+    draft = record_draft(payload, in_payload, pii)
+    info = root["info"]
     contact = info["contact"]
     draft.identify(name, info.annotation("version"), contact.annotation("name") or contact.annotation("email"))
     texts = (layer.annotation(key) for key in ("description", "summary") for layer in layers)
     draft.document["description"] = next(filter(None, texts), draft.document["description"])
-    for headers in (layer["headers"].value for layer in layers):
-        if headers:
-            draft.not_enforced("headers", f"headers: {on_one_line(headers)}", "only the payload is checked")
+    list_promises(parts, draft, references)
     return draft
 
 
-def _payload(message: Place, references: References) -> Place:
-    payload = message["payload"]
-    if payload.value is None:
-        message.refuse('the message has no "payload", so there is nothing to check. Add one.')
+def _wrapper(payload: Place, references: References) -> Place | None:
+    """The object that gives a payload's schema with its format, unless the payload is the schema itself."""
     wrapper = references.follow(payload) if isinstance(payload.value, dict) else payload
     if wrapper.get("schemaFormat") is None and wrapper.get("schema") is None:
-        return payload
+        return None
     if (language := wrapper.annotation("schemaFormat")) and not _JSON_SCHEMA.match(language):
         wrapper.refuse(f"the payload is described in {language}, which is not read. Describe it in JSON Schema.")
-    return wrapper["schema"]
+    return wrapper

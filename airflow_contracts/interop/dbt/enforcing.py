@@ -5,7 +5,7 @@ from typing import Any
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.dbt.clauses import Clause
 from airflow_contracts.interop.dbt.conditions import PLAIN_NAME, refuse_guessed_types, without_comments
-from airflow_contracts.interop.dbt.syntax import BARE_CALL, JINJA, is_on
+from airflow_contracts.interop.dbt.syntax import BARE_CALL, JINJA, as_list, is_on
 from airflow_contracts.interop.dbt.translations import Translation, translate
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
 
@@ -113,11 +113,7 @@ def _is_error(clause: Clause) -> bool:
 def _refuse_jinja(clause: Clause) -> None:
     settings = [clause.config.get(key) for key in ("where", "severity", "error_if", "warn_if", "enabled")]
     arguments = clause.arguments.mapping
-    values = [one for key in arguments.keys() - {"to"} for one in _as_list(arguments[key])]
+    values = [one for key in arguments.keys() - {"to"} for one in as_list(arguments[key])]
     texts = [value for value in (clause.column, *settings, *values) if isinstance(value, str)]
     if any(JINJA.search(text) or BARE_CALL.fullmatch(text) for text in texts):
         raise InexactError("Jinja is not run")
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

@@ -13,7 +13,7 @@ from airflow_contracts.contract.rules.check import Check
 from airflow_contracts.contract.rules.keys import PrimaryKey, Unique
 from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Readable, Record, Type
-from airflow_contracts.contract.types.column import Column, Dialect, folded
+from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.yaml.write import as_yaml
 from airflow_contracts.interop.dbt.conditions import identifier, without_comments
 from airflow_contracts.interop.dbt.escaping import (
@@ -26,6 +26,7 @@ from airflow_contracts.interop.dbt.escaping import (
     texts,
 )
 from airflow_contracts.interop.draft import Exported, InexactError
+from airflow_contracts.interop.reading import reading_settings
 
 
 class Model:
@@ -145,8 +146,8 @@ class Model:
             yield f"Left out: the tolerance of {contract.tolerance} (dbt has no quarantine)."
         if contract.timezone != "UTC":
             yield f"Left out: the time zone {contract.timezone} (timestamps and their bounds are in UTC)."
-        if contract.dialect != Dialect():
-            yield "Left out: the csv settings (a model reads no file)."
+        if settings := reading_settings(contract):
+            yield f"Left out: {', '.join(settings)} (a model reads no file)."
         if contract.deprecated and contract.deprecated.note:
             yield "Left out: the note on the contract's deprecation (dbt has only the date)."
         for name in contract.deprecated_columns:

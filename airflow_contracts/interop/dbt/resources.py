@@ -11,7 +11,7 @@ from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.place import Place
 
 _SECTIONS = ("models", "seeds", "snapshots", "sources")
-_INHERITED_FROM_SOURCE = ("meta", "freshness", "loaded_at_field", "loaded_at_query")
+_NOT_INHERITED = ("name", "description", "tables")
 
 
 def recognises(document: Mapping[str, Any]) -> bool:
@@ -43,7 +43,7 @@ def _tables(root: Place) -> Iterator[tuple[str, Place]]:
 
 def _source_tables(source: Place) -> Iterator[tuple[str, Place]]:
     for table in map(with_config, named_items(source, "tables", "table")):
-        inherited = {key: source.mapping[key] for key in _INHERITED_FROM_SOURCE if key in source.mapping}
+        inherited = {key: value for key, value in source.mapping.items() if key not in _NOT_INHERITED}
         if "loaded_at_field" in table.mapping:
             inherited.pop("loaded_at_query", None)
         yield f"{source.name()}.{table.name()}", table.with_value(merged(inherited, table.mapping))

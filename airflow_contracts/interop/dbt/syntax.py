@@ -39,9 +39,15 @@ def with_config(place: Place) -> Place:
 
 
 def merged(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
-    both = {
+    both: dict[str, Any] = {
         key: merged(base[key], value)
         for key, value in override.items()
         if isinstance(value, dict) and isinstance(base.get(key), dict)
     }
+    if base.get("tags") and override.get("tags"):
+        both["tags"] = [*as_list(base["tags"]), *as_list(override["tags"])]  # dbt adds tags up
     return {**base, **override, **both}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

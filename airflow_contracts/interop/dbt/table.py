@@ -7,11 +7,13 @@ from airflow_contracts.interop.dbt.clauses import clauses_of
 from airflow_contracts.interop.dbt.data_types import UNSIZED_DECIMAL, column_keys
 from airflow_contracts.interop.dbt.enforcing import Enforcer
 from airflow_contracts.interop.dbt.freshness import add_freshness
+from airflow_contracts.interop.dbt.other_keys import list_other_keys, marks_of
 from airflow_contracts.interop.dbt.syntax import JINJA, is_on, named_items, with_config
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
-from airflow_contracts.interop.place import Place, as_text
+from airflow_contracts.interop.marks import Marks, spread
+from airflow_contracts.interop.place import Place
+from airflow_contracts.interop.reading import ALIAS_TAKEN, add_aliases
 
-_PII_KEYS = ("pii", "contains_pii", "is_pii")
 _ANY = {"x": {"type": "any"}}
 
 
@@ -26,13 +28,16 @@ def draft_of(name: str, table: Place) -> Draft:
         for clause in clauses_of(owner, column_name):
             enforcer.add(clause)
     add_freshness(table, draft, enforcer)
-    declared = draft.document["columns"].values()
+    declared = draft.document["columns"]
     if not declared:
         table.refuse('it lists no columns, so there is nothing to check. Add "columns", or draft a contract with init.')
-    if (pii := _pii(table)) and not any("pii" in keys for keys in declared):
-        draft.notes.append("It holds personal data and does not say where, so every column is marked pii.")
-        for keys in declared:
-            keys["pii"] = pii
+    by_name = {column.name(): column for column in columns}
+    for key in add_aliases(declared, {key: by_name[key].text("alias") for key in by_name if key in declared}):
+        draft.not_enforced(f"{key}_alias", f"{key} has {by_name[key].clause('alias')}", ALIAS_TAKEN)
+    marks = {key: marks_of(column) for key, column in by_name.items()}
+    marked = [(marks.get(key, Marks()), keys) for key, keys in declared.items()]
+    draft.notes += spread(marks_of(table), marked, marks.values())
+    list_other_keys(table, columns, draft)
     return draft
 
 
@@ -64,7 +69,8 @@ def _add_identity(table: Place, draft: Draft) -> None:
 def _listed_columns(table: Place) -> list[Place]:
     """Includes a seed's column_types, which override data_type because dbt loads the seed with them."""
     columns: dict[str, Place] = {}
-    for column in map(with_config, named_items(table, "columns", "column")):
+    for listed in map(with_config, named_items(table, "columns", "column")):
+        column = listed.with_value({**listed.mapping, "name": _unquoted(listed.name())})
         if columns.setdefault(folded(column.name()), column) is not column:
             column.refuse("it is listed twice. Keep one.")
     types = table.child("column_types")
@@ -75,11 +81,16 @@ def _listed_columns(table: Place) -> list[Place]:
     return sorted(columns.values(), key=lambda column: "." in column.name())
 
 
+def _unquoted(name: str) -> str:
+    """dbt pastes a name into SQL, so users quote it themselves. The quotes are no part of the name."""
+    return name[1:-1] if name[0] == name[-1] and name[0] in '"`' and name[1:-1].strip() else name
+
+
 def _add_column(column: Place, draft: Draft) -> None:
     name = column.name()
     data_type = column.text("data_type")
     columns = draft.document["columns"]
-    pii = {"pii": level} if (level := _pii(column)) else {}
+    pii = {"pii": level} if (level := marks_of(column).level) else {}
     holder = columns.get(name.partition(".")[0])
     if holder or JINJA.search(name):
         reason = "the members of a struct are not read one by one" if holder else "Jinja is not run"
@@ -101,13 +112,3 @@ def _typed(name: str, data_type: str | None, draft: Draft) -> dict[str, Any]:
     if keys == UNSIZED_DECIMAL:
         draft.notes.append(f"{name} is {data_type} with no precision or scale, so it is read as a decimal(38, 9).")
     return keys
-
-
-def _pii(place: Place) -> str | None:
-    """Any mark that is not clearly false counts as personal data."""
-    meta = place.child("meta").mapping
-    tags = place.get("tags")
-    marks = [as_text(meta[key]).lower() for key in _PII_KEYS if meta.get(key)]
-    marks += ["direct" for tag in (tags if isinstance(tags, list) else [tags]) if as_text(tag).lower() == "pii"]
-    mark = next((mark for mark in marks if mark not in ("false", "no", "none", "0")), None)
-    return mark if mark in (None, "indirect", "sensitive") else "direct"

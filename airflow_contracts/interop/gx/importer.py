@@ -12,10 +12,12 @@ from airflow_contracts.contract.rules.base import Rule
 from airflow_contracts.contract.rules.catalogue import CATALOGUE
 from airflow_contracts.contract.rules.exact import FLOAT_EXACT
 from airflow_contracts.contract.rules.questions import BETWEEN, COLUMN_EXISTS, KEEPS_RULE
+from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.gx.expectations import SuiteExpectation
 from airflow_contracts.interop.gx.rules import RuleWriter
+from airflow_contracts.interop.marks import marks_in, spread
 from airflow_contracts.interop.place import Place
 
 _DERIVED = {
@@ -57,12 +59,30 @@ def _draft(name: str, suite: Place) -> Draft:
     _require_nullable_columns(draft, writer)
     _refuse_rounding(draft, writer)
     _note_types(draft, writer)
+    _mark_pii(draft, writer, suite, expectations)
     if any("_regex" in expectation.type for expectation in expectations):
         draft.notes.append(
             r"Regexes match anywhere, as in GX. RE2 runs them: \w, \d and \s are ASCII, and $ is the very end."
         )
     draft.notes = list(dict.fromkeys(draft.notes))
     return draft
+
+
+def _mark_pii(draft: Draft, writer: RuleWriter, suite: Place, expectations: list[SuiteExpectation]) -> None:
+    """A mark is in an expectation's ``meta``, or in the suite's, where ``pii`` may give the level of each column."""
+    whole = dict(suite.child("meta").mapping)
+    entries: dict[str, list[tuple[str, Any]]] = defaultdict(list)
+    if isinstance(whole.get("pii"), dict) and set(map(folded, whole["pii"])) & set(map(folded, writer.columns)):
+        for name, level in whole.pop("pii").items():
+            entries[folded(name)].append(("pii", level))
+    for place, expectation in zip(suite.children("expectations"), expectations, strict=True):
+        for name in expectation.columns:
+            entries[folded(name)] += place.child("meta").mapping.items()
+    marked = [(marks_in(entries[folded(name)]), keys) for name, keys in writer.columns.items()]
+    for marks, keys in marked:
+        if marks.level:
+            keys["pii"] = marks.level
+    draft.notes += spread(marks_in(whole.items()), marked)
 
 
 def _needs_rows(expectation: SuiteExpectation) -> bool:

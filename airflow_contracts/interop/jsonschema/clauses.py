@@ -3,7 +3,6 @@
 A clause is removed when a rule enforces it, so the remaining clauses are exactly those that are not enforced.
 """
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -21,7 +20,6 @@ from airflow_contracts.interop.place import Place
 
 MAX_SCHEMAS = 10_000
 MAX_CHAIN = 100
-_IGNORES_REF_SIBLINGS = re.compile(r"draft-0[4-7]")
 
 
 class Subschema(NamedTuple):
@@ -107,8 +105,6 @@ class Clauses:
 @dataclass
 class ClauseCollector:
     references: References
-    dialect: str
-    """The draft to assume for a file that has no ``$schema``."""
     expanded: int = 0
 
     def collect(self, schemas: list[Subschema]) -> Clauses:
@@ -141,10 +137,9 @@ class ClauseCollector:
                 self._expand(part, into, ancestors, or_null or keyword in ("anyOf", "oneOf"), chain + 1)
 
     def _ignored(self, schema: Place, keyword: str) -> str | None:
-        dialect = str(schema.root.get("$schema") or self.dialect)
-        if "$ref" in schema.value and keyword != "$ref" and _IGNORES_REF_SIBLINGS.search(dialect):
+        if keyword != "$ref" and self.references.ignores_siblings(schema):
             return "this draft ignores what stands beside $ref; put both in an allOf"
-        return "draft 4 has no const" if keyword == "const" and "draft-04" in dialect else None
+        return "draft 4 has no const" if keyword == "const" and self.references.draft_of(schema) == 4 else None
 
     def _subschemas(self, clause: Clause) -> list[Place] | None:
         """The schemas that are together equivalent to the clause, or None."""
@@ -171,4 +166,6 @@ def _non_null_alternative(clause: Clause, references: References) -> list[Place]
         return others
     # Null fails a oneOf if both alternatives take it.
     other = references.target(others[0]) if others[0].get("$ref") else others[0]
-    return others if other and "null" not in as_list(other.get("type") or "null") else None
+    if other is None or references.ignores_siblings(other):
+        return None
+    return others if "null" not in as_list(other.get("type") or "null") else None

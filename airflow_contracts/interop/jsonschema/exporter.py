@@ -14,9 +14,10 @@ from airflow_contracts.contract.rules.patterns import Format, Pattern
 from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Readable, Record, Type
 from airflow_contracts.contract.rules.unenforced import Unenforced
-from airflow_contracts.contract.types.column import TEMPORAL, Column, Dialect
+from airflow_contracts.contract.types.column import TEMPORAL, Column
 from airflow_contracts.interop.draft import Exported
 from airflow_contracts.interop.patterns import as_ecma
+from airflow_contracts.interop.reading import is_epoch, reading_settings
 
 Keywords = dict[str, Any]
 
@@ -47,9 +48,9 @@ def settings_lost(contract: Contract, carried: Collection[str] = ()) -> list[str
         "retention": contract.retention != timedelta(days=30),
         "timezone": contract.timezone != "UTC",
         "extra_columns: drop": contract.extra_columns == "drop",
-        "csv": contract.dialect != Dialect(),
     } | {f"the deprecation of {name}": True for name in contract.deprecated_columns}
     names = [name for name, is_set in settings.items() if is_set and name not in carried]
+    names += reading_settings(contract)
     return [f"Left out: {', '.join(names)} (the format has no place for it)"] if names else []
 
 
@@ -92,7 +93,7 @@ class RecordSchema:
 
     def _value(self, column: Column) -> Keywords:
         nullable = column.name not in self._required
-        kind = _JSON_TYPES.get(column.type, column.type)
+        kind = "number" if is_epoch(column) else _JSON_TYPES.get(column.type, column.type)
         types: str | list[str] | None = [kind, "null"] if nullable else kind
         if column.untyped:
             types = None if nullable else ["string", "number", "boolean", "array", "object"]
@@ -111,6 +112,8 @@ class RecordSchema:
 def _type_caveats(column: Column) -> Iterator[str]:
     if column.type == "decimal":
         yield f"{column.noun} becomes any number, and may not be text"
+    elif is_epoch(column):
+        yield f"a time in the format {column.time_format} becomes any number, and may not be text"
     elif column.time_format:
         yield f"a time in the format {column.time_format} becomes any string"
     elif column.type == "timestamp":

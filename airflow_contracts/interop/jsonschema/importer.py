@@ -7,28 +7,45 @@ from pathlib import Path
 from typing import Any
 
 from airflow_contracts.interop.draft import Draft, refusal
+from airflow_contracts.interop.extensions import NO_EQUIVALENT
 from airflow_contracts.interop.jsonschema.clauses import ClauseCollector, Clauses, Subschema
 from airflow_contracts.interop.jsonschema.columns import Columns, Position, item_schemas
-from airflow_contracts.interop.jsonschema.keywords import is_assertion
+from airflow_contracts.interop.jsonschema.keywords import as_list, is_assertion
 from airflow_contracts.interop.jsonschema.pii import pii_level, reachable
-from airflow_contracts.interop.jsonschema.references import References, refuse_remote
+from airflow_contracts.interop.jsonschema.references import References, draft_named, refuse_remote
 from airflow_contracts.interop.jsonschema.values import counts
 from airflow_contracts.interop.place import Place
 
 _LIMITS = "Unlike JSON Schema, a contract matches names in any letter case, and holds numbers in 64 bits."
+_OF_A_RECORD = {"properties", "allOf", "$defs"}
+_OF_ANY_SCHEMA = {"$ref", "definitions", "oneOf", "anyOf", "items"}
 
 
 def recognises(document: Mapping[str, Any]) -> bool:
-    if "$schema" in document:
-        return "json-schema.org" in str(document["$schema"])
-    return document.get("type") in ("object", "array") or bool(document.keys() & {"properties", "allOf", "$defs"})
+    """By its shape too, since ``$schema`` may be absent, or be the address of a company's own meta-schema."""
+    return _stands_alone(document) or is_fragment(document)
+
+
+def is_fragment(document: Mapping[str, Any]) -> bool:
+    """Whether it has only what a file that others refer to may have. A folder's listing passes over such a file."""
+    is_another_kind = document.keys() & {"owner", "pemilik", "columns", "kolom"}
+    return bool(document.keys() & _OF_ANY_SCHEMA) and not (is_another_kind or _stands_alone(document))
+
+
+def _stands_alone(document: Mapping[str, Any]) -> bool:
+    keywords = _OF_A_RECORD | (_OF_ANY_SCHEMA if "$schema" in document else set())
+    return (
+        "json-schema.org" in str(document.get("$schema"))
+        or any(kind in ("object", "array") for kind in as_list(document.get("type")))
+        or bool(document.keys() & keywords)
+    )
 
 
 def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[], Draft]]:
     root = Place(document, file, "pointer")
-    if re.search(r"draft-0[0-3]", str(document.get("$schema"))):
+    if re.search(r"json-schema\.org/draft-0[0-3]", str(document.get("$schema"))):
         root["$schema"].refuse("drafts before 4 are not read. Convert the schema to a later draft.")
-    if not any(is_assertion(*entry) for entry in document.items()):
+    if not any(is_assertion(key, value) for key, value in document.items() if not key.startswith("x-")):
         schemas = root["definitions"].entries() | root["$defs"].entries()
     else:
         schemas = {_as_name(root.annotation("title") or "") or file.stem.removesuffix(".schema"): root}
@@ -40,14 +57,22 @@ def _as_name(title: str) -> str:
 
 
 def _draft(name: str, schema: Place) -> Draft:
-    draft = record_draft(schema, References(schema.root), dialect=str(schema.root.get("$schema")))
-    draft.identify(name, schema.root.annotation("x-version"), schema.root.annotation("x-owner"))
+    root = schema.root
+    dialect = root.get("$schema")
+    draft = record_draft(schema, References(root, dialect), pii_level([root]))
+    draft.identify(name, root.annotation("x-version"), root.annotation("x-owner"))
+    if dialect and not draft_named(dialect):
+        draft.notes.append("Its $schema names no draft and is never fetched, so it is read as draft 2020-12.")
+    if schema != root:
+        for key in root.mapping:
+            if is_assertion(key, root.get(key)):
+                draft.not_enforced(key.removeprefix("x-"), f"the file has {root.clause(key)}", NO_EQUIVALENT)
     return draft
 
 
-def record_draft(schema: Place, references: References, dialect: str, pii: str | None = None) -> Draft:
+def record_draft(schema: Place, references: References, pii: str | None) -> Draft:
     """All of a contract but its name, version and owner."""
-    reader = Columns(ClauseCollector(references, dialect))
+    reader = Columns(ClauseCollector(references))
     clauses = reader.collector.collect([Subschema(schema)])
     description = clauses.annotation("description")
     pii = pii or pii_level(clauses.schemas)

@@ -7,16 +7,17 @@ from decimal import Decimal
 from typing import Any
 
 from airflow_contracts.contract.yaml.plain import Number
+from airflow_contracts.interop.extensions import may_promise
+from airflow_contracts.interop.marks import is_mark
 from airflow_contracts.interop.place import Place
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _ANNOTATIONS = frozenset(
     "$schema $id id $anchor $dynamicAnchor $recursiveAnchor $vocabulary $comment $defs definitions title description "
-    "default examples example readOnly writeOnly deprecated contentEncoding contentMediaType contentSchema "
-    "externalDocs discriminator xml nullable".split()
+    "default examples example readOnly writeOnly deprecated externalDocs xml nullable self markdownDescription".split()
 )
 _KEYWORDS_BY_TYPE = {
-    ("string",): "minLength maxLength pattern",
+    ("string",): "minLength maxLength pattern contentEncoding contentMediaType contentSchema",
     ("integer", "number"): "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf",
     ("array",): "items prefixItems additionalItems unevaluatedItems minItems maxItems uniqueItems contains "
     "minContains maxContains",
@@ -34,7 +35,9 @@ def is_assertion(keyword: str, value: Any) -> bool:
     """Whether the keyword constrains values. An unknown keyword is assumed to."""
     if keyword in _SCHEMA_VALUED:
         return value not in (True, {})
-    return not (keyword in _ANNOTATIONS or keyword.startswith("x-") or (keyword, value) == ("uniqueItems", False))
+    if keyword.startswith("x-"):
+        return may_promise(keyword)
+    return not (keyword in _ANNOTATIONS or is_mark(keyword) or (keyword, value) == ("uniqueItems", False))
 
 
 def _is_number(value: Any) -> bool:

@@ -1,19 +1,18 @@
-"""The ``x-pii`` mark."""
+"""Marks such as ``x-pii``, wherever a schema has them."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.interop.jsonschema.references import References
+from airflow_contracts.interop.marks import marks_in
 from airflow_contracts.interop.place import Place
 
 
 def pii_level(schemas: Iterable[Place]) -> str | None:
-    """A mark in another vocabulary, such as "email", still means personal data."""
-    for mark in (schema.get("x-pii") for schema in schemas):
-        if mark and str(mark).lower() not in ("false", "no", "none"):
-            return str(mark) if mark in ("indirect", "sensitive") else "direct"
-    return None
+    entries = (entry for schema in schemas if isinstance(schema.value, dict) for entry in schema.value.items())
+    # A mapping under a plain key is the schema of a property with that name.
+    return marks_in((key, value) for key, value in entries if key.startswith("x-") or not isinstance(value, dict)).level
 
 
 def reachable(schemas: list[Place], references: References) -> Iterator[Place]:

@@ -16,34 +16,48 @@ from airflow_contracts.interop.place import Place
 MAX_FILES = 100
 FOLDERS_UP = 2
 _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+_DRAFT = re.compile(r"draft[-/](0[4-7]|20[0-9]{2})")
+LATEST = 2020
+_HOLD_DATA = ("const", "default", "enum", "example", "examples")
+_HOLD_NAMES = ("properties", "patternProperties", "definitions", "$defs", "schemas", "messages", "channels")
 
 
-def _id_of(place: Place) -> str:
-    key = "id" if "$id" not in place and "draft-04" in str(place.root.get("$schema")) else "$id"
-    return given if isinstance(given := place.get(key), str) else ""
+def draft_named(address: object) -> int | None:
+    """4 to 7, or the year of a later draft."""
+    found = _DRAFT.search(address) if isinstance(address, str) else None
+    return int(found[1]) if found else None
 
 
-def _anchors_in(specification: Specification[Place], place: Place) -> list[Anchor[Place]]:
-    names = (place.get("$anchor"), _id_of(place).partition("#")[2])
-    resource = specification.create_resource(place)
-    return [Anchor(name, resource) for name in names if name and isinstance(name, str)]  # type: ignore[call-arg]
-
-
-# The library's own dialects search only JSON Schema's keywords, so they would miss the schemas in an AsyncAPI file.
-_PLACES: Specification[Place] = Specification(  # type: ignore[call-arg]  # mypy cannot see its attrs constructor
-    name="places",
-    id_of=lambda place: _id_of(place).partition("#")[0] or None,
-    subresources_of=lambda place: reversed(place.nested()),
-    anchors_in=_anchors_in,
-    maybe_in_subresource=lambda segments, resolver, subresource: resolver,
-)
+def _schemas_in(place: Place) -> list[Place]:
+    """An ``$id`` within an example or a constant identifies nothing."""
+    if isinstance(place.value, dict) and place.path.rpartition("/")[2] not in _HOLD_NAMES:
+        return [place[key] for key in reversed(place.value) if key not in _HOLD_DATA]
+    return place.nested()[::-1]
 
 
 class References:
-    def __init__(self, root: Place) -> None:
+    def __init__(self, root: Place, dialect: object) -> None:
+        """``dialect`` is the address of the draft to assume where no ``$schema`` names one."""
+        self._draft = draft_named(dialect) or LATEST
         self._folder = root.file.resolve().parent.joinpath(*[".."] * FOLDERS_UP).resolve()
         self._files = {root.file.resolve(): root}
         self._registries: dict[Place, Registry[Place]] = {}
+        # The library's own dialects search only JSON Schema's keywords, and would miss the schemas in an AsyncAPI file.
+        self._places: Specification[Place] = Specification(  # type: ignore[call-arg]  # an attrs constructor
+            name="places",
+            id_of=self._address_of,
+            subresources_of=_schemas_in,
+            anchors_in=self._anchors_in,
+            maybe_in_subresource=lambda segments, resolver, subresource: resolver,
+        )
+
+    def draft_of(self, place: Place) -> int:
+        named = (draft_named(ancestor.get("$schema")) for ancestor in reversed(_ancestry(place)))
+        return next(filter(None, named), self._draft)
+
+    def ignores_siblings(self, place: Place) -> bool:
+        """Up to draft 7, all that stands beside a ``$ref`` is ignored."""
+        return "$ref" in place and self.draft_of(place) <= 7
 
     def target(self, place: Place) -> Place | None:
         """What the mapping's ``$ref`` names, or None if that is remote."""
@@ -67,14 +81,28 @@ class References:
             place = self.target(place) or refuse_remote(place)
         return place
 
+    def _id_of(self, place: Place) -> str:
+        if "id" not in place and "$id" not in place:
+            return ""
+        given = place.get("id" if self.draft_of(place) == 4 else "$id")
+        return given if isinstance(given, str) else ""
+
+    def _address_of(self, place: Place) -> str | None:
+        return None if self.ignores_siblings(place) else self._id_of(place).partition("#")[0] or None
+
+    def _anchors_in(self, specification: Specification[Place], place: Place) -> list[Anchor[Place]]:
+        names = (place.get("$anchor"), self._id_of(place).partition("#")[2])
+        resource = specification.create_resource(place)
+        return [Anchor(name, resource) for name in names if name and isinstance(name, str)]  # type: ignore[call-arg]
+
     def _lookup(self, place: Place, address: str, fragment: str) -> Place | None:
         if place.root not in self._registries:
             self._registries[place.root] = (
-                Registry[Place]().with_resource("", _PLACES.create_resource(place.root)).crawl()
+                Registry[Place]().with_resource("", self._places.create_resource(place.root)).crawl()
             )
         resolver = self._registries[place.root].resolver()
         for ancestor in _ancestry(place):
-            resolver = resolver.in_subresource(_PLACES.create_resource(ancestor))
+            resolver = resolver.in_subresource(self._places.create_resource(ancestor))
         try:
             resolver = resolver.lookup(f"{address}#").resolver
         except Unresolvable:

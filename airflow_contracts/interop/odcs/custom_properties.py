@@ -21,6 +21,16 @@ def is_exported_rule(rule: Place) -> bool:
     return TAG in rule.values("tags")
 
 
+def foreign_properties(element: Place) -> list[tuple[str, Any]]:
+    """The names and values of the custom properties that are not ours."""
+    given = element.get("customProperties")
+    listed = [one for one in given if isinstance(one, dict)] if isinstance(given, list) else []
+    pairs = [(str(one.get("property")), one.get("value")) for one in listed]
+    return [
+        pair for pair in (given.items() if isinstance(given, dict) else pairs) if pair[0] not in (_KEYS, _INSTEAD_OF)
+    ]
+
+
 def difference(ours: Mapping[str, Any], read: Mapping[str, Any]) -> dict[str, Any]:
     """The keys whose values differ after a round trip. None means that the original lacks the key."""
     changed: dict[str, Any] = {}
@@ -68,7 +78,7 @@ def _unedited(read: Mapping[str, Any], carried: Place, instead_of: Place) -> dic
 
 
 def _custom(element: Place, name: str) -> Place:
-    # Other tools' custom properties are not our concern, whatever their shape.
+    # Other tools' custom properties may have any shape.
     given = element.get("customProperties")
     if not isinstance(given, list) or not any(isinstance(one, dict) and one.get("property") == name for one in given):
         return element.with_value({})

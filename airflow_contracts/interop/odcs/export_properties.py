@@ -20,6 +20,7 @@ from airflow_contracts.interop.odcs.as_written import PLAIN_NUMBER
 from airflow_contracts.interop.odcs.thresholds import plain_number
 from airflow_contracts.interop.odcs.time_formats import java_format
 from airflow_contracts.interop.patterns import as_ecma
+from airflow_contracts.interop.reading import is_epoch
 
 
 def standard_property(contract: Contract, column: Column, rules: Sequence[ColumnRule]) -> dict[str, Any]:
@@ -72,6 +73,8 @@ def standard_values(column: Column, texts: Sequence[str], values: pl.Series) -> 
 
 
 def _described(contract: Contract, column: Column) -> Iterator[tuple[str, Any]]:
+    if column.aliases:
+        yield "physicalName", column.aliases[0]
     # The standard's schema accepts no property that lacks a logical type, so the type any goes as a string.
     yield "logicalType", "number" if column.type == "decimal" else column.type
     if column.type == "decimal":
@@ -91,7 +94,7 @@ def _settings(column: Column) -> Iterator[tuple[str, Any]]:
     # Without a width, other tools take 32 bits.
     if width := {"integer": "i64", "number": "f64"}.get(column.type):
         yield "format", width
-    if column.time_format:
+    if column.time_format and not is_epoch(column):
         yield "format", java_format(column.time_format)
     if column.type == "timestamp" and column.timezone != "UTC":
         yield "defaultTimezone", column.timezone

@@ -91,7 +91,9 @@ def _document(contract: Contract, properties: dict[str, dict[str, Any]]) -> dict
 def _paths(contract: Contract, ours: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     def walk(column: Column, keys: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
         # The standard's classification is not inherited, so each part is given its own.
-        yield column.name, keys | ({"pii": column.pii} if column.pii else {})
+        normalised = {"pii": column.pii, "aliases": list(column.aliases)}
+        written = {key: value for key, value in keys.items() if key not in normalised}
+        yield column.name, written | {key: value for key, value in normalised.items() if value}
         for part in column.parts:
             yield from walk(part, keys["columns"][part.key] if part.key else keys["items"])
 
@@ -111,6 +113,10 @@ def _lost(contract: Contract, carried: list[str], warn: list[str]) -> Iterator[s
         ("Other tools will treat as errors these rules, which only warn", [i for i in warn if i not in expectations]),
         ("Other tools will run these in their own dialect of SQL", [rule.id for rule in contract.rules_of(Check)]),
         ("Other tools will expect text in these, which take any type", [c.name for c in contract.paths if c.untyped]),
+        (
+            "Other tools will take the first of their aliases for the only name that the source gives these",
+            [column.name for column in contract.paths if column.aliases],
+        ),
         (
             "Other tools will expect six digits of a second in these",
             [column.name for column in contract.paths if "%f" in (column.time_format or "")],

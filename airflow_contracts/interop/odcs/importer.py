@@ -8,11 +8,12 @@ from typing import Any
 
 from airflow_contracts.base.wording import listed
 from airflow_contracts.interop.draft import Draft
-from airflow_contracts.interop.odcs.properties import DESCRIPTIVE, pii_of, read_columns
+from airflow_contracts.interop.marks import spread
+from airflow_contracts.interop.odcs.properties import DESCRIPTIVE, read_columns
 from airflow_contracts.interop.odcs.quality import read_quality
 from airflow_contracts.interop.odcs.restoring import restore
 from airflow_contracts.interop.odcs.service_levels import read_service_levels
-from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
+from airflow_contracts.interop.odcs.table_draft import Property, TableDraft, marks_of
 from airflow_contracts.interop.odcs.thresholds import as_number
 from airflow_contracts.interop.place import Place
 
@@ -45,7 +46,7 @@ def read_object(root: Place, table: Place) -> TableDraft:
         table.refuse(f'"{table.name()}" has no properties, so there is nothing to check. List its columns there.')
     draft = TableDraft({"name": table.name(), "description": _description(root, table)})
     read_columns(draft, table)
-    _spread_pii_tag(draft, root, table)
+    _spread_marks(draft, root, table)
     draft.identify(table.name(), root.text("version"), _owner(root))
     _read_primary_key(draft)
     for prop in draft.properties.values():
@@ -77,13 +78,11 @@ def _description(root: Place, table: Place) -> str | None:
     return root.text("description") if is_text else root.child("description").text("purpose")
 
 
-def _spread_pii_tag(draft: TableDraft, root: Place, table: Place) -> None:
-    """If only the table is tagged as personal data, any of its columns may hold it."""
-    level = pii_of(table) or pii_of(root)
-    if level and not any("pii" in prop.column for prop in draft.properties.values()):
-        for column in draft.document["columns"].values():
-            column["pii"] = level
-        draft.notes.append("It is tagged as personal data, and no property is, so every column is marked pii.")
+def _spread_marks(draft: TableDraft, root: Place, table: Place) -> None:
+    marks = {prop.name: marks_of(prop.element) for prop in draft.properties.values()}
+    columns = [(marks[name], column) for name, column in draft.document["columns"].items()]
+    for whole in (table, root):
+        draft.notes += spread(marks_of(whole), columns, marks.values())
 
 
 def _read_primary_key(draft: TableDraft) -> None:
@@ -109,15 +108,8 @@ def _note_ignored_fields(draft: TableDraft, root: Place, table: Place) -> None:
             draft.notes.append(f"{text}: {listed(names)}.")
 
     note(
-        "Columns are matched by name, and these have another physicalName",
-        lambda prop: prop.element.text("physicalName") not in (None, prop.element.text("name")),
-    )
-    note(
-        "These are classified, but not as personal data, so reports may show their values unless you add pii",
-        lambda prop: (
-            "pii" not in prop.column
-            and re.search("(?i)restricted|confidential|secret", prop.element.text("classification") or "")
-        ),
+        "These are not classified as public or internal, so they are marked pii and their values are masked",
+        lambda prop: "pii" in prop.column and marks_of(prop.element).confidential,
     )
     note(
         "These are deprecated with no sunset date, which deprecated needs",

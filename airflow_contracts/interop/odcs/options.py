@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from airflow_contracts.contract.rules.patterns import FORMATS
-from airflow_contracts.contract.types.column import TEMPORAL
+from airflow_contracts.contract.types.column import TEMPORAL, folded
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import quoted_name
-from airflow_contracts.interop.odcs.table_draft import NO_EQUIVALENT, Property, TableDraft
+from airflow_contracts.interop.extensions import NO_EQUIVALENT
+from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
 from airflow_contracts.interop.odcs.thresholds import as_number
 from airflow_contracts.interop.odcs.time_formats import strftime_format
 from airflow_contracts.interop.patterns import as_re2
@@ -66,7 +67,7 @@ def _column_keys(draft: TableDraft, prop: Property, options: Place, key: str) ->
     if key == "multipleOf" and prop.column["type"] == "integer":
         return _multiple(draft, prop, options.text(key) or "")
     if key == "required" and prop.column["type"] == "object":
-        return _required_members(prop, options.values(key))
+        return _required_members(draft, prop, options.values(key))
     return {} if key == "defaultTimezone" and prop.column["type"] == "timestamp" else NO_EQUIVALENT
 
 
@@ -108,9 +109,13 @@ def _multiple(draft: TableDraft, prop: Property, factor: str) -> Mapping[str, An
     return {}
 
 
-def _required_members(prop: Property, names: list[Any]) -> Mapping[str, Any] | str:
-    members = prop.column["columns"]
-    described = [name for name in names if isinstance(name, str) and name in members]
-    for name in described:
-        members[name]["required"] = True
+def _required_members(draft: TableDraft, prop: Property, names: list[Any]) -> Mapping[str, Any] | str:
+    members = [member for member in draft.properties.values() if member.parent is prop]
+    described = []
+    for name in names:
+        by_name = (member for member in members if member.element.name() == name)
+        by_either = (member for member in members if folded(str(name)) in member.own_names)
+        if member := next(by_name, None) or next(by_either, None):
+            member.column["required"] = True
+            described.append(name)
     return {} if described == names else "of these, only members that are described under properties are required"

@@ -1,14 +1,14 @@
 """Reads properties as columns, to any depth."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.odcs.column_types import is_decimal_of_unknown_scale, physical_keys, type_of
 from airflow_contracts.interop.odcs.options import read_options
-from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
+from airflow_contracts.interop.odcs.table_draft import Property, TableDraft, marks_of
 from airflow_contracts.interop.place import Place
+from airflow_contracts.interop.reading import ALIAS_TAKEN, add_aliases
 
 DESCRIPTIVE = set(
     "id name physicalName physicalType logicalType description businessName deprecated synonyms tags context "
@@ -20,8 +20,6 @@ _KNOWN = DESCRIPTIVE | set(
     "transformDescription examples criticalDataElement".split()
 )
 _PARTS = {"object": "properties", "array": "items"}
-_PERSONAL = {"pii", "spii", "phi", "personal", "personally", "gdpr"}
-_NEGATIONS = {"no", "non", "not", "none", "false"}
 _SAME_ZONE = {"Etc/UTC": "UTC"}
 
 
@@ -46,7 +44,7 @@ def _zone(element: Place) -> str | None:
 
 
 def _members(draft: TableDraft, holder: Place, parent: Property | None) -> dict[str, Any]:
-    columns = {}
+    members = {}
     taken = set[str]()
     for element in holder.children("properties"):
         key = element.name()
@@ -54,8 +52,13 @@ def _members(draft: TableDraft, holder: Place, parent: Property | None) -> dict[
         if folded(key) in taken or name in draft.properties:
             element.refuse(f'it is a second property named "{name}". Rename or remove it.')
         taken.add(folded(key))
-        prop = Property(element, name, parent.root, parent.in_array) if parent else Property(element, name, name)
-        columns[key] = _column(draft, prop)
+        members[key] = Property(
+            element, name, parent.root if parent else name, bool(parent and parent.in_array), parent
+        )
+        _column(draft, members[key])
+    columns = {key: prop.column for key, prop in members.items()}
+    for key in add_aliases(columns, {key: prop.element.text("physicalName") for key, prop in members.items()}):
+        draft.skip(members[key], "physicalName", members[key].element.clause("physicalName"), ALIAS_TAKEN)
     return columns
 
 
@@ -73,7 +76,7 @@ def _column(draft: TableDraft, prop: Property) -> dict[str, Any]:
         values = [item.get("value") if isinstance(item, dict) else item for item in element.values("enum")]
         allowed = [value for value in values if value is not None]
         draft.add_keys(prop, "enum", element.clause("enum"), {"allowed": allowed})
-    described = {"pii": pii_of(element), "description": element.text("description")}
+    described = {"pii": marks_of(element).level, "description": element.text("description")}
     column.update({key: value for key, value in described.items() if value is not None})
     draft.skip_relationships(prop, element)
     empty = {"properties"} if element.get("properties") == [] else set()
@@ -88,7 +91,7 @@ def _read_type(draft: TableDraft, prop: Property) -> None:
     if kind == "object":
         column["columns"] = _members(draft, element, prop)
     elif kind == "array":
-        column["items"] = _column(draft, Property(element.child("items"), f"{prop.name}[]", prop.root, True))
+        column["items"] = _column(draft, Property(element.child("items"), f"{prop.name}[]", prop.root, True, prop))
     elif kind == "timestamp":
         zones = (_zone(element) or "UTC", draft.document.get("timezone", "UTC"))
         if len({_SAME_ZONE.get(zone, zone) for zone in zones}) > 1:
@@ -101,16 +104,3 @@ def _read_type(draft: TableDraft, prop: Property) -> None:
         draft.notes.append(f"{prop.name} has no scale, as in decimal(12,2), so it is read as a floating-point number.")
     if keys := physical_keys(element, kind):
         draft.add_keys(prop, "physicalType", element.clause("physicalType"), keys)
-
-
-def pii_of(element: Place) -> str | None:
-    classification = (element.text("classification") or "").lower()
-    custom = (one for one in element.values("customProperties") if isinstance(one, dict))
-    marks = [f"pii {one.get('value')}" for one in custom if str(one.get("property")).lower() == "pii"]
-    for label in (classification, *(tag.lower() for tag in (*element.values("tags"), *marks) if isinstance(tag, str))):
-        words = set(re.findall("[a-z]+", label))
-        if words & _PERSONAL and not words & _NEGATIONS:
-            return (
-                "sensitive" if words & {"sensitive", "spii", "phi"} else "indirect" if "indirect" in words else "direct"
-            )
-    return "sensitive" if classification == "sensitive" else None

@@ -2,9 +2,10 @@
 
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import InexactError
+from airflow_contracts.interop.extensions import NO_EQUIVALENT
 from airflow_contracts.interop.odcs.custom_properties import is_exported_rule
 from airflow_contracts.interop.odcs.metrics import METRICS, Metric, add_named_rule, only_warns
-from airflow_contracts.interop.odcs.table_draft import NO_EQUIVALENT, Property, TableDraft
+from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
 from airflow_contracts.interop.odcs.thresholds import OPERATORS, interval_of
 from airflow_contracts.interop.place import Place
 
@@ -13,7 +14,7 @@ _DESCRIPTIVE = set(
     "id name description type dimension method severity businessImpact schedule scheduler tags "
     "authoritativeDefinitions customProperties".split()
 )
-_KNOWN = {*_DESCRIPTIVE, *OPERATORS, "metric", "rule", "unit", "arguments", "validValues"}
+_KNOWN = {*_DESCRIPTIVE, *OPERATORS, "metric", "rule", "unit", "arguments"}
 _BEFORE_3_1 = {"nullCount": "nullValues", "duplicateCount": "duplicateValues", "validValues": "invalidValues"}
 _REASONS = {"sql": "we run no SQL queries", "custom": "it is for another engine", "text": "it is only described"}
 
@@ -53,7 +54,8 @@ def _read_metric(draft: TableDraft, rule: Place, prop: Property | None, name: st
         raise InexactError("it names no metric of the standard")
     read, arguments = METRICS[name]
     unit = (rule.text("unit") or "rows").lower()
-    if unknown := rule.keys_except(_KNOWN) + rule.child("arguments").keys_except(arguments):
+    known = _KNOWN | ({"validValues"} if name == "invalidValues" else set())
+    if unknown := rule.keys_except(known) + rule.child("arguments").keys_except(arguments):
         raise InexactError(f"we do not know what {unknown[0]} means here")
     if unit not in ("rows", "percent"):
         raise InexactError("its unit is neither rows nor percent")

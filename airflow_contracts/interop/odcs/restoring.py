@@ -6,8 +6,9 @@ from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.loader import CONTRACT_KEYS
 from airflow_contracts.contract.writer import write_contract
 from airflow_contracts.contract.yaml.write import on_one_line
+from airflow_contracts.interop.extensions import NO_EQUIVALENT
 from airflow_contracts.interop.odcs.custom_properties import SECTIONS, restored
-from airflow_contracts.interop.odcs.table_draft import NO_EQUIVALENT, Property, TableDraft
+from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
 from airflow_contracts.interop.place import Place
 
 

@@ -3,7 +3,9 @@
 from datetime import timedelta
 from decimal import Decimal
 
+from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.yaml.plain import Number
+from airflow_contracts.interop.extensions import NO_EQUIVALENT
 from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
 from airflow_contracts.interop.odcs.thresholds import plain_number
 from airflow_contracts.interop.place import Place
@@ -16,6 +18,10 @@ _SPELLINGS = {
     "s": "s sec secs second seconds",
 }
 _UNITS = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_KNOWN = set(
+    "id property value unit element driver description scheduler schedule customProperties "
+    "authoritativeDefinitions".split()
+)
 
 
 def read_service_levels(draft: TableDraft, root: Place, table: Place) -> None:
@@ -31,6 +37,9 @@ def read_service_levels(draft: TableDraft, root: Place, table: Place) -> None:
             if reason:
                 clause = level.clause("property", "value", "valueExt", "unit") + (f", element: {target}" * bool(target))
                 draft.skip(None, f"sla_{kind}", clause, reason)
+            else:
+                for key in level.keys_except(_KNOWN):
+                    draft.skip(None, f"sla_{key}", f"the {kind} has {level.clause(key)}", NO_EQUIVALENT)
 
 
 def latency(max_age: timedelta) -> tuple[Number, str]:
@@ -46,7 +55,7 @@ def _read_latency(draft: TableDraft, table: Place, level: Place, target: str) ->
     """Gives the reason if it cannot be enforced."""
     prop = _property(draft, table, target)
     unit = (level.text("unit") or "").lower()
-    if target and not prop and target not in _names(table):
+    if target and not prop and folded(target) not in _names(table):
         return "its element is no property of this object"
     if unit and unit not in _UNITS:
         return "its unit is not one of seconds to weeks"
@@ -63,18 +72,20 @@ def _read_latency(draft: TableDraft, table: Place, level: Place, target: str) ->
 
 
 def _names(element: Place) -> list[str]:
-    return [name for key in ("name", "physicalName", "id") if (name := element.text(key))]
+    return [folded(name) for key in ("name", "physicalName", "id") if (name := element.text(key))]
 
 
 def _property(draft: TableDraft, table: Place, target: str) -> Property | None:
-    spellings = [target.removeprefix(f"{name}.") for name in _names(table)] + [target]
+    spellings = [target[len(name) + 1 :] for name in _names(table) if folded(target).startswith(f"{name}.")]
+    spellings.append(target)
     return next(filter(None, map(draft.named, spellings)), None)
 
 
 def _is_about_another_table(draft: TableDraft, root: Place, table: Place, target: str) -> bool:
-    if _property(draft, table, target) or target.partition(".")[0] in _names(table):
+    head = folded(target).partition(".")[0]
+    if _property(draft, table, target) or head in _names(table):
         return False
     return any(
-        target.partition(".")[0] in _names(other) or any(target in _names(one) for one in other.children("properties"))
+        head in _names(other) or any(folded(target) in _names(one) for one in other.children("properties"))
         for other in root.children("schema")
     )
