@@ -24,7 +24,7 @@ csv: {quote: none, escape: '\', footer: 1}
 json: {records: data.items}
 columns:
   total: {type: decimal, scale: 2, aliases: [amount, 7], symbol: $}
-  lines: {type: array, items: {type: object, columns: {rate: {type: number, aliases: pct, symbol: '%', min: 1_0}}}}
+  lines: {type: array, items: {type: object, columns: {rate: {type: number, aliases: pct, symbol: '%', min: 1_000}}}}
 """
 
 
