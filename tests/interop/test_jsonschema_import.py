@@ -178,6 +178,11 @@ def test_a_personal_mark_survives_in_what_is_not_enforced(load):
     assert load(schema).personal == {"who", "mail"}
 
 
+def test_a_plain_keyword_may_be_a_mark_and_a_property_is_none(load):
+    schema = record(a=TEXT | {"pii": {"kind": "email"}}, b={"not": record(pii=TEXT, classification=TEXT)})
+    assert load(schema).personal == {"a"}
+
+
 def test_names_that_a_contract_cannot_tell_apart_are_listed(keys):
     contract = keys(record(**{"id": TEXT, "ID": TEXT, " ": TEXT, "a": record(b=TEXT), "a.b": TEXT}))
     assert list(contract["columns"]) == ["a"]

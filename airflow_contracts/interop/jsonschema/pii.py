@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.interop.jsonschema.references import References
@@ -10,9 +11,14 @@ from airflow_contracts.interop.place import Place
 
 
 def pii_level(schemas: Iterable[Place]) -> str | None:
-    entries = (entry for schema in schemas if isinstance(schema.value, dict) for entry in schema.value.items())
-    # A mapping under a plain key is the schema of a property with that name.
-    return marks_in((key, value) for key, value in entries if key.startswith("x-") or not isinstance(value, dict)).level
+    return marks_in(entry for schema in schemas for entry in _keywords(schema)).level
+
+
+def _keywords(place: Place) -> list[tuple[str, Any]]:
+    """A property that is named "classification" or "pii" is no mark."""
+    entries = place.value.items() if isinstance(place.value, dict) else ()
+    has_properties = place.path.endswith("/properties")
+    return [(key, value) for key, value in entries if key.startswith("x-") or not has_properties]
 
 
 def reachable(schemas: list[Place], references: References) -> Iterator[Place]:
