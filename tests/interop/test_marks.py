@@ -7,6 +7,7 @@ import pytest
 
 from airflow_contracts import load_contract
 from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.engine.gx.suite import export_suite
 from tests.kit import checked, contract, write
 
 ODCS = "apiVersion: v3.1.0\nkind: DataContract\nschema: [{name: t, %s properties: [%s]}]"
@@ -105,6 +106,12 @@ def test_a_level_comes_back_from_every_export(load, target, level):
     original = contract(f"columns: {{a: {{type: string, pii: {level}}}, b: {{type: string}}}}")
     text = import_module(f"airflow_contracts.interop.{target}").export(original).text
     assert [column.pii for column in load(text).paths] == [level, None]
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_level_comes_back_from_a_suite(load, exact):
+    suite = export_suite(contract("columns: {a: {type: string, pii: pseudo}, b: {type: string}}"), exact=exact).suite
+    assert [column.pii for column in load(json.dumps(suite), "t.json").paths] == ["pseudo", None]
 
 
 def test_a_suite_may_give_the_level_of_each_column(load):

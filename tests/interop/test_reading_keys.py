@@ -9,6 +9,7 @@ import yaml
 
 from airflow_contracts import check, load_contract
 from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.engine.gx.suite import export_suite
 from airflow_contracts.gate.replay import replay
 from tests.kit import AS_OF, Checked, checked, contract, write
 
@@ -98,6 +99,11 @@ def test_other_formats_list_them_as_left_out(target):
     of_columns = ", ".join(f"the aliases of {name}, the symbol of {name}" for name in ("total", "lines.rate"))
     assert f"Left out: csv, json.records, {of_columns} (" in " ".join(exported(target, READING).lost)
     assert "csv" not in " ".join(exported(target, "json: {records: data}\ncolumns: {a: {type: string}}").lost)
+
+
+def test_a_suite_lists_them_as_left_out():
+    left_out = export_suite(contract(READING + "  at: {type: date, format: '%d/%m/%Y'}")).left_out
+    assert {"csv", "json.records", "the aliases of total", "the symbol of total", "the format of at"} <= left_out.keys()
 
 
 @pytest.mark.parametrize("epoch", ["epoch_s", "epoch_ms", "epoch_us"])

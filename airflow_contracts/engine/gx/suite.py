@@ -13,6 +13,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule, Rule
 from airflow_contracts.contract.rules.questions import EXISTS_IN, KEEPS_RULE, Expectation, GxExport, column_arguments
 from airflow_contracts.contract.rules.references import Referenced
+from airflow_contracts.interop.reading import reading_settings
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Export:
     suite: dict[str, Any]
     approximated: dict[str, str]
     left_out: dict[str, str]
-    """Like ``approximated``, this gives the reason by rule id."""
+    """Like ``approximated``, this gives the reason by rule id, or by the name of a setting."""
 
 
 def export_suite(contract: Contract, *, exact: bool = False) -> Export:
@@ -34,7 +35,11 @@ def export_suite(contract: Contract, *, exact: bool = False) -> Export:
             expectations.append(_configured(rule, exported.expectation, warns=contract.only_warns(rule)))
         if exported.caveat:
             (approximated if exported.expectation else left_out)[rule.id] = exported.caveat
+    formats = [f"the format of {column.name}" for column in contract.paths if column.time_format]
+    left_out |= dict.fromkeys(reading_settings(contract) + formats, "GX starts from rows that were already read")
     meta = {"owner": contract.owner, "version": contract.version, "approximated": approximated, "left_out": left_out}
+    if contract.has_pii:
+        meta["pii"] = {contract.column_holding(path).name: path.pii for path in contract.paths if path.pii}
     if exact:
         meta["contract"] = contract.text
     suite = dict(ExpectationSuite(name=contract.name, meta=meta, notes=contract.description).to_json_dict())
