@@ -26,7 +26,7 @@ MEETS_CONDITION = "expect_rows_to_meet_condition"
 KEEPS_RULE = "expect_rows_to_keep_contract_rule"
 
 SINGLE_COLUMN_ARGUMENTS = ("column", "column_A", "column_B")
-_TYPE_SETTINGS = ("precision", "scale", "timezone", "time_format", "ambiguous", "unit", "truncate", "untyped")
+_TYPE_SETTINGS = ("precision", "scale", "symbol", "timezone", "time_format", "ambiguous", "unit", "truncate", "untyped")
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.contract.types.column import Column, Dialect
+from airflow_contracts.contract.types.hints import text_hints
 from airflow_contracts.contract.types.series import VALUE, computed
-from airflow_contracts.contract.types.text import from_text, text_hints
+from airflow_contracts.contract.types.text import from_text
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ import pyarrow as pa
 
 from airflow_contracts.contract.types.cells import Cells, Typed, json_strings, mistyped_between, typed_text
 from airflow_contracts.contract.types.column import PLAIN, Column, TypeName, folded
+from airflow_contracts.contract.types.hints import notation_hints
 from airflow_contracts.contract.types.series import VALUE, computed, null_unless
+from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
 
 MAX_DEPTH = 64
 MAX_MEMBER_CELLS = 30_000_000
@@ -48,7 +50,8 @@ class JsonCells:
     kinds: pl.Series
 
     def typed(self, column: Column) -> Typed:
-        fitting = self.kinds.is_in(_KINDS_READ[column.type])
+        takes_both = column.symbol or column.time_format in EPOCH_UNITS
+        fitting = self.kinds.is_in(["a number", "text"] if takes_both else _KINDS_READ[column.type])
         read = typed_text(
             self.text if fitting.all() else null_unless(self.text, fitting), column, PLAIN, delimited=False
         )
@@ -58,7 +61,8 @@ class JsonCells:
         if len(mistyped) == len(read.mistyped):
             return read
         hints = computed(self.kinds, "it arrived as " + VALUE.cast(pl.String)).scatter(read.mistyped, read.hints)
-        return Typed(read.values, mistyped, hints.gather(mistyped))
+        hints = hints.gather(mistyped)
+        return Typed(read.values, mistyped, notation_hints(self.text.gather(mistyped), column).fill_null(hints))
 
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
         return opened_json(null_unless(self.text, self.kinds != "text"), self.text, column)

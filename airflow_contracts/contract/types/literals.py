@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from airflow_contracts.contract.types.column import NUMERIC, PLAIN, Column
-from airflow_contracts.contract.types.text import from_text, text_hints
+from airflow_contracts.contract.types.hints import text_hints
+from airflow_contracts.contract.types.text import from_text
 from airflow_contracts.contract.yaml import Node
 
 

@@ -9,6 +9,9 @@ import polars as pl
 
 MONTHS = "january february march april may june july august september october november december".split()
 
+EPOCH_UNITS = {"epoch_s": "s", "epoch_ms": "ms", "epoch_us": "us"}
+"""The formats that count from 1970, with the unit of each."""
+
 _OFFSET = r"(?<offset>[Zz]|UTC|GMT|[+-][0-9]{2}(?::?[0-9]{2})?)"
 ISO = (
     r"^(?<year>[0-9]{4})-(?<month>[0-9]{2})-(?<day>[0-9]{2})"
@@ -31,11 +34,14 @@ _OTHERS = {
     "z": _OFFSET,
     "%": "%",
 }
+_COUNT = r"^[+-]?[0-9]+(?:\.[0-9]+)?$"
 _DIRECTIVE = re.compile(r"%-?(.?)", re.DOTALL)
 
 
 def pattern_of(time_format: str) -> str:
     """Raises ValueError, with a fix, for an unsupported or ambiguous format."""
+    if time_format in EPOCH_UNITS:
+        return _COUNT
     pieces = _DIRECTIVE.split(time_format)
     literals = pieces[::2]
     codes = pieces[1::2]
@@ -54,6 +60,8 @@ def pattern_of(time_format: str) -> str:
 
 def _validate(codes: list[str]) -> None:
     known = [*_TWO_DIGITS, *_OTHERS]
+    if codes in ([], ["s"]):
+        raise ValueError(f"write one such as %d/%m/%Y, or for a count since 1970, one of {', '.join(EPOCH_UNITS)}")
     if unknown := [code for code in codes if code not in known]:
         raise ValueError(f"%{unknown[0]} is not supported. Use {' '.join('%' + code for code in known)}")
     for alternatives in ("Yy", "mbB", "d"):

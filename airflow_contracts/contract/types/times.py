@@ -18,7 +18,7 @@ _FIRST_SECOND = -62_135_596_800  # the start of the year 1
 _LAST_SECOND = 253_402_300_799  # the end of the year 9999
 _LAST_SECOND_IN_NANOSECONDS = 9_223_372_035
 _YEAR_2100 = 4_102_444_800  # Polars knows no daylight saving from here on
-_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _PARTS = "year short_year month month_name day hour hour12 half minute second fraction offset".split()
 
 _DATE = r"[0-9]{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
@@ -36,17 +36,17 @@ OFFSET = pl.col("offset")
 
 def times(text: pl.Series, column: Column, _dialect: Dialect) -> pl.Series:
     if not column.time_format:
-        return _iso(text, column)
+        return from_iso(text, column)
     pattern = pattern_of(column.time_format)
     # Text that matches the declared format is never read as ISO 8601: the day and month could be swapped.
     others = null_unless(text, ~text.str.contains(pattern))
     declared = placed(_readings(text, pattern), column)
-    return declared.zip_with(others.is_null(), _iso(others, column))
+    return declared.zip_with(others.is_null(), from_iso(others, column))
 
 
 def from_ticks(ticks: pl.Series, unit: str, column: Column, *, utc: bool) -> pl.Series:
     """From a count of ``unit`` since 1970, in UTC or else in the contract's time zone."""
-    per_second = _PER_SECOND[unit]
+    per_second = PER_SECOND[unit]
     if column.type == "timestamp" and unit == column.unit == "us" and (utc or column.timezone == "UTC"):
         valid = ticks.is_between(_FIRST_SECOND * per_second, (_LAST_SECOND + 1) * per_second, closed="left")
         return (ticks if valid.all() else null_unless(ticks, valid)).cast(column.dtype)
@@ -66,13 +66,13 @@ def placed(readings: pl.DataFrame, column: Column) -> pl.Series:
         return readings.select(pl.when(midnight).then(SECONDS // _DAY).cast(pl.Date).alias("")).to_series()
     local = readings.select(pl.when(OFFSET.is_null() & SECONDS.is_between(_FIRST_SECOND, _LAST_SECOND)).then(SECONDS))
     utc = pl.coalesce(SECONDS - OFFSET, pl.lit(_in_utc(local.to_series().alias(""), column)))
-    step = 10**9 // _PER_SECOND[column.unit]
+    step = 10**9 // PER_SECOND[column.unit]
     valid = utc.is_between(_FIRST_SECOND, _LAST_SECOND)
     if column.unit == "ns":
         valid &= utc.abs() <= _LAST_SECOND_IN_NANOSECONDS
     if not column.truncate:
         valid &= (NANOS % step == 0) & ~FINER
-    ticks = pl.when(valid).then(utc * _PER_SECOND[column.unit] + NANOS // step)
+    ticks = pl.when(valid).then(utc * PER_SECOND[column.unit] + NANOS // step)
     return readings.select(ticks.cast(column.dtype).alias("")).to_series()
 
 
@@ -80,7 +80,7 @@ def start_of(day: date, timezone: str) -> datetime:
     return datetime(day.year, day.month, day.day, tzinfo=ZoneInfo(timezone)).astimezone(UTC)
 
 
-def _iso(text: pl.Series, column: Column) -> pl.Series:
+def from_iso(text: pl.Series, column: Column) -> pl.Series:
     return with_fallback(_usual(text, column), text, lambda rest: placed(_readings(rest, ISO), column))
 
 

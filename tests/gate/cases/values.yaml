@@ -313,3 +313,162 @@ what spreadsheets do to numbers and dates is read or named:
   failed: {n.type: 1, x.type: 1, day.type: 1}
   values: {n: ["-5"], x: ["-0.5"]}
   says: [brackets, formula, day number]
+
+a symbol stands on either side, and the sign on either side of it:
+  contract: "csv: {thousands: ','}\ncolumns: {d: {type: decimal, scale: 2, symbol: $}}"
+  csv: "d\n$1\n$ 2\n3$\n4\u00a0$\n5\n+$6\n$.50\n-$1\n$-2\n- $ 3\n\u22124 $\n($5)\n$ (6)\n(7) $\n(8$)\n(9)\n$10-\n11- $\n12 $-\n13-\n $14 \n($1,300.00)\n"
+  verdict: passed
+  values:
+    d: ["1.00", "2.00", "3.00", "4.00", "5.00", "6.00", "0.50", "-1.00", "-2.00", "-3.00", "-4.00", "-5.00", "-6.00",
+        "-7.00", "-8.00", "-9.00", "-10.00", "-11.00", "-12.00", "-13.00", "14.00", "-1300.00"]
+
+a doubled sign or symbol, or another symbol, is mistyped:
+  contract: "tolerance: 100%\ncolumns: {x: {type: number, symbol: $}}"
+  csv: "x\n$1\n-$-1\n(-1)\n-($1)\n($1)-\n-1-\n+1-\n((1))\n(1\n1)\n$$1\n$1$\n1$2\n\u20ac1\nUS$1\n$\n$-\n()\n$1 2\n$nan\n1+\n"
+  verdict: partial
+  failed: {x.type: 20}
+  values: {x: ["1.0"]}
+  says: ['at most one sign and one "$"']
+
+a symbol scales nothing, and bounds may have it or not:
+  contract: "tolerance: 2\ncolumns: {x: {type: number, symbol: '%', min: -5, max: 100%}, n: {type: integer, symbol: k, allowed: [2k, 3]}}"
+  csv: "x,n\n1.234%,2k\n1e-2,3 k\n101%,2\n(6%),2\n"
+  verdict: partial
+  failed: {x.range: 2}
+  values: {x: ["1.234", "0.01"], n: ["2", "3"]}
+
+the point after an abbreviation is no decimal mark, and the dash for no cents is no minus:
+  contract: "tolerance: 3\ncolumns: {a: {type: number, symbol: Rs}, b: {type: number, symbol: Rs.}}"
+  csv: "a,b\nRs 500,Rs.500\nRs.500,\nRs 500.-,\n,Rs500\n"
+  verdict: partial
+  failed: {a.type: 2, b.type: 1}
+  values: {a: ["500.0"], b: ["500.0"]}
+
+a symbol with decimal commas:
+  contract: "tolerance: 1\ncsv: {delimiter: ;, thousands: .}\ncolumns: {d: {type: decimal, scale: 2, symbol: \u20ac}}"
+  csv: "d\n1.234,50 \u20ac\n150.000\u20ac\n12,5-\n12,- \u20ac\n"
+  verdict: partial
+  failed: {d.type: 1}
+  values: {d: ["1234.50", "150000.00", "-12.50"]}
+
+money whose point may group thousands is not guessed at:
+  contract: &rupiah "columns: {d: {type: decimal, scale: 2, symbol: Rp}}"
+  csv: "d\nRp 150.000\n"
+  verdict: failed
+  failed: {d.type: 1}
+  says: [csv.thousands]
+
+nor is it in JSON:
+  contract: *rupiah
+  jsonl: "{\"d\": \"Rp 150.000\"}\n{\"d\": \"Rp 1,500\"}\n{\"d\": 150.000}\n"
+  verdict: failed
+  failed: {d.type: 2}
+  says: [marks are in doubt]
+
+with a symbol, JSON may give a number or text:
+  contract: "tolerance: 1\ncolumns: {n: {type: integer, symbol: kg}, a: {type: array, items: {type: number, symbol: $}}}"
+  jsonl: "{\"n\": 1, \"a\": [1e-2, \"($1,300.50)\"]}\n{\"n\": \"2 kg\", \"a\": [\"3\"]}\n{\"n\": true}\n"
+  verdict: partial
+  failed: {n.type: 1}
+  values: {n: ["1", "2"], a: ["[0.01, -1300.5]", "[3.0]"]}
+
+money names the settings that read it:
+  contract: "columns: {a: {type: decimal, scale: 2}, b: {type: integer}}"
+  csv: "a,b\n\"($1,300.00)\",15%\n"
+  verdict: failed
+  failed: {a.type: 1, b.type: 1}
+  says: ['set symbol: "$", and set csv.thousands: ","', '(set symbol: "%")']
+
+money in JSON names its setting:
+  contract: "columns: {x: {type: number}}"
+  jsonl: "{\"x\": \"12.50 EUR\"}\n{\"x\": \"12.50\"}\n"
+  verdict: failed
+  failed: {x.type: 2}
+  says: ['set symbol: "EUR"; it arrived as text']
+
+a symbol that would not help is not suggested:
+  contract: "columns: {n: {type: integer}}"
+  csv: "n\n$1.25\n$1$\nRp 5 each\n"
+  verdict: failed
+  failed: {n.type: 3}
+  never: [symbol]
+
+a hint quotes nothing of a personal cell:
+  contract: "columns: {n: {type: integer, pii: direct}}"
+  csv: "n\nBudi 17\n900 IDR\n"
+  verdict: failed
+  failed: {n.type: 2}
+  says: [symbol]
+  never: [Budi, IDR]
+
+a hint quotes no word that is not a known symbol:
+  contract: "columns: {n: {type: integer}}"
+  csv: "n\n1 x\n2 x\n3 x\n4 x\n5 x\n6 x\n7 x\n8 x\n9 x\n10 x\nBudi 17\n"
+  verdict: failed
+  failed: {n.type: 11}
+  says: [symbol]
+  never: [Budi]
+
+counts since 1970 are instants, whatever the timezone:
+  contract: |
+    timezone: Asia/Jakarta
+    columns:
+      s: {type: timestamp, format: epoch_s}
+      ms: {type: timestamp, format: epoch_ms}
+      us: {type: timestamp, format: epoch_us}
+  csv: "s,ms,us\n1709632800,1709632800001,1709632800000001\n-0.25,-1.5,-1\n1.7096328e9,0,253402300799999999\n2024-03-05 17:00,,\n"
+  verdict: passed
+  values:
+    s: ["2024-03-05T10:00:00+00:00", "1969-12-31T23:59:59.750000+00:00", "2024-03-05T10:00:00+00:00", "2024-03-05T10:00:00+00:00"]
+    ms: ["2024-03-05T10:00:00.001000+00:00", "1969-12-31T23:59:59.998500+00:00", "1970-01-01T00:00:00+00:00", null]
+    us: ["2024-03-05T10:00:00.000001+00:00", "1969-12-31T23:59:59.999999+00:00", "9999-12-31T23:59:59.999999+00:00", null]
+
+a count is never rounded or wrapped:
+  contract: "tolerance: 100%\ncolumns: {at: {type: timestamp, format: epoch_s}, fine: {type: timestamp, format: epoch_s, unit: ns}}"
+  csv: "at,fine\n1.0000001,\n253402300800,\n-62135596801,\n18446744073710,\n9223372036854775807,\n-9223372036854775808,\n18446744073709551617,\n1e30,\nnan,\n,9223372037\n,0.0000000001\n0,\n"
+  verdict: partial
+  failed: {at.type: 9, fine.type: 2}
+  says: [finer than a microsecond]
+
+a count loses digits only by truncate:
+  contract: "csv: {delimiter: ;, decimal: ','}\ncolumns: {at: {type: timestamp, format: epoch_s, truncate: true}}"
+  csv: "at\n1,9999999999\n-0,0000001\n"
+  verdict: passed
+  values: {at: ["1970-01-01T00:00:01.999999+00:00", "1969-12-31T23:59:59.999999+00:00"]}
+
+a count is a date only at midnight in UTC:
+  contract: "timezone: America/New_York\ntolerance: 1\ncolumns: {day: {type: date, format: epoch_ms}}"
+  jsonl: "{\"day\": 1709596800000}\n{\"day\": \"-86400000\"}\n{\"day\": 1709614800000}\n"
+  verdict: partial
+  failed: {day.type: 1}
+  values: {day: ["2024-03-05", "1969-12-31"]}
+  says: ["use type: timestamp"]
+
+bounds and freshness of counts:
+  contract: |
+    tolerance: 2
+    freshness: {column: at, max_age: 1h}
+    checks: {this_year: "at > '2026-01-01'"}
+    columns: {at: {type: timestamp, format: epoch_s, min: 2026-10-20, max: 1792486800}}
+  jsonl: "{\"at\": 1792486800}\n{\"at\": 1792486800.5}\n{\"at\": 1792454400}\n{\"at\": 1792454399}\n"
+  verdict: partial
+  failed: {at.range: 2}
+  bad: {2: [at.range], 4: [at.range]}
+
+a count names the format that makes it a time of this century:
+  contract: "columns: {a: {type: timestamp}, b: {type: timestamp, format: epoch_s}, c: {type: date}}"
+  csv: "a,b,c\n1709632800,1709632800000,1709632800000000\n"
+  verdict: failed
+  failed: {a.type: 1, b.type: 1, c.type: 1}
+  says: ["set format: epoch_s", "set format: epoch_ms", "set type: timestamp and format: epoch_us"]
+
+a count in JSON names its format, and another number does not:
+  contract: "columns: {at: {type: timestamp}}"
+  jsonl: "{\"at\": 1709632800000}\n{\"at\": 20240305}\n"
+  verdict: failed
+  failed: {at.type: 2}
+  says: ["set format: epoch_ms; it arrived as a number"]
+
+an unknown format names the epoch formats:
+  contract: "columns: {at: {type: timestamp, format: unix}}"
+  error: [epoch_s, epoch_ms, epoch_us]
