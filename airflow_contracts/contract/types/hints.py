@@ -9,7 +9,7 @@ import pyarrow as pa
 from airflow_contracts.contract.types.column import NUMERIC, PLAIN, TEMPORAL, Column, Dialect
 from airflow_contracts.contract.types.epochs import counts_as_text, likely_format
 from airflow_contracts.contract.types.series import VALUE, computed, null_unless
-from airflow_contracts.contract.types.symbols import LIKE_A_SYMBOL, WELL_KNOWN
+from airflow_contracts.contract.types.symbols import DECORATED, LIKE_A_SYMBOL, WELL_KNOWN
 from airflow_contracts.contract.types.text import from_text, other_columns
 from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
 
@@ -18,6 +18,7 @@ _SAMPLE = 1000
 _NULL_LIKE = ["na", "n/a", "#n/a", "null", "none", "nan", "nat", "nil", "inf", "-inf", "infinity", "-", "\\n"]
 _DATE_LIKE = r"^(?:[0-9]{1,4}[-/. ][0-9A-Za-z]{1,9}[-/. ][0-9]{1,4}|[0-9]{8}|[A-Za-z]{3,9}\.?,? [0-9A-Za-z ,]+[0-9]{4})"
 _NO_MARKS = "its marks are in doubt, and the csv settings are only for delimited text and workbooks: write it as 1234.5"
+_MARKS = r"[0-9][.,'\u2019\s][0-9]"
 _STAND_IN = "x"
 
 
@@ -80,6 +81,8 @@ def _epoch_hints(text: pl.Series, column: Column, dialect: Dialect) -> Iterator[
     likely = likely_format(text)
     for name in EPOCH_UNITS:
         counts = null_unless(text, likely == name)
+        if counts.null_count() == len(counts):
+            continue
         for kind in dict.fromkeys((column.type, TEMPORAL[-1])):
             settings = f"format: {name}" if kind == column.type else f"type: {kind} and format: {name}"
             read = from_text(counts, replace(column, type=kind, time_format=name), dialect)
@@ -87,7 +90,9 @@ def _epoch_hints(text: pl.Series, column: Column, dialect: Dialect) -> Iterator[
 
 
 def _symbol_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimited: bool) -> Iterator[pl.Expr]:
-    decorated = null_unless(text, text.str.contains("[0-9]") & text.str.contains("[^0-9.,eE+-]|[0-9]-$"))
+    decorated = null_unless(text, text.str.contains(DECORATED))
+    if decorated.null_count() == len(decorated):
+        return
     symbols = decorated.str.extract(LIKE_A_SYMBOL, 0)
     # Any other word may be part of a name, and a personal cell shows nothing of itself.
     may_be_shown = symbols.is_in(WELL_KNOWN) & (column.pii is None)
@@ -102,10 +107,12 @@ def _symbol_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimite
     # With one stand-in for every symbol, a single try covers them all.
     alike = decorated.str.replace(LIKE_A_SYMBOL, _STAND_IN)
     with_symbol = replace(column, symbol=_STAND_IN)
-    yield pl.when(from_text(alike, with_symbol, dialect).is_not_null()).then(advice)
-    if delimited:
-        for hint, other in _other_dialects(column, dialect):
-            yield pl.when(from_text(alike, with_symbol, other).is_not_null()).then(advice + f", and {hint}")
+    marks = [(f", and {hint}", other) for hint, other in _other_dialects(column, dialect) if delimited]
+    for more, as_dialect in [("", dialect), *marks]:
+        works = from_text(alike, with_symbol, as_dialect).is_not_null()
+        if works.any():
+            yield pl.when(works).then(advice + more)
+        alike = null_unless(alike, ~works & alike.str.contains(_MARKS))
 
 
 def _other_dialects(column: Column, dialect: Dialect) -> Iterator[tuple[str, Dialect]]:

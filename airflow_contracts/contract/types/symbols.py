@@ -5,6 +5,8 @@ import polars as pl
 from airflow_contracts.contract.types.column import PLAIN, Column, Dialect
 from airflow_contracts.contract.types.series import VALUE, computed
 
+DECORATED = r"^(?:[^0-9]{0,9}[^0-9.,+-][+-]?[.,]?[0-9][^A-Za-z]*|[+-]?[.,]?[0-9][0-9.,'\u2019\s]*[^0-9.,]{1,9}\.?-?)$"
+"""A quick test for a number with something before it or after it."""
 LIKE_A_SYMBOL = r"[A-Z]{0,3}\p{Sc}|[%\u2030]|\u00b0?\p{L}{1,4}\.?|\u00b0"
 WELL_KNOWN = (
     "$ US$ A$ AU$ C$ CA$ HK$ NZ$ R$ S$ € £ ¥ ₹ ₩ ₽ ₺ ₫ ₱ ₦ ₪ ฿ "
