@@ -72,6 +72,24 @@ def lines(*records):
         ("at", ["13/02/2020", "02/13/2020"], {"type": "string"}),
         ("order_date", ["20200102"], {"type": "date", "format": "%Y%m%d"}),
         ("n", ["20200102"], {"type": "integer"}),
+        ("n", ["$20.5", '"($1,036.47)"', "3"], {"type": "decimal", "scale": 2, "symbol": "$"}),
+        ("n", ['"-1.123,45 €"', '"50,00 €"'], {"type": "decimal", "scale": 2, "symbol": "€"}),
+        ("n", ["Rp. 1.500.000", "Rp. 75.000"], {"type": "integer", "symbol": "Rp."}),
+        ("n", ["Rp 150.000", "Rp 75.000"], {"type": "string"}),
+        ("n", ["5.00 EUR", "6.00 EUR"], {"type": "decimal", "scale": 2, "symbol": "EUR"}),
+        ("n", ["1.5%", "-2%"], {"type": "number", "symbol": "%"}),
+        ("n", ["12.50-", "(3.00)"], {"type": "decimal", "scale": 2, "symbol": "¤"}),
+        ("n", ["(1)", "2"], {"type": "string"}),
+        ("room_no", ["RM101", "RM101"], {"type": "string"}),
+        ("created_at", ["1709632800", "1709632801.5"], {"type": "timestamp", "format": "epoch_s"}),
+        ("eventTimeMs", ["1709632800000"], {"type": "timestamp", "format": "epoch_ms"}),
+        ("ts", ["1709632800.1234567"], {"type": "timestamp", "format": "epoch_s", "unit": "ns"}),
+        ("ts", ["1709632800000", "1709632800"], {"type": "integer"}),
+        ("created_by", ["1709632800"], {"type": "integer"}),
+        ("IBANNumber", ["x"], {"type": "string", "pii": "direct"}),
+        ("n", ["DE00123456780000000000", "x"], {"type": "string", "pii": "direct"}),
+        ("n", ["Rent to GB82 WEST 1234 5698 7654 32", "x", "z"], {"type": "string", "pii": "direct"}),
+        ("n", ["AB12CDEF34567890", "1B12CDEF34567890", "2B12CDEF34567890"], {"type": "string"}),
     ],
 )
 def test_types(draft, name, cells, expected):
@@ -175,6 +193,7 @@ def test_keys_and_value_sets_are_marked_and_personal_values_are_never_written(dr
         ("x.csv", "Budi Santoso,Jakarta\nAni,Bandung\n"),
         ("x.csv", "Budi,paid\nAni,new\n"),
         ("x.json", '{"Budi@example.com": 1}'),
+        ("x.json", '{"Budi DE89370400440532013000": 1}'),
     ],
 )
 def test_a_first_line_that_may_be_data_is_not_copied_unless_the_user_says(init, draft, tmp_path, name, data):
@@ -324,3 +343,29 @@ def test_a_table_or_a_query_is_a_sample_too(init, database):
         assert [column["type"] for column in found["columns"].values()] == ["integer", "string", "decimal", "date"]
         assert "budi" not in text
         assert check(parse_contract(text, "draft"), Table("orders", database.url)).verdict == "passed"
+
+
+@pytest.mark.parametrize("cells", [["$1.50", "€2.00"], ["1.50 Budi", "2.00 Budi"], ["$1.50", "$ -"], ["1.50 CR", "2"]])
+def test_money_that_stays_text_has_a_comment_that_copies_no_word(draft, cells):
+    found = draft("id,amount\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
+    assert found["columns"]["amount"]["type"] == "string"
+    assert "guess: amounts, as text" in found["text"]
+    assert "Budi" not in found["text"]
+
+
+def test_a_symbol_or_an_odd_count_in_the_last_chunk_counts(draft, monkeypatch):
+    monkeypatch.setattr(survey, "_CHUNK_BYTES", 500)
+    found = draft("cost,ts\n" + "1.50,1709632800\n" * 200 + "($2.125),0\n")
+    assert found["columns"]["cost"] == {"type": "decimal", "scale": 3, "symbol": "$", "required": True}
+    assert found["columns"]["ts"]["type"] == "integer"
+
+
+def test_money_and_counts_in_json(draft):
+    now = int(datetime.now(UTC).timestamp() * 1000)
+    found = draft(lines({"at": now, "a": "$1,300.50", "b": "Rp 150.000"}, {"at": str(now), "a": 2}), "x.jsonl")
+    assert found["columns"] == {
+        "at": {"type": "timestamp", "format": "epoch_ms", "required": True},
+        "a": {"type": "decimal", "scale": 2, "symbol": "$", "required": True},
+        "b": {"type": "string"},
+    }
+    assert found["freshness"]["column"] == "at"

@@ -11,6 +11,7 @@ from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.arrow_types import decoded
 from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import Column, Dialect
+from airflow_contracts.contract.types.epochs import counts_as_text, likely_format
 from airflow_contracts.contract.types.json import JsonCells
 from airflow_contracts.contract.types.time_formats import pattern_of
 
@@ -47,15 +48,28 @@ _DATE_FORMATS = [
 _TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z", ":%H:%M:%S %z")
 
 
-def candidates(name: str, cells: Cells, text: pl.Series) -> list[Column]:
+def candidates(name: str, cells: Cells, text: pl.Series, *, has_symbol: bool) -> list[Column]:
     """The possible types in order of preference, judged by the first cells that are not null."""
+    # An id or a phone number can have the same digits as a count since 1970.
+    epoch = epoch_format(cells, text) if names.is_of_a_time(name) else None
+    epochs = [replace(column, time_format=epoch) for column in _TIMESTAMPS] if epoch else []
     if isinstance(cells, ArrowCells) and (stored := _for_arrow_type(decoded(cells.array).type)) is not None:
-        return stored
-    times = [DATE, *_TIMESTAMPS, *_with_time_formats(name, text.head(1))]
+        return [*epochs, *stored]
+    times = [*epochs, DATE, *_TIMESTAMPS, *_with_time_formats(name, text.head(1))]
+    for_text = [*times, *(_NUMBERS if has_symbol else []), STRING]
     if isinstance(cells, JsonCells):
-        by_kind = {"a number": _NUMBERS, "true or false": [BOOLEAN], "a list": [ARRAY], "an object": [OBJECT]}
-        return by_kind.get(cells.kinds.drop_nulls()[0], [*times, STRING])
-    return [*times, STRING] if isinstance(cells, ArrowCells) else [*times, *_NUMBERS, BOOLEAN, STRING]
+        numbers = [*epochs, *_NUMBERS]
+        by_kind = {"a number": numbers, "true or false": [BOOLEAN], "a list": [ARRAY], "an object": [OBJECT]}
+        return by_kind.get(cells.kinds.drop_nulls()[0], for_text)
+    return for_text if isinstance(cells, ArrowCells) else [*times, *_NUMBERS, BOOLEAN, STRING]
+
+
+def epoch_format(cells: Cells, text: pl.Series) -> str | None:
+    """The epoch format under which every value is a time in this century."""
+    if isinstance(cells, ArrowCells) and text.is_empty():
+        text = counts_as_text(decoded(cells.array).drop_null())
+    formats = likely_format(text).unique()
+    return formats[0] if len(formats) == 1 else None
 
 
 def _for_arrow_type(kind: pa.DataType) -> list[Column] | None:

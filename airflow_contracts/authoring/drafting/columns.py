@@ -88,6 +88,7 @@ def _type_keys(column: Column) -> dict[str, Any]:
     if column.type == "decimal":
         keys |= {"precision": column.precision} if column.precision != STRING.precision else {}
         keys["scale"] = column.scale
+    keys |= {"symbol": column.symbol} if column.symbol else {}
     keys |= {"format": column.time_format} if column.time_format else {}
     return keys | ({"unit": column.unit} if column.unit != STRING.unit else {})
 

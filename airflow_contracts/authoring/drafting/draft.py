@@ -15,6 +15,7 @@ from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.types.column import TEMPORAL
+from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
 from airflow_contracts.contract.types.times import start_of
 from airflow_contracts.contract.writer import Document, write_contract
 from airflow_contracts.contract.yaml.write import on_one_line
@@ -66,7 +67,8 @@ class _DraftWriter:
             f"Drafted from {counted(found.rows, 'record')}. Review it: a sample shows what is, not what is promised.",
             'Each type and each "required" is a guess from the sample. Other guesses are marked.',
         ]
-        if any(column.column.type == "timestamp" for _, column in _outside_arrays(columns)):
+        times = (drafted.column for _, drafted in _outside_arrays(columns) if drafted.column.type == "timestamp")
+        if any(column.time_format not in EPOCH_UNITS for column in times):
             self._head.append('Times with no offset are taken for UTC. If they are local, set "timezone".')
 
     def text(self) -> str:

@@ -16,7 +16,7 @@ from airflow_contracts.connectors.files.formats import opener_of
 from airflow_contracts.connectors.files.header import HEAD_BYTES, HEAD_LINES, find_header
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.contract.types.column import Dialect
-from airflow_contracts.engine.verdict.masking import looks_personal, shape
+from airflow_contracts.engine.verdict.masking import shape
 
 Lines: TypeAlias = Sequence[Sequence[str]]
 
@@ -95,7 +95,7 @@ def _is_header(line: Sequence[str], rows: Lines) -> bool:
 
 
 def _is_like_data(cell: str) -> bool:
-    return looks_personal(cell.replace("\n", " ")) or bool(_NUMBER_OR_DATE.fullmatch(cell))
+    return personal.is_personal_value(cell.replace("\n", " ")) or bool(_NUMBER_OR_DATE.fullmatch(cell))
 
 
 def _appearance(cell: str) -> tuple[str, bool, bool]:

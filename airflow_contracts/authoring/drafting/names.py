@@ -21,6 +21,8 @@ CATEGORY = vocabulary(
     "size plan platform env environment flag event action result region country color colour jenis tipe kategori metode"
 )
 RECENT = vocabulary("updated modified loaded ingested created event time timestamp ts dibuat waktu")
+_TIME = DATE | vocabulary("at on time timestamp datetime ts epoch unix created updated modified expires dibuat waktu")
+_TIME_UNITS = vocabulary("s sec secs seconds ms millis milliseconds us micros microseconds utc")
 NOT_RECENT = vocabulary("due expiry expires expiration until deadline scheduled planned")
 
 
@@ -35,3 +37,8 @@ def mentions(name: str, known: frozenset[str]) -> bool:
 
 def ends_in(name: str, known: frozenset[str]) -> bool:
     return mentions("".join(words(name)[-1:]), known)
+
+
+def is_of_a_time(name: str) -> bool:
+    """True for created_at and event_time_ms, and false for created_by."""
+    return ends_in(" ".join(word for word in words(name) if word not in _TIME_UNITS), _TIME)

@@ -1,12 +1,13 @@
 """Statistics of one column of a sample, gathered chunk by chunk in constant memory."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import polars as pl
 import pyarrow as pa
 
+from airflow_contracts.authoring.drafting.amounts import ANY_CURRENCY, are_like_amounts, symbol_in
 from airflow_contracts.authoring.drafting.candidates import (
     ARRAY,
     NULL_MARKERS,
@@ -14,13 +15,17 @@ from airflow_contracts.authoring.drafting.candidates import (
     OBJECT,
     STRING,
     candidates,
+    epoch_format,
 )
+from airflow_contracts.authoring.drafting.personal import has_ibans
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, Column, Dialect, folded
 from airflow_contracts.contract.types.delimited import TextCells
 from airflow_contracts.contract.types.json import TooSparseError
+from airflow_contracts.contract.types.symbols import bare_numbers
 from airflow_contracts.contract.types.text import from_text
+from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
 
 SMALL_SET = 12
 _MAX_MEMBERS = 200
@@ -50,6 +55,10 @@ class Profile:
     has_exponent: bool = False
     has_codes: bool = False
     """Whether a number would lose a leading zero or plus."""
+    is_like_amounts: bool = True
+    """Whether every value is a number with at most a few characters around it."""
+    symbol: str | None = None
+    """The numeric types read the values with this symbol."""
     looks_personal: bool = False
     is_delimited: bool = False
     has_source_type: bool = False
@@ -76,8 +85,12 @@ class Profile:
             if text.is_empty():
                 return
         text = text.unique(maintain_order=True)
+        self.is_like_amounts = self.is_like_amounts and are_like_amounts(text)
+        if self.is_like_amounts and self.symbol in (None, ANY_CURRENCY):
+            self.symbol = symbol_in(text) or self.symbol
         if self.types is None:
-            self.types = {column: list(NUMBER_MARKS) for column in candidates(self.name, cells, text)}
+            possible = candidates(self.name, cells, text, has_symbol=self.symbol is not None)
+            self.types = {column: list(NUMBER_MARKS) for column in possible}
         narrowed = {column: self._marks_that_fit(column, marks, cells, text) for column, marks in self.types.items()}
         self.types = {column: marks for column, marks in narrowed.items() if marks}
         self._measure(text)
@@ -85,12 +98,17 @@ class Profile:
     def _marks_that_fit(self, column: Column, marks: list[Dialect], cells: Cells, text: pl.Series) -> list[Dialect]:
         if column in (ARRAY, OBJECT):
             return marks if self._see_nested(column, cells) else []
+        is_count = column.time_format in EPOCH_UNITS
+        if is_count and epoch_format(cells, text) != column.time_format:
+            return []
+        if column.type in NUMERIC:
+            column = replace(column, symbol=self.symbol)
         if not isinstance(cells, TextCells):
             typed = cells.typed(column)
             self._note_newest(column, typed.values)
             return [] if len(typed.mistyped) else marks
-        if column.type in NUMERIC:
-            if not text.str.contains(r"^[0-9.,'\u2019\s\u2212eE+-]+$").all():
+        if column.type in NUMERIC or is_count:
+            if not (column.symbol or text.str.contains(r"^[0-9.,'\u2019\s\u2212eE+-]+$").all()):
                 return []
             if text.str.contains(r"[^0-9-]").any():
                 return [dialect for dialect in marks if self._reads(column, dialect, text)]
@@ -122,8 +140,9 @@ class Profile:
     def _measure(self, text: pl.Series) -> None:
         if len(self.values) <= SMALL_SET:
             self.values.update(text.head(SMALL_SET + 1))
-        self.looks_personal = self.looks_personal or text.str.contains(_PERSONAL).any()
+        self.looks_personal = self.looks_personal or text.str.contains(_PERSONAL).any() or has_ibans(text)
         if any(column.type in NUMERIC for column in self.types or ()):
+            text = bare_numbers(text, self.symbol, Dialect()) if self.symbol else text
             for mark, most in self.places.items():
                 self.places[mark] = max(most, _longest(text.str.extract(rf"[{mark}]([0-9]+)$")))
             self.digits = max(self.digits, _longest(text.str.replace_all("[^0-9]", "").str.strip_chars_start("0")))

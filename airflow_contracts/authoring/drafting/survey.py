@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from airflow_contracts.authoring.drafting import layout, names
-from airflow_contracts.authoring.drafting.personal import is_like_a_person
+from airflow_contracts.authoring.drafting.personal import is_like_a_person, is_personal_value
 from airflow_contracts.authoring.drafting.profile import Profile, text_of
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.connectors.files.file import SourceFile
@@ -17,7 +17,6 @@ from airflow_contracts.connectors.files.text import EncodingError, TextFile, che
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.connectors.records import Reader, Records, UnreadableError, check_width
 from airflow_contracts.contract.types.column import Dialect, folded
-from airflow_contracts.engine.verdict.masking import looks_personal
 
 _DELIMITED = ("csv", "tsv", "txt")
 _BINARY = ("parquet", "xlsx")
@@ -113,7 +112,7 @@ class _WithoutPersonalKeys:
         for records in self._reader.records(chunk_bytes, only):
             # A key such as @timestamp is not an e-mail address.
             are_people = bool(records.cells) and all(map(is_like_a_person, records.cells))
-            if are_people or any(looks_personal(name.removeprefix("@")) for name in records.cells):
+            if are_people or any(is_personal_value(name.removeprefix("@")) for name in records.cells):
                 raise UnreadableError("its keys look like personal data. Pass --header if they are the columns' names")
             yield records
 

@@ -8,11 +8,12 @@ from airflow_contracts.contract.types.series import VALUE, computed
 DECORATED = r"^(?:[^0-9]{0,9}[^0-9.,+-][+-]?[.,]?[0-9][^A-Za-z]*|[+-]?[.,]?[0-9][0-9.,'\u2019\s]*[^0-9.,]{1,9}\.?-?)$"
 """A quick test for a number with something before it or after it."""
 LIKE_A_SYMBOL = r"[A-Z]{0,3}\p{Sc}|[%\u2030]|\u00b0?\p{L}{1,4}\.?|\u00b0"
-WELL_KNOWN = (
+CURRENCIES = (
     "$ US$ A$ AU$ C$ CA$ HK$ NZ$ R$ S$ € £ ¥ ₹ ₩ ₽ ₺ ₫ ₱ ₦ ₪ ฿ "
     "Rp Rp. Rs Rs. RM kr kr. zł Kč USD EUR GBP JPY CNY INR IDR CHF CAD AUD NZD SGD HKD MYR SEK NOK DKK PLN CZK "
-    "BRL MXN ZAR % ‰ °C °F kg km"
+    "BRL MXN ZAR"
 ).split()
+WELL_KNOWN = [*CURRENCIES, "%", "‰", "°C", "°F", "kg", "km"]
 """The only symbols that a message or a draft copies from a cell."""
 
 _SPACES = " \u00a0\u202f"
