@@ -24,6 +24,15 @@ def init(
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="The text's encoding, such as cp1252. By default, UTF-8.")
     ] = None,
+    footer: Annotated[
+        int | None,
+        typer.Option(metavar="LINES", min=0, max=100, help="How many last lines of each file are no records."),
+    ] = None,
+    quote: Annotated[str | None, typer.Option(metavar="MARK", help='As csv.quote: " or none.')] = None,
+    escape: Annotated[str | None, typer.Option(metavar="MARK", help="As csv.escape: a backslash or none.")] = None,
+    records: Annotated[
+        str | None, typer.Option(metavar="PATH", help="As json.records, or none if the JSON has no envelope.")
+    ] = None,
     file_format: shared.FormatOption = None,
     sheet: shared.SheetOption = None,
     table: shared.TableOption = None,
@@ -34,18 +43,29 @@ def init(
     from airflow_contracts.authoring.drafting.draft import draft_contract
     from airflow_contracts.connectors.registry import open_source
     from airflow_contracts.connectors.snapshot import Request
+    from airflow_contracts.contract.types.column import Dialect
 
     if encoding is not None:
         _check_encoding(encoding)
+    _check_mark("--quote", quote, '"')
+    _check_mark("--escape", escape, "\\")
+    if records is not None and not all(records.split(".")):
+        raise UsageError("--records needs keys joined by points, such as data.items, or none.")
+    given = Dialect(encoding=encoding, quote=quote, escape=escape, footer=footer, records=records)
     source = shared.source(data, table, query, conn_id, file_format, sheet)
     with open_source(source, Request(shared.environment_of(context).runtime)) as snapshot:
         if snapshot.executor != "local":
             raise UsageError("init does not read from Spark. Write a sample as Parquet, and give it that.")
         parts = snapshot.parts
-        draft = draft_contract(parts, name, owner, datetime.now(UTC), trust_header=header, encoding=encoding)
+        draft = draft_contract(parts, name, owner, datetime.now(UTC), given, trust_header=header)
     shared.print_file(draft.text)
     for warning in draft.warnings:
         shared.tell(warning)
+
+
+def _check_mark(option: str, given: str | None, mark: str) -> None:
+    if given not in (None, mark, "none"):
+        raise UsageError(f"{option} is either '{mark}' or none.")
 
 
 def _check_encoding(encoding: str) -> None:

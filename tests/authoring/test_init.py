@@ -29,17 +29,17 @@ def init(capsys):
 
 @pytest.fixture
 def draft(init, tmp_path):
-    """The draft's keys, with its text under "text"."""
+    """The draft's keys, with its text under "text", and the warnings and the number of rows that a check finds."""
 
     def run(data, name="orders.csv", *options):
         path = write(tmp_path / name, data) if data is not None else tmp_path / name
         status, text, errors = init(path, *options)
         assert status == 0
-        assert errors == ""
+        assert errors == "" or "skips a footer" in errors
         report = check(parse_contract(text, "draft"), path)
         assert report.verdict == "passed"
         assert list(report.failures) == []
-        return yaml.safe_load(text) | {"text": text}
+        return yaml.safe_load(text) | {"text": text, "errors": errors, "rows": report.rows.total}
 
     return run
 
@@ -369,3 +369,153 @@ def test_money_and_counts_in_json(draft):
         "b": {"type": "string"},
     }
     assert found["freshness"]["column"] == "at"
+
+
+DAYS = "day,note,amount\n2026-01-20,rent,-900.00\n2026-01-25,pay,2000.50\n"
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Total,,1100.50\n",
+        ",Total,1100.50",
+        "Closing balance,,1100.50\n",
+        "\n2 rows selected.\n\n",
+        "(2 rows)\r\n",
+        "\u00a9 2026 Acme, Inc., all rights reserved, worldwide\n",
+        "Figures are subject to revision,,\n",
+        "Total,,1100.50\n\nGenerated on,2026-02-01\n\nAsk your branch for details\n",
+    ],
+)
+def test_a_footer_is_left_out_and_told(draft, footer):
+    found = draft(DAYS + footer)
+    assert found["rows"] == 2
+    assert "--footer" in found["errors"]
+    assert [keys["type"] for keys in found["columns"].values()] == ["date", "string", "decimal"]
+    assert all(keys["required"] for keys in found["columns"].values())
+
+
+@pytest.mark.parametrize(
+    ("data", "csv"),
+    [
+        (DAYS + "2026-01-26,,\n", None),
+        (DAYS + "pending,fee,1.00\n", None),
+        (DAYS + "2026-01-26,Total,1.00\n", None),
+        ("title,year\nBlade Runner,1982\nThe Third Man,\n", None),
+        ("company,city\nShell,London\nTotal,Paris\n", None),
+        ("kind,amount\nfee,1\nTotal,1\nfee,2\nTotal,2\n", {"footer": 0}),
+    ],
+)
+def test_an_odd_last_record_is_no_footer(draft, data, csv):
+    found = draft(data)
+    assert found["rows"] == data.count("\n") - 1
+    assert found.get("csv") == csv
+
+
+def test_a_footer_is_found_across_chunks_and_must_be_in_every_file(init, draft, tmp_path, monkeypatch):
+    monkeypatch.setattr(survey, "_CHUNK_BYTES", 20)
+    write(tmp_path / "in/a.csv", DAYS + "Total,,1100.50\n2 rows selected\n")
+    write(tmp_path / "in/b.csv", DAYS + "Total,,1100.50\n2 rows selected\n")
+    assert draft(None, "in")["csv"] == {"footer": 2}
+    write(tmp_path / "in/b.csv", DAYS)
+    status, _, errors = init(tmp_path / "in")
+    assert status == 2
+    assert "--footer" in errors
+
+
+def test_a_footer_that_is_given_is_not_guessed(draft):
+    found = draft(DAYS + "Total,,1100.50\n", "x.csv", "--footer=0")
+    assert found["rows"] == 3
+    assert "csv: {footer: 0}\n" in found["text"]
+
+
+@pytest.mark.parametrize(
+    ("data", "csv", "rows"),
+    [
+        ('id,note\n1,"a 5\\" nail"\n2,plain\n', {"escape": "\\"}, 2),
+        ("id,note\n1,a\\,b\n2,plain\n", {"escape": "\\"}, 2),
+        ('id,note\n1,"Best of\n2,plain\n', {"quote": "none"}, 2),
+        ('id,note\n1,"x\n2,y\n3,z"\n4,"a,b"\n', {"quote": '"'}, 2),
+        ("id,note\n1,\\N\n2,plain\n", {"null_values": ["\\N"]}, 2),
+    ],
+)
+def test_quoting_that_the_sample_proves(draft, data, csv, rows):
+    found = draft(data)
+    assert found["csv"] == csv
+    assert found["rows"] == rows
+
+
+@pytest.mark.parametrize(
+    ("data", "setting", "rows"),
+    [
+        ('id,note\n1,ok\n2,"Best of\n3,plain\n4,pipe 12"\n5,ok\n', "quote", 5),
+        ('id,note\n1,"ok"\n2,"Best of\n3,plain\n', "quote", 3),
+        ("id\tnote\n1\ta\\nb\n", "escape", 1),
+    ],
+)
+def test_quoting_that_is_in_doubt_must_be_given(init, draft, tmp_path, data, setting, rows):
+    status, text, errors = init(write(tmp_path / "x.csv", data))
+    assert status == 2
+    assert text == ""
+    assert f"--{setting}" in errors
+    found = draft(None, "x.csv", f"--{setting}=none")
+    assert found["csv"][setting] == "none"
+    assert found["rows"] == rows
+
+
+@pytest.mark.parametrize("option", ["--quote=x", "--escape=/", "--records=a..b"])
+def test_a_wrong_setting_is_refused(init, tmp_path, option):
+    status, _, errors = init(write(tmp_path / "x.csv", DAYS), option)
+    assert status == 2
+    assert option.partition("=")[0] in errors
+
+
+ITEMS = [{"id": 1}, {"id": 2}]
+
+
+@pytest.mark.parametrize(
+    ("data", "path", "rows"),
+    [
+        (lines({"request_id": "a", "links": [{"to": "b"}], "result": {"items": ITEMS}}), "result.items", 2),
+        (lines({"page": 1, "data": ITEMS}, {"page": 2, "data": [{"id": 3}]}), "data", 3),
+        (lines({"orders": [{"note": "x" * 1000}] * 2500}), "orders", 2500),
+        (lines({"order_id": 1, "items": ITEMS}), None, 1),
+        (lines({"shop": "a", "items": ITEMS}, {"shop": "b", "items": ITEMS}), None, 2),
+        (lines([{"data": ITEMS}]), None, 1),
+    ],
+    ids=["nested", "pages", "longer than the head", "one order", "records in turn", "an array"],
+)
+def test_an_envelope(draft, data, path, rows):
+    found = draft(data, "x.json")
+    assert found.get("json") == (path and {"records": path})
+    assert found["rows"] == rows
+
+
+def test_an_envelope_may_be_named_or_denied(init, draft, tmp_path):
+    data = lines({"data": ITEMS, "errors": [{"code": 1}]})
+    assert list(draft(data, "x.json", "--records=errors")["columns"]) == ["code"]
+    assert list(draft(data, "x.json", "--records=none")["columns"]) == ["data", "errors"]
+    assert "--records" in init(tmp_path / "x.json", "--records=rows")[2]
+
+
+def test_a_person_is_no_path_to_records(init, tmp_path):
+    _, text, errors = init(write(tmp_path / "x.json", lines({"Budi Santoso": ITEMS})))
+    assert "Budi" not in text + errors
+
+
+def test_partition_folders_are_columns(draft, tmp_path):
+    write(tmp_path / "t/region=NA/year=2026/month=09/day=2026-09-30/n=x/a.csv", "n;cost\n1;1,50\n")
+    write(tmp_path / "t/region=__HIVE_DEFAULT_PARTITION__/year=2026/month=10/day=2026-10-01/a.csv", "n;cost\n2;NA\n")
+    assert draft(None, "t")["columns"] == {
+        "n": {"type": "integer", "required": True},
+        "cost": {"type": "decimal", "scale": 2},
+        "region": {"type": "string"},
+        "year": {"type": "integer", "required": True},
+        "month": {"type": "string", "required": True},
+        "day": {"type": "date", "required": True},
+    }
+
+
+def test_a_total_above_a_malformed_line_does_not_fail_its_sample(init, tmp_path):
+    path = write(tmp_path / "x.csv", DAYS + "Total,,1100.50\nx\n")
+    assert check(parse_contract(init(path)[1], "draft"), path).verdict == "partial"

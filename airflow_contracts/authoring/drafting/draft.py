@@ -9,12 +9,13 @@ from airflow_contracts.authoring.drafting import names
 from airflow_contracts.authoring.drafting.candidates import INTEGER, OBJECT, STRING
 from airflow_contracts.authoring.drafting.choice import NumberMarks, choose_type, number_marks
 from airflow_contracts.authoring.drafting.columns import Describer, DraftedColumn
-from airflow_contracts.authoring.drafting.survey import Survey, survey
+from airflow_contracts.authoring.drafting.dialect import settled_survey
+from airflow_contracts.authoring.drafting.survey import Survey
 from airflow_contracts.base.wording import counted
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.contract import parse_contract
-from airflow_contracts.contract.types.column import TEMPORAL
+from airflow_contracts.contract.types.column import ESCAPED_NULL, TEMPORAL, Dialect
 from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
 from airflow_contracts.contract.types.times import start_of
 from airflow_contracts.contract.writer import Document, write_contract
@@ -38,11 +39,11 @@ def draft_contract(
     name: str | None,
     owner: str | None,
     now: datetime,
+    given: Dialect,
     *,
     trust_header: bool = False,
-    encoding: str | None = None,
 ) -> ContractDraft:
-    found = survey(files, trust_header=trust_header, encoding=encoding)
+    found = settled_survey(files, given, trust_header=trust_header)
     marks = number_marks(found.columns.values(), comma_separated=found.delimiters == {","})
     describer = Describer(marks, _null_values(found, marks))
     columns = [describer.describe(profile, found.rows) for profile in found.columns.values()]
@@ -52,8 +53,9 @@ def draft_contract(
     writer.put("owner", owner or NO_OWNER, None if owner else "name the team that produces the data")
     writer.put_key()
     writer.put_freshness(now)
-    writer.put_csv(describer)
-    warnings = writer.put_tolerance()
+    writer.put_csv(describer, given)
+    writer.put_json(given)
+    warnings = [*_footer_warnings(found, given), *writer.put_tolerance()]
     return ContractDraft(parse_contract(writer.text(), "the draft").text, warnings)
 
 
@@ -104,19 +106,28 @@ class _DraftWriter:
         self._head.append("A guess at freshness, left as a comment since the sample's newest time would not pass it:")
         self._head.append(f"freshness: {on_one_line(promise)}")
 
-    def put_csv(self, describer: Describer) -> None:
+    def put_csv(self, describer: Describer, given: Dialect) -> None:
         dialect = describer.marks.dialect
+        read_with = self._found.dialect
         delimiters = self._found.delimiters
         settings = {
             "delimiter": min(delimiters) if len(delimiters) == 1 and delimiters != {","} else None,
-            "encoding": self._found.encoding,
+            "encoding": read_with.encoding,
             "null_values": describer.null_values,
             "decimal": dialect.decimal,
             "thousands": dialect.thousands,
+            "quote": read_with.quote,
+            "escape": read_with.escape,
+            "footer": read_with.footer,
         }
-        needed = {key: value for key, value in settings.items() if value}
-        is_guessed = bool(needed.keys() - {"encoding"})
+        needed = {key: value for key, value in settings.items() if value not in (None, [])}
+        is_guessed = any(value != getattr(given, key) for key, value in needed.items())
         self.put("csv", needed, "these read the sample" if is_guessed else None)
+
+    def put_json(self, given: Dialect) -> None:
+        if path := self._found.dialect.records:
+            guess = "the rest is an envelope, and is not read; if it is a record, draft again with --records none"
+            self.put("json", {"records": path}, None if given.records else guess)
 
     def put_tolerance(self) -> list[str]:
         if not (malformed := self._found.malformed):
@@ -126,10 +137,21 @@ class _DraftWriter:
         return [f"{warning}. The draft's tolerance lets the others through."]
 
 
+def _footer_warnings(found: Survey, given: Dialect) -> list[str]:
+    if given.footer is not None or not found.dialect.footer:
+        return []
+    lines = counted(found.dialect.footer, "line")
+    return [f"The draft skips a footer of {lines} at the end of each file. If that is wrong, pass --footer."]
+
+
 def _null_values(found: Survey, marks: NumberMarks) -> list[str]:
     """Markers count as null only in columns that are not text. In text, NA may be Namibia."""
     typed = (column for column in found.columns.values() if choose_type(column, marks).column.type != "string")
-    return sorted({marker for column in typed for marker in column.markers})
+    markers = {marker for column in typed for marker in column.markers}
+    # The gate takes no \N for text unless csv.escape is set.
+    if found.dialect.escape is None and any(ESCAPED_NULL in column.markers for column in found.columns.values()):
+        markers.add(ESCAPED_NULL)
+    return sorted(markers)
 
 
 def _outside_arrays(columns: list[DraftedColumn], prefix: str = "") -> Iterator[tuple[str, DraftedColumn]]:

@@ -5,20 +5,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TypeAlias
+from dataclasses import replace
 
 import polars as pl
 
 from airflow_contracts.authoring.drafting import names, personal
 from airflow_contracts.authoring.drafting.candidates import NULL_MARKERS
+from airflow_contracts.authoring.drafting.footers import Lines, footer_size
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.formats import opener_of
 from airflow_contracts.connectors.files.header import HEAD_BYTES, HEAD_LINES, find_header
-from airflow_contracts.connectors.records import UnreadableError
+from airflow_contracts.connectors.records import Records, UnreadableError
 from airflow_contracts.contract.types.column import Dialect
 from airflow_contracts.engine.verdict.masking import shape
-
-Lines: TypeAlias = Sequence[Sequence[str]]
 
 _NAME_SHARE = 0.7
 _DELIMITERS = ",;\t|"
@@ -29,14 +28,14 @@ _NUMBER_OR_DATE = re.compile(r"(?!(?:19|20)[0-9]{2}$)[-+$]?[0-9][0-9 .,:/TZ+-]*"
 """Does not match a bare year, which is a common column name."""
 
 
-def delimited_lines(head: str) -> tuple[str, Lines]:
+def delimited_lines(head: str, dialect: Dialect) -> tuple[str, Lines]:
     """The delimiter that splits the first lines most evenly, and those lines as cells."""
-    find_header(head, Dialect(), {})  # raises if the file is empty or unreadable with every delimiter
+    find_header(head, dialect, {})  # raises if the file is empty or unreadable with every delimiter
     split_by: dict[str, Lines] = {}
     for mark in _DELIMITERS:
         with suppress(UnreadableError):
             split_by[mark] = [
-                line for line in find_header(head, Dialect(delimiter=mark), {})[1].lines if _count_filled(line)
+                line for line in find_header(head, replace(dialect, delimiter=mark), {})[1].lines if _count_filled(line)
             ]
 
     def score(mark: str) -> tuple[bool, int, int]:
@@ -54,13 +53,21 @@ def sheet_lines(file: SourceFile) -> Lines:
     """With no declared names, the reader takes the first line as the header and reports longer lines as raw text."""
     reader = opener_of(file)(Dialect(), {})
     records = next(reader.records(HEAD_BYTES, None), None)
-    received = records.received(pl.int_range(min(records.size, HEAD_LINES), eager=True)).to_list() if records else []
-    rows = (row.split("\t") if isinstance(row, str) else list(row.values()) for row in map(json.loads, received))
-    return [reader.header.names or (), *rows]
+    return [reader.header.names or (), *(lines_of(records, 0, min(records.size, HEAD_LINES), "\t") if records else ())]
+
+
+def lines_of(records: Records, start: int, end: int, delimiter: str) -> Lines:
+    """The cells as received. Those of a malformed record are only roughly split."""
+    rows = map(json.loads, records.received(pl.int_range(start, end, eager=True)))
+    return [
+        [cell.strip('"') for cell in row.split(delimiter)] if isinstance(row, str) else list(row.values())
+        for row in rows
+    ]
 
 
 def header_in(lines: Lines, *, trusted: bool) -> Sequence[str]:
     header, *rows = _without_titles(lines)
+    rows = rows[: len(rows) - footer_size(rows, len(header))]
     if not (trusted or _is_header(header, [row for row in rows if row != header])):
         raise UnreadableError(
             "its first line may be data and not a header, so it is not copied into a draft. "

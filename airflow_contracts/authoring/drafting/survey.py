@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from airflow_contracts.authoring.drafting import layout, names
+from airflow_contracts.authoring.drafting import footers, layout, names
+from airflow_contracts.authoring.drafting.envelopes import records_path
+from airflow_contracts.authoring.drafting.folders import folder_cells, with_folders
 from airflow_contracts.authoring.drafting.personal import is_like_a_person, is_personal_value
 from airflow_contracts.authoring.drafting.profile import Profile, text_of
 from airflow_contracts.base.errors import UsageError
+from airflow_contracts.connectors.files.doubts import DoubtError
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.formats import format_of, opener_of
 from airflow_contracts.connectors.files.header import HEAD_BYTES
@@ -19,37 +22,66 @@ from airflow_contracts.connectors.records import Reader, Records, UnreadableErro
 from airflow_contracts.contract.types.column import Dialect, folded
 
 _DELIMITED = ("csv", "tsv", "txt")
-_BINARY = ("parquet", "xlsx")
+_JSON = ("json", "jsonl", "ndjson")
 _CHUNK_BYTES = 4 * 1024 * 1024
 _KEYS_TRIED = 8
 
 
+class UnsettledError(UsageError):
+    """The sample can be read only once ``csv.quote`` or ``csv.escape`` is set."""
+
+    def __init__(self, subject: str, doubt: DoubtError) -> None:
+        super().__init__(f"{subject} cannot be read: {doubt}. For init, give it as --{doubt.setting}.")
+        self.setting = doubt.setting
+
+
 @dataclass
 class Survey:
+    dialect: Dialect
+    """The settings that the sample was read with."""
     columns: dict[str, Profile] = field(default_factory=dict)
     rows: int = 0
     """Well-formed records only."""
     malformed: int = 0
-    encoding: str | None = None
     delimiters: set[str] = field(default_factory=set)
     unique: list[Profile] = field(default_factory=list)
     """The candidate keys that never repeat a value."""
+    footers: list[int] = field(default_factory=list)
+    """For each delimited file or sheet that has records, how many of the last ones look like a footer."""
+    ends_like_a_total: bool = False
+    may_use_quotes: bool = False
+    """Whether a cell is wholly in quotes that were read as text, or a last record opens one, as if cut short."""
 
 
-def survey(files: Sequence[Part], *, trust_header: bool, encoding: str | None) -> Survey:
-    found = Survey(encoding=encoding)
+def envelope_of(file: Part, dialect: Dialect) -> str | None:
+    """A line of JSON Lines is always taken for a record."""
+    if not isinstance(file, SourceFile) or format_of(file) != "json":
+        return None
+    with _as_usage_error(file.label):
+        return records_path(TextFile(file, dialect.encoding).head(HEAD_BYTES))
+
+
+def survey(files: Sequence[Part], dialect: Dialect, *, trust_header: bool) -> Survey:
+    found = Survey(dialect)
     keys: _CandidateKeys | None = None
-    for file in files:
+    for file, folders in zip(files, folder_cells(files), strict=True):
         with _as_usage_error(file.label):
             reader = _open_reader(file, found, trust_header=trust_header)
             _add_columns(found, reader.header.names or ())
-            for records in reader.records(_CHUNK_BYTES, None):
+            last_lines: footers.Lines = []
+            for own in reader.records(_CHUNK_BYTES, None):
+                if delimiter := reader.header.delimiter:
+                    lines = layout.lines_of(own, max(0, own.size - footers.LAST_LINES), own.size, delimiter)
+                    last_lines = [*last_lines, *lines][-footers.LAST_LINES :]
+                records = with_folders(own, folders)
                 _add_columns(found, list(records.cells))
                 _add_records(found, records)
                 if keys is None and found.columns:
                     keys = _CandidateKeys(_possible_keys(found)[:_KEYS_TRIED])
                 if keys:
                     keys.see(records)
+            if last_lines:
+                _note_ending(found, last_lines, len(reader.header.names or ()))
     if keys:
         found.unique = [found.columns[name] for name in keys.unique()]
     if not (found.rows and found.columns):
@@ -86,16 +118,16 @@ def _open_reader(file: Part, found: Survey, *, trust_header: bool) -> Reader:
     if not isinstance(file, SourceFile):
         return file.opener()(Dialect(), {})
     delimiter: str | None = None
-    lines: layout.Lines = ()
-    if format_of(file) not in _BINARY:
-        head = TextFile(file, found.encoding).head(HEAD_BYTES)
+    lines: footers.Lines = ()
+    if format_of(file) in (*_DELIMITED, *_JSON):
+        head = TextFile(file, found.dialect.encoding).head(HEAD_BYTES)
         check_is_text(head)
         if format_of(file) in _DELIMITED:
-            delimiter, lines = layout.delimited_lines(head)
+            delimiter, lines = layout.delimited_lines(head, found.dialect)
             found.delimiters.add(delimiter)
     elif format_of(file) == "xlsx":
         lines = layout.sheet_lines(file)
-    dialect = Dialect(delimiter=delimiter, encoding=found.encoding)
+    dialect = replace(found.dialect, delimiter=delimiter)
     header = layout.header_in(lines, trusted=trust_header) if lines else ()
     reader = opener_of(file)(dialect, {folded(name): name for name in header if name.strip()})
     return reader if trust_header or lines else _WithoutPersonalKeys(reader)
@@ -129,12 +161,20 @@ def _possible_keys(found: Survey) -> list[str]:
     return list(dict.fromkeys([*sorted(named, key=lambda key: key != "id"), *list(found.columns)[:1]]))
 
 
+def _note_ending(found: Survey, lines: footers.Lines, width: int) -> None:
+    found.footers.append(footers.footer_size(lines, width))
+    found.ends_like_a_total |= footers.ends_like_a_total(lines, width)
+    found.may_use_quotes |= any(cell.startswith('"') for cell in lines[-1])
+
+
 def _add_records(found: Survey, records: Records) -> None:
     found.rows += records.size - len(records.malformed)
     found.malformed += len(records.malformed)
     for name, cells in records.cells.items():
         if profile := found.columns.get(folded(name)):
             profile.see(cells)
+        if found.dialect.quote == "none":
+            found.may_use_quotes |= text_of(cells).str.contains('^".*"$').any()
 
 
 @contextmanager
@@ -146,5 +186,8 @@ def _as_usage_error(subject: str) -> Iterator[None]:
             f"{subject} cannot be read: {error.problem}. "
             "Name its encoding with --encoding, such as cp1252 or utf-16-le."
         ) from None
+    except DoubtError as doubt:
+        raise UnsettledError(subject, doubt) from None
     except UnreadableError as error:
-        raise UsageError(f"{subject} cannot be read: {error}.") from None
+        hint = " For init, give json.records as --records." if "json.records" in str(error) else ""
+        raise UsageError(f"{subject} cannot be read: {error}.{hint}") from None
