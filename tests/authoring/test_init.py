@@ -379,6 +379,7 @@ DAYS = "day,note,amount\n2026-01-20,rent,-900.00\n2026-01-25,pay,2000.50\n"
     [
         "Total,,1100.50\n",
         ",Total,1100.50",
+        ",,1100.50\n",
         "Closing balance,,1100.50\n",
         "\n2 rows selected.\n\n",
         "(2 rows)\r\n",
@@ -399,6 +400,7 @@ def test_a_footer_is_left_out_and_told(draft, footer):
     ("data", "csv"),
     [
         (DAYS + "2026-01-26,,\n", None),
+        (DAYS + ",fee,1.00\n", None),
         (DAYS + "pending,fee,1.00\n", None),
         (DAYS + "2026-01-26,Total,1.00\n", None),
         ("title,year\nBlade Runner,1982\nThe Third Man,\n", None),

@@ -19,6 +19,7 @@ _NOTICE = re.compile(
     r"|(?:report |file )?(?:generated|exported|printed|downloaded)(?: (?:on|at|by|from)\b|:)|(?:source|notes?):"
     r"|\W*end of (?:file|report|data|statement)|(?:eof|trailer|trl)$|[-=*_]{3,}$"
 )
+_AMOUNT = re.compile(r"\W*[0-9][0-9 .,']*\W*")
 _SUMMARY = re.compile(r"(?i)\b(?:totals?|sum|balance|jumlah|saldo)\b")
 
 
@@ -49,6 +50,10 @@ def _is_footer(row: list[str], body: list[list[str]]) -> bool:
         return not any(map(is_total, body))
     if _NOTICE.match(label):
         return not any(map(_NOTICE.match, above))
+    if not row[0] and all(_AMOUNT.fullmatch(row[at]) for at in filled):
+        # Totals with no label leave empty what no record does.
+        always_filled = [at for at in range(len(row)) if all(line[at : at + 1] not in ([], [""]) for line in body)]
+        return always_filled[:1] == [0] and len(set(always_filled) - set(filled)) > 1
     is_below_numbers = bool(above) and all(cell[0].isdigit() for cell in above) and label[0].isalpha()
     if is_below_numbers and _SUMMARY.search(label):
         return True
