@@ -13,7 +13,8 @@ from airflow_contracts.contract.types.times import PER_SECOND, from_iso, from_ti
 
 _COUNT = Column("", "decimal", scale=20)
 """Leaves 18 digits, which count the microseconds up to the year 9999."""
-_THIS_CENTURY = (946_684_800, 4_102_444_800)
+_YEAR_2000 = 946_684_800
+_YEAR_2100 = 4_102_444_800
 _NANOS = 10**9
 _EXACT_BELOW = {pa.float16(): 2**11, pa.float32(): 2**24, pa.float64(): 2**53}
 
@@ -54,7 +55,7 @@ def likely_format(text: pl.Series) -> pl.Series:
     """For each text, the epoch format under which it is a time in this century, or null."""
     count = VALUE.cast(pl.Float64, strict=False)
     likely = (
-        pl.when(count.is_between(*(_count_at(seconds, name) for seconds in _THIS_CENTURY))).then(pl.lit(name))
+        pl.when(count.is_between(_count_at(_YEAR_2000, name), _count_at(_YEAR_2100, name))).then(pl.lit(name))
         for name in EPOCH_UNITS
     )
     return computed(text, pl.coalesce(likely))
