@@ -21,7 +21,7 @@ def literals(nodes: Sequence[Node], column: Column) -> Literals:
     texts = tuple(node.text() for node in nodes)
     text = pl.Series(texts, dtype=pl.String)
     if column.type in NUMERIC:
-        text = text.str.replace_all(r"([0-9])_([0-9]{3})", "${1}${2}")
+        text = text.str.replace_all(r"\B_([0-9]{3})", "${1}")
     if column.type == "timestamp":
         column = replace(column, truncate=False)
     values = from_text(text, column, PLAIN)

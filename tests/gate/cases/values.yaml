@@ -472,3 +472,9 @@ a count in JSON names its format, and another number does not:
 an unknown format names the epoch formats:
   contract: "columns: {at: {type: timestamp, format: unix}}"
   error: [epoch_s, epoch_ms, epoch_us]
+
+a bound may have several underscores:
+  contract: "columns: {n: {type: integer, max: 1_000_000}}"
+  csv: "n\n1000000\n1000001\n"
+  verdict: failed
+  failed: {n.range: 1}
