@@ -33,9 +33,35 @@ class Spec:
         raise NotImplementedError
 
 
+@dataclass(kw_only=True)
+class Versioned(Spec):
+    """A spec that may name a Delta or Iceberg table.
+
+    :param version: Delta's version, or Iceberg's snapshot id, branch or tag. By default, the newest.
+    :param where: Chooses rows, as in ``day = :day``.
+    :param parameters: Values for ``:name`` in ``where``.
+    """
+
+    template_fields: ClassVar[tuple[str, ...]] = ("version", "where", "parameters")
+
+    version: int | str | None = None
+    where: str | None = None
+    parameters: dict[str, Any] | None = None
+
+    @property
+    def table_options(self) -> list[str]:
+        """The names of those that are given."""
+        return [name for name in Versioned.template_fields if getattr(self, name) is not None]
+
+    @property
+    def chosen_rows(self) -> str:
+        """The end of the address of some of a table's rows."""
+        return "" if self.where is None else f"#where-{_digest(self.where, self.parameters)}"
+
+
 @dataclass
-class File(Spec):
-    """A file, folder or glob, with options for opening it.
+class File(Versioned):
+    """A file, folder or glob, or a Delta or Iceberg table, with options for opening it.
 
     :param conn_id: The Airflow connection that opens the path.
     :param format: ``csv``, ``jsonl``, ``json``, ``parquet`` or ``xlsx``, where the name does not tell.
@@ -43,7 +69,7 @@ class File(Spec):
     :param ready: A file that the producer writes last, such as ``_SUCCESS``: a name in the source's folder, or a path.
     """
 
-    template_fields: ClassVar[tuple[str, ...]] = ("path", "conn_id", "sheet", "ready")
+    template_fields: ClassVar[tuple[str, ...]] = ("path", "conn_id", "sheet", "ready", *Versioned.template_fields)
 
     path: PathOrUrl
     conn_id: str | None = None
@@ -57,21 +83,22 @@ class File(Spec):
 
 
 @dataclass
-class Table(Spec):
+class Table(Versioned):
     """A table or a view.
 
     :param name: ``name`` or ``schema.name``, in the database's own letter case.
-    :param conn_id: An Airflow SQL or Spark connection. Outside Airflow, a SQLAlchemy URL.
+    :param conn_id: An Airflow SQL, Spark or Iceberg connection. Outside Airflow, a SQLAlchemy URL, or
+        ``iceberg://NAME`` for a catalog in pyiceberg's own configuration.
     """
 
-    template_fields: ClassVar[tuple[str, ...]] = ("name", "conn_id")
+    template_fields: ClassVar[tuple[str, ...]] = ("name", "conn_id", *Versioned.template_fields)
 
     name: str
     conn_id: str
 
     @property
     def address(self) -> str:
-        return f"{connection_name(self.conn_id)}/{self.name}"
+        return f"{connection_name(self.conn_id)}/{self.name}{self.chosen_rows}"
 
 
 @dataclass
@@ -90,9 +117,12 @@ class Query(Spec):
 
     @property
     def address(self) -> str:
-        """A query is named by a hash, since its text may hold personal values."""
-        digest = hashlib.sha256(repr((self.sql, self.parameters)).encode(errors="replace")).hexdigest()[:12]
-        return f"{connection_name(self.conn_id)}/query-{digest}"
+        return f"{connection_name(self.conn_id)}/query-{_digest(self.sql, self.parameters)}"
+
+
+def _digest(sql: str, parameters: dict[str, Any] | None) -> str:
+    """SQL is named by a hash, since it may hold personal values."""
+    return hashlib.sha256(repr((sql, parameters)).encode(errors="replace")).hexdigest()[:12]
 
 
 @dataclass(frozen=True, repr=False, eq=False)

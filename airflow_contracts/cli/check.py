@@ -27,6 +27,8 @@ def check(
     table: shared.TableOption = None,
     query: shared.QueryOption = None,
     conn_id: shared.ConnectionOption = None,
+    table_version: shared.TableVersionOption = None,
+    where: shared.WhereOption = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the result as one web page.")] = None,
     as_json: shared.JsonOption = False,
 ) -> None:
@@ -36,7 +38,7 @@ def check(
 
     environment = shared.environment_of(context)
     loaded_contract = environment.contract(contract)
-    source = shared.source(sources, table, query, conn_id, file_format, sheet)
+    source = shared.source(sources, table, query, conn_id, file_format, sheet, table_version, where)
     if html and not (html.suffix.lower() in (".html", ".htm") and html.parent.is_dir()):
         raise UsageError(f"--html is {html}. Give a name that ends in .html, in a folder that exists.")
     # The page shows quarantined rows, so without --store they go to a temporary one.

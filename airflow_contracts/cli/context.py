@@ -41,6 +41,12 @@ OptionalSources = Annotated[
 TableOption = Annotated[str | None, typer.Option(metavar="NAME", help="A table of --conn-id, in place of files.")]
 QueryOption = Annotated[str | None, typer.Option(metavar="SQL", help="A query on --conn-id, in place of files.")]
 SheetOption = Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")]
+TableVersionOption = Annotated[
+    str | None, typer.Option(metavar="VERSION", help="A Delta table's version, or an Iceberg snapshot, branch or tag.")
+]
+WhereOption = Annotated[
+    str | None, typer.Option(metavar="CONDITION", help="Rows of a Delta or Iceberg table, as in day = '2026-10-20'.")
+]
 ConnectionOption = Annotated[
     str | None, typer.Option(metavar="ID", help="The source's Airflow connection, or a database's URL.")
 ]
@@ -159,18 +165,25 @@ def environment_of(context: typer.Context) -> CliEnvironment:
     return context.ensure_object(CliEnvironment)
 
 
-def files(paths: list[str], conn_id: str | None, file_format: str | None, sheet: str | None) -> list[File]:
-    return [File(path, conn_id=conn_id, format=file_format, sheet=sheet) for path in paths]
-
-
 def source(
-    paths: list[str] | None, table: str | None, query: str | None, conn_id: str | None, *file_options: str | None
+    paths: list[str] | None,
+    table: str | None,
+    query: str | None,
+    conn_id: str | None,
+    file_format: str | None,
+    sheet: str | None,
+    version: str | None = None,
+    where: str | None = None,
 ) -> Source:
     if [bool(paths), bool(table), bool(query)].count(True) != 1 or not (paths or conn_id):
         raise UsageError("Name one source: files, or --table or --query with its --conn-id.")
     if paths:
-        return files(paths, conn_id, *file_options)
-    return Table(table, str(conn_id)) if table else Query(str(query), str(conn_id))
+        return [File(path, conn_id, file_format, sheet, version=version, where=where) for path in paths]
+    if table:
+        return Table(table, str(conn_id), version=version, where=where)
+    if version is not None or where is not None:
+        raise UsageError("--table-version and --where are for a Delta or Iceberg table. Put that in the query.")
+    return Query(str(query), str(conn_id))
 
 
 def finish(report: "Report", as_json: bool, then: Callable[[], list[str]] = list) -> NoReturn:

@@ -15,6 +15,8 @@ def freshness(
     table: shared.TableOption = None,
     query: shared.QueryOption = None,
     conn_id: shared.ConnectionOption = None,
+    table_version: shared.TableVersionOption = None,
+    where: shared.WhereOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Tell whether a source is as fresh as its contract promises. One that does not exist is stale."""
@@ -27,7 +29,7 @@ def freshness(
     time = judging_time(as_of, loaded.timezone)
     reading = look(
         loaded,
-        shared.source(sources, table, query, conn_id, file_format, sheet),
+        shared.source(sources, table, query, conn_id, file_format, sheet, table_version, where),
         time,
         runtime=environment.runtime,
     )

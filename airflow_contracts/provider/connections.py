@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from airflow.sdk import BaseHook, Connection, ObjectStoragePath
@@ -66,10 +66,23 @@ def connect(conn_id: str) -> Iterator[Any]:
         opened = connecting.connect(conn_id)
     elif (connection := _require_connection(conn_id)).conn_type in spark.TYPES:
         opened = spark.session_of(connection)
+    elif connection.conn_type == "iceberg":
+        opened = nullcontext(_catalog_of(connection))
     else:
         opened = _engine_of(connection)
     with opened as handle:
         yield handle
+
+
+def _catalog_of(connection: Connection) -> connecting.IcebergCatalog:
+    """The fields mean what they do to Airflow's Iceberg hook, which need not be installed."""
+    properties = {"type": "rest"} | {key: str(value) for key, value in connection.extra_dejson.items()}
+    storage_conn_id = properties.pop("storage_conn_id", None)
+    if connection.host:
+        properties["uri"] = connection.host.rstrip("/")
+    if properties["type"] == "rest" and connection.login and connection.password:
+        properties["credential"] = f"{connection.login}:{connection.password}"
+    return connecting.IcebergCatalog(connection.conn_id, properties, storage_conn_id)
 
 
 @contextmanager

@@ -8,11 +8,14 @@ import sqlalchemy as sa
 from airflow.providers.openlineage.sqlparser import DatabaseInfo, SQLParser
 from airflow.sdk import BaseHook
 
+from airflow_contracts.base.connecting import IcebergCatalog
 from airflow_contracts.base.specs import File, InMemory, Relation, Source, Table, parts_of
+from airflow_contracts.connectors.lakehouse.folders import ICEBERG_METADATA, METADATA_FILE
 from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.provider import connections, spark
 
 _FROM_FIRST_PATTERN = re.compile(r"/[^/]*[*?\[].*", re.DOTALL)
+_METADATA_OF_TABLE = re.compile(f"/{ICEBERG_METADATA}/{METADATA_FILE.pattern}$")
 _SCHEMES = {"postgresql": ("postgres", 5432), "mysql": ("mysql", 3306), "mariadb": ("mysql", 3306)}
 
 
@@ -29,7 +32,8 @@ def datasets_of(source: Source | InMemory) -> list[tuple[str, str]]:
 
 
 def _file_dataset(file: File) -> tuple[str, str]:
-    scheme, _, rest = _FROM_FIRST_PATTERN.sub("", file.address).rpartition("://")
+    address = _METADATA_OF_TABLE.sub("", file.address)
+    scheme, _, rest = _FROM_FIRST_PATTERN.sub("", address).rpartition("://")
     if scheme in ("", "file"):
         return "file", posixpath.abspath(rest)
     host, _, path = rest.partition("/")
@@ -40,8 +44,10 @@ def _table_datasets(source: Relation) -> list[tuple[str, str]]:
     connection = None if "://" in source.conn_id else BaseHook.get_connection(source.conn_id)
     if connection and connection.conn_type in spark.TYPES:
         return []  # its tables are named by the catalogue behind it, which Spark's own listener knows
-    hook: Any = connection and connection.get_hook()
     with connections.connect(source.conn_id) as engine:
+        if isinstance(engine, IcebergCatalog) and isinstance(source, Table):
+            return _iceberg_datasets(engine, source)
+        hook: Any = connection and connection.get_hook()
         database = (hook and hook.get_openlineage_database_info(connection)) or _database_info_from_url(engine.url)
         default_schema = (
             None if engine.name in ("sqlite", "mysql", "mariadb") else sa.inspect(engine).default_schema_name
@@ -54,6 +60,13 @@ def _table_datasets(source: Relation) -> list[tuple[str, str]]:
         tables = [(table.database, table.schema, table.name) for table in parsed.in_tables] if parsed else []
     names = [_qualified(database, own, schema or default_schema, name) for own, schema, name in tables]
     return [(SQLParser.create_namespace(database), name) for name in names]
+
+
+def _iceberg_datasets(catalog: IcebergCatalog, table: Table) -> list[tuple[str, str]]:
+    """Named by its folder, as the engines that write it do."""
+    from airflow_contracts.connectors.lakehouse.iceberg_catalog import load_table  # noqa: PLC0415 - an extra
+
+    return datasets_of(re.sub(r"^file:/+", "/", load_table(catalog, table).location()))
 
 
 def _qualified(database: DatabaseInfo, table_database: str | None, schema: str | None, table: str) -> str:

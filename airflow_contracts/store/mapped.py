@@ -20,9 +20,10 @@ from airflow_contracts.base.connecting import is_spark
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.locations import Location, Locator, faults_as
 from airflow_contracts.base.report import FORMAT, Origin, Report
-from airflow_contracts.base.specs import File, InMemory, Source, is_in_memory, parts_of
+from airflow_contracts.base.specs import File, InMemory, Source, Versioned, is_in_memory, parts_of
 from airflow_contracts.base.wording import listed
 from airflow_contracts.connectors.files.listing import find_files
+from airflow_contracts.connectors.lakehouse.folders import table_of
 from airflow_contracts.store import layout
 from airflow_contracts.store.batches import checks_in, find_batch
 from airflow_contracts.store.layout import Store, folder_name, names_in
@@ -103,6 +104,8 @@ def _parts(source: Source, locate: Locator) -> dict[str, _Part]:
     for part in parts_of(source):
         address = str(locate(part.path, part.conn_id)) if isinstance(part, File) else part.address
         details = [_account_of(part), part.sheet, _query_of(part)] if isinstance(part, File) else []
+        if isinstance(part, Versioned) and part.table_options:
+            details += [str(part.version), part.chosen_rows]
         parts[_digest(json.dumps([address, details]))] = _Part(address, _prefix(address, details))
     return parts
 
@@ -113,6 +116,8 @@ def _listing(source: Source, locate: Locator) -> Callable[[], set[str]]:
     @cache
     def addresses() -> set[str]:
         files = [part for part in parts_of(source) if isinstance(part, File)]
+        if len(files) == 1 and (table := table_of(files[0], locate)):
+            return {_plain(table.address + files[0].chosen_rows)}
         return {_plain(file.address) for file in find_files(files, locate)} if files else set()
 
     return addresses

@@ -1,4 +1,4 @@
-"""One contract means the same for a file, a table and Spark."""
+"""One contract means the same for a file, a database's table, a lakehouse table and Spark."""
 
 import random
 from datetime import UTC, date, datetime, timedelta
@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from airflow_contracts import Query
+from tests.connectors.lakehouse.tables import Delta, Iceberg
 from tests.kit import write
 
 BODY = """
@@ -81,6 +82,19 @@ def as_table(database, rows, amount):
     return Query("SELECT * FROM orders ORDER BY line", database.url)
 
 
+def in_lakehouse(table_format, folder, rows):
+    """Each third of the rows gets there in another way. A file that is rewritten becomes the newest."""
+    first, second, third = rows.iter_slices(1000)
+    strays = rows.head(10).with_columns(line=-pl.col("line"))
+    table = table_format(folder, pl.concat([strays, first]).to_arrow())
+    table.delete("line < 0")
+    table.append(second.with_columns(status=pl.lit("draft")).to_arrow())
+    table.overwrite(second.to_arrow(), "line > 1000")
+    table.append(pl.concat([strays, third]).to_arrow())
+    table.mark_deleted(range(10))
+    return table.path
+
+
 def test_the_same_rows_get_the_same_judgement_everywhere(gate, tmp_path, sqlite, postgres, spark):
     rows = dirty_rows()
     body = BODY % write(tmp_path / "shops.csv", "shop\nSolo\nsolo\nBogor é\n")
@@ -92,6 +106,8 @@ def test_the_same_rows_get_the_same_judgement_everywhere(gate, tmp_path, sqlite,
         "Parquet": tmp_path / "in.parquet",
         "SQLite": as_table(sqlite, rows, "text"),
         "PostgreSQL": as_table(postgres, rows, "numeric"),
+        "Delta": in_lakehouse(Delta, tmp_path / "delta", rows),
+        "Iceberg": in_lakehouse(Iceberg, tmp_path / "iceberg", rows),
         "Spark": in_partitions,
     }
     results = {name: gate(body, source, name) for name, source in sources.items()}

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from airflow_contracts.base.locations import Locator
 from airflow_contracts.base.specs import Files
 from airflow_contracts.connectors.files.listing import confirm_settled, find_files
+from airflow_contracts.connectors.lakehouse.folders import refuse_files_of_tables
+from airflow_contracts.connectors.lakehouse.source import open_if_table
 from airflow_contracts.connectors.snapshot import Request, Snapshot
 
 
@@ -14,6 +16,7 @@ class FilesSnapshot(Snapshot):
         self._source = source
         self._locate = locate
         self._files = find_files(source, locate)
+        refuse_files_of_tables([file.location for file in self._files])
         super().__init__(self._files)
 
     def confirm_settled(self, seconds: float) -> None:
@@ -26,4 +29,4 @@ class FilesSnapshot(Snapshot):
 
 @contextmanager
 def open_files(source: Files, request: Request) -> Iterator[Snapshot]:
-    yield FilesSnapshot(source, request.runtime.locate)
+    yield open_if_table(source, request) or FilesSnapshot(source, request.runtime.locate)

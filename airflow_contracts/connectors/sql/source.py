@@ -9,11 +9,12 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from airflow_contracts.base.connecting import is_spark
+from airflow_contracts.base.connecting import IcebergCatalog, is_spark
 from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.scratch import scratch_file
-from airflow_contracts.base.specs import Relation
+from airflow_contracts.base.specs import Relation, Table
 from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.lakehouse.source import open_in_catalog
 from airflow_contracts.connectors.part import NO_MODIFICATION_TIME, Part
 from airflow_contracts.connectors.snapshot import Request, Snapshot, read_times
 from airflow_contracts.connectors.sql.cursor import column_names, reading
@@ -29,7 +30,14 @@ from airflow_contracts.contract.types.column import folded
 @contextmanager
 def open_relation(source: Relation, request: Request) -> Iterator[Snapshot]:
     with request.runtime.connect(source.conn_id) as engine, ExitStack() as stack:
-        if is_spark(engine):
+        if isinstance(engine, IcebergCatalog):
+            yield open_in_catalog(engine, source, request)
+        elif isinstance(source, Table) and source.table_options:
+            raise UsageError(
+                f"{source.name} is in no Iceberg catalog, and so takes no {source.table_options[0]}. "
+                "Choose its rows with Query(sql, conn_id, parameters), or --query."
+            )
+        elif is_spark(engine):
             from airflow_contracts.connectors.spark import SparkSnapshot, frame_of  # noqa: PLC0415 - an extra
 
             yield SparkSnapshot(frame_of(engine, source))
