@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from airflow.sdk import BaseHook, Connection, ObjectStoragePath
@@ -62,6 +62,7 @@ def _locate_in_azure(url: str, azure: re.Match[str], conn_id: str | None) -> Loc
 
 @contextmanager
 def connect(conn_id: str) -> Iterator[Any]:
+    opened: AbstractContextManager[Any]
     if "://" in conn_id:
         opened = connecting.connect(conn_id)
     elif (connection := _require_connection(conn_id)).conn_type in spark.TYPES:

@@ -66,7 +66,7 @@ def _iceberg_datasets(catalog: IcebergCatalog, table: Table) -> list[tuple[str, 
     """Named by its folder, as the engines that write it do."""
     from airflow_contracts.connectors.lakehouse.iceberg_catalog import load_table  # noqa: PLC0415 - an extra
 
-    return datasets_of(re.sub(r"^file:/+", "/", load_table(catalog, table).location()))
+    return datasets_of(re.sub(r"^file:/+", "/", load_table(catalog, table, connections.locate).location()))
 
 
 def _qualified(database: DatabaseInfo, table_database: str | None, schema: str | None, table: str) -> str:

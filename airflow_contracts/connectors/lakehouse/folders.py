@@ -82,8 +82,8 @@ def _refuse_if_table(folder: Location, file: Location) -> None:
         found = next(_formats(folder), None)
     if found in _READABLE:
         raise UsageError(
-            f"{file} is part of the {found} table {folder}, whose files may hold deleted rows. Give the table's own "
-            "folder as the whole source, and choose rows with File(path, where=...) or --where."
+            f"{file.name} is part of the {found} table {folder}, whose files may hold deleted rows. "
+            "Give the table's own folder as the whole source, and choose rows with File(path, where=...) or --where."
         )
     if found:
         raise _unreadable(str(folder), found)

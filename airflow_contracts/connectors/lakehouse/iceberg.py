@@ -1,6 +1,8 @@
 """A snapshot of an Iceberg table, from pyiceberg."""
 
+import operator
 import re
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial, reduce
@@ -13,7 +15,7 @@ from pyiceberg import expressions
 from pyiceberg.io import FileIO, InputFile
 from pyiceberg.io.fsspec import FsspecInputFile
 from pyiceberg.manifest import FileFormat
-from pyiceberg.table import DataScan, FileScanTask
+from pyiceberg.table import ALWAYS_TRUE, DataScan, FileScanTask
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.table.name_mapping import MappedField
 from pyiceberg.table.snapshots import Operation, Snapshot, ancestors_of
@@ -48,7 +50,24 @@ def version_at(place: Location, version: int | str | None) -> "IcebergVersion":
         )
 
 
-class _TableFiles(FileIO):
+class ReadOnlyFiles(FileIO):
+    """Lets pyiceberg read through our connections."""
+
+    @abstractmethod
+    def locate(self, uri: str) -> Location: ...
+
+    def new_input(self, location: str) -> InputFile:
+        file = self.locate(location)
+        return FsspecInputFile(file.path, file.fs)
+
+    def new_output(self, location: str) -> NoReturn:
+        raise NotImplementedError
+
+    def delete(self, location: object) -> NoReturn:
+        raise NotImplementedError
+
+
+class _TableFiles(ReadOnlyFiles):
     """Opens every file through the table's own connection. A table that was copied or moved reads its own files."""
 
     def __init__(self, folder: Location, written_at: str) -> None:
@@ -60,16 +79,6 @@ class _TableFiles(FileIO):
         if _plain(uri).startswith(self._written_at):
             return self._folder / _plain(uri).removeprefix(self._written_at)
         return beside(self._folder, uri)
-
-    def new_input(self, location: str) -> InputFile:
-        file = self.locate(location)
-        return FsspecInputFile(file.path, file.fs)
-
-    def new_output(self, location: str) -> NoReturn:
-        raise NotImplementedError
-
-    def delete(self, location: object) -> NoReturn:
-        raise NotImplementedError
 
 
 class IcebergVersion:
@@ -104,7 +113,7 @@ class IcebergVersion:
         return Stored(number, self._mapped_names.get(number, ()), default)
 
     def files(self, conditions: Sequence[Condition]) -> list[DataFile]:
-        chosen = reduce(expressions.And, self._on_partitions(conditions), expressions.AlwaysTrue())
+        chosen: Any = reduce(operator.and_, self._on_partitions(conditions), ALWAYS_TRUE)
         with faults_as(SourceError, f"read the Iceberg table {self._folder}"):
             try:
                 tasks = list(DataScan(self._metadata, self._io, chosen, snapshot_id=self._pinned_id).plan_files())
@@ -123,7 +132,7 @@ class IcebergVersion:
             name = names.get(condition.field.stored.id or 0)
             if name and condition.test in _PREDICATES and (is_counted(kind) or pa.types.is_large_string(kind)):
                 values = [as_integer(value) if is_counted(kind) else value.as_py() for value in condition.values]
-                yield reduce(expressions.Or, (_PREDICATES[condition.test](name, value) for value in values))
+                yield reduce(operator.or_, (_PREDICATES[condition.test](name, value) for value in values))
 
     def _data_file(self, task: FileScanTask) -> DataFile:
         file = task.file

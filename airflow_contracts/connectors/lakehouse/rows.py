@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from airflow_contracts.base.errors import GateError, SourceError, UsageError
+from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.base.specs import File
 from airflow_contracts.connectors.files.file import SourceFile
@@ -42,6 +43,7 @@ class TableRows(OwnReader):
     conditions: Sequence[Condition]
 
     name = "table.parquet"
+    is_file = True
 
     def __post_init__(self) -> None:
         self.size = sum(file.size for file in self.files)
@@ -58,7 +60,7 @@ class TableRows(OwnReader):
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         fields = [field for field in self.version.fields if only in (None, folded(field.name))]
-        for rows in self._chunks(fields, chunk_bytes, newest_only=only is not None):
+        for rows in self._chunks(fields or self.version.fields, chunk_bytes, newest_only=only is not None):
             cells = {name.strip(): ArrowCells.of(rows[name].combine_chunks()) for name in rows.column_names}
             yield typed_records(rows.num_rows, cells)
 
@@ -113,16 +115,17 @@ class TableRows(OwnReader):
     ) -> Iterator[pa.RecordBatch]:
         """A table whose committed file cannot be read is broken storage, and not bad data."""
         conditions = [condition for condition in self.conditions if condition.field.name not in file.partition]
+        about = f"The file {file.location.name} of {self.address}"
         try:
             yield from _rows_of(file, fields, conditions, chunk_bytes, newest_only)
-        except (GateError, MemoryError):
+        except MemoryError:
             raise
+        except SourceError as fault:
+            raise SourceError(with_masked_folders(str(fault))) from None
         except UnreadableError as flaw:
-            raise SourceError(f"The table's file {file.location} cannot be read: {flaw}.") from None
+            raise SourceError(f"{about} cannot be read: {flaw}.") from None
         except (pa.ArrowException, OSError):
-            raise SourceError(
-                f"The table's file {file.location} is damaged, or does not fit the table's schema. Write it again."
-            ) from None
+            raise SourceError(f"{about} is damaged, or does not fit the table's schema. Write it again.") from None
 
 
 def _rows_of(

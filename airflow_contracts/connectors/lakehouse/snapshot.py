@@ -40,7 +40,7 @@ class TableSnapshot(Snapshot):
         """Statistics only say which files to read, since they count deleted rows and may be cut short."""
         if promise.column is None:
             return super().newest(contract, promise, as_of) if self._rows.files else Newest(promise, as_of)
-        field = self._field_with_statistics(promise.column)
+        field = self._field_with_statistics(promise.column) if promise.column.name in contract.columns else None
         if field is None:
             return super().newest(contract, promise, as_of)
         newest = Newest(promise, as_of)
@@ -53,7 +53,7 @@ class TableSnapshot(Snapshot):
 
     def _field_with_statistics(self, column: Column) -> TableField | None:
         is_of_its_type = pa.types.is_date32 if column.type == "date" else pa.types.is_timestamp
-        named = (field for field in self._rows.version.fields if folded(field.name) == folded(column.name))
+        named = (field for field in self._rows.version.fields if folded(field.name) in column.source_keys)
         return next((field for field in named if is_of_its_type(field.type)), None)
 
 

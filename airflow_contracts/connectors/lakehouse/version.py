@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.locations import Location
-from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.connectors.lakehouse.fields import TableField
 from airflow_contracts.connectors.lakehouse.where import Condition, Range, as_integer, is_counted
 
@@ -68,7 +67,7 @@ def beside(table: Location, uri: str) -> Location:
     protocols = table.fs.protocol
     if scheme not in ([protocols] if isinstance(protocols, str) else protocols):
         raise UsageError(
-            f"The table {table} has a file on other storage than its own: {without_secrets(uri)}. "
+            f"The table {table} has a file on other storage than its own, at {scheme}://. "
             "Check the table where it was written."
         )
     return Location(table.fs, table.fs._strip_protocol(path))

@@ -169,11 +169,19 @@ class RestCatalog(BaseHTTPRequestHandler):
 
 
 @pytest.mark.filterwarnings("ignore:.*OAuth2 server URI")
-def test_a_rest_catalogs_files_are_opened_only_with_named_credentials(gate, tmp_path, s3, airflow, connection):
+def test_a_catalogs_files_are_opened_only_with_named_credentials(gate, tmp_path, s3, airflow, connection):
     keys = {"s3.access-key-id": "testing", "s3.secret-access-key": "testing"}
     storage = {"s3.endpoint": s3, "s3.region": "us-east-1", "py-io-impl": "pyiceberg.io.fsspec.FsspecFileIO"}
-    table = Iceberg(tmp_path, ROWS, warehouse="s3://data/rest", **storage, **keys).table
+    written = Iceberg(tmp_path, ROWS, warehouse="s3://data/rest", **storage, **keys)
+    table = written.table
     source = Table("shop.orders", "lake")
+    in_database = {"type": "sql", "uri": written.settings["uri"], **storage}
+    connection(extra=in_database)
+    with pytest.raises(UsageError, match="gives no credentials for s3://data/rest/shop/orders/metadata"):
+        gate(N, source, **airflow)
+    for credentials in (keys, {"storage_conn_id": "lake_s3"}):
+        connection(extra=in_database | credentials)
+        assert gate(N, source, **airflow).values("n") == [1, 2, 3]
     with HTTPServer(("127.0.0.1", 0), RestCatalog) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         metadata = json.loads(table.metadata.model_dump_json())

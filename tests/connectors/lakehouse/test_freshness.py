@@ -11,7 +11,7 @@ from airflow_contracts.gate.freshness import look
 from tests.connectors.lakehouse.tables import Delta
 from tests.kit import AS_OF, contract
 
-BY_COLUMN = "freshness: {column: at, max_age: 1d}\ncolumns: {at: {type: %s}}"
+BY_COLUMN = "freshness: {column: at, max_age: 1d}\ncolumns: {at: {type: %s, aliases: [sent]}}"
 BY_COMMIT = "freshness: {max_age: 1h}\ncolumns: {n: {type: integer}}"
 
 
@@ -29,15 +29,17 @@ def age_in_days(source, kind="timestamp"):
         ("timestamp", pa.timestamp("us", "UTC"), None, 2),
         ("timestamp", pa.timestamp("us"), None, 2),
         ("date", pa.date32(), None, 1.375),
-        ("date", pa.date32(), "at", 1.375),
+        ("date", pa.date32(), "sent", 1.375),
     ],
 )
 def test_older_files_are_not_opened(make, kind, stored, partition, age):
-    schema = pa.schema({"n": pa.int64(), "at": stored})
-    table = make(days_ago(9).cast(schema), partition)
+    def rows(*days):
+        return pa.table({"n": days, "sent": days_ago(*days)["at"].cast(stored)})
+
+    table = make(rows(9), partition)
     (old,) = table.path.rglob("*.parquet")
-    table.append(days_ago(2, 3).cast(schema))
-    table.append(days_ago(4).cast(schema))
+    table.append(rows(2, 3))
+    table.append(rows(4))
     old.unlink()
     assert age_in_days(table.path, kind) == age
 

@@ -233,6 +233,17 @@ def test_a_held_batch_outlives_its_table(gate, make, store):
     assert replayed.position == version
 
 
+def test_aliases_and_the_folders_above_a_table_are_the_same_in_a_check_and_a_replay(gate, tmp_path, store):
+    table = Delta(tmp_path / "tenant=acme", pa.table({"number": [1, -2]}))
+    body = "tolerance: %s\ncolumns: {n: {type: integer, min: %d, aliases: [number]}, tenant: {type: string}}"
+    expected = [{"n": -2, "tenant": "acme"}, {"n": 1, "tenant": "acme"}]
+    mended = contract(body % ("0%", -2))
+    assert rows_of(gate(mended, table.path)) == expected
+    for tolerance, replayed in (("0%", expected), ("50%", expected[:1])):
+        gate(body % (tolerance, 0), table.path)
+        assert rows_of(Checked.of(replay(mended, store=store, batch="b"))) == replayed
+
+
 def test_checking_a_held_batch_again_reads_the_mended_table(gate, make):
     table = make(numbers(1, -2))
     body = "columns: {n: {type: integer, min: 0}}"
@@ -255,11 +266,12 @@ columns: {n: {type: integer, min: %d}, at: {type: timestamp}, price: {type: deci
 
 @pytest.mark.parametrize("harm", [lambda file: file.unlink(), lambda file: file.write_bytes(b"PAR1")])
 def test_a_lost_or_damaged_data_file_is_a_fault(gate, make, harm):
-    table = make(numbers(1))
+    table = make(numbers(1, buyer=["budi"]), "buyer")
     file = next(table.path.rglob("*.parquet"))
     harm(file)
-    with pytest.raises(SourceError, match=file.name):
+    with pytest.raises(SourceError, match=file.name) as fault:
         gate(N, table.path)
+    assert "budi" not in str(fault.value)
 
 
 def test_a_copy_of_a_table_reads_its_own_files(gate, make, tmp_path):
