@@ -86,11 +86,12 @@ def in_lakehouse(table_format, folder, rows):
     """Each third of the rows gets there in another way. A file that is rewritten becomes the newest."""
     first, second, third = rows.iter_slices(1000)
     strays = rows.head(10).with_columns(line=-pl.col("line"))
-    table = table_format(folder, pl.concat([strays, first]).to_arrow())
+    # In one piece, since deltalake writes several in any order.
+    table = table_format(folder, pl.concat([strays, first], rechunk=True).to_arrow())
     table.delete("line < 0")
     table.append(second.with_columns(status=pl.lit("draft")).to_arrow())
     table.overwrite(second.to_arrow(), "line > 1000")
-    table.append(pl.concat([strays, third]).to_arrow())
+    table.append(pl.concat([strays, third], rechunk=True).to_arrow())
     table.mark_deleted(range(10))
     return table.path
 
