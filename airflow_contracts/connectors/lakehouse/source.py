@@ -41,7 +41,7 @@ def _open(table: FoundTable, spec: File, request: Request) -> Snapshot:
     is_other_format = (spec.format or "parquet").lower() not in ("parquet", table.format.lower())
     for option, is_given in (("format", is_other_format), ("sheet", spec.sheet), ("ready", spec.ready)):
         if is_given:
-            raise UsageError(f"{table.address} is a {table.format} table, which takes no {option}. Leave that out.")
+            raise UsageError(f"The {table.format} table {table.address} takes no {option}. Leave that out.")
     from airflow_contracts.connectors.lakehouse.snapshot import TableSnapshot
 
     address = table.address + spec.chosen_rows

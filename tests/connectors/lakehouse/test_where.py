@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_contracts import File, Table, UsageError
-from tests.connectors.lakehouse.tables import Delta
+from tests.connectors.lakehouse.tables import Delta, Iceberg
 from tests.kit import write
 
 BODY = "timezone: Asia/Jakarta\nrow_count: {min: 0}\ncolumns: {n: {type: integer}}"
@@ -73,6 +73,15 @@ def test_a_wrong_condition_is_refused(gate, tmp_path, where, parameters, words):
     with pytest.raises(UsageError, match=words) as refusal:
         gate(BODY, File(Delta(tmp_path, ROWS).path, where=where, parameters=parameters))
     assert "budi" not in str(refusal.value)
+
+
+def test_icebergs_partitioning_may_change(gate, tmp_path):
+    table = Iceberg(tmp_path, ROWS[:2], "day")
+    with table.table.update_spec() as spec:
+        spec.remove_field("day").add_identity("shop")
+    table.append(ROWS[2:])
+    for where, parameters, expected in CHOICES:
+        assert sorted(gate(BODY, File(table.path, where=where, parameters=parameters)).values("n")) == expected, where
 
 
 def test_the_report_tells_choices_apart_and_quotes_none(gate, tmp_path):
