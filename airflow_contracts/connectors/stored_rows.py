@@ -21,6 +21,7 @@ from airflow_contracts.contract.types.delimited import TextCells
 from airflow_contracts.contract.types.json import DECODER, JSON_KINDS, JsonCells
 from airflow_contracts.contract.types.recalled import RecalledCells, StillMistyped
 from airflow_contracts.contract.types.series import VALUE, computed
+from airflow_contracts.contract.types.sheet import SheetCells
 
 _ROWS_AT_ONCE = 20_000
 
@@ -140,7 +141,7 @@ def _as_judged(
 ) -> Cells:
     received = _as_received(name, cells, source, dialect)
     if not isinstance(received, JsonCells):
-        return received
+        return received if original is None else SheetCells.of(received.text, original.array, dialect)
     if original is not None:
         recalled = RecalledCells.of(original, cells)
         return replace(recalled, edits=received.where(~recalled.unchanged))

@@ -5,12 +5,16 @@ import sys
 import zipfile
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from openpyxl import Workbook
+from openpyxl.utils.datetime import MAC_EPOCH
+from openpyxl.xml.constants import SHEET_MAIN_NS
 
-from airflow_contracts import UsageError
-from tests.kit import checked
+from airflow_contracts import UsageError, check, release, replay
+from airflow_contracts.base.runtime import Runtime
+from tests.kit import Checked, checked, contract, write
 
 ORDERS = "tolerance: 2\ncolumns: {id: {type: string}, n: {type: integer}}"
 TABLE = [["id", "n"], ["a", 1], ["b", 2]]
@@ -33,7 +37,7 @@ def workbook(prepare=None, **sheets):
 def edited(data, old, new):
     file = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as before, zipfile.ZipFile(file, "w") as after:
-        assert old in before.read("xl/worksheets/sheet1.xml")
+        assert any(old in before.read(name) for name in before.namelist())
         for name in before.namelist():
             after.writestr(name, before.read(name).replace(old, new))
     return file.getvalue()
@@ -114,3 +118,150 @@ def test_without_the_extra_it_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(UsageError, match=r"airflow-contracts\[xlsx\]"):
         checked(ORDERS, data, "in.xlsx")
+
+
+def one_cell(xml, number_format="General"):
+    """A sheet whose only record has this cell, given from its attributes on."""
+    data = workbook(lambda book: setattr(book["a"]["A2"], "number_format", number_format), a=[["v"], [424242]])
+    return edited(data, b't="n"><v>424242</v>', xml.encode())
+
+
+def with_errors():
+    def as_text(book):
+        book["a"]["B2"].data_type = "s"
+
+    return workbook(as_text, a=[["n", "v"], [-1, "#N/A"], [-1, "#N/A"], [0, None], [-1, "#REF!"], [-1, "x"]])
+
+
+@pytest.mark.parametrize("kind", ["string", "integer", "date", "array, items: {type: string}"])
+@pytest.mark.parametrize("error", ["#N/A", "#DIV/0!", "#SPILL!", "#GETTING_DATA"])
+def test_an_error_cell_fails_type(kind, error):
+    result = checked(f"columns: {{v: {{type: {kind}, required: true}}}}", one_cell(f't="e"><v>{error}</v>'), "in.xlsx")
+    assert result.failed == {"v.type": 1}
+    assert result.quarantined[0]["data"] == {"v": error}
+    assert "mend the formula" in result.quarantined[0]["reasons"][0]["message"]
+
+
+def test_an_error_may_be_declared_to_be_null():
+    body = 'tolerance: 1\ncsv: {null_values: ["#N/A"]}\ncolumns: {n: {type: integer}, v: {type: string}}'
+    result = checked(body, with_errors(), "in.xlsx")
+    assert result.values("v") == [None, None, None, "x"]
+    assert result.bad == {4: ["v.type"]}
+
+
+@pytest.mark.parametrize("held", [False, True])
+@pytest.mark.parametrize("chunk_bytes", [2**25, 1])
+def test_an_error_stays_one_on_replay_until_it_is_repaired_and_its_look_alike_is_text(tmp_path, held, chunk_bytes):
+    def terms(lowest, tolerance="100%"):
+        return contract(
+            f"tolerance: {tolerance}\ncolumns: {{n: {{type: integer, min: {lowest}}}, v: {{type: string}}}}"
+        )
+
+    def repaired(report, old, new):
+        return write(tmp_path / "fixed.jsonl", Path(report.quarantine).read_text().replace(old, new))
+
+    place = {"store": tmp_path / "store", "batch": "b", "runtime": Runtime(chunk_bytes=chunk_bytes)}
+    first = terms(0, 0 if held else "100%")
+    report = check(first, write(tmp_path / "in.xlsx", with_errors()), **place)
+    if held:
+        replay(first, fixed=repaired(report, '"n":"-1"', '"n":"-2"'), **place)
+        release(first, by="a", reason="b", **place)
+    second = Checked.of(replay(terms(-2), **place))
+    assert second.values("v") == ["#N/A", "x"]
+    assert second.bad == {2: ["v.type"], 4: ["v.type"]}
+    third = Checked.of(replay(terms(-2), fixed=repaired(second.report, "#REF!", "y"), **place))
+    assert third.values("v") == ["y"]
+    assert third.bad == {2: ["v.type"]}
+
+
+@pytest.mark.parametrize(
+    ("stored", "number_format", "text"),
+    [
+        ("0.30000000000000004", "General", "0.3"),
+        ("110.00000000000001", "0.00", "110"),
+        ("6.9999999999999991", "000", "007"),
+        ("-7", "000", "-007"),
+        ("0.33333333333333331", "General", "0.333333333333333"),
+        ("1.2345678901234501E+18", "General", "1234567890123450000"),
+        ("9007199254740993", "General", "9007199254740993"),
+        ("1.0000000000000001E-5", "General", "0.00001"),
+        ("-0.0", "General", "0"),
+        ("7.0000000000000007E-2", "0%", "0.07"),
+        ("10", "0%", "10"),
+        ("1.5", "[h]:mm:ss", "36:00:00"),
+        ("-0.25", "[h]:mm", "-6:00:00"),
+        ("0.5", "h:mm", "12:00:00"),
+    ],
+)
+def test_a_number_has_the_spreadsheets_digits(stored, number_format, text):
+    data = one_cell(f"><v>{stored}</v>", number_format)
+    assert checked("columns: {v: {type: string}}", data, "in.xlsx").values("v") == [text]
+
+
+def test_a_percentage_is_a_fraction_unless_its_column_has_that_symbol(tmp_path):
+    place = {"store": tmp_path / "store", "batch": "b"}
+    data = one_cell("><v>0.015</v>", "0.0%")
+    body = 'csv: {decimal: ","}\ncolumns: {v: {type: number, %s}}'
+    held = Checked.of(check(contract(body % "min: 1"), write(tmp_path / "in.xlsx", data), **place))
+    assert held.failed == {"v.range": 1}
+    assert held.quarantined[0]["data"] == {"v": "1,5%"}
+    assert Checked.of(replay(contract(body % "min: 0"), **place)).values("v") == [0.015]
+
+
+@pytest.mark.parametrize("number", [14, 15, 22, 27, 31, 36, 50, 55, 58, 71, 77, 81])
+def test_every_built_in_date_format_is_a_date(number):
+    data = edited(one_cell("><v>46315</v>", "mm-dd-yy"), b'numFmtId="14"', b'numFmtId="%d"' % number)
+    assert checked("columns: {v: {type: date}}", data, "in.xlsx").values("v") == [date(2026, 10, 20)]
+
+
+def test_days_may_count_from_1904():
+    data = workbook(lambda book: setattr(book, "epoch", MAC_EPOCH), a=[["v"], [date(2026, 10, 20)]])
+    assert checked("columns: {v: {type: date}}", data, "in.xlsx").values("v") == [date(2026, 10, 20)]
+
+
+def test_a_date_beyond_the_calendar_is_an_error_and_no_warning_quotes_it(recwarn):
+    result = checked("columns: {v: {type: string}}", one_cell("><v>81234567890</v>", "mm-dd-yy"), "in.xlsx")
+    assert result.failed == {"v.type": 1}
+    assert not [warning for warning in recwarn if "81234567890" in str(warning.message)]
+
+
+def shared(text):
+    file = io.BytesIO()
+    part = b"xl/sharedStrings.xml"
+    kind = b"application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    data = edited(
+        one_cell('t="s"><v>1</v>'), b"</Types>", b'<Override PartName="/%s" ContentType="%s"/></Types>' % (part, kind)
+    )
+    with zipfile.ZipFile(io.BytesIO(data)) as before, zipfile.ZipFile(file, "w") as after:
+        for name in set(before.namelist()) - {part.decode()}:
+            after.writestr(name, before.read(name))
+        after.writestr(part.decode(), f'<sst xmlns="{SHEET_MAIN_NS}"><si><t>v</t></si><si><t>{text}</t></si></sst>')
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("stored", "text"),
+    [
+        ("a_x000D__x000a_b", "a\r\nb"),
+        ("a_x005F_x000D_b", "a_x000D_b"),
+        ("a_x005F_x005F_b", "a_x005F_b"),
+        ("box005F_1 _x12_", "box005F_1 _x12_"),
+        ("_xD83D__xDE00_", "\U0001f600"),
+    ],
+)
+def test_escapes_are_decoded_once(stored, text):
+    inline = one_cell(f't="inlineStr"><is><t>{stored}</t></is>')
+    for data in (shared(stored), inline, one_cell(f't="str"><f>B1</f><v>{stored}</v>')):
+        assert checked("columns: {v: {type: string}}", data, "in.xlsx").values("v") == [text]
+
+
+@pytest.mark.parametrize(("footer", "kept"), [(2, [1, 2]), (3, [1]), (9, [])])
+def test_a_footer_is_the_last_rows_that_are_not_blank(footer, kept):
+    rows = [*([None, *row] for row in TABLE), [], ["Total", None, "=SUM(C2:C3)"], [], ["Printed today"], [" "]]
+    result = checked(f"csv: {{footer: {footer}}}\nrow_count: {{min: 0}}\n{ORDERS}", workbook(a=rows), "in.xlsx")
+    assert result.accepted.to_pydict() == {"id": ["a", "b"][: len(kept)], "n": kept}
+
+
+def test_a_blank_row_within_one_column_is_a_null():
+    data = workbook(a=[["v"], ["a"], [], ["b"], [], ["Total"], []])
+    assert checked("csv: {footer: 1}\ncolumns: {v: {type: string}}", data, "in.xlsx").values("v") == ["a", None, "b"]

@@ -1,15 +1,16 @@
 """A sheet of an Excel workbook. Its cells are read as the text that they stand for, like those of a CSV file."""
 
-import warnings
 import zipfile
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date, datetime
-from itertools import islice
+from itertools import islice, repeat
+from types import ModuleType
 from typing import IO, Any
 
 import polars as pl
+import pyarrow as pa
 
 from airflow_contracts.base.errors import GateError, UsageError
 from airflow_contracts.base.wording import listed, suggestion
@@ -18,6 +19,7 @@ from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.header import HEAD_LINES, HeaderRow, likeliest_header
 from airflow_contracts.connectors.records import CHUNK_CELLS, Header, Records, UnreadableError
 from airflow_contracts.contract.types.column import Dialect
+from airflow_contracts.contract.types.sheet import SheetCells
 
 MAX_SHEET_BYTES = 2 * 1024**3
 MAX_OTHER_BYTES = 256 * 1024**2
@@ -25,15 +27,28 @@ MAX_OTHER_BYTES = 256 * 1024**2
 _PYTHON_OVERHEAD = 8
 
 
+class _NotText(str):
+    """An error or a percentage, as it is displayed."""
+
+
+class _Uncalculated(str):
+    """The place of a formula that has no saved result."""
+
+
 class XlsxReader:
     def __init__(self, file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> None:
         self._file = file
         self._dialect = dialect
+        self._footer = dialect.footer or 0
         with self._workbook() as workbook:
             self._sheet, row = self._choose_sheet(workbook, declared)
+            below = filter(_is_filled, islice(self._lines(workbook[self._sheet]), row.at + 1, None))
+            first = list(islice(below, HEAD_LINES + self._footer))
+        footer_lines = min(self._footer, len(first))
         self._width = row.width
         # A table need not start in column A.
-        self._margin = min(next(at for at, cell in enumerate(line) if cell) for line in row.lines[row.at :] if line)
+        table = [row.lines[row.at], *first[: len(first) - footer_lines]]
+        self._margin = min(next(at for at, cell in enumerate(line) if cell) for line in table)
         self._names = replace(row, lines=list(map(self._without_margin, row.lines))).names(declared)
         self._first_record = row.at + 1
         self.header = Header(self._names, row.title_lines, delimiter="\t")
@@ -43,18 +58,34 @@ class XlsxReader:
         cells = size = 0
         with self._workbook() as workbook, self._workbook(formulas=True) as formulas:
             lines = self._lines(workbook[self._sheet], formulas[self._sheet])
-            for line in map(self._without_margin, islice(lines, self._first_record, None)):
-                if any(cell.strip() for cell in line):
-                    rows.append(line + [""] * (len(self._names) - len(line)))
-                    cells = cells + len(rows[-1])
-                    size = size + sum(map(len, line))
-                if rows and max(cells / CHUNK_CELLS, size / chunk_bytes) * _PYTHON_OVERHEAD >= 1:
+            for line in map(self._without_margin, self._body(islice(lines, self._first_record, None))):
+                if place := next((cell for cell in line if isinstance(cell, _Uncalculated)), None):
+                    raise UnreadableError(f"the formula in {place} has no saved result. Open the file and save it")
+                rows.append(line + [""] * (len(self._names) - len(line)))
+                cells = cells + len(rows[-1])
+                size = size + sum(map(len, line))
+                if max(cells / CHUNK_CELLS, size / chunk_bytes) * _PYTHON_OVERHEAD >= 1:
                     yield self._as_records(rows)
                     rows = []
                     cells = 0
                     size = 0
         if rows:
             yield self._as_records(rows)
+
+    def _body(self, lines: Iterator[list[str]]) -> Iterator[list[str]]:
+        """Without the footer or blank rows. In a table of one column, a blank row above a record is a null."""
+        waiting: deque[tuple[int, list[str]]] = deque()
+        blanks = 0
+        for line in lines:
+            if _is_filled(line):
+                waiting.append((blanks, line))
+                blanks = 0
+            elif len(self._names) == 1:
+                blanks += 1
+            if len(waiting) > self._footer:
+                nulls, record = waiting.popleft()
+                yield from repeat([], nulls)
+                yield record
 
     def _without_margin(self, line: Sequence[str]) -> list[str]:
         """Cells left of the table move to the row's end, so that the row is malformed and no value is lost."""
@@ -64,7 +95,18 @@ class XlsxReader:
 
     def _as_records(self, rows: list[list[str]]) -> Records:
         cells = pl.Series(rows, dtype=pl.List(pl.String))
-        return cells_as_records(cells, cells.list.join("\t"), self._names, range(len(self._names)), self._dialect)
+        plain = cells_as_records(cells, cells.list.join("\t"), self._names, range(len(self._names)), self._dialect)
+        # The quarantine's JSON cannot tell an error from a text, so these are stored beside it.
+        not_text = {
+            name: pa.array([row[at] if isinstance(row[at], _NotText) else None for row in rows])
+            for at, name in enumerate(self._names)
+        }
+        everywhere = pl.int_range(len(rows), eager=True)
+        marked = {
+            name: SheetCells.of(column.shown(everywhere), not_text[name], self._dialect)
+            for name, column in plain.cells.items()
+        }
+        return replace(plain, cells=marked, originals=not_text)
 
     def _choose_sheet(self, workbook: Any, declared: Mapping[str, str]) -> tuple[str, HeaderRow]:
         wanted = self._file.spec.sheet
@@ -87,52 +129,54 @@ class XlsxReader:
         return best[0], found[best[0]]
 
     def _lines(self, sheet: Any, with_formulas: Any = None) -> Iterator[list[str]]:
+        text_of = _openpyxl().text_of
         # A sheet states its own size, and a wrong one would silently cut rows off.
         for view in filter(None, (sheet, with_formulas)):
             view.reset_dimensions()
         formula_rows = enumerate(with_formulas.iter_rows() if with_formulas else ())
         for number, row in enumerate(sheet.iter_rows()):
-            blanks = [at for at, c in enumerate(row) if c.value is None and c.data_type == "n" and hasattr(c, "column")]
-            formulas = next((cells for at, cells in formula_rows if at == number), ()) if blanks else ()
-            if uncalculated := [formulas[at].coordinate for at in blanks if formulas and formulas[at].data_type == "f"]:
-                raise UnreadableError(
-                    f"the formula in {uncalculated[0]} has no saved result. Open the file and save it"
-                )
-            line = [self._text(cell) for cell in row]
+            texts = (text_of(cell, self._dialect.decimal_mark) for cell in row)
+            line = [_NotText(text) if is_marked else text for text, is_marked in texts]
+            if blanks := [at for at, cell in enumerate(row) if _may_lack_its_result(cell)]:
+                formulas = next((cells for at, cells in formula_rows if at == number), ())
+                for at in blanks:
+                    if formulas and formulas[at].data_type == "f":
+                        line[at] = _Uncalculated(formulas[at].coordinate)
             while line and not line[-1]:
                 line.pop()
             yield line
 
-    def _text(self, cell: Any) -> str:
-        value = cell.value
-        if value is None or isinstance(value, str):
-            return value or ""
-        if isinstance(value, bool):
-            return str(value).upper()
-        if isinstance(value, date):
-            return value.isoformat().removesuffix("T00:00:00") if isinstance(value, datetime) else value.isoformat()
-        if isinstance(value, int | float) and value == int(value) and abs(value) < 2**63:
-            # A code such as 007 is stored as 7, with a format of zeros.
-            return str(int(value)).zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
-        return str(value).replace(".", self._dialect.decimal_mark) if isinstance(value, float) else str(value)
-
     @contextmanager
     def _workbook(self, *, formulas: bool = False) -> Iterator[Any]:
-        try:
-            from openpyxl import load_workbook  # noqa: PLC0415 - an extra
-        except ImportError:
-            raise UsageError("Reading .xlsx needs an extra: pip install 'airflow-contracts[xlsx]'") from None
+        load = _openpyxl().load
         with self._file.open() as raw:
             try:
                 _check_size(raw)
-                with warnings.catch_warnings(action="ignore"):
-                    workbook = load_workbook(raw, read_only=True, data_only=not formulas, keep_links=False)
-                yield workbook
+                yield load(raw, formulas=formulas)
             except (GateError, UnreadableError, MemoryError):
                 raise
             except Exception:  # noqa: BLE001 - a damaged workbook raises nearly anything, and may quote a cell
                 reason = "it is cut short, damaged, protected by a password or not .xlsx. Save it again as .xlsx"
                 raise UnreadableError(reason if self._file.size else "it is empty") from None
+
+
+def _openpyxl() -> ModuleType:
+    try:
+        import openpyxl  # noqa: F401, PLC0415 - an extra
+    except ImportError:
+        raise UsageError("Reading .xlsx needs an extra: pip install 'airflow-contracts[xlsx]'") from None
+    from airflow_contracts.connectors.files import workbook  # noqa: PLC0415
+
+    return workbook
+
+
+def _is_filled(line: Sequence[str]) -> bool:
+    return any(cell.strip() for cell in line)
+
+
+def _may_lack_its_result(cell: Any) -> bool:
+    """Only a formula that gives text can have an empty result."""
+    return cell.value is None and cell.data_type in ("n", "b", "e") and hasattr(cell, "column")
 
 
 def _check_size(raw: IO[bytes]) -> None:
