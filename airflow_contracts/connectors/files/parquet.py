@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
@@ -12,8 +12,11 @@ import pyarrow.parquet as pq
 
 from airflow_contracts.base.errors import SourceError
 from airflow_contracts.base.runtime import CHUNK_BYTES
+from airflow_contracts.connectors.chunking import rechunked
 from airflow_contracts.connectors.files import int96
 from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.parquet_steps import Steps
+from airflow_contracts.connectors.files.parquet_types import marked_schema
 from airflow_contracts.connectors.records import (
     CHUNK_CELLS,
     CHUNK_ROWS,
@@ -33,7 +36,6 @@ from airflow_contracts.contract.types.json import DECODER, MAX_DEPTH, JsonCells,
 HOLDS_JSON = {b"airflow_contracts": b"json"}
 """Marks a column of mixed objects in the kept copy of a DataFrame."""
 _BUFFER_BYTES = 1024 * 1024
-_PROBE_ROWS = 8
 _PER_SECOND = {"days": 1 / 86_400, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _PANDAS_ROW_LABELS = re.compile(r"__index_level_[0-9]+__")
 
@@ -42,35 +44,63 @@ class ParquetReader:
     def __init__(self, file: SourceFile, _dialect: Dialect, declared: Mapping[str, str]) -> None:
         self._file = file
         with self._opened("us") as coarse, self._opened("ns") as fine:
-            fields = [f for f in coarse.schema_arrow if f.name in declared or not _PANDAS_ROW_LABELS.fullmatch(f.name)]
-            check_names([field.name for field in fields], declared)
             _check_limits(coarse)
+            fields = [
+                f for f in marked_schema(coarse) if f.name in declared or not _PANDAS_ROW_LABELS.fullmatch(f.name)
+            ]
+            check_names([field.name for field in fields], declared)
             # Spark and Hive write instants, though int96 has no way to say so. Impala writes local time.
             self._int96_in_utc = (coarse.metadata.created_by or "").startswith("parquet-mr")
             self._int96 = {
-                name: int96.exact_form(_in_both_units(coarse, fine, name)) for name in int96.int96_columns(coarse)
+                name: int96.exact_form(self._in_both_units(coarse, fine, name)) for name in int96.int96_columns(coarse)
             }
-            self._types = {f.name: self._type_of(f, fine.schema_arrow.field(f.name)) for f in fields}
+            in_nanoseconds = marked_schema(fine)
+            self._types = {f.name: self._type_of(f, in_nanoseconds.field(f.name)) for f in fields}
         self._mixed = {field.name.strip() for field in fields if field.metadata == HOLDS_JSON}
         types = {name.strip(): stored_type(kind) for name, kind in self._types.items()}
         self.header = Header(tuple(types), types={n: kind for n, kind in types.items() if n not in self._mixed})
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         names = [name for name in self._types if only in (None, folded(name))]
-        finer = [name for name in names if self._int96.get(name, "us") != "us"]
         with self._opened("us") as coarse, self._opened("ns") as fine:
-            rows = _rows_per_chunk(chunk_bytes, coarse, names)
-            groups = (
-                _groups_with_newest_time(coarse, names[0]) if only and names and names[0] not in self._int96 else None
-            )
-            fine_batches = fine.iter_batches(rows, columns=finer, use_threads=False)
-            for batch in coarse.iter_batches(rows, groups, names, use_threads=False):
+            by_time = only and names and names[0] not in self._int96
+            groups = _groups_with_newest_time(coarse, names[0]) if by_time else None
+            batches = self._batches(coarse, fine, names, self._steps(coarse, names, chunk_bytes, groups))
+            for batch in rechunked(batches, chunk_bytes, _most_rows(names)):
                 batch.validate(full=True)
-                in_nanoseconds = next(fine_batches) if finer else None
-                cells = {name.strip(): ArrowCells.of(self._exact(name, batch, in_nanoseconds)) for name in names}
-                _check_cells([cell.array for cell in cells.values()])
+                cells = {name.strip(): ArrowCells(batch[name]) for name in names}
+                _check_cells(batch.columns)
                 mixed = {name: _of_json(cells[name].array) for name in self._mixed & cells.keys()}
                 yield typed_records(batch.num_rows, {**cells, **mixed})
+
+    def _steps(
+        self, parquet: pq.ParquetFile, names: list[str], chunk_bytes: int, groups: Sequence[int] | None = None
+    ) -> list[tuple[int, int]]:
+        """Each row group, with the number of its rows to decode at once."""
+        with self._opened("us", dictionaries_of=parquet) as dictionaries:
+            steps = Steps(parquet, dictionaries, set(names))
+            groups = range(parquet.num_row_groups) if groups is None else groups
+            return [(group, steps.rows(group, chunk_bytes, _most_rows(names))) for group in groups]
+
+    def _batches(
+        self, coarse: pq.ParquetFile, fine: pq.ParquetFile, names: list[str], steps: list[tuple[int, int]]
+    ) -> Iterator[pa.RecordBatch]:
+        schema = pa.schema([(name, self._types[name]) for name in names])
+        finer = [name for name in names if self._int96.get(name, "us") != "us"]
+        fine_batches = _read(fine, finer, steps)
+        for batch in _read(coarse, names, steps):
+            if finer or not batch.schema.equals(schema):
+                in_nanoseconds = next(fine_batches) if finer else None
+                yield pa.record_batch([self._exact(name, batch, in_nanoseconds) for name in names], schema=schema)
+            else:
+                yield batch
+
+    def _in_both_units(
+        self, coarse: pq.ParquetFile, fine: pq.ParquetFile, name: str
+    ) -> Iterator[tuple[pa.Array, pa.Array]]:
+        steps = self._steps(coarse, [name], CHUNK_BYTES)
+        batches = (_read(file, [name], steps) for file in (coarse, fine))
+        return ((micros[name], nanos[name]) for micros, nanos in zip(*batches, strict=True))
 
     def _type_of(self, coarse: pa.Field, fine: pa.Field) -> pa.DataType:
         form = self._int96.get(coarse.name)
@@ -87,14 +117,18 @@ class ParquetReader:
         form = self._int96.get(name)
         if form == "text":
             return int96.as_text(coarse[name], fine[name], utc=self._int96_in_utc or bool(coarse[name].type.tz))
-        return (fine if form == "ns" else coarse)[name].cast(self._types[name]) if form else coarse[name]
+        array = (fine if form == "ns" else coarse)[name]
+        return array if array.type == self._types[name] else ArrowCells.of(array).array.cast(self._types[name])
 
     @contextmanager
-    def _opened(self, int96_unit: str) -> Iterator[pq.ParquetFile]:
+    def _opened(self, int96_unit: str, dictionaries_of: pq.ParquetFile | None = None) -> Iterator[pq.ParquetFile]:
         with self._file.open() as raw:
             try:
                 yield pq.ParquetFile(
                     raw,
+                    metadata=dictionaries_of and dictionaries_of.metadata,
+                    read_dictionary=dictionaries_of and range(dictionaries_of.metadata.num_columns),
+                    arrow_extensions_enabled=not dictionaries_of,
                     buffer_size=_BUFFER_BYTES,
                     pre_buffer=False,
                     coerce_int96_timestamp_unit=int96_unit,
@@ -111,20 +145,13 @@ def _of_json(texts: pa.Array) -> JsonCells:
     return json_cells([text and DECODER.decode(text) for text in texts.to_pylist()])
 
 
-def _in_both_units(coarse: pq.ParquetFile, fine: pq.ParquetFile, name: str) -> Iterator[tuple[pa.Array, pa.Array]]:
-    rows = _rows_per_chunk(CHUNK_BYTES, coarse, [name])
-    batches = (file.iter_batches(rows, columns=[name], use_threads=False) for file in (coarse, fine))
-    return ((micros[name], nanos[name]) for micros, nanos in zip(*batches, strict=True))
+def _read(parquet: pq.ParquetFile, names: list[str], steps: Iterable[tuple[int, int]]) -> Iterator[pa.RecordBatch]:
+    for group, rows in steps:
+        yield from parquet.iter_batches(rows, [group], names, use_threads=False)
 
 
-def _rows_per_chunk(chunk_bytes: int, parquet: pq.ParquetFile, names: list[str]) -> int:
-    """Estimated from the first rows as well as the stored size, since a dictionary stores a long value only once."""
-    metadata = parquet.metadata
-    stored = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
-    first = next(parquet.iter_batches(_PROBE_ROWS, columns=names, use_threads=False), None)
-    decoded = sum(ArrowCells.of(array).array.nbytes for array in first.columns) / first.num_rows if first else 0
-    row_bytes = max(1, decoded, stored / (metadata.num_rows or 1) * len(names) / (metadata.num_columns or 1))
-    return max(1, min(CHUNK_ROWS, CHUNK_CELLS // (len(names) or 1), int(chunk_bytes / row_bytes)))
+def _most_rows(names: list[str]) -> int:
+    return min(CHUNK_ROWS, CHUNK_CELLS // (len(names) or 1))
 
 
 def _groups_with_newest_time(parquet: pq.ParquetFile, name: str) -> list[int] | None:

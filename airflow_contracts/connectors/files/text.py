@@ -1,17 +1,20 @@
 """A text file as pieces of UTF-8, whatever its compression and encoding."""
 
 import codecs
+import zlib
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 
 from airflow_contracts.base.errors import SourceError
 from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.gzip_stream import GzipStream
 from airflow_contracts.connectors.records import UnreadableError
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+# Parallel zstd starts with a frame that holds no data.
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd"}
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -69,15 +72,20 @@ class TextFile:
     def _bytes(self, size: int, skip: int) -> Iterator[bytes]:
         with self._file.open() as raw:
             try:
-                stream = pa.CompressedInputStream(raw, self._compression) if self._compression else raw
+                stream = self._decompressed(raw)
                 stream.read(skip)
                 is_cheap_to_seek = self._file.location.is_local and not self._compression
                 while piece := stream.read(_to_line_end(raw, size) if is_cheap_to_seek else size):
                     yield piece
             except SourceError:
                 raise
-            except (OSError, pa.ArrowException):
+            except (OSError, EOFError, zlib.error, pa.ArrowException):
                 raise UnreadableError(f"its {self._compression} data is cut short or damaged. Send it again") from None
+
+    def _decompressed(self, raw: IO[bytes]) -> Any:
+        if self._compression == "gzip":
+            return GzipStream(raw)
+        return pa.CompressedInputStream(raw, self._compression) if self._compression else raw
 
 
 def check_is_text(head: str) -> None:

@@ -3,13 +3,25 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_contracts.contract.types.arrow_types import decoded, json_values, retyped, unpacked, with_times_as_text
+from airflow_contracts.contract.types.arrow_types import (
+    decoded,
+    is_bytes,
+    is_narrow_float,
+    json_values,
+    retyped,
+    unmarked,
+    unpacked,
+    with_times_as_text,
+)
 from airflow_contracts.contract.types.cells import (
     Cells,
     Typed,
@@ -19,6 +31,7 @@ from airflow_contracts.contract.types.cells import (
     typed_text,
 )
 from airflow_contracts.contract.types.column import NUMERIC, PLAIN, TEMPORAL, Column, folded
+from airflow_contracts.contract.types.json import opened_json
 from airflow_contracts.contract.types.series import VALUE, computed, null_unless
 from airflow_contracts.contract.types.text import from_text, other_columns
 from airflow_contracts.contract.types.times import from_ticks
@@ -55,6 +68,8 @@ class ArrowCells:
         array = decoded(self.array)
         kind = array.type
         inner = {}
+        if column.type == "object" and pa.types.is_map(kind) and kind.key_type in _TEXT:
+            return _opened_map(array, column)
         if column.type == "array" and pa.types.is_nested(kind) and hasattr(kind, "value_type"):
             shape = _series(pc.list_value_length(array)).cast(pl.Int64)
             inner = {"": ArrowCells(array.flatten())}
@@ -72,7 +87,7 @@ class ArrowCells:
         return pl.Series([v if v is None or isinstance(v, str) else _json_text(v) for v in values], dtype=pl.String)
 
     def undeclared(self) -> pa.Array:
-        return self.array
+        return retyped(self.array, unmarked)
 
     def as_json(self, positions: pl.Series) -> pl.Series:
         array = self.array.take(positions.to_arrow())
@@ -88,23 +103,36 @@ def _series(array: pa.Array) -> pl.Series:
 
 
 def _type_name(kind: pa.DataType) -> str:
+    if isinstance(kind, pa.BaseExtensionType):
+        return str(getattr(kind, "type_name", kind.extension_name))
     # A nested type's full name holds its members' names, which may be undeclared.
     return str(kind).partition("<")[0]
 
 
-def _is_bytes(kind: pa.DataType) -> bool:
-    return kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind)
+def _opened_map(array: pa.Array, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
+    """Its keys are matched as JSON's are, in objects that hold each value's position."""
+    entries = array.cast(pa.list_(array.type.field(0)))
+    keys, values = entries.flatten().flatten()
+    members = (f"{_json_text(key)}:{position}" for position, key in enumerate(keys.to_pylist()))
+    lengths = pc.list_value_length(entries).to_pylist()
+    objects = pl.Series(
+        [n if n is None else "{" + ",".join(islice(members, n)) + "}" for n in lengths], dtype=pl.String
+    )
+    shape, positions = opened_json(objects, objects, column)
+    return shape, {name: ArrowCells(values.take(at.undeclared().cast(pa.int64()))) for name, at in positions.items()}
 
 
 def _converted(array: pa.Array, column: Column) -> pl.Series | None:
     """Null where a value cannot be converted exactly. None if this Arrow type never converts."""
     kind = array.type
-    if _is_bytes(kind) and column.type in ("string", "decimal", *TEMPORAL):
+    if is_bytes(kind) and column.type in ("string", "decimal", *TEMPORAL):
         return from_text(_utf8(array), column, PLAIN)
     if pa.types.is_boolean(kind) and column.type == "boolean":
         return _series(array)
     if column.type in NUMERIC and pa.types.is_decimal(kind):
         return from_text(_series(array.cast(pa.string())), column, PLAIN)
+    if column.type in ("number", "decimal") and is_narrow_float(kind):
+        return _number(_by_shortest_text(array), column)
     if column.type in NUMERIC and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
         return _number(_series(array.cast(pa.float32()) if kind == pa.float16() else array), column)
     if column.type in TEMPORAL and pa.types.is_date(kind):
@@ -129,6 +157,19 @@ def _utf8(array: pa.Array) -> pl.Series:
         return _series(array.cast(pa.large_string()))
     except pa.ArrowInvalid:
         return pl.Series([decode(value) for value in array.to_pylist()], dtype=pl.String)
+
+
+def _by_shortest_text(array: pa.Array) -> pl.Series:
+    """Merely widened, a float32's 0.1 would be 0.10000000149."""
+    if array.type == pa.float16():
+        return _series(_every_float16().take(array.view(pa.uint16())))
+    return _series(array).cast(pl.String).cast(pl.Float64)
+
+
+@cache
+def _every_float16() -> pa.Array:
+    """Arrow and Polars write a float16 as if it were wider."""
+    return pa.array(np.arange(2**16, dtype=np.uint16).view(np.float16).astype(str).astype(np.float64))
 
 
 def _number(values: pl.Series, column: Column) -> pl.Series:

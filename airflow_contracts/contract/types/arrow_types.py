@@ -6,12 +6,41 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 
 def stored_type(kind: pa.DataType) -> pa.DataType:
-    """The type that cells of this type have once they are read."""
-    return mapped(kind, unpacked)
+    """The type that cells of this type are published with, where the contract does not name their column."""
+    return mapped(kind, lambda leaf: unmarked(unpacked(leaf)))
+
+
+def opaque(kind: pa.DataType, name: str) -> pa.DataType:
+    """Marks values whose meaning we do not know, such as a geometry's bytes, so that they are of no contract's type."""
+    return pa.opaque(kind, name, "airflow_contracts")
+
+
+def unmarked(kind: pa.DataType) -> pa.DataType:
+    return kind.storage_type if isinstance(kind, pa.OpaqueType) else kind
+
+
+def is_opaque(kind: pa.DataType) -> bool:
+    is_extension = isinstance(kind, pa.BaseExtensionType) and kind != pa.uuid()
+    return is_extension and (isinstance(kind, pa.OpaqueType) or any(map(is_bytes, leaves_of(kind))))
+
+
+def is_bytes(kind: pa.DataType) -> bool:
+    return kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(kind)
+
+
+def is_narrow_float(kind: pa.DataType) -> bool:
+    return kind in (pa.float16(), pa.float32())
+
+
+def leaves_of(kind: pa.DataType) -> list[pa.DataType]:
+    """The scalar types inside a type, in order."""
+    kind = getattr(kind, "storage_type", kind)
+    return [leaf for index in range(kind.num_fields) for leaf in leaves_of(kind.field(index).type)] or [kind]
 
 
 def unpacked(kind: pa.DataType) -> pa.DataType:
@@ -42,6 +71,8 @@ def mapped(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> p
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
         of = pa.list_ if pa.types.is_list(kind) else pa.large_list
         return of(kind.value_field.with_type(mapped(kind.value_type, change)))
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(kind.value_field.with_type(mapped(kind.value_type, change)), kind.list_size)
     return change(kind)
 
 
@@ -53,7 +84,7 @@ def decoded(array: pa.Array) -> pa.Array:
     """Without the wrappers that only change how values are stored."""
     if array.type == pa.uuid():
         return pa.array([value and str(uuid.UUID(bytes=value)) for value in array.storage.to_pylist()], pa.string())
-    return array.storage if isinstance(array, pa.ExtensionArray) else array
+    return array.storage if isinstance(array, pa.ExtensionArray) and not is_opaque(array.type) else array
 
 
 def with_times_as_text(array: pa.Array) -> pa.Array:
@@ -62,7 +93,32 @@ def with_times_as_text(array: pa.Array) -> pa.Array:
 
 
 def json_values(array: pa.Array) -> list[Any]:
-    return [_json_value(value) for value in with_times_as_text(decoded(array)).to_pylist()]
+    array = with_times_as_text(decoded(array))
+    return list(map(_json_writer(array.type), array.to_pylist()))
+
+
+def _json_writer(kind: pa.DataType) -> Callable[[Any], Any]:
+    """By the type, since Python's values do not show a float's width or what bytes stand for."""
+    if is_opaque(kind):
+        return lambda value: _in_base64(value) if isinstance(value, bytes) else _json_value(value)
+    if is_narrow_float(kind):
+        width = np.float16 if kind == pa.float16() else np.float32
+        # A whole one keeps its digits, as it does in an integer column.
+        return lambda value: _json_value(float(str(width(value))) if value and not value.is_integer() else value)
+    inner = [_json_writer(kind.field(index).type) for index in range(kind.num_fields)]
+    if all(write is _json_value for write in inner):
+        return _json_value
+    if pa.types.is_struct(kind):
+        members = {field.name: write for field, write in zip(kind, inner, strict=True)}
+        return lambda value: value and {key: members[key](member) for key, member in value.items()}
+    if pa.types.is_map(kind):
+        write_key, write_item = map(_json_writer, (kind.key_type, kind.item_type))
+        return lambda value: value and [[write_key(key), write_item(item)] for key, item in value]
+    return (lambda value: value and list(map(inner[0], value))) if hasattr(kind, "value_field") else _json_value
+
+
+def _in_base64(value: bytes) -> dict[str, str]:
+    return {"base64": base64.b64encode(value).decode()}
 
 
 def _json_value(value: Any) -> Any:
@@ -74,7 +130,7 @@ def _json_value(value: Any) -> Any:
         try:
             return value.decode()
         except UnicodeDecodeError:
-            return {"base64": base64.b64encode(value).decode()}
+            return _in_base64(value)
     if isinstance(value, float) and 2**53 <= abs(value) < 2**63:
         return int(value)  # its shortest text would parse as a different integer
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):

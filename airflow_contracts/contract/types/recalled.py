@@ -6,15 +6,16 @@ in its original Arrow form, and only an edited one as JSON.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.contract.types.arrow import ArrowCells
+from airflow_contracts.contract.types.arrow_types import is_narrow_float, retyped
 from airflow_contracts.contract.types.cells import Cells, Typed
 from airflow_contracts.contract.types.column import TEMPORAL, Column, folded
-from airflow_contracts.contract.types.json import JsonCells, json_cells
+from airflow_contracts.contract.types.json import JsonCells, json_cells, parse_json
 from airflow_contracts.contract.types.series import null_unless
 
 
@@ -29,6 +30,9 @@ class RecalledCells:
     def of(cls, original: ArrowCells, stored: JsonCells, known_unchanged: pl.Series | None = None) -> Self:
         everywhere = pl.int_range(len(stored.text), eager=True)
         unchanged = original.as_json(everywhere) == stored.as_json(everywhere)
+        widened = retyped(original.array, lambda leaf: pa.float64() if is_narrow_float(leaf) else leaf)
+        if widened is not original.array:  # which is how earlier versions wrote it
+            unchanged |= ArrowCells(widened).as_json(everywhere) == stored.as_json(everywhere)
         if known_unchanged is not None:
             unchanged |= known_unchanged
         return cls(original, stored.where(~unchanged), unchanged)
@@ -43,7 +47,8 @@ class RecalledCells:
 
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
         original, originals = self.original.opened(column)
-        edited, edits = self.edits.opened(column)
+        is_map = pa.types.is_map(self.original.array.type) and column.type == "object"
+        edited, edits = (_pairs_as_objects(self.edits) if is_map else self.edits).opened(column)
         shape = _merged(self.unchanged, original, edited)
         if column.type == "array":
             return shape, {"": self._items(shape.values, original.values, originals, edited.values, edits)}
@@ -113,6 +118,18 @@ class StillMistyped:
         positions = self.mistyped.arg_true()
         hints = pl.repeat("as when it was checked", len(positions), eager=True)
         return _merged(self.mistyped, Typed(column.nulls(len(self.mistyped)), positions, hints), typed)
+
+
+def _pairs_as_objects(cells: JsonCells) -> JsonCells:
+    """The quarantine has a map as a list of pairs."""
+
+    def as_object(value: Any) -> Any:
+        is_map = all(isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], str) for pair in value)
+        return tuple(map(tuple, value)) if is_map else value
+
+    lists = (cells.kinds == "a list").arg_true()
+    objects = json_cells([as_object(parse_json(text)) for text in cells.text.gather(lists)])
+    return JsonCells(cells.text.clone(), cells.kinds.clone()).with_cells(lists, objects)
 
 
 def _flat_positions(items: pl.DataFrame, lengths: pl.Series) -> pl.Series:
