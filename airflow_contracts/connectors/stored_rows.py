@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from typing import IO, Any, Protocol
 
 import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.connectors.files.grammar import Grammar
-from airflow_contracts.connectors.files.json_lines import gathered
+from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, gathered
 from airflow_contracts.connectors.part import OwnReader, Provenance
 from airflow_contracts.connectors.records import Header, Reader, Records
 from airflow_contracts.contract.types.arrow import ArrowCells
@@ -76,13 +76,24 @@ class StoredRows(OwnReader):
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         for (file, _), rows in groupby(self._rows(), lambda row: (row.file, self._originals.file_of(row.row))):
             source = self._source_of(file)
-            while some := list(islice(rows, _ROWS_AT_ONCE)):
+            while some := _next_rows(rows, chunk_bytes):
                 originals = self._originals.fetch(pl.Series([row.row for row in some]))
                 for records in as_records(some, source, self._dialect, chunk_bytes, originals):
                     yield replace(records, file=file)
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         raise NotImplementedError("a replay keeps no copy")
+
+
+def _next_rows(rows: Iterator[StoredRow], chunk_bytes: int) -> list[StoredRow]:
+    some = []
+    size = 0
+    for row in rows:
+        some.append(row)
+        size += len(row.data)
+        if len(some) == _ROWS_AT_ONCE or size * PYTHON_OVERHEAD >= chunk_bytes:
+            break
+    return some
 
 
 def source_of(file: str | None, sources: list[Provenance]) -> Provenance:
@@ -94,10 +105,9 @@ def as_records(
     rows: list[StoredRow], source: Provenance, dialect: Dialect, chunk_bytes: int, originals: Mapping[str, pa.Array]
 ) -> Iterator[Records]:
     """``originals`` has the same rows, where their source carried its own types."""
-    received = pl.Series([row.data for row in rows], dtype=pl.String)
     numbers = pl.Series([row.row for row in rows], dtype=pl.Int64)
     start = 0
-    for records in gathered((_as_object(row, source) for row in rows), None, chunk_bytes):
+    for records in gathered((_as_object(row, source) for row in rows), None, chunk_bytes // PYTHON_OVERHEAD):
         original_slices = {name: array.slice(start, records.size) for name, array in originals.items()}
         by_key = {folded(name): ArrowCells(array) for name, array in original_slices.items()}
         row_slice = rows[start : start + records.size]
@@ -109,7 +119,7 @@ def as_records(
         yield replace(
             records,
             cells=cells,
-            received=received.slice(start, records.size).gather,
+            received=pl.Series([row.data for row in row_slice], dtype=pl.String).gather,
             numbers=numbers.slice(start, records.size),
             flaws=flaws if source.delimiter else records.flaws,
             originals=original_slices,

@@ -1,6 +1,6 @@
 """Brings rows back out of quarantine, by judging them again or on a person's word. Each is released once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -31,6 +31,7 @@ from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.history import earlier_reports, note_step
 from airflow_contracts.store.layout import Store, children, new_attempt_id, started_at
 from airflow_contracts.store.quarantine import quarantined_rows
+from airflow_contracts.store.repaired_rows import RepairedRows, repaired_rows
 from airflow_contracts.store.repairs import Exported, read_repairs
 from airflow_contracts.store.waiting import waiting_rows
 
@@ -62,11 +63,12 @@ def replay(
 
     def judge(step: _Step) -> Report:
         stored = step.stored
-        repairs = _repairs(stored, fixed, contract, runtime.locate) if fixed else {}
+        if fixed:
+            step.repairs.update(_repairs(stored, fixed, contract, runtime.locate))
         if stored.is_held:
-            step.attempt.repairs = kept_repairs(stored) | repairs
-            return step.attempt.commit(*step.judge(_kept_files(stored, step.attempt.repairs), decide_check))
-        rows = waiting_rows(stored, repairs, contract)
+            step.attempt.repairs = step.repairs
+            return step.attempt.commit(*step.judge(_kept_files(stored, step.repairs), decide_check))
+        rows = waiting_rows(stored, step.repairs, contract)
         folders = [stored.data_folder(report) / layout.ACCEPTED for report in stored.published]
         about_batch = (rule for rule in contract.rules if rule.is_enforced and not isinstance(rule, RowRule))
         skipped = {rule.id: Settled(_NOT_JUDGED_AGAIN) for rule in about_batch}
@@ -102,9 +104,7 @@ def release(
             raise UsageError(f'The batch "{batch}" has no good row to release. {stored.current.summary} Replay it.')
         as_then = step.attempt.contract
         decide = partial(decide_release, by=by, reason=reason)
-        report, data = step.judge(
-            _kept_files(stored, kept_repairs(stored)), decide, _stored_references(stored, as_then)
-        )
+        report, data = step.judge(_kept_files(stored, step.repairs), decide, _stored_references(stored, as_then))
         return step.attempt.commit(_as_last_judged(report, stored, as_then), data)
 
     action = Action("release", release_id or new_attempt_id(), by, reason)
@@ -119,6 +119,8 @@ class _Step:
     stored: StoredBatch
     attempt: ReplayAttempt
     runtime: Runtime
+    repairs: RepairedRows
+    """Starts with those that a held batch has kept."""
 
     def judge(
         self,
@@ -156,8 +158,13 @@ def _once(
             if earlier.action and (earlier.action.kind, earlier.action.id) == (action.kind, action.id):
                 return _noted(stored, earlier)
         try:
-            with ReplayAttempt(store, stored, contract_for(stored), action, runtime.origin) as attempt:
-                return _noted(stored, judge(_Step(store, stored, attempt, runtime)))
+            with (
+                ReplayAttempt(store, stored, contract_for(stored), action, runtime.origin) as attempt,
+                repaired_rows() as repairs,
+            ):
+                if stored.is_held:
+                    repairs.update(kept_repairs(stored))
+                return _noted(stored, judge(_Step(store, stored, attempt, runtime, repairs)))
         except OvertakenError:
             continue
         except StoreError:
@@ -219,7 +226,7 @@ def _kept_files(stored: StoredBatch, repairs: Mapping[int, str]) -> list[Part]:
 
 def _repairs(
     stored: StoredBatch, fixed: PathOrUrl | File, contract: Contract, locate: locations.Locator
-) -> dict[int, str]:
+) -> Iterator[tuple[int, str]]:
     files: list[SourceFile] = find_files(fixed, locate)
     if len(files) > 1:
         raise UsageError(f"The repaired rows must be one file, but {len(files)} were found.")

@@ -1,7 +1,7 @@
 """One attempt at one batch. It has a folder of its own, and exists only once its report is written."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -29,6 +29,7 @@ from airflow_contracts.store.pages import IndexWriter
 from airflow_contracts.store.partitions import QUARANTINE_PARTS, PartitionWriter, SharedFolder, join_quarantine
 from airflow_contracts.store.personal import note_personal
 from airflow_contracts.store.quarantine import quarantine_lines
+from airflow_contracts.store.repaired_rows import store_repairs, stored_repairs
 from airflow_contracts.store.typed_rows import packed
 
 
@@ -179,8 +180,7 @@ class ReplayAttempt(Attempt):
         report = self._finished(report, batch, prefix=f"{layout.REPLAYS}/{self.id}/")
         if stored.is_held and not report.is_published:
             report = replace(report, held_source=layout.HELD_SOURCE)
-            kept = {"format": FORMAT, "rows": dict(self.repairs)}
-            layout.write_bytes(self.folder / layout.REPAIRS, json.dumps(kept).encode())
+            store_repairs(self.folder / layout.REPAIRS, self.repairs)
         layout.flush(self._store, self.folder)
         now = find_batch(self._store, report.contract, report.batch)
         if now is None or now.check.attempt != stored.check.attempt or now.is_purged:
@@ -206,9 +206,8 @@ def pin_position(store: Store, contract: str, batch: str, position: str) -> str:
     return str(stored["position"])
 
 
-def kept_repairs(stored: StoredBatch) -> dict[int, str]:
-    found = layout.read_json(stored.data_folder(stored.current) / layout.REPAIRS) or {"rows": {}}
-    return {int(row): data for row, data in found["rows"].items()}
+def kept_repairs(stored: StoredBatch) -> Iterator[tuple[int, str]]:
+    return stored_repairs(stored.data_folder(stored.current) / layout.REPAIRS)
 
 
 def read_sources(stored: StoredBatch) -> list[Provenance]:

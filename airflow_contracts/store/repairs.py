@@ -2,11 +2,12 @@
 
 import codecs
 import csv
-import io
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import IO, Any
 
 from airflow_contracts.base.errors import UsageError
@@ -19,6 +20,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.types.json import DECODER, Parsed, parse_json, written
 from airflow_contracts.store.quarantine import QuarantinedRow
+from airflow_contracts.store.repaired_rows import RepairedRows, repaired_rows
 
 ROW = "#row"
 REASONS = "#reasons"
@@ -60,67 +62,86 @@ class Exported:
 
 def read_repairs(
     file: SourceFile, waiting: Iterable[QuarantinedRow], contract: Contract, batch: Exported
-) -> dict[int, str]:
+) -> Iterator[tuple[int, str]]:
     """The repaired data as JSON, by row number. Unchanged rows are left out."""
-    source = TextFile(file, None)
+    with repaired_rows() as repairs:
+        is_json = _read_file(file, batch.attempt, repairs)
+        known = set(batch.released)
+        types = {folded(name): column.type for name, column in contract.columns.items()}
+        for entry in (entry for entry in waiting if entry.row in repairs):
+            known.add(entry.row)
+            # Delimited text is parsed later with the contract's decimal and thousands marks, so edits stay text.
+            read_as = {} if source_of(entry.file, batch.sources).delimiter else types
+            repair = DECODER.decode(repairs[entry.row])
+            repaired = dict(repair)["data"] if is_json else _apply_csv_edits(entry.data, dict(repair), read_as)
+            added = set(map(folded, _members(repaired))) - set(map(folded, _members(entry.data))) - types.keys()
+            if added and isinstance(entry.data, tuple):
+                raise UsageError(
+                    f"{file.address} gives row {entry.row} a new key that is not a column. Check its spelling."
+                )
+            if repaired != entry.data:
+                yield entry.row, written(repaired)
+        if unknown := sorted(repairs.keys() - known):
+            raise UsageError(
+                f"{file.address} has row {unknown[0]}, which is not in this batch's quarantine. Export it again."
+            )
+
+
+def _read_file(file: SourceFile, attempt: str, rows: RepairedRows) -> bool:
+    """Puts each of its rows in ``rows``, as JSON. Returns whether it is JSON Lines."""
     try:
+        source = TextFile(file, None)
         with source.decoding():
-            text = b"".join(source.pieces(_PIECE_BYTES)).decode()
+            is_json = next(filter(str.strip, _lines(source)), "").lstrip().startswith("{")
+            for row, its_attempt, text in (_json_rows if is_json else _csv_rows)(_lines(source), file.address):
+                if its_attempt and its_attempt != attempt:
+                    raise UsageError(f"{file.address} is of another batch, or of an earlier check. Export this one.")
+                if row in rows:
+                    raise UsageError(f"{file.address} has row {row} twice. Keep one.")
+                rows[row] = text
     except UnreadableError:
         raise UsageError(f"{file.address} is not UTF-8. Save it as CSV UTF-8, or as JSON Lines.") from None
-    repairs: dict[int, Any] = {}
-    is_json = text.lstrip().startswith("{")
-    file_rows = _json_rows(text, file.address) if is_json else _csv_rows(text, file.address)
-    for row, attempt, repair in file_rows:
-        if attempt and attempt != batch.attempt:
-            raise UsageError(f"{file.address} is of another batch, or of an earlier check. Export this one.")
-        if repairs.setdefault(row, repair) is not repair:
-            raise UsageError(f"{file.address} has row {row} twice. Keep one.")
-    data = {}
-    known = set(batch.released)
-    types = {folded(name): column.type for name, column in contract.columns.items()}
-    for entry in (entry for entry in waiting if entry.row in repairs):
-        known.add(entry.row)
-        # Delimited text is parsed later with the contract's decimal and thousands marks, so edits stay text.
-        read_as = {} if source_of(entry.file, batch.sources).delimiter else types
-        repaired = repairs[entry.row] if is_json else _apply_csv_edits(entry.data, repairs[entry.row], read_as)
-        added = set(map(folded, _members(repaired))) - set(map(folded, _members(entry.data))) - types.keys()
-        if added and isinstance(entry.data, tuple):
-            raise UsageError(
-                f"{file.address} gives row {entry.row} a new key that is not a column. Check its spelling."
-            )
-        if repaired != entry.data:
-            data[entry.row] = written(repaired)
-    if unknown := sorted(repairs.keys() - known):
-        raise UsageError(
-            f"{file.address} has row {unknown[0]}, which is not in this batch's quarantine. Export it again."
-        )
-    return data
+    return is_json
 
 
-def _json_rows(text: str, file: str) -> Iterator[tuple[int, Any, Parsed]]:
-    for number, line in enumerate(re.split(r"\r\n|\n|\r", text), 1):
+def _lines(source: TextFile) -> Iterator[str]:
+    """With their line ends."""
+    last = b""
+    for piece in source.pieces(_PIECE_BYTES):
+        *lines, last = (last + piece).splitlines(keepends=True)
+        yield from map(bytes.decode, lines)
+    yield last.decode()
+
+
+def _json_rows(lines: Iterator[str], file: str) -> Iterator[tuple[int, Any, str]]:
+    for number, line in enumerate(lines, 1):
         if line.strip():
             try:
                 record = dict(DECODER.decode(line))
-                yield int(record["row"]), record.get("attempt"), record["data"]
+                if "data" not in record:
+                    raise KeyError
+                yield int(record["row"]), record.get("attempt"), line
             except (ValueError, KeyError, TypeError, RecursionError):
                 raise UsageError(
                     f'{file}:{number}: this is not a JSON object with "row" and "data". Mend it.'
                 ) from None
 
 
-def _csv_rows(text: str, file: str) -> Iterator[tuple[int, Any, dict[str, str]]]:
-    delimiter = re.match(rf'"?{ROW}"?([,;\t])', text)
+def _csv_rows(lines: Iterator[str], file: str) -> Iterator[tuple[int, Any, str]]:
+    header = next(lines)
+    delimiter = re.match(rf'"?{ROW}"?([,;\t])', header)
     if not delimiter:
         raise UsageError(f"{file} is not an exported quarantine. Start from `quarantine export`.")
     csv.field_size_limit(MAX_RECORD_BYTES)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter[1], strict=True)
+    reader = csv.reader(chain([header], lines), delimiter=delimiter[1], strict=True)
     try:
         names = next(reader)
         for cells in filter(any, reader):
             by_name = dict(zip(names, cells, strict=True))
-            yield int(cells[0]), by_name.pop(ATTEMPT, "").removeprefix("'"), by_name
+            attempt = by_name.pop(ATTEMPT, "").removeprefix("'")
+            yield int(cells[0]), attempt, json.dumps(by_name)
+    except UnicodeError:
+        raise
     except (ValueError, csv.Error):
         raise UsageError(
             f"{file}:{reader.line_num}: the line needs a row number, and a cell for each column."

@@ -5,6 +5,7 @@ from functools import partial
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.wording import suggestion
+from airflow_contracts.connectors.files.avro import AvroReader
 from airflow_contracts.connectors.files.delimited import DelimitedReader
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.json_array import JsonReader
@@ -22,6 +23,7 @@ _READERS: dict[str, Callable[[SourceFile, Dialect, Mapping[str, str]], Reader]] 
     "ndjson": JsonLinesReader,
     "json": JsonReader,
     "parquet": ParquetReader,
+    "avro": AvroReader,
     "xlsx": XlsxReader,
 }
 _COMPRESSED = ("gz", "gzip", "zst", "zstd")

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from airflow_contracts.contract.types.arrow_types import leaves_of
 
 _MOST_CHUNKS = 3
-"""The most that one step may take, if its rows are the longest of their group."""
+"""The most that one step may take, if it happens to have all the long values of its group."""
 _SMALL_STEP_ROWS = 1024
 _SMALL_STEP_BYTES = 32 * 1024
 """For each column. With fewer, the fixed cost of a step would show."""
@@ -57,7 +57,7 @@ class Steps:
                 uneven += column.num_values * (longest + max(width, _VALUE_BYTES))
             else:
                 even += column.num_values * (longest + max(width, _VALUE_BYTES))
-        rows = min(most_rows, chunk_bytes * size // stored, budget * size // even)
+        rows = min(most_rows, chunk_bytes * size // max(stored, even))
         if uneven > budget:
             rows = min(rows, _SMALL_STEP_ROWS, _SMALL_STEP_BYTES * len(self._columns) * size // uneven)
         return math.ceil(size / math.ceil(size / max(1, rows)))

@@ -23,11 +23,13 @@ _LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
 class _Reader(ExcelReader):
     def read_strings(self) -> None:
         """Keeps the escapes. openpyxl removes every x005F_, after which an escape and its look-alike are the same."""
-        if part := self.package.find(SHARED_STRINGS):
+        package: Any = self.package
+        if part := package.find(SHARED_STRINGS):
             with self.archive.open(part.PartName[1:]) as source:
                 for _, node in functions.iterparse(source):
                     if node.tag == f"{{{SHEET_MAIN_NS}}}si":
-                        self.shared_strings.append(Text.from_tree(node).content)
+                        text: Any = Text.from_tree(node)
+                        self.shared_strings.append(text.content)
                         node.clear()
 
 

@@ -115,9 +115,8 @@ def _opened_map(array: pa.Array, column: Column) -> tuple[Typed, Mapping[str, Ce
     keys, values = entries.flatten().flatten()
     members = (f"{_json_text(key)}:{position}" for position, key in enumerate(keys.to_pylist()))
     lengths = pc.list_value_length(entries).to_pylist()
-    objects = pl.Series(
-        [n if n is None else "{" + ",".join(islice(members, n)) + "}" for n in lengths], dtype=pl.String
-    )
+    texts = [None if length is None else "{" + ",".join(islice(members, length)) + "}" for length in lengths]
+    objects = pl.Series(texts, dtype=pl.String)
     shape, positions = opened_json(objects, objects, column)
     return shape, {name: ArrowCells(values.take(at.undeclared().cast(pa.int64()))) for name, at in positions.items()}
 

@@ -1,0 +1,70 @@
+"""Avro values of one schema as records, whether a file or a message holds them."""
+
+from collections.abc import Sequence
+from typing import IO, Any
+
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.connectors.avro_schema import AvroType, avro_type
+from airflow_contracts.connectors.records import Header, Records, UnreadableError, typed_records
+from airflow_contracts.contract.types.arrow import ArrowCells
+from airflow_contracts.contract.types.arrow_types import depth_of, stored_type
+from airflow_contracts.contract.types.column import folded
+from airflow_contracts.contract.types.json import MAX_DEPTH, JsonCells, json_cells, parse_json
+
+_TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH} levels"
+
+
+def load_fastavro() -> Any:
+    try:
+        import fastavro  # noqa: PLC0415 - an extra
+    except ImportError:
+        raise UsageError("Reading Avro needs an extra: pip install 'airflow-contracts[avro]'") from None
+    return fastavro
+
+
+class AvroValues:
+    def __init__(self, schema: Any) -> None:
+        """``schema`` is the writer's, as parsed JSON."""
+        self._fastavro = load_fastavro()
+        try:
+            whole = avro_type(schema)
+            self._plain = self._fastavro.parse_schema(whole.plain)
+        except RecursionError:
+            raise UnreadableError(_TOO_DEEP) from None
+        except (LookupError, TypeError, ValueError, AttributeError, self._fastavro.schema.SchemaParseException):
+            raise UnreadableError("its Avro schema is not valid. Write it again") from None
+        if not whole.fields:
+            raise UnreadableError("its Avro values are not records with fields, so it has no columns")
+        self._fields = whole.fields
+        types = {name: one.arrow for name, one in self._fields if one.arrow is not None}
+        if max(map(depth_of, types.values()), default=0) >= MAX_DEPTH:
+            raise UnreadableError(_TOO_DEEP)
+        self.names = tuple(name.strip() for name, _ in self._fields)
+        self.header = Header(self.names, types={name.strip(): stored_type(kind) for name, kind in types.items()})
+
+    def read(self, data: IO[bytes]) -> dict[str, Any]:
+        """The next value, for ``records``. Damaged data raises nearly anything."""
+        value: dict[str, Any] = self._fastavro.schemaless_reader(data, self._plain)
+        return value
+
+    def records(self, values: Sequence[dict[str, Any]], only: str | None = None) -> Records:
+        cells = {
+            name.strip(): _cells(one, [value[name] for value in values])
+            for name, one in self._fields
+            if only in (None, folded(name))
+        }
+        return typed_records(len(values), cells)
+
+
+def _cells(kind: AvroType, values: list[Any]) -> ArrowCells | JsonCells:
+    if kind.arrow is not None:
+        return ArrowCells(kind.array(values))
+    try:
+        cells = json_cells(list(map(kind.as_json, values)))
+        # A recursive record may be deeper than a replay could read.
+        containers = cells.text.filter(cells.kinds != "text")
+        for text in containers.filter(containers.str.count_matches(r"[\[{]") >= MAX_DEPTH):
+            parse_json(f"[{text}]")
+    except (RecursionError, ValueError):
+        raise UnreadableError(_TOO_DEEP) from None
+    return cells
