@@ -44,7 +44,10 @@ class AvroValues:
 
     def read(self, data: IO[bytes]) -> dict[str, Any]:
         """The next value, for ``records``. Damaged data raises nearly anything."""
-        value: dict[str, Any] = self._fastavro.schemaless_reader(data, self._plain)
+        try:
+            value: dict[str, Any] = self._fastavro.schemaless_reader(data, self._plain)
+        except RecursionError:
+            raise UnreadableError(_TOO_DEEP) from None
         return value
 
     def records(self, values: Sequence[dict[str, Any]], only: str | None = None) -> Records:

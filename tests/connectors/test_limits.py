@@ -5,13 +5,17 @@ import io
 import json
 import subprocess
 import sys
+import tracemalloc
 import zipfile
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from airflow_contracts import ContractError
+from airflow_contracts import ContractError, check, release, replay
+from airflow_contracts.base.runtime import Runtime
+from tests.connectors.test_avro import by_hand, record
 from tests.kit import HEAD, contract, write
 
 MIB = 1024 * 1024
@@ -57,7 +61,16 @@ def files():
     yield "keys.jsonl", "".join(f'{{"k{n}": 1}}\n' for n in range(20_000)), "limit of 10,000"
     yield "members.jsonl", "".join(f'{{"b": {{"k{n}": 1}}}}\n' for n in range(100_000)), "too many different keys"
     yield "cell.parquet", parquet(pa.array(["x" * 33 * MIB, *[""] * 9])), "limit of 32 MiB"
-    yield "repeats.parquet", parquet(pa.DictionaryArray.from_arrays([0] * 2200, ["x" * MIB])), "2,200 values"
+    yield (
+        "repeats.parquet",
+        parquet(pa.DictionaryArray.from_arrays([None] * 8 + [0] * 2200, ["x" * MIB])),
+        "2,200 values",
+    )
+    yield (
+        "block.avro",
+        by_hand(record("Row", a="string"), "zstandard", 1, pa.compress(bytes(MIB), "zstd", asbytes=True) * 4000),
+        "256 MiB",
+    )
     yield "texts.xlsx", inflating_workbook(), "256 MiB"
 
 
@@ -77,3 +90,33 @@ def test_files_beyond_a_limit(tmp_path):
 def test_contracts_beyond_a_limit(body):
     with pytest.raises(ContractError, match="over the limit"):
         contract(body)
+
+
+@pytest.mark.parametrize("held", [False, True])
+def test_long_rows_and_their_repairs_are_not_all_in_memory_at_once(tmp_path, held):
+    terms = contract(f"tolerance: {0 if held else 999}\ncolumns: {{n: {{type: integer, min: 0}}, v: {{type: string}}}}")
+    place = {"store": tmp_path / "store", "batch": "b", "runtime": Runtime(chunk_bytes=MIB)}
+    rows = pa.table({"n": [0, -2, *[-1] * 400], "v": ["x" * 50_000] * 402})
+    stored = Path(check(terms, write(tmp_path / "in.parquet", rows), **place).quarantine).read_text()
+    fixed = write(tmp_path / "fixed.jsonl", stored.replace('"n":-1', '"n":1'))
+    tracemalloc.start()
+    try:
+        report = replay(terms, fixed=fixed, **place)
+        if held:
+            report = release(terms, by="a", reason="b", **place)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert report.rows.accepted == (401 if held else 400)
+    assert peak < len(stored) * 0.75
+
+
+def test_repairs_that_were_stored_on_one_line_are_still_read(tmp_path):
+    terms = contract("columns: {n: {type: integer, min: 0}}")
+    place = {"store": tmp_path / "store", "batch": "b"}
+    check(terms, write(tmp_path / "in.csv", "n\n-1\n-2\n-3\n"), **place)
+    fixed = write(tmp_path / "fixed.jsonl", '{"row": 1, "data": {"n": 1}}\r{"row": 2, "data": {"n": 2}}')
+    replay(terms, fixed=fixed, **place)
+    (kept,) = tmp_path.rglob("repairs.json")
+    kept.write_text(json.dumps(json.loads(kept.read_text())))
+    assert release(terms, by="a", reason="b", **place).rows.accepted == 2

@@ -260,6 +260,13 @@ def test_a_footer_is_the_last_rows_that_are_not_blank(footer, kept):
     rows = [*([None, *row] for row in TABLE), [], ["Total", None, "=SUM(C2:C3)"], [], ["Printed today"], [" "]]
     result = checked(f"csv: {{footer: {footer}}}\nrow_count: {{min: 0}}\n{ORDERS}", workbook(a=rows), "in.xlsx")
     assert result.accepted.to_pydict() == {"id": ["a", "b"][: len(kept)], "n": kept}
+    assert result.report.title_lines == min(footer, 4)
+
+
+def test_a_repeated_header_is_no_record():
+    result = checked(ORDERS, workbook(a=[*TABLE, ["ID", "n"], ["id", 3]]), "in.xlsx")
+    assert result.values("n") == [1, 2, 3]
+    assert result.report.title_lines == 1
 
 
 def test_a_blank_row_within_one_column_is_a_null():

@@ -49,28 +49,37 @@ class XlsxReader:
         # A table need not start in column A.
         table = [row.lines[row.at], *first[: len(first) - footer_lines]]
         self._margin = min(next(at for at, cell in enumerate(line) if cell) for line in table)
-        self._names = replace(row, lines=list(map(self._without_margin, row.lines))).names(declared)
-        self._first_record = row.at + 1
-        self.header = Header(self._names, row.title_lines, delimiter="\t")
+        self._row = replace(row, lines=list(map(self._without_margin, row.lines)))
+        self._names = self._row.names(declared)
+        self.header = self._header = Header(self._names, row.title_lines, delimiter="\t", footer_lines=footer_lines)
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+        skipped = self._header.footer_lines
+        for rows in self._rows(chunk_bytes):
+            repeats = set(self._row.repeats(pl.Series(rows, dtype=pl.List(pl.String))))
+            skipped += len(repeats)
+            if records := [row for at, row in enumerate(rows) if at not in repeats]:
+                yield self._as_records(records)
+        self.header = replace(self._header, footer_lines=skipped)
+
+    def _rows(self, chunk_bytes: int) -> Iterator[list[list[str]]]:
         rows: list[list[str]] = []
         cells = size = 0
         with self._workbook() as workbook, self._workbook(formulas=True) as formulas:
             lines = self._lines(workbook[self._sheet], formulas[self._sheet])
-            for line in map(self._without_margin, self._body(islice(lines, self._first_record, None))):
+            for line in map(self._without_margin, self._body(islice(lines, self._row.at + 1, None))):
                 if place := next((cell for cell in line if isinstance(cell, _Uncalculated)), None):
                     raise UnreadableError(f"the formula in {place} has no saved result. Open the file and save it")
                 rows.append(line + [""] * (len(self._names) - len(line)))
                 cells = cells + len(rows[-1])
                 size = size + sum(map(len, line))
                 if max(cells / CHUNK_CELLS, size / chunk_bytes) * _PYTHON_OVERHEAD >= 1:
-                    yield self._as_records(rows)
+                    yield rows
                     rows = []
                     cells = 0
                     size = 0
         if rows:
-            yield self._as_records(rows)
+            yield rows
 
     def _body(self, lines: Iterator[list[str]]) -> Iterator[list[str]]:
         """Without the footer or blank rows. In a table of one column, a blank row above a record is a null."""
