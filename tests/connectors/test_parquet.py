@@ -250,7 +250,7 @@ LATE = [None] * 3000 + [LONG] * 600
     ("array", "options"),
     [
         (pa.array(LATE), {}),
-        (pa.array(LATE), {"row_group_size": 500}),
+        (pa.array([f"id {n}" for n in range(3000)] + [LONG] * 600), {"row_group_size": 600}),
         (pa.array(LATE), {"use_dictionary": False}),
         (pa.array(LATE), {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}),
         (pa.array(LATE).dictionary_encode(), {}),
@@ -277,9 +277,9 @@ LATE = [None] * 3000 + [LONG] * 600
 )
 def test_chunks_are_sized_by_their_bytes(tmp_path, array, options):
     (file,) = find_files(write(tmp_path / "in.parquet", saved(pa.table({"v": array}), **options)), locate)
-    chunks = [records.originals["v"] for records in file.opener()(Dialect(), {}).records(500_000, None)]
+    chunks = [records.originals["v"] for records in file.opener()(Dialect(), {}).records(200_000, None)]
     assert [value for chunk in chunks for value in chunk.to_pylist()] == array.to_pylist()
-    assert max(chunk.nbytes for chunk in chunks) <= 500_000
+    assert max(chunk.nbytes for chunk in chunks) <= 200_000
     # A chunk may be a slice of what was decoded at once.
     assert max(chunk.get_total_buffer_size() for chunk in chunks) < 2_000_000
-    assert len(chunks) < 20
+    assert len(chunks) < 70

@@ -36,7 +36,6 @@ from airflow_contracts.contract.types.json import DECODER, MAX_DEPTH, JsonCells,
 HOLDS_JSON = {b"airflow_contracts": b"json"}
 """Marks a column of mixed objects in the kept copy of a DataFrame."""
 _BUFFER_BYTES = 1024 * 1024
-_NARROW = 30
 _PER_SECOND = {"days": 1 / 86_400, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _PANDAS_ROW_LABELS = re.compile(r"__index_level_[0-9]+__")
 
@@ -63,8 +62,6 @@ class ParquetReader:
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         names = [name for name in self._types if only in (None, folded(name))]
-        # Many chunks are in flight at once. Each of their columns has a fixed cost, so only wide files get the largest.
-        chunk_bytes = chunk_bytes if len(names) > _NARROW else min(chunk_bytes, CHUNK_BYTES // 2)
         with self._opened("us") as coarse, self._opened("ns") as fine:
             by_time = only and names and names[0] not in self._int96
             groups = _groups_with_newest_time(coarse, names[0]) if by_time else None

@@ -12,13 +12,15 @@ import pyarrow.parquet as pq
 
 from airflow_contracts.contract.types.arrow_types import leaves_of
 
-_MOST_CHUNKS = 3
+_MOST_CHUNKS = 4
 """The most that one step may take, if it happens to have all the long values of its group."""
 _SMALL_STEP_ROWS = 1024
 _SMALL_STEP_BYTES = 32 * 1024
 """For each column. With fewer, the fixed cost of a step would show."""
 _PREFIXED_STEP_ROWS = 256
 _VALUE_BYTES = 8
+_LENGTH_BYTES = 4
+_ALIKE = 0.02
 
 
 class Steps:
@@ -26,10 +28,11 @@ class Steps:
         """``dictionaries`` is the same file, opened so that it does not decode them."""
         self._metadata = parquet.metadata
         self._dictionaries = dictionaries
+        self._little_repeated: dict[int, tuple[tuple[int, ...], int]] = {}
         owners = (field.name for field in parquet.schema_arrow for _ in leaves_of(field.type))
         self._columns = [
-            (at, column.physical_type == "BYTE_ARRAY", column.length or _VALUE_BYTES, column.max_repetition_level > 0)
-            for at, (column, owner) in enumerate(zip(parquet.schema, owners, strict=True))
+            (at, leaf.physical_type == "BYTE_ARRAY", max(leaf.length, _VALUE_BYTES), leaf.max_repetition_level > 0)
+            for at, (leaf, owner) in enumerate(zip(parquet.schema, owners, strict=True))
             if owner in names
         ]
 
@@ -39,37 +42,52 @@ class Steps:
         budget = _MOST_CHUNKS * chunk_bytes
         # The bytes that are stored, those that all rows would take at most, and those that a few rows could hold.
         stored = even = uneven = 1
-        for at, is_text, width, is_repeated in self._columns:
+        for at, is_text, fixed_width, is_repeated in self._columns:
             column = group.column(at)
-            stored += column.total_uncompressed_size
-            longest = 0
+            column_bytes = max(1, column.total_uncompressed_size)
+            stored += column_bytes
+            width = fixed_width
             if is_text:
-                uneven += column.total_uncompressed_size
-                longest = column.total_uncompressed_size
-                if "DELTA_BYTE_ARRAY" in column.encodings:  # each value may repeat the one before, however long
-                    most_rows = min(most_rows, max(_PREFIXED_STEP_ROWS, budget // (longest or 1)))
-                    longest = 0
-                elif not any("DICTIONARY" in encoding for encoding in column.encodings):
-                    longest = 0
-                elif longest * column.num_values * len(self._columns) > budget:
-                    longest = self._longest_in_dictionary(index, at, longest)
+                uneven += column_bytes
+                encodings = " ".join(column.encodings)
+                if "DELTA_BYTE_ARRAY" in encodings:  # each value may repeat the one before, however long
+                    most_rows = min(most_rows, max(_PREFIXED_STEP_ROWS, budget // column_bytes))
+                elif "DICTIONARY" in encodings:
+                    is_tiny = column_bytes * column.num_values * len(self._columns) < chunk_bytes
+                    width += column_bytes if is_tiny else self._longest(index, at, column)
             if is_repeated:
-                uneven += column.num_values * (longest + max(width, _VALUE_BYTES))
+                uneven += column.num_values * width
             else:
-                even += column.num_values * (longest + max(width, _VALUE_BYTES))
+                even += column.num_values * width
         rows = min(most_rows, chunk_bytes * size // max(stored, even))
         if uneven > budget:
             rows = min(rows, _SMALL_STEP_ROWS, _SMALL_STEP_BYTES * len(self._columns) * size // uneven)
         return math.ceil(size / math.ceil(size / max(1, rows)))
 
-    def _longest_in_dictionary(self, group: int, column: int, at_most: int) -> int:
-        """The whole dictionary comes with the first value."""
-        for batch in self._dictionaries.reader.iter_batches(_PREFIXED_STEP_ROWS, [group], [column], use_threads=False):
+    def _longest(self, group: int, at: int, column: pq.ColumnChunkMetaData) -> int:
+        """The length of the longest value in a column's dictionary.
+
+        One whose values hardly repeat is slow to read twice. Long repeats would change its sizes, so it is read again
+        only when those change.
+        """
+        sizes = (column.num_values, column.total_uncompressed_size, column.total_compressed_size)
+        earlier, longest = self._little_repeated.get(at, ((0, 0, 0), 0))
+        if all(math.isclose(now, then, rel_tol=_ALIKE) for now, then in zip(sizes, earlier, strict=True)):
+            return longest
+        lengths = self._lengths_in_dictionary(group, at) or pa.array([column.total_uncompressed_size])
+        longest = pc.max(lengths).as_py()
+        if column.total_uncompressed_size * 2 > column.num_values * (pc.mean(lengths).as_py() + _LENGTH_BYTES):
+            self._little_repeated[at] = (sizes, longest)
+        return longest
+
+    def _lengths_in_dictionary(self, group: int, at: int) -> pa.Array | None:
+        """The whole dictionary comes with the first value. None if pyarrow does not give it."""
+        for batch in self._dictionaries.reader.iter_batches(_PREFIXED_STEP_ROWS, [group], [at], use_threads=False):
             leaf = batch.column(0)
             while pa.types.is_nested(leaf.type):
                 leaf = leaf.field(0) if pa.types.is_struct(leaf.type) else leaf.values
             if not pa.types.is_dictionary(leaf.type):
-                return at_most
+                return None
             if len(leaf.dictionary):
-                return int(pc.max(pc.binary_length(leaf.dictionary.cast(pa.large_binary()))).as_py())
-        return 0
+                return pc.binary_length(leaf.dictionary.cast(pa.large_binary()))
+        return pa.array([0])
