@@ -206,6 +206,7 @@ def test_a_percentage_is_a_fraction_unless_its_column_has_that_symbol(tmp_path):
     assert held.failed == {"v.range": 1}
     assert held.quarantined[0]["data"] == {"v": "1,5%"}
     assert Checked.of(replay(contract(body % "min: 0"), **place)).values("v") == [0.015]
+    assert checked(body % "symbol: '%'", data, "in.xlsx").values("v") == [1.5]
 
 
 @pytest.mark.parametrize("number", [14, 15, 22, 27, 31, 36, 50, 55, 58, 71, 77, 81])

@@ -75,7 +75,7 @@ class Steps:
         if all(math.isclose(now, then, rel_tol=_ALIKE) for now, then in zip(sizes, earlier, strict=True)):
             return longest
         lengths = self._lengths_in_dictionary(group, at) or pa.array([column.total_uncompressed_size])
-        longest = pc.max(lengths).as_py()
+        longest = int(pc.max(lengths).as_py())
         if column.total_uncompressed_size * 2 > column.num_values * (pc.mean(lengths).as_py() + _LENGTH_BYTES):
             self._little_repeated[at] = (sizes, longest)
         return longest
