@@ -53,6 +53,8 @@ class AvroType:
     for_arrow: Callable[[Any], Any] = _same
     fields: tuple[tuple[str, "AvroType"], ...] | None = None
     """Only a record has them."""
+    is_recursive: bool = False
+    """Whether a record within it refers to itself. Set only for a whole schema."""
 
     def array(self, values: list[Any]) -> pa.Array:
         converted = values if self.for_arrow is _same else list(map(self.for_arrow, values))
@@ -61,11 +63,14 @@ class AvroType:
 
 def avro_type(schema: Any) -> AvroType:
     """Raises LookupError, TypeError or ValueError if it is no schema."""
-    return _Translator().translated(schema, "")
+    translator = _Translator()
+    whole = translator.translated(schema, "")
+    return replace(whole, is_recursive=translator.found_recursion)
 
 
 class _Translator:
     def __init__(self) -> None:
+        self.found_recursion = False
         self._named: dict[str, AvroType] = {}
         self._plain_names = (f"t{number}" for number in count())
 
@@ -84,7 +89,9 @@ class _Translator:
             return _map(self.translated(schema["values"], namespace))
         if kind in ("record", "error", "enum", "fixed"):
             return self._definition(schema, namespace)
-        return self._named.get(f"{namespace}.{kind}") or self._named[kind]
+        named = self._named.get(f"{namespace}.{kind}") or self._named[kind]
+        self.found_recursion |= named.arrow is None and named.fields is None
+        return named
 
     def _definition(self, schema: dict[str, Any], namespace: str) -> AvroType:
         own_namespace, _, short_name = schema["name"].rpartition(".")

@@ -1,6 +1,7 @@
 """Avro values of one schema as records, whether a file or a message holds them."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import IO, Any
 
 from airflow_contracts.base.errors import UsageError
@@ -25,17 +26,19 @@ def load_fastavro() -> Any:
 class AvroValues:
     def __init__(self, schema: Any) -> None:
         """``schema`` is the writer's, as parsed JSON."""
-        self._fastavro = load_fastavro()
+        fastavro = load_fastavro()
         try:
             whole = avro_type(schema)
-            self._plain = self._fastavro.parse_schema(whole.plain)
+            self._plain = fastavro.parse_schema(whole.plain)
         except RecursionError:
             raise UnreadableError(_TOO_DEEP) from None
-        except (LookupError, TypeError, ValueError, AttributeError, self._fastavro.schema.SchemaParseException):
+        except (LookupError, TypeError, ValueError, AttributeError, fastavro.schema.SchemaParseException):
             raise UnreadableError("its Avro schema is not valid. Write it again") from None
         if not whole.fields:
             raise UnreadableError("its Avro values are not records with fields, so it has no columns")
         self._fields = whole.fields
+        # Older versions' compiled reader overflows its stack on a very deep value, where this one raises.
+        self._decoder = import_module("fastavro._read_py") if whole.is_recursive else fastavro
         types = {name: one.arrow for name, one in self._fields if one.arrow is not None}
         if max(map(depth_of, types.values()), default=0) >= MAX_DEPTH:
             raise UnreadableError(_TOO_DEEP)
@@ -45,7 +48,7 @@ class AvroValues:
     def read(self, data: IO[bytes]) -> dict[str, Any]:
         """The next value, for ``records``. Damaged data raises nearly anything."""
         try:
-            value: dict[str, Any] = self._fastavro.schemaless_reader(data, self._plain)
+            value: dict[str, Any] = self._decoder.schemaless_reader(data, self._plain)
         except RecursionError:
             raise UnreadableError(_TOO_DEEP) from None
         return value

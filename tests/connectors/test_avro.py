@@ -187,7 +187,7 @@ BROKEN = {
     "no records": (by_hand("int", "null", 1, b"\x02"), "not records"),
     "names": (avro([], n="int", N="int"), "both named"),
     "deep": (by_hand(NODE, "null", 1, b"\x02" * 64 + b"\0"), "limit of 64 levels"),
-    "deeper": (by_hand(NODE, "null", 1, b"\x02" * 700 + b"\0"), "limit of 64 levels"),
+    "deeper": (by_hand(NODE, "null", 1, b"\x02" * 200_000 + b"\0"), "limit of 64 levels"),
 }
 
 
