@@ -16,6 +16,7 @@ from airflow_contracts.base.errors import GateError, SourceError, UsageError
 from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.base.specs import File
+from airflow_contracts.connectors.chunking import rechunked
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.parquet import ParquetReader
 from airflow_contracts.connectors.lakehouse.fields import TableField
@@ -61,7 +62,7 @@ class TableRows(OwnReader):
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         fields = [field for field in self.version.fields if only in (None, folded(field.name))]
         for rows in self._chunks(fields or self.version.fields, chunk_bytes, newest_only=only is not None):
-            cells = {name.strip(): ArrowCells.of(rows[name].combine_chunks()) for name in rows.column_names}
+            cells = {name.strip(): ArrowCells.of(rows[name]) for name in rows.column_names}
             yield typed_records(rows.num_rows, cells)
 
     def write_to(self, copy: IO[bytes]) -> None:
@@ -69,7 +70,7 @@ class TableRows(OwnReader):
         fields = self.version.fields
         with pq.ParquetWriter(copy, pa.schema((field.name, field.type) for field in fields)) as writer:
             for rows in self._chunks(fields, CHUNK_BYTES, newest_only=False):
-                writer.write_table(rows)
+                writer.write_batch(rows)
 
     def open(self) -> NoReturn:
         raise NotImplementedError("The snapshot keeps a table by write_to.")
@@ -92,23 +93,16 @@ class TableRows(OwnReader):
             return Provenance(self.address, modified=self.modified().isoformat())
         return Provenance(self.address)
 
-    def _chunks(self, fields: Sequence[TableField], chunk_bytes: int, newest_only: bool) -> Iterator[pa.Table]:
+    def _chunks(self, fields: Sequence[TableField], chunk_bytes: int, newest_only: bool) -> Iterator[pa.RecordBatch]:
         """The rows of small files are joined, since each chunk has a fixed cost."""
         most_rows = min(CHUNK_ROWS, CHUNK_CELLS // (len(fields) or 1))
-        waiting: list[pa.RecordBatch] = []
-        rows = size = self.bytes_read = 0
+        return rechunked(self._batches(fields, chunk_bytes, newest_only), chunk_bytes, most_rows)
+
+    def _batches(self, fields: Sequence[TableField], chunk_bytes: int, newest_only: bool) -> Iterator[pa.RecordBatch]:
+        self.bytes_read = 0
         for file in self.files:
-            for batch in filter(len, self._read(file, fields, chunk_bytes, newest_only)):
-                if waiting and (rows + len(batch) > most_rows or size + batch.nbytes > chunk_bytes):
-                    yield pa.Table.from_batches(waiting)
-                    waiting = []
-                    rows = size = 0
-                waiting.append(batch)
-                rows += len(batch)
-                size += batch.nbytes
+            yield from filter(len, self._read(file, fields, chunk_bytes, newest_only))
             self.bytes_read += file.size
-        if waiting:
-            yield pa.Table.from_batches(waiting)
 
     def _read(
         self, file: DataFile, fields: Sequence[TableField], chunk_bytes: int, newest_only: bool
