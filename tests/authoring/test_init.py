@@ -521,3 +521,10 @@ def test_partition_folders_are_columns(draft, tmp_path):
 def test_a_total_above_a_malformed_line_does_not_fail_its_sample(init, tmp_path):
     path = write(tmp_path / "x.csv", DAYS + "Total,,1100.50\nx\n")
     assert check(parse_contract(init(path)[1], "draft"), path).verdict == "partial"
+
+
+def test_money_and_counts_in_parquet(draft):
+    table = pa.table({"ts": [1709632800000], "time": [1709632800.5], "n": [1709632800], "rate": ["1.5%"]})
+    columns = draft(table, "x.parquet")["columns"]
+    assert [keys.get("format") for keys in columns.values()] == ["epoch_ms", "epoch_s", None, None]
+    assert columns["rate"] == {"type": "number", "symbol": "%", "required": True}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import date, datetime
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -24,7 +25,9 @@ from airflow_contracts.connectors.sql.table import HOLDING, Selection
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.freshness import Freshness
 from airflow_contracts.contract.rules.newest import Newest, horizon_of
-from airflow_contracts.contract.types.column import folded
+from airflow_contracts.contract.types.column import Column, folded
+from airflow_contracts.contract.types.epochs import latest_count
+from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
 
 
 @contextmanager
@@ -71,7 +74,7 @@ class SqlSnapshot(Snapshot):
         column = self._column(contract.column_holding(promise.column).name)
         if column is None:
             return None
-        greatest = self._greatest(column, horizon_of(as_of).astimezone(ZoneInfo(contract.timezone)))
+        greatest = self._greatest(column, promise.column, horizon_of(as_of).astimezone(ZoneInfo(contract.timezone)))
         # The greatest value may not be of the type, such as a local time that daylight saving repeats.
         for statement in [*greatest, self._distinct(column)]:
             newest = Newest(promise, as_of)
@@ -91,7 +94,7 @@ class SqlSnapshot(Snapshot):
     def _distinct(self, column: Any) -> Any:
         return sa.select(column).select_from(rows_of(self._source)).distinct()
 
-    def _greatest(self, column: Any, horizon: datetime) -> list[Any]:
+    def _greatest(self, column: Any, declared: Column, horizon: datetime) -> list[Any]:
         """A statement for the greatest time, and the greatest up to the horizon. None where times are text."""
         greatest = sa.select(sa.func.max(column).label(column.name)).select_from(rows_of(self._source))
         try:
@@ -99,6 +102,9 @@ class SqlSnapshot(Snapshot):
                 found = self._connection.scalar(greatest)
         except sa.exc.DBAPIError:  # such as an infinite time, or a type with no order
             return []
+        if declared.time_format in EPOCH_UNITS and isinstance(found, int | float | Decimal):
+            last = latest_count(horizon, declared)
+            return [greatest if float(found) <= last else sa.union(greatest, greatest.where(column <= last))]
         if not isinstance(found, date):
             return []
         limit: date = horizon.date()

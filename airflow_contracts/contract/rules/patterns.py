@@ -84,7 +84,9 @@ class Pattern(_Shaped):
 class Format(_Shaped):
     name: str
     suffix = "format"
-    keys = (Key("format", TEXT, "For a string: uuid, email or uri. For a date or timestamp: a strftime format."),)
+    keys = (
+        Key("format", TEXT, "For a string: uuid, email or uri. For a time: strftime, epoch_s, epoch_ms or epoch_us."),
+    )
 
     @classmethod
     def read(cls, fields: Fields, column: Column) -> Self | None:

@@ -31,9 +31,11 @@ from airflow_contracts.contract.types.cells import (
     typed_text,
 )
 from airflow_contracts.contract.types.column import NUMERIC, PLAIN, TEMPORAL, Column, folded
+from airflow_contracts.contract.types.epochs import from_counts
+from airflow_contracts.contract.types.hints import arrow_hints
 from airflow_contracts.contract.types.json import opened_json
 from airflow_contracts.contract.types.series import VALUE, computed, null_unless
-from airflow_contracts.contract.types.text import from_text, other_columns
+from airflow_contracts.contract.types.text import from_text, other_columns, reads_text
 from airflow_contracts.contract.types.times import from_ticks
 
 _TEXT = (pa.string(), pa.large_string())
@@ -49,7 +51,7 @@ class ArrowCells:
 
     def typed(self, column: Column) -> Typed:
         array = decoded(self.array)
-        if array.type in _TEXT and column.type in ("string", "decimal", *TEMPORAL):
+        if array.type in _TEXT and reads_text(column):
             return typed_text(_series(array), column, PLAIN, delimited=False)
         values = _converted(array, column)
         if values is not None and values.null_count() == array.null_count:
@@ -60,6 +62,7 @@ class ArrowCells:
         mistyped = mistyped_between(_series(pc.true_unless_null(array)), values)
         if len(mistyped):
             unread = array.take(mistyped.to_arrow())
+            hints.insert(0, pl.lit(arrow_hints(unread, column)))
             tried = [(hint, _converted(unread, other)) for hint, other in other_columns(column)]
             hints[:0] = [pl.when(read.is_not_null()).then(pl.lit(hint)) for hint, read in tried if read is not None]
         return Typed(values, mistyped, mistyped.to_frame("").with_columns(hint=pl.coalesce(hints))["hint"].alias(""))
@@ -124,8 +127,10 @@ def _opened_map(array: pa.Array, column: Column) -> tuple[Typed, Mapping[str, Ce
 def _converted(array: pa.Array, column: Column) -> pl.Series | None:
     """Null where a value cannot be converted exactly. None if this Arrow type never converts."""
     kind = array.type
-    if is_bytes(kind) and column.type in ("string", "decimal", *TEMPORAL):
+    if is_bytes(kind) and reads_text(column):
         return from_text(_utf8(array), column, PLAIN)
+    if (counted := from_counts(array, column)) is not None:
+        return counted
     if pa.types.is_boolean(kind) and column.type == "boolean":
         return _series(array)
     if column.type in NUMERIC and pa.types.is_decimal(kind):

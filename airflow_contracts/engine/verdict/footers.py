@@ -31,7 +31,7 @@ class FooterWatch:
             return
         last_good = all_but(bad, chunk.size).arg_true().tail(1)
         if len(last_good):
-            self._accepted_total = chunk.row_numbers(last_good).item() if _is_total(_cells(chunk, last_good)) else None
+            self._accepted_total = chunk.row_numbers(last_good).item() if is_total(_cells(chunk, last_good)) else None
         last = bad.filter(bad == chunk.size - 1)
         self._bad_last_row = chunk.row_numbers(last).item() if len(last) and _is_odd(chunk, last) else None
 
@@ -53,7 +53,7 @@ def _cells(chunk: Chunk, position: pl.Series) -> list[str]:
     return [value.strip() if isinstance(value, str) else "" for value in own]
 
 
-def _is_total(cells: list[str]) -> bool:
+def is_total(cells: list[str]) -> bool:
     label, *others = list(filter(None, cells)) or [""]
     if not others:
         return bool(_ROW_COUNT.fullmatch(label) or (_TOTAL.fullmatch(label) and label[-1].isdigit()))
@@ -63,7 +63,7 @@ def _is_total(cells: list[str]) -> bool:
 def _is_odd(chunk: Chunk, position: pl.Series) -> bool:
     """Whether it is malformed, mostly empty, or starts with nothing or with words where a typed value belongs."""
     cells = _cells(chunk, position)
-    if not cells or not cells[0] or _is_total(cells) or cells.count("") * 2 > len(cells):
+    if not cells or not cells[0] or is_total(cells) or cells.count("") * 2 > len(cells):
         return True
     mistyped = (field for field in chunk.fields.values() if position.item() in field.typed.mistyped)
     return cells[0][0].isalpha() and any(
