@@ -64,7 +64,7 @@ class File(Versioned):
     """A file, folder or glob, or a Delta or Iceberg table, with options for opening it.
 
     :param conn_id: The Airflow connection that opens the path.
-    :param format: ``csv``, ``jsonl``, ``json``, ``parquet`` or ``xlsx``, where the name does not tell.
+    :param format: ``csv``, ``jsonl``, ``json``, ``parquet``, ``avro`` or ``xlsx``, where the name does not tell.
     :param sheet: A workbook's sheet. By default, the one that has the contract's columns.
     :param ready: A file that the producer writes last, such as ``_SUCCESS``: a name in the source's folder, or a path.
     """

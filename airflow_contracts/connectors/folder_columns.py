@@ -17,7 +17,7 @@ def with_folder_columns(records: Records, folders: Mapping[str, str | None], col
     """A record's own value comes before its folder's."""
     for column in columns:
         if key := next((key for key in column.source_keys if key in folders), None):
-            records = _with_column(records, column, _parsed(folders[key], column))
+            records = _with_column(records, column, key, _parsed(folders[key], column))
     return records
 
 
@@ -33,7 +33,7 @@ def _parsed(text: str | None, column: Column) -> Parsed:
     return text if value is None else from_python(value)
 
 
-def _with_column(records: Records, column: Column, value: Parsed) -> Records:
+def _with_column(records: Records, column: Column, key: str, value: Parsed) -> Records:
     one = json_cells([value])
     repeated = JsonCells(one.text.new_from_index(0, records.size), one.kinds.new_from_index(0, records.size))
     repeated = repeated.where(all_but(records.malformed, records.size))
@@ -45,7 +45,8 @@ def _with_column(records: Records, column: Column, value: Parsed) -> Records:
             if isinstance(own, JsonCells)
             else records
         )
-    member = f"{json.dumps(column.name, ensure_ascii=False)}:{written(value)}}}"
+    name = column.name if key == folded(column.name) else key
+    member = f"{json.dumps(name, ensure_ascii=False)}:{written(value)}}}"
 
     def received(positions: pl.Series) -> pl.Series:
         texts = records.received(positions)
@@ -53,4 +54,4 @@ def _with_column(records: Records, column: Column, value: Parsed) -> Records:
         joined = (opened + ("," + member)).zip_with(opened != "{", opened + member)
         return joined.zip_with(texts.str.starts_with("{"), texts)
 
-    return replace(records, cells={**records.cells, column.name: repeated}, received=received)
+    return replace(records, cells={**records.cells, name: repeated}, received=received)

@@ -65,7 +65,9 @@ class Frame(OwnReader):
         self._rows = len(frame)
         self.size = self._rows
         types = {name: stored_type(values.type) for name, values in self._columns if not isinstance(values, list)}
-        self.header = Header(tuple(name for name, _ in self._columns), types=types)
+        self.header = Header(
+            tuple(name for name, _ in self._columns), types=types, from_keys=isinstance(frame, list | tuple)
+        )
 
     def reader(self, declared: Mapping[str, str]) -> "Frame":
         check_names([name for name, _ in self._columns], declared)

@@ -37,6 +37,9 @@ class Provenance:
         own = set(map(folded, self.names))
         return {key: value for key, value in folder_values(self.address).items() if key not in own}
 
+    def is_from_folder(self, name: str) -> bool:
+        return folded(name) in self.folders
+
 
 class Part(ABC):
     name: str

@@ -32,7 +32,7 @@ def from_contract_folder(referenced: Referenced, contract: Contract) -> Referenc
 def referenced_values(referenced: Referenced, like: Column, about: str, runtime: Runtime) -> pl.Series:
     """Bad data in the other file or table is no verdict on the batch, and is raised. Errors begin with ``about``."""
     name = referenced.column
-    column = replace(like, name=name, key=name, shape=name)
+    column = replace(like, name=name, key=name, shape=name, aliases=())
     # The other file is another producer's, so the contract's csv settings do not describe it.
     theirs = replace(parse_contract(_BLANK, "references"), columns={name: column}, rules=())
     table = Table(referenced.table, referenced.conn_id or "") if referenced.table else None

@@ -63,10 +63,11 @@ class StoredRows(OwnReader):
 
         def may_have_rename(names: tuple[str, ...]) -> bool:
             keys = set(map(folded, names))
-            return bool(keys - declared.keys() and declared.keys() - keys)
+            return bool(keys - declared.keys() and set(declared.values()) - set(map(declared.get, keys)))
 
         if key_lists:
-            all_keys = tuple(dict.fromkeys(chain(*key_lists)))
+            # Each file may call a column by another of its names.
+            all_keys = tuple({declared.get(folded(key), key): key for key in chain(*key_lists)}.values())
             self.header = Header(next(filter(may_have_rename, key_lists), all_keys))
         return self
 
@@ -79,7 +80,7 @@ class StoredRows(OwnReader):
             while some := _next_rows(rows, chunk_bytes):
                 originals = self._originals.fetch(pl.Series([row.row for row in some]))
                 for records in as_records(some, source, self._dialect, chunk_bytes, originals):
-                    yield replace(records, file=file)
+                    yield replace(records, file=file, folders=source.folders)
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         raise NotImplementedError("a replay keeps no copy")
@@ -107,7 +108,7 @@ def as_records(
     """``originals`` has the same rows, where their source carried its own types."""
     numbers = pl.Series([row.row for row in rows], dtype=pl.Int64)
     start = 0
-    for records in gathered((_as_object(row, source) for row in rows), None, chunk_bytes // PYTHON_OVERHEAD):
+    for records in gathered((_as_object(row, source, dialect) for row in rows), None, chunk_bytes // PYTHON_OVERHEAD):
         original_slices = {name: array.slice(start, records.size) for name, array in originals.items()}
         by_key = {folded(name): ArrowCells(array) for name, array in original_slices.items()}
         row_slice = rows[start : start + records.size]
@@ -127,7 +128,7 @@ def as_records(
         start += records.size
 
 
-def _as_object(row: StoredRow, source: Provenance) -> str:
+def _as_object(row: StoredRow, source: Provenance, dialect: Dialect) -> str:
     """The row as a JSON object.
 
     A malformed record is parsed again, since it may have been repaired. If it is still malformed, the result is not an
@@ -139,9 +140,9 @@ def _as_object(row: StoredRow, source: Provenance) -> str:
     raw: str = json.loads(data)
     if source.delimiter is None:
         return raw
-    grammar = Grammar(source.delimiter)
+    grammar = Grammar.of(source.delimiter, dialect)
     line = pl.Series([raw])
-    cells = [] if grammar.unclosed(line).any() else grammar.cells(line).item().to_list()
+    cells = [] if grammar.quotes and grammar.unclosed(line).any() else grammar.cells(line).item().to_list()
     fits = len(cells) >= len(source.names) and not "".join(cells[len(source.names) :]).strip()
     return json.dumps(dict(zip(source.names, cells, strict=False))) if fits else data
 
@@ -160,7 +161,7 @@ def _as_judged(
 
 
 def _as_received(name: str, cells: Any, source: Provenance, dialect: Dialect) -> JsonCells | TextCells:
-    if source.delimiter:
+    if source.delimiter and not source.is_from_folder(name):
         # A repair may be written as a JSON number, whose decimal mark is always a point.
         marked = cells.text.str.replace(".", dialect.decimal_mark, literal=True)
         return TextCells(marked.zip_with((cells.kinds == "a number").fill_null(False), cells.text), dialect)

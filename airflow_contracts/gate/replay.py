@@ -67,7 +67,10 @@ def replay(
             step.repairs.update(_repairs(stored, fixed, contract, runtime.locate))
         if stored.is_held:
             step.attempt.repairs = step.repairs
-            return step.attempt.commit(*step.judge(_kept_files(stored, step.repairs), decide_check))
+            report, data = step.judge(_kept_files(stored, step.repairs), decide_check)
+            if step.repairs:
+                _confirm_same_records(report, stored, contract)
+            return step.attempt.commit(report, data)
         rows = waiting_rows(stored, step.repairs, contract)
         folders = [stored.data_folder(report) / layout.ACCEPTED for report in stored.published]
         about_batch = (rule for rule in contract.rules if rule.is_enforced and not isinstance(rule, RowRule))
@@ -180,6 +183,19 @@ def _noted(stored: StoredBatch, report: Report) -> Report:
         if len(now.reports) > 1:
             note_step(now)
     return report
+
+
+def _confirm_same_records(report: Report, stored: StoredBatch, contract: Contract) -> None:
+    """Repairs go by row number, so each would overwrite another record if the source were now split differently."""
+    before = stored.current.rows
+    if not before or not report.rows:
+        return
+    cut_off = ((contract.dialect.footer or 0) != (stored.contract().dialect.footer or 0)) and len(report.sources) == 1
+    if before.total != report.rows.total and not cut_off:
+        raise UsageError(
+            f'The batch "{report.batch}" had {before.total:,} records when it was last judged, and is now read as '
+            f"{report.rows.total:,}, so its repairs no longer fit their rows. Check its source again, and repair that."
+        )
 
 
 def _stored_references(stored: StoredBatch, contract: Contract) -> dict[str, RuleState]:

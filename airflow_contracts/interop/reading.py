@@ -6,6 +6,7 @@ from typing import Any
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import Column, Dialect, folded
+from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
 
 ALIAS_TAKEN = "another column has that name, so this one is looked for only under its own"
 
@@ -26,7 +27,7 @@ def add_aliases(columns: Mapping[str, dict[str, Any]], aliases: Mapping[str, str
 
 
 def is_epoch(column: Column) -> bool:
-    return (column.time_format or "").startswith("epoch_")
+    return column.time_format in EPOCH_UNITS
 
 
 def reading_settings(contract: Contract) -> list[str]:

@@ -18,6 +18,7 @@ from fsspec.utils import glob_translate
 
 from airflow_contracts.base.connecting import is_spark
 from airflow_contracts.base.errors import StoreError, UsageError
+from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.locations import Location, Locator, faults_as
 from airflow_contracts.base.report import FORMAT, Origin, Report
 from airflow_contracts.base.specs import File, InMemory, Source, Versioned, is_in_memory, parts_of
@@ -117,10 +118,15 @@ def _listing(source: Source, locate: Locator) -> Callable[[], set[str]]:
     def addresses() -> set[str]:
         files = [part for part in parts_of(source) if isinstance(part, File)]
         if len(files) == 1 and (table := table_of(files[0], locate)):
-            return {_plain(table.address + files[0].chosen_rows)}
-        return {_plain(file.address) for file in find_files(files, locate)} if files else set()
+            return {_identity(table.address + files[0].chosen_rows)}
+        return {_identity(file.address) for file in find_files(files, locate)} if files else set()
 
     return addresses
+
+
+def _identity(address: str) -> str:
+    """The same whether or not a report masked the values in its folders' names."""
+    return with_masked_folders(_plain(address))
 
 
 def _plain(address: str) -> str:
@@ -219,7 +225,7 @@ class _Run:
         checks = list(checks_in(self.store.batch_folder(self.contract, batch)))
         latest = [stored for stored in checks if stored.check.mode == "enforce"][:1]
         published = [stored for stored in checks if stored.published][:1]
-        return {_plain(file) for stored in latest + published for file in stored.check.sources}
+        return {_identity(file) for stored in latest + published for file in stored.check.sources}
 
     def of_format_1(self, parts: Mapping[str, _Part], taken: set[str], index: int) -> str | None:
         """Such a batch has its index in its id, and is recognised by the files in its report."""

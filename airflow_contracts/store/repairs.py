@@ -67,11 +67,12 @@ def read_repairs(
     with repaired_rows() as repairs:
         is_json = _read_file(file, batch.attempt, repairs)
         known = set(batch.released)
-        types = {folded(name): column.type for name, column in contract.columns.items()}
+        types = {key: column.type for column in contract.columns.values() for key in column.source_keys}
         for entry in (entry for entry in waiting if entry.row in repairs):
             known.add(entry.row)
             # Delimited text is parsed later with the contract's decimal and thousands marks, so edits stay text.
-            read_as = {} if source_of(entry.file, batch.sources).delimiter else types
+            source = source_of(entry.file, batch.sources)
+            read_as = {key: types[key] for key in types.keys() & source.folders.keys()} if source.delimiter else types
             repair = DECODER.decode(repairs[entry.row])
             repaired = dict(repair)["data"] if is_json else _apply_csv_edits(entry.data, dict(repair), read_as)
             added = set(map(folded, _members(repaired))) - set(map(folded, _members(entry.data))) - types.keys()

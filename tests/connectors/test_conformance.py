@@ -4,6 +4,7 @@ import random
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+import fastavro
 import polars as pl
 import pyarrow.parquet as pq
 
@@ -69,6 +70,16 @@ def dirty_rows():
     return pl.DataFrame(rows, schema_overrides={"amount": pl.Decimal(30, 3)})
 
 
+def as_avro(path, rows):
+    amount = {"type": "bytes", "logicalType": "decimal", "precision": 30, "scale": 3}
+    times = [{"type": "int", "logicalType": "date"}, {"type": "long", "logicalType": "timestamp-micros"}]
+    kinds = ["long", "string", "long", "string", amount, "double", "boolean", "string", *times]
+    fields = [{"name": name, "type": ["null", kind]} for name, kind in zip(rows.columns, kinds, strict=True)]
+    with path.open("wb") as file:
+        fastavro.writer(file, {"type": "record", "name": "Order", "fields": fields}, rows.to_dicts(), "deflate")
+    return path
+
+
 def as_table(database, rows, amount):
     def literal(value):
         if value == float("inf") and "sqlite" in database.url:
@@ -105,6 +116,7 @@ def test_the_same_rows_get_the_same_judgement_everywhere(gate, tmp_path, sqlite,
     sources = {
         "CSV": tmp_path / "in.csv",
         "Parquet": tmp_path / "in.parquet",
+        "Avro": as_avro(tmp_path / "in.avro", rows),
         "SQLite": as_table(sqlite, rows, "text"),
         "PostgreSQL": as_table(postgres, rows, "numeric"),
         "Delta": in_lakehouse(Delta, tmp_path / "delta", rows),

@@ -86,3 +86,10 @@ def test_dictionaries_may_leave_keys_out_and_are_replayed_from_their_copy(tmp_pa
     assert result.values("at") == [None, datetime(2026, 3, 4, tzinfo=UTC)]
     with pytest.raises(UsageError, match="Item 2 of the source is a str"):
         check(contract(body), [{"n": 1}, "in.csv"])
+
+
+def test_a_numpy_float32_among_other_objects_is_its_shortest_text():
+    import numpy as np
+
+    loaded = contract("columns: {v: {type: number, max: 0.1}}")
+    assert check(loaded, [{"v": np.float32(0.1)}, {"v": 0}]).verdict == "passed"

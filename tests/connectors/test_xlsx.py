@@ -142,6 +142,10 @@ def test_an_error_cell_fails_type(kind, error):
     assert "mend the formula" in result.quarantined[0]["reasons"][0]["message"]
 
 
+def test_an_error_cell_is_no_value_of_any_type():
+    assert checked("columns: {v: {type: any}}", one_cell('t="e"><v>#N/A</v>'), "in.xlsx").failed == {"v.type": 1}
+
+
 def test_an_error_may_be_declared_to_be_null():
     body = 'tolerance: 1\ncsv: {null_values: ["#N/A"]}\ncolumns: {n: {type: integer}, v: {type: string}}'
     result = checked(body, with_errors(), "in.xlsx")

@@ -8,8 +8,7 @@ from airflow_contracts.base.wording import suggestion
 from airflow_contracts.connectors.files.avro import AvroReader
 from airflow_contracts.connectors.files.delimited import DelimitedReader
 from airflow_contracts.connectors.files.file import SourceFile
-from airflow_contracts.connectors.files.json_array import JsonReader
-from airflow_contracts.connectors.files.json_lines import JsonLinesReader
+from airflow_contracts.connectors.files.json_array import JsonReader, open_lines
 from airflow_contracts.connectors.files.parquet import ParquetReader
 from airflow_contracts.connectors.files.xlsx import XlsxReader
 from airflow_contracts.connectors.records import Opener, Reader
@@ -19,8 +18,8 @@ _READERS: dict[str, Callable[[SourceFile, Dialect, Mapping[str, str]], Reader]] 
     "csv": DelimitedReader,
     "tsv": DelimitedReader,
     "txt": DelimitedReader,
-    "jsonl": JsonLinesReader,
-    "ndjson": JsonLinesReader,
+    "jsonl": open_lines,
+    "ndjson": open_lines,
     "json": JsonReader,
     "parquet": ParquetReader,
     "avro": AvroReader,

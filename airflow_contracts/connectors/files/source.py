@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from airflow_contracts.base.locations import Locator
 from airflow_contracts.base.specs import Files
-from airflow_contracts.connectors.files.listing import confirm_settled, find_files
+from airflow_contracts.connectors.files.listing import confirm_none_landed, confirm_settled, find_files
 from airflow_contracts.connectors.lakehouse.folders import refuse_files_of_tables
 from airflow_contracts.connectors.lakehouse.source import open_if_table
 from airflow_contracts.connectors.snapshot import Request, Snapshot
@@ -25,6 +25,7 @@ class FilesSnapshot(Snapshot):
     def confirm_unchanged(self) -> None:
         for file in self._files:
             file.confirm_unchanged()
+        confirm_none_landed(self._files, self._source, self._locate)
 
 
 @contextmanager

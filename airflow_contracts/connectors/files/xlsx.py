@@ -44,23 +44,23 @@ class XlsxReader:
             self._sheet, row = self._choose_sheet(workbook, declared)
             below = filter(_is_filled, islice(self._lines(workbook[self._sheet]), row.at + 1, None))
             first = list(islice(below, HEAD_LINES + self._footer))
-        footer_lines = min(self._footer, len(first))
         self._width = row.width
         # A table need not start in column A.
-        table = [row.lines[row.at], *first[: len(first) - footer_lines]]
+        table = [row.lines[row.at], *first[: max(0, len(first) - self._footer)]]
         self._margin = min(next(at for at, cell in enumerate(line) if cell) for line in table)
         self._row = replace(row, lines=list(map(self._without_margin, row.lines)))
         self._names = self._row.names(declared)
-        self.header = self._header = Header(self._names, row.title_lines, delimiter="\t", footer_lines=footer_lines)
+        self._skipped = 0
+        self.header = Header(self._names, row.title_lines, delimiter="\t")
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        skipped = self._header.footer_lines
+        self._skipped = 0
         for rows in self._rows(chunk_bytes):
             repeats = set(self._row.repeats(pl.Series(rows, dtype=pl.List(pl.String))))
-            skipped += len(repeats)
+            self._skipped += len(repeats)
             if records := [row for at, row in enumerate(rows) if at not in repeats]:
                 yield self._as_records(records)
-        self.header = replace(self._header, footer_lines=skipped)
+        self.header = replace(self.header, footer_lines=self._skipped)
 
     def _rows(self, chunk_bytes: int) -> Iterator[list[list[str]]]:
         rows: list[list[str]] = []
@@ -83,18 +83,16 @@ class XlsxReader:
 
     def _body(self, lines: Iterator[list[str]]) -> Iterator[list[str]]:
         """Without the footer or blank rows. In a table of one column, a blank row above a record is a null."""
-        waiting: deque[tuple[int, list[str]]] = deque()
-        blanks = 0
+        rows = _without_blank_end(self._without_footer(_without_blank_end(lines)))
+        return rows if len(self._names) == 1 else filter(_is_filled, rows)
+
+    def _without_footer(self, lines: Iterator[list[str]]) -> Iterator[list[str]]:
+        waiting: deque[list[str]] = deque()
         for line in lines:
-            if _is_filled(line):
-                waiting.append((blanks, line))
-                blanks = 0
-            elif len(self._names) == 1:
-                blanks += 1
+            waiting.append(line)
             if len(waiting) > self._footer:
-                nulls, record = waiting.popleft()
-                yield from repeat([], nulls)
-                yield record
+                yield waiting.popleft()
+        self._skipped += sum(map(_is_filled, waiting))
 
     def _without_margin(self, line: Sequence[str]) -> list[str]:
         """Cells left of the table move to the row's end, so that the row is malformed and no value is lost."""
@@ -129,8 +127,9 @@ class XlsxReader:
         found = {title: row for title, row in rows.items() if row}
         if not found:
             raise UnreadableError("it is empty")
+        half = len(set(declared.values())) / 2
         most = max(row.matches for row in found.values())
-        best = [title for title, row in found.items() if row.matches == most or row.matches > len(declared) / 2]
+        best = [title for title, row in found.items() if row.matches == most or row.matches > half]
         if len(best) > 1:
             raise UnreadableError(
                 f"the data may be on any of the sheets {listed(best)}. Name one with sheet= or --sheet"
@@ -177,6 +176,15 @@ def _openpyxl() -> ModuleType:
     from airflow_contracts.connectors.files import workbook  # noqa: PLC0415
 
     return workbook
+
+
+def _without_blank_end(lines: Iterator[list[str]]) -> Iterator[list[str]]:
+    blanks = 0
+    for line in lines:
+        if _is_filled(line):
+            yield from repeat([], blanks)
+            yield line
+        blanks = 0 if _is_filled(line) else blanks + 1
 
 
 def _is_filled(line: Sequence[str]) -> bool:

@@ -65,13 +65,13 @@ class SqlSnapshot(Snapshot):
         return [Selection(self._connection, statement, self._source.address, self._request.contract, spool)]
 
     def parts_with_values_of(self, name: str) -> Sequence[Part]:
-        column = self._column(name)
+        column = self._column([folded(name)])
         return [] if column is None else [self._selection(self._distinct(column))]
 
     def newest(self, contract: Contract, promise: Freshness, as_of: datetime) -> Newest | None:
         if promise.column is None:
             raise UsageError(NO_MODIFICATION_TIME)
-        column = self._column(contract.column_holding(promise.column).name)
+        column = self._column(contract.column_holding(promise.column).source_keys)
         if column is None:
             return None
         greatest = self._greatest(column, promise.column, horizon_of(as_of).astimezone(ZoneInfo(contract.timezone)))
@@ -85,11 +85,11 @@ class SqlSnapshot(Snapshot):
                 break
         return newest
 
-    def _column(self, name: str) -> Any:
+    def _column(self, keys: Sequence[str]) -> Any:
         """Under the database's own spelling, or None."""
         with database_faults(SourceError, f"read {self._source.address}"):
             names = column_names(self._connection, rows_of(self._source))
-        return next((sa.column(own) for own in names if folded(own) == folded(name)), None)
+        return next((sa.column(own) for own in names if folded(own) in keys), None)
 
     def _distinct(self, column: Any) -> Any:
         return sa.select(column).select_from(rows_of(self._source)).distinct()

@@ -171,6 +171,8 @@ def _container(text: str | None, kind: Any) -> Any:
 
 def from_python(value: Any) -> Parsed:
     """A Python object as parsed JSON. Times and other objects become text."""
+    if str(getattr(value, "dtype", "")) in ("float16", "float32"):
+        value = value.astype(str).astype(float)  # it stands for its shortest text
     value = value.tolist() if hasattr(value, "tolist") and "datetime" not in str(getattr(value, "dtype", "")) else value
     if isinstance(value, dict):
         return tuple((str(key), from_python(member)) for key, member in value.items())

@@ -10,6 +10,7 @@ from airflow_contracts.contract.types.aliases import cells_of
 from airflow_contracts.contract.types.cells import Cells, Typed, no_positions
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import json_cells
+from airflow_contracts.contract.types.sheet import SheetCells
 
 Undeclared = Mapping[str, Sequence[str]]
 """For each object's path, the names of the undeclared members that are published."""
@@ -67,7 +68,8 @@ def _as_text(cells: Cells, size: int) -> Typed:
     array = cells.undeclared()
     plain = array.type in (pa.string(), pa.large_string(), pa.bool_()) or pa.types.is_integer(array.type)
     text = pl.Series("", array.cast(pa.large_string())) if plain else cells.shown(pl.int_range(size, eager=True))
-    return Typed(text, no_positions(), text.clear())
+    typed = Typed(text, no_positions(), text.clear())
+    return cells.with_errors(typed) if isinstance(cells, SheetCells) else typed
 
 
 def read_field(column: Column, cells: Cells | None, size: int, parent: Field | None = None) -> Field:

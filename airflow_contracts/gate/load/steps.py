@@ -86,6 +86,10 @@ class Loader:
                 raise UsageError(
                     f'"{self.conn_id}" is a Spark connection. Read the accepted folder with spark.read.parquet.'
                 )
+            if isinstance(engine, connecting.IcebergCatalog):
+                raise UsageError(
+                    f'"{self.conn_id}" is an Iceberg catalog. Append the accepted folder with its own library.'
+                )
             with database_faults(LoadError, f"connect to {self.destination}", connecting=True):
                 connection = engine.connect()
             faults = database_faults(LoadError, f"load {self.destination}", permanent=UsageError)

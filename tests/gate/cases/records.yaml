@@ -1,0 +1,207 @@
+# No record vanishes, and no line becomes one that is none.
+
+stray quotes around one line end: &stray
+  contract: &notes "tolerance: 100%\ncolumns: {id: {type: string}, note: {type: string}}"
+  csv: "id,note\na,\"Best of\nb,pipe 12\"\nc,x\n"
+  verdict: failed
+  failed: {readable: 1}
+  says: [csv.quote, record 1]
+stray quotes in tab-separated text: {<<: *stray, csv: "id\tnote\r\na\t\"Best, of\r\nb\tx\r\n\r\nc\t12\"\r\n"}
+stray quotes around a ragged line and an empty quoted cell: {<<: *stray, csv: "id,note\na,\"x\nb,\"\"\nc\nd,y\ne,z\"\n"}
+stray quotes beside real ones: {<<: *stray, csv: "id,note\n\"a,1\",\"x\nb,y\"\n"}
+stray quotes with old Mac line ends: {<<: *stray, csv: "id,note\ra,\"x\rb,y\"\rc,z\r"}
+stray quotes in one column: {<<: *stray, contract: "columns: {id: {type: string}}", csv: "id\n\"a\nb\nc\"\n"}
+
+a cell that only looks like records can be declared one:
+  contract: "csv: {quote: '\"'}\ncolumns: {id: {type: string}, note: {type: string}}"
+  csv: "id,note\na,\"x\nb,y\"\n"
+  verdict: passed
+  values: {note: ["x\nb,y"]}
+
+an address over two lines is one cell: &whole
+  contract: *notes
+  csv: "id,note\na,\"12 Main St\nSpringfield, IL\"\nb,x\n"
+  verdict: passed
+  rows: [2, 2, 0, 0]
+words where the records have a number: {<<: *whole, csv: "id,note\n1,\"red\ngreen,blue\"\n2,x\n"}
+indented JSON in a cell: {<<: *whole, csv: "id,note\na,\"{\"\"a\"\": 1\n,\"\"b\"\": 2\n,\"\"c\"\": 3}\"\nb,x\n"}
+a writer that quotes its header: {<<: *whole, csv: "\"id\",\"note\"\n\"a\",\"x\nb,y\"\n\"c\",\"z\"\n"}
+a path that ends in a backslash: {<<: *whole, csv: "id,note\na,\"C:\\temp\\\"\nb,D:\\new\\\n"}
+escaped JSON in a properly quoted cell: {<<: *whole, csv: "id,note\na,\"[\"\"a \\\"\"b\\\"\"\"\"]\"\nb,x\n"}
+paths in tab-separated text: {<<: *whole, csv: "id\tnote\na\tC:\\temp\nb\tx\n"}
+JSON in tab-separated text: {<<: *whole, csv: "id\tnote\na\t{\"a\": \"x \\\"y\\\"\\n\"}\nb\tx\n"}
+
+an escaped quote: &escaped
+  contract: *notes
+  csv: "id,note\na,\"say \\\"hi\\\", then go\"\n"
+  verdict: failed
+  failed: {readable: 1}
+  says: [csv.escape]
+an escaped quote that ends its cell: {<<: *escaped, csv: "id,note\na,\"12\\\"\"\nb,x\n"}
+an escaped quote in no quotes: {<<: *escaped, csv: "id,note\na,12\\\" pipe\n"}
+an escaped delimiter: {<<: *escaped, csv: "id,note\na,x\\,y\n"}
+the escapes of a dump: {<<: *escaped, csv: "id\tnote\na\tone\\ntwo\n"}
+the null of a dump: {<<: *escaped, csv: "id,note\na,\\N\n", failed: {note.type: 1}, says: [csv.null_values]}
+
+a dump with its escapes declared:
+  contract: "csv: {escape: '\\', quote: none}\ncolumns: {id: {type: string}, note: {type: string}}"
+  csv: "id\tnote\na\tone\\ntwo\\\\n\nb\t\\N\nc\t\\\\N\nd\t\"x\\\ny\n"
+  verdict: passed
+  values: {note: ["one\ntwo\\n", null, "\\N", "\"x\ny"]}
+
+a path as Spark writes it beside an escaped quote:
+  contract: "csv: {escape: '\\'}\ncolumns: {id: {type: string}, note: {type: string}}"
+  csv: "id,note\na,C:\\temp\nb,\"12\\\"\"\n"
+  verdict: passed
+  values: {note: ['C:\temp', '12"']}
+
+backslashes declared to be text:
+  contract: "csv: {escape: none}\ncolumns: {id: {type: string}, note: {type: string}}"
+  csv: "id\tnote\na\tCORP\\tom\nb\t\\N\n"
+  verdict: passed
+  values: {note: ['CORP\tom', '\N']}
+
+blank lines in one column: &nulls
+  contract: "columns: {n: {type: integer}}"
+  csv: "n\n\n1\n  \n\n2\n\n \n"
+  verdict: passed
+  values: {n: [null, "1", null, null, "2"]}
+blank lines in one column from Windows: {<<: *nulls, csv: "n\r\n\r\n1\r\n\r\n\r\n2\r\n\r\n"}
+blank lines in one column with doubled returns: {<<: *nulls, csv: "n\r\r\n\r\r\n1\r\r\n\r\r\n\r\r\n2\r\r\n"}
+blank lines in one column from an old Mac: {<<: *nulls, csv: "n\r\r1\r\r\r2"}
+
+a header that comes again: &joined
+  contract: &places "columns: {code: {type: string}, city: {type: string}}"
+  csv: "code,city\ncode,city\nA,Oslo\nCODE, City\ncode,Rome\n"
+  verdict: passed
+  values: {code: [A, code]}
+a header that comes again with its byte-order mark: {<<: *joined, csv: "\ufeff\"code\",\"city\"\nA,Oslo\n\ufeff\"code\",\"city\"\ncode,Rome\n"}
+a header that comes again after a nameless column:
+  {<<: *joined, csv: ",code,city\n0,A,Oslo\n,code,city\n0,code,Rome\n", failed: {extra_columns: 1}}
+
+a header that comes again in another order:
+  contract: *places
+  csv: "code,city\nA,Oslo\ncity,code\nRome,B\n"
+  verdict: failed
+  failed: {readable: 1}
+  says: [another order]
+
+a total that breaks no rule is not published: &total
+  contract: &sums "tolerance: 1\ncolumns: {shop: {type: string}, amount: {type: integer}}"
+  csv: "shop,amount\nA,1\nB,2\nGrand Total,3\n"
+  verdict: failed
+  failed: {readable: 1}
+  says: [csv.footer, row 3]
+a total above a closing remark: {<<: *total, csv: "shop,amount\nA,1\nB,2\nTOTAL:,3\nMade by the shop's till\n"}
+a count of rows: {<<: *total, contract: "columns: {shop: {type: string}}", csv: "shop\nA\nB\n(2 rows)\n"}
+
+a shop that is called Total:
+  contract: "csv: {footer: 0}\ncolumns: {shop: {type: string}, amount: {type: integer}}"
+  csv: "shop,amount\nA,1\nTotal,3\n"
+  verdict: passed
+  rows: [2, 2, 0, 0]
+
+a closing remark names the setting:
+  contract: *sums
+  csv: "shop,amount\nA,1\nMade by the shop's till\n"
+  verdict: partial
+  failed: {record: 1}
+  says: [csv.footer]
+
+a last record that is merely wrong names no footer:
+  contract: *sums
+  csv: "shop,amount\nA,1\nB,two\n"
+  verdict: partial
+  failed: {amount.type: 1}
+  never: [footer]
+
+a footer counts the blank lines within it and not those after it:
+  contract: "csv: {footer: 3}\ncolumns: {shop: {type: string}, amount: {type: integer}}"
+  csv: "shop,amount\r\nA,1\r\nB,\r\n\r\nTotal,1\r\nSee \"terms\r\n,\r\n\r\n"
+  verdict: passed
+  values: {shop: [A, B]}
+
+error bodies in JSON Lines: &no_records
+  contract: &people "columns: {id: {type: integer}, name: {type: string}, city: {type: string}}"
+  jsonl: "{\"error\": \"busy\"}\n{\"error\": \"busy\"}\n"
+  verdict: failed
+  failed: {readable: 1}
+  says: [any of the contract's columns, json.records]
+empty objects: {<<: *no_records, jsonl: "{}\n"}
+an envelope: {<<: *no_records, jsonl: '{"data": {"items": [{"id": 1}]}}', says: ["json.records: data.items"]}
+an envelope that shares a key with its records:
+  {<<: *no_records, jsonl: '{"id": 7, "results": [{"id": 1, "name": "a"}]}', says: ["json.records: results"]}
+an envelope whose keys are people: {<<: *no_records, jsonl: '{"dewi": [{"id": 1}]}', says: [json.records], never: [dewi]}
+
+pages of an API: &pages
+  contract: &paged "json: {records: data.items}\ncolumns: {id: {type: integer}}"
+  json: '[{"meta": {"items": [{"id": 0}]}, "Data": {"items": [{"id": 1}], "next": 2}}, {"data": {"items": [{"id": 2}]}}]'
+  verdict: passed
+  values: {id: ["1", "2"]}
+pages of an API, one on each line:
+  contract: *paged
+  jsonl: "{\"data\": {\"items\": [{\"id\": 1}]}}\n{\"data\": {\"items\": []}}\n{\"data\": {\"items\": {\"id\": 2}}}\n"
+  verdict: passed
+  values: {id: ["1", "2"]}
+a key with a point in it: {<<: *pages, json: '{"data.items": [{"id": 1}, {"id": 2}]}'}
+
+a page that is an error: &bad_page
+  contract: *paged
+  json: '{"data": {"items": [{"id": 1}]}} {"error": "busy"}'
+  verdict: failed
+  failed: {readable: 1}
+  says: [json.records]
+a page with null for its records: {<<: *bad_page, json: '{"data": {"items": null}}'}
+a page with its records twice: {<<: *bad_page, json: '{"data": {"items": [{"id": 1}], "items": [{"id": 2}]}}'}
+a page that is cut short: {<<: *bad_page, json: '{"data": {"items": [{"id": 1}]', says: [cut short]}
+
+an alias in a header: &aliased
+  contract: &prices |
+    tolerance: 1
+    columns:
+      price: {type: integer, max: 10, aliases: [unit_prc, amount]}
+      item: {type: object, columns: {sku: {type: string, aliases: code, required: true}}}
+  csv: "UNIT_PRC,item\n5,\"{\"\"code\"\": \"\"a\"\"}\"\n700,\n6,\n"
+  verdict: partial
+  failed: {price.range: 1}
+  values: {price: ["5", "6"], item: ["{'sku': 'a'}", null]}
+
+aliases that differ from record to record:
+  contract: *prices
+  jsonl: "{\"price\": 5, \"item\": {\"code\": \"a\"}}\n{\"amount\": 700, \"item\": {\"sku\": \"b\"}}\n{\"price\": 6, \"amount\": 6}\n"
+  verdict: partial
+  failed: {price.range: 1}
+  values: {price: ["5", "6"], item: ["{'sku': 'a'}", null]}
+
+a name and its alias in one header:
+  contract: *prices
+  csv: "price,amount,item\n5,700,\n"
+  verdict: failed
+  failed: {readable: 1}
+  says: ['both named "price"']
+
+a name and its alias with two values:
+  contract: *prices
+  jsonl: '{"price": 5, "amount": 700}'
+  verdict: failed
+  failed: {readable: 1}
+  says: [two values]
+
+an alias that is another column's name:
+  contract: "columns: {a: {type: string}, b: {type: string, aliases: [A]}}"
+  error: [alias]
+
+a new field is named once it recurs, and a person is not:
+  contract: "columns: {id: {type: integer}, email: {type: string, pii: pseudo}}"
+  jsonl: "{\"id\": 1, \"coupon\": 1, \"Siti\": 1, \"budi\": 1}\n{\"id\": 2, \"coupon\": 1, \"Siti\": 1}\n"
+  verdict: passed
+  failed: {extra_columns: 1}
+  says: [coupon]
+  never: [Siti, budi]
+
+a personal column that is spelled anew is named:
+  contract: "columns: {id: {type: integer}, email: {type: string, pii: direct}}"
+  csv: "id,e_mail\n1,a@example.com\n"
+  verdict: failed
+  failed: {email.present: 1, extra_columns: 1}
+  says: [e_mail]
