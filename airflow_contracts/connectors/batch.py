@@ -13,7 +13,7 @@ import pyarrow as pa
 from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.runtime import CHUNK_BYTES
-from airflow_contracts.connectors.envelopes import KeysSeen
+from airflow_contracts.connectors.envelopes import KeysSeen, NoColumnsError
 from airflow_contracts.connectors.folder_columns import with_folder_columns
 from airflow_contracts.connectors.part import Part, Provenance
 from airflow_contracts.connectors.records import Header, Reader, Records, UnreadableError
@@ -225,6 +225,8 @@ def _undeclared_values(cells: Cells | None, kind: pa.DataType, size: int) -> pa.
 def _name_file_in_errors(file: Part) -> Iterator[None]:
     try:
         yield
+    except NoColumnsError as error:
+        raise NoColumnsError(f"{file.label} cannot be read: {error}") from None
     except (UnreadableError, TwoValuesError) as error:
         raise UnreadableError(f"{file.label} cannot be read: {error}") from None
     except TooSparseError:

@@ -15,6 +15,10 @@ _USUAL_KEY = re.compile(
 )
 
 
+class NoColumnsError(UnreadableError):
+    """The file's objects are not the contract's records."""
+
+
 class KeysSeen:
     """Follows one file whose records name their own columns."""
 
@@ -37,9 +41,9 @@ class KeysSeen:
         if matches > len(self._columns):
             is_usual = all(map(_USUAL_KEY.fullmatch, path))
             fix = f"Set json.records: {'.'.join(path)}" if is_usual else "Give the path to them in json.records"
-            raise UnreadableError(f"its records are inside an envelope. {fix}")
+            raise NoColumnsError(f"its records are inside an envelope. {fix}")
         if not self._columns:
-            raise UnreadableError(
+            raise NoColumnsError(
                 "no record has any of the contract's columns. It may be an error's body, or another source's data. "
                 "If it is an envelope, give the path to its records in json.records"
             )

@@ -10,12 +10,13 @@ from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import File, Table
 from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.envelopes import NoColumnsError
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.connectors.registry import open_source
 from airflow_contracts.connectors.snapshot import Request
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.contract.rules.references import Referenced
-from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.types.column import Column, Dialect
 from airflow_contracts.interop.contract_files import split_choice
 
 _BLANK = "{name: referenced, version: 1, owner: another team, extra_columns: drop, columns: {value: {type: any}}}"
@@ -33,8 +34,9 @@ def referenced_values(referenced: Referenced, like: Column, about: str, runtime:
     """Bad data in the other file or table is no verdict on the batch, and is raised. Errors begin with ``about``."""
     name = referenced.column
     column = replace(like, name=name, key=name, shape=name, aliases=())
-    # The other file is another producer's, so the contract's csv settings do not describe it.
-    theirs = replace(parse_contract(_BLANK, "references"), columns={name: column}, rules=())
+    # The other file is another producer's, so the contract's csv settings do not describe it, and none settles a doubt.
+    dialect = Dialect(quote='"', escape="none")
+    theirs = replace(parse_contract(_BLANK, "references"), columns={name: column}, rules=(), dialect=dialect)
     table = Table(referenced.table, referenced.conn_id or "") if referenced.table else None
     found = [column.nulls(0)]
     try:
@@ -50,6 +52,8 @@ def referenced_values(referenced: Referenced, like: Column, about: str, runtime:
                     row = chunk.row_numbers(pl.concat([typed.mistyped, chunk.records.malformed])).min()
                     raise SourceError(f"{about} that has {flaw}{'' if table else f', in row {row!s}'}. Mend it.")
                 found.append(typed.values.drop_nulls().unique())
+    except NoColumnsError:
+        pass  # it is reported below, as for a header
     except UnreadableError as flaw:
         raise SourceError(f"{about} {flaw}.") from None
     if not batch.parts or batch.lacking:

@@ -260,12 +260,12 @@ def test_escapes_are_decoded_once(stored, text):
         assert checked("columns: {v: {type: string}}", data, "in.xlsx").values("v") == [text]
 
 
-@pytest.mark.parametrize(("footer", "kept"), [(2, [1, 2]), (3, [1]), (9, [])])
-def test_a_footer_is_the_last_rows_that_are_not_blank(footer, kept):
+@pytest.mark.parametrize(("footer", "kept"), [(3, [1, 2]), (4, [1, 2]), (5, [1]), (9, [])])
+def test_a_footer_counts_the_blank_rows_within_it(footer, kept):
     rows = [*([None, *row] for row in TABLE), [], ["Total", None, "=SUM(C2:C3)"], [], ["Printed today"], [" "]]
     result = checked(f"csv: {{footer: {footer}}}\nrow_count: {{min: 0}}\n{ORDERS}", workbook(a=rows), "in.xlsx")
     assert result.accepted.to_pydict() == {"id": ["a", "b"][: len(kept)], "n": kept}
-    assert result.report.title_lines == min(footer, 4)
+    assert result.report.title_lines == 4 - len(kept)
 
 
 def test_a_repeated_header_is_no_record():

@@ -17,7 +17,7 @@ from airflow_contracts.contract.rules.state import Broken, Outcome
 from airflow_contracts.contract.rules.structure import Type
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.engine.verdict.footers import FOOTER_HINT, FooterWatch
-from airflow_contracts.engine.verdict.masking import SAMPLE_CHARACTERS, looks_personal, shape
+from airflow_contracts.engine.verdict.masking import SAMPLE_CHARACTERS, looks_nested, looks_personal, shape
 from airflow_contracts.engine.verdict.results import batch_result, kept
 
 SAMPLES = 5
@@ -127,7 +127,7 @@ class Ledger:
         sources = {column.name: chunk.fields[column.name].cells for column in rule.columns}
         cells = {name: source.shown(at).item() if source else None for name, source in sources.items()}
         may_be_nested = isinstance(rule, Type) or self._contract.has_pii or any(c.untyped for c in rule.columns)
-        if may_be_nested and any(cell and cell.lstrip().startswith(("[", "{")) for cell in cells.values()):
+        if may_be_nested and any(cell and looks_nested(cell) for cell in cells.values()):
             return Sample(row, None)
         # A row with a wrong type or a wrong personal value may have slipped sideways, into any of its cells.
         slipped = any((isinstance(b.rule, Type) or b.rule.reads_pii) and position in b.positions for b in breaches)

@@ -9,7 +9,7 @@ from airflow_contracts.base.wording import counted, shortened
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import Parsed, written
-from airflow_contracts.engine.verdict.masking import MASK, SAMPLE_CHARACTERS, looks_personal, shape
+from airflow_contracts.engine.verdict.masking import MASK, SAMPLE_CHARACTERS, looks_nested, looks_personal, shape
 
 
 class Shape(str):
@@ -56,7 +56,7 @@ def masked(data: Parsed, broken: Sequence[str], report: Report, contract: Contra
         if isinstance(value, list):
             return [shown(item, column.parts[0]) for item in value] if column.type == "array" else MASK
         text = shortened(value if isinstance(value, str) else written(value), SAMPLE_CHARACTERS)
-        if column.parts or text.lstrip().startswith(("{", "[")):
+        if column.parts or looks_nested(text):
             return MASK
         may_be_personal = may_be_misaligned or (personal and column.type == "string" and looks_personal(text))
         return Shape(shape(text)) if may_be_personal else text

@@ -13,6 +13,7 @@ SAMPLE_CHARACTERS = 80
 NAMES_SHOWN = 10
 _NAME_CHARACTERS = 40
 _LIKE_A_VALUE = re.compile(r"[@\r\n]|^(?:[ ()+.-]*[0-9]){9,}$")
+_LIKE_A_CONTAINER = re.compile(r"""\s*(?:\{|\[\s*(?:["'\[\]{(0-9-]|true|false|null|None|[^\]]*(?:\]\s*)?$))""")
 _LIKE_A_NAME = re.compile(r"[^\W\d][\w.-]*")
 _LIKE_A_KEY = re.compile(r"(?!.*[0-9]{4})[_$]*[a-z][A-Za-z0-9_-]*")
 """One word that starts in lower case, as programs name their fields and people do not."""
@@ -34,6 +35,11 @@ def _shape_of_character(char: str) -> str:
 def looks_personal(text: str) -> bool:
     """Whether it looks like an email address, a phone number, or several records joined by a stray quote."""
     return bool(_LIKE_A_VALUE.search(text))
+
+
+def looks_nested(text: str) -> bool:
+    """Whether it starts as a list or an object does. Those may hold personal or undeclared members."""
+    return bool(_LIKE_A_CONTAINER.match(text))
 
 
 def names_shown(undeclared: Sequence[UndeclaredName], contract: Contract, absent: Sequence[Column]) -> str:
