@@ -11,7 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from airflow_contracts.base.wording import counted, duration, moment, shortened
 from airflow_contracts.web.addresses import address
 
-_STYLE, _SCRIPT = ((files(__package__) / "templates" / name).read_text("utf-8") for name in ("page.css", "page.js"))
+_FILES = sorted((files(__package__) / "templates").iterdir(), key=lambda file: (file.name != "page.css", file.name))
+_STYLE = "".join(file.read_text("utf-8") for file in _FILES if file.name.endswith(".css"))
+_SCRIPT = "".join(file.read_text("utf-8") for file in _FILES if file.name.endswith(".js"))
 
 
 def _hash(text: str) -> str:

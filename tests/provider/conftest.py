@@ -10,6 +10,7 @@ import pytest
 from demo.inbox import Inbox, free_port
 from demo.local_airflow import LocalAirflow, wait_for
 from tests.kit import PROJECT
+from tests.provider.browser import page, site  # noqa: F401 - fixtures
 from tests.provider.live import Live
 from tests.servers import SPARK, statsd_server
 
