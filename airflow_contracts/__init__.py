@@ -9,10 +9,13 @@ if TYPE_CHECKING:
     from airflow_contracts.base.specs import File, Query, Table
     from airflow_contracts.contract import Contract
     from airflow_contracts.engine.gx.expectations import register_expectations
+    from airflow_contracts.gate.bulk import discard_all, replay_all
     from airflow_contracts.gate.check import check
+    from airflow_contracts.gate.discard import discard
     from airflow_contracts.gate.load.steps import load, mark_delivered
     from airflow_contracts.gate.replay import release, replay
     from airflow_contracts.interop.contract_files import load_contract
+    from airflow_contracts.provider.operators.bulk import BulkReplayOperator, DiscardOperator
     from airflow_contracts.provider.operators.gate import ContractGateOperator
     from airflow_contracts.provider.operators.load import ContractLoadOperator
     from airflow_contracts.provider.operators.purge import ContractPurgeOperator
@@ -25,12 +28,14 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "BulkReplayOperator",
     "Contract",
     "ContractError",
     "ContractFreshnessSensor",
     "ContractGateOperator",
     "ContractLoadOperator",
     "ContractPurgeOperator",
+    "DiscardOperator",
     "File",
     "GateError",
     "LoadError",
@@ -45,23 +50,28 @@ __all__ = [
     "UsageError",
     "check",
     "contract_problems",
+    "discard",
+    "discard_all",
     "load",
     "load_contract",
     "mark_delivered",
     "register_expectations",
     "release",
     "replay",
+    "replay_all",
     "watchdog_dag",
 ]
 
 # Resolved on first use: provider discovery imports this package before Airflow's configuration exists.
 _MODULES = {
+    "BulkReplayOperator": "provider.operators.bulk",
     "Contract": "contract",
     "ContractError": "base.errors",
     "ContractFreshnessSensor": "provider.sensor",
     "ContractGateOperator": "provider.operators.gate",
     "ContractLoadOperator": "provider.operators.load",
     "ContractPurgeOperator": "provider.operators.purge",
+    "DiscardOperator": "provider.operators.bulk",
     "File": "base.specs",
     "GateError": "base.errors",
     "LoadError": "base.errors",
@@ -76,12 +86,15 @@ _MODULES = {
     "UsageError": "base.errors",
     "check": "gate.check",
     "contract_problems": "provider.operators.testing",
+    "discard": "gate.discard",
+    "discard_all": "gate.bulk",
     "load": "gate.load.steps",
     "load_contract": "interop.contract_files",
     "mark_delivered": "gate.load.steps",
     "register_expectations": "engine.gx.expectations",
     "release": "gate.replay",
     "replay": "gate.replay",
+    "replay_all": "gate.bulk",
     "watchdog_dag": "provider.operators.watchdog",
 }
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from pydantic import TypeAdapter
 
 from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.people import refuse_placeholders
 from airflow_contracts.base.wording import duration, moment, printable
 from airflow_contracts.store import versioned
 from airflow_contracts.store.layout import Store
@@ -38,6 +39,7 @@ def set_mute(store: Store, contract: str, mute: Mute) -> None:
         raise UsageError(
             "A mute needs a reason and a name, so that others know why it is quiet. Add --reason and --by."
         )
+    refuse_placeholders(mute.by, mute.reason)
 
     def edit(stored: versioned.Document) -> tuple[versioned.Document, None]:
         others = [other for other in _STORED.validate_python(stored.get("mutes", [])) if other.rule != mute.rule]

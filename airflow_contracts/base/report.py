@@ -70,10 +70,17 @@ class Origin:
 
 @dataclass(frozen=True)
 class Action:
-    kind: Literal["replay", "release"]
+    kind: Literal["replay", "release", "discard"]
     id: str
     by: str | None = None
     reason: str | None = None
+    rule: str | None = None
+    where: str | None = None
+    """Like each of ``set``, with *** for its values if it is about personal data."""
+    set: tuple[str, ...] = ()
+    rows: int | None = 0
+    """How many it changed or discarded. None for a discarded batch whose rows could not be counted."""
+    dry_run: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +121,7 @@ class Report:
     """What is deprecated, and how many clauses are not enforced."""
     origin: Origin | None = None
     action: Action | None = None
-    """Where this is the report of a replay or a release, and not of a check."""
+    """Where this is the report of a replay, a release or a discard, and not of a check."""
 
     @property
     def failures(self) -> list[RuleResult]:
@@ -133,6 +140,11 @@ class Report:
     @property
     def whereabouts(self) -> str:
         """What was and was not published, in a sentence."""
+        action = self.action
+        if action and action.dry_run:
+            return "This was a dry run, so nothing was changed."
+        if action and self.rows and not (self.is_published or self.held_source or self.rows.held):
+            return f"This {action.kind} published no row. Still waiting: {self.rows.quarantined:,}."
         if self.rows is None:
             return "Nothing was published: the check stopped before any row was judged."
         rows = self.rows

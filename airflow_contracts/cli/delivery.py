@@ -10,8 +10,6 @@ from airflow_contracts.base.wording import counted, printable
 from airflow_contracts.cli import context as shared
 
 if TYPE_CHECKING:
-    from airflow_contracts.store.deliveries import Destination, Load
-    from airflow_contracts.store.layout import Store
     from airflow_contracts.store.life import Life
 
 
@@ -59,13 +57,14 @@ def load(
 ) -> None:
     """Make a table hold exactly what a batch has published so far."""
     from airflow_contracts.cli.life import life_as_json
+    from airflow_contracts.gate.load.delivery import load_into
     from airflow_contracts.gate.load.destinations import choose_destinations
     from airflow_contracts.store.life import Life, record_delivery_by_hand
 
     environment = shared.environment_of(context)
     stored = environment.batch(contract, batch, store)
     if not stored.published:
-        reason = "is held. Replay or release it" if stored.is_held else "was only observed"
+        reason = "is held. Replay or release it" if stored.is_held else f"was {Life.of(stored).state}"
         raise UsageError(f'The batch "{batch}" has no rows to load: it {reason}.')
     if delivered_by is not None and (conn_id or table or upsert or whole or copy):
         raise UsageError("--delivered-by loads nothing. Leave out the other options, or leave it out.")
@@ -78,10 +77,10 @@ def load(
         asked_for = [report.attempt for report in stored.published if whole or copy]
         life = Life.of(stored)
         loads = (
-            _load(environment, environment.store(store), life, destination, asked_for, is_copy=copy)
+            load_into(destination, environment.store(store), life, environment.runtime, asked_for, is_copy=copy)
             for destination in choose_destinations(life, conn_id, table, upsert)
         )
-        lines = [line for done in loads for line in _load_summary(done, life)]
+        lines = [line for done in loads for line in done]
     life = Life.of(environment.batch(contract, batch, store))
     if life.undelivered:
         lines.append(_how_to_deliver(life, _load_command(context, contract, batch, store)))
@@ -93,54 +92,20 @@ def load(
 
 def deliver(context: typer.Context, contract: str, batch: str, store: str | None, *, declined: bool) -> list[str]:
     """Load the rows of a replay or a release into the batch's tables. Returns the lines to print."""
-    from airflow_contracts.gate.load.destinations import NoConnectionError, destinations_of
+    from airflow_contracts.gate.load import delivery
     from airflow_contracts.store.life import Life
 
     environment = shared.environment_of(context)
-    life = Life.of(environment.batch(contract, batch, store))
-    lines: list[str] = []
+    stored = environment.batch(contract, batch, store)
     command = _load_command(context, contract, batch, store)
-    if life.undelivered and not declined:
-        for destination in destinations_of(life):
-            try:
-                lines += _load_summary(_load(environment, environment.store(store), life, destination, []), life)
-            except NoConnectionError as error:
-                lines.append(printable(str(error)))
-            except GateError as error:
-                raise LoadError(f"{error}\nThe released rows are kept. Once that is mended, run: {command}") from None
-    life = Life.of(life.batch)
+    lines = []
+    if not declined:
+        try:
+            lines = delivery.deliver(environment.store(store), stored.check.contract, batch, environment.runtime)
+        except GateError as error:
+            raise LoadError(f"{error}\nThe released rows are kept. Once that is mended, run: {command}") from None
+    life = Life.of(stored)
     return [*lines, _how_to_deliver(life, command)] if life.undelivered else lines
-
-
-def _load(
-    environment: shared.CliEnvironment,
-    store: "Store",
-    life: "Life",
-    destination: "Destination",
-    asked_for: list[str],
-    *,
-    is_copy: bool = False,
-) -> "Load":
-    from airflow_contracts.gate.load.destinations import connector_for
-    from airflow_contracts.gate.load.steps import Loader
-
-    connect = connector_for(
-        destination, environment.runtime.connect, has_airflow=environment.airflow_runtime is not None
-    )
-    loader = Loader(store, destination.conn_id, destination.table, destination.upsert, connect)
-    return loader.load(life.batch, asked_for, is_copy=is_copy)[0]
-
-
-def _load_summary(result: "Load", life: "Life") -> list[str]:
-    loaded = f"Loaded {counted(result.written, 'row')} into {result.destination}."
-    nothing_changed = not result.written and not result.notes
-    first = (
-        f"{result.destination} already has the batch's {counted(life.published, 'row')}." if nothing_changed else loaded
-    )
-    lines = [first, *result.notes]
-    if result.written and not result.is_copy and life.deliveries.has_own_task and not life.deliveries.has_loader:
-        lines.append("They count as delivered, so the gate's own task will not be handed them.")
-    return list(map(printable, lines))
 
 
 def _load_command(context: typer.Context, contract: str, batch: str, store: str | None) -> str:

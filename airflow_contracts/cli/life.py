@@ -26,7 +26,7 @@ def life_as_json(life: Life) -> dict[str, Any]:
     return {
         "contract": check.contract,
         "batch": check.batch,
-        "state": _state(life),
+        "state": life.state,
         "total": life.total,
         "published": life.published,
         "waiting": life.waiting,
@@ -56,17 +56,6 @@ def print_life(life: Life) -> None:
             typer.echo(printable(f"{destination} still has the rows of an earlier check of this batch."))
 
 
-def _state(life: Life) -> str:
-    batch = life.batch
-    if batch.check.mode == "observe":
-        return "observed"
-    if batch.is_purged:
-        return "purged"
-    if batch.is_held:
-        return "held"
-    return "partial" if life.waiting else "published"
-
-
 def _totals(life: Life) -> str:
     if life.total is None:
         return "Its rows could not be counted."
@@ -92,6 +81,11 @@ def _step_as_json(life: Life, report: Report) -> dict[str, Any]:
         "summary": report.summary,
         "by": action.by if action else None,
         "reason": action.reason if action else None,
+        "rule": action.rule if action else None,
+        "where": action.where if action else None,
+        "set": list(action.set) if action else [],
+        "changed": action.rows if action and action.kind == "replay" else 0,
+        "discarded": action.rows if action and action.kind == "discard" else 0,
         "origin": asdict(origin) if origin else None,
         "published": report.published_rows,
         "delivered": life.is_delivered(report) if report.published_rows else None,
@@ -126,7 +120,9 @@ def _step_cells(step: dict[str, Any]) -> tuple[str, ...]:
     origin = step["origin"]
     by = step["by"] or (f"{origin['dag_id']}.{origin['task_id']}" if origin else "")
     published = f"{step['published']:,}" + (", not delivered" if step["delivered"] is False else "")
-    return step["kind"], _to_the_minute(step["at"]), by, published, step["summary"]
+    terms = (("Rule", step["rule"]), ("Where", step["where"]), ("Set", ", ".join(step["set"])))
+    result = " ".join([step["summary"], *(f"{name}: {text}." for name, text in terms if text)])
+    return step["kind"], _to_the_minute(step["at"]), by, published, result
 
 
 def _delivery_cells(delivery: dict[str, Any]) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from enum import StrEnum
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,6 +15,7 @@ import typer
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.wording import counted, listed, printable
+from airflow_contracts.cli import bulk
 from airflow_contracts.cli import context as shared
 
 if TYPE_CHECKING:
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from airflow_contracts.store.life import Life
     from airflow_contracts.store.quarantine import QuarantinedRow
 
-app = typer.Typer(help="See what waits in quarantine, export it for repair, and apply retention.", no_args_is_help=True)
+app = typer.Typer(help="See what waits in quarantine, export or discard it, and apply retention.", no_args_is_help=True)
 
 
 class Kind(StrEnum):
@@ -35,7 +37,6 @@ class Form(StrEnum):
     CSV = "csv"
 
 
-RuleOption = Annotated[str | None, typer.Option(metavar="ID", help="Only what broke this rule.")]
 KindOption = Annotated[Kind | None, typer.Option(help="Only what broke a rule of this kind.")]
 
 
@@ -44,7 +45,7 @@ def list_batches(
     context: typer.Context,
     contract: Annotated[str | None, typer.Argument(metavar="[CONTRACT]", help="By default, every contract.")] = None,
     store: shared.StoreOption = None,
-    rule: RuleOption = None,
+    rule: bulk.RuleOption = None,
     kind: KindOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
@@ -77,7 +78,7 @@ def show(
     contract: shared.ContractArgument,
     batch: shared.BatchOption,
     store: shared.StoreOption = None,
-    rule: RuleOption = None,
+    rule: bulk.RuleOption = None,
     kind: KindOption = None,
     limit: Annotated[int, typer.Option(min=0, help="How many rows to show.")] = 20,
     as_json: shared.JsonOption = False,
@@ -124,7 +125,7 @@ def export(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default, standard output.")
     ] = None,
     form: Annotated[Form | None, typer.Option("--format", help="By default csv for a .csv file, else jsonl.")] = None,
-    rule: RuleOption = None,
+    rule: bulk.RuleOption = None,
     kind: KindOption = None,
 ) -> None:
     """Write a batch's quarantined rows for repair, personal data included. Give the result to replay --fixed."""
@@ -138,6 +139,40 @@ def export(
             write_csv(lambda: _matching_rows(stored, rule, kind), stored.check.attempt, out)
         else:
             out.writelines(json_lines(_matching_rows(stored, rule, kind), stored.check.attempt))
+
+
+@app.command()
+def discard(
+    context: typer.Context,
+    contract: shared.ContractArgument,
+    by: Annotated[str, typer.Option(metavar="NAME", help="Who decided.")],
+    reason: Annotated[str, typer.Option(metavar="WHY", help="Why, for the record.")],
+    batch: bulk.BatchOption = None,
+    every: bulk.AllOption = False,
+    store: shared.StoreOption = None,
+    rule: bulk.RuleOption = None,
+    where: bulk.WhereOption = None,
+    dry_run: bulk.DryRunOption = False,
+    as_json: shared.JsonOption = False,
+) -> None:
+    """Close quarantined rows that will never be good, or a held batch whole. --all leaves held batches alone."""
+    from airflow_contracts.gate import discard as discarding
+    from airflow_contracts.gate.bulk import discard_all
+
+    bulk.require_one(batch, every)
+    environment = shared.environment_of(context)
+    arguments: dict[str, Any] = {"by": by, "reason": reason, "rule": rule, "where": where, "dry_run": dry_run}
+    arguments |= {"store": environment.store(store).root, "runtime": environment.runtime}
+    if batch is None:
+        bulk.finish(partial(discard_all, environment.contract(contract), **arguments), as_json)
+    stored = environment.batch(contract, batch, store)
+    # Only a condition needs today's contract, whose file may be gone.
+    loaded = environment.contract_for(contract, stored) if where else stored.contract()
+    report = discarding.discard(loaded, batch=batch, **arguments)
+    if as_json:
+        shared.print_json(report.to_dict())
+    else:
+        typer.echo("\n".join(map(printable, (report.summary, *report.notices, report.whereabouts))))
 
 
 @app.command()

@@ -1,10 +1,14 @@
 """``replay`` and ``release``: bring rows back out of quarantine, and deliver them."""
 
+import getpass
+from contextlib import suppress
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.cli import bulk
 from airflow_contracts.cli import context as shared
 from airflow_contracts.cli.delivery import deliver
 
@@ -17,26 +21,53 @@ NoLoadOption = Annotated[bool, typer.Option("--no-load", help="Leave the release
 def replay(
     context: typer.Context,
     contract: shared.ContractArgument,
-    batch: shared.BatchOption,
+    batch: bulk.BatchOption = None,
+    every: bulk.AllOption = False,
     store: shared.StoreOption = None,
     fixed: Annotated[str | None, typer.Option(metavar="FILE", help="The quarantine, with its data repaired.")] = None,
+    rule: bulk.RuleOption = None,
+    where: bulk.WhereOption = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="ASSIGNMENT", help="A change, such as \"country = 'GB'\".")
+    ] = None,
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who decided. By default, your login name.")] = None,
+    dry_run: bulk.DryRunOption = False,
     replay_id: IdOption = None,
     no_load: NoLoadOption = False,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Judge a batch's quarantined rows again, and load those that now pass where its gate's batches go."""
+    """Repair quarantined rows, judge them again, and load those that now pass where their gate's batches go."""
     from airflow_contracts.gate import replay as replaying
+    from airflow_contracts.gate.bulk import replay_all
 
+    bulk.require_one(batch, every)
     environment = shared.environment_of(context)
-    report = replaying.replay(
-        environment.contract_for(contract, environment.batch(contract, batch, store)),
-        store=environment.store(store).root,
-        batch=batch,
-        fixed=fixed,
-        replay_id=replay_id,
-        runtime=environment.runtime,
-    )
-    shared.finish(report, as_json, partial(deliver, context, contract, batch, store, declined=no_load))
+    arguments: dict[str, Any] = {
+        "store": environment.store(store).root,
+        "rule": rule,
+        "where": where,
+        "set": assignments or (),
+        "by": by or _login_name(),
+        "dry_run": dry_run,
+        "replay_id": replay_id,
+        "runtime": environment.runtime,
+    }
+
+    def load(batch: str) -> list[str]:
+        return [] if dry_run else deliver(context, contract, batch, store, declined=no_load)
+
+    if batch is not None:
+        loaded = environment.contract_for(contract, environment.batch(contract, batch, store))
+        shared.finish(replaying.replay(loaded, batch=batch, fixed=fixed, **arguments), as_json, partial(load, batch))
+    if fixed:
+        raise UsageError("A repaired file is of one batch. Give --batch, or repair them all with --set.")
+    bulk.finish(partial(replay_all, environment.contract(contract), **arguments), as_json, load)
+
+
+def _login_name() -> str | None:
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return getpass.getuser()
+    return None
 
 
 def release(
@@ -46,6 +77,7 @@ def release(
     by: Annotated[str, typer.Option(metavar="NAME", help="Who decided.")],
     reason: Annotated[str, typer.Option(metavar="WHY", help="Why, for the record.")],
     store: shared.StoreOption = None,
+    dry_run: bulk.DryRunOption = False,
     release_id: IdOption = None,
     no_load: NoLoadOption = False,
     as_json: shared.JsonOption = False,
@@ -60,7 +92,10 @@ def release(
         batch=batch,
         by=by,
         reason=reason,
+        dry_run=dry_run,
         release_id=release_id,
         runtime=environment.runtime,
     )
-    shared.finish(report, as_json, partial(deliver, context, contract, batch, store, declined=no_load))
+    shared.finish(
+        report, as_json, list if dry_run else partial(deliver, context, contract, batch, store, declined=no_load)
+    )

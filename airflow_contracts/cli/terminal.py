@@ -16,7 +16,7 @@ _COLOURS = {
     **dict.fromkeys(("passed", "fresh", "published"), "green"),
     **dict.fromkeys(("partial", "late"), "yellow"),
     **dict.fromkeys(("failed", "stale", "held"), "red"),
-    **dict.fromkeys(("observed", "purged"), "default"),
+    **dict.fromkeys(("observed", "purged", "discarded"), "default"),
 }
 _PIPE_WIDTH = 120
 
@@ -61,7 +61,7 @@ def print_report(report: Report) -> None:
         console.print(table)
     statuses = [rule.status for rule in report.rules]
     not_run = f", {statuses.count('not_run')} did not run" if "not_run" in statuses else ""
-    titles = f" Skipped {counted(report.title_lines, 'title line')}." if report.title_lines else ""
+    titles = f" Skipped {counted(report.title_lines, 'title or footer line')}." if report.title_lines else ""
     console.print(f"{statuses.count('passed')} of {counted(len(statuses), 'rule')} passed{not_run}.{titles}")
     for notice in report.notices:
         console.print(printable(notice), soft_wrap=True)

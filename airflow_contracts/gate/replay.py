@@ -1,41 +1,41 @@
 """Brings rows back out of quarantine, by judging them again or on a person's word. Each is released once."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from airflow_contracts.base import locations
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.locations import faults_as
+from airflow_contracts.base.people import refuse_placeholders, require_person
 from airflow_contracts.base.report import Action, Report
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import File, PathOrUrl
+from airflow_contracts.base.wording import counted
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.listing import find_files
 from airflow_contracts.connectors.kept_file import KeptFile, Repairs
 from airflow_contracts.connectors.part import Part
-from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.references import References
 from airflow_contracts.contract.rules.state import Broken, ChunkRows, EachChunk, Outcome, RuleState, Settled
-from airflow_contracts.engine.context import BatchContext
-from airflow_contracts.engine.findings import judge_batch
-from airflow_contracts.gate.verdicts import Decide, decide_check, decide_release, decide_replay, report_of
+from airflow_contracts.gate.choice import Choice
+from airflow_contracts.gate.chosen import Chosen, choose
+from airflow_contracts.gate.step import Step, take_step
+from airflow_contracts.gate.verdicts import decide_check, decide_release, decide_replay
 from airflow_contracts.store import layout
-from airflow_contracts.store.attempt import OvertakenError, ReplayAttempt, kept_repairs, read_sources
-from airflow_contracts.store.batches import StoredBatch, open_batch
-from airflow_contracts.store.history import earlier_reports, note_step
-from airflow_contracts.store.layout import Store, children, new_attempt_id, started_at
+from airflow_contracts.store.attempt import read_sources
+from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.layout import children, new_attempt_id, started_at
 from airflow_contracts.store.quarantine import quarantined_rows
-from airflow_contracts.store.repaired_rows import RepairedRows, repaired_rows
+from airflow_contracts.store.repaired_rows import repaired_rows
 from airflow_contracts.store.repairs import Exported, read_repairs
+from airflow_contracts.store.step_attempt import kept_repairs
 from airflow_contracts.store.waiting import waiting_rows
 
-_TRIES = 5
 _NOT_JUDGED_AGAIN = Outcome("not_run", "It is about the whole batch, and only its quarantined rows were judged")
 
 
@@ -51,34 +51,33 @@ def replay(
     store: PathOrUrl,
     batch: str,
     fixed: PathOrUrl | File | None = None,
+    rule: str | None = None,
+    where: str | None = None,
+    set: str | Sequence[str] = (),  # noqa: A002 - as in SQL
+    by: str | None = None,
+    dry_run: bool = False,
+    masked: frozenset[str] | None = None,
     replay_id: str | None = None,
     runtime: Runtime | None = None,
 ) -> Report:
     """Judge a batch's quarantined rows again, or a held batch whole. ``accepted`` has only what this replay released.
 
     :param fixed: A copy of the quarantine, or an export of it, whose data was repaired.
+    :param rule: Only the rows that broke this rule.
+    :param where: Only the rows that meet this condition.
+    :param set: Assignments to make in those rows first, such as ``country = 'GB'``.
+    :param by: Who decided, for the record.
+    :param dry_run: Only say what would happen.
+    :param masked: For a caller who may see only masked rows, the personal paths. Nothing may then reveal one.
     :param replay_id: Giving the id of an earlier replay returns that replay's report, so a retry loses nothing.
     """
-    runtime = runtime or Runtime()
-
-    def judge(step: _Step) -> Report:
-        stored = step.stored
-        if fixed:
-            step.repairs.update(_repairs(stored, fixed, contract, runtime.locate))
-        if stored.is_held:
-            step.attempt.repairs = step.repairs
-            report, data = step.judge(_kept_files(stored, step.repairs), decide_check)
-            if step.repairs:
-                _confirm_same_records(report, stored, contract)
-            return step.attempt.commit(report, data)
-        rows = waiting_rows(stored, step.repairs, contract)
-        folders = [stored.data_folder(report) / layout.ACCEPTED for report in stored.published]
-        about_batch = (rule for rule in contract.rules if rule.is_enforced and not isinstance(rule, RowRule))
-        skipped = {rule.id: Settled(_NOT_JUDGED_AGAIN) for rule in about_batch}
-        return step.attempt.commit(*step.judge([rows], decide_replay, skipped, find_files(folders, runtime.locate)))
-
-    action = Action("replay", replay_id or new_attempt_id())
-    return _once(store, contract.name, batch, action, runtime, lambda _: contract, judge)
+    choice = Choice.of(contract, rule, where, set, masked)
+    if fixed and (choice.assignments or not choice.is_everything):
+        raise UsageError("A repaired file says which rows to change. Give it without a rule, condition or assignment.")
+    refuse_placeholders(by)
+    action = choice.recorded_in(Action("replay", replay_id or new_attempt_id(), by or None, dry_run=dry_run))
+    take = partial(_replay, choice=choice, fixed=fixed)
+    return take_step(store, contract.name, batch, action, runtime or Runtime(), lambda _: contract, take)
 
 
 def release(
@@ -88,6 +87,7 @@ def release(
     batch: str,
     by: str,
     reason: str,
+    dry_run: bool = False,
     release_id: str | None = None,
     runtime: Runtime | None = None,
 ) -> Report:
@@ -96,93 +96,93 @@ def release(
     :param by: The person who decided. This and the reason are recorded in the report.
     :param release_id: As ``replay_id`` is for a replay.
     """
-    if not (by or "").strip() or not (reason or "").strip():
-        raise UsageError("A release needs the name of the person who decided, and their reason. Give both.")
-
-    def judge(step: _Step) -> Report:
-        stored = step.stored
-        if not stored.is_held:
-            raise NotHeldError(stored)
-        if not stored.current.rows or not stored.current.rows.held:
-            raise UsageError(f'The batch "{batch}" has no good row to release. {stored.current.summary} Replay it.')
-        as_then = step.attempt.contract
-        decide = partial(decide_release, by=by, reason=reason)
-        report, data = step.judge(_kept_files(stored, step.repairs), decide, _stored_references(stored, as_then))
-        return step.attempt.commit(_as_last_judged(report, stored, as_then), data)
-
-    action = Action("release", release_id or new_attempt_id(), by, reason)
-    return _once(store, contract.name, batch, action, runtime or Runtime(), StoredBatch.contract, judge)
+    require_person(by, reason)
+    action = Action("release", release_id or new_attempt_id(), by, reason, dry_run=dry_run)
+    return take_step(store, contract.name, batch, action, runtime or Runtime(), StoredBatch.contract, _release)
 
 
-@dataclass(frozen=True)
-class _Step:
-    """One try at the next step in a batch's life."""
-
-    store: Store
-    stored: StoredBatch
-    attempt: ReplayAttempt
-    runtime: Runtime
-    repairs: RepairedRows
-    """Starts with those that a held batch has kept."""
-
-    def judge(
-        self,
-        parts: Sequence[Part],
-        decide: Decide,
-        given: Mapping[str, RuleState] | None = None,
-        published: Sequence[Part] = (),
-    ) -> tuple[Report, Batch]:
-        check = self.stored.check
-        as_of = datetime.fromisoformat(check.as_of)
-        earlier = partial(earlier_reports, self.store, check.contract, check.batch, as_of)
-        context = BatchContext(self.attempt.contract, Snapshot(parts), as_of, self.runtime, earlier, published)
-        findings = judge_batch(context, self.attempt, given)
-        report = report_of(context, findings, decide, check.batch, self.attempt.id)
-        return replace(report, sources=check.sources, position=check.position), findings.batch
+def _replay(step: Step, choice: Choice, fixed: PathOrUrl | File | None) -> Report:
+    stored = step.stored
+    with repaired_rows() as changes:
+        chosen = None
+        if fixed:
+            changes.update(_repairs(stored, fixed, step.contract, step.runtime.locate))
+        elif choice.assignments or not choice.is_everything:
+            chosen = choose(stored, choice, changes, step.runtime.chunk_bytes)
+            if not chosen.rows and not _is_held_by(stored, choice):
+                return step.nothing_chosen(chosen.notices)
+        step.action = replace(step.action, rows=len(changes))
+        if changes and step.attempt:
+            step.attempt.record_changes({"where": choice.where and choice.where.sql, "set": choice.statements}, changes)
+        notices = _notices(step.action, chosen)
+        if stored.is_held:
+            return _replay_whole(step, changes, notices)
+        report, batch = _judge_waiting(step, changes, chosen.rows if chosen else None)
+        return step.commit(_with_notices(report, notices), batch)
 
 
-def _once(
-    place: PathOrUrl,
-    name: str,
-    batch: str,
-    action: Action,
-    runtime: Runtime,
-    contract_for: Callable[[StoredBatch], Contract],
-    judge: Callable[[_Step], Report],
-) -> Report:
-    """Whoever commits second has judged rows that are no longer waiting, and starts again."""
-    store = Store(runtime.locate(place, None))
-    for _ in range(_TRIES):
-        stored = open_batch(store, name, batch)
-        if stored.check.mode == "observe":
-            raise UsageError(f'The batch "{batch}" was only observed, so nothing of it is held back.')
-        # Only a step that published is returned again. Any other is judged afresh, since its cause may be mended.
-        for earlier in stored.published:
-            if earlier.action and (earlier.action.kind, earlier.action.id) == (action.kind, action.id):
-                return _noted(stored, earlier)
-        try:
-            with (
-                ReplayAttempt(store, stored, contract_for(stored), action, runtime.origin) as attempt,
-                repaired_rows() as repairs,
-            ):
-                if stored.is_held:
-                    repairs.update(kept_repairs(stored))
-                return _noted(stored, judge(_Step(store, stored, attempt, runtime, repairs)))
-        except OvertakenError:
-            continue
-        except StoreError:
-            open_batch(store, name, batch)  # says so if the cause is a purge
-            raise
-    raise StoreError(f'Others keep changing the batch "{batch}". Try again.')
+def _is_held_by(stored: StoredBatch, choice: Choice) -> bool:
+    """A rule about the whole batch has no rows."""
+    is_only_a_rule = not (choice.where or choice.assignments)
+    return stored.is_held and is_only_a_rule and any(rule.id == choice.rule for rule in stored.current.failures)
 
 
-def _noted(stored: StoredBatch, report: Report) -> Report:
-    """The rows are released whether or not the history learns of it, so a fault here must not hide their report."""
-    with suppress(StoreError):
-        now = StoredBatch(stored.folder, stored.check)
-        if len(now.reports) > 1:
-            note_step(now)
-    return report
+def _notices(action: Action, chosen: Chosen | None) -> list[str]:
+    changed = [f"{'Would change' if action.dry_run else 'Changed'} {counted(action.rows or 0, 'row')}."]
+    examples = chosen.examples if chosen and action.dry_run else []
+    return [*(changed if action.rows or action.set else []), *examples, *(chosen.notices if chosen else [])]
+
+
+def _with_notices(report: Report, notices: Sequence[str]) -> Report:
+    return replace(report, notices=(*notices, *report.notices))
+
+
+def _replay_whole(step: Step, changes: Mapping[int, str], notices: Sequence[str]) -> Report:
+    with repaired_rows() as repairs:
+        repairs.update(chain(kept_repairs(step.stored), changes.items()))
+        report, batch = step.judge(_kept_files(step.stored, repairs), decide_check)
+        if repairs:
+            _confirm_same_records(report, step.stored, step.contract)
+        if step.attempt:
+            step.attempt.repairs = repairs
+        else:
+            notices = [*notices, _would_publish(report)]
+        return step.commit(_with_notices(report, notices), batch)
+
+
+def _judge_waiting(step: Step, changes: Mapping[int, str], chosen: Collection[int] | None) -> tuple[Report, Batch]:
+    stored = step.stored
+    contract = step.contract
+    folders = [stored.data_folder(report) / layout.ACCEPTED for report in stored.published]
+    about_batch = (rule for rule in contract.rules if rule.is_enforced and not isinstance(rule, RowRule))
+    skipped = {rule.id: Settled(_NOT_JUDGED_AGAIN) for rule in about_batch}
+    others = stored.current.rows.quarantined - len(chosen) if chosen and stored.current.rows else 0
+    decide = partial(decide_replay, not_chosen=others, dry_run=step.action.dry_run)
+    rows = waiting_rows(stored, changes, contract, chosen)
+    report, batch = step.judge([rows], decide, skipped, find_files(folders, step.runtime.locate))
+    return step.carry(report, chosen) if chosen and others and report.rows else report, batch
+
+
+def _release(step: Step) -> Report:
+    stored = step.stored
+    if not stored.is_held:
+        raise NotHeldError(stored)
+    if not stored.current.rows or not stored.current.rows.held:
+        raise UsageError(
+            f'The batch "{stored.check.batch}" has no good row to release. {stored.current.summary} Replay it.'
+        )
+    decide = partial(decide_release, by=step.action.by, reason=step.action.reason)
+    with repaired_rows() as repairs:
+        repairs.update(kept_repairs(stored))
+        report, batch = step.judge(_kept_files(stored, repairs), decide, _stored_references(stored, step.contract))
+    report = _as_last_judged(report, stored, step.contract)
+    return step.commit(replace(report, summary=_would_publish(report)) if step.action.dry_run else report, batch)
+
+
+def _would_publish(report: Report) -> str:
+    if not report.rows or report.verdict == "failed":
+        return "The batch would stay held."
+    return f"Would publish {counted(report.rows.accepted, 'row')}, and leave {report.rows.quarantined:,} in quarantine."
 
 
 def _confirm_same_records(report: Report, stored: StoredBatch, contract: Contract) -> None:

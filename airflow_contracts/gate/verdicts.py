@@ -38,15 +38,18 @@ def decide_check(findings: Findings, total: int) -> Decision:
     return Decision("passed", Rows(total, total, 0, 0), "No blocking rule was broken.")
 
 
-def decide_replay(findings: Findings, total: int) -> Decision:
+def decide_replay(findings: Findings, judged: int, *, not_chosen: int, dry_run: bool) -> Decision:
     """For quarantined rows alone. Their batch is already published, so its tolerance has no say."""
-    bad = findings.bad
-    verdict: Verdict = "passed" if not bad else "partial" if bad < total else "failed"
-    summary = f"Released {total - bad:,} of {counted(total, 'quarantined row')}." if total else "No row was waiting."
-    return Decision(verdict, Rows(total, total - bad, bad, 0), summary)
+    total = judged + not_chosen
+    good = judged - findings.bad
+    verdict: Verdict = "passed" if good == total else "partial" if good else "failed"
+    summary = f"{'Would release' if dry_run else 'Released'} {good:,} of {counted(total, 'quarantined row')}."
+    if not_chosen:
+        summary += f" Chosen: {judged:,}."
+    return Decision(verdict, Rows(total, good, total - good, 0), summary if total else "No row was waiting.")
 
 
-def decide_release(findings: Findings, total: int, *, by: str, reason: str) -> Decision:
+def decide_release(findings: Findings, total: int, *, by: str | None, reason: str | None) -> Decision:
     bad = findings.bad
     if bad and bad == total:
         return Decision("failed", Rows(total, 0, bad, 0), "No row is good, so none was released.")

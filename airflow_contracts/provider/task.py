@@ -75,6 +75,11 @@ def origin_of(context: Context) -> Origin:
     return Origin(ti.dag_id, ti.task_id, ti.run_id, -1 if ti.map_index is None else ti.map_index)
 
 
+def user_of(context: Context) -> str | None:
+    """Whoever triggered the run."""
+    return getattr(context["dag_run"], "triggering_user_name", None)
+
+
 def store_of(context: Context) -> Store:
     return Store(store_location(context["task"].executor))
 

@@ -1,18 +1,18 @@
 """One attempt at one batch. It has a folder of its own, and exists only once its report is written."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, replace
 from functools import partial
-from types import MappingProxyType, TracebackType
+from types import TracebackType
 from typing import IO, Self
 
 import polars as pl
 
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
-from airflow_contracts.base.report import FORMAT, Action, Origin, Report, from_stored
+from airflow_contracts.base.report import FORMAT, Report, from_stored
 from airflow_contracts.connectors.batch import Batch, Chunk
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.snapshot import Snapshot
@@ -21,7 +21,7 @@ from airflow_contracts.engine.gx.result import validation_result
 from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter
-from airflow_contracts.store.batches import StoredBatch, find_batch
+from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.history import note_check
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.ownership import Claimant
@@ -29,12 +29,7 @@ from airflow_contracts.store.pages import IndexWriter
 from airflow_contracts.store.partitions import QUARANTINE_PARTS, PartitionWriter, SharedFolder, join_quarantine
 from airflow_contracts.store.personal import note_personal
 from airflow_contracts.store.quarantine import quarantine_lines
-from airflow_contracts.store.repaired_rows import store_repairs, stored_repairs
 from airflow_contracts.store.typed_rows import packed
-
-
-class OvertakenError(Exception):
-    """Another attempt changed the batch while this replay was judging it."""
 
 
 class Attempt:
@@ -95,18 +90,18 @@ class Attempt:
             with faults_as(StoreError, f"tidy {self.folder}"):
                 layout.delete(self.folder / QUARANTINE_PARTS)
 
-    def _finished(self, report: Report, batch: Batch, prefix: str = "") -> Report:
+    def _finished(self, report: Report, batch: Batch | None, prefix: str = "") -> Report:
         """Keep what the verdict calls for, and name it in the report."""
         note_personal(self._store, self.contract)
         quarantined = bool(report.rows and report.rows.quarantined)
-        published = self._accepted if report.verdict != "failed" else None
+        published = self._accepted if batch and report.verdict != "failed" else None
         with self._writing():
             self._close_quarantine()
             if quarantined:
                 self._index.finish(self.folder)
             else:
                 layout.delete(self.folder / layout.QUARANTINE)
-            if published:
+            if published and batch:
                 published.finish(batch.schema())
             else:
                 layout.delete(self.folder / layout.ACCEPTED)
@@ -151,48 +146,12 @@ class CheckAttempt(Attempt):
             layout.write_bytes(stored.undelivered_mark, b"")
         layout.flush(self._store, self.folder, note_check(self._store, report))
         self._may_be_committed = True
-        layout.write_bytes(self.folder / layout.REPORT, _stored(report))
+        layout.write_bytes(self.folder / layout.REPORT, as_stored(report))
         layout.flush(self._store, self.folder / layout.REPORT)
         return layout.resolved(report, self.folder)
 
 
-class ReplayAttempt(Attempt):
-    """Its report takes the next number after the check, which only one of two attempts can."""
-
-    repairs: Mapping[int, str] = MappingProxyType({})
-    """Stored while the batch stays held, since each replay starts again from its source."""
-
-    def __init__(
-        self, store: Store, stored: StoredBatch, contract: Contract, action: Action, origin: Origin | None
-    ) -> None:
-        super().__init__(store, stored.folder / layout.REPLAYS, contract)
-        self._stored = stored
-        self._action = action
-        self._origin = origin
-        # Typed rows are stored once, by the first step that publishes.
-        self._keeps_typed_rows = stored.is_held
-
-    def commit(self, report: Report, batch: Batch) -> Report:
-        stored = self._stored
-        report = replace(report, action=self._action, origin=self._origin)
-        if report.rows is None:
-            return report  # nothing was judged, so the quarantine stays as it is
-        report = self._finished(report, batch, prefix=f"{layout.REPLAYS}/{self.id}/")
-        if stored.is_held and not report.is_published:
-            report = replace(report, held_source=layout.HELD_SOURCE)
-            store_repairs(self.folder / layout.REPAIRS, self.repairs)
-        layout.flush(self._store, self.folder)
-        now = find_batch(self._store, report.contract, report.batch)
-        if now is None or now.check.attempt != stored.check.attempt or now.is_purged:
-            raise OvertakenError
-        self._may_be_committed = True
-        if not layout.write_new(stored.next_step, _stored(report)):
-            self._may_be_committed = False
-            raise OvertakenError
-        return layout.resolved(report, stored.folder)
-
-
-def _stored(report: Report) -> bytes:
+def as_stored(report: Report) -> bytes:
     return json.dumps(report.to_dict(), indent=1).encode()
 
 
@@ -204,10 +163,6 @@ def pin_position(store: Store, contract: str, batch: str, position: str) -> str:
     if stored is None:
         raise StoreError(f"{file} cannot be read. Restore it, or give the batch another id.")
     return str(stored["position"])
-
-
-def kept_repairs(stored: StoredBatch) -> Iterator[tuple[int, str]]:
-    return stored_repairs(stored.data_folder(stored.current) / layout.REPAIRS)
 
 
 def read_sources(stored: StoredBatch) -> list[Provenance]:

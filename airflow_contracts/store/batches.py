@@ -1,4 +1,4 @@
-"""What has become of one batch: its current check, and the replays and release that followed it."""
+"""What has become of one batch: its current check, and the replays, release and discards that followed it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow_contracts.base.errors import ContractError, StoreError, UsageError
 from airflow_contracts.base.locations import Location, faults_as
-from airflow_contracts.base.report import Report
+from airflow_contracts.base.report import Action, Report
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.store import layout
 from airflow_contracts.store.layout import Store, children, names_in, read_json, read_report, started_at
@@ -63,7 +63,16 @@ class StoredBatch:
 
     @property
     def is_held(self) -> bool:
-        return self.check.mode == "enforce" and not self.published
+        return self.check.mode == "enforce" and not self.published and not self.discards
+
+    @property
+    def discards(self) -> list[Action]:
+        return [report.action for report in self.reports if report.action and report.action.kind == "discard"]
+
+    @property
+    def is_discarded(self) -> bool:
+        """Whether it was held, and then discarded whole."""
+        return bool(self.discards) and not self.published
 
     @property
     def is_unresolved(self) -> bool:

@@ -27,7 +27,7 @@ class HistoryEntry(NamedTuple):
     step: str
     """The check is 0, and its replays are counted from 1. PURGED sorts after them all."""
     standing: str
-    """For a check, its verdict or "observed". For a later step, "held" or "published"."""
+    """For a check, its verdict or "observed". For a later step, "held", "published" or "discarded"."""
     waiting: str
     """How many rows were waiting after this step."""
     newest: str
@@ -73,10 +73,11 @@ def note_check(store: Store, report: Report) -> Location:
 
 
 def note_step(batch: StoredBatch, *, purged: bool = False) -> None:
-    """Add a history entry for a batch's latest replay or release, or for its purge."""
+    """Add a history entry for a batch's latest step, or for its purge."""
     step = PURGED if purged else _step(len(batch.reports) - 1)
     waiting = 0 if purged else _waiting(batch.current)
-    entry = _entry(batch.check, step, "held" if batch.is_held else "published", waiting, batch.published)
+    standing = "held" if batch.is_held else "published" if batch.published else "discarded"
+    entry = _entry(batch.check, step, standing, waiting, batch.published)
     write_bytes(entry.file(batch.contract_folder), b"")
 
 

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.people import refuse_placeholders
 from airflow_contracts.base.report import Report
 from airflow_contracts.store import layout, versioned
 from airflow_contracts.store.batches import StoredBatch, current_in
 from airflow_contracts.store.deliveries import STORED_DELIVERIES, Deliveries, Destination, Handover, Load
 from airflow_contracts.store.history import current_batches
+
+State: TypeAlias = Literal["observed", "purged", "discarded", "held", "partial", "published"]
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,11 @@ class Life:
 
     @property
     def discarded(self) -> int | None:
-        """The rows that still waited when they were purged."""
-        return self._unpublished if self.batch.is_purged and self.batch.check.mode == "enforce" else 0
+        """The rows that someone discarded, and those that still waited when they were purged."""
+        counts = [action.rows for action in self.batch.discards]
+        if self.batch.is_purged and self.batch.check.mode == "enforce":
+            counts.append(self._unpublished)
+        return None if None in counts else sum(filter(None, counts))
 
     @property
     def _unpublished(self) -> int | None:
@@ -49,6 +55,8 @@ class Life:
 
     @property
     def total(self) -> int | None:
+        if self.batch.is_discarded:
+            return self.discarded
         judged = (report.rows.total for report in self.batch.published[:1] or [self.batch.current] if report.rows)
         return next(judged, None)
 
@@ -57,7 +65,20 @@ class Life:
         """The records that were neither published nor set aside."""
         if self.total is None or self.batch.check.mode == "observe":
             return 0
-        return self.total - self.published - (self._unpublished or 0)
+        return self.total - self.published - (self.waiting or 0) - (self.discarded or 0)
+
+    @property
+    def state(self) -> State:
+        batch = self.batch
+        if batch.check.mode == "observe":
+            return "observed"
+        if batch.is_purged:
+            return "purged"
+        if batch.is_discarded:
+            return "discarded"
+        if batch.is_held:
+            return "held"
+        return "partial" if self.waiting else "published"
 
     @property
     def destinations(self) -> list[Destination]:
@@ -153,6 +174,7 @@ def record(batch: StoredBatch, edit: Callable[[Life], None]) -> Life:
 def record_delivery_by_hand(batch: StoredBatch, by: str) -> Life:
     if not by.strip():
         raise UsageError("Give the name of whoever delivered the rows.")
+    refuse_placeholders(by)
 
     def edit(life: Life) -> None:
         attempts = [step.attempt for step in life.steps]

@@ -44,6 +44,15 @@ class IndexWriter:
                 blocks[number]["rules"][breach.rule.id] = int(counts[number])
         self._blocks += blocks
 
+    def add_row(self, entry: QuarantinedRow) -> None:
+        if not self._blocks or self._blocks[-1]["rows"] == BLOCK_ROWS:
+            self._blocks.append(Block(bytes=0, rows=0, rules={}))
+        block = self._blocks[-1]
+        block["bytes"] += len(entry.line)
+        block["rows"] += 1
+        for reason in entry.reasons:
+            block["rules"][reason["rule"]] = block["rules"].get(reason["rule"], 0) + 1
+
     def merge(self, later: "IndexWriter") -> None:
         self._blocks += later._blocks
 

@@ -20,7 +20,8 @@ LEFTOVER_AGE = timedelta(days=1)
 _QUARANTINE = frozenset((layout.QUARANTINE, layout.QUARANTINE_INDEX))
 _FOR_A_REPLAY = frozenset((layout.ACCEPTED, layout.SOURCES, layout.TYPED_ROWS))
 _WHILE_HELD = _QUARANTINE | {layout.HELD_SOURCE, layout.REPAIRS}
-_DATA = _FOR_A_REPLAY | _WHILE_HELD | {layout.HANDED}
+_RECORD = frozenset((layout.CHANGES, layout.DISCARDED))
+_DATA = _FOR_A_REPLAY | _RECORD | _WHILE_HELD | {layout.HANDED}
 
 Why = Literal["expired", "superseded", "unresolved", "leftover"]
 
@@ -138,7 +139,7 @@ def _removals_for_check(
 
 
 def _needed_for_replay(batch: StoredBatch, report: Report) -> set[str]:
-    needed = set(_FOR_A_REPLAY)
+    needed = set(_FOR_A_REPLAY | _RECORD)
     if report is batch.current:
         needed |= _QUARANTINE
     if batch.is_held:

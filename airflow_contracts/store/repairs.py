@@ -156,13 +156,13 @@ def _apply_csv_edits(stored: Parsed, cells: Mapping[str, str], types: Mapping[st
         name = heading.removeprefix("'")
         text = cell.removeprefix("'")
         if heading not in (ROW, REASONS, RECORD) and text != _as_cell(members.get(name)):
-            members[name] = _as_value(text, types.get(folded(name)))
+            members[name] = as_value(text, types.get(folded(name)))
     if isinstance(stored, str) and not members:
         return cells.get(RECORD, stored).removeprefix("'")
     return tuple(members.items())
 
 
-def _as_value(text: str, kind: str | None) -> Parsed:
+def as_value(text: str, kind: str | None) -> Parsed:
     if kind in ("integer", "number", "boolean", "array", "object"):
         with suppress(ValueError):
             return parse_json(text.lower() if kind == "boolean" else text)

@@ -1,6 +1,6 @@
 """The rows that wait in a published batch's quarantine, as a replay is to judge them."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -20,11 +20,14 @@ from airflow_contracts.store.typed_rows import TypedRows
 _SAMPLE_ISO_TIMES = pl.Series(["2026-03-04", "2026-03-04 05:06:07", "2026-03-04 05:06:07.000000"])
 
 
-def waiting_rows(stored: StoredBatch, repairs: Mapping[int, str], contract: Contract) -> StoredRows:
+def waiting_rows(
+    stored: StoredBatch, repairs: Mapping[int, str], contract: Contract, chosen: Container[int] | None = None
+) -> StoredRows:
+    """Those of a held batch come without their original types, and serve only to choose among them."""
     sources = read_sources(stored)
-    first = stored.published[0]
+    first = stored.published[0] if stored.published else stored.current
     # Format 1 kept typed rows only as JSON.
-    untyped = [source for source in sources if _has_types(source)] if first.format == 1 else []
+    untyped = [source for source in sources if _has_types(source)] if first.format == 1 and stored.published else []
     if untyped and stored.current.quarantine:
         _refuse_to_guess_dates(contract, stored)
     before = stored.contract().columns if untyped else {}
@@ -36,6 +39,8 @@ def waiting_rows(stored: StoredBatch, repairs: Mapping[int, str], contract: Cont
 
     def rows() -> Iterator[StoredRow]:
         for entry in quarantined_rows(stored, stored.current):
+            if chosen is not None and entry.row not in chosen:
+                continue
             repair = repairs.get(entry.row)
             row = StoredRow(entry.row, repair or written(entry.data), entry.file, is_repaired=repair is not None)
             if source_of(entry.file, sources) in untyped:

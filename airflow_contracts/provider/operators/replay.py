@@ -46,20 +46,39 @@ class ReplayOperator(_OnStoredBatch):
     :param contract: A contract's name, or the path of its file. (templated)
     :param batch: The batch's id, as in the alert or in ``quarantine list``. (templated)
     :param fixed: A copy or an export of the quarantine, with its data repaired. (templated)
+    :param rule: Only the rows that broke this rule. (templated)
+    :param where: Only the rows that meet this condition. (templated)
+    :param set: Assignments to make in those rows first, such as ``country = 'GB'``. (templated)
+    :param by: Who decided. By default, whoever triggered the run. (templated)
     """
 
-    template_fields: Sequence[str] = ("contract", "batch", "fixed")
+    template_fields: Sequence[str] = ("contract", "batch", "fixed", "rule", "where", "set", "by")
 
     def __init__(
-        self, *, contract: str | Path, batch: str, fixed: str | Path | File | None = None, **kwargs: Any
+        self,
+        *,
+        contract: str | Path,
+        batch: str,
+        fixed: str | Path | File | None = None,
+        rule: str | None = None,
+        where: str | None = None,
+        set: str | Sequence[str] = (),  # noqa: A002 - as in SQL
+        by: str | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(contract=contract, batch=batch, **kwargs)
         self.fixed = fixed
+        self.rule = rule
+        self.where = where
+        self.set = set
+        self.by = by
 
     def judge(self, contract: "Contract", context: Context) -> "Report":
         from airflow_contracts.gate.replay import replay
+        from airflow_contracts.provider import task
 
         step_id, arguments = self.arguments(context)
+        arguments |= {"rule": self.rule, "where": self.where, "set": self.set, "by": self.by or task.user_of(context)}
         return replay(contract, fixed=self.fixed, replay_id=step_id, **arguments)
 
 

@@ -58,30 +58,32 @@ _PARTS: dict[type, set[str]] = {
     exp.Is: {"this", "expression", "negate"},
     exp.Like: {"this", "expression", "negate"},
     exp.Literal: {"this", "is_string"},
+    exp.Replace: {"this", "expression", "replacement"},
     exp.Round: {"this", "decimals"},
     exp.Trim: {"this"},
 }
 
 
 def column_names(sql: str) -> list[str]:
-    return [_name(column) for column in _parsed(sql).find_all(exp.Column, bfs=False)]
+    return [column_name(column) for column in parsed(sql).find_all(exp.Column, bfs=False)]
 
 
 def same_meaning(one: str, other: str) -> bool:
     """Whether they differ only in spacing, or in the case of keywords."""
-    return bool(_parsed(one).sql() == _parsed(other).sql())
+    return bool(parsed(one).sql() == parsed(other).sql())
 
 
 def holds(sql: str, columns: Mapping[Column, pl.Series], timezone: str) -> pl.Series:
     """True, false or null for each row. A row in which the condition overflows or divides by zero is false."""
-    result = _Evaluator(columns, timezone).value(_parsed(sql))
+    operands = {folded(column.name): Operand.of(column, values) for column, values in columns.items()}
+    result = Evaluator(operands, len(next(iter(columns.values()))), timezone).value(parsed(sql))
     if result.kind != "boolean":
         raise SqlError("it is not true or false. Write a condition, such as total > 0.")
     return result.values & ~result.invalid
 
 
 @lru_cache(maxsize=1024)
-def _parsed(sql: str) -> Any:
+def parsed(sql: str) -> Any:
     too_deep = SqlError(f"it is nested more than {MAX_DEPTH} levels deep. Split it into several checks.")
     try:
         statements = [statement for statement in sqlglot.parse(sql) if statement]
@@ -98,9 +100,13 @@ def _parsed(sql: str) -> Any:
     return tree
 
 
-def _name(column: Any) -> str:
+def column_name(column: Any) -> str:
     """With dots, for a member of an object."""
     return ".".join(part.name for part in column.parts)
+
+
+def _is_text(node: Any, part: str) -> bool:
+    return bool(node.args.get(part) and node.args[part].is_string)
 
 
 def _unsupported(node: Any) -> SqlError:
@@ -120,10 +126,11 @@ def _and_or(operands: Iterable[Operand], *, decisive: bool) -> Operand:
     return reduce(join, (operand.require("boolean") for operand in operands))
 
 
-class _Evaluator:
-    def __init__(self, columns: Mapping[Column, pl.Series], timezone: str) -> None:
-        self._columns = {folded(column.name): Operand.of(column, values) for column, values in columns.items()}
-        self._size = len(next(iter(columns.values())))
+class Evaluator:
+    def __init__(self, columns: Mapping[str, Operand], size: int, timezone: str) -> None:
+        """``columns`` is by folded name."""
+        self._columns = columns
+        self._size = size
         self._timezone = timezone
 
     def value(self, node: Any) -> Operand:
@@ -140,10 +147,13 @@ class _Evaluator:
         result = self._leaf(node) or self._condition(node) or self._function(node)
         return replace(result, values=~result.values) if node.args.get("negate") else result
 
+    def column(self, node: Any) -> Operand:
+        return self._columns[folded(column_name(node))]
+
     def _leaf(self, node: Any) -> Operand | None:
         match node:
             case exp.Column():
-                return self._columns[folded(_name(node))]
+                return self.column(node)
             case exp.Null():
                 return Operand.constant("null", None, self._size)
             case exp.Boolean():
@@ -206,6 +216,10 @@ class _Evaluator:
             case exp.Length():
                 text = self.value(node.this).require("string")
                 return Operand("integer", text.values.str.len_chars().cast(pl.Int128), text.invalid)
+            case exp.Replace() if node.expression.is_string and node.expression.name and _is_text(node, "replacement"):
+                text = self.value(node.this).require("string")
+                replaced = text.values.str.replace_all(node.expression.name, node.text("replacement"), literal=True)
+                return Operand("string", replaced, text.invalid)
             case exp.DPipe():
                 left, right = (self.value(side).require("string") for side in (node.this, node.expression))
                 return Operand("string", left.values + right.values, left.invalid | right.invalid)

@@ -1,0 +1,112 @@
+"""Replays or discards rows in every batch of a contract that has some waiting, the earliest first."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from airflow_contracts.base.errors import GateError, UsageError
+from airflow_contracts.base.people import require_person
+from airflow_contracts.base.report import Report
+from airflow_contracts.base.runtime import Runtime
+from airflow_contracts.base.specs import PathOrUrl
+from airflow_contracts.base.wording import counted, suggestion
+from airflow_contracts.contract import Contract
+from airflow_contracts.gate.choice import Choice
+from airflow_contracts.gate.discard import discard
+from airflow_contracts.gate.replay import replay
+from airflow_contracts.gate.step import NOTHING_CHOSEN
+from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.history import unresolved_batches
+from airflow_contracts.store.layout import Store, children
+
+
+def replay_all(
+    contract: Contract,
+    *,
+    store: PathOrUrl,
+    rule: str | None = None,
+    where: str | None = None,
+    set: str | Sequence[str] = (),  # noqa: A002 - as in SQL
+    by: str | None = None,
+    dry_run: bool = False,
+    replay_id: str | None = None,
+    runtime: Runtime | None = None,
+    then: Callable[[Report], object] = bool,
+) -> list[Report]:
+    """As ``replay``. Gives a report for each batch in which rows were chosen.
+
+    :param then: Called with each report as soon as it is stored, such as to load its rows.
+    """
+    runtime = runtime or Runtime()
+    batches = _waiting(Choice.of(contract, rule, where, set), store, runtime)
+    take = partial(replay, contract, store=store, rule=rule, where=where, set=set, by=by, dry_run=dry_run)
+    return _in_each(batches, lambda batch: take(batch=batch, replay_id=replay_id, runtime=runtime), then)
+
+
+def discard_all(
+    contract: Contract,
+    *,
+    store: PathOrUrl,
+    by: str,
+    reason: str,
+    rule: str | None = None,
+    where: str | None = None,
+    dry_run: bool = False,
+    discard_id: str | None = None,
+    runtime: Runtime | None = None,
+    then: Callable[[Report], object] = bool,
+) -> list[Report]:
+    """As ``discard``, but it leaves held batches alone, since they have good rows too."""
+    require_person(by, reason)
+    runtime = runtime or Runtime()
+    batches = (batch for batch in _waiting(Choice.of(contract, rule, where), store, runtime) if not batch.is_held)
+    take = partial(discard, contract, store=store, rule=rule, where=where, by=by, reason=reason, dry_run=dry_run)
+    return _in_each(batches, lambda batch: take(batch=batch, discard_id=discard_id, runtime=runtime), then)
+
+
+def totals(reports: Sequence[Report]) -> str:
+    """Of what ``replay_all`` or ``discard_all`` gave, in a sentence."""
+    actions = [report.action for report in reports if report.action]
+    if not actions:
+        return NOTHING_CHOSEN
+    rows = [report.rows for report in reports if report.rows]
+    affected = counted(sum(action.rows or 0 for action in actions), "row")
+    done = f"{affected} discarded"
+    if actions[0].kind == "replay":
+        done = f"{affected} changed, {sum(counts.accepted for counts in rows):,} released"
+    waiting = sum(counts.quarantined + counts.held for counts in rows)
+    start = "Dry run, so nothing was stored. In" if actions[0].dry_run else "In"
+    return f"{start} {counted(len(reports), 'batch', 'batches')}: {done}, {waiting:,} still waiting."
+
+
+def _waiting(choice: Choice, place: PathOrUrl, runtime: Runtime) -> Iterator[StoredBatch]:
+    store = Store(runtime.locate(place, None))
+    if not children(store.root):
+        raise UsageError(f"The store {store.root} is empty or does not exist. Check its path.")
+    batches = list(unresolved_batches(store.contract_folder(choice.contract.name)))
+    if choice.rule is not None:
+        batches = [batch for batch in batches if any(rule.id == choice.rule for rule in batch.current.failures)]
+        known = [rule.id for rule in choice.contract.rules]
+        if not batches and choice.rule not in known:
+            raise UsageError(f'{choice.contract.name} has no rule "{choice.rule}". {suggestion(choice.rule, known)}')
+    return reversed(batches)
+
+
+def _in_each(
+    batches: Iterator[StoredBatch], take: Callable[[str], Report], then: Callable[[Report], object]
+) -> list[Report]:
+    """Trouble with one batch does not stop the others, and is raised at the end."""
+    reports = []
+    errors = []
+    for batch in batches:
+        try:
+            report = take(batch.check.batch)
+            if report.summary != NOTHING_CHOSEN:
+                reports.append(report)
+                then(report)
+        except GateError as error:
+            errors.append((batch.check.batch, error))
+    if errors:
+        lines = "\n".join(f"{batch}: {error}" for batch, error in errors)
+        kind = UsageError if all(isinstance(error, UsageError) for _, error in errors) else GateError
+        raise kind(f"The other batches are done, but not these:\n{lines}")
+    return reports

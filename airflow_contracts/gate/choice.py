@@ -1,0 +1,131 @@
+"""Which of a batch's quarantined rows a person means, and how they are to be changed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Self
+
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.report import Action
+from airflow_contracts.base.wording import suggestion
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.sql import SqlError
+from airflow_contracts.contract.rules.sql.received import Expression
+from airflow_contracts.contract.types.column import Column, folded
+from airflow_contracts.contract.types.nested import read_field
+
+MAX_CHARACTERS = 10_000
+
+
+@dataclass(frozen=True)
+class Choice:
+    contract: Contract
+    rule: str | None
+    where: Expression | None
+    assignments: Mapping[Column, Expression]
+    masked: frozenset[str] | None
+    """For someone who sees only masked rows: the personal paths. Nothing that they ask may reveal a masked value."""
+
+    @classmethod
+    def of(
+        cls,
+        contract: Contract,
+        rule: str | None = None,
+        where: str | None = None,
+        assignments: str | Sequence[str] = (),
+        masked: frozenset[str] | None = None,
+    ) -> Self:
+        """Raises a UsageError for anything that cannot run."""
+        # A template that renders to nothing must not widen the choice to every row.
+        if any(text is not None and not text.strip() for text in (rule, where)):
+            raise UsageError("The rule or the condition is empty. Give one, or leave it out to choose every row.")
+        texts = [assignments] if isinstance(assignments, str) else list(assignments or ())
+        if sum(map(len, [where or "", *texts])) > MAX_CHARACTERS:
+            raise UsageError(f"The SQL is longer than the limit of {MAX_CHARACTERS:,} characters. Repair in steps.")
+        targets = {}
+        for text in texts:
+            with _explained("An assignment"):
+                name, expression = Expression.assigned_in(text)
+                if (target := _named(contract, name)) in targets:
+                    raise SqlError(f"{target.name} is set twice. Join the two with CASE.")
+                targets[target] = expression
+        choice = cls(contract, rule, Expression(where) if where else None, targets, masked)
+        choice._try_out()
+        return choice
+
+    @property
+    def is_everything(self) -> bool:
+        return self.rule is None and self.where is None
+
+    @property
+    def personal(self) -> frozenset[str]:
+        return self.contract.personal | (self.masked or frozenset())
+
+    @property
+    def reads(self) -> list[Column]:
+        return [*(self._read_by(self.where) if self.where else ()), *self.assignment_reads]
+
+    @property
+    def assignment_reads(self) -> list[Column]:
+        return [column for expression in self.assignments.values() for column in self._read_by(expression)]
+
+    @property
+    def statements(self) -> list[str]:
+        return [f"{target.name} = {expression.canonical}" for target, expression in self.assignments.items()]
+
+    def recorded_in(self, action: Action) -> Action:
+        """A report holds no personal value, so SQL about one goes into it without its values."""
+
+        def shown(expression: Expression, *others: Column) -> str:
+            is_personal = any(map(self._is_personal, (*self._read_by(expression), *others)))
+            return expression.without_values if is_personal else expression.canonical
+
+        statements = (f"{target.name} = {shown(value, target)}" for target, value in self.assignments.items())
+        return replace(action, rule=self.rule, where=shown(self.where) if self.where else None, set=tuple(statements))
+
+    def _try_out(self) -> None:
+        whole = (read_field(column, None, 1) for column in self.contract.columns.values())
+        fields = {field.column.name: field for parent in whole for field in parent.walk()}
+        if self.where:
+            with _explained("The condition"):
+                self._refuse_masked(self._read_by(self.where))
+                self.where.holds(fields, 1, self.contract.timezone)
+        for target, expression in self.assignments.items():
+            with _explained(f"The assignment to {target.name}"):
+                reads = self._read_by(expression)
+                if not self._is_personal(target) and (source := next(filter(self._is_personal, reads), None)):
+                    raise SqlError(
+                        f"it would copy from {source.name}, which is personal data, into a column that is not."
+                    )
+                # Whether a rule passes tells about each column that it reads.
+                related = (column for rule in self.contract.rules if target in rule.columns for column in rule.columns)
+                self._refuse_masked([*reads, target, *related])
+                expression.result(fields, 1, target)
+
+    def _read_by(self, expression: Expression) -> list[Column]:
+        return [_named(self.contract, name) for name in expression.names]
+
+    def _is_personal(self, column: Column) -> bool:
+        holder = self.contract.column_holding(column)
+        return any(folded(path.name) in self.personal for path in holder.walk() if column in path.walk())
+
+    def _refuse_masked(self, columns: Sequence[Column]) -> None:
+        if self.masked is not None and (personal := next(filter(self._is_personal, columns), None)):
+            raise SqlError(f"it could reveal {personal.name}, which is masked here. Use the command line for that.")
+
+
+def _named(contract: Contract, name: str) -> Column:
+    columns = {folded(path.name): path for path in contract.paths if not (path.parts or path.in_array)}
+    if folded(name) not in columns:
+        # The word may be a personal value that lacks its quotes.
+        fix = suggestion(name, [column.name for column in columns.values()])
+        raise SqlError(f"it names something that is no column with single values. {fix} Put 'text' in single quotes.")
+    return columns[folded(name)]
+
+
+@contextmanager
+def _explained(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except SqlError as error:
+        raise UsageError(f"{subject} cannot run: {error}") from None

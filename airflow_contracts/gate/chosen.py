@@ -1,0 +1,184 @@
+"""Applies a choice to one batch's quarantine."""
+
+from collections.abc import Mapping, MutableMapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.wording import counted, printable, suggestion
+from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.part import Provenance
+from airflow_contracts.connectors.records import UnreadableError
+from airflow_contracts.connectors.stored_rows import source_of
+from airflow_contracts.contract.rules.sql.operand import Operand
+from airflow_contracts.contract.rules.sql.received import NoValueError, cell_of
+from airflow_contracts.contract.types.column import Column, folded
+from airflow_contracts.contract.types.json import Parsed, parse_json, written
+from airflow_contracts.engine.verdict.masked_rows import Shape, masked
+from airflow_contracts.engine.verdict.masking import MASK
+from airflow_contracts.gate.choice import Choice
+from airflow_contracts.store.attempt import read_sources
+from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_rows
+from airflow_contracts.store.repairs import as_value
+from airflow_contracts.store.step_attempt import rows_changed_by
+from airflow_contracts.store.waiting import waiting_rows
+
+_EXAMPLES = 3
+
+
+@dataclass
+class Chosen:
+    rows: set[int] = field(default_factory=set)
+    without_value: int = 0
+    changed_before: int = 0
+    has_masked: bool = False
+    examples: list[str] = field(default_factory=list)
+    """Masked, for a dry run."""
+
+    @property
+    def notices(self) -> list[str]:
+        notices = []
+        if self.without_value:
+            notices.append(
+                f"Not changed, since an expression has no exact value: {counted(self.without_value, 'row')}."
+            )
+        if self.changed_before:
+            notices.append(f"Not changed again by the same assignments: {counted(self.changed_before, 'row')}.")
+        if self.has_masked:
+            notices.append("Rows in which such cells are masked were left out.")
+        return notices
+
+
+def choose(stored: StoredBatch, choice: Choice, changes: MutableMapping[int, str], chunk_bytes: int) -> Chosen:
+    """Puts the new data of the rows that it changes in ``changes``."""
+    known = [rule.id for rule in choice.contract.rules] + [result.id for result in stored.current.rules]
+    if choice.rule is not None and choice.rule not in known:
+        raise UsageError(f'{choice.contract.name} has no rule "{choice.rule}". {suggestion(choice.rule, known)}')
+    entries = quarantined_rows(stored, stored.current)
+    if not (choice.where or choice.assignments) or not stored.current.quarantine:
+        return Chosen({entry.row for entry in entries if _breaks(entry, choice.rule)})
+    chooser = _Chooser(stored, choice, changes)
+    batch = Batch(choice.contract, [waiting_rows(stored, {}, choice.contract)])
+    try:
+        batch.open()
+        with closing(batch.chunks(chunk_bytes)) as chunks:
+            for chunk in chunks:
+                chooser.see(chunk, list(islice(entries, chunk.size)))
+    except UnreadableError as flaw:
+        raise UsageError(f"No row can be chosen, since {flaw}.") from None
+    return chooser.chosen
+
+
+class _Chooser:
+    def __init__(self, stored: StoredBatch, choice: Choice, changes: MutableMapping[int, str]) -> None:
+        self._report = stored.current
+        self._judged_by = stored.contract()
+        self._choice = choice
+        self._changes = changes
+        self._sources = read_sources(stored)
+        self._paths = {column: self._path_to(column) for column in (*choice.reads, *choice.assignments)}
+        # Running one command twice must not turn total * 100 into total * 10,000.
+        reads_its_result = any(target in choice.assignment_reads for target in choice.assignments)
+        self._changed_before = rows_changed_by(stored, choice.statements) if reads_its_result else set()
+        self.chosen = Chosen()
+
+    def see(self, chunk: Chunk, entries: Sequence[QuarantinedRow]) -> None:
+        choice = self._choice
+        matches = choice.where and choice.where.holds(chunk.fields, chunk.size, choice.contract.timezone).to_list()
+        results = {
+            target: value.result(chunk.fields, chunk.size, target) for target, value in choice.assignments.items()
+        }
+        malformed = set(chunk.records.malformed)
+        for position, entry in enumerate(entries):
+            if position in malformed or not _breaks(entry, choice.rule):
+                continue
+            if choice.masked is not None and self._could_reveal(entry):
+                self.chosen.has_masked = True
+            elif not matches or matches[position]:
+                self.chosen.rows.add(entry.row)
+                self._change(entry, results, position)
+
+    def _change(self, entry: QuarantinedRow, results: Mapping[Column, Operand], position: int) -> None:
+        if entry.row in self._changed_before:
+            self.chosen.changed_before += 1
+            return
+        data = entry.data
+        try:
+            for target, result in results.items():
+                value = _as_in_source(cell_of(result, position, target), target, source_of(entry.file, self._sources))
+                data = _with_value(data, self._paths[target], value)
+        except NoValueError:
+            self.chosen.without_value += 1
+            return
+        if data != entry.data:
+            self._changes[entry.row] = written(data)
+            if len(self.chosen.examples) < _EXAMPLES:
+                self.chosen.examples.append(self._example(entry, data))
+
+    def _example(self, entry: QuarantinedRow, data: Parsed) -> str:
+        before = self._shown(entry, entry.data)
+        after = self._shown(entry, data)
+        changes = (
+            f"{target.name} from {_as_text(_at(before, path))} to {_as_text(_at(after, path))}"
+            for target in self._choice.assignments
+            for path in [self._paths[target]]
+        )
+        is_safe = not any(_is_masked(_at(before, self._paths[column])) for column in self._choice.reads)
+        return printable(f"Row {entry.row:,}: {'; '.join(changes) if is_safe else 'its cells are masked'}.")
+
+    def _could_reveal(self, entry: QuarantinedRow) -> bool:
+        """A change may also mend what showed that cells had slipped, after which they would no longer be masked."""
+        shown = self._shown(entry, entry.data)
+        if any(_is_masked(_at(shown, self._paths[column])) for column in self._choice.reads):
+            return True
+        targets = self._choice.assignments
+        others = (path for path in self._choice.contract.paths if path not in targets and not path.in_array)
+        return bool(targets) and any(isinstance(_at(shown, self._path_to(path)), Shape) for path in others)
+
+    def _shown(self, entry: QuarantinedRow, data: Parsed) -> Any:
+        broken = [reason["rule"] for reason in entry.reasons]
+        return masked(data, broken, self._report, self._judged_by, self._choice.personal)
+
+    def _path_to(self, column: Column) -> list[Column]:
+        return [path for path in self._choice.contract.column_holding(column).walk() if column in path.walk()]
+
+
+def _breaks(entry: QuarantinedRow, rule: str | None) -> bool:
+    return rule is None or any(reason["rule"] == rule for reason in entry.reasons)
+
+
+def _as_in_source(value: Parsed, target: Column, source: Provenance) -> Parsed:
+    """Delimited text is typed later, under the contract's marks. Elsewhere, a text that is a number becomes one."""
+    is_text_file = source.delimiter and not any(map(source.is_from_folder, target.source_keys))
+    return as_value(value, target.type) if value and isinstance(value, str) and not is_text_file else value
+
+
+def _with_value(data: Parsed, path: Sequence[Column], value: Parsed) -> Parsed:
+    if not path:
+        return value
+    if isinstance(data, str) and data.strip():  # delimited text holds an object as JSON
+        with suppress(ValueError):
+            return written(_with_value(parse_json(data), path, value))
+    if data and not isinstance(data, tuple):
+        raise NoValueError
+    members = dict(data) if isinstance(data, tuple) else {}
+    for key in [key for key in members if folded(key) in path[0].source_keys] or [path[0].key]:
+        members[key] = _with_value(members.get(key), path[1:], value)
+    return tuple(members.items())
+
+
+def _at(shown: Any, path: Sequence[Column]) -> Any:
+    for column in path:
+        shown = shown.get(column.key) if isinstance(shown, dict) else shown
+    return shown
+
+
+def _is_masked(value: Any) -> bool:
+    return value == MASK or isinstance(value, Shape)
+
+
+def _as_text(value: Any) -> str:
+    return "a masked value" if _is_masked(value) else "null" if value is None else str(value)

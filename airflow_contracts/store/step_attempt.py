@@ -1,0 +1,108 @@
+"""One attempt at a batch's next step: a replay, a release or a discard."""
+
+import heapq
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from types import MappingProxyType
+
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import faults_as
+from airflow_contracts.base.report import Report
+from airflow_contracts.base.scratch import scratch_faults, scratch_file
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.types.json import written
+from airflow_contracts.store import layout
+from airflow_contracts.store.attempt import Attempt, as_stored
+from airflow_contracts.store.batches import StoredBatch, find_batch
+from airflow_contracts.store.layout import Store
+from airflow_contracts.store.pages import IndexWriter
+from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_row, quarantined_rows
+from airflow_contracts.store.repaired_rows import store_repairs, stored_repairs
+
+_HOLDING = "the rows that failed again"
+
+
+class OvertakenError(Exception):
+    """Another attempt changed the batch while this one was judging it."""
+
+
+class StepAttempt(Attempt):
+    """Its report takes the next number after the check, which only one of two attempts can."""
+
+    repairs: Mapping[int, str] = MappingProxyType({})
+    """Stored while the batch stays held, since each replay starts again from its source."""
+
+    def __init__(self, store: Store, stored: StoredBatch, contract: Contract) -> None:
+        super().__init__(store, stored.folder / layout.REPLAYS, contract)
+        self._stored = stored
+        # Typed rows are stored once, by the first step that publishes.
+        self._keeps_typed_rows = stored.is_held
+
+    def record_changes(self, terms: Mapping[str, object], changes: Mapping[int, str]) -> None:
+        """The first line has the terms with their values. Each other has a row before and after."""
+        waiting = quarantined_rows(self._stored, self._stored.current)
+        lines = (
+            f'{{"row":{entry.row},"before":{written(entry.data)},"after":{changes[entry.row]}}}\n'.encode()
+            for entry in waiting
+            if entry.row in changes
+        )
+        with self._writing(), layout.create(self.folder / layout.CHANGES) as out:
+            out.write(json.dumps(terms).encode() + b"\n")
+            out.writelines(lines)
+
+    def record_discarded(self, entries: Iterable[QuarantinedRow]) -> None:
+        with self._writing(), layout.create(self.folder / layout.DISCARDED) as out:
+            out.writelines(entry.line for entry in entries)
+
+    def carry(self, entries: Callable[[], Iterable[QuarantinedRow]]) -> None:
+        """Puts rows that were not judged among those that failed again, as they were and in their order."""
+        file = self.folder / layout.QUARANTINE
+        with scratch_file(_HOLDING) as judged:
+            if self._quarantine:
+                with self._writing():
+                    self._close_quarantine()
+                    with file.fs.open(file.path, "rb") as lines, scratch_faults(_HOLDING):
+                        judged.writelines(lines)
+                        judged.seek(0)
+            self._index = IndexWriter()
+            with self._writing():
+                self._quarantine = layout.create(file)
+                for entry in heapq.merge(map(quarantined_row, judged), entries(), key=lambda entry: entry.row):
+                    self._index.add_row(entry)
+                    self._quarantine.write(entry.line)
+
+    def commit(self, report: Report, batch: Batch | None) -> Report:
+        """A discard has no ``batch``, since it judges nothing."""
+        stored = self._stored
+        if report.rows is None:
+            return report  # nothing was judged, so the quarantine stays as it is
+        report = self._finished(report, batch, prefix=f"{layout.REPLAYS}/{self.id}/")
+        if batch and stored.is_held and not report.is_published:
+            report = replace(report, held_source=layout.HELD_SOURCE)
+            store_repairs(self.folder / layout.REPAIRS, self.repairs)
+        layout.flush(self._store, self.folder)
+        now = find_batch(self._store, report.contract, report.batch)
+        if now is None or now.check.attempt != stored.check.attempt or now.is_purged:
+            raise OvertakenError
+        self._may_be_committed = True
+        if not layout.write_new(stored.next_step, as_stored(report)):
+            self._may_be_committed = False
+            raise OvertakenError
+        return layout.resolved(report, stored.folder)
+
+
+def kept_repairs(stored: StoredBatch) -> Iterator[tuple[int, str]]:
+    return stored_repairs(stored.data_folder(stored.current) / layout.REPAIRS)
+
+
+def rows_changed_by(stored: StoredBatch, assignments: list[str]) -> set[int]:
+    """The rows that an earlier step changed by the very same assignments."""
+    rows = set()
+    for report in (report for report in stored.reports if report.action and report.action.set and report.action.rows):
+        file = stored.data_folder(report) / layout.CHANGES
+        with faults_as(StoreError, f"read {file}"), file.fs.open(file.path, "rb") as lines:
+            if json.loads(lines.readline())["set"] == assignments:
+                rows |= {int(line[len(b'{"row":') : line.index(b",")]) for line in lines}
+    return rows
