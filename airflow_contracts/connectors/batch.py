@@ -199,8 +199,7 @@ class Batch:
 
 def shown_address(part: Part, contract: Contract) -> str:
     """For a report: without the personal values that its folders' names may hold."""
-    personal = {key for column in contract.columns.values() if column.pii for key in column.source_keys}
-    return with_masked_folders(part.address, personal)
+    return with_masked_folders(part.address, contract.personal_source_keys)
 
 
 def _folders_of(part: Part, header: Header) -> dict[str, str | None]:

@@ -17,7 +17,7 @@ def with_folder_columns(records: Records, folders: Mapping[str, str | None], col
     """A record's own value comes before its folder's."""
     for column in columns:
         if key := next((key for key in column.source_keys if key in folders), None):
-            records = _with_column(records, column, key, _parsed(folders[key], column))
+            records = _with_column(records, column, key, folders[key])
     return records
 
 
@@ -33,13 +33,22 @@ def _parsed(text: str | None, column: Column) -> Parsed:
     return text if value is None else from_python(value)
 
 
-def _with_column(records: Records, column: Column, key: str, value: Parsed) -> Records:
+def _is_unedited(stored: pl.Series, text: str) -> pl.Series:
+    """A quarantined row has the value under the type of the time, such as 7 for 007."""
+    forms = {written(_parsed(text, Column("", kind))).strip('"') for kind in ("integer", "number", "boolean")}
+    return stored.is_in([text, *forms]).fill_null(False)
+
+
+def _with_column(records: Records, column: Column, key: str, text: str | None) -> Records:
+    value = _parsed(text, column)
     one = json_cells([value])
     repeated = JsonCells(one.text.new_from_index(0, records.size), one.kinds.new_from_index(0, records.size))
     repeated = repeated.where(all_but(records.malformed, records.size))
     name = next((name for name in records.cells if folded(name) in column.source_keys), None)
     if name is not None:
         own = records.cells[name]
+        if isinstance(own, JsonCells) and text is not None and records.numbers is not None:
+            own = own.where(~_is_unedited(own.text, text))
         return (
             replace(records, cells={**records.cells, name: own.or_else(repeated)})
             if isinstance(own, JsonCells)

@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from airflow_contracts.base.errors import SourceError
+from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.specs import File
 from airflow_contracts.connectors.files.file import SourceFile
@@ -15,6 +15,7 @@ from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.records import Header, Opener, Reader, Records, check_names
 from airflow_contracts.connectors.stored_rows import StoredRow, as_records
 from airflow_contracts.contract.types.column import Dialect
+from airflow_contracts.contract.types.json import DECODER
 
 
 @dataclass
@@ -22,7 +23,20 @@ class Repairs:
     """Repaired data by row number. All files of a batch share it, since row numbers run across them."""
 
     data: Mapping[int, str] = field(default_factory=dict)
+    originals: Mapping[int, str] = field(default_factory=dict)
+    """The same rows as they were first quarantined."""
     next_row: int = 1
+
+    def confirm_same_record(self, row: int, received: str) -> None:
+        """Under other settings a text may be split differently, and the repair would overwrite another record."""
+        own = DECODER.decode(received)
+        original = DECODER.decode(self.originals[row])
+        # A quarantined row also has the columns of its folders, after its own.
+        if own != (original[: len(own)] if isinstance(own, tuple) else original):
+            raise UsageError(
+                f"Row {row:,} is no longer read as the record that was repaired, so the batch's repairs do not fit. "
+                "Check its source again, and repair that."
+            )
 
 
 class KeptFile(SourceFile):
@@ -81,7 +95,10 @@ class Repaired:
             if records.originals and repairs.keys().isdisjoint(range(first, first + records.size)):
                 yield records
                 continue
-            received = enumerate(records.received(pl.int_range(records.size, eager=True)), first)
+            received = list(enumerate(records.received(pl.int_range(records.size, eager=True)), first))
+            for row, data in received:
+                if row in self._repairs.originals and (source.delimiter or not source.names):
+                    self._repairs.confirm_same_record(row, data)
             rows = [StoredRow(row, repairs.get(row, data), is_repaired=row in repairs) for row, data in received]
             yield from as_records(rows, source, self._dialect, chunk_bytes, records.originals)
         self.header = replace(self._reader.header, types={})

@@ -37,6 +37,10 @@ class Provenance:
         own = set(map(folded, self.names))
         return {key: value for key, value in folder_values(self.address).items() if key not in own}
 
+    @property
+    def is_workbook(self) -> bool:
+        return (self.format or self.address.partition("?")[0]).lower().endswith("xlsx")
+
     def is_from_folder(self, name: str) -> bool:
         return folded(name) in self.folders
 

@@ -21,9 +21,10 @@ from airflow_contracts.contract.types.delimited import TextCells
 from airflow_contracts.contract.types.json import DECODER, JSON_KINDS, JsonCells
 from airflow_contracts.contract.types.recalled import RecalledCells, StillMistyped
 from airflow_contracts.contract.types.series import VALUE, computed
-from airflow_contracts.contract.types.sheet import SheetCells
+from airflow_contracts.contract.types.sheet import SheetCells, errors_in
 
 _ROWS_AT_ONCE = 20_000
+_DOUBTFUL = "it is a header or a footer, or has escapes that were read as text: discard it, or check its file again"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class StoredRow:
     is_repaired: bool = False
     mistyped: frozenset[str] = frozenset()
     """The folded names of the columns that are known to fail their type, though their JSON may not show it."""
+    is_doubtful: bool = False
+    """Whether a check would now read its line differently, or not as a record."""
 
 
 class Originals(Protocol):
@@ -59,7 +62,9 @@ class StoredRows(OwnReader):
     def reader(self, declared: Mapping[str, str]) -> Reader:
         """Rows from a source with a header get one again, so that a renamed column is not released as nulls."""
         named = (row.data for row in self._rows() if self._source_of(row.file).names and row.data.startswith("{"))
-        key_lists = list(dict.fromkeys(tuple(key.strip() for key, _ in DECODER.decode(data)) for data in named))
+        in_folders = {declared[key] for source in self._sources for key in source.folders if key in declared}
+        own_keys = dict.fromkeys(tuple(key.strip() for key, _ in DECODER.decode(data)) for data in named)
+        key_lists = [(*keys, *sorted(in_folders - {declared.get(folded(key)) for key in keys})) for keys in own_keys]
 
         def may_have_rename(names: tuple[str, ...]) -> bool:
             keys = set(map(folded, names))
@@ -116,13 +121,15 @@ def as_records(
             name: _as_judged(name, column_cells, by_key.get(folded(name)), row_slice, source, dialect)
             for name, column_cells in records.cells.items()
         }
-        flaws = computed(records.flaws, pl.when(VALUE.is_not_null()).then(pl.lit("its cells do not fit the header")))
+        flaws = [
+            _DOUBTFUL if row_slice[at].is_doubtful else "its cells do not fit the header" for at in records.malformed
+        ]
         yield replace(
             records,
             cells=cells,
             received=pl.Series([row.data for row in row_slice], dtype=pl.String).gather,
             numbers=numbers.slice(start, records.size),
-            flaws=flaws if source.delimiter else records.flaws,
+            flaws=pl.Series(flaws, dtype=pl.String) if source.delimiter else records.flaws,
             originals=original_slices,
         )
         start += records.size
@@ -135,6 +142,8 @@ def _as_object(row: StoredRow, source: Provenance, dialect: Dialect) -> str:
     object.
     """
     data = row.data
+    if row.is_doubtful:
+        return "null"
     if not data.startswith('"') or (source.delimiter and not row.is_repaired):
         return data
     raw: str = json.loads(data)
@@ -152,7 +161,9 @@ def _as_judged(
 ) -> Cells:
     received = _as_received(name, cells, source, dialect)
     if not isinstance(received, JsonCells):
-        return received if original is None else SheetCells.of(received.text, original.array, dialect)
+        if original is None:
+            return SheetCells.of(received.text, errors_in(received.text), dialect) if source.is_workbook else received
+        return SheetCells.of(received.text, original.array, dialect)
     if original is not None:
         recalled = RecalledCells.of(original, cells)
         return replace(recalled, edits=received.where(~recalled.unchanged))

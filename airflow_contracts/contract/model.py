@@ -80,6 +80,10 @@ class Contract:
         """Each column's name, by its folded form and those of its aliases."""
         return {key: name for name, column in self.columns.items() for key in column.source_keys}
 
+    @property
+    def personal_source_keys(self) -> set[str]:
+        return {key for column in self.columns.values() if column.pii for key in column.source_keys}
+
     def column_holding(self, path: Column) -> Column:
         """The top-level column that is this path, or has it inside."""
         return next(column for column in self.columns.values() if path in column.walk())

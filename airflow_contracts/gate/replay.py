@@ -1,6 +1,7 @@
 """Brings rows back out of quarantine, by judging them again or on a person's word. Each is released once."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -22,6 +23,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.references import References
 from airflow_contracts.contract.rules.state import Broken, ChunkRows, EachChunk, Outcome, RuleState, Settled
+from airflow_contracts.contract.types.json import written
 from airflow_contracts.gate.choice import Choice
 from airflow_contracts.gate.chosen import Chosen, choose
 from airflow_contracts.gate.step import Step, take_step
@@ -30,7 +32,7 @@ from airflow_contracts.store import layout
 from airflow_contracts.store.attempt import read_sources
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.layout import children, new_attempt_id, started_at
-from airflow_contracts.store.quarantine import quarantined_rows
+from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_rows
 from airflow_contracts.store.repaired_rows import repaired_rows
 from airflow_contracts.store.repairs import Exported, read_repairs
 from airflow_contracts.store.step_attempt import kept_repairs
@@ -138,11 +140,8 @@ def _with_notices(report: Report, notices: Sequence[str]) -> Report:
 
 
 def _replay_whole(step: Step, changes: Mapping[int, str], notices: Sequence[str]) -> Report:
-    with repaired_rows() as repairs:
-        repairs.update(chain(kept_repairs(step.stored), changes.items()))
-        report, batch = step.judge(_kept_files(step.stored, repairs), decide_check)
-        if repairs:
-            _confirm_same_records(report, step.stored, step.contract)
+    with _repaired_source(step.stored, changes) as (files, repairs):
+        report, batch = step.judge(files, decide_check)
         if step.attempt:
             step.attempt.repairs = repairs
         else:
@@ -172,9 +171,8 @@ def _release(step: Step) -> Report:
             f'The batch "{stored.check.batch}" has no good row to release. {stored.current.summary} Replay it.'
         )
     decide = partial(decide_release, by=step.action.by, reason=step.action.reason)
-    with repaired_rows() as repairs:
-        repairs.update(kept_repairs(stored))
-        report, batch = step.judge(_kept_files(stored, repairs), decide, _stored_references(stored, step.contract))
+    with _repaired_source(stored, {}) as (files, _):
+        report, batch = step.judge(files, decide, _stored_references(stored, step.contract))
     report = _as_last_judged(report, stored, step.contract)
     return step.commit(replace(report, summary=_would_publish(report)) if step.action.dry_run else report, batch)
 
@@ -183,19 +181,6 @@ def _would_publish(report: Report) -> str:
     if not report.rows or report.verdict == "failed":
         return "The batch would stay held."
     return f"Would publish {counted(report.rows.accepted, 'row')}, and leave {report.rows.quarantined:,} in quarantine."
-
-
-def _confirm_same_records(report: Report, stored: StoredBatch, contract: Contract) -> None:
-    """Repairs go by row number, so each would overwrite another record if the source were now split differently."""
-    before = stored.current.rows
-    if not before or not report.rows:
-        return
-    cut_off = ((contract.dialect.footer or 0) != (stored.contract().dialect.footer or 0)) and len(report.sources) == 1
-    if before.total != report.rows.total and not cut_off:
-        raise UsageError(
-            f'The batch "{report.batch}" had {before.total:,} records when it was last judged, and is now read as '
-            f"{report.rows.total:,}, so its repairs no longer fit their rows. Check its source again, and repair that."
-        )
 
 
 def _stored_references(stored: StoredBatch, contract: Contract) -> dict[str, RuleState]:
@@ -230,8 +215,23 @@ def _as_last_judged(report: Report, stored: StoredBatch, contract: Contract) -> 
     return replace(report, rules=tuple(carried.get(rule.id, rule) for rule in report.rules))
 
 
-def _kept_files(stored: StoredBatch, repairs: Mapping[int, str]) -> list[Part]:
-    shared = Repairs(repairs)
+@contextmanager
+def _repaired_source(stored: StoredBatch, changes: Mapping[int, str]) -> Iterator[tuple[list[Part], Mapping[int, str]]]:
+    """A held batch's files, and all of its repairs so far."""
+    with repaired_rows() as repairs, repaired_rows() as originals:
+        repairs.update(chain(kept_repairs(stored), changes.items()))
+        if repairs:
+            for entry in _ever_quarantined(stored):
+                if entry.row in repairs and entry.row not in originals:
+                    originals[entry.row] = written(entry.data)
+        yield _kept_files(stored, Repairs(repairs, originals)), repairs
+
+
+def _ever_quarantined(stored: StoredBatch) -> Iterator[QuarantinedRow]:
+    return (entry for report in stored.reports for entry in quarantined_rows(stored, report, missing_ok=True))
+
+
+def _kept_files(stored: StoredBatch, shared: Repairs) -> list[Part]:
     copies = [copy for copy in children(stored.folder / layout.HELD_SOURCE) if not started_at(copy.name.lstrip("."))]
     sources = read_sources(stored)
     if len(sources) == 1:  # Spark keeps one source as many files
@@ -246,7 +246,7 @@ def _repairs(
     files: list[SourceFile] = find_files(fixed, locate)
     if len(files) > 1:
         raise UsageError(f"The repaired rows must be one file, but {len(files)} were found.")
-    ever = (entry for report in stored.reports for entry in quarantined_rows(stored, report, missing_ok=True))
+    ever = _ever_quarantined(stored)
     waiting = ever if stored.is_held else quarantined_rows(stored, stored.current)
     released = set() if stored.is_held else {entry.row for entry in ever}
     return read_repairs(files[0], waiting, contract, Exported(stored.check.attempt, read_sources(stored), released))

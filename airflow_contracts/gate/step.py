@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from airflow_contracts.base.errors import StoreError, UsageError
+from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.report import FORMAT, Action, Report, Rows, RuleResult, Sample, Verdict
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import PathOrUrl
@@ -57,7 +58,8 @@ class Step:
         context = BatchContext(self.contract, Snapshot(parts), as_of, self.runtime, earlier, published)
         findings = judge_batch(context, self.attempt or NoSink(), given)
         report = report_of(context, findings, decide, check.batch, self._id)
-        return replace(report, sources=check.sources, position=check.position), findings.batch
+        sources = tuple(with_masked_folders(source, self.contract.personal_source_keys) for source in check.sources)
+        return replace(report, sources=sources, position=check.position), findings.batch
 
     def unjudged(self, summary: str, rows: Rows | None) -> Report:
         """The report of a step that judges no row."""

@@ -1,11 +1,13 @@
 """The rows that wait in a published batch's quarantine, as a replay is to judge them."""
 
+import math
 from collections.abc import Collection, Container, Iterator, Mapping
 from dataclasses import replace
 
 import polars as pl
 
 from airflow_contracts.base.errors import UsageError
+from airflow_contracts.connectors.files.footer import is_total
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.stored_rows import StoredRow, StoredRows, source_of
 from airflow_contracts.contract import Contract
@@ -30,6 +32,12 @@ def waiting_rows(
     untyped = [source for source in sources if _has_types(source)] if first.format == 1 and stored.published else []
     if untyped and stored.current.quarantine:
         _refuse_to_guess_dates(contract, stored)
+    as_read = stored.contract(first)
+    if first.format == 1 and stored.published and stored.current.quarantine and any(s.is_workbook for s in sources):
+        _refuse_to_guess_numbers(contract, as_read, stored)
+    more_footer = (contract.dialect.footer or 0) - (as_read.dialect.footer or 0)
+    last_record = first.rows.total - more_footer if first.rows and len(sources) == 1 else math.inf
+    has_new_escapes = contract.dialect.escape == "\\" != as_read.dialect.escape
     before = stored.contract().columns if untyped else {}
     unchanged = [
         candidate
@@ -43,7 +51,13 @@ def waiting_rows(
                 continue
             repair = repairs.get(entry.row)
             row = StoredRow(entry.row, repair or written(entry.data), entry.file, is_repaired=repair is not None)
-            if source_of(entry.file, sources) in untyped:
+            source = source_of(entry.file, sources)
+            if source.delimiter and isinstance(data := DECODER.decode(repair) if repair else entry.data, tuple):
+                cells = [value for name, value in data if name in source.names and isinstance(value, str)]
+                has_escapes = has_new_escapes and not (repair or source.is_workbook) and "\\" in "".join(cells)
+                is_footer = entry.row > last_record or (contract.dialect.footer != 0 and is_total(cells))
+                row = replace(row, is_doubtful=has_escapes or is_footer or cells == list(source.names))
+            if source in untyped:
                 row = replace(row, mistyped=_still_mistyped(entry, row.data, unchanged))
             yield row
 
@@ -72,6 +86,15 @@ def _still_mistyped(entry: QuarantinedRow, data: str, columns: Collection[Column
 
 def _by_key(data: Parsed) -> dict[str, Parsed]:
     return {folded(name): value for name, value in data} if isinstance(data, tuple) else {}
+
+
+def _refuse_to_guess_numbers(contract: Contract, as_read: Contract, stored: StoredBatch) -> None:
+    has_percentages = any(column.symbol == "%" for column in contract.paths)
+    if has_percentages or contract.dialect.decimal_mark != as_read.dialect.decimal_mark:
+        raise UsageError(
+            f'The batch "{stored.check.batch}" was stored without telling its workbook\'s numbers from texts, so they '
+            "could be misread under another decimal mark, or a symbol of %. Check its source again."
+        )
 
 
 def _refuse_to_guess_dates(contract: Contract, stored: StoredBatch) -> None:

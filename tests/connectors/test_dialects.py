@@ -74,7 +74,7 @@ def as_bytes(table, dialect):
     for number, (*values, shape) in enumerate(table):
         lines.append(line([number, *values], shape, trailing=dialect["trailing"] != "none"))
         lines += [dialect["delimiter"] * (number % 2) * 4] * (number in dialect["blank_after"])
-        lines += [header] * (number in dialect["header_after"])
+        lines += [header] * (number in dialect["header_after"] and not dialect["footer"])
     lines += dialect["footer"]
     data = (dialect["line_end"].join(lines) + dialect["line_end"] * dialect["last_line_end"]).encode(
         dialect["encoding"]
@@ -110,7 +110,7 @@ columns:
     assert rows == [(n, *values) if shape == "whole" else (None,) * 5 for n, (*values, shape) in enumerate(table)]
     malformed = [chunk.first_row - 1 + at for chunk in chunks for at in chunk.records.malformed]
     assert malformed == [n for n, record in enumerate(table) if record[-1] != "whole"]
-    repeats = sum(number < len(table) for number in dialect["header_after"])
+    repeats = sum(number < len(table) and not dialect["footer"] for number in dialect["header_after"])
     assert batch.skipped_lines == bool(dialect["title"]) + repeats + len(list(filter(None, dialect["footer"])))
 
 

@@ -133,5 +133,5 @@ def test_repairs_are_refused_once_their_row_numbers_mean_other_records(tmp_path)
     place = {"store": tmp_path / "store", "batch": "b"}
     held = check(contract(body % """'"'"""), write(tmp_path / "in.csv", 'id,note\n1,"a\n2,b"\nx,c\n'), **place)
     fixed = write(tmp_path / "fixed.jsonl", Path(held.quarantine).read_text().replace('"x"', '"3"'))
-    with pytest.raises(UsageError, match=r"had 2 records .* now read as 3"):
+    with pytest.raises(UsageError, match="Row 2 is no longer read as"):
         replay(contract(body % "none"), fixed=fixed, **place)

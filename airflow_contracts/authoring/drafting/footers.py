@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from airflow_contracts.authoring.drafting.candidates import NULL_MARKERS
-from airflow_contracts.engine.verdict.footers import is_total
+from airflow_contracts.connectors.files.footer import is_total
 
 Lines: TypeAlias = Sequence[Sequence[str]]
 

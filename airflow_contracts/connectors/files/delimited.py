@@ -60,8 +60,7 @@ class DelimitedReader:
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         wanted = [at for at, name in enumerate(self._names) if only is None or folded(name) == only]
         has_one_column = len(self._names) == 1
-        blank = self._grammar.delimiter + ("" if has_one_column else '"')
-        footer = Footer(self._dialect.footer or 0, blank.encode())
+        footer = Footer(self._dialect.footer or 0, self._grammar.delimiter.encode())
         pieces = self._pieces(chunk_bytes)
         # In a file of one column a blank line is a null, unless no record follows it.
         if self._dialect.footer or has_one_column:
@@ -129,7 +128,7 @@ class DelimitedReader:
             return None
         frame = self._frame(body)
         if self._doubts_quotes and (_count(body, "\n") > frame.height or not _has_plain_line_ends(body)):
-            return None if doubts.may_swallow(frame, self._grammar) else frame
+            return None if doubts.may_swallow(frame, self._grammar, _count(body, '"')) else frame
         return frame
 
     def _frame(self, body: bytes) -> pl.DataFrame:
@@ -161,7 +160,7 @@ class DelimitedReader:
             lines = lines.filter(~grammar.blank(lines))
         self._refuse_doubtful(lines, body)
         cells = grammar.cells(lines)
-        if len(repeats := self._row.repeats(cells)):
+        if len(repeats := self._row.repeats(cells, self._dialect.footer)):
             self._repeated_headers += len(repeats)
             kept = all_but(repeats, len(lines))
             cells = cells.filter(kept)

@@ -14,7 +14,9 @@ from airflow_contracts.contract.types.series import null_unless
 
 ESCAPE_FIX = r'Set csv.escape: "\\" if backslashes are escapes, or csv.escape: none if they are text'
 _DUMP_ESCAPE = re.compile(rb"\\[\\tnr]")
-_WINDOWS_PATH = re.compile(rb"[A-Za-z]:\\[tnr]")
+_WINDOWS_PATH = re.compile(rb"(?<![A-Za-z0-9])[A-Z]:\\[tnr]")
+_TRUSTED_QUOTES = 40
+_LINES_BEYOND_CHANCE = 5
 
 
 class DoubtError(UnreadableError):
@@ -24,35 +26,45 @@ class DoubtError(UnreadableError):
         """The key under ``csv`` that settles it."""
 
 
-def swallowing(records: pl.Series, grammar: Grammar, width: int) -> pl.Series:
-    """The positions of the records that span lines, most of which would be records by themselves."""
+def swallowing(records: pl.Series, grammar: Grammar, width: int, proper_quotes: int | None = None) -> pl.Series:
+    """The positions of the records that span lines, most of which would be records by themselves.
+
+    Among many properly quoted cells, some of several lines look like records by chance, so more lines must.
+    """
     separator = grammar.separator
-    # Only a writer that quotes on purpose doubles the quotes within a text.
-    doubled = rf'[^"{separator}\r\n]""|""[^"{separator}\r\n]'
-    spanning = pl.DataFrame({"line": records}).with_row_index("record")
-    spanning = spanning.filter(pl.col("line").str.contains_any(["\r", "\n"]))
     line = pl.col("line")
+    spanning = pl.DataFrame({"line": records}).with_row_index("record").filter(line.str.contains_any(["\r", "\n"]))
+    if proper_quotes is None:
+        proper = (
+            records.filter(records.str.contains(f"^{grammar.strict_record(width)}$")) if len(spanning) else records[:0]
+        )
+        proper_quotes = int(proper.str.count_matches('"', literal=True).sum())
     lines = (
-        spanning.filter(~line.str.contains(doubled))
-        .with_columns(line.str.replace_all(LINE_END, "\n").str.split("\n"))
+        spanning.with_columns(line.str.replace_all(LINE_END, "\n").str.split("\n"))
         .explode("line")
         .filter(line.str.strip_chars() != "")
     )
     cell = rf'(?: *"(?:[^"]|"")*" *|[^{separator}]*)(?:{separator}|\z)'
-    fits = (line + grammar.delimiter).str.count_matches(cell) == width
+    cells = (line + grammar.delimiter).str.count_matches(cell)
+    # The text after a stray quote may hold delimiters.
+    fits = (cells == width) | ((cells > width) & (pl.int_range(pl.len()) == 0))
 
     def unlike_first(own: str, first: str) -> pl.Expr:
         return line.str.contains(own) & line.first().str.contains(first)
 
-    is_prose = unlike_first(rf"^(?:[^{separator}]*{separator} )+[^{separator}]*$", rf"^[^{separator}]*{separator}[^ ]")
-    lacks_number = unlike_first(rf"^[^0-9{separator}]+{separator}", rf"^[0-9]+{separator}")
+    # Only a writer that quotes on purpose doubles the quotes within a text.
+    is_text = line.str.contains(rf'[^"{separator}]""|""[^"{separator}]')
+    is_text |= unlike_first(rf"^(?:[^{separator}]*{separator} )+[^{separator}]*$", rf"^[^{separator}]*{separator}[^ ]")
     # Chance alone gives a line of text one or two delimiters, but hardly more.
-    is_record = fits & ~(is_prose | lacks_number) if width <= 3 else fits
-    found = lines.group_by("record").agg(swallows=(is_record.sum() > 1) & (is_record.mean() > 0.5))
+    if width <= 3:
+        is_text |= unlike_first(rf"^[^0-9{separator}]+{separator}", rf"^[0-9]+{separator}")
+    is_record = fits & ~is_text
+    least = _LINES_BEYOND_CHANCE if proper_quotes > _TRUSTED_QUOTES else 2
+    found = lines.group_by("record").agg(swallows=(is_record.sum() >= least) & (is_record.mean() > 0.5))
     return found.filter("swallows")["record"].sort()
 
 
-def may_swallow(frame: pl.DataFrame, grammar: Grammar) -> bool:
+def may_swallow(frame: pl.DataFrame, grammar: Grammar, quotes: int) -> bool:
     """As ``swallowing``, for records that are already split into cells."""
     cell = pl.all()
     spans = cell.str.contains_any(["\r", "\n"])
@@ -61,7 +73,7 @@ def may_swallow(frame: pl.DataFrame, grammar: Grammar) -> bool:
     quoted = '"' + cell.str.replace_all('"', '""', literal=True) + '"'
     written = pl.when(cell.str.contains_any(["\r", "\n", '"', grammar.delimiter])).then(quoted).otherwise(cell)
     records = suspects.select(written.name.keep()).select(pl.concat_str(pl.all(), separator=grammar.delimiter))
-    return bool(len(swallowing(records.to_series(), grammar, frame.width)))
+    return bool(len(swallowing(records.to_series(), grammar, frame.width, quotes)))
 
 
 def escaping(records: pl.Series, grammar: Grammar, width: int) -> pl.Series:

@@ -1,11 +1,24 @@
-"""Cuts the footer, and the blank lines around it, off the end of a text that is read in pieces."""
+"""Knows a line of totals, and cuts a declared footer off the end of a text that is read in pieces."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from airflow_contracts.connectors.records import MAX_RECORD_BYTES, too_long
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
+_TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals? *(?::.*)?|(?:sum|jumlah) *:?")
+_ROW_COUNT = re.compile(r"(?i)\(?[0-9][0-9,.]* (?:rows?|records?)(?: selected| affected)?\)?\.?")
+_AMOUNT = re.compile(r"\W*\w{0,3}\W*[0-9][0-9 .,']*\W*\w{0,3}\W*")
+_UNIT_CHARACTERS = 3
+
+
+def is_total(cells: Sequence[str]) -> bool:
+    """Such as a label with amounts and their units, or a count of rows."""
+    label, *others = [cell.strip() for cell in cells if cell.strip()] or [""]
+    if not others:
+        return bool(_ROW_COUNT.fullmatch(label) or (_TOTAL.fullmatch(label) and label[-1].isdigit()))
+    amounts = [cell for cell in others if len(cell) > _UNIT_CHARACTERS or _AMOUNT.fullmatch(cell)]
+    return bool(_TOTAL.fullmatch(label) and amounts and all(map(_AMOUNT.fullmatch, amounts)))
 
 
 class Footer:

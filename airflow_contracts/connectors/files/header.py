@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from airflow_contracts.connectors.files.footer import is_total
 from airflow_contracts.connectors.files.grammar import Grammar
 from airflow_contracts.connectors.files.text import check_is_text
 from airflow_contracts.connectors.records import UnreadableError, check_names
@@ -24,6 +25,7 @@ class HeaderRow:
     lines: Sequence[Sequence[str]]
     at: int
     matches: int
+    declared: Mapping[str, str]
 
     @property
     def width(self) -> int:
@@ -48,7 +50,7 @@ class HeaderRow:
     def may_repeat(self, cells: pl.Series) -> pl.Series:
         """Whether each cell is one of the header's. It tries the usual spellings, as folding every cell is slow."""
         spellings = set()
-        for cell in filter(str.strip, self.lines[self.at]):
+        for cell in filter(str.strip, (*self.lines[self.at], *self.declared)):
             cased = {change(cell.strip()) for change in (str, str.lower, str.upper, str.title)} | {cell}
             spellings |= {form.format(name) for name in cased for form in ("{}", " {}", "\ufeff{}", '\ufeff"{}"')}
         return cells.is_in(list(spellings))
@@ -57,26 +59,35 @@ class HeaderRow:
     def first_named(self) -> int:
         return next(at for at, cell in enumerate(self.lines[self.at]) if cell.strip())
 
-    def repeats(self, rows: pl.Series) -> pl.Series:
+    def repeats(self, rows: pl.Series, footer: int | None) -> pl.Series:
         """The positions at which the header comes again, as in files that were joined. Each row is a list of cells."""
         suspects = self.may_repeat(rows.list.get(self.first_named, null_on_oob=True)).arg_true()
         header = [cell for cell in self.lines[self.at] if cell.strip()]
         # In a file of one column, another spelling is more likely a value.
-        plain = str.strip if len(header) == 1 else folded
+        plain = str.strip if len(header) == 1 else self._column_called
         names = list(map(plain, header))
         found = []
         for position, row in zip(suspects, rows.gather(suspects).to_list(), strict=True):
             cells = [plain(cell.strip('\ufeff"')) for cell in row if cell.strip("\ufeff ")]
             if cells == names:
+                if footer or (footer is None and position and is_total(rows[position - 1].to_list())):
+                    raise UnreadableError(
+                        "its header comes again, below a footer. Give the files that were joined apart"
+                    )
                 found.append(position)
             elif sorted(cells) == sorted(names):
                 raise UnreadableError("its header comes again, in another order. Give the files that were joined apart")
         return pl.Series(found, dtype=pl.UInt32)
 
+    def _column_called(self, cell: str) -> str:
+        return self.declared.get(folded(cell), folded(cell))
+
 
 def likeliest_header(lines: Sequence[Sequence[str]], declared: Mapping[str, str]) -> HeaderRow | None:
     rows = (
-        HeaderRow(lines, at, len(declared.keys() & map(folded, line))) for at, line in enumerate(lines) if _filled(line)
+        HeaderRow(lines, at, len(declared.keys() & map(folded, line)), declared)
+        for at, line in enumerate(lines)
+        if _filled(line)
     )
     return max(rows, key=lambda row: row.matches, default=None)
 

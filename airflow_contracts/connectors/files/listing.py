@@ -1,6 +1,7 @@
 """Finds the files that a source names, and tells whether all of them have arrived."""
 
 import glob
+import os
 import re
 import time
 from collections.abc import Sequence
@@ -32,7 +33,9 @@ def find_files(source: Files, locate: Locator) -> list[SourceFile]:
             place.fs.invalidate_cache()
             for path in _paths(place, spec, locate):
                 file = SourceFile(Location(place.fs, path), spec, place.fs.info(path))
-                found.setdefault(place.fs.unstrip_protocol(path), file)
+                identity = os.path.realpath(path) if place.is_local else place.fs.unstrip_protocol(path)
+                if found.setdefault(identity, file).spec.sheet != spec.sheet:
+                    raise UsageError(f"{file.name} is listed with two sheets. Check each sheet as a batch of its own.")
     if not found:
         raise UsageError("The source is an empty list. Give it at least one file or row.")
     return list(found.values())
@@ -88,7 +91,7 @@ def _paths(place: Location, spec: File, locate: Locator) -> list[str]:
         relative = "/" + match.removeprefix(root).lstrip("/")
         visible = (shows_hidden or not _HIDDEN.search(relative)) and not relative.endswith("/")
         if not finished and ("/_temporary/" in relative or (visible and _UNFINISHED.search(relative))):
-            raise MissingSourceError(f"The source {place} is still being written: it holds {relative[1:]}.")
+            raise MissingSourceError(f"The source {place} is still being written: it holds .{relative}.")
         if visible and not _MARKER.search(relative) and not _UNFINISHED.search(relative):
             data_files.append(match)
     if not data_files:

@@ -43,7 +43,7 @@ def load(raw: IO[bytes], *, formulas: bool) -> Any:
 
 
 def text_of(cell: Any, decimal_mark: str) -> tuple[str, bool]:
-    """Also tells whether the cell is an error or a percentage, which a text may look like."""
+    """Also tells whether the cell is an error, a percentage or a fraction, which a text may look like."""
     value = cell.value
     if value is None:
         return "", False
@@ -66,7 +66,8 @@ def text_of(cell: Any, decimal_mark: str) -> tuple[str, bool]:
         return f"{number.scaleb(2):f}%".replace(".", decimal_mark), True
     if kind == "code" and number == number.to_integral_value():
         return "-" * (number < 0) + f"{abs(number):f}".zfill(len(number_format)), False
-    return f"{number:f}".replace(".", decimal_mark), False
+    text = f"{number:f}"
+    return text.replace(".", decimal_mark), "." in text
 
 
 @lru_cache

@@ -28,7 +28,7 @@ _PYTHON_OVERHEAD = 8
 
 
 class _NotText(str):
-    """An error or a percentage, as it is displayed."""
+    """An error, a percentage or a number with a fraction, as it is displayed."""
 
 
 class _Uncalculated(str):
@@ -56,7 +56,7 @@ class XlsxReader:
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         self._skipped = 0
         for rows in self._rows(chunk_bytes):
-            repeats = set(self._row.repeats(pl.Series(rows, dtype=pl.List(pl.String))))
+            repeats = set(self._row.repeats(pl.Series(rows, dtype=pl.List(pl.String)), self._dialect.footer))
             self._skipped += len(repeats)
             if records := [row for at, row in enumerate(rows) if at not in repeats]:
                 yield self._as_records(records)

@@ -25,14 +25,17 @@ class SheetCells(TextCells):
 
     @classmethod
     def of(cls, displayed: pl.Series, not_text: pa.Array, dialect: Dialect) -> Self:
-        """``not_text`` has the errors and percentages as they were read, so a repaired cell is plain text."""
+        """``not_text`` has errors, percentages and fractions as they were read, so a repaired cell is plain text."""
         is_marked = (displayed == pl.Series("", not_text).cast(pl.String)).fill_null(False)
-        is_percentage = is_marked & displayed.str.ends_with("%")
-        percentages = is_percentage.arg_true()
+        is_error = is_marked & displayed.str.starts_with("#")
+        # A replay's contract may have another decimal mark than that under which a number was stored.
+        numbers = (is_marked & ~is_error).arg_true()
+        remarked = displayed.gather(numbers).str.replace("[.,]", dialect.decimal_mark)
+        displayed = displayed.clone().scatter(numbers, remarked)
+        percentages = (is_marked & displayed.str.ends_with("%")).arg_true()
         fractions = [_fraction(text, dialect.decimal_mark) for text in displayed.gather(percentages)]
         text = displayed.clone().scatter(percentages, pl.Series(fractions, dtype=pl.String))
-        is_null = displayed.is_in(list(dialect.null_values))
-        return cls(text, dialect, displayed, is_marked & ~is_percentage & ~is_null)
+        return cls(text, dialect, displayed, is_error & ~displayed.is_in(list(dialect.null_values)))
 
     def typed(self, column: Column) -> Typed:
         text = self.displayed if column.type in NUMERIC and column.symbol == "%" else self.text
@@ -52,6 +55,11 @@ class SheetCells(TextCells):
         hints = pl.Series(dtype=pl.String).clear(len(self.text)).scatter(typed.mistyped, typed.hints)
         hints = hints.scatter(self.is_error.arg_true(), _ERROR_HINT).gather(mistyped)
         return replace(typed, values=null_unless(typed.values, ~self.is_error), mistyped=mistyped, hints=hints)
+
+
+def errors_in(text: pl.Series) -> pa.Array:
+    """For a quarantine of format 1, which does not tell an error from a text that reads like one."""
+    return null_unless(text, text.str.contains(r"^#(?:N/A|[A-Z/0]+[!?])$")).to_arrow()
 
 
 def _fraction(percentage: str, decimal_mark: str) -> str:

@@ -1,24 +1,24 @@
 """Watches how each delimited file or sheet ends, while the contract does not say whether it has a footer."""
 
 import json
-import re
+from collections import deque
 
 import polars as pl
 
 from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.connectors.files.footer import is_total
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.contract.types.series import all_but
 
 FOOTER_HINT = "if a file's last lines are no records, count them in csv.footer"
-_TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals? *(?::.*)?|(?:sum|jumlah) *:?")
-_ROW_COUNT = re.compile(r"(?i)\(?[0-9][0-9,.]* (?:rows?|records?)(?: selected| affected)?\)?\.?")
-_AMOUNT = re.compile(r"\W*\w{0,3}\W*[0-9][0-9 .,']*\W*\w{0,3}\W*")
+_LAST_ROWS = 3
 
 
 class FooterWatch:
     def __init__(self) -> None:
         self._file: str | None = None
-        self._accepted_total: int | None = None
+        self._last_good: deque[int | None] = deque(maxlen=_LAST_ROWS)
+        """For each of the last good rows, its number if it is a total."""
         self._bad_last_row: int | None = None
         self.bad_last_rows: set[int] = set()
         """The numbers of the rows that end a file, were quarantined, and look like no record."""
@@ -29,35 +29,29 @@ class FooterWatch:
         self._file = chunk.file
         if not chunk.text_columns:
             return
-        last_good = all_but(bad, chunk.size).arg_true().tail(1)
-        if len(last_good):
-            self._accepted_total = chunk.row_numbers(last_good).item() if is_total(_cells(chunk, last_good)) else None
+        last_good = all_but(bad, chunk.size).arg_true().tail(_LAST_ROWS)
+        for at, row in enumerate(chunk.row_numbers(last_good)):
+            self._last_good.append(row if is_total(_cells(chunk, last_good.slice(at, 1))) else None)
         last = bad.filter(bad == chunk.size - 1)
         self._bad_last_row = chunk.row_numbers(last).item() if len(last) and _is_odd(chunk, last) else None
 
     def end_file(self) -> None:
         """A total that breaks no rule would be published, and double every sum."""
-        if self._accepted_total:
+        if total := next(filter(None, self._last_good), None):
             raise UnreadableError(
-                f"Row {self._accepted_total:,} ends its file, and looks like a line of totals. "
+                f"Row {total:,} is near its file's end, and looks like a line of totals. "
                 "Count a file's last lines that are no records in csv.footer, or set it to 0 if they all are"
             )
         if self._bad_last_row:
             self.bad_last_rows.add(self._bad_last_row)
         self._bad_last_row = None
+        self._last_good.clear()
 
 
 def _cells(chunk: Chunk, position: pl.Series) -> list[str]:
     record = json.loads(chunk.records.received(position).item())
     own = (value for name, value in record.items() if name in chunk.text_columns) if isinstance(record, dict) else ()
     return [value.strip() if isinstance(value, str) else "" for value in own]
-
-
-def is_total(cells: list[str]) -> bool:
-    label, *others = list(filter(None, cells)) or [""]
-    if not others:
-        return bool(_ROW_COUNT.fullmatch(label) or (_TOTAL.fullmatch(label) and label[-1].isdigit()))
-    return bool(_TOTAL.fullmatch(label)) and all(map(_AMOUNT.fullmatch, others))
 
 
 def _is_odd(chunk: Chunk, position: pl.Series) -> bool:

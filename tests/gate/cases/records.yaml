@@ -205,3 +205,32 @@ a personal column that is spelled anew is named:
   verdict: failed
   failed: {email.present: 1, extra_columns: 1}
   says: [e_mail]
+
+stray quotes around a doubled one: {<<: *stray, csv: "id,note\na,\"x\nb,say \"\"hi\nc,y\nd,z\"\n"}
+a stray quote before a delimiter: {<<: *stray, csv: "id,note\na,\"x,y\nb,z\"\n"}
+a dump with a colon before an escape: {<<: *escaped, csv: "id\tnote\na\tNotes:\\nthanks\n"}
+a total above a remark that is well formed: {<<: *total, csv: "shop,amount\nA,1\nTotal,1\nThank you,\n", says: [csv.footer]}
+a total with its currency:
+  <<: *total
+  contract: "columns: {shop: {type: string}, unit: {type: string}, amount: {type: integer}}"
+  csv: "shop,unit,amount\nA,USD,1\nB,USD,2\nTotal,USD,3\n"
+
+files that were joined with their footers:
+  contract: "csv: {footer: 1}\ncolumns: {shop: {type: string}, amount: {type: integer}}"
+  csv: "shop,amount\nA,1\nSumme,1\nshop,amount\nB,2\nSumme,2\n"
+  verdict: failed
+  failed: {readable: 1}
+  says: [below a footer]
+
+a header that comes again in aliases and another order:
+  contract: "columns: {code: {type: string, aliases: id}, city: {type: string}}"
+  csv: "code,city\nA,Oslo\ncity,id\nRome,B\n"
+  verdict: failed
+  failed: {readable: 1}
+  says: [another order]
+
+a last cell that ends in a line break above a footer:
+  contract: "csv: {footer: 1, trim: false}\ncolumns: {id: {type: integer}, note: {type: string}}"
+  csv: "id,note\n1,\"a\n\"\nThe end\n"
+  verdict: passed
+  values: {note: ["a\n"]}
