@@ -34,9 +34,9 @@ class KeysSeen:
 
     def confirm_records(self) -> None:
         """An envelope can share a key with its records, such as ``id``."""
-        if self._first is None or len(self._columns) * 2 > len(set(self._declared.values())):
+        if self._first is None:
             return
-        inner = self._inner_records(DECODER.decode(self._first), ())
+        inner = self._inner_records(DECODER.decode(self._first), (), is_listed=not self._columns)
         matches, path = max(inner, key=lambda found: found[0], default=(0, ()))
         if matches > len(self._columns):
             is_usual = all(map(_USUAL_KEY.fullmatch, path))
@@ -48,12 +48,16 @@ class KeysSeen:
                 "If it is an envelope, give the path to its records in json.records"
             )
 
-    def _inner_records(self, value: Parsed, path: tuple[str, ...]) -> Iterator[tuple[int, tuple[str, ...]]]:
+    def _inner_records(
+        self, value: Parsed, path: tuple[str, ...], *, is_listed: bool
+    ) -> Iterator[tuple[int, tuple[str, ...]]]:
         """For the first object at each undeclared path, how many of the contract's columns it has."""
         if isinstance(value, list) and value:
-            yield from self._inner_records(value[0], path)
+            yield from self._inner_records(value[0], path, is_listed=True)
         elif isinstance(value, tuple):
-            yield sum(folded(key) in self._declared for key, _ in value), path
+            # A record may have one of its own kind inside, as an employee has a manager.
+            if is_listed or all(map(_USUAL_KEY.fullmatch, path)):
+                yield sum(folded(key) in self._declared for key, _ in value), path
             for key, member in value:
                 if folded(key) not in self._declared:
-                    yield from self._inner_records(member, (*path, key))
+                    yield from self._inner_records(member, (*path, key), is_listed=is_listed)

@@ -56,7 +56,9 @@ def waiting_rows(
                 cells = [value for name, value in data if name in source.names and isinstance(value, str)]
                 has_escapes = has_new_escapes and not (repair or source.is_workbook) and "\\" in "".join(cells)
                 is_footer = entry.row > last_record or (contract.dialect.footer != 0 and is_total(cells))
-                row = replace(row, is_doubtful=has_escapes or is_footer or cells == list(source.names))
+                row = replace(
+                    row, is_doubtful=has_escapes or is_footer or (len(cells) > 1 and cells == list(source.names))
+                )
             if source in untyped:
                 row = replace(row, mistyped=_still_mistyped(entry, row.data, unchanged))
             yield row

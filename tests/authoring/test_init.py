@@ -404,6 +404,8 @@ def test_a_footer_is_left_out_and_told(draft, footer):
         (DAYS + "pending,fee,1.00\n", None),
         (DAYS + "2026-01-26,Total,1.00\n", None),
         ("title,year\nBlade Runner,1982\nThe Third Man,\n", None),
+        ("company,city,phone,site\nAcme,Paris,1,a\nGlobex,Rome,2,b\nBank of America,Boston,,\n", None),
+        ("note,n\ncall,1\nwrite,2\nExported from CRM,3\n", None),
         ("company,city\nShell,London\nTotal,Paris\n", None),
         ("kind,amount\nfee,1\nTotal,1\nfee,2\nTotal,2\n", {"footer": 0}),
     ],

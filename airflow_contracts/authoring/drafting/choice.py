@@ -77,7 +77,7 @@ def choose_type(profile: Profile, marks: NumberMarks) -> Choice:
 def _why_text(profile: Profile) -> str | None:
     if NUMBER in (profile.types or ()):
         return "numbers, but with other marks than the other columns have"
-    if profile.is_like_amounts and _is_money(profile):
+    if profile.is_like_amounts and (_is_money(profile) or any(profile.places.values())):
         return "amounts, as text: give them a numeric type, and any symbol that they all have"
     return None
 

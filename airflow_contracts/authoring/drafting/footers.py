@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from airflow_contracts.authoring.drafting.candidates import NULL_MARKERS
-from airflow_contracts.connectors.files.footer import is_total
+from airflow_contracts.connectors.files.footer import LAST_ROWS, is_total
 
 Lines: TypeAlias = Sequence[Sequence[str]]
 
@@ -35,9 +35,9 @@ def footer_size(lines: Lines, width: int) -> int:
 
 
 def ends_like_a_total(lines: Lines, width: int) -> bool:
-    """The gate refuses a file whose last good row does, until ``csv.footer`` is set."""
+    """The gate refuses a file whose last good rows do, until ``csv.footer`` is set."""
     whole = [line for line in lines if len(line) == width]
-    return bool(whole) and is_total([cell.strip() for cell in whole[-1]])
+    return bool(whole) and any(map(is_total, whole[-LAST_ROWS:]))
 
 
 def _is_footer(row: list[str], body: list[list[str]]) -> bool:
@@ -48,22 +48,19 @@ def _is_footer(row: list[str], body: list[list[str]]) -> bool:
     above = [line[filled[0]] for line in body if len(line) > filled[0] and line[filled[0]] not in ("", *NULL_MARKERS)]
     if is_total(row):
         return not any(map(is_total, body))
+    is_below_numbers = bool(above) and all(cell[0].isdigit() for cell in above) and label[0].isalpha()
     if _NOTICE.match(label):
-        return not any(map(_NOTICE.match, above))
+        has_a_records_shape = len(filled) == len(row) == len(body[-1]) > 1 and not is_below_numbers
+        return not has_a_records_shape and not any(map(_NOTICE.match, above))
     if not row[0] and all(_AMOUNT.fullmatch(row[at]) for at in filled):
         # Totals with no label leave empty what no record does.
         always_filled = [at for at in range(len(row)) if all(line[at : at + 1] not in ([], [""]) for line in body)]
         return always_filled[:1] == [0] and len(set(always_filled) - set(filled)) > 1
-    is_below_numbers = bool(above) and all(cell[0].isdigit() for cell in above) and label[0].isalpha()
     if is_below_numbers and _SUMMARY.search(label):
         return True
-    return _is_remark(row) and not any(map(_is_remark, body)) and (is_below_numbers or _is_longer(label, above))
+    return _is_remark(row) and not any(map(_is_remark, body)) and is_below_numbers
 
 
 def _is_remark(row: list[str]) -> bool:
     """Whether it starts with a few words, and leaves half of the cells empty."""
     return len(row[0].split()) >= _FEW_WORDS and row.count("") * 2 >= len(row)
-
-
-def _is_longer(label: str, above: list[str]) -> bool:
-    return all(len(cell.split()) * _FEW_WORDS <= len(label.split()) for cell in above)

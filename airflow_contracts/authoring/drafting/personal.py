@@ -68,7 +68,8 @@ def is_personal_value(text: str) -> bool:
 
 def has_ibans(text: pl.Series) -> bool:
     """A random code can have an IBAN's shape. So most values must have it, or most that do, its check digits too."""
-    found = text.str.extract(_IBAN, 0).drop_nulls()
+    found = text.str.extract(f"(?i){_IBAN}", 0).drop_nulls()
     tried = found.head(_IBANS_TRIED).str.replace_all(" ", "")
     valid = sum(int("".join(str(int(char, 36)) for char in iban[4:] + iban[:4])) % 97 == 1 for iban in tried)
-    return len(found) > 0 and (len(found) * 2 >= len(text) or valid * 2 >= len(tried))
+    in_capitals = found.str.contains(_IBAN).sum()
+    return len(found) > 0 and (in_capitals * 2 >= len(text) or valid * 2 >= len(tried))

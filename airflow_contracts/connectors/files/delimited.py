@@ -50,9 +50,7 @@ class DelimitedReader:
         self._row_bytes = len(head) // (head.count("\n") or head.count("\r") or 1) + 1
         self._names = self._row.names(declared)
         self._width = self._row.width
-        # A writer that quotes even the header leaves no stray quote.
-        quotes_header = head.encode()[: self._start].rstrip().endswith(b'"')
-        self._doubts_quotes = dialect.quote is None and not quotes_header
+        self._doubts_quotes = dialect.quote is None
         self._records_read = 0
         self._repeated_headers = 0
         self.header = Header(self._names, self._row.title_lines, delimiter=self._grammar.delimiter)
@@ -128,7 +126,7 @@ class DelimitedReader:
             return None
         frame = self._frame(body)
         if self._doubts_quotes and (_count(body, "\n") > frame.height or not _has_plain_line_ends(body)):
-            return None if doubts.may_swallow(frame, self._grammar, _count(body, '"')) else frame
+            return None if doubts.may_swallow(frame, self._grammar, self._row.cells, _count(body, '"')) else frame
         return frame
 
     def _frame(self, body: bytes) -> pl.DataFrame:
@@ -177,7 +175,7 @@ class DelimitedReader:
             return
         if len(unclosed := grammar.unclosed(lines).arg_true()):
             raise doubts.unclosed_quote(first + unclosed[0], has_escape=doubts_escapes and '\\"' in lines[unclosed[0]])
-        if self._doubts_quotes and len(found := doubts.swallowing(lines, grammar, self._width)):
+        if self._doubts_quotes and len(found := doubts.swallowing(lines, grammar, self._row.cells)):
             raise doubts.swallowed_records(first + found[0])
 
     def _pieces(self, chunk_bytes: int) -> Iterator[bytes]:
@@ -200,6 +198,9 @@ def cells_as_records(
     """``cells`` has a list for each line. A line that does not fit the header is malformed, and kept as written."""
     counts = cells.list.len()
     is_malformed = (counts < len(names)) | (cells.list.slice(len(names)).list.join("").str.strip_chars() != "")
+    # In one column, a repeat of the header cannot be told from a value.
+    is_name = (cells.list.get(0, null_on_oob=True) == names[0]).fill_null(False) & (len(names) == 1)
+    is_malformed |= is_name
     cells = null_unless(cells, ~is_malformed) if is_malformed.any() else cells
     well_formed = _as_records({names[at]: cells.list.get(at, null_on_oob=True) for at in wanted}, len(lines), dialect)
 
@@ -209,6 +210,7 @@ def cells_as_records(
         )
 
     reasons = counts.filter(is_malformed).cast(pl.String) + f" cells where the header has {len(names)}"
+    reasons = reasons.scatter(is_name.filter(is_malformed).arg_true(), "it repeats the header: discard it if it is one")
     return Records(
         len(lines), well_formed.cells, received, is_malformed.arg_true(), reasons.str.replace("^1 cells", "1 cell")
     )

@@ -4,17 +4,18 @@ One such record shows that the whole file is in another dialect, so the file is 
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from airflow_contracts.connectors.files.grammar import LINE_END, Grammar
+from airflow_contracts.connectors.files.grammar import DUMP_DELIMITERS, LINE_END, Grammar
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.contract.types.series import null_unless
 
 ESCAPE_FIX = r'Set csv.escape: "\\" if backslashes are escapes, or csv.escape: none if they are text'
-_DUMP_ESCAPE = re.compile(rb"\\[\\tnr]")
-_WINDOWS_PATH = re.compile(rb"(?<![A-Za-z0-9])[A-Z]:\\[tnr]")
+_DUMP_ESCAPE = re.compile(rb"\\[\\tnrbfv0]")
+_WINDOWS_PATH = re.compile(rb"(?<![A-Za-z0-9])[A-Z]:\\[tnrbfv0]")
 _TRUSTED_QUOTES = 40
 _LINES_BEYOND_CHANCE = 5
 
@@ -26,11 +27,14 @@ class DoubtError(UnreadableError):
         """The key under ``csv`` that settles it."""
 
 
-def swallowing(records: pl.Series, grammar: Grammar, width: int, proper_quotes: int | None = None) -> pl.Series:
+def swallowing(
+    records: pl.Series, grammar: Grammar, header: Sequence[str], proper_quotes: int | None = None
+) -> pl.Series:
     """The positions of the records that span lines, most of which would be records by themselves.
 
     Among many properly quoted cells, some of several lines look like records by chance, so more lines must.
     """
+    width = len(header)
     separator = grammar.separator
     line = pl.col("line")
     spanning = pl.DataFrame({"line": records}).with_row_index("record").filter(line.str.contains_any(["\r", "\n"]))
@@ -46,25 +50,26 @@ def swallowing(records: pl.Series, grammar: Grammar, width: int, proper_quotes: 
     )
     cell = rf'(?: *"(?:[^"]|"")*" *|[^{separator}]*)(?:{separator}|\z)'
     cells = (line + grammar.delimiter).str.count_matches(cell)
+    is_first = pl.int_range(pl.len()) == 0
     # The text after a stray quote may hold delimiters.
-    fits = (cells == width) | ((cells > width) & (pl.int_range(pl.len()) == 0))
-
-    def unlike_first(own: str, first: str) -> pl.Expr:
-        return line.str.contains(own) & line.first().str.contains(first)
-
+    fits = (cells == width) | ((cells > width) & is_first)
     # Only a writer that quotes on purpose doubles the quotes within a text.
     is_text = line.str.contains(rf'[^"{separator}]""|""[^"{separator}]')
-    is_text |= unlike_first(rf"^(?:[^{separator}]*{separator} )+[^{separator}]*$", rf"^[^{separator}]*{separator}[^ ]")
+    if not any(name.startswith(" ") for name in header):
+        is_text |= ~is_first & line.str.contains(f"{separator} ")
     # Chance alone gives a line of text one or two delimiters, but hardly more.
     if width <= 3:
-        is_text |= unlike_first(rf"^[^0-9{separator}]+{separator}", rf"^[0-9]+{separator}")
+        is_text |= line.str.contains(rf"^[^0-9{separator}]+{separator}") & line.first().str.contains(
+            rf"^[0-9]+{separator}"
+        )
+        is_text |= is_first & line.str.contains(rf'"[^"]*\w{separator}$')
     is_record = fits & ~is_text
     least = _LINES_BEYOND_CHANCE if proper_quotes > _TRUSTED_QUOTES else 2
     found = lines.group_by("record").agg(swallows=(is_record.sum() >= least) & (is_record.mean() > 0.5))
     return found.filter("swallows")["record"].sort()
 
 
-def may_swallow(frame: pl.DataFrame, grammar: Grammar, quotes: int) -> bool:
+def may_swallow(frame: pl.DataFrame, grammar: Grammar, header: Sequence[str], quotes: int) -> bool:
     """As ``swallowing``, for records that are already split into cells."""
     cell = pl.all()
     spans = cell.str.contains_any(["\r", "\n"])
@@ -73,7 +78,7 @@ def may_swallow(frame: pl.DataFrame, grammar: Grammar, quotes: int) -> bool:
     quoted = '"' + cell.str.replace_all('"', '""', literal=True) + '"'
     written = pl.when(cell.str.contains_any(["\r", "\n", '"', grammar.delimiter])).then(quoted).otherwise(cell)
     records = suspects.select(written.name.keep()).select(pl.concat_str(pl.all(), separator=grammar.delimiter))
-    return bool(len(swallowing(records.to_series(), grammar, frame.width, quotes)))
+    return bool(len(swallowing(records.to_series(), grammar, header, quotes)))
 
 
 def escaping(records: pl.Series, grammar: Grammar, width: int) -> pl.Series:
@@ -88,8 +93,8 @@ def escaping(records: pl.Series, grammar: Grammar, width: int) -> pl.Series:
 
 
 def check_is_no_dump(block: bytes, grammar: Grammar) -> None:
-    r"""Databases dump tab-separated text with \t and \n in its cells. Any other use of a backslash rules that out."""
-    if grammar.delimiter != "\t" or b"\\" not in block or _WINDOWS_PATH.search(block):
+    r"""Databases dump text with \t and \n in its cells. Any other use of a backslash rules that out."""
+    if grammar.delimiter not in DUMP_DELIMITERS or b"\\" not in block or _WINDOWS_PATH.search(block):
         return
     rest, escapes = _DUMP_ESCAPE.subn(b"", block)
     if escapes and b"\\" not in rest.replace(b"\\N", b""):

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from airflow_contracts.connectors.records import MAX_RECORD_BYTES, too_long
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
-_TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals? *(?::.*)?|(?:sum|jumlah) *:?")
+_TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?(?: [a-z]+)? *(?::.*)?|(?:sum|jumlah) *:?")
 _ROW_COUNT = re.compile(r"(?i)\(?[0-9][0-9,.]* (?:rows?|records?)(?: selected| affected)?\)?\.?")
 _AMOUNT = re.compile(r"\W*\w{0,3}\W*[0-9][0-9 .,']*\W*\w{0,3}\W*")
 _UNIT_CHARACTERS = 3
+LAST_ROWS = 3
+"""How many of a file's last good rows may be an undeclared total."""
 
 
 def is_total(cells: Sequence[str]) -> bool:

@@ -17,6 +17,7 @@ _WINDOW = 1024 * 1024
 # Python on Windows ends lines with \r\r\n, unless it is told not to.
 LINE_END = r"(?:\r*\n|\r)"
 _ESCAPED = r"\\(?:\r\n|(?s:.)|\z)"
+DUMP_DELIMITERS = "\t|"
 _CONTROLS = {"\\t": "\t", "\\n": "\n", "\\r": "\r", "\\0": "\0", "\\b": "\b", "\\f": "\f", "\\v": "\v"}
 
 
@@ -123,7 +124,7 @@ class Grammar:
     def _content(self, cell: pl.Expr) -> pl.Expr:
         escapes = {f"\\{mark}": mark for mark in f'\\"\r\n{self.delimiter}'} if self.escapes else {}
         # Databases' dumps write \t for a tab. Spark's CSV leaves C:\temp as it is.
-        if self.escapes and (self.delimiter == "\t" or not self.quotes):
+        if self.escapes and (self.delimiter in DUMP_DELIMITERS or not self.quotes):
             escapes |= _CONTROLS
         unquoted = cell
         if self.escapes:

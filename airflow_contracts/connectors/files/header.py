@@ -28,12 +28,16 @@ class HeaderRow:
     declared: Mapping[str, str]
 
     @property
+    def cells(self) -> Sequence[str]:
+        return self.lines[self.at]
+
+    @property
     def width(self) -> int:
         """The number of cells, including empty trailing ones."""
-        return len(self.lines[self.at])
+        return len(self.cells)
 
     def names(self, declared: Mapping[str, str]) -> tuple[str, ...]:
-        cells = [cell.strip() for cell in self.lines[self.at]]
+        cells = [cell.strip() for cell in self.cells]
         named = max(number for number, cell in enumerate(cells, 1) if cell)
         names = tuple(cell or f"column_{number}" for number, cell in enumerate(cells[:named], 1))
         check_names(names, declared)
@@ -50,25 +54,25 @@ class HeaderRow:
     def may_repeat(self, cells: pl.Series) -> pl.Series:
         """Whether each cell is one of the header's. It tries the usual spellings, as folding every cell is slow."""
         spellings = set()
-        for cell in filter(str.strip, (*self.lines[self.at], *self.declared)):
+        for cell in filter(str.strip, (*self.cells, *self.declared)):
             cased = {change(cell.strip()) for change in (str, str.lower, str.upper, str.title)} | {cell}
             spellings |= {form.format(name) for name in cased for form in ("{}", " {}", "\ufeff{}", '\ufeff"{}"')}
         return cells.is_in(list(spellings))
 
     @property
     def first_named(self) -> int:
-        return next(at for at, cell in enumerate(self.lines[self.at]) if cell.strip())
+        return next(at for at, cell in enumerate(self.cells) if cell.strip())
 
     def repeats(self, rows: pl.Series, footer: int | None) -> pl.Series:
         """The positions at which the header comes again, as in files that were joined. Each row is a list of cells."""
         suspects = self.may_repeat(rows.list.get(self.first_named, null_on_oob=True)).arg_true()
-        header = [cell for cell in self.lines[self.at] if cell.strip()]
-        # In a file of one column, another spelling is more likely a value.
-        plain = str.strip if len(header) == 1 else self._column_called
-        names = list(map(plain, header))
+        header = [cell for cell in self.cells if cell.strip()]
+        if len(header) == 1:
+            suspects = suspects.filter(rows.gather(suspects).list.first().str.starts_with("\ufeff"))
+        names = list(map(self._column_called, header))
         found = []
         for position, row in zip(suspects, rows.gather(suspects).to_list(), strict=True):
-            cells = [plain(cell.strip('\ufeff"')) for cell in row if cell.strip("\ufeff ")]
+            cells = [self._column_called(cell.strip('\ufeff"')) for cell in row if cell.strip("\ufeff ")]
             if cells == names:
                 if footer or (footer is None and position and is_total(rows[position - 1].to_list())):
                     raise UnreadableError(

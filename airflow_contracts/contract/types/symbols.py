@@ -51,7 +51,7 @@ def without_symbol(text: pl.Series, symbol: str, column: Column, dialect: Dialec
     """As ``bare_numbers``, with null for an amount such as Rp 150.000, unless a setting says what its point means."""
     bare = bare_numbers(text, symbol, dialect)
     has_marks = dialect is not PLAIN and bool(dialect.decimal or dialect.thousands)
-    if has_marks or column.type == "number" or column.scale >= _DIGITS_IN_A_GROUP:
+    if has_marks or (column.type == "number" and symbol not in CURRENCIES) or column.scale >= _DIGITS_IN_A_GROUP:
         return bare
     doubtful = VALUE.str.strip_prefix("-").str.contains(_MAY_BE_THOUSANDS) & text.str.contains(symbol, literal=True)
     return computed(bare, pl.when(~doubtful).then(VALUE))

@@ -6,18 +6,17 @@ from collections import deque
 import polars as pl
 
 from airflow_contracts.connectors.batch import Chunk
-from airflow_contracts.connectors.files.footer import is_total
+from airflow_contracts.connectors.files.footer import LAST_ROWS, is_total
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.contract.types.series import all_but
 
 FOOTER_HINT = "if a file's last lines are no records, count them in csv.footer"
-_LAST_ROWS = 3
 
 
 class FooterWatch:
     def __init__(self) -> None:
         self._file: str | None = None
-        self._last_good: deque[int | None] = deque(maxlen=_LAST_ROWS)
+        self._last_good: deque[int | None] = deque(maxlen=LAST_ROWS)
         """For each of the last good rows, its number if it is a total."""
         self._bad_last_row: int | None = None
         self.bad_last_rows: set[int] = set()
@@ -29,7 +28,7 @@ class FooterWatch:
         self._file = chunk.file
         if not chunk.text_columns:
             return
-        last_good = all_but(bad, chunk.size).arg_true().tail(_LAST_ROWS)
+        last_good = all_but(bad, chunk.size).arg_true().tail(LAST_ROWS)
         for at, row in enumerate(chunk.row_numbers(last_good)):
             self._last_good.append(row if is_total(_cells(chunk, last_good.slice(at, 1))) else None)
         last = bad.filter(bad == chunk.size - 1)
@@ -38,9 +37,10 @@ class FooterWatch:
     def end_file(self) -> None:
         """A total that breaks no rule would be published, and double every sum."""
         if total := next(filter(None, self._last_good), None):
+            name = self._file.rpartition("/")[2] if self._file else "its file"
             raise UnreadableError(
-                f"Row {total:,} is near its file's end, and looks like a line of totals. "
-                "Count a file's last lines that are no records in csv.footer, or set it to 0 if they all are"
+                f"Row {total:,} is near the end of {name}, and looks like a line of totals. "
+                "If every file ends in lines that are no records, count them in csv.footer. If it is a record, set 0"
             )
         if self._bad_last_row:
             self.bad_last_rows.add(self._bad_last_row)

@@ -14,7 +14,7 @@ NAMES_SHOWN = 10
 _NAME_CHARACTERS = 40
 _LIKE_A_VALUE = re.compile(r"[@\r\n]|^(?:[ ()+.-]*[0-9]){9,}$")
 _LIKE_A_CONTAINER = re.compile(r"""\s*(?:\{|\[\s*(?:["'\[\]{(0-9-]|true|false|null|None|[^\]]*(?:\]\s*)?$))""")
-_LIKE_A_NAME = re.compile(r"[^\W\d][\w.-]*")
+_PASCAL_CASE = re.compile(r"[A-Z][a-z]+(?:[A-Z][a-z]*)+")
 _LIKE_A_KEY = re.compile(r"(?!.*[0-9]{4})[_$]*[a-z][A-Za-z0-9_-]*")
 """One word that starts in lower case, as programs name their fields and people do not."""
 
@@ -58,7 +58,9 @@ def _name_shown(undeclared: UndeclaredName, *, has_pii: bool, trusts_keys: bool)
         return MASK
     may_be_data = looks_personal(name)
     if undeclared.is_key:
-        may_be_data |= not _LIKE_A_KEY.fullmatch(name) or (has_pii and not (trusts_keys and undeclared.recurs))
+        is_established = trusts_keys and undeclared.recurs
+        is_a_field = _LIKE_A_KEY.fullmatch(name) or (_PASCAL_CASE.fullmatch(name) and is_established and not has_pii)
+        may_be_data |= not is_a_field or (has_pii and not is_established)
     text = printable(shortened(shape(name) if may_be_data else name, _NAME_CHARACTERS))
     return f"a name like {text}" if may_be_data and not undeclared.parent else text
 
@@ -69,7 +71,7 @@ def _may_be_first_record(names: Sequence[str], contract: Contract, absent: Seque
         return False
     matches = len(contract.columns) - len(absent)
     if not contract.has_pii:
-        return matches < (2 if len(contract.columns) > 2 else 1) and not all(map(_LIKE_A_NAME.fullmatch, names))
+        return matches < (2 if len(contract.columns) > 2 else 1) and not all(map(_LIKE_A_KEY.fullmatch, names))
     if all(any(_is_respelling(name, column) for column in absent) for name in names):
         return False
     return matches <= len(names) or any(path.pii for column in absent for path in column.walk())

@@ -25,7 +25,7 @@ an address over two lines is one cell: &whole
   rows: [2, 2, 0, 0]
 words where the records have a number: {<<: *whole, csv: "id,note\n1,\"red\ngreen,blue\"\n2,x\n"}
 indented JSON in a cell: {<<: *whole, csv: "id,note\na,\"{\"\"a\"\": 1\n,\"\"b\"\": 2\n,\"\"c\"\": 3}\"\nb,x\n"}
-a writer that quotes its header: {<<: *whole, csv: "\"id\",\"note\"\n\"a\",\"x\nb,y\"\n\"c\",\"z\"\n"}
+a greeting above a sentence: {<<: *whole, csv: "id,note\n\"Hi team,\nit is late\",1\nb,x\n"}
 a path that ends in a backslash: {<<: *whole, csv: "id,note\na,\"C:\\temp\\\"\nb,D:\\new\\\n"}
 escaped JSON in a properly quoted cell: {<<: *whole, csv: "id,note\na,\"[\"\"a \\\"\"b\\\"\"\"\"]\"\nb,x\n"}
 paths in tab-separated text: {<<: *whole, csv: "id\tnote\na\tC:\\temp\nb\tx\n"}
@@ -234,3 +234,51 @@ a last cell that ends in a line break above a footer:
   csv: "id,note\n1,\"a\n\"\nThe end\n"
   verdict: passed
   values: {note: ["a\n"]}
+
+stray quotes below a quoted header: {<<: *stray, csv: "\"id\",\"note\"\n1,\"a\n2,b\n3,c\"\n"}
+stray quotes with spaces after delimiters: {<<: *stray, csv: "id, note\n1,\"a\n2, b\n3, c\"\n"}
+a dump between pipes: {<<: *escaped, csv: "id|note\na|one\\ntwo\\f\n"}
+a total with a word after it: {<<: *total, csv: "shop,amount\nA,1\nB,2\nTotal sales,3\n"}
+
+an address with commas in a middle column:
+  contract: "columns: {name: {type: string}, address: {type: string}, country: {type: string}}"
+  csv: "name,address,country\nAnn,\"12 Main St, Apt 4\nSpringfield, IL 62701\",US\n"
+  verdict: passed
+  rows: [1, 1, 0, 0]
+
+a value that equals the only header is neither dropped nor published:
+  contract: "tolerance: 1\ncolumns: {tag: {type: string}}"
+  csv: "tag\na\ntag\nTag\n\ufefftag\nb\n"
+  verdict: partial
+  failed: {record: 1}
+  says: [repeats the header]
+  values: {tag: [a, Tag, b]}
+
+an envelope that shares most keys with its records:
+  {<<: *no_records, jsonl: '{"id": 7, "name": "p", "data": [{"id": 1, "name": "a", "city": "b"}]}', says: ["json.records: data"]}
+
+a record with a fuller one of its kind inside:
+  contract: *people
+  jsonl: '{"id": 1, "manager": {"id": 2, "name": "b", "city": "c"}}'
+  verdict: passed
+  failed: {extra_columns: 1}
+
+a first record is not shown though nothing is marked personal:
+  contract: "columns: {first: {type: string}, city: {type: string}}"
+  csv: "Zelda,Paris\nBob,Rome\n"
+  verdict: failed
+  failed: {first.present: 1, city.present: 1, extra_columns: 1}
+  never: [Zelda]
+
+a recurring key in Pascal case is named:
+  contract: "columns: {id: {type: integer}}"
+  jsonl: "{\"id\": 1, \"OrderDate\": 1}\n{\"id\": 2, \"OrderDate\": 1}\n"
+  verdict: passed
+  failed: {extra_columns: 1}
+  says: [OrderDate]
+
+a point in an amount is not guessed at for a number either:
+  contract: "columns: {n: {type: number, symbol: Rp}}"
+  csv: "n\nRp 150.000\n"
+  verdict: failed
+  failed: {n.type: 1}
