@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
 
-from airflow_contracts import check, load, release, replay
+from airflow_contracts import check, discard, load, release, replay
 from airflow_contracts.base.locations import locate
 from airflow_contracts.store.batches import find_batch
 from airflow_contracts.store.layout import Store
@@ -36,6 +36,10 @@ def run(kind, store, batch, url, **given):
         check(terms(given["lowest"], given["tolerance"]), source, mode=kind, as_of=as_of, **place)
     elif kind == "replay":
         replay(terms(given["lowest"], given["tolerance"]), **place)
+    elif kind == "repair":
+        replay(terms(given["lowest"]), where=f"n = {given['n']}", set="n = 3", **place)
+    elif kind == "discard":
+        discard(terms(), where=f"n = {given['n']}", by="on-call", reason="known", **place)
     elif kind == "release":
         release(terms(), by="on-call", reason="known", **place)
     elif kind == "purge":

@@ -42,6 +42,7 @@ class Batch:
     published: list = field(default_factory=list)
     replayed: bool = False
     purged: bool = False
+    discarded: int = 0
 
     def judge(self, lowest, tolerance):
         good = [row for row in self.waiting if row[1] >= lowest]
@@ -132,6 +133,21 @@ class Sequences(RuleBasedStateMachine):
         if self.is_open(batch) and self.act("replay", batch, kill_at, lowest=lowest, tolerance=tolerance):
             self.batches[batch].replayed |= self.batches[batch].judge(lowest, tolerance)
 
+    @rule(kind=st.sampled_from(["repair", "discard"]), batch=BATCHES, choice=st.integers(0, 5), kill_at=KILLS)
+    def choose(self, kind, batch, choice, kill_at):
+        own = self.batches[batch]
+        if own.purged or not own.published or not own.waiting:
+            return
+        n = own.waiting[choice % len(own.waiting)][1]
+        if self.act(kind, batch, kill_at, n=n, lowest=own.lowest):
+            keys = [key for key, value in own.waiting if value == n]
+            own.waiting = [row for row in own.waiting if row[0] not in keys]
+            own.discarded += len(keys) * (kind == "discard")
+            own.published += [(key, 3) for key in keys if kind == "repair"]
+            own.replayed |= kind == "repair"
+        else:
+            assert self.was_killed
+
     @rule(batch=BATCHES, kill_at=KILLS)
     def release(self, batch, kill_at):
         own = self.batches[batch]
@@ -187,9 +203,9 @@ class Sequences(RuleBasedStateMachine):
     def the_totals_are_the_models(self):
         for batch, own in self.batches.items():
             life = Life.of(steps.stored(self.store, batch))
-            left = life.discarded if own.purged else life.waiting
             assert life.published == len(own.published)
-            assert left == len(own.waiting)
+            assert life.waiting == len(own.waiting) * (not own.purged)
+            assert life.discarded == own.discarded + len(own.waiting) * own.purged
             assert life.skipped == 0
 
 
@@ -199,7 +215,7 @@ def test_after_each_load_the_table_is_the_model(database, killer):
     run_state_machine_as_test(
         lambda: Sequences(database, killer, seen), settings=settings(max_examples=12, stateful_step_count=30)
     )
-    kinds = ("enforce", "observe", "replay", "release", "purge", *TABLES)
+    kinds = ("enforce", "observe", "replay", "repair", "discard", "release", "purge", *TABLES)
     assert [kind for kind in kinds if not seen[kind, False]] == []
     assert [kind for kind in ("enforce", "replay", *TABLES) if not seen[kind, True]] == []
     assert seen["purged"]

@@ -122,3 +122,14 @@ def test_a_loader_that_is_expanded_over_tables_has_delivered_once_each_has_the_r
     assert run.asset_events == {}
     warehouse.run(f"DROP TABLE {name}_copy")
     assert f"Loaded 2 rows into in_the_database/{name}_copy" in command(run, "load")
+
+
+def test_operators_repair_and_discard_in_bulk_once_under_the_name_of_whoever_triggered_them(live, warehouse):
+    run = live.start("loaded", "failed", contract=CONTRACT.replace("tolerance: 1", "tolerance: 2")).finished()
+    bulk = repair(run, "in_bulk")
+    assert bulk.state == "success"
+    assert bulk.clear("repair", "discard").finished().state == "success"
+    assert numbers(warehouse, run) == [1, 20]
+    status = command(run, "status", "--json")
+    assert [status[key] for key in ("published", "waiting", "discarded", "undelivered")] == [2, 0, 1, 0]
+    assert [step["by"] for step in status["steps"]] == [None, "Anonymous", "Anonymous"]

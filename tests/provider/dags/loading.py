@@ -6,7 +6,14 @@ from pathlib import Path
 
 from airflow.sdk import DAG, Asset, task
 
-from airflow_contracts import ContractGateOperator, ContractLoadOperator, QuarantineOperator, ReplayOperator
+from airflow_contracts import (
+    BulkReplayOperator,
+    ContractGateOperator,
+    ContractLoadOperator,
+    DiscardOperator,
+    QuarantineOperator,
+    ReplayOperator,
+)
 
 CONTRACT = "{{ dag_run.conf.folder }}/contract.yaml"
 SOURCE = "{{ dag_run.conf.folder }}/0.csv"
@@ -42,6 +49,11 @@ with DAG("repair", max_active_runs=64):
     replay = ReplayOperator(task_id="replay", contract=CONTRACT, batch="{{ dag_run.conf.batch }}")
     loader = ContractLoadOperator(task_id="load", report=replay.output, **TABLE)
     replay >> [loader, QuarantineOperator(task_id="quarantine")]
+
+with DAG("in_bulk"):
+    BulkReplayOperator(task_id="repair", contract=CONTRACT, where="n = -2", set="n = abs(n) * 10") >> DiscardOperator(
+        task_id="discard", contract=CONTRACT, rule="n.range", reason="a test row"
+    )
 
 with DAG("two_tables"):
     gate = ContractGateOperator(task_id="gate", contract=CONTRACT, source=SOURCE, outlets=[Asset("both_tables")])
