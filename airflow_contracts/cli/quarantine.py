@@ -111,7 +111,9 @@ def show(
         return
     _, _, _, since, waiting, _ = _batch_cells(summary)
     lines = (report.summary, f"Waiting since {since} UTC: {waiting}. Showing {len(rows):,}.")
-    print_heading(report.verdict, report.contract, report.version, report.owner, *lines)
+    print_heading(
+        "discarded" if stored.is_discarded else report.verdict, report.contract, report.version, report.owner, *lines
+    )
     print_table(("Row", "Reasons", "Data"), map(_row_cells, rows))
 
 
@@ -136,9 +138,9 @@ def export(
         raise UsageError(f"{output} exists, and may hold repairs. Choose another name.")
     with shared.write_atomically(output) if output else nullcontext(sys.stdout.buffer) as out:
         if form == Form.CSV or (form is None and output and output.suffix.lower() == ".csv"):
-            write_csv(lambda: _matching_rows(stored, rule, kind), stored.check.attempt, out)
+            write_csv(lambda: _matching_rows(stored, rule, kind), stored.current.attempt, out)
         else:
-            out.writelines(json_lines(_matching_rows(stored, rule, kind), stored.check.attempt))
+            out.writelines(json_lines(_matching_rows(stored, rule, kind), stored.current.attempt))
 
 
 @app.command()
@@ -158,13 +160,18 @@ def discard(
     """Close quarantined rows that will never be good, or a held batch whole. --all leaves held batches alone."""
     from airflow_contracts.gate import discard as discarding
     from airflow_contracts.gate.bulk import discard_all
+    from airflow_contracts.store.history import unresolved_batches
 
     bulk.require_one(batch, every)
     environment = shared.environment_of(context)
     arguments: dict[str, Any] = {"by": by, "reason": reason, "rule": rule, "where": where, "dry_run": dry_run}
     arguments |= {"store": environment.store(store).root, "runtime": environment.runtime}
     if batch is None:
-        bulk.finish(partial(discard_all, environment.contract(contract), **arguments), as_json)
+        today = environment.contract(contract)
+        waiting = unresolved_batches(environment.store(store).contract_folder(today.name))
+        if held := [one.check.batch for one in waiting if one.is_held]:
+            shared.tell(printable(f"Left alone, since a held batch has good rows too: {listed(held)}."))
+        bulk.finish(partial(discard_all, today, **arguments), as_json)
     stored = environment.batch(contract, batch, store)
     # Only a condition needs today's contract, whose file may be gone.
     loaded = environment.contract_for(contract, stored) if where else stored.contract()

@@ -74,8 +74,14 @@ def totals(reports: Sequence[Report]) -> str:
     if actions[0].kind == "replay":
         done = f"{affected} changed, {sum(counts.accepted for counts in rows):,} released"
     waiting = sum(counts.quarantined + counts.held for counts in rows)
-    start = "Dry run, so nothing was stored. In" if actions[0].dry_run else "In"
-    return f"{start} {counted(len(reports), 'batch', 'batches')}: {done}, {waiting:,} still waiting."
+    start = "Dry run. In" if actions[0].dry_run else "In"
+    done = f"it would be {done}" if actions[0].dry_run else done
+    stopped = (
+        f" {counted(len(reports) - len(rows), 'batch', 'batches')} could not be judged."
+        if len(rows) < len(reports)
+        else ""
+    )
+    return f"{start} {counted(len(reports), 'batch', 'batches')}: {done}, {waiting:,} still waiting there.{stopped}"
 
 
 def _waiting(choice: Choice, place: PathOrUrl, runtime: Runtime) -> Iterator[StoredBatch]:
@@ -100,7 +106,7 @@ def _in_each(
     for batch in batches:
         try:
             report = take(batch.check.batch)
-            if report.summary != NOTHING_CHOSEN:
+            if report.summary != NOTHING_CHOSEN or report.notices:
                 reports.append(report)
                 then(report)
         except GateError as error:

@@ -1,5 +1,6 @@
 """Which of a batch's quarantined rows a person means, and how they are to be changed."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,8 +14,11 @@ from airflow_contracts.contract.rules.sql import SqlError
 from airflow_contracts.contract.rules.sql.received import Expression
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.nested import read_field
+from airflow_contracts.engine.verdict.masking import looks_personal
 
 MAX_CHARACTERS = 10_000
+_QUOTED_SQL = re.compile(r"(?s)^.*(?=is not in the SQL|is not a (?:date|timestamp)\.)")
+_NEAR = re.compile(r'(?s) near ".*"(?=\. Put)')
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Choice:
     rule: str | None
     where: Expression | None
     assignments: Mapping[Column, Expression]
+    ever_personal: frozenset[str]
+    """The paths that other versions of the contract mark."""
     masked: frozenset[str] | None
     """For someone who sees only masked rows: the personal paths. Nothing that they ask may reveal a masked value."""
 
@@ -34,6 +40,7 @@ class Choice:
         where: str | None = None,
         assignments: str | Sequence[str] = (),
         masked: frozenset[str] | None = None,
+        ever_personal: frozenset[str] = frozenset(),
     ) -> Self:
         """Raises a UsageError for anything that cannot run."""
         # A template that renders to nothing must not widen the choice to every row.
@@ -49,7 +56,7 @@ class Choice:
                 if (target := _named(contract, name)) in targets:
                     raise SqlError(f"{target.name} is set twice. Join the two with CASE.")
                 targets[target] = expression
-        choice = cls(contract, rule, Expression(where) if where else None, targets, masked)
+        choice = cls(contract, rule, Expression(where) if where else None, targets, ever_personal, masked)
         choice._try_out()
         return choice
 
@@ -59,7 +66,7 @@ class Choice:
 
     @property
     def personal(self) -> frozenset[str]:
-        return self.contract.personal | (self.masked or frozenset())
+        return self.contract.personal | self.ever_personal | (self.masked or frozenset())
 
     @property
     def reads(self) -> list[Column]:
@@ -70,18 +77,25 @@ class Choice:
         return [column for expression in self.assignments.values() for column in self._read_by(expression)]
 
     @property
-    def statements(self) -> list[str]:
-        return [f"{target.name} = {expression.canonical}" for target, expression in self.assignments.items()]
+    def statements(self) -> dict[Column, str]:
+        return {target: f"{target.name} = {expression.meaning}" for target, expression in self.assignments.items()}
 
     def recorded_in(self, action: Action) -> Action:
         """A report holds no personal value, so SQL about one goes into it without its values."""
 
         def shown(expression: Expression, *others: Column) -> str:
+            # Where a personal column is set, a value in any other may be one that slipped from it.
             is_personal = any(map(self._is_personal, (*self._read_by(expression), *others)))
+            is_personal |= bool(self.personal) and any(map(looks_personal, expression.texts))
             return expression.without_values if is_personal else expression.canonical
 
         statements = (f"{target.name} = {shown(value, target)}" for target, value in self.assignments.items())
-        return replace(action, rule=self.rule, where=shown(self.where) if self.where else None, set=tuple(statements))
+        return replace(
+            action,
+            rule=self.rule,
+            where=shown(self.where, *self.assignments) if self.where else None,
+            set=tuple(statements),
+        )
 
     def _try_out(self) -> None:
         whole = (read_field(column, None, 1) for column in self.contract.columns.values())
@@ -128,4 +142,5 @@ def _explained(subject: str) -> Iterator[None]:
     try:
         yield
     except SqlError as error:
-        raise UsageError(f"{subject} cannot run: {error}") from None
+        # The SQL is not quoted, since it may hold a personal value.
+        raise UsageError(f"{subject} cannot run: {_NEAR.sub('', _QUOTED_SQL.sub('part of it ', str(error)))}") from None

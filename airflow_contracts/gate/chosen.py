@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+import polars as pl
+
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.wording import counted, printable, suggestion
 from airflow_contracts.connectors.batch import Batch, Chunk
@@ -14,8 +16,9 @@ from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.connectors.stored_rows import source_of
 from airflow_contracts.contract.rules.sql.operand import Operand
 from airflow_contracts.contract.rules.sql.received import NoValueError, cell_of
-from airflow_contracts.contract.types.column import Column, folded
+from airflow_contracts.contract.types.column import NUMERIC, Column, folded
 from airflow_contracts.contract.types.json import Parsed, parse_json, written
+from airflow_contracts.contract.types.text import from_text
 from airflow_contracts.engine.verdict.masked_rows import Shape, masked
 from airflow_contracts.engine.verdict.masking import MASK
 from airflow_contracts.gate.choice import Choice
@@ -23,7 +26,7 @@ from airflow_contracts.store.attempt import read_sources
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_rows
 from airflow_contracts.store.repairs import as_value
-from airflow_contracts.store.step_attempt import rows_changed_by
+from airflow_contracts.store.step_attempt import assigned_rows
 from airflow_contracts.store.waiting import waiting_rows
 
 _EXAMPLES = 3
@@ -46,7 +49,7 @@ class Chosen:
                 f"Not changed, since an expression has no exact value: {counted(self.without_value, 'row')}."
             )
         if self.changed_before:
-            notices.append(f"Not changed again by the same assignments: {counted(self.changed_before, 'row')}.")
+            notices.append(f"Not changed again by the same assignment: {counted(self.changed_before, 'row')}.")
         if self.has_masked:
             notices.append("Rows in which such cells are masked were left out.")
         return notices
@@ -81,8 +84,11 @@ class _Chooser:
         self._sources = read_sources(stored)
         self._paths = {column: self._path_to(column) for column in (*choice.reads, *choice.assignments)}
         # Running one command twice must not turn total * 100 into total * 10,000.
-        reads_its_result = any(target in choice.assignment_reads for target in choice.assignments)
-        self._changed_before = rows_changed_by(stored, choice.statements) if reads_its_result else set()
+        self._changed_before: dict[Column, set[int]] = {target: set() for target in choice.assignments}
+        if cumulative := [target for target in choice.assignments if target in choice.assignment_reads]:
+            for statements, rows in (assigned_rows(stored, report) for report in stored.reports):
+                for target in (target for target in cumulative if choice.statements[target] in statements):
+                    self._changed_before[target] |= rows
         self.chosen = Chosen()
 
     def see(self, chunk: Chunk, entries: Sequence[QuarantinedRow]) -> None:
@@ -102,12 +108,11 @@ class _Chooser:
                 self._change(entry, results, position)
 
     def _change(self, entry: QuarantinedRow, results: Mapping[Column, Operand], position: int) -> None:
-        if entry.row in self._changed_before:
-            self.chosen.changed_before += 1
-            return
+        due = {target: result for target, result in results.items() if entry.row not in self._changed_before[target]}
+        self.chosen.changed_before += len(due) < len(results)
         data = entry.data
         try:
-            for target, result in results.items():
+            for target, result in due.items():
                 value = _as_in_source(cell_of(result, position, target), target, source_of(entry.file, self._sources))
                 data = _with_value(data, self._paths[target], value)
         except NoValueError:
@@ -122,17 +127,27 @@ class _Chooser:
         before = self._shown(entry, entry.data)
         after = self._shown(entry, data)
         changes = (
-            f"{target.name} from {_as_text(_at(before, path))} to {_as_text(_at(after, path))}"
+            f"{target.name} from {_as_text(_at(before, path))} to {_as_text(self._as_read(entry, target, _at(after, path), data))}"
             for target in self._choice.assignments
             for path in [self._paths[target]]
         )
         is_safe = not any(_is_masked(_at(before, self._paths[column])) for column in self._choice.reads)
         return printable(f"Row {entry.row:,}: {'; '.join(changes) if is_safe else 'its cells are masked'}.")
 
+    def _as_read(self, entry: QuarantinedRow, target: Column, shown: Any, data: Parsed) -> Any:
+        """In delimited text, a number that is given as text is read under the contract's marks."""
+        cells = dict(data) if isinstance(data, tuple) else {}
+        cell = next((value for key, value in cells.items() if folded(key) in target.source_keys), None)
+        is_text = isinstance(cell, str) and source_of(entry.file, self._sources).delimiter
+        if not is_text or target.type not in NUMERIC or _is_masked(shown):
+            return shown
+        number = from_text(pl.Series([cell]), target, self._choice.contract.dialect).item()
+        return shown if number is None or str(number) == shown else f"{shown}, which is read as {number}"
+
     def _could_reveal(self, entry: QuarantinedRow) -> bool:
         """A change may also mend what showed that cells had slipped, after which they would no longer be masked."""
         shown = self._shown(entry, entry.data)
-        if any(_is_masked(_at(shown, self._paths[column])) for column in self._choice.reads):
+        if any(_is_masked(_at(shown, path)) for path in self._paths.values()):
             return True
         targets = self._choice.assignments
         others = (path for path in self._choice.contract.paths if path not in targets and not path.in_array)
@@ -140,7 +155,12 @@ class _Chooser:
 
     def _shown(self, entry: QuarantinedRow, data: Parsed) -> Any:
         broken = [reason["rule"] for reason in entry.reasons]
-        return masked(data, broken, self._report, self._judged_by, self._choice.personal)
+        shown = masked(data, broken, self._report, self._judged_by, self._choice.personal)
+        if isinstance(shown, dict):
+            # What was undeclared when the row was judged is masked.
+            known = {path.name for path in self._judged_by.paths}
+            shown |= {path[0].key: MASK for column, path in self._paths.items() if column.name not in known}
+        return shown
 
     def _path_to(self, column: Column) -> list[Column]:
         return [path for path in self._choice.contract.column_holding(column).walk() if column in path.walk()]
@@ -153,7 +173,10 @@ def _breaks(entry: QuarantinedRow, rule: str | None) -> bool:
 def _as_in_source(value: Parsed, target: Column, source: Provenance) -> Parsed:
     """Delimited text is typed later, under the contract's marks. Elsewhere, a text that is a number becomes one."""
     is_text_file = source.delimiter and not any(map(source.is_from_folder, target.source_keys))
-    return as_value(value, target.type) if value and isinstance(value, str) and not is_text_file else value
+    if is_text_file or not isinstance(value, str):
+        return value
+    parsed = as_value(value, target.type)
+    return parsed if isinstance(parsed, bytes | bool) else value
 
 
 def _with_value(data: Parsed, path: Sequence[Column], value: Parsed) -> Parsed:
@@ -162,7 +185,7 @@ def _with_value(data: Parsed, path: Sequence[Column], value: Parsed) -> Parsed:
     if isinstance(data, str) and data.strip():  # delimited text holds an object as JSON
         with suppress(ValueError):
             return written(_with_value(parse_json(data), path, value))
-    if data and not isinstance(data, tuple):
+    if data not in (None, "") and not (isinstance(data, tuple) and len(dict(data)) == len(data)):
         raise NoValueError
     members = dict(data) if isinstance(data, tuple) else {}
     for key in [key for key in members if folded(key) in path[0].source_keys] or [path[0].key]:

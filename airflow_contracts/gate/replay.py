@@ -26,7 +26,7 @@ from airflow_contracts.contract.rules.state import Broken, ChunkRows, EachChunk,
 from airflow_contracts.contract.types.json import written
 from airflow_contracts.gate.choice import Choice
 from airflow_contracts.gate.chosen import Chosen, choose
-from airflow_contracts.gate.step import Step, take_step
+from airflow_contracts.gate.step import Step, ever_personal, take_step
 from airflow_contracts.gate.verdicts import decide_check, decide_release, decide_replay
 from airflow_contracts.store import layout
 from airflow_contracts.store.attempt import read_sources
@@ -35,7 +35,7 @@ from airflow_contracts.store.layout import children, new_attempt_id, started_at
 from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_rows
 from airflow_contracts.store.repaired_rows import repaired_rows
 from airflow_contracts.store.repairs import Exported, read_repairs
-from airflow_contracts.store.step_attempt import kept_repairs
+from airflow_contracts.store.step_attempt import assigned_rows, kept_repairs
 from airflow_contracts.store.waiting import waiting_rows
 
 _NOT_JUDGED_AGAIN = Outcome("not_run", "It is about the whole batch, and only its quarantined rows were judged")
@@ -73,13 +73,14 @@ def replay(
     :param masked: For a caller who may see only masked rows, the personal paths. Nothing may then reveal one.
     :param replay_id: Giving the id of an earlier replay returns that replay's report, so a retry loses nothing.
     """
-    choice = Choice.of(contract, rule, where, set, masked)
+    runtime = runtime or Runtime()
+    choice = Choice.of(contract, rule, where, set, masked, ever_personal(store, contract, runtime))
     if fixed and (choice.assignments or not choice.is_everything):
         raise UsageError("A repaired file says which rows to change. Give it without a rule, condition or assignment.")
     refuse_placeholders(by)
     action = choice.recorded_in(Action("replay", replay_id or new_attempt_id(), by or None, dry_run=dry_run))
     take = partial(_replay, choice=choice, fixed=fixed)
-    return take_step(store, contract.name, batch, action, runtime or Runtime(), lambda _: contract, take)
+    return take_step(store, contract.name, batch, action, runtime, lambda _: contract, take)
 
 
 def release(
@@ -115,7 +116,8 @@ def _replay(step: Step, choice: Choice, fixed: PathOrUrl | File | None) -> Repor
                 return step.nothing_chosen(chosen.notices)
         step.action = replace(step.action, rows=len(changes))
         if changes and step.attempt:
-            step.attempt.record_changes({"where": choice.where and choice.where.sql, "set": choice.statements}, changes)
+            statements = list(choice.statements.values())
+            step.attempt.record_changes({"where": choice.where and choice.where.sql, "set": statements}, changes)
         notices = _notices(step.action, chosen)
         if stored.is_held:
             return _replay_whole(step, changes, notices)
@@ -152,13 +154,12 @@ def _replay_whole(step: Step, changes: Mapping[int, str], notices: Sequence[str]
 def _judge_waiting(step: Step, changes: Mapping[int, str], chosen: Collection[int] | None) -> tuple[Report, Batch]:
     stored = step.stored
     contract = step.contract
-    folders = [stored.data_folder(report) / layout.ACCEPTED for report in stored.published]
     about_batch = (rule for rule in contract.rules if rule.is_enforced and not isinstance(rule, RowRule))
     skipped = {rule.id: Settled(_NOT_JUDGED_AGAIN) for rule in about_batch}
     others = stored.current.rows.quarantined - len(chosen) if chosen and stored.current.rows else 0
     decide = partial(decide_replay, not_chosen=others, dry_run=step.action.dry_run)
     rows = waiting_rows(stored, changes, contract, chosen)
-    report, batch = step.judge([rows], decide, skipped, find_files(folders, step.runtime.locate))
+    report, batch = step.judge([rows], decide, skipped, step.published_files())
     return step.carry(report, chosen) if chosen and others and report.rows else report, batch
 
 
@@ -227,6 +228,16 @@ def _repaired_source(stored: StoredBatch, changes: Mapping[int, str]) -> Iterato
         yield _kept_files(stored, Repairs(repairs, originals)), repairs
 
 
+def _assigned_since(stored: StoredBatch) -> dict[str, set[int]]:
+    """For each step's attempt, the rows that later steps changed by assignments."""
+    since = {}
+    rows: set[int] = set()
+    for report in reversed(stored.reports):
+        since[report.attempt] = rows
+        rows = rows | assigned_rows(stored, report)[1]
+    return since
+
+
 def _ever_quarantined(stored: StoredBatch) -> Iterator[QuarantinedRow]:
     return (entry for report in stored.reports for entry in quarantined_rows(stored, report, missing_ok=True))
 
@@ -249,4 +260,4 @@ def _repairs(
     ever = _ever_quarantined(stored)
     waiting = ever if stored.is_held else quarantined_rows(stored, stored.current)
     released = set() if stored.is_held else {entry.row for entry in ever}
-    return read_repairs(files[0], waiting, contract, Exported(stored.check.attempt, read_sources(stored), released))
+    return read_repairs(files[0], waiting, contract, Exported(_assigned_since(stored), read_sources(stored), released))

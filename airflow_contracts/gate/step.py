@@ -13,6 +13,7 @@ from airflow_contracts.base.report import FORMAT, Action, Report, Rows, RuleResu
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import PathOrUrl
 from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.files.listing import find_files
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
@@ -20,12 +21,14 @@ from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.state import RuleState
 from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.findings import judge_batch
-from airflow_contracts.engine.sink import NoSink
+from airflow_contracts.engine.sink import NoSink, Sink
 from airflow_contracts.engine.verdict.ledger import SAMPLES
+from airflow_contracts.engine.verdict.masked_rows import masked_report
 from airflow_contracts.gate.verdicts import Decide, report_of
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.history import earlier_reports, note_step
-from airflow_contracts.store.layout import Store, new_attempt_id
+from airflow_contracts.store.layout import ACCEPTED, Store, new_attempt_id
+from airflow_contracts.store.personal import personal_paths
 from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_rows
 from airflow_contracts.store.step_attempt import OvertakenError, StepAttempt
 
@@ -51,15 +54,20 @@ class Step:
         decide: Decide,
         given: Mapping[str, RuleState] | None = None,
         published: Sequence[Part] = (),
+        sink: Sink | None = None,
     ) -> tuple[Report, Batch]:
         check = self.stored.check
         as_of = datetime.fromisoformat(check.as_of)
         earlier = partial(earlier_reports, self.store, check.contract, check.batch, as_of)
         context = BatchContext(self.contract, Snapshot(parts), as_of, self.runtime, earlier, published)
-        findings = judge_batch(context, self.attempt or NoSink(), given)
+        findings = judge_batch(context, sink or self.attempt or NoSink(), given)
         report = report_of(context, findings, decide, check.batch, self._id)
         sources = tuple(with_masked_folders(source, self.contract.personal_source_keys) for source in check.sources)
         return replace(report, sources=sources, position=check.position), findings.batch
+
+    def published_files(self) -> Sequence[Part]:
+        folders = [self.stored.data_folder(report) / ACCEPTED for report in self.stored.published]
+        return find_files(folders, self.runtime.locate)
 
     def unjudged(self, summary: str, rows: Rows | None) -> Report:
         """The report of a step that judges no row."""
@@ -93,15 +101,23 @@ class Step:
 
         if self.attempt:
             self.attempt.carry(entries)
-        return replace(report, rules=_with_carried(report.rules, entries(), self.stored.current, self.contract))
+        personal = personal_paths(self.store, self.contract.name, [self.contract])
+        before = masked_report(self.stored.current, self.stored.contract(), personal)
+        return replace(report, rules=_with_carried(report.rules, entries(), before, self.contract))
 
     def commit(self, report: Report, batch: Batch | None) -> Report:
         report = replace(report, action=self.action, origin=self.runtime.origin)
+        if report.rows is None:  # the check stopped, so nothing is stored, and no row has changed
+            report = replace(report, action=replace(self.action, rows=0), notices=())
         return self.attempt.commit(report, batch) if self.attempt else replace(report, quarantine=None, gx_result=None)
 
     @property
     def _id(self) -> str:
         return self.attempt.id if self.attempt else new_attempt_id()
+
+
+def ever_personal(place: PathOrUrl, contract: Contract, runtime: Runtime) -> frozenset[str]:
+    return personal_paths(Store(runtime.locate(place, None)), contract.name)
 
 
 def take_step(
@@ -139,8 +155,14 @@ def take_step(
 def _taken_before(stored: StoredBatch, action: Action) -> Report | None:
     """A replay that published nothing is judged afresh, since its cause may be mended."""
     for report in stored.reports:
-        same = report.action and (report.action.kind, report.action.id) == (action.kind, action.id)
-        if same and (report.is_published or action.kind == "discard"):
+        earlier = report.action
+        if earlier is None or (earlier.kind, earlier.id) != (action.kind, action.id):
+            continue
+        if report.is_published or action.kind == "discard":
+            if (earlier.rule, earlier.where, earlier.set) != (action.rule, action.where, action.set):
+                raise UsageError(
+                    f'The id "{action.id}" is that of an earlier {action.kind} of other rows. Give a new one.'
+                )
             return report
     return None
 
@@ -179,4 +201,8 @@ def _with_carried(
             message=rules[earlier.id].summary(count) if earlier.id in rules else earlier.message,
             samples=tuple(sorted(samples, key=lambda sample: sample.row)[:SAMPLES]),
         )
+    # A row's reasons leave out the rules that only warn, and its masking depends on whether one failed.
+    for warning in (result for result in before.failures if not result.blocks and result.samples and counts):
+        if warning.id not in by_id or by_id[warning.id].status != "failed":
+            by_id[warning.id] = warning
     return tuple(by_id.values())

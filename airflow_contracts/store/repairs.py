@@ -4,7 +4,7 @@ import codecs
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -54,7 +54,8 @@ def json_lines(entries: Iterable[QuarantinedRow], attempt: str) -> Iterator[byte
 class Exported:
     """The batch that a file of repairs must belong to."""
 
-    attempt: str
+    assigned_since: Mapping[str, Container[int]]
+    """For each attempt that an export may name, the rows that have been changed since, which it would undo."""
     sources: list[Provenance]
     released: set[int]
     """Rows that are already released. If the file still has them, they are ignored."""
@@ -65,7 +66,7 @@ def read_repairs(
 ) -> Iterator[tuple[int, str]]:
     """The repaired data as JSON, by row number. Unchanged rows are left out."""
     with repaired_rows() as repairs:
-        is_json = _read_file(file, batch.attempt, repairs)
+        is_json = _read_file(file, batch.assigned_since, repairs)
         known = set(batch.released)
         types = {key: column.type for column in contract.columns.values() for key in column.source_keys}
         for entry in (entry for entry in waiting if entry.row in repairs):
@@ -88,15 +89,17 @@ def read_repairs(
             )
 
 
-def _read_file(file: SourceFile, attempt: str, rows: RepairedRows) -> bool:
+def _read_file(file: SourceFile, assigned_since: Mapping[str, Container[int]], rows: RepairedRows) -> bool:
     """Puts each of its rows in ``rows``, as JSON. Returns whether it is JSON Lines."""
     try:
         source = TextFile(file, None)
         with source.decoding():
             is_json = next(filter(str.strip, _lines(source)), "").lstrip().startswith("{")
             for row, its_attempt, text in (_json_rows if is_json else _csv_rows)(_lines(source), file.address):
-                if its_attempt and its_attempt != attempt:
+                if its_attempt and its_attempt not in assigned_since:
                     raise UsageError(f"{file.address} is of another batch, or of an earlier check. Export this one.")
+                if its_attempt and row in assigned_since[its_attempt]:
+                    raise UsageError(f"Row {row} was changed after {file.address} was exported. Export it again.")
                 if row in rows:
                     raise UsageError(f"{file.address} has row {row} twice. Keep one.")
                 rows[row] = text

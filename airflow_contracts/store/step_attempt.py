@@ -97,12 +97,11 @@ def kept_repairs(stored: StoredBatch) -> Iterator[tuple[int, str]]:
     return stored_repairs(stored.data_folder(stored.current) / layout.REPAIRS)
 
 
-def rows_changed_by(stored: StoredBatch, assignments: list[str]) -> set[int]:
-    """The rows that an earlier step changed by the very same assignments."""
-    rows = set()
-    for report in (report for report in stored.reports if report.action and report.action.set and report.action.rows):
-        file = stored.data_folder(report) / layout.CHANGES
-        with faults_as(StoreError, f"read {file}"), file.fs.open(file.path, "rb") as lines:
-            if json.loads(lines.readline())["set"] == assignments:
-                rows |= {int(line[len(b'{"row":') : line.index(b",")]) for line in lines}
-    return rows
+def assigned_rows(stored: StoredBatch, report: Report) -> tuple[list[str], set[int]]:
+    """A step's assignments, and the rows that they changed."""
+    if not (report.action and report.action.set and report.action.rows):
+        return [], set()
+    file = stored.data_folder(report) / layout.CHANGES
+    with faults_as(StoreError, f"read {file}"), file.fs.open(file.path, "rb") as lines:
+        terms = json.loads(lines.readline())
+        return terms["set"], {int(line[len(b'{"row":') : line.index(b",")]) for line in lines}

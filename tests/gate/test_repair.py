@@ -182,15 +182,17 @@ def test_a_row_is_left_alone_where_an_expression_has_no_exact_value(gate, place)
 
 def test_the_same_repair_twice_changes_a_row_once(gate, place):
     gate()
-    for _ in range(2):
-        result = Checked.of(replay(TERMS, where="id = 4", set="total = total + 3", **place))
+    for assignments in (["total = total + 3"], ["TOTAL = TOTAL+3", "country = 'ES'"]):
+        result = Checked.of(replay(TERMS, where="id = 4", set=assignments, **place))
     assert next(row["data"]["total"] for row in result.quarantined if row["row"] == 4) == -1
 
 
 def test_a_discarded_row_never_comes_back(gate, place, tmp_path):
     exported = write(tmp_path / "fixed.jsonl", Path(gate().quarantine).read_text().replace('"UK"', '"GB"'))
     first = discard(TERMS, rule="country.allowed", discard_id="once", **PERSON, **place)
-    assert discard(TERMS, discard_id="once", **PERSON, **place) == first
+    assert discard(TERMS, rule="country.allowed", discard_id="once", **PERSON, **place) == first
+    with pytest.raises(UsageError, match="Give a new one"):
+        discard(TERMS, discard_id="once", **PERSON, **place)
     assert [json.loads(line)["row"] for line in Path(first.quarantine).with_name(layout.DISCARDED).open()] == [2, 4]
     assert replay(TERMS, fixed=exported, **place).rows.accepted == 0
     assert discard(TERMS, **PERSON, **place).quarantine is None
@@ -231,6 +233,7 @@ def test_the_pages_of_a_large_quarantine_stay_right(gate, place):
     [
         ({"where": "contry = 'UK'"}, 'Did you mean "country"'),
         ({"where": "total + 1"}, "not true or false"),
+        ({"where": "total > '100'"}, "Mend the types"),
         ({"where": " "}, "is empty"),
         ({"where": "id = 1; DROP TABLE x"}, "one condition"),
         ({"where": "id = 1" + " " * 10_000}, "limit of 10,000"),
@@ -296,7 +299,7 @@ def test_one_command_repairs_several_days_down_to_the_table(gate, place, tmp_pat
     store = f"--store={place['store']}"
     command = ["replay", file, store, "--all", "--where", "country = 'UK'", "--set", "country = 'GB'", "--by=Dewi"]
 
-    assert "In 2 batches: 2 rows changed, 2 released, 1 still waiting." in run_cli(*command, "--dry-run")
+    assert "In 2 batches: it would be 2 rows changed, 2 released, 1 still waiting" in run_cli(*command, "--dry-run")
     assert sqlite.run("SELECT count(*) FROM orders") == [(3,)]
     assert run_cli(*command).count("Loaded 1 row into") == 2
     assert run_cli(*command) == "No waiting row matches.\n"
@@ -317,3 +320,52 @@ def test_one_command_repairs_several_days_down_to_the_table(gate, place, tmp_pat
     assert "Set: country = 'GB'" in " ".join(run_cli("status", file, store, "--batch=tue").split())
     run_cli("load", file, store, "--batch=tue")
     assert sqlite.run("SELECT count(*) FROM orders") == [(5,)]
+
+
+def test_an_export_from_before_a_repair_does_not_undo_it(gate, place, tmp_path, run_cli):
+    gate()
+    run_cli("quarantine", "export", "sample", f"--store={place['store']}", "--batch=b", "-o", tmp_path / "rows.csv")
+    replay(TERMS, where="id = 4", set="total = 400", **place)
+    with pytest.raises(UsageError, match="Row 4 was changed after"):
+        replay(TERMS, fixed=tmp_path / "rows.csv", **place)
+
+
+def test_the_only_good_copy_of_a_key_is_not_discarded_as_a_repeat(gate, place):
+    gate("id,country,total,email\n1,GB,1,\n1,GB,1,\n2,??,1,\n2,GB,1,\n2,GB,1,\n")
+    report = discard(TERMS, rule="primary_key", **PERSON, **place)
+    assert list(Checked.of(report).bad) == [3, 4]
+    assert "no published row has their key: 1 row" in report.notices[0]
+
+
+def test_a_preview_says_how_a_text_is_read(gate, place):
+    terms = contract(TYPED % "n < 99")
+    gate(SOURCES["in.csv"], terms)
+    assert "1.125, which is read as 1125.000" in replay(terms, set="price = '1.125'", dry_run=True, **place).notices[1]
+
+
+def test_a_repair_guesses_at_no_json(gate, place):
+    terms = contract(TYPED % "n < 99")
+    gate('{"n": 1}\n{"n": "null"}\n{"n": 2, "item": false}\n{"n": 3, "item": {"z": 1, "z": 2}}', terms, "in.jsonl")
+    assert replay(terms, set=["n = trim(n)", "item.sku = 'a'"], **place).rows.accepted == 0
+
+
+def test_a_step_shows_no_value_that_was_masked_or_has_become_personal(gate, place):
+    body = """
+tolerance: 9
+columns:
+  n: {type: integer, min: 0}
+  e: {type: string, pii: direct}
+  note: {type: string, max_length: 3%s}
+"""
+    gate("n,note,e,ssn\n1,,,\n-1,,,\n2,Siti Rahma,,1234567\n", contract(body % ""))
+    later = contract(body % ", pii: direct" + "  ssn: {type: string}")
+    guess = replay(later, where="ssn LIKE '1%'", masked=frozenset(), dry_run=True, **place)
+    assert guess.summary == "No waiting row matches."
+    assert "Siti" not in json.dumps(replay(later, where="n = -1", **place).to_dict())
+    assert (
+        "siti" not in str(replay(contract(body % ""), set="note = lower(note)", dry_run=True, **place).notices).lower()
+    )
+    for where in ("starts_with(e, 'siti')", "e = 'siti' 'siti' siti"):
+        with pytest.raises(UsageError) as refusal:
+            replay(later, where=where, **place)
+        assert "siti" not in str(refusal.value)

@@ -25,7 +25,8 @@ from airflow_contracts.contract.types.text import from_text
 
 _ASSIGNMENT = re.compile(r"""(?s)\s*((?:"[^"]*"|[^="'])+?)\s*=(.*)""")
 _TAKE_TEXT = (exp.Like, exp.ILike, exp.Lower, exp.Upper, exp.Trim, exp.Length, exp.DPipe, exp.Replace)
-_COMPARE = (exp.Predicate, exp.Coalesce, exp.Case)
+# As text, 9 would come after 100, so < and > always take the type.
+_COMPARE = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.Coalesce, exp.Case)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EXACT = Context(prec=80, traps=[Inexact])
 
@@ -53,6 +54,19 @@ class Expression:
     @property
     def canonical(self) -> str:
         return str(parsed(self.sql).sql(comments=False))
+
+    @property
+    def meaning(self) -> str:
+        """The same however its columns are spelled."""
+
+        def plain(node: Any) -> Any:
+            return exp.to_identifier(folded(node.name), quoted=True) if isinstance(node, exp.Identifier) else node
+
+        return str(parsed(self.sql).transform(plain).sql(comments=False))
+
+    @property
+    def texts(self) -> list[str]:
+        return [node.name for node in parsed(self.sql).find_all(exp.Literal) if node.is_string]
 
     @property
     def without_values(self) -> str:
