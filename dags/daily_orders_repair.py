@@ -1,9 +1,8 @@
 """Two ways out of quarantine for `daily_orders`. Trigger either with the batch's id from an alert."""
 
-from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import DAG, Param
 
-from airflow_contracts import ContractLoadOperator, QuarantineOperator, ReleaseOperator, ReplayOperator
+from airflow_contracts import ContractLoadOperator, QuarantineOperator, ReleaseApprovalOperator, ReleaseOperator, ReplayOperator
 
 BATCH = Param("", type="string", description="The batch's id")
 FIXED = Param(None, type=["null", "string"], description="A file from `quarantine export`, with its data repaired")
@@ -20,11 +19,7 @@ with DAG("daily_orders_replay", doc_md=__doc__, params={"batch": BATCH, "fixed":
     ]
 
 with DAG("daily_orders_release", doc_md=__doc__, params={"batch": BATCH}):
-    approve = ApprovalOperator(
-        task_id="approve",
-        subject="Publish the good rows of {{ params.batch }}, although the batch failed its contract?",
-        params={"reason": Param("", type="string", description="Why, for the record")},
-    )
+    approve = ReleaseApprovalOperator(task_id="approve", contract="daily_orders", batch="{{ params.batch }}")
     release = ReleaseOperator(
         task_id="release",
         contract="daily_orders",

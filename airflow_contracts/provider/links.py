@@ -18,6 +18,10 @@ def task_page(task: Any, default_root: str = "") -> str:
     return airflow_address(f"{PREFIX[1:]}/{page}", default_root)
 
 
+def batch_link(contract: str, batch: str) -> str:
+    return airflow_address(f"{PREFIX[1:]}/{address('batch', contract=contract, batch=batch)}")
+
+
 class ResultLink(BaseOperatorLink):
     """Links straight to the page, since a user who may not list plugins gets no Contracts tab."""
 

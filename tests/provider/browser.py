@@ -69,7 +69,7 @@ def site(live):
 
 
 @pytest.fixture
-def page(site):
+def page():
     path = program("chromium", "install Debian's package chromium")
     with sync_playwright() as playwright, ExitStack() as stack:
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])

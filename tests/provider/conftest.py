@@ -21,8 +21,8 @@ HERE = Path(__file__).parent
 def live(tmp_path_factory):
     home = tmp_path_factory.mktemp("airflow")
     shutil.copytree(HERE / "dags", home / "dags")
-    for example in ("dags/daily_orders_repair.py", "dags/contracts_retention.py", "dags/sample_orders.py"):
-        shutil.copy(PROJECT / example, home / "dags")
+    for example in ("daily_orders_repair.py", "contracts_repair.py", "contracts_retention.py", "sample_orders.py"):
+        shutil.copy(PROJECT / "dags" / example, home / "dags")
     shutil.copy(PROJECT / "contracts/daily_orders.yaml", home / "dags/contracts")
     closed_port = f"http://127.0.0.1:{free_port()}"
     with Inbox() as inbox, statsd_server() as statsd:

@@ -11,6 +11,8 @@ from demo.local_airflow import wait_for
 from tests.kit import contract, write
 from tests.provider.browser import log_in
 
+ACTION_ROUTES = {"/preview": {"POST"}, "/confirm": {"POST"}, "/request": {"GET"}}
+
 
 def routes(run):
     batch = {"contract": run.id, "batch": f"{run.dag_id}/gate/{run.id}"}
@@ -80,7 +82,8 @@ def test_a_fault_is_shown_on_its_task(live):
 def test_these_are_all_the_routes(site):
     from airflow_contracts.web.app import create_app
 
-    assert {route.path: route.methods for route in create_app(print).routes} == {p: {"GET"} for p in routes(site.own)}
+    methods = {route.path: route.methods for route in create_app(print, runner=object()).routes}
+    assert methods == {path: {"GET"} for path in routes(site.own)} | ACTION_ROUTES
 
 
 def test_an_anonymous_visitor_gets_nothing(site):
@@ -90,6 +93,9 @@ def test_an_anonymous_visitor_gets_nothing(site):
             browsing = anonymous.get(f"/contracts{path}", params=query, headers={"Accept": "text/html"})
             assert browsing.status_code == 307
             assert browsing.text == ""
+        for path, (method,) in ACTION_ROUTES.items():
+            assert anonymous.request(method, f"/contracts{path}").status_code == 401
+        assert anonymous.post("/contracts/preview", headers={"Accept": "text/html"}).status_code == 303
 
 
 def test_a_user_limited_to_another_dag_gets_nothing(live, site, tmp_path):

@@ -1,0 +1,107 @@
+"""Previews and carries out a stored request, once, and only on the batch as it was previewed."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.report import Report
+from airflow_contracts.base.runtime import Runtime
+from airflow_contracts.contract import Contract
+from airflow_contracts.engine.verdict.masked_rows import masked_report
+from airflow_contracts.gate.discard import discard
+from airflow_contracts.gate.replay import release, replay
+from airflow_contracts.store.batches import StoredBatch, open_batch
+from airflow_contracts.store.layout import Store
+from airflow_contracts.store.personal import personal_paths
+from airflow_contracts.store.requests import Request, Result, StoredRequest
+
+
+def _require_unchanged(request: Request, batch: StoredBatch) -> None:
+    if batch.current.attempt != request.attempt:
+        raise UsageError("The batch has changed since this was asked for, so nothing was done. Preview it again.")
+
+
+@dataclass(frozen=True)
+class RequestedStep:
+    store: Store
+    stored: StoredRequest
+    contract: Contract
+    """As it is today."""
+    runtime: Runtime
+
+    def preview(self) -> Result:
+        report = self._take(dry_run=True)
+        lines = self.describe(report)
+        if report.attempt == self.stored.request.attempt:  # it chose no row, so there is nothing to confirm
+            raise UsageError("\n".join(lines))
+        return Result(datetime.now(UTC), lines, contract_digest=self._contract_digest)
+
+    def carry_out(self) -> Report:
+        """If the batch already has this step, give its report. A repair such as ``n = n * 100`` must not run twice."""
+        for report in self._batch().reports:
+            if report.action and report.action.id == self.stored.id:
+                return report
+        preview = self.stored.result("preview")
+        if not (preview and self.stored.confirmation()):
+            raise UsageError("This request has not been confirmed.")
+        if preview.contract_digest != self._contract_digest:
+            raise UsageError("The contract has changed since the preview, so nothing was done. Preview it again.")
+        return self._take(dry_run=False)
+
+    def describe(self, report: Report) -> tuple[str, ...]:
+        judged_by = self.contract if self.stored.request.kind == "replay" else self._batch().contract()
+        shown = masked_report(report, judged_by, self._masked())
+        return (shown.summary, *shown.notices)
+
+    def _take(self, *, dry_run: bool) -> Report:
+        request = self.stored.request
+        _require_unchanged(request, self._batch())
+        if request.kind == "release":
+            return release(
+                self.contract,
+                store=self.store.root,
+                batch=request.batch,
+                by=request.by,
+                reason=request.reason,
+                dry_run=dry_run,
+                release_id=self.stored.id,
+                runtime=self.runtime,
+            )
+        if request.kind == "discard":
+            return discard(
+                self.contract,
+                store=self.store.root,
+                batch=request.batch,
+                rule=request.rule,
+                where=request.where,
+                by=request.by,
+                reason=request.reason,
+                dry_run=dry_run,
+                masked=self._masked(),
+                discard_id=self.stored.id,
+                runtime=self.runtime,
+            )
+        return replay(
+            self.contract,
+            store=self.store.root,
+            batch=request.batch,
+            rule=request.rule,
+            where=request.where,
+            set=request.set,
+            by=request.by,
+            dry_run=dry_run,
+            masked=self._masked(),
+            replay_id=self.stored.id,
+            runtime=self.runtime,
+        )
+
+    def _batch(self) -> StoredBatch:
+        return open_batch(self.store, self.stored.request.contract, self.stored.request.batch)
+
+    def _masked(self) -> frozenset[str]:
+        return self.stored.request.masked | personal_paths(self.store, self.contract.name, [self.contract])
+
+    @property
+    def _contract_digest(self) -> str:
+        return hashlib.sha256(self.contract.text.encode()).hexdigest()
