@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from airflow_contracts.gate.load.steps import load, mark_delivered
     from airflow_contracts.gate.replay import release, replay
     from airflow_contracts.interop.contract_files import load_contract
+    from airflow_contracts.provider.operators.approval import ReleaseApprovalOperator
     from airflow_contracts.provider.operators.bulk import BulkReplayOperator, DiscardOperator
     from airflow_contracts.provider.operators.gate import ContractGateOperator
     from airflow_contracts.provider.operators.load import ContractLoadOperator
     from airflow_contracts.provider.operators.purge import ContractPurgeOperator
     from airflow_contracts.provider.operators.quarantine import QuarantineOperator
+    from airflow_contracts.provider.operators.repair import repair_dag
     from airflow_contracts.provider.operators.replay import ReleaseOperator, ReplayOperator
     from airflow_contracts.provider.operators.testing import contract_problems
     from airflow_contracts.provider.operators.watchdog import watchdog_dag
@@ -41,6 +43,7 @@ __all__ = [
     "LoadError",
     "QuarantineOperator",
     "Query",
+    "ReleaseApprovalOperator",
     "ReleaseOperator",
     "ReplayOperator",
     "Report",
@@ -57,6 +60,7 @@ __all__ = [
     "mark_delivered",
     "register_expectations",
     "release",
+    "repair_dag",
     "replay",
     "replay_all",
     "watchdog_dag",
@@ -77,6 +81,7 @@ _MODULES = {
     "LoadError": "base.errors",
     "QuarantineOperator": "provider.operators.quarantine",
     "Query": "base.specs",
+    "ReleaseApprovalOperator": "provider.operators.approval",
     "ReleaseOperator": "provider.operators.replay",
     "ReplayOperator": "provider.operators.replay",
     "Report": "base.report",
@@ -93,6 +98,7 @@ _MODULES = {
     "mark_delivered": "gate.load.steps",
     "register_expectations": "engine.gx.expectations",
     "release": "gate.replay",
+    "repair_dag": "provider.operators.repair",
     "replay": "gate.replay",
     "replay_all": "gate.bulk",
     "watchdog_dag": "provider.operators.watchdog",

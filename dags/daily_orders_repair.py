@@ -2,7 +2,13 @@
 
 from airflow.sdk import DAG, Param
 
-from airflow_contracts import ContractLoadOperator, QuarantineOperator, ReleaseApprovalOperator, ReleaseOperator, ReplayOperator
+from airflow_contracts import (
+    ContractLoadOperator,
+    QuarantineOperator,
+    ReleaseApprovalOperator,
+    ReleaseOperator,
+    ReplayOperator,
+)
 
 BATCH = Param("", type="string", description="The batch's id")
 FIXED = Param(None, type=["null", "string"], description="A file from `quarantine export`, with its data repaired")

@@ -31,10 +31,14 @@ class Mute:
 _STORED = TypeAdapter(list[Mute])
 
 
-def set_mute(store: Store, contract: str, mute: Mute) -> None:
-    """Replaces any earlier mute of the same rule. To lift a mute, set one that has already ended."""
+def require_short(mute: Mute) -> None:
     if mute.until - mute.since > LONGEST:
         raise UsageError(f"A mute lasts at most {duration(LONGEST)}. To silence a rule for good, list it in warn.")
+
+
+def set_mute(store: Store, contract: str, mute: Mute) -> None:
+    """Replaces any earlier mute of the same rule. To lift a mute, set one that has already ended."""
+    require_short(mute)
     if not mute.reason.strip() or not mute.by.strip():
         raise UsageError(
             "A mute needs a reason and a name, so that others know why it is quiet. Add --reason and --by."

@@ -5,14 +5,14 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from airflow_contracts.alerts.cases import open_incidents
-from airflow_contracts.alerts.mutes import Mute, require_valid, set_mute
+from airflow_contracts.alerts.mutes import Mute, require_short, set_mute
 from airflow_contracts.base.clock import DURATION_FORMS, parse_duration
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.people import require_person
 from airflow_contracts.base.wording import duration, suggestion
 from airflow_contracts.gate.choice import Choice
 from airflow_contracts.interop.contract_files import loadable
-from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.batches import StoredBatch, find_batch, known_batch
 from airflow_contracts.store.history import listed_batches
 from airflow_contracts.store.requests import (
     CONFIRM_WITHIN,
@@ -23,10 +23,8 @@ from airflow_contracts.store.requests import (
     add_request,
     find_request,
 )
-from airflow_contracts.web.batch import find
 from airflow_contracts.web.runner import Runner
 from airflow_contracts.web.site import Site
-from airflow_contracts.web.standing import standing_of
 from airflow_contracts.web.viewer import NotAllowedError, NotShownError
 
 
@@ -88,7 +86,7 @@ def why_not_confirmable(site: Site, runner: Runner, stored: StoredRequest) -> st
         return f"This preview is more than {duration(CONFIRM_WITHIN)} old. Preview it again."
     if not request.needs_task:
         return None
-    if find(site, request.contract, request.batch, None).batch.current.attempt != request.attempt:
+    if known_batch(site.store, request.contract, request.batch).current.attempt != request.attempt:
         return "The batch has changed since this preview. Preview it again."
     return runner.obstacle()
 
@@ -114,12 +112,14 @@ def _authorise(site: Site, kind: Kind, contract: str, batch: str) -> StoredBatch
     """By the DAGs in the stored records. Gives the batch, unless the action is on the whole contract."""
     if kind in ("mute", "unmute"):
         folder = site.store.contract_folder(contract)
-        if not site.batches(folder) and not site.incidents(folder):
+        if not (site.viewer.sees(None) or site.batches(folder) or site.incidents(folder)):
             raise NotShownError
         if not site.viewer.mutes(listed_batches(folder), (trouble.origin for _, trouble in open_incidents(folder))):
             raise NotAllowedError("A mute needs the right to edit every DAG that enforces this contract.")
         return None
-    found = find(site, contract, batch, None).batch
+    found = find_batch(site.store, contract, batch)
+    if found is None or not site.viewer.sees(found.check.origin):
+        raise NotShownError
     if not site.viewer.edits(found.check.origin):
         raise NotAllowedError("This needs the right to edit the DAG that checked the batch.")
     return found
@@ -139,16 +139,22 @@ def _preview_mute(site: Site, request: Request) -> tuple[str, ...]:
     if request.kind == "unmute":
         return (f"The mute of {subject} would end now.",)
     mute = _mute_of(request, site.now)
-    require_valid(mute)
-    folder = site.store.contract_folder(request.contract)
-    standing = standing_of(site, folder, site.batches(folder))
-    rules = [rule.id for rule in standing.contract.rules] if standing and standing.contract else []
-    if request.rule and request.rule not in rules:
+    require_person(mute.by, mute.reason)
+    require_short(mute)
+    if request.rule and (rules := _rule_ids(site, request.contract)) and request.rule not in rules:
         raise UsageError(f'{request.contract} has no rule "{request.rule}". {suggestion(request.rule, rules)}')
     return (
         f"No alert about {subject} would be sent for {duration(mute.until - mute.since)}.",
         "Rules are still judged, and bad rows still go to quarantine.",
     )
+
+
+def _rule_ids(site: Site, name: str) -> list[str]:
+    """Those of the contract's file and of its latest batch, as far as the API server has either."""
+    folder = site.store.contract_folder(name)
+    latest = filter(None, (site.opened(folder, listed) for listed in site.batches(folder)[:1]))
+    contracts = [*loadable(name, site.contract_folders), *(batch.contract() for batch in latest)]
+    return [rule.id for contract in contracts for rule in contract.rules]
 
 
 def _mute_of(request: Request, since: datetime) -> Mute:
