@@ -29,7 +29,7 @@ from airflow_contracts.store.batches import known_batch
 from airflow_contracts.store.handover import Taker, hand_on
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.life import Life
-from airflow_contracts.store.requests import Result, Stage, StoredRequest, delete_ended_requests, find_request
+from airflow_contracts.store.requests import Result, Stage, StoredRequest, find_request
 
 log = logging.getLogger(__name__)
 
@@ -37,16 +37,12 @@ _STAGES: tuple[Stage, ...] = ("preview", "outcome")
 _SEE_PAGE = "The page of the person who asked for it says why."
 
 
-def work_on_request(context: Context) -> Report | None:
+def work_on_request(request_id: str, context: Context) -> Report | None:
     """Gives the report of the rows that this try has delivered, if any."""
     with task.no_retry_on_usage_error():
         store = task.store_of(context)
-    now = datetime.now(UTC)
     run = context["dag_run"]
-    if not run.conf:
-        delete_ended_requests(store, now)
-        return None
-    stored = find_request(store, str(run.conf.get("request")), now)
+    stored = find_request(store, request_id, datetime.now(UTC))
     stage = next((stage for stage in _STAGES if stored and run.run_id == run_id_of(stored.id, stage)), None)
     if stored is None or stage is None or not stored.request.needs_task:
         raise AirflowFailException("This run belongs to no request, or to one that has ended. Use the batch's page.")

@@ -14,6 +14,4 @@ def require_same_origin(headers: Mapping[str, str], base_url: str) -> None:
         host = headers.get("origin", "").partition("://")[2]
         is_own = bool(host) and host in (headers.get("host"), urlsplit(base_url).netloc)
     if not is_own:
-        raise NotAllowedError(
-            "This form did not come from Airflow's own pages. Open the page in Airflow, and use that."
-        )
+        raise NotAllowedError("This form did not come from Airflow's own pages. Send it from there.")

@@ -24,6 +24,7 @@ with get_application_builder() as builder:
     limited = security.add_role("limited")
     for resource in ("Website", "DAG:no_quarantine"):
         security.add_permission_to_role(limited, security.create_permission("can_read", resource))
+    security.add_permission_to_role(security.find_role("User"), security.create_permission("can_read", "Plugins"))
     roles = {"admin": "Admin", "editor": "User", "viewer": "Viewer", "limited": "limited"}
     for name, role in zip(roles, map(security.find_role, roles.values())):
         assert security.add_user(name, name, name, f"{name}@example.com", role, sys.argv[1])

@@ -3,13 +3,19 @@
 import json
 import re
 import shutil
-from pathlib import Path
-from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
+from s3fs import S3FileSystem
 
+from airflow_contracts import check, load_contract
+from airflow_contracts.base.locations import Location
+from airflow_contracts.base.report import Origin
+from airflow_contracts.base.runtime import Runtime
+from airflow_contracts.store.deliveries import Destination
+from airflow_contracts.store.handover import Taker, hand_on
+from airflow_contracts.store.layout import Store, names_in, write_bytes
 from demo.local_airflow import LocalAirflow, wait_for
 from tests.kit import PROJECT, Database, write
 from tests.provider.browser import PASSWORD, log_in
@@ -142,6 +148,42 @@ def test_an_editor_takes_a_held_batch_to_the_table(live, held, site, page):
     assert [file for file in written if b"Santoso" in file.read_bytes()] == []
 
 
+def test_an_approval_shows_what_it_is_about_and_holds_only_for_that(live, site, page, tmp_path):
+    def hold(batch, total):
+        rows = f"order_id,email,total,status,created_at\nORD-1,,{total},new,2020-01-01\n"
+        contract = load_contract(PROJECT / "contracts/daily_orders.yaml")
+        check(contract, write(tmp_path / "in.csv", rows), store=live.airflow.home / "contracts-store", batch=batch)
+
+    def question(run):
+        return f"/api/v2/dags/daily_orders_release/dagRuns/{run.id}/taskInstances/approve/-1/hitlDetails"
+
+    hold("no_good_row", -5)
+    hold("*late*", 5)
+    hopeless = live.trigger("daily_orders_release", "hopeless", batch="no_good_row")
+    asked = live.trigger("daily_orders_release", "asked", batch="*late*")
+    page.goto(site.url)
+    log_in(page, "editor")
+    assert hopeless.finished().tasks["approve"] == "failed"
+    assert "has no good row to release" in hopeless.log("approve")
+    assert live.api.get(question(hopeless)).status_code == 404
+
+    # Airflow fails a task that is answered before the scheduler has heard that it paused.
+    heard = re.compile(r"Received executor event .*task_id='approve', run_id='asked'")
+    wait_for(lambda: heard.search((live.airflow.home / "scheduler.log").read_text()), "the question")
+    page.goto(f"{site.url}/dags/daily_orders_release/runs/asked/tasks/approve/required_actions")
+    expect(page.get_by_text("Of 1 row, 1 would be published and 0 stay in quarantine.")).to_be_visible()
+    expect(page.get_by_role("listitem").filter(has_text="freshness")).to_be_visible()
+    page.screenshot(path="/tmp/p3-approval.png")
+    link = page.get_by_role("link", name="See the batch").get_attribute("href")
+    assert "*late*" in live.api.get(link).text
+
+    hold("*late*", 6)
+    answer = {"chosen_options": ["Approve"], "params_input": {"reason": "Late is fine"}}
+    live.api.patch(question(asked), json=answer).raise_for_status()
+    assert asked.finished().tasks["release"] == "upstream_failed"
+    assert "The batch has changed" in asked.log("approve")
+
+
 @pytest.fixture
 def s3():
     with s3_server() as connection:
@@ -149,9 +191,16 @@ def s3():
 
 
 def test_on_s3_under_the_simple_auth_manager_from_before_the_dag_is_deployed(s3, page, tmp_path):
-    write(tmp_path / "dags/acted_on.py", (Path(__file__).parent / "dags/acted_on.py").read_text())
-    folder = write(tmp_path / "dags/contracts/contract.yaml", CONTRACT.format(name="lake")).parent
-    write(folder / "0.csv", ROWS.partition("-3")[0])
+    file = write(tmp_path / "dags/contracts/lake.yaml", CONTRACT.format(name="lake"))
+    store = Store(Location(S3FileSystem(key="testing", secret="testing", client_kwargs=s3["extra"]), "data/store"))
+    gate = Origin("acted_on", "gate", "lake")
+    source = write(tmp_path / "in.csv", ROWS.partition("-3")[0])
+    report = check(
+        load_contract(file), source, store=store.root, batch="acted_on/gate/lake", runtime=Runtime(origin=gate)
+    )
+    hand_on(store, report, Taker(gate, {"load": Destination("warehouse", "lake")}, has_loader=True))
+    ended = store.root / "_runs/_requests/20200101T000000000000-00000000/request.json"
+    write_bytes(ended, b"{}")
     passwords = {"editor": PASSWORD, "viewer": PASSWORD}
     write(tmp_path / "simple_auth_manager_passwords.json.generated", json.dumps(passwords))
     airflow = LocalAirflow(
@@ -161,6 +210,7 @@ def test_on_s3_under_the_simple_auth_manager_from_before_the_dag_is_deployed(s3,
         AIRFLOW__CONTRACTS__STORE_CONN_ID="lake",
         AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION="true",
         AIRFLOW__CORE__PARALLELISM="2",
+        AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME="0.3",
         AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS="editor:user,viewer:viewer",
         AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL="1",
         AIRFLOW__DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL="1",
@@ -169,22 +219,16 @@ def test_on_s3_under_the_simple_auth_manager_from_before_the_dag_is_deployed(s3,
     )
     airflow.run("db", "migrate")
     with airflow.serving() as url:
-        wait_for(lambda: airflow.query("SELECT 1 FROM serialized_dag"), f"the DAG; see the logs in {tmp_path}")
-        page.goto(url)
-        log_in(page, "editor")
-        assert page.request.patch(f"{url}/api/v2/dags/acted_on", data={"is_paused": False}).ok
-        body = {"dag_run_id": "lake", "logical_date": None, "conf": {"folder": str(folder)}}
-        assert page.request.post(f"{url}/api/v2/dags/acted_on/dagRuns", data=body).ok
-        assert Run(SimpleNamespace(airflow=airflow), "acted_on", "lake").finished().state == "success"
-
         page.goto(batch_address(url, "lake"))
+        log_in(page, "editor")
         shown = preview(page, "Repair", set="country = 'GB'")
         expect(shown).to_contain_text("from airflow_contracts import repair_dag")
         shutil.copy(PROJECT / "dags/contracts_repair.py", tmp_path / "dags")
         wait_for(lambda: airflow.query("SELECT 1 FROM serialized_dag WHERE dag_id = 'contracts_repair'"), "its DAG")
         page.get_by_role("button", name="Preview").click()
-        expect(confirm(page)).to_contain_text("Loaded 1 row into warehouse/lake")
+        expect(confirm(page)).to_contain_text("Loaded 2 rows into warehouse/lake")
         assert numbers(airflow, "lake") == [1, 2]
+        wait_for(lambda: not names_in(ended.parent), "the daily run to delete an ended request")
 
         for user, controls in (("editor", 1), ("viewer", 0)):
             token = page.request.post(f"{url}/auth/token", data={"username": user, "password": PASSWORD}).json()

@@ -29,8 +29,9 @@ class ReleaseApprovalOperator(ApprovalOperator):
 
     def __init__(self, *, contract: str | Path, batch: str, **kwargs: Any) -> None:
         kwargs.setdefault("subject", "Publish the good rows of this batch, although it failed its contract?")
-        reason = Param("", type="string", minLength=1, description="Why, for the record")
-        super().__init__(**kwargs | {"params": {"reason": reason, **(kwargs.get("params") or {})}})
+        reason = Param("", type="string", description="Why, for the record")
+        kwargs["params"] = {"reason": reason, **(kwargs.get("params") or {})}
+        super().__init__(**kwargs)
         self.contract = contract
         self.batch = batch
 

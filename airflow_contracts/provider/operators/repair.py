@@ -12,6 +12,7 @@ from airflow_contracts.base.tuning import tuned_interpreter
 from airflow_contracts.provider.operators import assets
 
 if TYPE_CHECKING:
+    from airflow_contracts.base.report import Report
     from airflow_contracts.store.requests import Stage
 
 DAG_ID = "contracts_repair"
@@ -31,15 +32,29 @@ class RepairRequestOperator(BaseOperator):
         self.outlets = assets.outlets_or_default(self.outlets)
 
     def execute(self, context: Context) -> None:
-        from airflow_contracts.provider.repair_task import work_on_request
-
-        with tuned_interpreter():
-            delivered = work_on_request(context)
+        delivered = None
+        if request_id := (context["dag_run"].conf or {}).get("request"):
+            delivered = self._work_on(str(request_id), context)
+        else:
+            self._delete_ended_requests()
         if delivered:
             assets.emit(self.outlets, delivered.to_dict(), context)
         else:
             # Airflow emits an event for every outlet that a successful task still has.
             self.outlets = []
+
+    def _work_on(self, request_id: str, context: Context) -> "Report | None":
+        from airflow_contracts.provider.repair_task import work_on_request
+
+        with tuned_interpreter():
+            return work_on_request(request_id, context)
+
+    def _delete_ended_requests(self) -> None:
+        from airflow_contracts.provider.settings import store_location
+        from airflow_contracts.store.layout import Store
+        from airflow_contracts.store.requests import delete_ended_requests
+
+        delete_ended_requests(Store(store_location(self.executor)), datetime.now(UTC))
 
 
 def repair_dag(**dag_arguments: Any) -> DAG:
