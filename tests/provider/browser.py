@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from demo.inbox import free_port
 from demo.local_airflow import LocalAirflow, answers, wait_for
@@ -29,8 +28,6 @@ with get_application_builder() as builder:
     for name, role in zip(roles, map(security.find_role, roles.values())):
         assert security.add_user(name, name, name, f"{name}@example.com", role, sys.argv[1])
 """
-
-expect.set_options(timeout=60_000)
 
 
 @dataclass
@@ -71,6 +68,10 @@ def site(live):
 
 @pytest.fixture
 def page():
+    # Not at the top, since the tests that run with the oldest dependencies load this file and have no browser.
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
     path = program("chromium", "install Debian's package chromium")
     with sync_playwright() as playwright, ExitStack() as stack:
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])

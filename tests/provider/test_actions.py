@@ -173,7 +173,7 @@ def test_an_approval_shows_what_it_is_about_and_holds_only_for_that(live, site, 
     page.goto(f"{site.url}/dags/daily_orders_release/runs/asked/tasks/approve/required_actions")
     expect(page.get_by_text("Of 1 row, 1 would be published and 0 stay in quarantine.")).to_be_visible()
     expect(page.get_by_role("listitem").filter(has_text="freshness")).to_be_visible()
-    page.screenshot(path="/tmp/p3-approval.png")
+    assert list(live.api.get(question(asked)).json()["params"]) == ["reason"]
     link = page.get_by_role("link", name="See the batch").get_attribute("href")
     assert "*late*" in live.api.get(link).text
 

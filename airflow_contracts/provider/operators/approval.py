@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.providers.standard.operators.hitl import ApprovalOperator
 from airflow.sdk import Context, Param
+from airflow.sdk.definitions.param import ParamsDict
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_contracts.base.wording import counted, printable
@@ -30,7 +31,9 @@ class ReleaseApprovalOperator(ApprovalOperator):
     def __init__(self, *, contract: str | Path, batch: str, **kwargs: Any) -> None:
         kwargs.setdefault("subject", "Publish the good rows of this batch, although it failed its contract?")
         reason = Param("", type="string", description="Why, for the record")
-        kwargs["params"] = {"reason": reason, **(kwargs.get("params") or {})}
+        # Airflow has added the DAG's own, which would become fields that look as if they changed the batch.
+        own = ParamsDict.filter_params_by_source(kwargs.get("params") or ParamsDict(), "task")
+        kwargs["params"] = {"reason": reason} | {name: own.get_param(name) for name in own}
         super().__init__(**kwargs)
         self.contract = contract
         self.batch = batch
