@@ -34,7 +34,7 @@ def test_a_failed_task_leads_to_the_offending_cell(site, page):
     expect(page.get_by_test_id("state-badge").filter(has_text="Failed").first).to_be_visible()
     page.locator("a[href$='plugin/contracts-task-instance']").click()
     tab = page.frame_locator("iframe[title=Contracts]")
-    expect(tab.get_by_text("which is over the tolerance of 1 row")).to_be_visible()
+    expect(tab.get_by_text("which is over the tolerance of 1 row").first).to_be_visible()
     tab.get_by_role("link", name="n.range", exact=True).press("Enter")
     expect(tab.locator("[aria-current]")).to_have_text("n.range 2")
     expect(tab.locator("mark")).to_have_text(["Offending: -2", "Offending: -3"])
