@@ -126,11 +126,11 @@ class _Chooser:
     def _example(self, entry: QuarantinedRow, data: Parsed) -> str:
         before = self._shown(entry, entry.data)
         after = self._shown(entry, data)
-        changes = (
-            f"{target.name} from {_as_text(_at(before, path))} to {_as_text(self._as_read(entry, target, _at(after, path), data))}"
-            for target in self._choice.assignments
-            for path in [self._paths[target]]
-        )
+        changes = []
+        for target in self._choice.assignments:
+            path = self._paths[target]
+            new = self._as_read(entry, target, _at(after, path), data)
+            changes.append(f"{target.name} from {_as_text(_at(before, path))} to {_as_text(new)}")
         is_safe = not any(_is_masked(_at(before, self._paths[column])) for column in self._choice.reads)
         return printable(f"Row {entry.row:,}: {'; '.join(changes) if is_safe else 'its cells are masked'}.")
 

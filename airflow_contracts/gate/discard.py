@@ -38,6 +38,7 @@ def discard(
     rule: str | None = None,
     where: str | None = None,
     dry_run: bool = False,
+    after: str | None = None,
     masked: frozenset[str] | None = None,
     discard_id: str | None = None,
     runtime: Runtime | None = None,
@@ -48,7 +49,7 @@ def discard(
     choice = Choice.of(contract, rule, where, (), masked, ever_personal(store, contract, runtime))
     action = choice.recorded_in(Action("discard", discard_id or new_attempt_id(), by, reason, dry_run=dry_run))
     take = partial(_discard, choice=choice)
-    return take_step(store, contract.name, batch, action, runtime, StoredBatch.contract, take)
+    return take_step(store, contract.name, batch, action, runtime, StoredBatch.contract, take, after)
 
 
 def _discard(step: Step, choice: Choice) -> Report:

@@ -58,6 +58,7 @@ def replay(
     set: str | Sequence[str] = (),  # noqa: A002 - as in SQL
     by: str | None = None,
     dry_run: bool = False,
+    after: str | None = None,
     masked: frozenset[str] | None = None,
     replay_id: str | None = None,
     runtime: Runtime | None = None,
@@ -70,6 +71,7 @@ def replay(
     :param set: Assignments to make in those rows first, such as ``country = 'GB'``.
     :param by: Who decided, for the record.
     :param dry_run: Only say what would happen.
+    :param after: Refuse unless this is still the ``attempt`` of the batch's latest report.
     :param masked: For a caller who may see only masked rows, the personal paths. Nothing may then reveal one.
     :param replay_id: Giving the id of an earlier replay returns that replay's report, so a retry loses nothing.
     """
@@ -80,7 +82,7 @@ def replay(
     refuse_placeholders(by)
     action = choice.recorded_in(Action("replay", replay_id or new_attempt_id(), by or None, dry_run=dry_run))
     take = partial(_replay, choice=choice, fixed=fixed)
-    return take_step(store, contract.name, batch, action, runtime, lambda _: contract, take)
+    return take_step(store, contract.name, batch, action, runtime, lambda _: contract, take, after)
 
 
 def release(
@@ -91,6 +93,7 @@ def release(
     by: str,
     reason: str,
     dry_run: bool = False,
+    after: str | None = None,
     release_id: str | None = None,
     runtime: Runtime | None = None,
 ) -> Report:
@@ -101,7 +104,7 @@ def release(
     """
     require_person(by, reason)
     action = Action("release", release_id or new_attempt_id(), by, reason, dry_run=dry_run)
-    return take_step(store, contract.name, batch, action, runtime or Runtime(), StoredBatch.contract, _release)
+    return take_step(store, contract.name, batch, action, runtime or Runtime(), StoredBatch.contract, _release, after)
 
 
 def _replay(step: Step, choice: Choice, fixed: PathOrUrl | File | None) -> Report:

@@ -14,12 +14,7 @@ from airflow_contracts.gate.replay import release, replay
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.personal import personal_paths
-from airflow_contracts.store.requests import Request, Result, StoredRequest
-
-
-def _require_unchanged(request: Request, batch: StoredBatch) -> None:
-    if batch.current.attempt != request.attempt:
-        raise UsageError("The batch has changed since this was asked for, so nothing was done. Preview it again.")
+from airflow_contracts.store.requests import Result, StoredRequest
 
 
 @dataclass(frozen=True)
@@ -56,7 +51,6 @@ class RequestedStep:
 
     def _take(self, *, dry_run: bool) -> Report:
         request = self.stored.request
-        _require_unchanged(request, self._batch())
         if request.kind == "release":
             return release(
                 self.contract,
@@ -65,6 +59,7 @@ class RequestedStep:
                 by=request.by,
                 reason=request.reason,
                 dry_run=dry_run,
+                after=request.attempt,
                 release_id=self.stored.id,
                 runtime=self.runtime,
             )
@@ -78,6 +73,7 @@ class RequestedStep:
                 by=request.by,
                 reason=request.reason,
                 dry_run=dry_run,
+                after=request.attempt,
                 masked=self._masked(),
                 discard_id=self.stored.id,
                 runtime=self.runtime,
@@ -91,6 +87,7 @@ class RequestedStep:
             set=request.set,
             by=request.by,
             dry_run=dry_run,
+            after=request.attempt,
             masked=self._masked(),
             replay_id=self.stored.id,
             runtime=self.runtime,

@@ -128,6 +128,7 @@ def take_step(
     runtime: Runtime,
     contract_for: Callable[[StoredBatch], Contract],
     take: Callable[[Step], Report],
+    after: str | None,
 ) -> Report:
     """Whoever commits second has judged rows that are no longer waiting, and starts again."""
     store = Store(runtime.locate(place, None))
@@ -137,6 +138,8 @@ def take_step(
             raise UsageError(f'The batch "{batch}" was only observed, so nothing of it is held back.')
         if earlier := _taken_before(stored, action):
             return earlier if action.dry_run else _noted(stored, earlier)
+        if after is not None and stored.current.attempt != after:
+            raise UsageError("The batch has changed since this was asked for, so nothing was done. Preview it again.")
         if stored.is_discarded:
             raise UsageError(f'The batch "{batch}" was discarded by {stored.discards[0].by}. Check its source again.')
         contract = contract_for(stored)

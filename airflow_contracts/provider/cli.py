@@ -35,11 +35,11 @@ def _run(parsed: argparse.Namespace) -> None:
     if not HAS_DAGS_CLEAR:
         app.command()(clear)
     arguments = ["--version"] if parsed.version else [parsed.contracts_command or "--help", *parsed.output]
-    environment = CliEnvironment(contract_folders(), airflow_runtime(), store_location, _folders_in_bundles)
+    environment = CliEnvironment(contract_folders(), airflow_runtime(), store_location, folders_in_bundles)
     main(arguments, environment, "airflow contracts")
 
 
-def _folders_in_bundles() -> Iterator[Path]:
+def folders_in_bundles() -> Iterator[Path]:
     """A generator, so that a remote bundle such as Git's is fetched only if the search reaches it."""
     from airflow.dag_processing.bundles.manager import DagBundlesManager
 

@@ -23,7 +23,7 @@ from airflow_contracts.gate.requests import RequestedStep
 from airflow_contracts.interop.contract_files import load_contract
 from airflow_contracts.provider import settings, task
 from airflow_contracts.provider.alerting import TaskAlerts
-from airflow_contracts.provider.cli import _folders_in_bundles
+from airflow_contracts.provider.cli import folders_in_bundles
 from airflow_contracts.provider.operators.repair import run_id_of
 from airflow_contracts.store.batches import known_batch
 from airflow_contracts.store.handover import Taker, hand_on
@@ -97,8 +97,8 @@ class _Work:
             return
         self.lines += deliver(self.store, report.contract, report.batch, step.runtime)
         batch = known_batch(self.store, report.contract, report.batch)
-        if batch.check.origin:
-            # A gate with nothing after it delivers by its asset event.
+        if batch.check.origin and not Life.of(batch).deliveries.has_own_outlets:
+            # A gate with nothing after it delivers by its asset event, and this task can emit only the default one.
             hand_on(self.store, report, Taker(task.origin_of(self.context)))
         if undelivered := Life.of(batch).undelivered:
             self.lines.append(
@@ -121,5 +121,5 @@ class _Work:
     def _contract_file(self) -> Path:
         bundle = getattr(self.context["ti"], "bundle_instance", None)
         folders = settings.contract_folders(Path(bundle.path) if bundle else None)
-        environment = CliEnvironment(folders, further_folders=_folders_in_bundles)
+        environment = CliEnvironment(folders, further_folders=folders_in_bundles)
         return environment.file_of(self.stored.request.contract, by_file=False)

@@ -120,6 +120,8 @@ class Deliveries:
     has_loader: bool = False
     has_own_task: bool = False
     """What follows the gate: our loader, a task of the team's own, or both."""
+    has_own_outlets: bool = False
+    """Whether the gate's consumers wait for assets that only its own DAG's tasks name."""
     loads: list[Load] = field(default_factory=list)
     handovers: list[Handover] = field(default_factory=list)
 

@@ -29,6 +29,7 @@ class Taker:
     routes: Mapping[str, Destination | None] = field(default_factory=dict)
     has_loader: bool = False
     has_own_task: bool = False
+    has_own_outlets: bool = False
 
 
 def hand_on(store: Store, report: Report, taker: Taker) -> Report:
@@ -80,6 +81,7 @@ def _record_handover(life: Life, taker: Taker) -> None:
         deliveries.routes = {}
         deliveries.has_loader = taker.has_loader
         deliveries.has_own_task = taker.has_own_task
+        deliveries.has_own_outlets = taker.has_own_outlets
     if attempts := [step.attempt for step in untaken(life, taker)]:
         handover = Handover(taker.origin.instance, datetime.now(UTC), attempts, "own task")
         if taker.has_loader:

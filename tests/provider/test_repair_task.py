@@ -71,12 +71,14 @@ def test_a_load_that_failed_is_tried_again_and_the_repair_is_not(ask, tmp_path):
     assert run(stored, "confirmed") is None
 
 
-@pytest.mark.parametrize(("has_own_task", "undelivered"), [(True, 1), (False, 0)])
-def test_only_a_gate_with_nothing_after_it_delivers_by_the_asset_event(ask, store, has_own_task, undelivered):
-    stored = confirmed(ask(Taker(GATE, has_own_task=has_own_task), set=("n = 2",)))
-    assert (run(stored, "confirmed") is None) == has_own_task
+@pytest.mark.parametrize(
+    ("gate", "undelivered"), [({"has_own_task": True}, 1), ({"has_own_outlets": True}, 1), ({}, 0)]
+)
+def test_only_a_gate_with_nothing_after_it_delivers_by_the_asset_event(ask, store, gate, undelivered):
+    stored = confirmed(ask(Taker(GATE, **gate), set=("n = 2",)))
+    assert (run(stored, "confirmed") is None) == bool(undelivered)
     assert Life.of(known_batch(Store(locate(store)), "sample", "b")).undelivered == undelivered
-    assert ("Not delivered: 1 row." in stored.result("outcome").lines[-1]) == has_own_task
+    assert ("Not delivered: 1 row." in stored.result("outcome").lines[-1]) == bool(undelivered)
 
 
 @pytest.mark.parametrize("prefix", ["confirmed", "manual"])

@@ -206,6 +206,23 @@ def test_a_confirmation_applies_only_to_the_batch_as_it_was_previewed(desk, chan
     assert desk.life.waiting == 2
 
 
+def test_a_request_that_is_overtaken_does_not_start_again_on_the_changed_batch(desk, monkeypatch):
+    from airflow_contracts.gate.chosen import choose
+
+    def choose_and_be_overtaken(*arguments):
+        monkeypatch.undo()
+        replay(desk.pages.contract(BODY), store=desk.pages.store.root, batch="b", set="n = n - 1")
+        return choose(*arguments)
+
+    desk.check()
+    request = desk.previewed("discard", where="n = -3")
+    desk.confirm(request)
+    monkeypatch.setattr("airflow_contracts.gate.discard.choose", choose_and_be_overtaken)
+    with pytest.raises(UsageError, match="The batch has changed"):
+        desk.step(request).carry_out()
+    assert desk.life.waiting == 2
+
+
 def test_a_confirmation_applies_only_under_the_contract_of_its_preview(desk):
     desk.check()
     request = desk.previewed("replay")

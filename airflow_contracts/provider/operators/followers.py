@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import Context, XComArg
+from airflow.sdk import AssetAlias, Context, XComArg
 
+from airflow_contracts.provider.operators.assets import PUBLISHED
 from airflow_contracts.provider.operators.shape import GATE_MARK, LOADER_MARK, gates_before, has_mark, publishing_side
 
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ def taker_of(gate: Any, origin: "Origin", context: Context) -> "Taker":
             for other in own_tasks
             if other.task_id not in intermediate_ids and row_xcoms.intersection(_xcom_references(_arguments(other)))
         ]
-    return Taker(origin, routes, has_loader=bool(loaders), has_own_task=bool(own_tasks))
+    has_own_outlets = any(outlet != AssetAlias(PUBLISHED) for outlet in gate.outlets or ())
+    return Taker(origin, routes, bool(loaders), bool(own_tasks), has_own_outlets)
 
 
 def _gates_of(loader: Any) -> set[str]:
