@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shlex
 import signal
 import sqlite3
 import subprocess
@@ -50,6 +51,18 @@ class LocalAirflow:
     @property
     def environment(self) -> dict[str, str]:
         return {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")} | self.settings
+
+    def write_activation(self) -> Path:
+        """A file for a shell to source, after which `airflow` there is this one."""
+        lines = [
+            r"unset $(env | sed -n 's/^\(AIRFLOW[A-Za-z0-9_]*\)=.*/\1/p') AIRFLOW_HOME",
+            f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"',
+            *(f"export {name}={shlex.quote(value)}" for name, value in self.settings.items()),
+        ]
+        file = self.home / "activate"
+        file.touch(mode=0o600)
+        file.write_text("\n".join(lines) + "\n")
+        return file
 
     def run(self, *arguments: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         command = [sys.executable, "-m", "airflow", *arguments]

@@ -2,10 +2,12 @@
 
 import json
 import secrets
+import shlex
 import shutil
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from rich.console import Console
 
@@ -17,6 +19,10 @@ HOME = PROJECT / ".demo-ui"
 RUNS = ("clean", "stale", "broken", "partly_bad")
 
 console = Console(markup=False, highlight=False, soft_wrap=True)
+
+
+def example_airflow(home: Path, **settings: str) -> LocalAirflow:
+    return LocalAirflow(home, PROJECT / "dags", AIRFLOW__CONTRACTS__FOLDER=str(home / "contracts"), **settings)
 
 
 def run_examples(airflow: LocalAirflow) -> None:
@@ -37,14 +43,17 @@ def main() -> None:
     password = secrets.token_urlsafe(9)
     (HOME / "simple_auth_manager_passwords.json.generated").write_text(json.dumps({"admin": password}))
     with suppress(KeyboardInterrupt), Inbox() as inbox:
-        airflow = LocalAirflow(HOME, PROJECT / "dags", AIRFLOW_CONN_SMTP_DEFAULT=inbox.connection)
+        airflow = example_airflow(HOME, AIRFLOW_CONN_SMTP_DEFAULT=inbox.connection)
         console.print("Starting Airflow in .demo-ui...")
         airflow.run("db", "migrate")
         with airflow.serving() as url:
             run_examples(airflow)
             console.print(f"\nOpen {url}/plugin/contracts and log in as admin, with the password {password}")
+            console.print("To paste a page's commands, first run this in another terminal:")
+            console.print(f"  . {shlex.quote(str(airflow.write_activation()))}")
             console.print("Press Ctrl-C to stop.")
             signal.pause()
 
 
-main()
+if __name__ == "__main__":
+    main()

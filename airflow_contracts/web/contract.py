@@ -1,51 +1,52 @@
 """One contract: what it promises, and how its batches have kept that."""
 
 import math
-from contextlib import suppress
 
-from airflow_contracts.base.errors import StoreError
 from airflow_contracts.contract.rules.base import ColumnRule, OnColumn, Rule
 from airflow_contracts.contract.rules.structure import Readable, Record
 from airflow_contracts.store.history import ListedBatch
+from airflow_contracts.web.declared import declared_contracts
+from airflow_contracts.web.outcome import Outcome, Unreadable, outcome_of
 from airflow_contracts.web.render import render
 from airflow_contracts.web.site import Site
-from airflow_contracts.web.standing import standing_of
-from airflow_contracts.web.trends import Run, axis_top, contract_changes, rule_records
+from airflow_contracts.web.standing import enforced, standing_of
+from airflow_contracts.web.trends import axis_top, rule_records
+from airflow_contracts.web.versions import version_changes
 from airflow_contracts.web.viewer import NotShownError
 
 RUNS = 40
-_WAITING = 10
+_LISTED = 10
 
 
 def contract_page(site: Site, name: str, page: int = 1) -> str:
     folder = site.store.contract_folder(name)
     batches = site.batches(folder)
-    standing = standing_of(site, folder, batches)
+    standing = standing_of(site, folder, batches, declared_contracts(site.contract_folders).get(folder.name))
     if standing is None:
         raise NotShownError
 
-    def run_of(listed: ListedBatch) -> Run | None:
-        with suppress(StoreError):  # one damaged batch is left out, and its own page says why
-            if stored := site.opened(folder, listed):
-                return Run(stored.check, stored.contract(stored.check))
-        return None
+    def outcomes(listed: list[ListedBatch]) -> list[Outcome | Unreadable]:
+        return list(filter(None, site.each(lambda one: outcome_of(site, folder, one), listed)))
 
-    page = max(1, min(page, math.ceil(len(batches) / RUNS)))
-    # One more than is shown, to see a change of the contract that falls between two pages.
-    with_earlier = list(filter(None, site.each(run_of, batches[(page - 1) * RUNS :][: RUNS + 1])))[::-1]
-    runs = with_earlier[-RUNS:]
+    due = site.due(batches)
+    page = max(1, min(page, math.ceil(len(due) / RUNS)))
+    runs = outcomes(due[(page - 1) * RUNS :][:RUNS])[::-1]
+    readable = [run for run in runs if isinstance(run, Outcome)]
     waiting = [batch for batch in batches if batch.is_held or int(batch.last.waiting)]
+    horizon = site.horizon
+    ahead = [batch for batch in batches if batch.check.as_of > horizon] if len(due) < len(batches) else []
     contract = standing.contract
     column_rules: dict[str, list[Rule]] = {}
     if contract:
         for rule in contract.rules_of(ColumnRule):
             column_rules.setdefault(rule.column.name, []).append(rule)
     tasks = set()
-    for run in runs:
+    for run in readable:
         if origin := run.report.origin:
             tasks.add((origin.dag_id, origin.task_id, run.report.mode))
     return render(
         "contract.html",
+        site=site,
         standing=standing,
         contract=contract,
         rules=[r for r in contract.rules if not isinstance(r, Readable | Record | OnColumn)] if contract else [],
@@ -53,12 +54,14 @@ def contract_page(site: Site, name: str, page: int = 1) -> str:
         tasks=sorted(tasks),
         runs=runs,
         slots=RUNS,
-        most_rows=axis_top([run.report.rows.total for run in runs if run.report.rows], 10),
-        most_share=axis_top([share for run in runs for share in (run.bad_share, run.tolerated_share)], 0.001),
-        records=rule_records(runs),
-        changes=contract_changes(with_earlier),
-        waiting=list(filter(None, site.each(lambda listed: site.opened(folder, listed), waiting[:_WAITING]))),
-        more_waiting=max(0, len(waiting) - _WAITING),
+        most_rows=axis_top([run.life.total for run in readable], 10),
+        most_share=axis_top([share for run in readable for share in (run.bad_share, run.tolerated_share)], 0.001),
+        records=rule_records(site, folder, runs, site.due(enforced(batches))),
+        changes=version_changes(site, folder, runs, to_date=page == 1),
+        acted_on=[run for run in reversed(readable) if run.batch.current.action],
+        waiting=outcomes(waiting[:_LISTED]),
+        more_waiting=max(0, len(waiting) - _LISTED),
+        ahead=outcomes(ahead[:_LISTED]),
         page=page,
-        has_earlier=len(batches) > page * RUNS,
+        has_earlier=len(due) > page * RUNS,
     )

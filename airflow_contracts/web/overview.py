@@ -3,26 +3,30 @@
 from collections import Counter
 
 from airflow_contracts.alerts.events import Level
+from airflow_contracts.web.declared import declared_contracts
 from airflow_contracts.web.render import render
 from airflow_contracts.web.site import Site
-from airflow_contracts.web.standing import standing_of
+from airflow_contracts.web.standing import Standing, standing_of
 
 
 def overview_page(site: Site, search: str = "") -> str:
-    standings = site.each(lambda folder: standing_of(site, folder, site.batches(folder)), site.store.contract_folders())
-    found = list(filter(None, standings))
-    levels = {standing.name: standing.level for standing in found}
-    shown = sorted(
-        (standing for standing in found if standing.matches(search)),
-        key=lambda standing: (-levels[standing.name], standing.name),
-    )
-    counts = Counter(levels.values())
+    declared = declared_contracts(site.contract_folders)
+
+    def line_of(name: str) -> Standing | None:
+        folder = site.store.root / name
+        return standing_of(site, folder, site.batches(folder), declared.get(name))
+
+    names = {folder.name for folder in site.store.contract_folders()} | declared.keys()
+    found = list(filter(None, site.each(line_of, names)))
+    found.sort(key=lambda standing: (-standing.level, standing.last is None and not standing.level, standing.name))
+    counts = Counter(standing.level for standing in found if standing.last or standing.level)
     return render(
         "overview.html",
-        contracts=shown,
+        contracts=[standing for standing in found if standing.matches(search)],
         total=len(found),
         search=search,
         stopped=counts[Level.STOPPED],
         degraded=counts[Level.DEGRADED],
         good=counts[Level.GOOD],
+        new=len(found) - counts.total(),
     )

@@ -2,13 +2,13 @@
 
 import base64
 import hashlib
-from datetime import datetime
+from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from airflow_contracts.base.wording import counted, duration, moment, shortened
+from airflow_contracts.base.wording import counted, duration, listed, moment, shortened
 from airflow_contracts.web.addresses import address
 
 _FILES = sorted((files(__package__) / "templates").iterdir(), key=lambda file: (file.name != "page.css", file.name))
@@ -26,7 +26,9 @@ POLICY = (
 
 
 def _moment(time: datetime | str) -> str:
-    return moment((datetime.fromisoformat(time) if isinstance(time, str) else time).replace(second=0))
+    """The history's names have no zone, and are in UTC."""
+    time = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return moment(time.replace(second=0, tzinfo=time.tzinfo or UTC))
 
 
 _TEMPLATES = Environment(
@@ -36,6 +38,7 @@ _TEMPLATES.globals |= {"address": address, "style": _STYLE, "script": _SCRIPT, "
 _TEMPLATES.filters |= {
     "counted": counted,
     "duration": duration,
+    "listed": listed,
     "moment": _moment,
     "shortened": shortened,
     "number": "{:,.0f}".format,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,15 +12,22 @@ from airflow_contracts.alerts.incident import Incident
 from airflow_contracts.base.locations import Location
 from airflow_contracts.interop.contract_files import loadable
 from airflow_contracts.store.batches import StoredBatch, current_in
-from airflow_contracts.store.history import ListedBatch, listed_batches
+from airflow_contracts.store.history import HistoryEntry, ListedBatch, listed_batches
 from airflow_contracts.store.layout import BATCHES, Store
 from airflow_contracts.store.personal import personal_paths
+from airflow_contracts.web.damage import intact_check, noticing_damage
 from airflow_contracts.web.viewer import Viewer
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _REQUESTS_AT_ONCE = 32
+_LEEWAY = timedelta(days=1)
+"""A run may be as of the end of today, and a date counts as the end of its day."""
+
+
+def attempt_folder(contract_folder: Location, check: HistoryEntry) -> Location:
+    return contract_folder / BATCHES / check.batch / check.attempt
 
 
 @dataclass(frozen=True)
@@ -31,10 +38,26 @@ class Site:
     contract_folders: Sequence[Path] = ()
 
     def batches(self, folder: Location) -> list[ListedBatch]:
-        return [batch for batch in listed_batches(folder) if self.viewer.sees_key(batch.check.dag)]
+        """The latest first. One that was judged as of a time still to come stands at the time of its check."""
+        seen = (batch for batch in listed_batches(folder) if self.viewer.sees_key(batch.check.dag))
+        return sorted(seen, key=lambda batch: min(batch.check.as_of, batch.check.attempt), reverse=True)
+
+    @property
+    def horizon(self) -> str:
+        """The latest time that is not in the future, as the history's names spell it."""
+        return f"{(self.now + _LEEWAY).astimezone(UTC):%Y%m%dT%H%M%S}"
+
+    def due(self, batches: list[ListedBatch]) -> list[ListedBatch]:
+        """Without those that were judged as of the future, unless there are no others."""
+        horizon = self.horizon
+        return [batch for batch in batches if batch.check.as_of <= horizon] or batches
 
     def opened(self, folder: Location, listed: ListedBatch) -> StoredBatch | None:
-        stored = current_in(folder / BATCHES / listed.check.batch)
+        """Raises StoreError if it is damaged. An attempt with no report yet gives way to the one before it."""
+        with noticing_damage(folder / BATCHES / listed.check.batch):
+            stored = intact_check(attempt_folder(folder, listed.check))
+            if stored is None and (earlier := current_in(folder / BATCHES / listed.check.batch)):
+                stored = intact_check(earlier.folder)
         return stored if stored and self.viewer.sees(stored.check.origin) else None
 
     def incidents(self, folder: Location) -> list[tuple[Incident, Trouble]]:

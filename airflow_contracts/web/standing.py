@@ -1,23 +1,24 @@
 """How one contract stands now: a line of the overview, and the head of its own page."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, timedelta
 
-from airflow_contracts.alerts.cases import Trouble
+from airflow_contracts.alerts.cases import Trouble, open_incidents
 from airflow_contracts.alerts.events import Level
 from airflow_contracts.alerts.incident import Incident
 from airflow_contracts.alerts.mutes import Mute, active_mutes
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.contract import Contract
-from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.history import ListedBatch
+from airflow_contracts.contract.deprecation import Deprecation
+from airflow_contracts.store.history import ListedBatch, entries
+from airflow_contracts.web.damage import noticing_damage
+from airflow_contracts.web.outcome import Outcome, Unreadable, listed_state, outcome_of
 from airflow_contracts.web.site import Site
 
 STRIP = 14
-_MAX_BATCHES_OPENED = 10
-"""How many batches are opened in search of one that is committed."""
 
 
 @dataclass(frozen=True)
@@ -28,28 +29,47 @@ class Age:
 
 
 @dataclass(frozen=True)
+class Sunset:
+    day: date
+    has_passed: bool
+    is_whole: bool
+    """Whether it is the contract's own, and not a column's."""
+    notice: str
+
+
+@dataclass(frozen=True)
 class Standing:
     name: str
-    owner: str
+    owner: str = ""
     incidents: Sequence[tuple[Incident, Trouble]] = ()
     mutes: Sequence[Mute] = ()
     strip: Sequence[ListedBatch] = ()
+    opened: Mapping[ListedBatch, Outcome | Unreadable] = field(default_factory=dict)
+    """The latest batches of the strip, back to one that is readable."""
     rows_waiting: int = 0
     batches_held: int = 0
-    last: StoredBatch | None = None
+    batches_uncounted: int = 0
+    """Held batches that add nothing to ``rows_waiting``, as when a check stopped at the header."""
+    batches_ahead: int = 0
     contract: Contract | None = None
     age: Age | None = None
+    sunsets: Sequence[Sunset] = ()
     fault: str | None = None
 
     @property
+    def last(self) -> Outcome | Unreadable | None:
+        return self.opened[self.strip[-1]] if self.strip else None
+
+    def mark(self, listed: ListedBatch) -> tuple[str, str]:
+        outcome = self.opened.get(listed)
+        return (outcome.state, outcome.label.lower()) if outcome else listed_state(listed)
+
+    @property
     def level(self) -> Level:
-        judged = self.last is not None and self.last.check.mode == "enforce"
-        states = {self.age and self.age.state, self.last and judged and self.last.current.verdict}
-        stopped = self.fault or "stale" in states or (self.last and self.last.is_held)
-        degraded = states & {"late", "partial"} or self.rows_waiting or self.batches_held
-        if stopped:
+        states = {self.age and self.age.state, self.last and self.last.state}
+        if self.fault or states & {"stale", "failed", "unreadable"}:
             level = Level.STOPPED
-        elif degraded:
+        elif states & {"late", "partial"} or self.rows_waiting or self.batches_held:
             level = Level.DEGRADED
         else:
             level = Level.GOOD
@@ -60,45 +80,104 @@ class Standing:
         return all(any(word in text.casefold() for text in texts) for word in search.casefold().split())
 
 
-def standing_of(site: Site, folder: Location, batches: list[ListedBatch]) -> Standing | None:
-    """None where the viewer may see nothing of it. One damaged contract does not take the overview down."""
+def enforced(batches: list[ListedBatch]) -> list[ListedBatch]:
+    """Observed batches count only if there are no enforced ones, since they do not affect the pipeline."""
+    return [batch for batch in batches if batch.check.standing != "observed"] or batches
+
+
+def standing_of(site: Site, folder: Location, batches: list[ListedBatch], declared: Contract | None = None) -> Standing | None:
+    """None where the viewer may see nothing of it. What is damaged takes nothing else down with it."""
+    standing = _of_batches(site, folder, enforced(batches))
     try:
-        return _standing(site, folder, batches)
+        with noticing_damage(folder):
+            standing = replace(standing, incidents=site.incidents(folder))
+            if not (standing.last or standing.incidents or (declared and _is_new(site, folder))):
+                return None
+            standing = _named(standing, declared, site.now)
+            return replace(standing, mutes=active_mutes(site.store, standing.name, site.now))
     except StoreError as error:
-        return Standing(folder.name, "", fault=str(error)) if batches else None
+        is_seen = standing.last or standing.incidents
+        return replace(_named(standing, declared, site.now), fault=str(error)) if is_seen else None
 
 
-def _standing(site: Site, folder: Location, batches: list[ListedBatch]) -> Standing | None:
-    incidents = site.incidents(folder)
-    # Observed batches count only if there are no enforced ones, since they do not affect the pipeline.
-    batches = [batch for batch in batches if batch.check.standing != "observed"] or batches
-    for number, listed in enumerate(batches[:_MAX_BATCHES_OPENED]):
-        if last := site.opened(folder, listed):
-            contract = last.contract()
-            batches = batches[number:]
-            return Standing(
-                contract.name,
-                contract.owner,
-                incidents,
-                active_mutes(site.store, contract.name, site.now),
-                strip=batches[:STRIP][::-1],
-                rows_waiting=sum(int(batch.last.waiting) for batch in batches),
-                batches_held=sum(batch.is_held for batch in batches),
-                last=last,
-                contract=contract,
-                age=_age(contract, max(batch.last.newest for batch in batches), site.now),
-            )
-    if not incidents:
-        return None
-    trouble = incidents[0][1]
-    return Standing(trouble.contract, trouble.owner, incidents, active_mutes(site.store, trouble.contract, site.now))
+def _is_new(site: Site, folder: Location) -> bool:
+    """A contract with no record belongs to no DAG. One with records of other DAGs belongs to those."""
+    viewer = site.viewer
+    return viewer.sees(None) and all(viewer.sees_key(one.dag) for one in entries(folder)) and not open_incidents(folder)
 
 
-def _age(contract: Contract, newest: str, now: datetime) -> Age | None:
+def _named(standing: Standing, declared: Contract | None, now: datetime) -> Standing:
+    contract = standing.contract or declared
+    if contract is None:
+        trouble = standing.incidents[0][1] if standing.incidents else None
+        return replace(standing, name=trouble.contract, owner=trouble.owner) if trouble else standing
+    # The file counts too, since a contract that is going away may never check another batch.
+    sunsets = _sunsets(declared or contract, now) or _sunsets(contract, now)
+    return replace(standing, name=contract.name, owner=contract.owner, contract=contract, sunsets=sunsets)
+
+
+def _sunsets(contract: Contract, now: datetime) -> list[Sunset]:
+    today = contract.day_of(now)
+
+    def sunset(subject: str, one: Deprecation) -> Sunset:
+        return Sunset(one.sunset, one.has_passed(today), one is contract.deprecated, one.notice(subject, today))
+
+    found = (sunset(*pair) for pair in contract.deprecations.items())
+    return sorted(found, key=lambda one: (not one.is_whole, one.day))
+
+
+def _of_batches(site: Site, folder: Location, batches: list[ListedBatch]) -> Standing:
+    due = site.due(batches)
+    strip = due[:STRIP]
+    opened = {}
+    contract = None
+    for listed in due[:STRIP]:
+        outcome = outcome_of(site, folder, listed)
+        if outcome is None:
+            strip.remove(listed)
+            continue
+        opened[listed] = outcome
+        if isinstance(outcome, Outcome):
+            contract = _latest_contract(site, folder, batches, outcome)
+            break
+    if not opened:
+        return Standing(folder.name)
+    held = [batch for batch in batches if batch.is_held]
+    return Standing(
+        folder.name,
+        strip=strip[::-1],
+        rows_waiting=sum(int(batch.last.waiting) for batch in batches),
+        batches_held=len(held),
+        batches_uncounted=sum(not int(batch.last.waiting) for batch in held),
+        batches_ahead=len(batches) - len(due),
+        opened=opened,
+        contract=contract,
+        age=_age(site, contract, due) if contract else None,
+    )
+
+
+def _latest_contract(site: Site, folder: Location, batches: list[ListedBatch], last: Outcome) -> Contract:
+    """The one that was used last, which may have been for an old day."""
+    newest = max(batches, key=lambda batch: batch.check.attempt)
+    if newest.check.attempt > last.batch.current.attempt:
+        other = outcome_of(site, folder, newest)
+        last = other if isinstance(other, Outcome) else last
+    with suppress(StoreError):
+        if last.batch.current.action:
+            return last.batch.contract()
+    return last.contract
+
+
+def _age(site: Site, contract: Contract, batches: list[ListedBatch]) -> Age | None:
     promise = contract.freshness
-    if promise is None or not newest:
+    if promise is None:
+        return None
+    # A row with a mistyped year must not keep the data fresh until then.
+    horizon = site.horizon
+    newest = max(batch.last.newest if batch.last.newest <= horizon else batch.check.as_of for batch in batches)
+    if not newest:
         return None
     time = datetime.fromisoformat(newest).replace(tzinfo=UTC)
-    state = promise.reading(time, now).state
+    state = promise.reading(time, site.now).state
     only_late = state == "stale" and contract.only_warns(promise)
-    return Age("late" if only_late else state, max(promise.age(time, now), timedelta()), promise.max_age)
+    return Age("late" if only_late else state, max(promise.age(time, site.now), timedelta()), promise.max_age)

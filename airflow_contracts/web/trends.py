@@ -1,61 +1,75 @@
-"""A contract's runs side by side: the charts' shapes, each rule's record, and where the contract changed."""
+"""A contract's batches side by side: each rule's record, and the charts' scale."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from functools import lru_cache
 
-from airflow_contracts.authoring.changes.change import Change
-from airflow_contracts.authoring.changes.diff import compare
-from airflow_contracts.base.report import Report, RuleResult
-from airflow_contracts.contract import Contract
+from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base.locations import Location
+from airflow_contracts.base.report import RuleResult
+from airflow_contracts.store.history import ListedBatch
+from airflow_contracts.store.layout import REPORT, read_json
+from airflow_contracts.web.damage import noticing_damage
+from airflow_contracts.web.outcome import Outcome, Unreadable
+from airflow_contracts.web.site import Site, attempt_folder
 
-
-@dataclass(frozen=True)
-class Run:
-    report: Report
-    contract: Contract
-
-    @property
-    def bad_share(self) -> float | None:
-        rows = self.report.rows
-        return rows.quarantined / rows.total if rows and rows.total else None
-
-    @property
-    def tolerated_share(self) -> float | None:
-        tolerance = self.contract.tolerance
-        rows = self.report.rows
-        if tolerance.percent:
-            return float(tolerance.amount) / 100
-        return min(1, float(tolerance.amount) / rows.total) if rows and rows.total else None
+_READ_TOGETHER = 64
+_REMEMBERED_REPORTS = 50_000
 
 
 @dataclass(frozen=True)
 class RuleRecord:
     id: str
     results: Sequence[RuleResult | None]
-    """For each run. None where its contract had no such rule."""
-    failing_since: Report | None
-    """The report that began its current run of failures. None unless it failed the last time it ran."""
+    """For each batch on the page. None where its contract had no such rule, or it is unreadable."""
+    failing_since: str | None
+    """When its current run of failures began. None unless it failed the last time it ran."""
 
 
-def rule_records(runs: Sequence[Run]) -> list[RuleRecord]:
-    """A record for each rule that failed in any of the runs. Those that still fail come first."""
-    by_id = [{rule.id: rule for rule in run.report.rules} for run in runs]
-    records = []
-    for rule_id in dict.fromkeys(rule.id for run in reversed(runs) for rule in run.report.failures):
-        results = [rules.get(rule_id) for rules in by_id]
-        ran = [(run, r) for run, r in zip(runs, results, strict=True) if r is None or r.status != "not_run"]
-        streak = list(takewhile(lambda pair: pair[1] is not None and pair[1].status == "failed", reversed(ran)))
-        records.append(RuleRecord(rule_id, results, streak[-1][0].report if streak else None))
+def rule_records(
+    site: Site, folder: Location, shown: Sequence[Outcome | Unreadable], history: Sequence[ListedBatch]
+) -> list[RuleRecord]:
+    """A record for each rule that failed in a batch that is shown. Those that still fail come first."""
+    by_id = [{rule.id: rule for rule in one.report.rules} if isinstance(one, Outcome) else {} for one in shown]
+    failed = dict.fromkeys(rule.id for rules in reversed(by_id) for rule in rules.values() if rule.status == "failed")
+    since = _failing_since(site, folder, failed, history)
+    records = [RuleRecord(rule, [rules.get(rule) for rules in by_id], since.get(rule)) for rule in failed]
     return sorted(records, key=lambda record: record.failing_since is None)
 
 
-def contract_changes(runs: Sequence[Run]) -> list[tuple[Run, Run, Sequence[Change]]]:
-    """The runs before and after each change, the latest first."""
-    enforced = [run for run in runs if run.report.mode == "enforce"] or runs
-    changed = [(old, new) for old, new in pairwise(enforced) if old.contract != new.contract]
-    return [(old, new, compare(old.contract, new.contract).changes) for old, new in reversed(changed)]
+def _failing_since(
+    site: Site, folder: Location, rules: Collection[str], history: Sequence[ListedBatch]
+) -> dict[str, str]:
+    """Reads back from the latest batch until each rule has passed. A batch in which it did not run ends nothing."""
+
+    def read(listed: ListedBatch) -> Mapping[str, str] | None:
+        with suppress(StoreError):
+            return _not_passed(attempt_folder(folder, listed.check))
+        return None
+
+    since = {}
+    unsettled = set(rules)
+    for start in range(0, len(history), _READ_TOGETHER):
+        if not unsettled:
+            break
+        some = history[start : start + _READ_TOGETHER]
+        for listed, statuses in zip(some, site.each(read, some), strict=True):
+            if statuses is not None:
+                unsettled &= statuses.keys()
+                since |= {rule: listed.check.as_of for rule in unsettled if statuses[rule] == "failed"}
+    return since
+
+
+@lru_cache(maxsize=_REMEMBERED_REPORTS)
+def _not_passed(attempt: Location) -> Mapping[str, str]:
+    """Cached, since a report never changes, and a rule may have been failing for thousands of them."""
+    with noticing_damage(attempt):
+        stored = read_json(attempt / REPORT)
+        if stored is None:
+            raise StoreError(f"{attempt} has no whole report.")  # raised, so that this is not cached
+        return {rule["id"]: rule["status"] for rule in stored["rules"] if rule["status"] != "passed"}
 
 
 def axis_top(values: Sequence[float | None], least: float) -> float:
