@@ -1,11 +1,13 @@
 """The overview, a contract's page and a run's."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
 from fsspec.implementations.local import LocalFileSystem
 
-from airflow_contracts import mark_delivered, release, replay
+from airflow_contracts import discard, mark_delivered, release, replay
 from airflow_contracts.alerts.dispatch import dispatch
 from airflow_contracts.alerts.events import Event, Subject
 from airflow_contracts.alerts.mutes import Mute, set_mute
@@ -14,8 +16,9 @@ from airflow_contracts.store import layout
 from airflow_contracts.store.purge import removals, remove
 from airflow_contracts.store.runs import Finding, TaskNote, write_note
 from airflow_contracts.web import contract as contract_page
+from airflow_contracts.web import trends
 from airflow_contracts.web.viewer import Viewer
-from tests.kit import AS_OF
+from tests.kit import AS_OF, HEAD, write
 from tests.web.conftest import BODY
 
 GOOD = "n,note\n1,\n"
@@ -50,8 +53,8 @@ def test_trouble_sorts_first_and_search_finds_names_and_teams(pages):
     set_mute(pages.store, "d_stale", Mute(None, AS_OF, AS_OF + timedelta(hours=1), "moving", "on-call"))
     page = pages.get("/")
     assert names(page) == ["c_failed", "d_stale", "e_never_came", "b_partial", "a_good"]
-    assert "Stale 3.4 days old, limit 24 hours ○ Muted until 2026-10-20 10:00 UTC" in page.text
-    assert "logistics No batch yet ✕ Open since 2026-10-20 09:00 UTC" in page.text
+    assert "Stale 3.4 days old, limit 24 hours ○ All muted until 2026-10-20 10:00 UTC" in page.text
+    assert "logistics No batch yet ✕ Open freshness since 2026-10-20 09:00 UTC" in page.text
     assert names(pages.get("/", search="BILL")) == ["b_partial", "a_good"]
     assert names(pages.get("/", search="fail")) == ["c_failed"]
     assert "No contract or team matches" in pages.get("/", search="zzz").text
@@ -82,7 +85,7 @@ def test_an_attempt_with_no_report_is_not_the_last_verdict(pages):
     pages.check(FAILED, "one", 1)
     Path(pages.check(GOOD, "two").accepted).with_name("report.json").unlink()
     cells = pages.get("/").all("td")
-    assert cells[1] == "✕ Failed 2026-10-19 09:00 UTC"
+    assert cells[1] == "✕ Failed n.range 2026-10-19 09:00 UTC"
     assert cells[5] == "✕"
 
 
@@ -103,7 +106,7 @@ def test_the_last_verdict_is_the_enforced_one_and_follows_a_release(pages):
     assert "sample 1.0.0 checkout ✕ Failed" in pages.get("/").text
     assert "daily.gate trial.gate (only observes)" in pages.get("/contract", name="sample", page=9).text
     release(pages.contract(), store=pages.store.root, batch="real", by="on-call", reason="known")
-    assert "! Failed, then released" in pages.get("/").text
+    assert "! Released by on-call" in pages.get("/").text
 
 
 def test_an_incident_links_to_an_instance_that_still_fails(pages):
@@ -117,7 +120,7 @@ def test_a_damaged_contract_leaves_the_others(pages):
     pages.check(GOOD)
     page = pages.get("/")
     assert names(page) == ["damaged", "sample"]
-    assert "Could not be read" in page.text
+    assert "? Unreadable" in page.text
 
 
 def test_a_contract_shows_when_each_rule_began_to_fail(pages):
@@ -126,9 +129,9 @@ def test_a_contract_shows_when_each_rule_began_to_fail(pages):
         body = BODY + "consumers: [finance]\ndescription: Numbers."
         pages.check(data, f"day-{ago}", ago, dag="daily", body=body, version="1.1.0" if ago < 3 else "1.0.0")
     page = pages.get("/contract", name="sample")
-    assert page.all("tr")[1:3] == ["Verdict ! ! ✓ ! ✕ !", "n.range ✕ ✓ ✓ ✕ \u2013 ✕ Failing since 2026-10-17 09:00 UTC"]
+    assert page.all("tr")[:2] == ["State now ! ! ✓ ! ✕ !", "n.range Failing since 2026-10-17 09:00 UTC ✕ ✓ ✓ ✕ \u2013 ✕"]
     assert "note.length ✓ ✕ ✓ ✓ \u2013 ✓" in page.all("tr")
-    for said in ("Is an integer; is at least 0.", "finance", "daily.gate", "1.0.0 to 1.1.0 , from 2026-10-18"):
+    for said in ("Is an integer; is at least 0.", "finance", "daily.gate", "1.0.0 to 1.1.0 , first used"):
         assert said in page.text
 
 
@@ -142,6 +145,7 @@ def test_pages_read_no_more_as_batches_pile_up(pages, monkeypatch):
     def cost_after(batches):
         for number in batches:
             pages.check(PARTIAL, f"b{number}", 99 - number)
+        pages.get("/contract", name="sample")  # a rule's run of failures is read once
         touched.clear()
         pages.get("/"), pages.get("/contract", name="sample"), pages.batch("b0")
         return len(touched)
@@ -179,3 +183,219 @@ def test_a_run_lists_its_batches_worst_first_and_a_task_shows_its_own(pages):
     assert page.marked == ["-1", "-2"]
     assert "Told checkout." in page.text
     assert "Other tasks of the run found" in pages.get("/run", **run, task="load", index="{MAP_INDEX}").text
+
+
+def contract_of(pages, page=1):
+    return pages.get("/contract", name="sample", page=page)
+
+
+def changes(pages, page=1):
+    return [text.partition(" , first used")[0] for text in contract_of(pages, page).all("p") if "first used" in text]
+
+
+def report_file(report):
+    return Path(report.gx_result).with_name("report.json")
+
+
+def test_versions_are_in_the_order_that_they_were_used(pages, monkeypatch):
+    for ago, version in ((6, "1.0.0"), (5, "1.0.0"), (4, "1.0.0"), (3, "2.0.0"), (2, "2.0.0"), (6, "2.0.0")):
+        pages.check(GOOD, f"day-{ago}", ago, version=version)
+    assert changes(pages) == ["1.0.0 to 2.0.0"]
+    volume = contract_of(pages).all("svg")[0]
+    assert volume.count("1.0.0 to 2.0.0 2.0.0") == 1
+    pages.check(GOOD, "day-6", 6, version="3.0.0")
+    assert changes(pages) == ["2.0.0 to 3.0.0", "1.0.0 to 2.0.0"]
+    assert "sample 3.0.0" in pages.get("/").text
+    monkeypatch.setattr(contract_page, "RUNS", 3)
+    assert changes(pages, 1) == changes(pages, 2) == ["2.0.0 to 3.0.0", "1.0.0 to 2.0.0"]
+    pages.check(GOOD, "day-1", 1, version="2.0.0")
+    assert changes(pages)[0] == "3.0.0 to 2.0.0"
+
+
+def test_a_chart_marks_a_version_between_the_batches_on_either_side(pages):
+    for ago, version in ((3, "1.0.0"), (2, "1.0.0"), (1, "2.0.0")):
+        pages.check(GOOD, f"day-{ago}", ago, version=version)
+    source = contract_of(pages).source
+    bars = re.findall(r"translate\((\S+) ", source)
+    assert re.findall(r'<line x1="(\S+)" x2="\S+" y1="12"', source) == [bars[2], bars[2]]
+
+
+def test_two_dags_on_two_versions_are_no_rollback(pages):
+    for ago, dag, version in ((5, "a", "1.0.0"), (4, "b", "1.0.0"), (3, "a", "2.0.0"), (2, "b", "1.0.0")):
+        pages.check(GOOD, f"day-{ago}", ago, dag=dag, version=version)
+    pages.check(GOOD, "day-1", 1, dag="a", version="2.0.0")
+    assert changes(pages) == ["1.0.0 to 2.0.0"]
+    pages.viewer = Viewer.of(["b"], ["a", "b"], reads_any_dag=False)
+    assert "2.0.0" not in contract_of(pages).text
+
+
+def test_failing_since_is_the_same_true_time_on_every_page(pages, monkeypatch):
+    monkeypatch.setattr(contract_page, "RUNS", 3)
+    monkeypatch.setattr(trends, "_READ_TOGETHER", 2)
+    for ago, data in zip(range(9, 0, -1), (PARTIAL, GOOD, *[PARTIAL] * 3, "other\n1\n", *[PARTIAL] * 3), strict=True):
+        pages.check(data, f"day-{ago}", ago, dag="daily")
+    pages.check(GOOD, "tried", 2.5, dag="trial", options={"mode": "observe"})
+    for page in (1, 2, 3, 4):
+        assert re.findall("(\\S+) Failing since (\\S+)", contract_of(pages, page).text) == [("n.range", "2026-10-13")]
+    pages.check(GOOD, "day-7", 7, dag="daily")
+    assert "Failing since 2026-10-14" in contract_of(pages).text
+    pages.check(GOOD, "today", dag="daily")
+    assert not any("Failing since" in contract_of(pages, page).text for page in (1, 2, 3, 4))
+
+
+def test_a_batch_is_shown_as_it_is_now(pages):
+    place = {"store": pages.store.root}
+    person = {"by": "Dewi", "reason": "known"}
+
+    def last():
+        return pages.get("/").all("td")[1].partition(" 2026")[0]
+
+    def bars():
+        volume = contract_of(pages).source.partition("</svg>")[0]
+        return re.findall(r'<rect class="(\w+)"', volume.rpartition("<g transform")[2])
+
+    pages.check(PARTIAL, "repaired", 5)
+    replay(pages.contract(), batch="repaired", **place)
+    assert last() == "! Partial n.range"
+    replay(pages.contract(BODY.replace("min: 0", "min: -1")), batch="repaired", **place)
+    assert last() == "↻ Repaired"
+    assert bars() == ["accepted"]
+
+    pages.check(FAILED, "released", 4)
+    assert bars() == ["held", "quarantined"]
+    release(pages.contract(), batch="released", **person, **place)
+    assert last() == "! Released by Dewi n.range"
+    assert bars() == ["accepted", "quarantined"]
+    assert "1 published, 2 waiting. Release by Dewi" in contract_of(pages).text
+
+    pages.check(PARTIAL, "closed", 3)
+    discard(pages.contract(), batch="closed", **person, **place)
+    assert last() == "↻ Resolved"
+    assert bars() == ["accepted", "dropped"]
+
+    pages.check(FAILED, "dropped", 2)
+    discard(pages.contract(), batch="dropped", **person, **place)
+    assert last() == "⊘ Discarded"
+    assert bars() == ["dropped"]
+
+    pages.check(FAILED, "purged", 1)
+    later = datetime.now(UTC) + timedelta(days=99)
+    remove(removals(pages.store, pages.contract(), later, unresolved=True, batch="purged"), later)
+    assert last() == "⊘ Purged"
+
+    pages.check(GOOD, "today")
+    assert pages.get("/").all("td")[4:] == ["2", "↻ ! ↻ ⊘ ⊘ ✓"]
+    assert contract_of(pages).all("tr")[0] == "State now ↻ ! ↻ ⊘ ⊘ ✓"
+
+
+def test_what_is_not_enforced_or_going_away_says_so(pages):
+    body = "columns: {n: {type: integer, min: 0}, note: {type: string, deprecated: 2026-10-01}}\nwarn: [n.range]\n"
+    body += "not_enforced: {settled: It settles}\n"
+    pages.check(GOOD, body=body)
+    assert "A column's sunset was 2026-10-01" in pages.get("/").text
+    write(pages.folder / "contracts/any.yaml", HEAD + body + "deprecated: {sunset: 2026-12-31, note: Use v2}")
+    assert "Sunset is 2026-12-31" in pages.get("/").text
+    text = contract_of(pages).text
+    assert "The contract is deprecated: its sunset is 2026-12-31. Use v2." in text
+    assert 'The column "note" is deprecated: its sunset was 2026-10-01.' in text
+    assert "It settles \u2013 Not enforced" in text
+    assert text.count("only warns") == 1
+
+
+def test_the_future_hides_neither_a_failure_nor_stale_data(pages):
+    pages.check("at\n2027-10-20\n", "next-year", -365, body=FRESH)
+    assert "✓ Passed 2027-10-20" in pages.get("/").text
+    pages.check("at\n2026-10-15\n2062-10-15\n", "mistyped", 5, body=FRESH)
+    pages.check("at\nnever\n", "today", body=FRESH)
+    pages.check("at\n2027-10-21\n", "and-again", -366, body=FRESH)
+    cells = pages.get("/").all("td")
+    assert re.fullmatch("✕ Failed .* 2026-10-20 09:00 UTC and 2 as of the future", cells[1])
+    assert cells[2].startswith("✕ Stale")
+    assert cells[5].endswith("✕")
+    text = contract_of(pages).text
+    assert "at.type Failing since 2026-10-20" in text
+    assert "charts: ✓ Passed 2027-10-21 09:00 UTC, ✓ Passed 2027-10-20 09:00 UTC." in text
+
+
+def test_rows_that_were_not_counted_are_no_zero(pages):
+    pages.check("m,note\n1,\n", "renamed", 1, body=BODY.replace("min: 0", "min: 0, required: true"))
+    assert waiting(pages) == "Not counted 1 batch held"
+    assert "Failed. Its rows were not counted." in contract_of(pages).text
+    pages.check(PARTIAL)
+    assert waiting(pages) == "At least 1 1 batch held"
+
+
+@pytest.mark.parametrize("damage", [b"", b'{"format": 2, "con', b"\xff\xfe\xfd", b"[]", b"[1]", b"{}", b'{"format": 2}'])
+def test_a_damaged_report_is_marked_and_hides_nothing_else(pages, damage):
+    pages.check(GOOD, name="other")
+    pages.check(PARTIAL, "yesterday", 1)
+    pages.check(GOOD, "today")
+    report_file(pages.check(FAILED, "today")).write_bytes(damage)
+    overview = pages.get("/")
+    assert names(overview) == ["sample", "other"]
+    assert overview.all("td")[:6] == [
+        "checkout",
+        "? Unreadable 2026-10-20 09:00 UTC",
+        "No promise",
+        "None",
+        "4 1 batch held",
+        "! ?",
+    ]
+    pages.check(PARTIAL, "tomorrow", -0.5)
+    page = contract_of(pages)
+    assert page.all("tr")[:2] == ["State now ! ? !", "n.range Failing since 2026-10-19 09:00 UTC ✕ ? ✕"]
+    assert "Unreadable The batch as of 2026-10-20 09:00 UTC. A file in" in page.text
+    pages.check(GOOD, "today")
+    assert "Unreadable" not in contract_of(pages).text
+
+
+def test_a_damaged_step_or_mute_is_marked_too(pages):
+    first = pages.check(FAILED, dag="daily")
+    release(pages.contract(), store=pages.store.root, batch="b", by="Dewi", reason="known")
+    write(pages.folder / "store/sample/mutes/000000001.json", '{"format": 2, "mutes": 1}')
+    assert pages.get("/").all("td")[1:4] == [
+        "! Released by Dewi n.range 2026-10-20 09:00 UTC",
+        "No promise",
+        "? Unreadable",
+    ]
+    (report_file(first).parent / "replays/000001.json").write_text("{")
+    assert pages.get("/").all("td")[1] == "? Unreadable 2026-10-20 09:00 UTC"
+    assert "replays is damaged" in contract_of(pages).text
+    pages.viewer = Viewer.of([], ["daily"], reads_any_dag=True)
+    assert "sample" not in pages.get("/").text
+
+
+def test_the_overview_names_consumers_rules_and_what_is_muted(pages):
+    pages.check(PARTIAL, body=BODY + "consumers: [finance, risk]")
+    until = AS_OF + timedelta(hours=1)
+    set_mute(pages.store, "sample", Mute("note.length", AS_OF, until, "known", "Dewi"))
+    cells = pages.get("/").all("td")
+    assert cells[:2] == ["checkout for finance, risk", "! Partial n.range 2026-10-20 09:00 UTC"]
+    assert cells[3] == "○ 1 rule muted note.length, until 2026-10-20 10:00 UTC"
+    set_mute(pages.store, "sample", Mute(None, AS_OF, until + timedelta(hours=1), "moving", "Dewi"))
+    assert pages.get("/").all("td")[3] == "○ All muted until 2026-10-20 11:00 UTC"
+
+
+def test_a_contract_with_no_batch_is_shown_to_those_who_may_read_every_dag(pages):
+    write(pages.folder / "contracts/team/file.yaml", HEAD + BODY)
+    write(pages.folder / "contracts/broken.yaml", "name: broken\ncolumns: 1")
+    overview = pages.get("/")
+    assert names(overview) == ["sample"]
+    assert "1 with no batch yet" in overview.text
+    assert "in order" not in overview.text
+    assert "Is an integer; is at least 0." in contract_of(pages).text
+    write(pages.folder / "contracts/team/file.yaml", HEAD.replace("checkout", "billing-team") + BODY)
+    assert "billing-team No batch yet" in pages.get("/").text
+
+    def is_hidden():
+        pages.get("/contract", name="sample", status=404)
+        return "sample" not in pages.get("/").text
+
+    pages.viewer = Viewer.of(["mine"], ["mine", "theirs"], reads_any_dag=False)
+    assert is_hidden()
+    pages.viewer = Viewer.of(["mine"], ["mine", "theirs"], reads_any_dag=True)
+    trouble(pages, "sample", "theirs")
+    assert is_hidden()
+    trouble(pages, "sample", "theirs", "good")
+    pages.check(GOOD, dag="theirs")
+    assert is_hidden()
