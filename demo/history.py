@@ -104,7 +104,7 @@ def write_history(home: Path, days: int = DAYS) -> None:
     shutil.copytree(PROJECT / "contracts", home / "contracts")
     store = home / "contracts-store"
     orders = load_contract(home / "contracts/daily_orders.yaml")
-    for report in _check_days(home, orders, _order, range(days, 0, -1), 400):
+    for report in _check_days(home, orders, _order, range(days, -1, -1), 400):
         if report.verdict == "failed":
             release(orders, store=store, batch=report.batch, by="Dewi", reason="Refunds were sent as orders")
     for version, currencies, span in (

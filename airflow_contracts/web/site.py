@@ -9,14 +9,15 @@ from typing import TypeVar
 
 from airflow_contracts.alerts.cases import Trouble, open_incidents
 from airflow_contracts.alerts.incident import Incident
+from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.interop.contract_files import loadable
 from airflow_contracts.store.batches import StoredBatch, current_in
-from airflow_contracts.store.history import HistoryEntry, ListedBatch, listed_batches
-from airflow_contracts.store.layout import BATCHES, Store
+from airflow_contracts.store.history import HistoryEntry, ListedBatch, entries, listed_batches
+from airflow_contracts.store.layout import BATCHES, Store, children, started_at
 from airflow_contracts.store.personal import personal_paths
 from airflow_contracts.web.damage import intact_check, noticing_damage
-from airflow_contracts.web.viewer import Viewer
+from airflow_contracts.web.viewer import NotShownError, Viewer
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -59,6 +60,19 @@ class Site:
             if stored is None and (earlier := current_in(folder / BATCHES / listed.check.batch)):
                 stored = intact_check(earlier.folder)
         return stored if stored and self.viewer.sees(stored.check.origin) else None
+
+    def require_intact(self, contract: str, batch: str) -> None:
+        """Raises if the batch's current check is damaged, so that an earlier one is not shown in its place."""
+        for attempt in reversed(children(self.store.batch_folder(contract, batch))):
+            try:
+                stored = intact_check(attempt) if started_at(attempt.name) else None
+            except StoreError:
+                history = entries(self.store.contract_folder(contract))
+                if any(entry.attempt == attempt.name and self.viewer.sees_key(entry.dag) for entry in history):
+                    raise
+                raise NotShownError from None
+            if stored and stored.check.mode == "enforce":
+                return
 
     def incidents(self, folder: Location) -> list[tuple[Incident, Trouble]]:
         found = (found for found in open_incidents(folder) if self.viewer.sees(found[1].origin))

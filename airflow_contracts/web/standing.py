@@ -85,7 +85,9 @@ def enforced(batches: list[ListedBatch]) -> list[ListedBatch]:
     return [batch for batch in batches if batch.check.standing != "observed"] or batches
 
 
-def standing_of(site: Site, folder: Location, batches: list[ListedBatch], declared: Contract | None = None) -> Standing | None:
+def standing_of(
+    site: Site, folder: Location, batches: list[ListedBatch], declared: Contract | None = None
+) -> Standing | None:
     """None where the viewer may see nothing of it. What is damaged takes nothing else down with it."""
     standing = _of_batches(site, folder, enforced(batches))
     try:

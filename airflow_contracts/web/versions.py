@@ -16,6 +16,9 @@ from airflow_contracts.web.damage import intact_check
 from airflow_contracts.web.outcome import Outcome, Unreadable
 from airflow_contracts.web.site import Site, attempt_folder
 
+_ALL_READ = 8
+"""So few checks between two under one contract are all read, to find a version that was soon taken back."""
+
 
 @dataclass(frozen=True)
 class VersionChange:
@@ -50,13 +53,14 @@ def version_changes(
 
     def between(early: tuple[int, Outcome], late: tuple[int, Outcome]) -> Iterator[tuple[Contract, int, Outcome]]:
         """Bisects, since thousands of checks may lie between two batches of a page."""
-        if early[1].contract == late[1].contract:
+        is_same = early[1].contract == late[1].contract
+        if is_same and late[0] - early[0] > _ALL_READ:
             return
         half = (early[0] + late[0]) // 2
         if middle := nearest(range(half, early[0], -1)) or nearest(range(half + 1, late[0])):
             yield from between(early, middle[0])
             yield from between(middle[0], late)
-        else:
+        elif not is_same:
             yield early[1].contract, *late
 
     def is_new_to_its_dag(number: int, outcome: Outcome) -> bool:

@@ -129,7 +129,10 @@ def test_a_contract_shows_when_each_rule_began_to_fail(pages):
         body = BODY + "consumers: [finance]\ndescription: Numbers."
         pages.check(data, f"day-{ago}", ago, dag="daily", body=body, version="1.1.0" if ago < 3 else "1.0.0")
     page = pages.get("/contract", name="sample")
-    assert page.all("tr")[:2] == ["State now ! ! ✓ ! ✕ !", "n.range Failing since 2026-10-17 09:00 UTC ✕ ✓ ✓ ✕ \u2013 ✕"]
+    assert page.all("tr")[:2] == [
+        "State now ! ! ✓ ! ✕ !",
+        "n.range Failing since 2026-10-17 09:00 UTC ✕ ✓ ✓ ✕ \u2013 ✕",
+    ]
     assert "note.length ✓ ✕ ✓ ✓ \u2013 ✓" in page.all("tr")
     for said in ("Is an integer; is at least 0.", "finance", "daily.gate", "1.0.0 to 1.1.0 , first used"):
         assert said in page.text
@@ -299,7 +302,7 @@ def test_what_is_not_enforced_or_going_away_says_so(pages):
     assert "The contract is deprecated: its sunset is 2026-12-31. Use v2." in text
     assert 'The column "note" is deprecated: its sunset was 2026-10-01.' in text
     assert "It settles \u2013 Not enforced" in text
-    assert text.count("only warns") == 1
+    assert "is at least 0 (only warns)" in text
 
 
 def test_the_future_hides_neither_a_failure_nor_stale_data(pages):
@@ -325,7 +328,9 @@ def test_rows_that_were_not_counted_are_no_zero(pages):
     assert waiting(pages) == "At least 1 1 batch held"
 
 
-@pytest.mark.parametrize("damage", [b"", b'{"format": 2, "con', b"\xff\xfe\xfd", b"[]", b"[1]", b"{}", b'{"format": 2}'])
+@pytest.mark.parametrize(
+    "damage", [b"", b'{"format": 2, "con', b"\xff\xfe\xfd", b"[]", b"[1]", b"{}", b'{"format": 2}']
+)
 def test_a_damaged_report_is_marked_and_hides_nothing_else(pages, damage):
     pages.check(GOOD, name="other")
     pages.check(PARTIAL, "yesterday", 1)
