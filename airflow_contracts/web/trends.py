@@ -49,7 +49,7 @@ def _failing_since(
             return _not_passed(attempt_folder(folder, listed.check))
         return None
 
-    since = {}
+    since: dict[str, str] = {}
     unsettled = set(rules)
     for start in range(0, len(history), _READ_TOGETHER):
         if not unsettled:

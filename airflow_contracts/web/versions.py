@@ -1,10 +1,9 @@
 """Where a contract changed, in the order of its checks. An old day may have been run again under a newer version."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.authoring.changes.diff import compare
@@ -30,54 +29,71 @@ class VersionChange:
     """The index of the batch on the page from which on all were checked since. Their number if there is none."""
 
 
+@dataclass(frozen=True)
+class _Check:
+    number: int
+    outcome: Outcome
+
+
+class _Checks:
+    """A contract's checks in the order that they ran, superseded ones too. Each is read only when it is needed."""
+
+    def __init__(self, site: Site, folder: Location, shown: Iterable[Outcome | Unreadable]) -> None:
+        seen = [entry for entry in entries(folder) if entry.is_check and site.viewer.sees_key(entry.dag)]
+        enforced = [entry for entry in seen if entry.standing != "observed"] or seen
+        self._folder = folder
+        self._entries = sorted(enforced, key=lambda entry: entry.attempt)
+        self._read = {one.report.attempt: one for one in shown if isinstance(one, Outcome)}
+
+    def around_those_shown(self, *, to_date: bool) -> list[_Check]:
+        numbered = enumerate(self._entries)
+        shown = [_Check(number, self._read[one.attempt]) for number, one in numbered if one.attempt in self._read]
+        if not shown:
+            return []
+        before = self._first_readable(reversed(range(shown[0].number)))
+        latest = self._first_readable(range(len(self._entries) - 1, shown[-1].number, -1)) if to_date else None
+        return list(filter(None, [before, *shown, latest]))
+
+    def changes(self, early: _Check, late: _Check) -> Iterator[tuple[Contract, Outcome]]:
+        """Bisects, since thousands of checks may lie between two batches of a page."""
+        is_same = early.outcome.contract == late.outcome.contract
+        if is_same and late.number - early.number > _ALL_READ:
+            return
+        half = (early.number + late.number) // 2
+        if middle := self._first_readable(chain(range(half, early.number, -1), range(half + 1, late.number))):
+            yield from self.changes(early, middle)
+            yield from self.changes(middle, late)
+        elif not is_same and self._is_new_to_its_dag(late):
+            yield early.outcome.contract, late.outcome
+
+    def _is_new_to_its_dag(self, check: _Check) -> bool:
+        """Two DAGs that take turns with two versions change nothing."""
+        dag = self._entries[check.number].dag
+        earlier = self._first_readable(n for n in reversed(range(check.number)) if self._entries[n].dag == dag)
+        return earlier is None or earlier.outcome.contract != check.outcome.contract
+
+    def _first_readable(self, numbers: Iterable[int]) -> _Check | None:
+        for number in numbers:
+            entry = self._entries[number]
+            with suppress(StoreError):
+                if entry.attempt not in self._read and (stored := intact_check(attempt_folder(self._folder, entry))):
+                    self._read[entry.attempt] = Outcome(stored, stored.contract(stored.check))
+            if entry.attempt in self._read:
+                return _Check(number, self._read[entry.attempt])
+        return None
+
+
 def version_changes(
     site: Site, folder: Location, shown: Sequence[Outcome | Unreadable], *, to_date: bool
 ) -> list[VersionChange]:
     """The changes while these batches were checked, and with ``to_date`` since then too. The latest comes first."""
-    seen = [entry for entry in entries(folder) if entry.is_check and site.viewer.sees_key(entry.dag)]
-    checks = sorted([entry for entry in seen if entry.standing != "observed"] or seen, key=lambda entry: entry.attempt)
-    known = {one.report.attempt: one for one in shown if isinstance(one, Outcome)}
-
-    @cache
-    def opened(number: int) -> Outcome | None:
-        if checks[number].attempt in known:
-            return known[checks[number].attempt]
-        with suppress(StoreError):
-            if stored := intact_check(attempt_folder(folder, checks[number])):
-                return Outcome(stored, stored.contract(stored.check))
-        return None
-
-    def nearest(numbers: Sequence[int]) -> list[tuple[int, Outcome]]:
-        """The first of them that is readable, if any."""
-        return next(([(number, one)] for number in numbers if (one := opened(number))), [])
-
-    def between(early: tuple[int, Outcome], late: tuple[int, Outcome]) -> Iterator[tuple[Contract, int, Outcome]]:
-        """Bisects, since thousands of checks may lie between two batches of a page."""
-        is_same = early[1].contract == late[1].contract
-        if is_same and late[0] - early[0] > _ALL_READ:
-            return
-        half = (early[0] + late[0]) // 2
-        if middle := nearest(range(half, early[0], -1)) or nearest(range(half + 1, late[0])):
-            yield from between(early, middle[0])
-            yield from between(middle[0], late)
-        elif not is_same:
-            yield early[1].contract, *late
-
-    def is_new_to_its_dag(number: int, outcome: Outcome) -> bool:
-        """Two DAGs that take turns with two versions change nothing."""
-        earlier = nearest([other for other in reversed(range(number)) if checks[other].dag == checks[number].dag])
-        return not earlier or earlier[0][1].contract != outcome.contract
-
-    points = [(number, known[check.attempt]) for number, check in enumerate(checks) if check.attempt in known]
-    if points:
-        points = nearest(range(points[0][0] - 1, -1, -1)) + points
-    if points and to_date:
-        points += nearest(range(len(checks) - 1, points[-1][0], -1))
-    found = [change for early, late in pairwise(points) for change in between(early, late)]
+    checks = _Checks(site, folder, shown)
+    found = [
+        change for pair in pairwise(checks.around_those_shown(to_date=to_date)) for change in checks.changes(*pair)
+    ]
     return [
         VersionChange(before, first, compare(before, first.contract).changes, _position(shown, first))
-        for before, number, first in reversed(found)
-        if is_new_to_its_dag(number, first)
+        for before, first in reversed(found)
     ]
 
 

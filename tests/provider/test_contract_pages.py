@@ -99,7 +99,7 @@ def test_the_pages_tell_how_each_contract_stands(site, page, user):
 def test_the_frame_follows_reload_back_and_the_navigation(site, page):
     frame = page.frame_locator("iframe[title=Contracts]")
     heading = frame.locator("h1")
-    page.goto(f"{site.url}/plugin/contracts")
+    page.goto(f"{site.url}/contracts/")
     log_in(page, "admin")
     page.goto(f"{site.url}/plugin/contracts")
     frame.get_by_role("link", name="rerun", exact=True).click()
