@@ -1,6 +1,6 @@
 """Judges a contract by what was last published, so that a pipeline that does not run is noticed too."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from airflow_contracts.alerts.events import Kind
 from airflow_contracts.contract import Contract
@@ -13,7 +13,9 @@ def watch(contract: Contract, store: Store, now: datetime, missed_since: datetim
     promise = contract.freshness
     if promise is None or contract.only_warns(promise):
         return None
-    published = published_reports(store, contract.name)
+    # A batch that was judged as of next year must not keep the data fresh until then.
+    horizon = now + timedelta(days=1)
+    published = (one for one in published_reports(store, contract.name) if datetime.fromisoformat(one.as_of) <= horizon)
     report = next((report for report in published if report.rows and report.rows.accepted), None)
     if report is None:
         if next(current_batches(store.contract_folder(contract.name), "observed"), None):

@@ -106,6 +106,7 @@ def test_the_watchdog_judges_the_newest_published_data(tmp_path):
 
     publish("today", "2026-10-20 06:00", AS_OF)
     publish("backfilled", "2026-09-01", "2026-09-01")
+    publish("next-year", "2027-10-20", "2027-10-20")
     publish("held", "not a time", AS_OF + timedelta(hours=5))
     assert kinds(9, 10, 21, 22) == ["good", "late", "late", "stale"]
     publish("today", "not a time", AS_OF)
