@@ -16,7 +16,7 @@ from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.connectors.envelopes import KeysSeen, NoColumnsError
 from airflow_contracts.connectors.folder_columns import with_folder_columns
 from airflow_contracts.connectors.part import Part, Provenance
-from airflow_contracts.connectors.records import Header, Reader, Records, UnreadableError
+from airflow_contracts.connectors.records import Header, Places, Reader, Records, UnreadableError
 from airflow_contracts.connectors.undeclared import UndeclaredName, UndeclaredNames
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.state import READER, Broken, ChunkRows
@@ -104,6 +104,7 @@ class Batch:
         columns = [column for column in self.contract.columns.values() if only is None or only in column.walk()]
         row = 1
         for file, reader in zip(self.parts, self._readers, strict=True):
+            first_row = row
             key = _key_of(columns[0], reader.header) if only else None
             parsing = (records for records in reader.records(chunk_bytes, key))
             folders = _folders_of(file, reader.header)
@@ -114,6 +115,7 @@ class Batch:
                     if keys:
                         keys.see(records)
                     whole = with_folder_columns(records, records.folders or folders, columns)
+                    whole = replace(whole, places=self._places(records, file, row - first_row + 1))
                     yield replace(self._typed_chunk(whole, row, file, columns), text_columns=text_columns)
                     row += records.size
                 if keys:
@@ -179,6 +181,12 @@ class Batch:
             self.absent.setdefault(name, []).append(file)
             if extra:
                 self.possible_renames.add(name)
+
+    def _places(self, records: Records, part: Part, first: int) -> Places | None:
+        if part.is_file and not part.has_places:
+            return None  # the lines of a table's kept copy mean nothing to its producer
+        needs_numbers = part.has_places and len(self.parts) > 1
+        return records.places or (Places("record", first) if needs_numbers else None)
 
     def _typed_chunk(self, records: Records, row: int, file: Part, columns: list[Column]) -> Chunk:
         self._undeclared.see({name: one for name, one in records.cells.items() if folded(name) not in self._declared})

@@ -45,6 +45,7 @@ class KeptFile(SourceFile):
             location, File(location, format=source.format, sheet=source.sheet), location.fs.info(location.path)
         )
         self.address = source.address
+        self.has_places = source.has_places
         self.repairs = repairs
         self._modified = source.modified
         self._names = tuple(source.names)
@@ -100,5 +101,5 @@ class Repaired:
                 if row in self._repairs.originals and (source.delimiter or not source.names):
                     self._repairs.confirm_same_record(row, data)
             rows = [StoredRow(row, repairs.get(row, data), is_repaired=row in repairs) for row, data in received]
-            yield from as_records(rows, source, self._dialect, chunk_bytes, records.originals)
+            yield from as_records(rows, source, self._dialect, chunk_bytes, records.originals, places=records.places)
         self.header = replace(self._reader.header, types={})

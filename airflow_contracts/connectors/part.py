@@ -30,6 +30,7 @@ class Provenance:
     names: Sequence[str] = ()
     decimals: Sequence[str] = ()
     """The columns whose type was decimal."""
+    has_places: bool = False
 
     @property
     def folders(self) -> dict[str, str | None]:
@@ -53,6 +54,8 @@ class Part(ABC):
     size: int = 0
     is_file = False
     """Whether its records are as a producer wrote them, and its address is a path."""
+    has_places = False
+    """Whether it gives every record of the file at its address, in order."""
     bytes_read: int = 0
 
     @property

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol, TypeAlias
+from typing import Literal, Protocol, Self, TypeAlias
 
 import polars as pl
 import pyarrow as pa
@@ -42,6 +42,30 @@ class Header:
         return replace(source, delimiter=self.delimiter, names=self.names or (), decimals=decimals)
 
 
+Unit: TypeAlias = Literal["line", "sheet_row", "record"]
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where some records start in their file, counted from 1."""
+
+    unit: Unit
+    first: int = 0
+    offsets: pl.Series | None = None
+    """Each record's distance from ``first``. None where they follow one another."""
+
+    def at(self, positions: pl.Series) -> pl.Series:
+        return (positions if self.offsets is None else self.offsets.gather(positions)).cast(pl.Int64) + self.first
+
+    def filter(self, kept: pl.Series) -> Self:
+        return replace(self, offsets=kept.arg_true() if self.offsets is None else self.offsets.filter(kept))
+
+    def slice(self, start: int, size: int) -> Self:
+        if self.offsets is None:
+            return replace(self, first=self.first + start)
+        return replace(self, offsets=self.offsets.slice(start, size))
+
+
 @dataclass(frozen=True)
 class Records:
     """Consecutive records of one file, not yet typed."""
@@ -62,6 +86,7 @@ class Records:
     """The columns that the original file had from its folders; set only on replay."""
     originals: Mapping[str, pa.Array] = field(default_factory=dict)
     """The columns that carry their own types, as they were before any repair."""
+    places: Places | None = None
 
 
 class Reader(Protocol):

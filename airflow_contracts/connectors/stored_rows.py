@@ -13,7 +13,7 @@ import pyarrow as pa
 from airflow_contracts.connectors.files.grammar import Grammar
 from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, gathered
 from airflow_contracts.connectors.part import OwnReader, Provenance
-from airflow_contracts.connectors.records import Header, Reader, Records
+from airflow_contracts.connectors.records import Header, Places, Reader, Records, Unit
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import Dialect, folded
@@ -38,6 +38,7 @@ class StoredRow:
     """The folded names of the columns that are known to fail their type, though their JSON may not show it."""
     is_doubtful: bool = False
     """Whether a check would now read its line differently, or not as a record."""
+    place: tuple[Unit, int] | None = None
 
 
 class Originals(Protocol):
@@ -84,7 +85,7 @@ class StoredRows(OwnReader):
             source = self._source_of(file)
             while some := _next_rows(rows, chunk_bytes):
                 originals = self._originals.fetch(pl.Series([row.row for row in some]))
-                for records in as_records(some, source, self._dialect, chunk_bytes, originals):
+                for records in as_records(some, source, self._dialect, chunk_bytes, originals, places=_places(some)):
                     yield replace(records, file=file, folders=source.folders)
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
@@ -102,13 +103,27 @@ def _next_rows(rows: Iterator[StoredRow], chunk_bytes: int) -> list[StoredRow]:
     return some
 
 
+def _places(rows: list[StoredRow]) -> Places | None:
+    """Of rows from one file. Earlier releases stored none."""
+    known = [row.place for row in rows if row.place]
+    if len(known) < len(rows):
+        return None
+    return Places(known[0][0], offsets=pl.Series([number for _, number in known]))
+
+
 def source_of(file: str | None, sources: list[Provenance]) -> Provenance:
     """A row names its file only where the batch has several."""
     return next((source for source in sources if source.address == file), sources[0])
 
 
 def as_records(
-    rows: list[StoredRow], source: Provenance, dialect: Dialect, chunk_bytes: int, originals: Mapping[str, pa.Array]
+    rows: list[StoredRow],
+    source: Provenance,
+    dialect: Dialect,
+    chunk_bytes: int,
+    originals: Mapping[str, pa.Array],
+    *,
+    places: Places | None,
 ) -> Iterator[Records]:
     """``originals`` has the same rows, where their source carried its own types."""
     numbers = pl.Series([row.row for row in rows], dtype=pl.Int64)
@@ -131,6 +146,7 @@ def as_records(
             numbers=numbers.slice(start, records.size),
             flaws=pl.Series(flaws, dtype=pl.String) if source.delimiter else records.flaws,
             originals=original_slices,
+            places=places.slice(start, records.size) if places else None,
         )
         start += records.size
 

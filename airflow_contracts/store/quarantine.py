@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import faults_as
 from airflow_contracts.base.report import Report
 from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.connectors.records import Unit
 from airflow_contracts.contract.types.json import DECODER, Parsed
 from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store.batches import StoredBatch
@@ -25,12 +27,15 @@ class QuarantinedRow:
     file: str | None
     data: Parsed
     reasons: list[dict[str, str]]
+    place: tuple[Unit, int] | None = None
+    """Where the record starts in its file, if that is known."""
 
 
 def quarantined_row(line: bytes) -> QuarantinedRow:
     record = dict(DECODER.decode(line.decode()))
+    place = next(((unit, int(record[unit])) for unit in get_args(Unit) if unit in record), None)
     return QuarantinedRow(
-        line, int(record["row"]), record.get("file"), record["data"], list(map(dict, record["reasons"]))
+        line, int(record["row"]), record.get("file"), record["data"], list(map(dict, record["reasons"])), place
     )
 
 
@@ -52,7 +57,8 @@ def quarantined_rows(batch: StoredBatch, report: Report, *, missing_ok: bool = F
 
 def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[tuple[pl.Series, pl.Series]]:
     """Gives some lines at a time, with the positions of their rows."""
-    file = f'"file":{json.dumps(chunk.file)},' if chunk.file else ""
+    file = f',"file":{json.dumps(chunk.file)}' if chunk.file else ""
+    places = chunk.records.places
     for start in range(0, len(bad), _ROWS_AT_ONCE):
         positions = bad.slice(start, _ROWS_AT_ONCE)
         reasons = (
@@ -61,10 +67,13 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
             .group_by("position", maintain_order=True)
             .agg("reason")
         )
+        place = [pl.lit(f',"{places.unit}":'), pl.lit(places.at(positions))] if places else []
         line = pl.concat_str(
             pl.lit('{"row":'),
             pl.lit(chunk.row_numbers(positions)),
-            pl.lit(f',{file}"data":'),
+            pl.lit(file),
+            *place,
+            pl.lit(',"data":'),
             pl.lit(chunk.records.received(positions)),
             pl.lit(',"reasons":['),
             pl.col("reason").list.join(","),

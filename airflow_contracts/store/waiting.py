@@ -50,7 +50,9 @@ def waiting_rows(
             if chosen is not None and entry.row not in chosen:
                 continue
             repair = repairs.get(entry.row)
-            row = StoredRow(entry.row, repair or written(entry.data), entry.file, is_repaired=repair is not None)
+            row = StoredRow(
+                entry.row, repair or written(entry.data), entry.file, is_repaired=repair is not None, place=entry.place
+            )
             source = source_of(entry.file, sources)
             if source.delimiter and isinstance(data := DECODER.decode(repair) if repair else entry.data, tuple):
                 cells = [value for name, value in data if name in source.names and isinstance(value, str)]

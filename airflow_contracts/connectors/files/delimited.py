@@ -19,6 +19,7 @@ from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.footer import Footer
 from airflow_contracts.connectors.files.grammar import LINE_END
 from airflow_contracts.connectors.files.header import HEAD_BYTES, find_header
+from airflow_contracts.connectors.files.line_numbers import LineCounter
 from airflow_contracts.connectors.files.text import TextFile
 from airflow_contracts.connectors.records import (
     CHUNK_CELLS,
@@ -51,6 +52,7 @@ class DelimitedReader:
         self._names = self._row.names(declared)
         self._width = self._row.width
         self._doubts_quotes = dialect.quote is None
+        self._lines = LineCounter(head.encode()[: self._start])
         self._records_read = 0
         self._repeated_headers = 0
         self.header = Header(self._names, self._row.title_lines, delimiter=self._grammar.delimiter)
@@ -99,8 +101,14 @@ class DelimitedReader:
             suspects = self._row.may_repeat(columns[self._row.first_named]).arg_true()
             if self._row.may_repeat(columns[named - 1].gather(suspects)).any():
                 return None
-            columns = _without_blank_rows(columns[:named]) if named > 1 else columns
-            return _as_records({self._names[at]: columns[at] for at in wanted}, len(columns[0]), self._dialect), end
+            spans_lines = has_quotes and _spans_lines(body, frame)
+            places = self._lines.of_quoted(body) if spans_lines else self._lines.of_single_lines(frame.height)
+            if named > 1 and len(blank := _blank_rows(columns[:named])):
+                kept = all_but(blank, frame.height)
+                columns = [column.filter(kept) for column in columns]
+                places = places.filter(kept)
+            records = _as_records({self._names[at]: columns[at] for at in wanted}, len(columns[0]), self._dialect)
+            return replace(records, places=places), end
         return None
 
     def _needs_grammar(self, body: bytes) -> bool:
@@ -125,7 +133,7 @@ class DelimitedReader:
         if self._width == 1 or not self._grammar.is_regular(body.decode(), self._width):
             return None
         frame = self._frame(body)
-        if self._doubts_quotes and (_count(body, "\n") > frame.height or not _has_plain_line_ends(body)):
+        if self._doubts_quotes and _spans_lines(body, frame):
             return None if doubts.may_swallow(frame, self._grammar, self._row.cells, _count(body, '"')) else frame
         return frame
 
@@ -150,12 +158,15 @@ class DelimitedReader:
                 lines = lines.head(-1)
         else:
             lines = grammar.lines(body)
+        places = self._lines.of_records(block[:end], lines)
         lines = lines.str.replace(rf"{LINE_END}\z", "") if grammar.escapes else lines.str.strip_chars_end("\r\n")
         if (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
             raise too_long()
         check_width(grammar.most_cells(lines.filter(lines.str.len_bytes() > HEAD_BYTES)))
         if not has_one_column:
-            lines = lines.filter(~grammar.blank(lines))
+            is_filled = ~grammar.blank(lines)
+            lines = lines.filter(is_filled)
+            places = places.filter(is_filled)
         self._refuse_doubtful(lines, body)
         cells = grammar.cells(lines)
         if len(repeats := self._row.repeats(cells, self._dialect.footer)):
@@ -163,7 +174,8 @@ class DelimitedReader:
             kept = all_but(repeats, len(lines))
             cells = cells.filter(kept)
             lines = lines.filter(kept)
-        return cells_as_records(cells, lines, self._names, wanted, self._dialect), end
+            places = places.filter(kept)
+        return replace(cells_as_records(cells, lines, self._names, wanted, self._dialect), places=places), end
 
     def _refuse_doubtful(self, lines: pl.Series, body: bytes) -> None:
         grammar = self._grammar
@@ -236,6 +248,10 @@ def _has_plain_line_ends(body: bytes) -> bool:
     return bool((data[np.flatnonzero(data == ord("\r")) + 1] == ord("\n")).all())
 
 
+def _spans_lines(body: bytes, frame: pl.DataFrame) -> bool:
+    return _count(body, "\n") > frame.height or not _has_plain_line_ends(body)
+
+
 def _last_record_end(block: bytes) -> int:
     """The end of the last line with an even number of quotes before it, or 0."""
     end = len(block)
@@ -249,7 +265,7 @@ def _last_record_end(block: bytes) -> int:
     return 0
 
 
-def _without_blank_rows(columns: list[pl.Series]) -> list[pl.Series]:
+def _blank_rows(columns: list[pl.Series]) -> pl.Series:
     def empty(cells: pl.Series) -> pl.Series:
         return (cells.str.strip_chars() == "").fill_null(True)
 
@@ -258,7 +274,4 @@ def _without_blank_rows(columns: list[pl.Series]) -> list[pl.Series]:
     for column in columns:
         if len(blank):
             blank = blank.filter(empty(column.gather(blank)))
-    if not len(blank):
-        return columns
-    kept = all_but(blank, len(columns[0]))
-    return [column.filter(kept) for column in columns]
+    return blank

@@ -18,6 +18,7 @@ _TIMES = ("mtime", "generation", "LastModified", "last_modified")
 
 class SourceFile(Part):
     is_file = True
+    has_places = True
 
     def __init__(self, location: Location, spec: File, info: dict[str, Any]) -> None:
         self.location = location
@@ -49,7 +50,7 @@ class SourceFile(Part):
         modified = None
         with suppress(SourceError):
             modified = self.modified().isoformat()
-        return Provenance(self.address, self.spec.format, self.spec.sheet, modified)
+        return Provenance(self.address, self.spec.format, self.spec.sheet, modified, has_places=self.has_places)
 
     def arrived(self) -> datetime | None:
         """When the file arrived. Locally that is its ctime, since a copy can keep the original's mtime."""

@@ -1,6 +1,7 @@
 """JSON Lines. Numbers are kept as written, so that none passes through a float."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
 
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.grammar import Grammar
 from airflow_contracts.connectors.files.json_flat import cells_of, tokens_like
+from airflow_contracts.connectors.files.line_numbers import LineCounter
 from airflow_contracts.connectors.files.text import TextFile
 from airflow_contracts.connectors.records import (
     CHUNK_CELLS,
@@ -39,18 +41,26 @@ class JsonLinesReader:
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         pending = b""
         empty = True
+        counter = LineCounter()
         with self._text.decoding():
             for piece in chain(self._text.pieces(min(chunk_bytes, _PIECE_BYTES)), [b"\n"]):
                 block = pending + piece
                 end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
-                lines = Grammar.lines(block[:end]).str.strip_chars(" \t\r\n")
+                body = block[:end]
+                lines = Grammar.lines(body)
+                places = counter.of_lines(body, lines)
+                lines = lines.str.strip_chars(" \t\r\n")
                 pending = block[end:]
                 if len(pending) > MAX_RECORD_BYTES or (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
                     raise too_long()
+                places = places.filter(lines != "")
                 lines = lines.filter(lines != "")
+                done = 0
                 for start in range(0, len(lines), CHUNK_ROWS):
                     empty = False
-                    yield from records_of(lines.slice(start, CHUNK_ROWS), only, chunk_bytes)
+                    for records in records_of(lines.slice(start, CHUNK_ROWS), only, chunk_bytes):
+                        yield replace(records, places=places.slice(done, records.size))
+                        done += records.size
         if empty:
             raise UnreadableError("it is empty")
 

@@ -17,7 +17,7 @@ from airflow_contracts.base.wording import listed, suggestion
 from airflow_contracts.connectors.files.delimited import cells_as_records
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.header import HEAD_LINES, HeaderRow, likeliest_header
-from airflow_contracts.connectors.records import CHUNK_CELLS, Header, Records, UnreadableError
+from airflow_contracts.connectors.records import CHUNK_CELLS, Header, Places, Records, UnreadableError
 from airflow_contracts.contract.types.column import Dialect
 from airflow_contracts.contract.types.sheet import SheetCells
 
@@ -56,35 +56,40 @@ class XlsxReader:
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
         self._skipped = 0
         for rows in self._rows(chunk_bytes):
-            repeats = set(self._row.repeats(pl.Series(rows, dtype=pl.List(pl.String)), self._dialect.footer))
+            cells = pl.Series(list(rows.values()), dtype=pl.List(pl.String))
+            repeats = set(self._row.repeats(cells, self._dialect.footer))
             self._skipped += len(repeats)
-            if records := [row for at, row in enumerate(rows) if at not in repeats]:
-                yield self._as_records(records)
+            if numbers := [number for at, number in enumerate(rows) if at not in repeats]:
+                records = self._as_records([rows[number] for number in numbers])
+                yield replace(records, places=Places("sheet_row", offsets=pl.Series(numbers)))
         self.header = replace(self.header, footer_lines=self._skipped)
 
-    def _rows(self, chunk_bytes: int) -> Iterator[list[list[str]]]:
-        rows: list[list[str]] = []
+    def _rows(self, chunk_bytes: int) -> Iterator[dict[int, list[str]]]:
+        """By their numbers in the sheet."""
+        rows: dict[int, list[str]] = {}
         cells = size = 0
         with self._workbook() as workbook, self._workbook(formulas=True) as formulas:
             lines = self._lines(workbook[self._sheet], formulas[self._sheet])
-            for line in map(self._without_margin, self._body(islice(lines, self._row.at + 1, None))):
+            for number, whole in self._body(islice(lines, self._row.at + 1, None)):
+                line = self._without_margin(whole)
                 if place := next((cell for cell in line if isinstance(cell, _Uncalculated)), None):
                     raise UnreadableError(f"the formula in {place} has no saved result. Open the file and save it")
-                rows.append(line + [""] * (len(self._names) - len(line)))
-                cells = cells + len(rows[-1])
+                rows[number] = line + [""] * (len(self._names) - len(line))
+                cells = cells + len(rows[number])
                 size = size + sum(map(len, line))
                 if max(cells / CHUNK_CELLS, size / chunk_bytes) * _PYTHON_OVERHEAD >= 1:
                     yield rows
-                    rows = []
+                    rows = {}
                     cells = 0
                     size = 0
         if rows:
             yield rows
 
-    def _body(self, lines: Iterator[list[str]]) -> Iterator[list[str]]:
+    def _body(self, lines: Iterator[list[str]]) -> Iterator[tuple[int, list[str]]]:
         """Without the footer or blank rows. In a table of one column, a blank row above a record is a null."""
         rows = _without_blank_end(self._without_footer(_without_blank_end(lines)))
-        return rows if len(self._names) == 1 else filter(_is_filled, rows)
+        numbered = enumerate(rows, self._row.at + 2)
+        return ((number, row) for number, row in numbered if len(self._names) == 1 or _is_filled(row))
 
     def _without_footer(self, lines: Iterator[list[str]]) -> Iterator[list[str]]:
         waiting: deque[list[str]] = deque()
