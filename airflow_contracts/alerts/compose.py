@@ -1,6 +1,5 @@
 """Words each alert, so that one message is enough to act on."""
 
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,6 +9,7 @@ from airflow_contracts.alerts.events import Event, Level
 from airflow_contracts.alerts.incident import BACKFILL_ALERTS, Incident, Occasion, is_backfill
 from airflow_contracts.alerts.message import Finding, Message, State
 from airflow_contracts.alerts.recipients import Recipient
+from airflow_contracts.base.commands import WHOEVER_RUNS_IT, command_line
 from airflow_contracts.base.report import RuleResult
 from airflow_contracts.base.wording import counted, listed, moment, printable, shortened
 from airflow_contracts.store.history import published_reports, unresolved_batches
@@ -166,7 +166,8 @@ class Composer:
         """Commands use the contract's name, since its path differs between machines."""
         event = self.event
         origin = self.event.origin
-        mute = ["contracts", "mute", event.subject.name, "--for", "4h", "--reason", "WHY", "--by", "NAME"]
+        mute = ["contracts", "mute", event.subject.name, "--for", "4h", "--by", WHOEVER_RUNS_IT]
+        mute += ["--reason", "Looking into its alert"]
         if event.report or event.sources or event.kind == "fault":
             when = "Once the cause is fixed" if event.kind == "fault" else "Once the source is fixed"
             step = (
@@ -181,11 +182,11 @@ class Composer:
             # Running a partial batch again would publish its good rows a second time.
             if report.is_published:
                 steps[0] = (
-                    "To repair them for a replay",
-                    ["contracts", "quarantine", "export", *batch_arguments, "-o", "rows.csv"],
+                    "To repair them in every batch, add --where and --set to",
+                    ["contracts", "replay", event.subject.name, "--all", "--dry-run"],
                 )
             steps.insert(0, ("To see the bad rows", ["contracts", "quarantine", "show", *batch_arguments]))
-        return tuple((label, printable(shlex.join(["airflow", *words]))) for label, words in steps)
+        return tuple((label, command_line("airflow", *words)) for label, words in steps)
 
     def _footnote(self, state: State) -> str:
         if is_backfill(self.event, self.now):

@@ -21,6 +21,7 @@ from airflow_contracts.base.errors import ContractError, GateError, StoreError
 from airflow_contracts.base.wording import listed, moment
 from airflow_contracts.contract.rules.structure import ExtraColumns
 from airflow_contracts.store import versioned
+from airflow_contracts.store.contacts import note_contacts
 from airflow_contracts.store.layout import Store
 
 T = TypeVar("T")
@@ -107,6 +108,7 @@ class _Dispatch:
         except ContractError as error:
             teams = Teams({}, Path(event.subject.file))
             self._teams_problem = self._no_route = error.problems[0]
+        self._owners_routes = teams.routes_to(event.subject.owner, paging=True)
         self._recipients = {recipient.key: recipient for recipient in recipients_of(event.subject, teams, notifiers)}
 
     def run(self) -> Result:
@@ -116,7 +118,21 @@ class _Dispatch:
         result.unheard = bool(self._rules) and owners <= unreachable
         if self._teams_problem or (result.unheard and not owners):
             result.notes.append(self._no_route)
+        if self._event.level:
+            self._name_contacts(result)
         return result
+
+    def _name_contacts(self, result: Result) -> None:
+        """Whoever looks at a red task needs these, and has no alert with them if none was due."""
+        subject = self._event.subject
+        if self._owners_routes and not result.sent:
+            result.notes.append(f"Reach {subject.owner} by {listed(list(map(str, self._owners_routes)))}.")
+        if subject.runbook and not result.sent:
+            result.notes.append(f"Runbook: {subject.runbook}")
+        if self._store and not self._teams_problem:
+            routes = [(route.channel, route.target) for route in self._owners_routes]
+            with suppress(StoreError):
+                note_contacts(self._store, subject.name, subject.owner, routes)
 
     def deliver_outbox(self, result: Result) -> set[str]:
         """Returns the recipients that could not be reached."""

@@ -1,12 +1,13 @@
 """The result of a check. It is frozen, fits in JSON, and holds no personal or undeclared value."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, model_validator
 
-from airflow_contracts.base.wording import counted
+from airflow_contracts.base.wording import counted, printable, stand_in, with_visible_ends
 
 FORMAT = 2
 
@@ -23,8 +24,20 @@ class Sample:
     masked: bool = False
     """Whether the value is a stand-in of the same shape."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _mark_in_format_1(cls, stored: Any) -> Any:
+        """That format did not say which values are stand-ins, so take for one whatever could be."""
+        if not isinstance(stored, dict) or "masked" in stored:
+            return stored
+        values = re.sub(r"(?:^|, )[^=]+=(?:null)?", "", stored.get("value") or "")
+        is_shape = re.search("[Aa9]", values) and not re.search(r"[^\WAa9_]", values)
+        return stored | {"masked": bool(is_shape)}
+
     def __str__(self) -> str:
-        return f"row {self.row}: {self.value}" if self.value else f"row {self.row}"
+        if not self.value:
+            return f"row {self.row}"
+        return f"row {self.row}: {stand_in(self.value) if self.masked else with_visible_ends(printable(self.value))}"
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,14 @@
 """Small pieces of English that messages share."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
+
+_UNSEEN = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+"""Python calls these printable, but they show as nothing."""
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:
@@ -19,8 +25,17 @@ def shortened(text: str, limit: int) -> str:
 
 
 def printable(text: str) -> str:
-    """The text on one line, with nothing that a terminal or a mail header would act on."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    """The text on one line, with nothing that is invisible, or that a terminal or a mail header would act on."""
+    return "".join(char if char.isprintable() and not _UNSEEN.match(char) else ascii(char)[1:-1] for char in text)
+
+
+def with_visible_ends(text: str) -> str:
+    """For a bad value, whose fault may be a space before or after it."""
+    return re.sub(r"^ | $", r"\\x20", text)
+
+
+def stand_in(shape: str) -> str:
+    return f"masked, like {printable(shape)}"
 
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:

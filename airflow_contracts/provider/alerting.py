@@ -78,7 +78,8 @@ class TaskAlerts:
         """Send the alert, and record the finding for the task's tab. For findings that have no report."""
         result = self.send(event)
         subject = event.subject
-        leave_note(self._context, [Finding(subject.name, subject.owner, state, f"{event.finding}.", str(result))])
+        finding = Finding(subject.name, subject.owner, state, f"{event.finding}.", str(result), runbook=subject.runbook)
+        leave_note(self._context, [finding])
         return result
 
     def event(self, subject: Subject, kind: Kind, as_of: datetime, **details: Any) -> Event:

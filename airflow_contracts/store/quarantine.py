@@ -30,6 +30,10 @@ class QuarantinedRow:
     place: tuple[Unit, int] | None = None
     """Where the record starts in its file, if that is known."""
 
+    @property
+    def place_in_words(self) -> str | None:
+        return f"{self.place[0].replace('_', ' ')} {self.place[1]:,}" if self.place else None
+
 
 def quarantined_row(line: bytes) -> QuarantinedRow:
     record = dict(DECODER.decode(line.decode()))

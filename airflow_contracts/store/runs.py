@@ -22,6 +22,8 @@ class Finding:
     told: str = ""
     batch: str | None = None
     attempt: str | None = None
+    runbook: str | None = None
+    """Given where there is no batch, whose stored contract would have it."""
 
     @classmethod
     def of(cls, report: Mapping[str, Any], told: str) -> Self:

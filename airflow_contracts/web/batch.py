@@ -1,22 +1,27 @@
-"""One batch: its verdict, where its rows went, and why."""
+"""One batch: its state now, where its rows went, and why."""
 
 import math
-import shlex
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
 from airflow_contracts.base.report import Report
-from airflow_contracts.base.wording import printable
+from airflow_contracts.contract import Contract
 from airflow_contracts.engine.verdict.masked_rows import masked_report
 from airflow_contracts.store.batches import StoredBatch, current_in
+from airflow_contracts.store.fates import fates_of
 from airflow_contracts.store.layout import children, read_report
+from airflow_contracts.store.life import Life
 from airflow_contracts.store.pages import page_of
 from airflow_contracts.store.quarantine import QuarantinedRow
+from airflow_contracts.web.commands import commands_for
+from airflow_contracts.web.owner import owner_beside, owner_of, todays_contract
 from airflow_contracts.web.render import render
 from airflow_contracts.web.rows import row_table
 from airflow_contracts.web.rules import shown_rules
 from airflow_contracts.web.site import Site
+from airflow_contracts.web.steps import deliveries_of, state_of, steps_of
 from airflow_contracts.web.viewer import NotShownError
 
 PAGE_ROWS = 25
@@ -59,14 +64,22 @@ def batch_page(site: Site, found: FoundBatch, rule: str | None, page: int, told:
     page = max(1, min(page, pages))
     start = (page - 1) * PAGE_ROWS
     entries = page_of(batch.data_folder(report), rule, start, PAGE_ROWS) if total and not batch.is_purged else None
+    personal = site.personal(report.contract)
+    life = Life.of(batch)
+    steps = steps_of(life, site.viewer, personal)
+    contract = todays_contract(site, report.contract) or batch.contract()
+    commands = commands_for(life, steps[-1].report, ("airflow", "contracts"), report.contract)
     return render(
         "batch.html",
-        **_template_values(found, entries, site.personal(report.contract)),
+        **_template_values(found, life, entries, personal),
+        site=site,
         paging={"rule": rule, "page": page, "pages": pages, "start": start, "total": total},
-        commands=_commands(found, "airflow contracts", report.contract),
+        steps=steps,
+        deliveries=deliveries_of(life, site.viewer),
+        notices=_notices(report, contract, site.now),
+        owner=owner_of(site, report.contract, contract.owner, contract.runbook),
+        commands=[] if found.superseded else commands,
         told=told,
-        # A replay may come from another DAG. Name that DAG only if the viewer may read it.
-        origin=report.origin if site.viewer.sees(report.origin) else None,
     )
 
 
@@ -74,32 +87,37 @@ def batch_file(batch: StoredBatch, contract_file: str, store: str | None) -> str
     """The page as one file that links to nothing. It has the first rows of each rule."""
     report = batch.check
     folder = batch.folder
-    found = FoundBatch(batch, report)
+    life = Life.of(batch)
     rules = list(_quarantined_counts(report))[:_STANDALONE_RULES] if report.quarantine else []
     entries = {e.row: e for rule in rules for e in page_of(folder, rule, 0, _STANDALONE_ROWS_PER_RULE) or ()}
     return render(
         "batch.html",
-        **_template_values(found, [entries[row] for row in sorted(entries)], frozenset()),
+        **_template_values(FoundBatch(batch, report), life, [entries[row] for row in sorted(entries)], frozenset()),
         standalone=True,
         paging=None,
-        commands=_commands(found, "airflow-contracts", contract_file, "--store", store) if store else [],
+        notices=report.notices,
+        owner=owner_beside(contract_file, batch.contract()),
+        commands=commands_for(life, report, ("airflow-contracts",), contract_file, "--store", store) if store else [],
         told="",
-        origin=None,
     )
 
 
 def _template_values(
-    found: FoundBatch, entries: list[QuarantinedRow] | None, personal: frozenset[str]
+    found: FoundBatch, life: Life, entries: list[QuarantinedRow] | None, personal: frozenset[str]
 ) -> dict[str, Any]:
-    contract = found.batch.contract(found.report)
+    batch = found.batch
+    contract = batch.contract(found.report)
     report = masked_report(found.report, contract, personal)
+    is_earlier = report.attempt != batch.current.attempt and not found.superseded
+    fates = fates_of(batch, report, [entry.row for entry in entries]) if entries and is_earlier else {}
     return {
         "found": found,
+        "life": life,
+        "state": state_of(life, superseded=found.superseded),
         "report": report,
-        "contract": contract,
         "rules": shown_rules(report, contract),
         "counts": _quarantined_counts(found.report),
-        "table": row_table(entries, report, contract, personal) if entries else None,
+        "table": row_table(entries, fates, report, contract, personal) if entries else None,
     }
 
 
@@ -108,18 +126,7 @@ def _quarantined_counts(report: Report) -> dict[str, int]:
     return {rule.id: rule.count for rule in report.failures if rule.blocks and rule.samples}
 
 
-def _commands(found: FoundBatch, program: str, contract: str, *options: str) -> list[tuple[str, str]]:
-    batch = found.batch
-    if found.superseded or not batch.is_unresolved:
-        return []
-    rows = batch.current.rows
-    arguments = [contract, "--batch", batch.check.batch, *options]
-    steps = [("Judge it again under today's contract", ["replay", *arguments])]
-    if batch.current.quarantine:
-        steps += [
-            ("Or export the rows, and repair them", ["quarantine", "export", *arguments, "-o", "rows.csv"]),
-            ("Then replay the repaired rows", ["replay", *arguments, "--fixed", "rows.csv"]),
-        ]
-    if batch.is_held and rows and rows.held:
-        steps.append(("Or publish the good rows anyway", ["release", *arguments, "--by", "NAME", "--reason", "WHY"]))
-    return [(label, printable(f"{program} {shlex.join(words)}")) for label, words in steps]
+def _notices(report: Report, contract: Contract, now: datetime) -> list[str]:
+    """A report tells of deprecations as they stood then, and the page as they stand now."""
+    deprecations = [notice.notice(subject, contract.day_of(now)) for subject, notice in contract.deprecations.items()]
+    return [*deprecations, *(notice for notice in report.notices if " is deprecated: its sunset " not in notice)]

@@ -1,28 +1,37 @@
 """Quarantined rows as a table, masked, with the offending cells marked."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+import posixpath
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from airflow_contracts.base.report import Report
-from airflow_contracts.base.wording import shortened
+from airflow_contracts.base.wording import printable, shortened, with_visible_ends
 from airflow_contracts.contract import Contract
-from airflow_contracts.engine.verdict.masked_rows import Shape, masked
+from airflow_contracts.engine.verdict.masked_rows import Shape, as_text, masked, masked_address
 from airflow_contracts.engine.verdict.masking import MASK
+from airflow_contracts.store.fates import Fate
 from airflow_contracts.store.quarantine import QuarantinedRow
 
 _NESTED_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
+class Cell:
+    text: str
+    is_offending: bool
+    is_value: bool
+    """False for a stand-in, and for the words null and empty."""
+
+
+@dataclass(frozen=True)
 class Row:
     number: int
     file: str | None
+    place: str | None
+    fate: Fate | None
     reasons: Sequence[str]
-    cells: Mapping[str, str | None] | None
+    cells: Mapping[str, Cell] | None
     """None for a record that could not be split into cells."""
-    offending: frozenset[str]
-    shapes: frozenset[str]
     has_undeclared: bool
 
 
@@ -37,34 +46,48 @@ class RowTable:
 
 
 def row_table(
-    entries: Iterable[QuarantinedRow], report: Report, contract: Contract, personal: frozenset[str]
+    entries: Sequence[QuarantinedRow],
+    fates: Mapping[int, Fate],
+    report: Report,
+    contract: Contract,
+    personal: frozenset[str],
 ) -> RowTable:
     """Columns with an offending cell come first, so that none is out of sight in a wide table."""
     top_level_names = {path.name: name for name, column in contract.columns.items() for path in column.walk()}
     columns_by_rule = {rule.id: {top_level_names[column.name] for column in rule.columns} for rule in contract.rules}
+    shared_folder = _shared_folder(report.sources)
     rows = []
+    all_offending = set()
     for entry in entries:
         broken = [reason["rule"] for reason in entry.reasons]
+        offending = {name for rule in broken for name in columns_by_rule.get(rule, ())}
+        all_offending |= offending
         data = masked(entry.data, broken, report, contract, personal)
+        cells = None if data == MASK else {name: _cell(data.get(name), name in offending) for name in contract.columns}
+        file = entry.file and masked_address(entry.file, contract, personal).removeprefix(shared_folder)
         rows.append(
             Row(
                 number=entry.row,
-                file=entry.file,
-                reasons=[reason["message"] for reason in entry.reasons],
-                cells=None if data == MASK else {name: _as_text(data.get(name)) for name in contract.columns},
-                offending=frozenset(name for rule in broken for name in columns_by_rule.get(rule, ())),
-                shapes=frozenset(
-                    name for name in contract.columns if data != MASK and isinstance(data.get(name), Shape)
-                ),
+                file=file and printable(file),
+                place=entry.place_in_words,
+                fate=fates.get(entry.row),
+                reasons=[printable(reason["message"]) for reason in entry.reasons],
+                cells=cells,
                 has_undeclared=data != MASK and bool(data.keys() - contract.columns.keys()),
             )
         )
-    offending = {name for row in rows for name in row.offending}
     wide = len(contract.columns) > 8
-    return RowTable(sorted(contract.columns, key=lambda name: wide and name not in offending), rows)
+    return RowTable(sorted(contract.columns, key=lambda name: wide and name not in all_offending), rows)
 
 
-def _as_text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return shortened(json.dumps(value, ensure_ascii=False), _NESTED_CHARACTERS)
+def _shared_folder(addresses: Sequence[str]) -> str:
+    """With its last slash."""
+    shared = posixpath.commonprefix(list(addresses))
+    return shared[: shared.rfind("/") + 1]
+
+
+def _cell(value: object, is_offending: bool) -> Cell:
+    if value is None or value == "":
+        return Cell("null" if value is None else "empty", is_offending, is_value=False)
+    text = shortened(as_text(value), _NESTED_CHARACTERS)
+    return Cell(with_visible_ends(text) if is_offending else text, is_offending, not isinstance(value, Shape))

@@ -7,6 +7,7 @@ from airflow_contracts.base.report import Report, RuleResult
 from airflow_contracts.base.wording import shortened
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import Rule
+from airflow_contracts.contract.rules.unenforced import Unenforced
 
 _ARGUMENT_CHARACTERS = 200
 _NOT_GX = {"reader": "The reader, not Great Expectations", "spark": "Spark, across its partitions"}
@@ -20,6 +21,7 @@ class ShownRule:
     expectation: str | None
     arguments: str
     remark: str | None
+    is_enforced: bool = True
 
 
 def shown_rules(report: Report, contract: Contract) -> list[ShownRule]:
@@ -30,6 +32,8 @@ def shown_rules(report: Report, contract: Contract) -> list[ShownRule]:
 
 def _shown(result: RuleResult, rule: Rule | None, report: Report) -> ShownRule:
     promise = rule.sentence if rule else ""
+    if isinstance(rule, Unenforced):
+        return ShownRule(result, promise, None, "", "Nothing", is_enforced=False)
     if result.judged_by is None:
         return ShownRule(result, promise, None, "", "Not recorded" if report.format == 1 else "Nothing")
     if result.judged_by in _NOT_GX:

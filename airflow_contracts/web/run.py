@@ -2,14 +2,17 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from airflow_contracts.base.report import Origin
 from airflow_contracts.engine.verdict.masked_rows import masked_report
+from airflow_contracts.store.life import Life
 from airflow_contracts.store.runs import Finding, TaskNote, note_files, read_note
 from airflow_contracts.web.batch import FoundBatch, batch_page, find
+from airflow_contracts.web.owner import Owner, owner_of
 from airflow_contracts.web.render import render
 from airflow_contracts.web.site import Site
+from airflow_contracts.web.steps import State, state_of
 from airflow_contracts.web.viewer import NotShownError
 
 _WORST_FIRST = ("fault", "failed", "stale", "partial", "late")
@@ -21,10 +24,13 @@ class _Card:
     finding: Finding
     found: FoundBatch | None
     """Its batch, where it has one that the viewer may see."""
+    life: Life | None
+    state: State
+    owner: Owner
 
     @property
     def rank(self) -> int:
-        return _WORST_FIRST.index(self.finding.state) if self.finding.state in _WORST_FIRST else len(_WORST_FIRST)
+        return _WORST_FIRST.index(self.state.tone) if self.state.tone in _WORST_FIRST else len(_WORST_FIRST)
 
 
 def run_page(site: Site, dag_id: str, run_id: str, task_id: str | None = None, map_index: int | None = None) -> str:
@@ -34,15 +40,21 @@ def run_page(site: Site, dag_id: str, run_id: str, task_id: str | None = None, m
     task_notes = note_files(site.store, dag_id, run_id, task_id, map_index)
     notes = filter(None, site.each(read_note, task_notes or note_files(site.store, dag_id, run_id)))
     personal = cache(site.personal)
+    owner = cache(partial(owner_of, site))
 
     def card_of(pair: tuple[TaskNote, Finding]) -> _Card:
         note, finding = pair
         with suppress(NotShownError):
             if finding.batch is not None:
                 found = find(site, finding.contract, finding.batch, finding.attempt)
-                report = masked_report(found.report, found.batch.contract(found.report), personal(finding.contract))
-                return _Card(note, replace(finding, summary=report.summary), found)
-        return _Card(note, finding, None)
+                contract = found.batch.contract(found.report)
+                report = masked_report(found.report, contract, personal(finding.contract))
+                life = Life.of(found.batch)
+                state = state_of(life, superseded=found.superseded)
+                its_owner = owner(finding.contract, finding.owner, contract.runbook)
+                return _Card(note, replace(finding, summary=report.summary), found, life, state, its_owner)
+        its_owner = owner(finding.contract, finding.owner, finding.runbook)
+        return _Card(note, finding, None, None, State(finding.state, ""), its_owner)
 
     cards = site.each(card_of, _distinct([note for note in notes if site.viewer.sees(note.origin)]))
     match [card for card in cards if card.finding.state not in ("fresh", "late")]:

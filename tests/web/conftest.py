@@ -37,6 +37,19 @@ class Page:
     def marked(self):
         return [text.removeprefix("Offending: ") for text in self.all("mark")]
 
+    @property
+    def totals(self):
+        found = (re.fullmatch(r"([\d,]+) (\w+)", text) for text in self.all("li"))
+        return {one[2]: int(one[1].replace(",", "")) for one in found if one}
+
+    @property
+    def fates(self):
+        return [Page(cell).all("td")[0][2:] for cell in re.findall(r'<td class="fate">.*?</td>', self.source)]
+
+    @property
+    def commands(self):
+        return [text for text in self.all("code") if text.startswith("airflow")]
+
 
 @dataclass
 class Pages:

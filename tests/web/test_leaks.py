@@ -3,7 +3,10 @@
 import csv
 import io
 import json
+import random
+import re
 import tempfile
+from itertools import combinations
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,7 +15,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from airflow_contracts import check, replay
+from airflow_contracts.base.report import Sample, from_stored
+from airflow_contracts.engine.verdict import ledger
+from airflow_contracts.engine.verdict.masked_rows import Shape, masked
 from airflow_contracts.store import layout
+from airflow_contracts.store.quarantine import quarantined_row
 from tests.kit import HEAD, contract, write
 from tests.web.conftest import Pages
 
@@ -98,6 +105,11 @@ def typed(rows):
 sources = st.lists(records(), min_size=1, max_size=4).flatmap(lambda rows: delimited(rows) | nested(rows) | typed(rows))
 
 
+def without_hashes(page):
+    """Those of the page's policy may spell the marker by chance."""
+    return re.sub(r"sha256-\S+", "", page.source)
+
+
 def is_data(path):
     folders = {layout.ACCEPTED, layout.HELD_SOURCE, layout.TYPED_ROWS}
     return bool(folders & set(path.parts)) or path.name in (layout.QUARANTINE, layout.SOURCES)
@@ -114,7 +126,7 @@ def test_a_marker_in_personal_cells_and_keys_is_in_no_output(run_cli, source, to
         place = {"store": folder / "store", "batch": "b"}
         file = write(folder / "contracts/sample.yaml", HEAD + body)
         report = check(contract(body), data if name == "dictionaries" else write(folder / name, data), **place)
-        outputs = {"page": Pages(folder).batch().source, "overview": Pages(folder).get("/").source}
+        outputs = {"page": without_hashes(Pages(folder).batch()), "overview": without_hashes(Pages(folder).get("/"))}
         if report.verdict != "passed":
             outputs["show"] = run_cli("quarantine", "show", file, "--batch=b", f"--store={folder}/store")
             outputs["replay"] = json.dumps(replay(contract(body), **place).to_dict())
@@ -122,3 +134,117 @@ def test_a_marker_in_personal_cells_and_keys_is_in_no_output(run_cli, source, to
         outputs |= {path.name: path.read_bytes().decode(errors="replace") for path in stored}
     assert layout.REPORT in outputs
     assert [place for place, text in outputs.items() if MARKER in text.replace(temporary, "").lower()] == []
+
+
+ORDERS = """
+tolerance: 100%
+columns:
+  id:      {type: string, pattern: "ORD-[0-9]+"}
+  name:    {type: string, pii: direct}
+  city:    {type: string}
+  shop:    {type: string, pattern: "[A-Za-z ]+"}
+  status:  {type: string, allowed: [new, paid]}
+  email:   {type: string, pii: direct, format: email}
+  support: {type: string, format: email}
+  total:   {type: integer, min: 0, max: 999999}
+  phone:   {type: string, pii: direct}
+  points:  {type: integer}
+  salary:  {type: integer, pii: sensitive, min: 1000}
+  born:    {type: date, pii: indirect}
+  day:     {type: date}
+  code:    {type: string, max_length: 3}
+"""
+ORDER = {
+    "id": "ORD-1",
+    "name": "Qzx Santoso",
+    "city": "Solo",
+    "shop": "Toko Baru",
+    "status": "paid",
+    "email": "qzx@example.com",
+    "support": "help@example.com",
+    "total": "150",
+    "phone": "08123456789",
+    "points": "7",
+    "salary": "7654321",
+    "born": "1987-06-05",
+    "day": "2026-10-20",
+    "code": "abc",
+}
+SECRETS = "(?i)qzx|8123456789|7654321|1987-06-05"
+
+
+def shown_of(folder, body, names, rows):
+    """The report, and each quarantined row as it is shown."""
+    terms = contract(body)
+    file = write(folder / "in.csv", "\n".join(map(",".join, [names, *rows])))
+    report = check(terms, file, store=folder / "store", batch="b")
+    entries = map(quarantined_row, Path(report.quarantine).read_bytes().splitlines())
+    return report, {
+        entry.row: masked(entry.data, [why["rule"] for why in entry.reasons], report, terms, frozenset())
+        for entry in entries
+    }
+
+
+def slips_of(cells):
+    """Every swap of two cells, and every shift of a run of them, whose gap is empty or has the cell that fell out."""
+    for first, last in combinations(range(len(cells)), 2):
+        before, run, after = cells[:first], cells[first : last + 1], cells[last + 1 :]
+        yield [*before, run[-1], *run[1:-1], run[0], *after]
+        for moved in ([*run[1:], ""], ["", *run[:-1]], [*run[1:], run[0]], [run[-1], *run[:-1]]):
+            yield [*before, *moved, *after]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_swap_or_shift_that_quarantines_a_row_shows_a_personal_value(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(ledger, "SAMPLES", 1000)
+    names = random.Random(seed).sample(list(ORDER), len(ORDER)) if seed else list(ORDER)
+    rows = list(slips_of([ORDER[name] for name in names]))
+    report, shown = shown_of(tmp_path, ORDERS, names, rows)
+    assert len(shown) > 300
+    assert [dict(zip(names, rows[row - 1], strict=True)) for row in shown if re.search(SECRETS, str(shown[row]))] == []
+    for rule in report.failures:
+        for sample in (sample for sample in rule.samples if sample.value):
+            cell = shown[sample.row][rule.column]
+            assert (sample.value, sample.masked) == (cell, isinstance(cell, Shape))
+
+
+@pytest.mark.parametrize(
+    ("wrong", "hidden"),
+    [
+        ({"total": "-1"}, []),
+        ({"status": "lost"}, []),
+        ({"email": "qzx@"}, []),
+        ({"email": "qzx@", "total": "-1", "status": "lost"}, []),
+        ({"email": "qzx", "total": "-1"}, ["city", "shop", "support", "code"]),
+        ({"total": "12.50"}, ["city", "shop", "code"]),
+        ({"day": "2026-13-45"}, ["city", "shop", "code"]),
+        ({"total": "N/A"}, ["city", "shop", "total", "code"]),
+    ],
+)
+def test_a_row_that_is_merely_wrong_shows_the_cells_that_passed_rules(tmp_path, wrong, hidden):
+    left_out = ("salary", "born")
+    body = "\n".join(line for line in ORDERS.splitlines() if not line.strip().startswith(left_out))
+    row = {name: cell for name, cell in (ORDER | wrong).items() if name not in left_out}
+    _, shown = shown_of(tmp_path, body, list(row), [row.values()])
+    assert [name for name, cell in shown[1].items() if cell not in (row[name], "***")] == hidden
+
+
+def test_a_key_with_no_pattern_is_shown_beside_a_bad_address(tmp_path):
+    body = "primary_key: [id]\ncolumns: {id: {type: string}, email: {type: string, format: email, pii: direct}}"
+    _, shown = shown_of(tmp_path, body, ["id", "email"], [["A-17", "none"], ["qzx@example.com", "A-18"]])
+    assert [row["id"] for row in shown.values()] == ["A-17", "aaa@aaaaaaa.aaa"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "said"),
+    [
+        ({"value": "-9"}, "masked, like -9"),
+        ({"value": "total=99.99, city=Aaaa, day=null"}, "masked, like total=99.99, city=Aaaa, day=null"),
+        ({"value": "-1"}, "-1"),
+        ({"value": "total=9, city=Solo"}, "total=9, city=Solo"),
+        ({"value": "-9", "masked": False}, "-9"),
+        ({"value": "-9", "masked": True}, "masked, like -9"),
+    ],
+)
+def test_a_stand_in_says_that_it_is_one_though_format_1_did_not(stored, said):
+    assert str(from_stored(Sample, {"row": 7, **stored})) == f"row 7: {said}"

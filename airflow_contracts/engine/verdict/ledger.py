@@ -9,15 +9,16 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from airflow_contracts.base.report import RuleResult, Sample
-from airflow_contracts.base.wording import shortened
 from airflow_contracts.connectors.batch import Chunk
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import OnColumn, RowRule
 from airflow_contracts.contract.rules.state import Broken, Outcome
-from airflow_contracts.contract.rules.structure import Type
+from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.types.json import DECODER
 from airflow_contracts.engine.verdict.footers import FOOTER_HINT, FooterWatch
-from airflow_contracts.engine.verdict.masking import SAMPLE_CHARACTERS, looks_nested, looks_personal, shape
+from airflow_contracts.engine.verdict.masked_rows import RecordMask, Shape
+from airflow_contracts.engine.verdict.masking import shape
 from airflow_contracts.engine.verdict.results import batch_result, kept
 
 SAMPLES = 5
@@ -88,10 +89,9 @@ class Ledger:
         for breach in breaches:
             account = self.account.rules[breach.rule.id]
             account.count += len(breach.positions)
-            for index, row in enumerate(chunk.row_numbers(breach.positions.head(SAMPLES - len(account.samples)))):
-                account.samples.append(self._sample(row, breach, index, chunk, breaches))
             if breach.hints is not None:
                 account.note(breach.hints.drop_nulls().unique(maintain_order=True).head(_HINTS))
+        self._take_samples(chunk, breaches)
         blocking = [breach for breach in breaches if not self._contract.only_warns(breach.rule)]
         bad = pl.concat([pl.Series(dtype=pl.UInt32), *(breach.positions for breach in blocking)]).unique().sort()
         if self._contract.dialect.footer is None:
@@ -117,29 +117,47 @@ class Ledger:
         result = batch_result(rule, outcome, warns=self._contract.only_warns(rule))
         return replace(result, count=account.count, samples=tuple(account.samples))
 
-    def _sample(self, row: int, breach: Breach, index: int, chunk: Chunk, breaches: list[Breach]) -> Sample:
-        rule = breach.rule
-        position = breach.positions[index]
-        # An array or an object may hold personal or undeclared members.
-        if rule.reads_pii or any(column.parts for column in rule.columns):
+    def _take_samples(self, chunk: Chunk, breaches: list[Breach]) -> None:
+        wanted = [b.positions.head(SAMPLES - len(self.account.rules[b.rule.id].samples)) for b in breaches]
+        masks = self._masks(chunk, breaches, pl.concat([no_positions(), *wanted]).unique())
+        for breach, positions in zip(breaches, wanted, strict=True):
+            for index, row in enumerate(chunk.row_numbers(positions)):
+                sample = _sample(row, breach, index, chunk, masks[positions[index]])
+                self.account.rules[breach.rule.id].samples.append(sample)
+
+    def _masks(self, chunk: Chunk, breaches: list[Breach], positions: pl.Series) -> dict[int, RecordMask]:
+        if not len(positions):
+            return {}
+        broken: dict[int, set[str]] = {position: set() for position in positions}
+        for breach in breaches:
+            for position in breach.positions.filter(breach.positions.is_in(positions.implode())):
+                broken[position].add(breach.rule.id)
+        # Only a slip of personal data needs the whole record.
+        texts = chunk.records.received(positions) if self._contract.has_pii else ["null"] * len(positions)
+        return {
+            position: RecordMask(DECODER.decode(text), broken[position], self._contract)
+            for position, text in zip(positions, texts, strict=True)
+        }
+
+
+def _sample(row: int, breach: Breach, index: int, chunk: Chunk, mask: RecordMask) -> Sample:
+    if breach.rule.reads_pii or any(column.parts for column in breach.rule.columns):
+        return Sample(row, None)
+    at = (breach.positions if breach.members is None else breach.members).slice(index, 1)
+    cells: dict[str, str | None] = {}
+    for column in breach.rule.columns:
+        source = chunk.fields[column.name].cells
+        text = source.shown(at).item() if source else None
+        cells[column.name] = text and mask.shown(text, column)
+        if text and cells[column.name] is None:
             return Sample(row, None)
-        at = (breach.positions if breach.members is None else breach.members).slice(index, 1)
-        sources = {column.name: chunk.fields[column.name].cells for column in rule.columns}
-        cells = {name: source.shown(at).item() if source else None for name, source in sources.items()}
-        may_be_nested = isinstance(rule, Type) or self._contract.has_pii or any(c.untyped for c in rule.columns)
-        if may_be_nested and any(cell and looks_nested(cell) for cell in cells.values()):
-            return Sample(row, None)
-        # A row with a wrong type or a wrong personal value may have slipped sideways, into any of its cells.
-        slipped = any((isinstance(b.rule, Type) or b.rule.reads_pii) and position in b.positions for b in breaches)
-        texts = (cells[column.name] or "" for column in rule.columns if column.type == "string")
-        masked = self._contract.has_pii and (slipped or any(map(looks_personal, texts)))
-        if masked:
-            cells = {name: cell and shape(cell[: SAMPLE_CHARACTERS + 1]) for name, cell in cells.items()}
-        cells = {name: cell and shortened(cell, SAMPLE_CHARACTERS) for name, cell in cells.items()}
-        if len(cells) > 1:
-            return Sample(row, ", ".join(f"{name}={cell or 'null'}" for name, cell in cells.items()), masked)
-        value = next(iter(cells.values()), None)
-        return Sample(row, value, masked and bool(value))
+    is_masked = any(isinstance(cell, Shape) for cell in cells.values())
+    if len(cells) > 1:
+        # One mark stands for the whole sample, so it is all real or all shapes.
+        shown = {name: cell and (shape(cell) if is_masked else cell) for name, cell in cells.items()}
+        return Sample(row, ", ".join(f"{name}={cell or 'null'}" for name, cell in shown.items()), is_masked)
+    value = next(iter(cells.values()), None)
+    return Sample(row, value and str(value), is_masked)
 
 
 def _breach(rule: RowRule, chunk: Chunk, broken: Broken) -> Breach:

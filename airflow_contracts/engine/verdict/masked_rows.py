@@ -1,19 +1,46 @@
 """A quarantined record or a stored report as it may be shown: without personal or undeclared values."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from airflow_contracts.base.report import Report
-from airflow_contracts.base.wording import counted, shortened
+from airflow_contracts.base.hive import with_masked_folders
+from airflow_contracts.base.report import Action, Report
+from airflow_contracts.base.wording import counted, printable, shortened, stand_in
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import Parsed, written
-from airflow_contracts.engine.verdict.masking import MASK, SAMPLE_CHARACTERS, looks_nested, looks_personal, shape
+from airflow_contracts.engine.verdict.masking import MASK, SAMPLE_CHARACTERS, looks_nested, shape
+from airflow_contracts.engine.verdict.slips import slipped_into
 
 
 class Shape(str):
     """A value's pattern, such as Aaaa-99, which is shown in place of the value."""
+
+
+class RecordMask:
+    """Decides what is shown of one record's cells, in a report's samples and in the rows of its quarantine."""
+
+    def __init__(
+        self, data: Parsed, broken: Collection[str], contract: Contract, personal: frozenset[str] = frozenset()
+    ) -> None:
+        self._broken = broken
+        self._personal = personal | contract.personal
+        self._slipped = slipped_into(data, broken, contract, self._personal) if self._personal else set()
+
+    def is_personal(self, column: Column) -> bool:
+        return folded(column.name) in self._personal
+
+    def shown(self, text: str, column: Column) -> str | None:
+        """The text, its Shape, or None if nothing of it may be shown."""
+        may_be_nested = self._personal or column.untyped or f"{column.name}.type" in self._broken
+        # An array or an object may hold personal or undeclared members.
+        if self.is_personal(column) or column.parts or (may_be_nested and looks_nested(text)):
+            return None
+        if text.strip() and column.name in self._slipped:
+            return Shape(shortened(shape(text[: SAMPLE_CHARACTERS + 1]), SAMPLE_CHARACTERS))
+        return shortened(text, SAMPLE_CHARACTERS)
 
 
 def masked_report(report: Report, contract: Contract, personal: frozenset[str]) -> Report:
@@ -36,30 +63,37 @@ def masked_report(report: Report, contract: Contract, personal: frozenset[str]) 
         )
         summary = summary.replace(rule.message, message)
         rules.append(replace(rule, message=message, samples=tuple(replace(s, value=None) for s in rule.samples)))
-    return replace(report, rules=tuple(rules), summary=summary)
+    return replace(
+        report,
+        rules=tuple(rules),
+        summary=summary,
+        sources=tuple(masked_address(source, contract, personal) for source in report.sources),
+        action=report.action and _masked_action(report.action, newly_personal),
+    )
+
+
+def _masked_action(action: Action, newly_personal: frozenset[str]) -> Action:
+    def shown(sql: str) -> str:
+        return MASK if any(path in sql.casefold() for path in newly_personal) else sql
+
+    return replace(action, where=action.where and shown(action.where), set=tuple(map(shown, action.set)))
 
 
 def masked(data: Parsed, broken: Sequence[str], report: Report, contract: Contract, personal: frozenset[str]) -> Any:
     """``personal`` has the folded paths that other versions of the contract mark as pii."""
-    personal |= contract.personal
     # A row's reasons leave out the rules that only warn, so it may have broken any of those that failed.
-    broken = [*broken, *(rule.id for rule in report.failures if not rule.blocks and rule.samples)]
-    about_pii = {rule.id for rule in contract.rules if any(folded(column.name) in personal for column in rule.columns)}
-    # Such a failure can mean that cells have shifted, so that a personal value is in another column.
-    may_be_misaligned = bool(personal) and any(rule.endswith(".type") or rule in about_pii for rule in broken)
+    warned = (rule.id for rule in report.failures if not rule.blocks and rule.samples)
+    mask = RecordMask(data, {*broken, *warned}, contract, personal)
 
     def shown(value: Parsed, column: Column) -> Any:
-        if value is None or folded(column.name) in personal:
+        if value is None or mask.is_personal(column):
             return value if value is None else MASK
         if isinstance(value, tuple):
             return members(value, column.parts) if column.type == "object" else MASK
         if isinstance(value, list):
             return [shown(item, column.parts[0]) for item in value] if column.type == "array" else MASK
-        text = shortened(value if isinstance(value, str) else written(value), SAMPLE_CHARACTERS)
-        if column.parts or looks_nested(text):
-            return MASK
-        may_be_personal = may_be_misaligned or (personal and column.type == "string" and looks_personal(text))
-        return Shape(shape(text)) if may_be_personal else text
+        text = mask.shown(value if isinstance(value, str) else written(value), column)
+        return MASK if text is None else text
 
     def members(pairs: tuple[tuple[str, Parsed], ...], columns: Sequence[Column]) -> dict[str, Any]:
         by_key = {key: column for column in columns for key in column.source_keys}
@@ -69,3 +103,27 @@ def masked(data: Parsed, broken: Sequence[str], report: Report, contract: Contra
         return found
 
     return members(data, list(contract.columns.values())) if isinstance(data, tuple) else MASK
+
+
+def as_text(shown: Any) -> str:
+    """A part of a masked record on one line, with each stand-in marked and invisible characters escaped."""
+    if isinstance(shown, str):
+        return stand_in(shown) if isinstance(shown, Shape) else printable(shown)
+    return printable(json.dumps(_marked(shown), ensure_ascii=False))
+
+
+def _marked(shown: Any) -> Any:
+    if isinstance(shown, dict):
+        return {key: _marked(member) for key, member in shown.items()}
+    if isinstance(shown, list):
+        return list(map(_marked, shown))
+    return stand_in(shown) if isinstance(shown, Shape) else shown
+
+
+def masked_address(address: str, contract: Contract, personal: frozenset[str]) -> str:
+    """A file's address, without the personal values that its folders' names may hold."""
+    paths = personal | contract.personal
+    aliases = (
+        key for column in contract.columns.values() if folded(column.name) in paths for key in column.source_keys
+    )
+    return with_masked_folders(address, {*paths, *aliases})

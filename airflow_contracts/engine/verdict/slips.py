@@ -1,0 +1,209 @@
+"""Finds the cells of a bad record into which a personal value may have slipped.
+
+Cells slip in two ways: two are swapped, or a run of them shifts by one place.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby, pairwise
+
+import polars as pl
+
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.allowed import Allowed
+from airflow_contracts.contract.rules.base import OnColumn, Rule
+from airflow_contracts.contract.rules.bounds import Length
+from airflow_contracts.contract.rules.keys import KeyRule
+from airflow_contracts.contract.rules.patterns import Format, Pattern, found_in
+from airflow_contracts.contract.rules.references import References
+from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, Column, folded
+from airflow_contracts.contract.types.json import Parsed, written
+from airflow_contracts.engine.verdict.masking import looks_personal
+
+_UNDECLARED = Column("", "string")
+_NAMES = ("Budi Santoso", "BUDI SANTOSO", "Santoso", "santoso")
+"""A rule that lets one of these through says nothing about what a cell is."""
+_AMOUNT = re.compile(r"[-+(]?[$€£¥]?[0-9][0-9.,]*[)%]?")
+_SERIAL = re.compile(r"[0-9]{5,}")
+_TIME = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}(?:[T ][0-9:.,+ Z-]*)?")
+_IDENTIFIER = re.compile(r"\S*[0-9]\S*")
+_TRUTH = re.compile(r"(?i)true|false|yes|no|[tfyn01]")
+
+
+@dataclass(frozen=True)
+class _Cell:
+    column: Column
+    text: str
+    """Empty for a null."""
+    rules: Sequence[Rule]
+    broken: Collection[str]
+    is_personal: bool
+
+    @property
+    def is_mistyped(self) -> bool:
+        return f"{self.column.name}.type" in self.broken
+
+    @property
+    def is_wrong(self) -> bool:
+        """A repeated key is no sign of a slip. Nor is a failed check, unless it is about a personal value."""
+        telling = (rule for rule in self.rules if self.is_personal or isinstance(rule, OnColumn))
+        return self.is_mistyped or any(rule.id in self.broken for rule in telling if not isinstance(rule, KeyRule))
+
+    @property
+    def has_form(self) -> bool:
+        """Whether its rules tell its column's values from any text."""
+        return any(isinstance(rule, References) or _is_strict(rule) for rule in self.rules)
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the text can only be of this column."""
+        if "@" in self.text and any(isinstance(rule, Format) and rule.name == "email" for rule in self.rules):
+            return True
+        return bool(self.text) and self.has_form and not self.is_wrong and not _is_amount(self.text)
+
+    @property
+    def has_passed(self) -> bool:
+        """Whether it passed a rule that most personal values would break."""
+        is_key = any(isinstance(rule, KeyRule) for rule in self.rules) and _IDENTIFIER.fullmatch(self.text)
+        return not self.is_wrong and bool(self.column.type != "string" or self.has_form or is_key)
+
+    def accepts(self, text: str) -> bool:
+        """Whether the text could be a good value here."""
+        if self.column.type in NUMERIC:
+            return bool(_AMOUNT.fullmatch(text))
+        if self.column.type in TEMPORAL:
+            return bool(_TIME.fullmatch(text) or (re.search("[0-9]{2}", text) and not _is_amount(text)))
+        if self.column.type == "boolean":
+            return bool(_TRUTH.fullmatch(text))
+        return all(_accepts(rule, text) is not False for rule in self.rules)
+
+    def may_have_lost(self, other: "_Cell") -> bool:
+        """Whether the other cell's text could be this one's value."""
+        text = other.text
+        if self.column.type not in ("string", "array", "object"):
+            is_compact_time = self.column.time_format and _SERIAL.fullmatch(text)
+            return self.accepts(text) or bool(is_compact_time)
+        if self.has_form and self.accepts(text):
+            return True
+        if self.has_form and (other.has_passed or not self.is_wrong):
+            return False
+        if _TIME.fullmatch(text):
+            return other.column.type not in TEMPORAL
+        if other.column.type in NUMERIC and not other.is_mistyped:
+            return looks_personal(text) or bool(_SERIAL.fullmatch(text) and text.startswith("0"))
+        if other.has_passed and (other.column.type != "string" or other.has_form):
+            return looks_personal(text) and other.column.type == "string"
+        return not _is_amount(text) or bool(_SERIAL.fullmatch(text))
+
+
+def slipped_into(data: Parsed, broken: Collection[str], contract: Contract, personal: frozenset[str]) -> set[str]:
+    """The paths of the cells to mask. ``broken`` has the ids of the rules that the record may have broken."""
+    if not isinstance(data, tuple):
+        return {path.name for path in contract.paths}
+    cells = _cells(data, broken, contract, personal)
+    astray = [cell for cell in cells if cell.is_personal and not cell.is_in_place]
+    others = [cell for cell in cells if cell.text and not cell.is_personal]
+    swapped = [cell for cell in others if any(_are_swapped(cell, source) for source in astray)]
+    found = swapped + [cell for cell in others if _is_contact(cell)]
+    if swapped or any(map(_is_sign, cells)):
+        unproven = (cell for cell in others if not cell.has_passed)
+        found += [cell for cell in unproven if any(source.may_have_lost(cell) for source in astray)]
+        found += [cell for source, cell in _shifts(cells, astray) if cell.text and source.may_have_lost(cell)]
+    return {cell.column.name for cell in found}
+
+
+def _accepts(rule: Rule, text: str) -> bool | None:
+    """None for a rule that the text alone does not decide."""
+    if not isinstance(rule, OnColumn) or rule.column.type != "string":
+        return None
+    if isinstance(rule, Pattern | Format):
+        return _matches(rule.pattern, text)
+    if isinstance(rule, Allowed):
+        return text in rule.choices.texts
+    if isinstance(rule, Length):
+        return (rule.shortest or 0) <= len(text) and (rule.longest is None or len(text) <= rule.longest)
+    return None
+
+
+def _is_sign(cell: _Cell) -> bool:
+    """Of a slip somewhere in its record."""
+    return cell.is_mistyped or (cell.is_personal and cell.is_wrong and not cell.is_in_place)
+
+
+def _is_contact(cell: _Cell) -> bool:
+    """An address or a phone number where none belongs."""
+    is_free = cell.is_mistyped or (cell.column.type == "string" and (cell.is_wrong or not cell.has_form))
+    return is_free and looks_personal(cell.text) and not _TIME.fullmatch(cell.text)
+
+
+def _are_swapped(cell: _Cell, source: _Cell) -> bool:
+    """Whether one of the two is wrong, and each would do in the other's place."""
+    if not (source.text and (cell.is_wrong or source.is_wrong) and cell.accepts(source.text)):
+        return False
+    if cell.column.type != "string":
+        is_telling = source.is_wrong or source.column.type == "string"
+    else:
+        is_telling = not cell.accepts(_NAMES[0])
+    return is_telling and source.may_have_lost(cell)
+
+
+def _shifts(cells: Sequence[_Cell], astray: Sequence[_Cell]) -> Iterator[tuple[_Cell, _Cell]]:
+    """Each personal cell with its neighbours, unless a cell that has not moved parts them from what is wrong."""
+
+    def is_fixed(cell: _Cell) -> bool:
+        return cell.is_in_place and (cell.is_personal or not any(source.may_have_lost(cell) for source in astray))
+
+    for are_fixed, group in groupby(cells, is_fixed):
+        run = list(group)
+        if not are_fixed and any(cell.is_wrong for cell in run):
+            pairs = (*pairwise(run), *pairwise(reversed(run)))
+            yield from ((source, cell) for source, cell in pairs if source.is_personal and not cell.is_personal)
+
+
+def _cells(data: Parsed, broken: Collection[str], contract: Contract, personal: frozenset[str]) -> list[_Cell]:
+    """In the record's order, and then a null for each personal path that it lacks."""
+    rules: dict[str, list[Rule]] = {}
+    for rule in contract.rules:
+        for column in rule.columns:
+            rules.setdefault(column.name, []).append(rule)
+    whole = Column("", "object", parts=tuple(contract.columns.values()))
+    texts = list(_texts(data, whole))
+    seen = {column.name for column, _ in texts}
+    texts += [(path, "") for path in contract.paths if folded(path.name) in personal and path.name not in seen]
+    cells = []
+    for column, received in texts:
+        text = "" if received.strip() in contract.dialect.null_values else received.strip()
+        own = rules.get(column.name, [])
+        # That a rule which only warns was broken may be known only of the batch.
+        warned = (rule for rule in own if rule.id in contract.warn and rule.id in broken)
+        kept = {rule.id for rule in warned if _accepts(rule, text) or (not text and _accepts(rule, "") is not None)}
+        is_personal = column is _UNDECLARED or folded(column.name) in personal
+        cells.append(_Cell(column, text, own, set(broken) - kept, is_personal))
+    return cells
+
+
+def _texts(value: Parsed, column: Column) -> Iterator[tuple[Column, str]]:
+    if isinstance(value, tuple) and column.type == "object":
+        by_key = {key: part for part in column.parts for key in part.source_keys}
+        for key, member in value:
+            yield from _texts(member, by_key.get(folded(key), _UNDECLARED))
+    elif isinstance(value, list) and column.type == "array":
+        for item in value:
+            yield from _texts(item, column.parts[0])
+    else:
+        yield column, "" if value is None else value if isinstance(value, str) else written(value)
+
+
+def _is_amount(text: str) -> bool:
+    return bool(_AMOUNT.fullmatch(text)) and not looks_personal(text) and not _TIME.fullmatch(text)
+
+
+def _is_strict(rule: Rule) -> bool:
+    return not isinstance(rule, Length) and all(_accepts(rule, name) is False for name in _NAMES)
+
+
+@lru_cache(maxsize=4096)
+def _matches(pattern: str, text: str) -> bool:
+    return bool(found_in(pl.Series([text.encode(errors="replace").decode()]), f"^(?:{pattern})$").item())
