@@ -194,7 +194,7 @@ def slips_of(cells):
             yield [*before, *moved, *after]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(8))
 def test_no_swap_or_shift_that_quarantines_a_row_shows_a_personal_value(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(ledger, "SAMPLES", 1000)
     names = random.Random(seed).sample(list(ORDER), len(ORDER)) if seed else list(ORDER)

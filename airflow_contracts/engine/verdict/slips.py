@@ -6,7 +6,7 @@ Cells slip in two ways: two are swapped, or a run of them shifts by one place.
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 
 import polars as pl
@@ -29,10 +29,13 @@ _AMOUNT = re.compile(r"[-+(]?[$€£¥]?[0-9][0-9.,]*[)%]?")
 _SERIAL = re.compile(r"[0-9]{5,}")
 _TIME = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}(?:[T ][0-9:.,+ Z-]*)?")
 _IDENTIFIER = re.compile(r"\S*[0-9]\S*")
+_FULL_NAME = re.compile(r"[^\W\d]+(?:[ .,'-]+[^\W\d]+)+")
+_DIALLED = re.compile(r"(?:0|\+)[1-9][0-9]{7,}")
+_CODE_CHARACTERS = 3
 _TRUTH = re.compile(r"(?i)true|false|yes|no|[tfyn01]")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Cell:
     column: Column
     text: str
@@ -45,18 +48,22 @@ class _Cell:
     def is_mistyped(self) -> bool:
         return f"{self.column.name}.type" in self.broken
 
-    @property
+    @cached_property
     def is_wrong(self) -> bool:
         """A repeated key is no sign of a slip. Nor is a failed check, unless it is about a personal value."""
         telling = (rule for rule in self.rules if self.is_personal or isinstance(rule, OnColumn))
         return self.is_mistyped or any(rule.id in self.broken for rule in telling if not isinstance(rule, KeyRule))
 
     @property
+    def is_key(self) -> bool:
+        return any(isinstance(rule, KeyRule) for rule in self.rules) and bool(_IDENTIFIER.fullmatch(self.text))
+
+    @cached_property
     def has_form(self) -> bool:
         """Whether its rules tell its column's values from any text."""
         return any(isinstance(rule, References) or _is_strict(rule) for rule in self.rules)
 
-    @property
+    @cached_property
     def is_in_place(self) -> bool:
         """Whether the text can only be of this column."""
         if "@" in self.text and any(isinstance(rule, Format) and rule.name == "email" for rule in self.rules):
@@ -66,8 +73,7 @@ class _Cell:
     @property
     def has_passed(self) -> bool:
         """Whether it passed a rule that most personal values would break."""
-        is_key = any(isinstance(rule, KeyRule) for rule in self.rules) and _IDENTIFIER.fullmatch(self.text)
-        return not self.is_wrong and bool(self.column.type != "string" or self.has_form or is_key)
+        return not self.is_wrong and (self.column.type != "string" or self.has_form or self.is_key)
 
     def accepts(self, text: str) -> bool:
         """Whether the text could be a good value here."""
@@ -105,12 +111,22 @@ def slipped_into(data: Parsed, broken: Collection[str], contract: Contract, pers
     cells = _cells(data, broken, contract, personal)
     astray = [cell for cell in cells if cell.is_personal and not cell.is_in_place]
     others = [cell for cell in cells if cell.text and not cell.is_personal]
-    swapped = [cell for cell in others if any(_are_swapped(cell, source) for source in astray)]
-    found = swapped + [cell for cell in others if _is_contact(cell)]
-    if swapped or any(map(_is_sign, cells)):
+    wrong = [cell for cell in cells if cell.is_wrong]
+    neighbours = list(_shifts(cells, astray))
+    found = [cell for cell in others if _is_contact(cell) or any(_are_swapped(cell, source) for source in astray)]
+    # A shift leaves a gap, or breaks more than one rule.
+    if len(wrong) > 1 or not all(cell.text for cell in cells):
+        found += [cell for _, cell in neighbours if cell.is_wrong and _is_name_or_date(cell)]
+    signs = [cell for cell in cells if _is_sign(cell) or (cell.is_wrong and cell in found)]
+    is_scrambled = _has_moved_value(cells) or bool(signs and len(wrong) > 1)
+    if signs or is_scrambled:
         unproven = (cell for cell in others if not cell.has_passed)
         found += [cell for cell in unproven if any(source.may_have_lost(cell) for source in astray)]
-        found += [cell for source, cell in _shifts(cells, astray) if cell.text and source.may_have_lost(cell)]
+        found += [cell for _, cell in neighbours]
+    if is_scrambled:
+        lost = [source for source in astray if _is_sign(source)]
+        found += [cell for cell in others if any(source.may_have_lost(cell) for source in lost)]
+    found += [cell for source, cell in neighbours if not source.text and len(cell.text) > _CODE_CHARACTERS]
     return {cell.column.name for cell in found}
 
 
@@ -129,11 +145,14 @@ def _accepts(rule: Rule, text: str) -> bool | None:
 
 def _is_sign(cell: _Cell) -> bool:
     """Of a slip somewhere in its record."""
-    return cell.is_mistyped or (cell.is_personal and cell.is_wrong and not cell.is_in_place)
+    is_odd = cell.is_wrong or (cell.column.type in NUMERIC and _is_contact(cell))
+    return cell.is_mistyped or (cell.is_personal and is_odd and not cell.is_in_place)
 
 
 def _is_contact(cell: _Cell) -> bool:
     """An address or a phone number where none belongs."""
+    if cell.column.type in NUMERIC and _DIALLED.fullmatch(cell.text) and not cell.is_key:
+        return True
     is_free = cell.is_mistyped or (cell.column.type == "string" and (cell.is_wrong or not cell.has_form))
     return is_free and looks_personal(cell.text) and not _TIME.fullmatch(cell.text)
 
@@ -149,8 +168,22 @@ def _are_swapped(cell: _Cell, source: _Cell) -> bool:
     return is_telling and source.may_have_lost(cell)
 
 
+def _is_name_or_date(cell: _Cell) -> bool:
+    return cell.column.type == "string" and bool(_FULL_NAME.fullmatch(cell.text) or _TIME.fullmatch(cell.text))
+
+
+def _has_moved_value(cells: Sequence[_Cell]) -> bool:
+    """Whether what one cell should hold is in another."""
+    free = [cell for cell in cells if cell.text and cell.column.type == "string" and not cell.is_in_place]
+    for bereft in (cell for cell in cells if any(map(_is_strict, cell.rules)) and not cell.is_in_place):
+        holders = free if bereft.is_wrong else [cell for cell in free if cell.is_personal and not bereft.text]
+        if any(cell is not bereft and not _is_amount(cell.text) and bereft.accepts(cell.text) for cell in holders):
+            return True
+    return False
+
+
 def _shifts(cells: Sequence[_Cell], astray: Sequence[_Cell]) -> Iterator[tuple[_Cell, _Cell]]:
-    """Each personal cell with its neighbours, unless a cell that has not moved parts them from what is wrong."""
+    """Each personal cell with a neighbour that may have its value, where a shift could reach a wrong cell."""
 
     def is_fixed(cell: _Cell) -> bool:
         return cell.is_in_place and (cell.is_personal or not any(source.may_have_lost(cell) for source in astray))
@@ -159,7 +192,9 @@ def _shifts(cells: Sequence[_Cell], astray: Sequence[_Cell]) -> Iterator[tuple[_
         run = list(group)
         if not are_fixed and any(cell.is_wrong for cell in run):
             pairs = (*pairwise(run), *pairwise(reversed(run)))
-            yield from ((source, cell) for source, cell in pairs if source.is_personal and not cell.is_personal)
+            for source, cell in pairs:
+                if source.is_personal and cell.text and not cell.is_personal and source.may_have_lost(cell):
+                    yield source, cell
 
 
 def _cells(data: Parsed, broken: Collection[str], contract: Contract, personal: frozenset[str]) -> list[_Cell]:
@@ -180,7 +215,7 @@ def _cells(data: Parsed, broken: Collection[str], contract: Contract, personal: 
         warned = (rule for rule in own if rule.id in contract.warn and rule.id in broken)
         kept = {rule.id for rule in warned if _accepts(rule, text) or (not text and _accepts(rule, "") is not None)}
         is_personal = column is _UNDECLARED or folded(column.name) in personal
-        cells.append(_Cell(column, text, own, set(broken) - kept, is_personal))
+        cells.append(_Cell(column, text, own, set(broken) - kept if kept else broken, is_personal))
     return cells
 
 
