@@ -233,6 +233,7 @@ def test_a_tasks_tab_shows_what_became_of_each_row(pages, monkeypatch, block_byt
     tab = pages.get("/run", dag="daily", run="run b", task="gate")
     assert tab.fates == ["Released", "Discarded", "Released"] * 7
     assert tab.marked == []
+    assert "Blocks" not in tab.text
     assert tab.all("section")[0].startswith("✓ Published")
 
 
@@ -243,7 +244,7 @@ def test_a_held_batch_is_shown_as_released_or_discarded(pages):
     signed = {"store": pages.store.root, "by": "Dewi", "reason": "It is month end"}
     release(pages.contract(), batch="a", **signed)
     discard(pages.contract(), batch="b", **signed)
-    assert pages.batch("a").all("section")[0].startswith("! Partial sample 1.0.0 Released by Dewi: It is month end")
+    assert pages.batch("a").all("section")[0].startswith("! Partial sample 1.0.0 Last step: Released by Dewi")
     assert pages.batch().totals == {"published": 0, "delivered": 0, "waiting": 0, "discarded": 3}
     assert pages.batch().commands == []
     assert pages.batch(attempt=first.attempt).fates == ["Discarded", "Discarded"]
