@@ -1,6 +1,5 @@
 """``quarantine``: see what waits, take it out for repair, and apply retention."""
 
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -84,8 +83,9 @@ def show(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Show a batch's quarantined rows with their reasons. Personal and undeclared values are masked."""
+    from airflow_contracts.cli.shown_rows import row_as_json, row_cells, shown_row
     from airflow_contracts.cli.terminal import print_heading, print_table
-    from airflow_contracts.engine.verdict.masked_rows import masked, masked_report
+    from airflow_contracts.engine.verdict.masked_rows import masked_report
     from airflow_contracts.interop.contract_files import loadable
     from airflow_contracts.store.life import Life
     from airflow_contracts.store.personal import personal_paths
@@ -94,27 +94,19 @@ def show(
     stored = environment.batch(contract, batch, store)
     stored_contract = stored.contract()
     personal = personal_paths(environment.store(store), stored_contract.name, loadable(contract, environment.folders))
-    rows = [
-        {
-            "row": entry.row,
-            "data": masked(
-                entry.data, [reason["rule"] for reason in entry.reasons], stored.current, stored_contract, personal
-            ),
-            "reasons": entry.reasons,
-        }
-        for entry in islice(_matching_rows(stored, rule, kind), limit)
-    ]
+    entries = islice(_matching_rows(stored, rule, kind), limit)
+    rows = [shown_row(entry, stored.current, stored_contract, personal) for entry in entries]
     report = masked_report(stored.current, stored_contract, personal)
     summary = _batch_summary(Life.of(stored), report)
     if as_json:
-        shared.print_json(summary | {"rows": rows})
+        shared.print_json(summary | {"rows": list(map(row_as_json, rows))})
         return
     _, _, _, since, waiting, _ = _batch_cells(summary)
     lines = (report.summary, f"Waiting since {since} UTC: {waiting}. Showing {len(rows):,}.")
     print_heading(
         "discarded" if stored.is_discarded else report.verdict, report.contract, report.version, report.owner, *lines
     )
-    print_table(("Row", "Reasons", "Data"), map(_row_cells, rows))
+    print_table(("Row", "Where", "Reasons", "Data"), map(row_cells, rows))
 
 
 @app.command()
@@ -258,9 +250,3 @@ def _batch_cells(batch: dict[str, Any]) -> tuple[str, ...]:
         waiting = f"{waiting}, and {undelivered}" if batch["quarantined"] else undelivered
     why = listed([f"{rule['id']} ({rule['count']:,})" for rule in batch["rules"]], 4)
     return batch["contract"], batch["owner"], batch["batch"], batch["since"][:16].replace("T", " "), waiting, why
-
-
-def _row_cells(row: dict[str, Any]) -> tuple[str, ...]:
-    members = row["data"].items() if isinstance(row["data"], dict) else [("record", row["data"])]
-    data = ", ".join(f"{k}={v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)}" for k, v in members)
-    return str(row["row"]), "; ".join(why["message"] for why in row["reasons"]), data

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Report
 from airflow_contracts.contract import Contract
 from airflow_contracts.engine.verdict.masked_rows import masked_report
@@ -16,6 +17,7 @@ from airflow_contracts.store.life import Life
 from airflow_contracts.store.pages import page_of
 from airflow_contracts.store.quarantine import QuarantinedRow
 from airflow_contracts.web.commands import commands_for
+from airflow_contracts.web.damage import noticing_damage
 from airflow_contracts.web.owner import owner_beside, owner_of, todays_contract
 from airflow_contracts.web.render import render
 from airflow_contracts.web.rows import row_table
@@ -38,7 +40,13 @@ class FoundBatch:
 
 def find(site: Site, contract: str, batch: str, attempt: str | None) -> FoundBatch:
     """By default, the batch's latest report. The viewer must be allowed the DAG that checked it."""
+    site.require_intact(contract, batch)
     folder = site.store.batch_folder(contract, batch)
+    with noticing_damage(folder):
+        return _found(site, folder, attempt)
+
+
+def _found(site: Site, folder: Location, attempt: str | None) -> FoundBatch:
     current = current_in(folder)
     candidates = [current] if current else []
     if current and attempt and all(report.attempt != attempt for report in current.reports):

@@ -1,9 +1,9 @@
 """What a DAG run, or one of its tasks, found."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.report import Origin
 from airflow_contracts.engine.verdict.masked_rows import masked_report
 from airflow_contracts.store.life import Life
@@ -15,7 +15,7 @@ from airflow_contracts.web.site import Site
 from airflow_contracts.web.steps import State, state_of
 from airflow_contracts.web.viewer import NotShownError
 
-_WORST_FIRST = ("fault", "failed", "stale", "partial", "late")
+_WORST_FIRST = ("fault", "unreadable", "failed", "stale", "partial", "late")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ def run_page(site: Site, dag_id: str, run_id: str, task_id: str | None = None, m
 
     def card_of(pair: tuple[TaskNote, Finding]) -> _Card:
         note, finding = pair
-        with suppress(NotShownError):
+        state = State(finding.state, "")
+        try:
             if finding.batch is not None:
                 found = find(site, finding.contract, finding.batch, finding.attempt)
                 contract = found.batch.contract(found.report)
@@ -53,8 +54,13 @@ def run_page(site: Site, dag_id: str, run_id: str, task_id: str | None = None, m
                 state = state_of(life, superseded=found.superseded)
                 its_owner = owner(finding.contract, finding.owner, contract.runbook)
                 return _Card(note, replace(finding, summary=report.summary), found, life, state, its_owner)
+        except NotShownError:
+            pass
+        except StoreError as error:
+            state = State("unreadable", "")
+            finding = replace(finding, summary=str(error))
         its_owner = owner(finding.contract, finding.owner, finding.runbook)
-        return _Card(note, finding, None, None, State(finding.state, ""), its_owner)
+        return _Card(note, finding, None, None, state, its_owner)
 
     cards = site.each(card_of, _distinct([note for note in notes if site.viewer.sees(note.origin)]))
     match [card for card in cards if card.finding.state not in ("fresh", "late")]:

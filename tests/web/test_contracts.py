@@ -404,3 +404,18 @@ def test_a_contract_with_no_batch_is_shown_to_those_who_may_read_every_dag(pages
     trouble(pages, "sample", "theirs", "good")
     pages.check(GOOD, dag="theirs")
     assert is_hidden()
+
+
+@pytest.mark.parametrize("damage", ['{"format": 2, "con', '{"format": 2}'])
+def test_a_damaged_report_is_marked_on_its_own_page_and_its_runs(pages, damage):
+    pages.check(GOOD, "part-1", dag="daily")
+    for index, data in enumerate((PARTIAL, FAILED)):
+        report = pages.check(data, f"part-{index}", dag="daily")
+        note = TaskNote(Origin("daily", "gate", "r", index), datetime.now(UTC), [Finding.of(report.to_dict(), "")])
+        write_note(pages.store, note)
+    report_file(report).write_text(damage)
+    assert "is damaged" in pages.batch("part-1", status=503).text
+    cards = pages.get("/run", dag="daily", run="r").all("section")
+    assert [card.split()[1] for card in cards] == ["Unreadable", "Partial"]
+    pages.viewer = Viewer.of([], ["daily"], reads_any_dag=True)
+    pages.batch("part-1", status=404)

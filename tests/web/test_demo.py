@@ -24,7 +24,6 @@ def test_a_command_from_a_page_releases_the_held_batch(tmp_path):
     (listed,) = site.batches(site.store.contract_folder("payments"))
     page = Page(batch_page(site, find(site, "payments", listed.check.batch, None), None, 1))
     (command,) = (code for code in page.all("code") if code.startswith("airflow contracts release"))
-    command = command.replace("NAME", "Dewi").replace("WHY", "'The zeroes are test payments'")
     activation = example_airflow(home).write_activation()
     own_shell = os.environ | {"PATH": os.defpath, "AIRFLOW__CONTRACTS__STORE": str(tmp_path / "another")}
     subprocess.run(["/bin/sh", "-c", f". '{activation}' && {command}"], env=own_shell, cwd=tmp_path, check=True)
