@@ -18,7 +18,7 @@ class ShownRow:
 
 
 def shown_row(entry: QuarantinedRow, report: Report, contract: Contract, personal: frozenset[str]) -> ShownRow:
-    data = masked(entry.data, [reason["rule"] for reason in entry.reasons], report, contract, personal)
+    data = masked(entry, report, contract, personal)
     return ShownRow(entry, entry.file and masked_address(entry.file, contract, personal), data)
 
 

@@ -77,6 +77,10 @@ class Choice:
         return [column for expression in self.assignments.values() for column in self._read_by(expression)]
 
     @property
+    def copies(self) -> dict[str, set[str]]:
+        return {target.name: {c.name for c in self._read_by(value)} for target, value in self.assignments.items()}
+
+    @property
     def statements(self) -> dict[Column, str]:
         return {target: f"{target.name} = {expression.meaning}" for target, expression in self.assignments.items()}
 

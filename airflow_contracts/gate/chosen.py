@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, MutableMapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -14,6 +14,7 @@ from airflow_contracts.connectors.batch import Batch, Chunk
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.connectors.stored_rows import source_of
+from airflow_contracts.contract.rules.keys import KeyRule
 from airflow_contracts.contract.rules.sql.operand import Operand
 from airflow_contracts.contract.rules.sql.received import NoValueError, cell_of
 from airflow_contracts.contract.types.column import NUMERIC, Column, folded
@@ -89,6 +90,8 @@ class _Chooser:
             for statements, rows in (assigned_rows(stored, report) for report in stored.reports):
                 for target in (target for target in cumulative if choice.statements[target] in statements):
                     self._changed_before[target] |= rows
+        key_rules = (rule for rule in choice.contract.rules_of(KeyRule) if choice.assignments.keys() & rule.columns)
+        self._keys = [column for rule in key_rules for column in rule.columns]
         self.chosen = Chosen()
 
     def see(self, chunk: Chunk, entries: Sequence[QuarantinedRow]) -> None:
@@ -99,6 +102,7 @@ class _Chooser:
         }
         malformed = set(chunk.records.malformed)
         for position, entry in enumerate(entries):
+            self._refuse_guess_at_key(entry)
             if position in malformed or not _breaks(entry, choice.rule):
                 continue
             if choice.masked is not None and self._could_reveal(entry):
@@ -144,8 +148,16 @@ class _Chooser:
         number = from_text(pl.Series([cell]), target, self._choice.contract.dialect).item()
         return shown if number is None or str(number) == shown else f"{shown}, which is read as {number}"
 
+    def _refuse_guess_at_key(self, entry: QuarantinedRow) -> None:
+        """Whether a new key collides would tell if it is the value that another row hides."""
+        if self._choice.masked is None or not self._keys or not isinstance(entry.data, tuple):
+            return
+        shown = self._shown(entry, entry.data)
+        if hidden := next((key for key in self._keys if _is_masked(_at(shown, self._path_to(key)))), None):
+            raise UsageError(f"{hidden.name} must be unique, and is masked in a row. Change it on the command line.")
+
     def _could_reveal(self, entry: QuarantinedRow) -> bool:
-        """A change may also mend what showed that cells had slipped, after which they would no longer be masked."""
+        """Which other cells of a row that has slipped are masked may depend on the new value."""
         shown = self._shown(entry, entry.data)
         if any(_is_masked(_at(shown, path)) for path in self._paths.values()):
             return True
@@ -154,8 +166,7 @@ class _Chooser:
         return bool(targets) and any(isinstance(_at(shown, self._path_to(path)), Shape) for path in others)
 
     def _shown(self, entry: QuarantinedRow, data: Parsed) -> Any:
-        broken = [reason["rule"] for reason in entry.reasons]
-        shown = masked(data, broken, self._report, self._judged_by, self._choice.personal)
+        shown = masked(replace(entry, data=data), self._report, self._judged_by, self._choice.personal)
         if isinstance(shown, dict):
             # What was undeclared when the row was judged is masked.
             known = {path.name for path in self._judged_by.paths}
@@ -167,7 +178,7 @@ class _Chooser:
 
 
 def _breaks(entry: QuarantinedRow, rule: str | None) -> bool:
-    return rule is None or any(reason["rule"] == rule for reason in entry.reasons)
+    return rule is None or rule in entry.broken
 
 
 def _as_in_source(value: Parsed, target: Column, source: Provenance) -> Parsed:

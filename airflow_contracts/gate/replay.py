@@ -123,9 +123,10 @@ def _replay(step: Step, choice: Choice, fixed: PathOrUrl | File | None) -> Repor
             step.attempt.record_changes({"where": choice.where and choice.where.sql, "set": statements}, changes)
         notices = _notices(step.action, chosen)
         if stored.is_held:
-            return _replay_whole(step, changes, notices)
-        report, batch = _judge_waiting(step, changes, chosen.rows if chosen else None)
-        return step.commit(_with_notices(report, notices), batch)
+            return _replay_whole(step, changes, notices, choice)
+        rows = chosen.rows if chosen else None
+        report, batch = _judge_waiting(step, changes, rows)
+        return step.commit(_with_notices(step.carry(report, rows, choice.copies), notices), batch)
 
 
 def _is_held_by(stored: StoredBatch, choice: Choice) -> bool:
@@ -144,9 +145,10 @@ def _with_notices(report: Report, notices: Sequence[str]) -> Report:
     return replace(report, notices=(*notices, *report.notices))
 
 
-def _replay_whole(step: Step, changes: Mapping[int, str], notices: Sequence[str]) -> Report:
+def _replay_whole(step: Step, changes: Mapping[int, str], notices: Sequence[str], choice: Choice) -> Report:
     with _repaired_source(step.stored, changes) as (files, repairs):
         report, batch = step.judge(files, decide_check)
+        report = step.carry(report, None, choice.copies)
         if step.attempt:
             step.attempt.repairs = repairs
         else:
@@ -162,8 +164,7 @@ def _judge_waiting(step: Step, changes: Mapping[int, str], chosen: Collection[in
     others = stored.current.rows.quarantined - len(chosen) if chosen and stored.current.rows else 0
     decide = partial(decide_replay, not_chosen=others, dry_run=step.action.dry_run)
     rows = waiting_rows(stored, changes, contract, chosen)
-    report, batch = step.judge([rows], decide, skipped, step.published_files())
-    return step.carry(report, chosen) if chosen and others and report.rows else report, batch
+    return step.judge([rows], decide, skipped, step.published_files())
 
 
 def _release(step: Step) -> Report:
@@ -177,7 +178,7 @@ def _release(step: Step) -> Report:
     decide = partial(decide_release, by=step.action.by, reason=step.action.reason)
     with _repaired_source(stored, {}) as (files, _):
         report, batch = step.judge(files, decide, _stored_references(stored, step.contract))
-    report = _as_last_judged(report, stored, step.contract)
+    report = step.carry(_as_last_judged(report, stored, step.contract), None)
     return step.commit(replace(report, summary=_would_publish(report)) if step.action.dry_run else report, batch)
 
 

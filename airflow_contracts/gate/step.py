@@ -24,6 +24,7 @@ from airflow_contracts.engine.findings import judge_batch
 from airflow_contracts.engine.sink import NoSink, Sink
 from airflow_contracts.engine.verdict.ledger import SAMPLES
 from airflow_contracts.engine.verdict.masked_rows import masked_report
+from airflow_contracts.gate.earlier_masks import EarlierMasks
 from airflow_contracts.gate.verdicts import Decide, report_of
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.history import earlier_reports, note_step
@@ -93,15 +94,23 @@ class Step:
         verdict: Verdict = "failed" if self.stored.is_unresolved else "passed"
         return replace(report, attempt=current.attempt, verdict=verdict, notices=tuple(notices))
 
-    def carry(self, report: Report, chosen: Container[int]) -> Report:
-        """Leaves the rows that were not chosen waiting, for the reasons that they had."""
+    def carry(
+        self, report: Report, chosen: Container[int] | None, copies: Mapping[str, set[str]] | None = None
+    ) -> Report:
+        """Leaves the rows that were not chosen waiting for the reasons that they had, and masked cells masked."""
 
         def entries() -> Iterator[QuarantinedRow]:
-            return (entry for entry in quarantined_rows(self.stored, self.stored.current) if entry.row not in chosen)
+            if chosen is not None:
+                yield from (row for row in quarantined_rows(self.stored, self.stored.current) if row.row not in chosen)
 
-        if self.attempt:
-            self.attempt.carry(entries)
         personal = personal_paths(self.store, self.contract.name, [self.contract])
+        if report.rows is None or (chosen is None and not personal):
+            return report
+        masks = EarlierMasks(self.stored, personal, copies or {})
+        if self.attempt:
+            self.attempt.carry(entries(), masks.on_rows if personal else iter)
+        if personal:
+            report = masks.on_samples(report, self.contract)
         before = masked_report(self.stored.current, self.stored.contract(), personal)
         return replace(report, rules=_with_carried(report.rules, entries(), before, self.contract))
 

@@ -1,7 +1,7 @@
 """The quarantine's format: one line of JSON for each bad row."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -29,6 +29,18 @@ class QuarantinedRow:
     reasons: list[dict[str, str]]
     place: tuple[Unit, int] | None = None
     """Where the record starts in its file, if that is known."""
+    masked: tuple[str, ...] = ()
+    """The paths that an earlier step masked. They stay so, though what showed a slip may have been mended."""
+
+    @property
+    def broken(self) -> list[str]:
+        return [reason["rule"] for reason in self.reasons]
+
+    def with_masked(self, paths: Collection[str]) -> "QuarantinedRow":
+        """For a row that has just been judged, and so has none yet."""
+        if not paths:
+            return self
+        return quarantined_row(b'%s,"masked":%s}\n' % (self.line.rstrip()[:-1], json.dumps(sorted(paths)).encode()))
 
     @property
     def place_in_words(self) -> str | None:
@@ -38,9 +50,9 @@ class QuarantinedRow:
 def quarantined_row(line: bytes) -> QuarantinedRow:
     record = dict(DECODER.decode(line.decode()))
     place = next(((unit, int(record[unit])) for unit in get_args(Unit) if unit in record), None)
-    return QuarantinedRow(
-        line, int(record["row"]), record.get("file"), record["data"], list(map(dict, record["reasons"])), place
-    )
+    reasons = list(map(dict, record["reasons"]))
+    masked = tuple(record.get("masked", ()))
+    return QuarantinedRow(line, int(record["row"]), record.get("file"), record["data"], reasons, place, masked)
 
 
 def quarantined_rows(batch: StoredBatch, report: Report, *, missing_ok: bool = False) -> Iterator[QuarantinedRow]:

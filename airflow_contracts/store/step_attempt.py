@@ -56,8 +56,12 @@ class StepAttempt(Attempt):
         with self._writing(), layout.create(self.folder / layout.DISCARDED) as out:
             out.writelines(entry.line for entry in entries)
 
-    def carry(self, entries: Callable[[], Iterable[QuarantinedRow]]) -> None:
-        """Puts rows that were not judged among those that failed again, as they were and in their order."""
+    def carry(
+        self,
+        entries: Iterable[QuarantinedRow],
+        amend: Callable[[Iterator[QuarantinedRow]], Iterator[QuarantinedRow]] = iter,
+    ) -> None:
+        """Puts rows that were not judged among those that failed again, which ``amend`` may change, in their order."""
         file = self.folder / layout.QUARANTINE
         with scratch_file(_HOLDING) as judged:
             if self._quarantine:
@@ -69,7 +73,7 @@ class StepAttempt(Attempt):
             self._index = IndexWriter()
             with self._writing():
                 self._quarantine = layout.create(file)
-                for entry in heapq.merge(map(quarantined_row, judged), entries(), key=lambda entry: entry.row):
+                for entry in heapq.merge(amend(map(quarantined_row, judged)), entries, key=lambda entry: entry.row):
                     self._index.add_row(entry)
                     self._quarantine.write(entry.line)
 

@@ -59,10 +59,9 @@ def row_table(
     rows = []
     all_offending = set()
     for entry in entries:
-        broken = [reason["rule"] for reason in entry.reasons]
-        offending = {name for rule in broken for name in columns_by_rule.get(rule, ())}
+        offending = {name for rule in entry.broken for name in columns_by_rule.get(rule, ())}
         all_offending |= offending
-        data = masked(entry.data, broken, report, contract, personal)
+        data = masked(entry, report, contract, personal)
         cells = None if data == MASK else {name: _cell(data.get(name), name in offending) for name in contract.columns}
         file = entry.file and masked_address(entry.file, contract, personal).removeprefix(shared_folder)
         rows.append(

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from airflow_contracts import check, replay
+from airflow_contracts import UsageError, check, replay
 from airflow_contracts.base.report import Sample, from_stored
 from airflow_contracts.engine.verdict import ledger
 from airflow_contracts.engine.verdict.masked_rows import Shape, masked
@@ -179,10 +179,7 @@ def shown_of(folder, body, names, rows):
     file = write(folder / "in.csv", "\n".join(map(",".join, [names, *rows])))
     report = check(terms, file, store=folder / "store", batch="b")
     entries = map(quarantined_row, Path(report.quarantine).read_bytes().splitlines())
-    return report, {
-        entry.row: masked(entry.data, [why["rule"] for why in entry.reasons], report, terms, frozenset())
-        for entry in entries
-    }
+    return report, {entry.row: masked(entry, report, terms, frozenset()) for entry in entries}
 
 
 def slips_of(cells):
@@ -248,3 +245,53 @@ def test_a_key_with_no_pattern_is_shown_beside_a_bad_address(tmp_path):
 )
 def test_a_stand_in_says_that_it_is_one_though_format_1_did_not(stored, said):
     assert str(from_stored(Sample, {"row": 7, **stored})) == f"row 7: {said}"
+
+
+NAME = "name: {type: string, pii: true}"
+BORN = "born: {type: date, pii: true}"
+
+
+@pytest.mark.parametrize(
+    ("columns", "data", "value"),
+    [
+        (f"{BORN}, day: {{type: date, min: 2020-01-01}}", "born,day\n2024-01-05,1987-03-14", "1987-03-14"),
+        ("age: {type: integer, max: 120}, pay: {type: integer, pii: true}", "age,pay\n8350071,34", "8350071"),
+        (f"{NAME}, n: {{type: integer, max: 100}}", "name,n,pay\nAni,8350071,3", "8350071"),
+        (f"{NAME}, n: {{type: integer}}, to: {{type: string, allowed: [GB]}}", "name,n,to\n,3,Dewi Rahayu", "Rahayu"),
+        (f"{NAME}, status: {{type: string, allowed: [paid]}}", "name,status\nPAID,Dewi Rahayu", "Rahayu"),
+        (f"to: {{type: string, max_length: 2}}, {NAME}, x: {{type: string}}", "to,name,x\nRahayu,hello,", "Rahayu"),
+        (
+            f"id: {{type: string, unique: true}}, n: {{type: integer}}, {BORN}",
+            "id,n,born\n1987-03-14,1,E1",
+            "1987-03-14",
+        ),
+        (
+            f"{NAME}, n: {{type: integer, min: 0}}, x: {{type: string}}",
+            "name,n,x\nAni,-1,tel 0812 3456 7890",
+            "3456 7890",
+        ),
+    ],
+)
+def test_a_personal_value_that_broke_another_columns_rule_is_masked(pages, columns, data, value):
+    report = pages.check(data, body=f"columns: {{{columns}}}")
+    assert value not in pages.batch().source + json.dumps(report.to_dict())
+
+
+@pytest.mark.parametrize("tolerance", [0, 1], ids=["held", "partial"])
+def test_a_cell_stays_masked_once_the_sign_of_its_slip_is_mended(pages, tolerance):
+    columns = "city: {type: string, max_length: 9}, zip: {type: integer}, note: {type: string}"
+    body = f"tolerance: {tolerance}\ncolumns: {{{NAME}, {columns}}}"
+    pages.check("name,city,zip,note\nAni,Bogor,1,\nDr Ani,Dewi Rahayu,Bandung,\n", body=body)
+    for assignments in (["zip = NULL", "note = city"], []):
+        report = replay(pages.contract(body), store=pages.store.root, batch="b", set=assignments)
+        assert report.rows.quarantined == 1
+        assert "Rahayu" not in pages.batch().source + json.dumps(report.to_dict())
+
+
+def test_a_preview_confirms_no_guess_at_a_masked_key(pages):
+    body = f"columns: {{{NAME}, ref: {{type: string, unique: true}}, n: {{type: integer, min: 0}}}}"
+    pages.check("name,ref,n\nAni,a,1\n,081234567890,x\nBo,c,-1\n", body=body)
+    with pytest.raises(UsageError, match="masked in a row"):
+        replay(
+            pages.contract(body), store=pages.store.root, batch="b", set="ref = '1'", masked=frozenset(), dry_run=True
+        )

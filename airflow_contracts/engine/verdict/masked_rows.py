@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.report import Action, Report
@@ -27,7 +27,7 @@ class RecordMask:
     ) -> None:
         self._broken = broken
         self._personal = personal | contract.personal
-        self._slipped = slipped_into(data, broken, contract, self._personal) if self._personal else set()
+        self.slipped = slipped_into(data, broken, contract, self._personal) if self._personal else set()
 
     def is_personal(self, column: Column) -> bool:
         return folded(column.name) in self._personal
@@ -38,7 +38,7 @@ class RecordMask:
         # An array or an object may hold personal or undeclared members.
         if self.is_personal(column) or column.parts or (may_be_nested and looks_nested(text)):
             return None
-        if text.strip() and column.name in self._slipped:
+        if text.strip() and column.name in self.slipped:
             return Shape(shortened(shape(text[: SAMPLE_CHARACTERS + 1]), SAMPLE_CHARACTERS))
         return shortened(text, SAMPLE_CHARACTERS)
 
@@ -79,11 +79,26 @@ def _masked_action(action: Action, newly_personal: frozenset[str]) -> Action:
     return replace(action, where=action.where and shown(action.where), set=tuple(map(shown, action.set)))
 
 
-def masked(data: Parsed, broken: Sequence[str], report: Report, contract: Contract, personal: frozenset[str]) -> Any:
-    """``personal`` has the folded paths that other versions of the contract mark as pii."""
+class StoredRecord(Protocol):
+    @property
+    def data(self) -> Parsed: ...
+    @property
+    def broken(self) -> Sequence[str]: ...
+    @property
+    def masked(self) -> Sequence[str]: ...
+
+
+def mask_of(record: StoredRecord, report: Report, contract: Contract, personal: frozenset[str]) -> RecordMask:
     # A row's reasons leave out the rules that only warn, so it may have broken any of those that failed.
     warned = (rule.id for rule in report.failures if not rule.blocks and rule.samples)
-    mask = RecordMask(data, {*broken, *warned}, contract, personal)
+    mask = RecordMask(record.data, {*record.broken, *warned}, contract, personal)
+    mask.slipped.update(record.masked)
+    return mask
+
+
+def masked(record: StoredRecord, report: Report, contract: Contract, personal: frozenset[str]) -> Any:
+    """``personal`` has the folded paths that other versions of the contract mark as pii."""
+    mask = mask_of(record, report, contract, personal)
 
     def shown(value: Parsed, column: Column) -> Any:
         if value is None or mask.is_personal(column):
@@ -102,7 +117,7 @@ def masked(data: Parsed, broken: Sequence[str], report: Report, contract: Contra
             found[f"({counted(len(others), 'undeclared column')})"] = MASK
         return found
 
-    return members(data, list(contract.columns.values())) if isinstance(data, tuple) else MASK
+    return members(record.data, list(contract.columns.values())) if isinstance(record.data, tuple) else MASK
 
 
 def as_text(shown: Any) -> str:

@@ -31,6 +31,7 @@ _TIME = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}(?:[T ][0-9:.,+ Z-]
 _IDENTIFIER = re.compile(r"\S*[0-9]\S*")
 _FULL_NAME = re.compile(r"[^\W\d]+(?:[ .,'-]+[^\W\d]+)+")
 _DIALLED = re.compile(r"(?:0|\+)[1-9][0-9]{7,}")
+_PHONE_IN_TEXT = re.compile(r"[\s:][0+](?:[ ()-]*[0-9]){8,}")
 _CODE_CHARACTERS = 3
 _TRUTH = re.compile(r"(?i)true|false|yes|no|[tfyn01]")
 
@@ -114,6 +115,7 @@ def slipped_into(data: Parsed, broken: Collection[str], contract: Contract, pers
     wrong = [cell for cell in cells if cell.is_wrong]
     neighbours = list(_shifts(cells, astray))
     found = [cell for cell in others if _is_contact(cell) or any(_are_swapped(cell, source) for source in astray)]
+    found += [cell for cell in others if cell.is_wrong and any(_could_be_of(cell, one, cells) for one in astray)]
     # A shift leaves a gap, or breaks more than one rule.
     if len(wrong) > 1 or not all(cell.text for cell in cells):
         found += [cell for _, cell in neighbours if cell.is_wrong and _is_name_or_date(cell)]
@@ -123,8 +125,7 @@ def slipped_into(data: Parsed, broken: Collection[str], contract: Contract, pers
         unproven = (cell for cell in others if not cell.has_passed)
         found += [cell for cell in unproven if any(source.may_have_lost(cell) for source in astray)]
         found += [cell for _, cell in neighbours]
-    if is_scrambled:
-        lost = [source for source in astray if _is_sign(source)]
+        lost = [source for source in astray if _is_sign(source) or (not source.text and source.column.type != "string")]
         found += [cell for cell in others if any(source.may_have_lost(cell) for source in lost)]
     found += [cell for source, cell in neighbours if not source.text and len(cell.text) > _CODE_CHARACTERS]
     return {cell.column.name for cell in found}
@@ -154,7 +155,11 @@ def _is_contact(cell: _Cell) -> bool:
     if cell.column.type in NUMERIC and _DIALLED.fullmatch(cell.text) and not cell.is_key:
         return True
     is_free = cell.is_mistyped or (cell.column.type == "string" and (cell.is_wrong or not cell.has_form))
-    return is_free and looks_personal(cell.text) and not _TIME.fullmatch(cell.text)
+    return (
+        is_free
+        and (looks_personal(cell.text) or bool(_PHONE_IN_TEXT.search(cell.text)))
+        and not _TIME.fullmatch(cell.text)
+    )
 
 
 def _are_swapped(cell: _Cell, source: _Cell) -> bool:
@@ -166,6 +171,22 @@ def _are_swapped(cell: _Cell, source: _Cell) -> bool:
     else:
         is_telling = not cell.accepts(_NAMES[0])
     return is_telling and source.may_have_lost(cell)
+
+
+def _could_be_of(cell: _Cell, source: _Cell, cells: Sequence[_Cell]) -> bool:
+    """Whether a value that broke a rule is of a personal column's kind, while that column holds something else."""
+    if source.has_form or cell.text.startswith("-"):
+        return False
+    if cell.column.type in NUMERIC:
+        is_number = source.column.type in NUMERIC or _SERIAL.fullmatch(cell.text)
+        return bool(is_number and _AMOUNT.fullmatch(cell.text) and _AMOUNT.fullmatch(source.text))
+    if cell.column.type in TEMPORAL:
+        return source.column.type in TEMPORAL and source.accepts(cell.text)
+    if source.column.type != "string" or source.column is _UNDECLARED or not cell.text.istitle():
+        return False
+    if _FULL_NAME.fullmatch(cell.text):
+        return not _FULL_NAME.fullmatch(source.text)
+    return cell.text.isalpha() and not source.text.istitle() and not all(other.text for other in cells)
 
 
 def _is_name_or_date(cell: _Cell) -> bool:
