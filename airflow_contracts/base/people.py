@@ -8,7 +8,7 @@ _PLACEHOLDER = re.compile(r"(?i)name|why|reason|who|(?:your|my)[ _-](?:name|reas
 
 
 def require_person(by: str | None, reason: str | None) -> None:
-    if not (by or "").strip() or not (reason or "").strip():
+    if not all(re.search(r"\w", text or "") for text in (by, reason)):
         raise UsageError(
             "This needs the name of the person who decided, and their reason. Give both --by and --reason."
         )

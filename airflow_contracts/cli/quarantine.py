@@ -152,7 +152,7 @@ def discard(
     """Close quarantined rows that will never be good, or a held batch whole. --all leaves held batches alone."""
     from airflow_contracts.gate import discard as discarding
     from airflow_contracts.gate.bulk import discard_all
-    from airflow_contracts.store.history import unresolved_batches
+    from airflow_contracts.store.history import listed_batches
 
     bulk.require_one(batch, every)
     environment = shared.environment_of(context)
@@ -160,9 +160,9 @@ def discard(
     arguments |= {"store": environment.store(store).root, "runtime": environment.runtime}
     if batch is None:
         today = environment.contract(contract)
-        waiting = unresolved_batches(environment.store(store).contract_folder(today.name))
-        if held := [one.check.batch for one in waiting if one.is_held]:
-            shared.tell(printable(f"Left alone, since a held batch has good rows too: {listed(held)}."))
+        folder = environment.store(store).contract_folder(today.name)
+        if held := sum(one.is_held for one in listed_batches(folder)):
+            shared.tell(f"Left alone, since they have good rows too: {counted(held, 'held batch', 'held batches')}.")
         bulk.finish(partial(discard_all, today, **arguments), as_json)
     stored = environment.batch(contract, batch, store)
     # Only a condition needs today's contract, whose file may be gone.

@@ -1,9 +1,10 @@
 """Replays or discards rows in every batch of a contract that has some waiting, the earliest first."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from airflow_contracts.base.errors import GateError, UsageError
+from airflow_contracts.base.locations import Location
 from airflow_contracts.base.people import require_person
 from airflow_contracts.base.report import Report
 from airflow_contracts.base.runtime import Runtime
@@ -15,8 +16,9 @@ from airflow_contracts.gate.discard import discard
 from airflow_contracts.gate.replay import replay
 from airflow_contracts.gate.step import NOTHING_CHOSEN
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.history import unresolved_batches
-from airflow_contracts.store.layout import Store, children
+from airflow_contracts.store.damage import intact_current
+from airflow_contracts.store.history import entries
+from airflow_contracts.store.layout import BATCHES, Store, children
 
 
 def replay_all(
@@ -37,9 +39,13 @@ def replay_all(
     :param then: Called with each report as soon as it is stored, such as to load its rows.
     """
     runtime = runtime or Runtime()
-    batches = _waiting(Choice.of(contract, rule, where, set), store, runtime)
+    choice = Choice.of(contract, rule, where, set)
     take = partial(replay, contract, store=store, rule=rule, where=where, set=set, by=by, dry_run=dry_run)
-    return _in_each(batches, lambda batch: take(batch=batch, replay_id=replay_id, runtime=runtime), then)
+
+    def replay_one(batch: StoredBatch) -> Report:
+        return take(batch=batch.check.batch, replay_id=replay_id, runtime=runtime)
+
+    return _in_each(_batch_folders(choice, store, runtime), choice, replay_one, then)
 
 
 def discard_all(
@@ -58,9 +64,13 @@ def discard_all(
     """As ``discard``, but it leaves held batches alone, since they have good rows too."""
     require_person(by, reason)
     runtime = runtime or Runtime()
-    batches = (batch for batch in _waiting(Choice.of(contract, rule, where), store, runtime) if not batch.is_held)
+    choice = Choice.of(contract, rule, where)
     take = partial(discard, contract, store=store, rule=rule, where=where, by=by, reason=reason, dry_run=dry_run)
-    return _in_each(batches, lambda batch: take(batch=batch, discard_id=discard_id, runtime=runtime), then)
+
+    def discard_one(batch: StoredBatch) -> Report | None:
+        return None if batch.is_held else take(batch=batch.check.batch, discard_id=discard_id, runtime=runtime)
+
+    return _in_each(_batch_folders(choice, store, runtime), choice, discard_one, then)
 
 
 def totals(reports: Sequence[Report]) -> str:
@@ -84,35 +94,45 @@ def totals(reports: Sequence[Report]) -> str:
     return f"{start} {counted(len(reports), 'batch', 'batches')}: {done}, {waiting:,} still waiting there.{stopped}"
 
 
-def _waiting(choice: Choice, place: PathOrUrl, runtime: Runtime) -> Iterator[StoredBatch]:
+def _batch_folders(choice: Choice, place: PathOrUrl, runtime: Runtime) -> list[Location]:
+    """Of the batches that have ever had rows waiting, the earliest first."""
     store = Store(runtime.locate(place, None))
     if not children(store.root):
         raise UsageError(f"The store {store.root} is empty or does not exist. Check its path.")
-    batches = list(unresolved_batches(store.contract_folder(choice.contract.name)))
-    if choice.rule is not None:
-        batches = [batch for batch in batches if any(rule.id == choice.rule for rule in batch.current.failures)]
-        known = [rule.id for rule in choice.contract.rules]
-        if not batches and choice.rule not in known:
-            raise UsageError(f'{choice.contract.name} has no rule "{choice.rule}". {suggestion(choice.rule, known)}')
-    return reversed(batches)
+    folder = store.contract_folder(choice.contract.name)
+    names = (entry.batch for entry in reversed(entries(folder)) if entry.standing in ("partial", "failed"))
+    return [folder / BATCHES / name for name in dict.fromkeys(names)]
 
 
 def _in_each(
-    batches: Iterator[StoredBatch], take: Callable[[str], Report], then: Callable[[Report], object]
+    folders: Sequence[Location],
+    choice: Choice,
+    take: Callable[[StoredBatch], Report | None],
+    then: Callable[[Report], object],
 ) -> list[Report]:
     """Trouble with one batch does not stop the others, and is raised at the end."""
     reports = []
     errors = []
-    for batch in batches:
+    known_rules = [rule.id for rule in choice.contract.rules]
+    for folder in folders:
         try:
-            report = take(batch.check.batch)
-            if report.summary != NOTHING_CHOSEN or report.notices:
+            batch = intact_current(folder)
+            if batch is None or not batch.is_unresolved:
+                continue
+            failed = [rule.id for rule in batch.current.failures]
+            known_rules += failed
+            report = take(batch) if choice.rule in (None, *failed) else None
+            if report and (report.summary != NOTHING_CHOSEN or report.notices):
                 reports.append(report)
                 then(report)
         except GateError as error:
-            errors.append((batch.check.batch, error))
+            errors.append((folder.name, error))
     if errors:
-        lines = "\n".join(f"{batch}: {error}" for batch, error in errors)
+        lines = "\n".join(f"{name}: {error}" for name, error in errors)
         kind = UsageError if all(isinstance(error, UsageError) for _, error in errors) else GateError
         raise kind(f"The other batches are done, but not these:\n{lines}")
+    if choice.rule not in (None, *known_rules):
+        raise UsageError(
+            f'{choice.contract.name} has no rule "{choice.rule}". {suggestion(choice.rule or "", known_rules)}'
+        )
     return reports

@@ -27,6 +27,7 @@ from airflow_contracts.engine.verdict.masked_rows import masked_report
 from airflow_contracts.gate.earlier_masks import EarlierMasks
 from airflow_contracts.gate.verdicts import Decide, report_of
 from airflow_contracts.store.batches import StoredBatch, open_batch
+from airflow_contracts.store.damage import intact_current
 from airflow_contracts.store.history import earlier_reports, note_step
 from airflow_contracts.store.layout import ACCEPTED, Store, new_attempt_id
 from airflow_contracts.store.personal import personal_paths
@@ -142,6 +143,7 @@ def take_step(
     """Whoever commits second has judged rows that are no longer waiting, and starts again."""
     store = Store(runtime.locate(place, None))
     for _ in range(_TRIES):
+        intact_current(store.batch_folder(name, batch))
         stored = open_batch(store, name, batch)
         if stored.check.mode == "observe":
             raise UsageError(f'The batch "{batch}" was only observed, so nothing of it is held back.')

@@ -11,13 +11,13 @@ from airflow_contracts.base.report import Report
 from airflow_contracts.contract import Contract
 from airflow_contracts.engine.verdict.masked_rows import masked_report
 from airflow_contracts.store.batches import StoredBatch, current_in
+from airflow_contracts.store.damage import noticing_damage
 from airflow_contracts.store.fates import fates_of
 from airflow_contracts.store.layout import children, read_report
 from airflow_contracts.store.life import Life
 from airflow_contracts.store.pages import page_of
 from airflow_contracts.store.quarantine import QuarantinedRow
 from airflow_contracts.web.commands import commands_for
-from airflow_contracts.web.damage import noticing_damage
 from airflow_contracts.web.owner import owner_beside, owner_of, todays_contract
 from airflow_contracts.web.render import render
 from airflow_contracts.web.rows import row_table

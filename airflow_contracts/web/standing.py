@@ -13,8 +13,9 @@ from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.deprecation import Deprecation
-from airflow_contracts.store.history import ListedBatch, entries
-from airflow_contracts.web.damage import noticing_damage
+from airflow_contracts.store.damage import noticing_damage
+from airflow_contracts.store.history import PURGED, ListedBatch, entries
+from airflow_contracts.store.life import Life
 from airflow_contracts.web.outcome import Outcome, Unreadable, listed_state, outcome_of
 from airflow_contracts.web.site import Site
 
@@ -47,6 +48,8 @@ class Standing:
     opened: Mapping[ListedBatch, Outcome | Unreadable] = field(default_factory=dict)
     """The latest batches of the strip, back to one that is readable."""
     rows_waiting: int = 0
+    rows_undelivered: int = 0
+    """Of the batches that were last replayed or released."""
     batches_held: int = 0
     batches_uncounted: int = 0
     """Held batches that add nothing to ``rows_waiting``, as when a check stopped at the header."""
@@ -69,7 +72,9 @@ class Standing:
         states = {self.age and self.age.state, self.last and self.last.state}
         if self.fault or states & {"stale", "failed", "unreadable"}:
             level = Level.STOPPED
-        elif states & {"late", "partial"} or self.rows_waiting or self.batches_held:
+        elif (
+            states & {"late", "partial", "discarded"} or self.rows_waiting or self.rows_undelivered or self.batches_held
+        ):
             level = Level.DEGRADED
         else:
             level = Level.GOOD
@@ -149,6 +154,7 @@ def _of_batches(site: Site, folder: Location, batches: list[ListedBatch]) -> Sta
         folder.name,
         strip=strip[::-1],
         rows_waiting=sum(int(batch.last.waiting) for batch in batches),
+        rows_undelivered=_undelivered(site, folder, batches),
         batches_held=len(held),
         batches_uncounted=sum(not int(batch.last.waiting) for batch in held),
         batches_ahead=len(batches) - len(due),
@@ -156,6 +162,14 @@ def _of_batches(site: Site, folder: Location, batches: list[ListedBatch]) -> Sta
         contract=contract,
         age=_age(site, contract, due) if contract else None,
     )
+
+
+def _undelivered(site: Site, folder: Location, batches: list[ListedBatch]) -> int:
+    repaired = [batch for batch in batches if batch.last.standing == "published" and batch.last.step != PURGED]
+    outcomes = (outcome_of(site, folder, listed) for listed in repaired[:STRIP])
+    with suppress(StoreError):
+        return sum(Life.of(outcome.batch).undelivered for outcome in outcomes if isinstance(outcome, Outcome))
+    return 0
 
 
 def _latest_contract(site: Site, folder: Location, batches: list[ListedBatch], last: Outcome) -> Contract:

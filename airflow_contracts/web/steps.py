@@ -41,6 +41,10 @@ def state_of(life: Life, *, superseded: bool) -> State:
         return State("failed", "Failed and held")
     if life.state == "partial":
         return State("partial", "Partial")
+    if life.batch.is_discarded:
+        return State("muted", "Discarded")
+    if life.batch.is_purged and life.batch.current.quarantine:
+        return State("muted", "Purged")
     if life.published or (life.batch.published and not life.discarded):
         return State("passed", "Passed" if check.verdict == "passed" else "Published")
     return State("muted", life.state.capitalize())

@@ -9,9 +9,9 @@ from functools import lru_cache
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import RuleResult
+from airflow_contracts.store.damage import noticing_damage
 from airflow_contracts.store.history import ListedBatch
 from airflow_contracts.store.layout import REPORT, read_json
-from airflow_contracts.web.damage import noticing_damage
 from airflow_contracts.web.outcome import Outcome, Unreadable
 from airflow_contracts.web.site import Site, attempt_folder
 

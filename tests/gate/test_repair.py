@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from airflow_contracts import UsageError, check, discard, discard_all, load, release, replay, replay_all
+from airflow_contracts import GateError, UsageError, check, discard, discard_all, load, release, replay, replay_all
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.store import layout
@@ -253,7 +253,7 @@ def test_what_cannot_run_is_refused_before_anything_changes(gate, place, argumen
 
 
 @pytest.mark.parametrize(
-    "person", [{"by": "NAME"}, {"reason": "WHY"}, {"by": "<you>"}, {"by": "your name"}, {"by": " "}]
+    "person", [{"by": "NAME"}, {"reason": "WHY"}, {"by": "<you>"}, {"by": "your name"}, {"by": "\u200b"}]
 )
 @pytest.mark.parametrize("step", [release, discard])
 def test_a_placeholder_is_no_person(gate, place, step, person):
@@ -285,7 +285,7 @@ def test_a_personal_value_that_slipped_matches_no_guess(gate, place):
 def test_trouble_with_one_batch_does_not_stop_the_others(gate, place):
     Path(gate(batch="a").quarantine).write_text("")
     gate()
-    with pytest.raises(Exception, match=r"(?s)other batches are done.*a: .*Restore"):
+    with pytest.raises(GateError, match=r"(?s)other batches are done.*a: .*Restore"):
         replay_all(TERMS, store=place["store"], **TO_GB)
     assert life(place).published == 2
 
@@ -369,3 +369,15 @@ columns:
         with pytest.raises(UsageError) as refusal:
             replay(later, where=where, **place)
         assert "siti" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("damage", ['{"a":', '{"format": 2}'])
+def test_a_damaged_check_lets_no_earlier_one_publish_and_stops_no_other_batch(gate, place, damage):
+    gate(batch="a")
+    gate()
+    Path(gate().quarantine).with_name(layout.REPORT).write_text(damage)
+    with pytest.raises(GateError, match=r"(?s)other batches are done.*b: .*damaged"):
+        replay_all(TERMS, store=place["store"], **TO_GB)
+    with pytest.raises(GateError, match="damaged"):
+        replay(TERMS, **TO_GB, **place)
+    assert life(place, "a").published == 2

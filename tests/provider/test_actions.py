@@ -121,6 +121,8 @@ def test_an_editor_takes_a_held_batch_to_the_table(live, held, site, page):
     assert numbers(airflow, "acted") == [1, 20]
     assert repair.asset_events["contracts/acted"]["rows"]["accepted"] == 1
 
+    with site.client("viewer") as viewer:
+        assert viewer.post("/contracts/confirm", data={"request": request}, headers=OWN_PAGE).status_code == 404
     with site.client("editor") as editor:
         assert editor.post("/contracts/confirm", data={"request": request}, headers=OWN_PAGE).status_code == 303
     assert repair.clear("act").finished().state == "success"
@@ -143,6 +145,9 @@ def test_an_editor_takes_a_held_batch_to_the_table(live, held, site, page):
     page.goto(f"{site.url}/contracts/contract?name=acted")
     preview(page, "Mute alerts", reason="The producer is on it")
     expect(confirm(page)).to_contain_text("by editor: The producer is on it")
+    back(page)
+    page.get_by_role("button", name="Lift the mute").click()
+    expect(confirm(page)).to_contain_text("The mute is lifted")
 
     written = [*airflow.home.glob("*.log"), *airflow.home.glob("airflow.db*"), *airflow.home.glob("logs/**/*.log")]
     assert [file for file in written if b"Santoso" in file.read_bytes()] == []

@@ -70,7 +70,7 @@ def test_the_rows_waiting_follow_every_change(pages):
     pages.check(GOOD, "one", 3)
     assert waiting(pages) == "4 1 batch held"
     release(pages.contract(), batch="two", by="on-call", reason="known", **place)
-    assert waiting(pages) == "3"
+    assert waiting(pages) == "3 1 not delivered"
     replayed = replay(pages.contract(BODY.replace("min: 0", "min: -1")), batch="two", **place)
     mark_delivered(replayed, by="a script", **place)
     assert waiting(pages) == "2"
@@ -287,7 +287,7 @@ def test_a_batch_is_shown_as_it_is_now(pages):
     assert last() == "⊘ Purged"
 
     pages.check(GOOD, "today")
-    assert pages.get("/").all("td")[4:] == ["2", "↻ ! ↻ ⊘ ⊘ ✓"]
+    assert pages.get("/").all("td")[4:] == ["2 2 not delivered", "↻ ! ↻ ⊘ ⊘ ✓"]
     assert contract_of(pages).all("tr")[0] == "State now ↻ ! ↻ ⊘ ⊘ ✓"
 
 
@@ -419,3 +419,17 @@ def test_a_damaged_report_is_marked_on_its_own_page_and_its_runs(pages, damage):
     assert [card.split()[1] for card in cards] == ["Unreadable", "Partial"]
     pages.viewer = Viewer.of([], ["daily"], reads_any_dag=True)
     pages.batch("part-1", status=404)
+
+
+def test_the_overview_counts_repaired_rows_that_are_not_delivered(pages):
+    pages.check(PARTIAL, "yesterday", 1)
+    pages.check(GOOD, "today")
+    replay(pages.contract(), store=pages.store.root, batch="yesterday", set="n = 5")
+    assert "1 not delivered" in pages.get("/").text
+    assert "1 to look at" in pages.get("/").text
+
+
+def test_a_report_with_a_time_that_is_none_is_unreadable(pages):
+    file = report_file(pages.check(GOOD))
+    file.write_text(file.read_text().replace('"as_of": "', '"as_of": "x'))
+    assert "Unreadable" in pages.get("/").text

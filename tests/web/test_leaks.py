@@ -295,3 +295,9 @@ def test_a_preview_confirms_no_guess_at_a_masked_key(pages):
         replay(
             pages.contract(body), store=pages.store.root, batch="b", set="ref = '1'", masked=frozenset(), dry_run=True
         )
+
+
+def test_a_required_code_is_shown_beside_a_bad_address(pages):
+    body = "columns: {id: {type: string, required: true}, email: {type: string, format: email, pii: true}}"
+    pages.check("id,email\nORD-20261020001,budi-at-example", body=body)
+    assert "ORD-20261020001" in pages.batch().text

@@ -18,6 +18,7 @@ from airflow_contracts.contract.rules.bounds import Length
 from airflow_contracts.contract.rules.keys import KeyRule
 from airflow_contracts.contract.rules.patterns import Format, Pattern, found_in
 from airflow_contracts.contract.rules.references import References
+from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, Column, folded
 from airflow_contracts.contract.types.json import Parsed, written
 from airflow_contracts.engine.verdict.masking import looks_personal
@@ -29,6 +30,7 @@ _AMOUNT = re.compile(r"[-+(]?[$€£¥]?[0-9][0-9.,]*[)%]?")
 _SERIAL = re.compile(r"[0-9]{5,}")
 _TIME = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}(?:[T ][0-9:.,+ Z-]*)?")
 _IDENTIFIER = re.compile(r"\S*[0-9]\S*")
+_CODE = re.compile(r"[A-Z]{2,}[-_][0-9][0-9A-Z_-]*")
 _FULL_NAME = re.compile(r"[^\W\d]+(?:[ .,'-]+[^\W\d]+)+")
 _DIALLED = re.compile(r"(?:0|\+)[1-9][0-9]{7,}")
 _PHONE_IN_TEXT = re.compile(r"[\s:][0+](?:[ ()-]*[0-9]){8,}")
@@ -57,7 +59,9 @@ class _Cell:
 
     @property
     def is_key(self) -> bool:
-        return any(isinstance(rule, KeyRule) for rule in self.rules) and bool(_IDENTIFIER.fullmatch(self.text))
+        if any(isinstance(rule, KeyRule) for rule in self.rules):
+            return bool(_IDENTIFIER.fullmatch(self.text))
+        return any(isinstance(rule, Required | Length) for rule in self.rules) and bool(_CODE.fullmatch(self.text))
 
     @cached_property
     def has_form(self) -> bool:

@@ -1,12 +1,13 @@
-"""Tells a damaged record from an absent one, so that a page can say so and show the rest."""
+"""Tells a damaged record from an absent one, so that a page can say so, and no step builds on an earlier check."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.layout import REPLAYS, REPORT, names_in, read_report
+from airflow_contracts.store.layout import REPLAYS, REPORT, children, names_in, read_report, started_at
 
 
 def _damaged(place: Location) -> StoreError:
@@ -36,4 +37,13 @@ def intact_check(attempt: Location) -> StoredBatch | None:
         unread = steps - len(stored.reports[1:])
         if unread > 1 or (unread == 1 and not stored.is_purged):  # a purge's mark takes the place of one step
             raise _damaged(attempt / REPLAYS)
+        for step in stored.reports:
+            datetime.fromisoformat(step.as_of)
+            datetime.fromisoformat(step.checked_at)
         return stored
+
+
+def intact_current(batch_folder: Location) -> StoredBatch | None:
+    """The latest enforced check. A damaged one may have superseded those before it, so it raises StoreError."""
+    attempts = (folder for folder in reversed(children(batch_folder)) if started_at(folder.name))
+    return next((batch for batch in filter(None, map(intact_check, attempts)) if batch.check.mode == "enforce"), None)
