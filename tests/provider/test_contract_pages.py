@@ -8,7 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 from airflow_contracts import check, release, replay
+from airflow_contracts.alerts.mutes import Mute, set_mute
+from airflow_contracts.base.locations import locate
 from airflow_contracts.contract import parse_contract
+from airflow_contracts.store.layout import Store
 from tests.kit import write
 from tests.provider.browser import log_in
 
@@ -47,6 +50,8 @@ def _showcase(live, tmp_path_factory):
     checked("leaving", GOOD, body=BODY + "deprecated: 2999-01-01\nnot_enforced: {settled: It settles}")
     checked("ahead", FAILED)
     checked("ahead", GOOD, -365)
+    checked("quiet", PARTIAL, body=BODY + "consumers: [finance]")
+    set_mute(Store(locate(store)), "quiet", Mute("n.range", NOW, NOW + timedelta(days=1), "known", "Dewi"))
     checked("renamed", "m\n1\n")
     checked("damaged", GOOD, 1)
     Path(checked("damaged", FAILED).gx_result).with_name("report.json").write_text('{"format": 2}')
@@ -70,6 +75,7 @@ def test_the_pages_tell_how_each_contract_stands(site, page, user):
         ("released", r"Released\s+by Dewi"),
         ("leaving", "Sunset is 2999-01-01"),
         ("ahead", r"Failed\s+n.range"),
+        ("quiet", r"for finance[\s\S]*1 rule muted"),
         ("renamed", "Not counted"),
         ("damaged", "Unreadable"),
         ("unused", "No batch yet"),
