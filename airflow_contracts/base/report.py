@@ -184,7 +184,7 @@ class Report:
 
 def from_stored(kind: type[T], stored: object) -> T:
     """A dataclass from its JSON. Keys that only a later release knows are ignored."""
-    loaded: T = _adapter(kind).validate_python(stored)  # type: ignore[arg-type]
+    loaded: T = _adapter(kind).validate_python(stored)  # type: ignore[arg-type, unused-ignore]
     return loaded
 
 

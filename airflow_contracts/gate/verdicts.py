@@ -45,7 +45,7 @@ def decide_replay(findings: Findings, judged: int, *, not_chosen: int, dry_run: 
     verdict: Verdict = "passed" if good == total else "partial" if good else "failed"
     summary = f"{'Would release' if dry_run else 'Released'} {good:,} of {counted(total, 'quarantined row')}."
     if not_chosen:
-        summary += f" Chosen: {judged:,}."
+        summary += f" {not_chosen:,} were not chosen." if not_chosen > 1 else " One was not chosen."
     return Decision(verdict, Rows(total, good, total - good, 0), summary if total else "No row was waiting.")
 
 

@@ -31,7 +31,7 @@ def _end_in_a_backfill(timetable: Any, date: Any, timezone: Any) -> datetime:
     restriction = TimeRestriction(earliest=date, latest=None, catchup=True)
     scheduled = timetable.next_dagrun_info(last_automated_data_interval=None, restriction=restriction)
     if scheduled is None or scheduled.data_interval is None:
-        return date  # type: ignore[no-any-return]
+        return date  # type: ignore[no-any-return, unused-ignore]
     start, end = scheduled.data_interval
     is_that_day = start.astimezone(timezone).date() == date.astimezone(timezone).date()
-    return end if is_that_day else date + (end - start)  # type: ignore[no-any-return]
+    return end if is_that_day else date + (end - start)  # type: ignore[no-any-return, unused-ignore]

@@ -34,7 +34,7 @@ class FreshnessTrigger(BaseTrigger):
         poke_interval: float,
         settle: float,
     ) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()  # type: ignore[no-untyped-call, unused-ignore]
         self.contract_text = contract_text
         self.source = source
         self.as_of = as_of

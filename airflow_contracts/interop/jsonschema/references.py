@@ -43,7 +43,7 @@ class References:
         self._files = {root.file.resolve(): root}
         self._registries: dict[Place, Registry[Place]] = {}
         # The library's own dialects search only JSON Schema's keywords, and would miss the schemas in an AsyncAPI file.
-        self._places: Specification[Place] = Specification(  # type: ignore[call-arg]  # an attrs constructor
+        self._places: Specification[Place] = Specification(  # type: ignore[call-arg, unused-ignore]  # an attrs constructor
             name="places",
             id_of=self._address_of,
             subresources_of=_schemas_in,
@@ -93,7 +93,7 @@ class References:
     def _anchors_in(self, specification: Specification[Place], place: Place) -> list[Anchor[Place]]:
         names = (place.get("$anchor"), self._id_of(place).partition("#")[2])
         resource = specification.create_resource(place)
-        return [Anchor(name, resource) for name in names if name and isinstance(name, str)]  # type: ignore[call-arg]
+        return [Anchor(name, resource) for name in names if name and isinstance(name, str)]  # type: ignore[call-arg, unused-ignore]
 
     def _lookup(self, place: Place, address: str, fragment: str) -> Place | None:
         if place.root not in self._registries:
