@@ -211,7 +211,7 @@ def test_on_s3_under_the_simple_auth_manager_from_before_the_dag_is_deployed(s3,
     airflow = LocalAirflow(
         tmp_path,
         tmp_path / "dags",
-        AIRFLOW__CONTRACTS__STORE="s3://data/store",
+        AIRFLOW__CONTRACTS__STORE="s3://data/acted",  # moto keeps one bucket for all its servers in a process
         AIRFLOW__CONTRACTS__STORE_CONN_ID="lake",
         AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION="true",
         AIRFLOW__CORE__PARALLELISM="2",
