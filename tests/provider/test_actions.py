@@ -197,7 +197,7 @@ def s3():
 
 def test_on_s3_under_the_simple_auth_manager_from_before_the_dag_is_deployed(s3, page, tmp_path):
     file = write(tmp_path / "dags/contracts/lake.yaml", CONTRACT.format(name="lake"))
-    store = Store(Location(S3FileSystem(key="testing", secret="testing", client_kwargs=s3["extra"]), "data/store"))
+    store = Store(Location(S3FileSystem(key="testing", secret="testing", client_kwargs=s3["extra"]), "data/acted"))
     gate = Origin("acted_on", "gate", "lake")
     source = write(tmp_path / "in.csv", ROWS.partition("-3")[0])
     report = check(
