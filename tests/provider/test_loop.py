@@ -44,7 +44,7 @@ def test_a_person_releases_a_held_batch_through_the_example_dag(live):
     question = "/api/v2/dags/daily_orders_release/dagRuns/release/taskInstances/approve/-1/hitlDetails"
     wait_for(lambda: live.api.get(question).is_success and run.tasks["approve"] != "running", "the question")
     # Airflow fails a task that is answered before the scheduler has heard that it paused.
-    heard = re.compile(r"Received executor event .*dag_id='daily_orders_release', task_id='approve'")
+    heard = re.compile(r"Received executor event .*dag_id='daily_orders_release', task_id='approve', run_id='release'")
     wait_for(lambda: heard.search((live.airflow.home / "scheduler.log").read_text()), "the scheduler")
     answer = {"chosen_options": ["Approve"], "params_input": {"reason": "Late is fine {{ 7*7 }}"}}
     live.api.patch(question, json=answer).raise_for_status()
