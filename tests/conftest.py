@@ -22,7 +22,7 @@ os.environ["AIRFLOW_HOME"] = _HOME.name
 
 # Tests that share one of these run in one process, so that it starts once.
 SHARED_SERVERS = ("live", "spark", "managed", "azure", "proxy")
-SERVERS = {*SHARED_SERVERS, "postgres_server", "s3", "packages"}
+SERVERS = {*SHARED_SERVERS, "postgres_server", "mysql_server", "s3", "packages"}
 
 
 def pytest_configure(config):
@@ -44,7 +44,7 @@ def needs_a_server(item):
         return True
     # A fixture that is named by a parameter, as in ``database``, is not among the item's fixtures.
     parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-    return any(isinstance(value, str) and value == "postgres" for value in parameters)
+    return any(isinstance(value, str) and value in ("postgres", "mysql") for value in parameters)
 
 
 @pytest.fixture(scope="session")
@@ -65,6 +65,44 @@ def postgres(postgres_server):
     name = f"test_{uuid.uuid4().hex}"
     Database(f"{postgres_server}/postgres").run(f"CREATE DATABASE {name}")
     return Database(f"{postgres_server}/{name}")
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    """MYSQL_URL names a server to use in place of a MariaDB of our own. It has no database in it."""
+    from tests.kit import program
+    from tests.mariadb import PROGRAMS, serving
+
+    if url := os.environ.get("MYSQL_URL"):
+        yield url
+        return
+    program("mariadbd", "install Debian's package mariadb-server", PROGRAMS)
+    with serving() as url:
+        yield url
+
+
+@pytest.fixture
+def mysql(mysql_server):
+    """An empty database."""
+    from tests.kit import Database
+
+    name = f"test_{uuid.uuid4().hex}"
+    Database(mysql_server).run(f"CREATE DATABASE {name}")
+    return Database(f"{mysql_server}/{name}")
+
+
+@pytest.fixture
+def duckdb(tmp_path):
+    from tests.kit import Database
+
+    database = Database(f"duckdb:///{tmp_path}/test.duckdb")
+    database.run("SELECT 1")
+    return database
+
+
+@pytest.fixture(params=["sqlite", "duckdb", "postgres", "mysql"])
+def any_database(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

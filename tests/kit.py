@@ -71,11 +71,14 @@ class Database:
 
     def run(self, *statements):
         """Gives the rows of the last."""
-        engine = sa.create_engine(self.url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+        autocommit = {} if self.url.startswith("duckdb") else {"isolation_level": "AUTOCOMMIT"}
+        engine = sa.create_engine(self.url, poolclass=sa.NullPool, **autocommit)
         with engine.connect().execution_options(no_parameters=True) as connection:
             for statement in statements:
                 result = connection.exec_driver_sql(statement)
-            return list(map(tuple, result)) if result.returns_rows else None
+            rows = list(map(tuple, result)) if result.returns_rows else None
+            connection.commit()
+            return rows
 
 
 def write(path, data):

@@ -1,0 +1,10 @@
+"""Writing PostgreSQL."""
+
+from airflow_contracts.connectors.sql.databases.writing import Writing
+
+
+class PostgresWriting(Writing):
+    pass
+
+
+ADAPTER = PostgresWriting
