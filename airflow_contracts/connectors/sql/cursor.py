@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from airflow_contracts.base.errors import MissingSourceError, SourceError, UsageError
 from airflow_contracts.base.specs import Relation, Table
+from airflow_contracts.connectors.sql.databases import reading_for
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.names import ALIAS, everything_in, split_name
 from airflow_contracts.contract.types.column import folded
@@ -38,13 +39,13 @@ def reading(engine: sa.Engine, source: Relation, address: str) -> Iterator[sa.Co
         connection = engine.connect()
     with connection, ExitStack() as stack:
         with database_faults(SourceError, f"read {address}"):
+            reading_for(connection).set_up_session()
             if engine.name == "postgresql":
-                for setting in _POSTGRESQL_SETTINGS:
-                    connection.exec_driver_sql(setting)
+                connection.exec_driver_sql(_POSTGRESQL_SETTINGS[0])
             if engine.name == "sqlite":
                 connection.exec_driver_sql("PRAGMA query_only = on")
                 stack.callback(connection.exec_driver_sql, "PRAGMA query_only = off")  # it goes back into a pool
-            if isinstance(source, Table) and not sa.inspect(connection).has_table(*split_name(source.name)[::-1]):
+            if isinstance(source, Table) and not reading_for(connection).has_table(*split_name(source.name)):
                 raise MissingSourceError(f"The source {address} does not exist. Check its letter case, or wait for it.")
         yield connection
 
