@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, model_validator
 from airflow_contracts.base.wording import counted, printable, stand_in, with_visible_ends
 
 FORMAT = 2
+NOTHING_CHOSEN = "No waiting row matches."
 
 T = TypeVar("T")
 
@@ -145,6 +146,11 @@ class Report:
     def is_published(self) -> bool:
         """Whether a sink has its accepted rows, even if there are none."""
         return self.accepted is not None
+
+    @property
+    def chose_nothing(self) -> bool:
+        """Whether it is of a step whose rule or condition matched no row. Such a report is not stored."""
+        return self.summary == NOTHING_CHOSEN
 
     @property
     def published_rows(self) -> int:

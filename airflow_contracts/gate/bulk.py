@@ -6,7 +6,7 @@ from functools import partial
 from airflow_contracts.base.errors import GateError, UsageError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.people import require_person
-from airflow_contracts.base.report import Report
+from airflow_contracts.base.report import NOTHING_CHOSEN, Report
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import PathOrUrl
 from airflow_contracts.base.wording import counted, suggestion
@@ -14,9 +14,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.gate.choice import Choice
 from airflow_contracts.gate.discard import discard
 from airflow_contracts.gate.replay import replay
-from airflow_contracts.gate.step import NOTHING_CHOSEN
-from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.damage import intact_current
+from airflow_contracts.store.batches import StoredBatch, intact_current
 from airflow_contracts.store.history import entries
 from airflow_contracts.store.layout import BATCHES, Store, children
 
@@ -122,7 +120,7 @@ def _in_each(
             failed = [rule.id for rule in batch.current.failures]
             known_rules += failed
             report = take(batch) if choice.rule in (None, *failed) else None
-            if report and (report.summary != NOTHING_CHOSEN or report.notices):
+            if report and (not report.chose_nothing or report.notices):
                 reports.append(report)
                 then(report)
         except GateError as error:

@@ -76,7 +76,7 @@ def _discard(step: Step, choice: Choice) -> Report:
         step.attempt.record_discarded(row for row in quarantined_rows(stored, stored.current) if row.row in chosen.rows)
     some = f"{len(chosen.rows):,} of {counted(rows.quarantined, 'quarantined row')}"
     report = _report(step, some, waiting=rows.quarantined - len(chosen.rows))
-    return step.commit(step.carry(replace(report, notices=tuple(notices)), chosen.rows), None)
+    return step.commit(step.carry(replace(report, notices=tuple(notices)), chosen.rows, choice), None)
 
 
 def _no_repeats(step: Step, rule_id: str | None, chosen: set[int]) -> set[int]:

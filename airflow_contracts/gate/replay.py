@@ -126,7 +126,7 @@ def _replay(step: Step, choice: Choice, fixed: PathOrUrl | File | None) -> Repor
             return _replay_whole(step, changes, notices, choice)
         rows = chosen.rows if chosen else None
         report, batch = _judge_waiting(step, changes, rows)
-        return step.commit(_with_notices(step.carry(report, rows, choice.copies), notices), batch)
+        return step.commit(_with_notices(step.carry(report, rows, choice), notices), batch)
 
 
 def _is_held_by(stored: StoredBatch, choice: Choice) -> bool:
@@ -148,7 +148,7 @@ def _with_notices(report: Report, notices: Sequence[str]) -> Report:
 def _replay_whole(step: Step, changes: Mapping[int, str], notices: Sequence[str], choice: Choice) -> Report:
     with _repaired_source(step.stored, changes) as (files, repairs):
         report, batch = step.judge(files, decide_check)
-        report = step.carry(report, None, choice.copies)
+        report = step.carry(report, None, choice)
         if step.attempt:
             step.attempt.repairs = repairs
         else:

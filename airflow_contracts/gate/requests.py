@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.report import Report
@@ -11,6 +12,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.engine.verdict.masked_rows import masked_report
 from airflow_contracts.gate.discard import discard
 from airflow_contracts.gate.replay import release, replay
+from airflow_contracts.gate.step import steps_with_id
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.personal import personal_paths
@@ -28,15 +30,14 @@ class RequestedStep:
     def preview(self) -> Result:
         report = self._take(dry_run=True)
         lines = self.describe(report)
-        if report.attempt == self.stored.request.attempt:  # it chose no row, so there is nothing to confirm
+        if report.chose_nothing:  # so there is nothing to confirm
             raise UsageError("\n".join(lines))
         return Result(datetime.now(UTC), lines, contract_digest=self._contract_digest)
 
     def carry_out(self) -> Report:
         """If the batch already has this step, give its report. A repair such as ``n = n * 100`` must not run twice."""
-        for report in self._batch().reports:
-            if report.action and report.action.id == self.stored.id:
-                return report
+        if taken := steps_with_id(self._batch(), self.stored.request.kind, self.stored.id):
+            return taken[0]
         preview = self.stored.result("preview")
         if not (preview and self.stored.confirmation()):
             raise UsageError("This request has not been confirmed.")
@@ -51,47 +52,20 @@ class RequestedStep:
 
     def _take(self, *, dry_run: bool) -> Report:
         request = self.stored.request
+        terms: dict[str, Any] = {
+            "store": self.store.root,
+            "batch": request.batch,
+            "by": request.by,
+            "dry_run": dry_run,
+            "after": request.attempt,
+            "runtime": self.runtime,
+        }
         if request.kind == "release":
-            return release(
-                self.contract,
-                store=self.store.root,
-                batch=request.batch,
-                by=request.by,
-                reason=request.reason,
-                dry_run=dry_run,
-                after=request.attempt,
-                release_id=self.stored.id,
-                runtime=self.runtime,
-            )
+            return release(self.contract, reason=request.reason, release_id=self.stored.id, **terms)
+        terms |= {"rule": request.rule, "where": request.where, "masked": self._masked()}
         if request.kind == "discard":
-            return discard(
-                self.contract,
-                store=self.store.root,
-                batch=request.batch,
-                rule=request.rule,
-                where=request.where,
-                by=request.by,
-                reason=request.reason,
-                dry_run=dry_run,
-                after=request.attempt,
-                masked=self._masked(),
-                discard_id=self.stored.id,
-                runtime=self.runtime,
-            )
-        return replay(
-            self.contract,
-            store=self.store.root,
-            batch=request.batch,
-            rule=request.rule,
-            where=request.where,
-            set=request.set,
-            by=request.by,
-            dry_run=dry_run,
-            after=request.attempt,
-            masked=self._masked(),
-            replay_id=self.stored.id,
-            runtime=self.runtime,
-        )
+            return discard(self.contract, reason=request.reason, discard_id=self.stored.id, **terms)
+        return replay(self.contract, set=request.set, replay_id=self.stored.id, **terms)
 
     def _batch(self) -> StoredBatch:
         return open_batch(self.store, self.stored.request.contract, self.stored.request.batch)

@@ -1,7 +1,7 @@
 """Takes the next step in a batch's life: once, whoever else is taking one."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -9,7 +9,7 @@ from functools import partial
 
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.hive import with_masked_folders
-from airflow_contracts.base.report import FORMAT, Action, Report, Rows, RuleResult, Sample, Verdict
+from airflow_contracts.base.report import FORMAT, NOTHING_CHOSEN, Action, Report, Rows, Verdict
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import PathOrUrl
 from airflow_contracts.connectors.batch import Batch
@@ -17,24 +17,19 @@ from airflow_contracts.connectors.files.listing import find_files
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.state import RuleState
 from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.findings import judge_batch
 from airflow_contracts.engine.sink import NoSink, Sink
-from airflow_contracts.engine.verdict.ledger import SAMPLES
-from airflow_contracts.engine.verdict.masked_rows import masked_report
-from airflow_contracts.gate.earlier_masks import EarlierMasks
+from airflow_contracts.gate.carry import Carry
+from airflow_contracts.gate.choice import Choice
 from airflow_contracts.gate.verdicts import Decide, report_of
 from airflow_contracts.store.batches import StoredBatch, open_batch
-from airflow_contracts.store.damage import intact_current
 from airflow_contracts.store.history import earlier_reports, note_step
 from airflow_contracts.store.layout import ACCEPTED, Store, new_attempt_id
 from airflow_contracts.store.personal import personal_paths
-from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_rows
 from airflow_contracts.store.step_attempt import OvertakenError, StepAttempt
 
-NOTHING_CHOSEN = "No waiting row matches."
 _TRIES = 5
 
 
@@ -95,25 +90,18 @@ class Step:
         verdict: Verdict = "failed" if self.stored.is_unresolved else "passed"
         return replace(report, attempt=current.attempt, verdict=verdict, notices=tuple(notices))
 
-    def carry(
-        self, report: Report, chosen: Container[int] | None, copies: Mapping[str, set[str]] | None = None
-    ) -> Report:
+    def carry(self, report: Report, chosen: Container[int] | None, choice: Choice | None = None) -> Report:
         """Leaves the rows that were not chosen waiting for the reasons that they had, and masked cells masked."""
-
-        def entries() -> Iterator[QuarantinedRow]:
-            if chosen is not None:
-                yield from (row for row in quarantined_rows(self.stored, self.stored.current) if row.row not in chosen)
-
-        personal = personal_paths(self.store, self.contract.name, [self.contract])
+        noted = choice.ever_personal if choice else personal_paths(self.store, self.contract.name)
+        personal = noted | self.contract.personal
         if report.rows is None or (chosen is None and not personal):
             return report
-        masks = EarlierMasks(self.stored, personal, copies or {})
+        carry = Carry(self.stored, report, chosen, personal, choice.copies if choice else {})
         if self.attempt:
-            self.attempt.carry(entries(), masks.on_rows if personal else iter)
-        if personal:
-            report = masks.on_samples(report, self.contract)
-        before = masked_report(self.stored.current, self.stored.contract(), personal)
-        return replace(report, rules=_with_carried(report.rules, entries(), before, self.contract))
+            self.attempt.carry((), carry.rows)
+        else:
+            deque(carry.rows(iter(())), maxlen=0)
+        return carry.report(self.contract)
 
     def commit(self, report: Report, batch: Batch | None) -> Report:
         report = replace(report, action=self.action, origin=self.runtime.origin)
@@ -143,7 +131,6 @@ def take_step(
     """Whoever commits second has judged rows that are no longer waiting, and starts again."""
     store = Store(runtime.locate(place, None))
     for _ in range(_TRIES):
-        intact_current(store.batch_folder(name, batch))
         stored = open_batch(store, name, batch)
         if stored.check.mode == "observe":
             raise UsageError(f'The batch "{batch}" was only observed, so nothing of it is held back.')
@@ -166,13 +153,15 @@ def take_step(
     raise StoreError(f'Others keep changing the batch "{batch}". Try again.')
 
 
+def steps_with_id(stored: StoredBatch, kind: str, step_id: str) -> list[Report]:
+    return [step for step in stored.reports if step.action and (step.action.kind, step.action.id) == (kind, step_id)]
+
+
 def _taken_before(stored: StoredBatch, action: Action) -> Report | None:
     """A replay that published nothing is judged afresh, since its cause may be mended."""
-    for report in stored.reports:
+    for report in steps_with_id(stored, action.kind, action.id):
         earlier = report.action
-        if earlier is None or (earlier.kind, earlier.id) != (action.kind, action.id):
-            continue
-        if report.is_published or action.kind == "discard":
+        if earlier and (report.is_published or action.kind == "discard"):
             if (earlier.rule, earlier.where, earlier.set) != (action.rule, action.where, action.set):
                 raise UsageError(
                     f'The id "{action.id}" is that of an earlier {action.kind} of other rows. Give a new one.'
@@ -188,35 +177,3 @@ def _noted(stored: StoredBatch, report: Report) -> Report:
         if len(now.reports) > 1:
             note_step(now)
     return report
-
-
-def _with_carried(
-    results: Sequence[RuleResult], entries: Iterator[QuarantinedRow], before: Report, contract: Contract
-) -> tuple[RuleResult, ...]:
-    """So that each rule counts the rows that wait because of it."""
-    counts: Counter[str] = Counter()
-    first_rows = defaultdict(list)
-    for entry in entries:
-        for reason in entry.reasons:
-            counts[reason["rule"]] += 1
-            if counts[reason["rule"]] <= SAMPLES:
-                first_rows[reason["rule"]].append(entry.row)
-    by_id = {result.id: result for result in results}
-    rules = {rule.id: rule for rule in contract.rules_of(RowRule)}
-    for earlier in (result for result in before.rules if result.id in counts):
-        own = by_id.get(earlier.id)
-        count = counts[earlier.id] + (own.count if own and own.blocks else 0)
-        known = {sample.row: sample for sample in earlier.samples}
-        samples = [known.get(row, Sample(row, None)) for row in first_rows[earlier.id]]
-        samples += own.samples if own and own.blocks else ()
-        by_id[earlier.id] = replace(
-            earlier,
-            count=count,
-            message=rules[earlier.id].summary(count) if earlier.id in rules else earlier.message,
-            samples=tuple(sorted(samples, key=lambda sample: sample.row)[:SAMPLES]),
-        )
-    # A row's reasons leave out the rules that only warn, and its masking depends on whether one failed.
-    for warning in (result for result in before.failures if not result.blocks and result.samples and counts):
-        if warning.id not in by_id or by_id[warning.id].status != "failed":
-            by_id[warning.id] = warning
-    return tuple(by_id.values())

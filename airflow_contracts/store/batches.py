@@ -10,6 +10,7 @@ from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import Action, Report
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.store import layout
+from airflow_contracts.store.damage import intact_report, noticing_damage, require_intact_steps
 from airflow_contracts.store.layout import Store, children, names_in, read_json, read_report, started_at
 
 
@@ -119,6 +120,25 @@ def checks_in(batch_folder: Location) -> Iterator[StoredBatch]:
     return (StoredBatch(folder, report) for folder in attempts if (report := read_report(folder)))
 
 
+def intact_check(attempt: Location) -> StoredBatch | None:
+    """None for an attempt with no report yet. Raises StoreError if its report, or a later step's, is damaged."""
+    with noticing_damage(attempt):
+        report = intact_report(attempt)
+        if report is None:
+            return None
+        # Counted before they are read, so that a step which commits meanwhile is not taken for a damaged one.
+        files = sum(name.endswith(".json") for name in names_in(attempt / layout.REPLAYS))
+        stored = StoredBatch(attempt, report)
+        require_intact_steps(stored.folder, files, stored.reports, is_purged=files > 0 and stored.is_purged)
+        return stored
+
+
+def intact_current(batch_folder: Location) -> StoredBatch | None:
+    """The latest enforced check. A damaged one may have superseded those before it, so it raises StoreError."""
+    attempts = (folder for folder in reversed(children(batch_folder)) if started_at(folder.name))
+    return next((batch for batch in filter(None, map(intact_check, attempts)) if batch.check.mode == "enforce"), None)
+
+
 def known_batch(store: Store, contract: str, batch: str) -> StoredBatch:
     found = find_batch(store, contract, batch)
     if found is None:
@@ -127,8 +147,8 @@ def known_batch(store: Store, contract: str, batch: str) -> StoredBatch:
 
 
 def open_batch(store: Store, contract: str, batch: str) -> StoredBatch:
-    """Like ``known_batch``, but also raises if the batch's rows were purged."""
-    found = known_batch(store, contract, batch)
+    """Like ``known_batch``, but also raises if the batch is damaged, or its rows were purged."""
+    found = intact_current(store.batch_folder(contract, batch)) or known_batch(store, contract, batch)
     if found.is_purged:
         raise UsageError(f'The rows of the batch "{batch}" were purged. Check its source again.')
     return found

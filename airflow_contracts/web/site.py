@@ -12,8 +12,8 @@ from airflow_contracts.alerts.incident import Incident
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.interop.contract_files import loadable
-from airflow_contracts.store.batches import StoredBatch, current_in
-from airflow_contracts.store.damage import intact_check, noticing_damage
+from airflow_contracts.store.batches import StoredBatch, current_in, intact_check
+from airflow_contracts.store.damage import noticing_damage
 from airflow_contracts.store.history import HistoryEntry, ListedBatch, entries, listed_batches
 from airflow_contracts.store.layout import BATCHES, Store, children, started_at
 from airflow_contracts.store.personal import personal_paths

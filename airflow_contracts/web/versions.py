@@ -10,7 +10,7 @@ from airflow_contracts.authoring.changes.diff import compare
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.contract import Contract
-from airflow_contracts.store.damage import intact_check
+from airflow_contracts.store.batches import intact_check
 from airflow_contracts.store.history import entries
 from airflow_contracts.web.outcome import Outcome, Unreadable
 from airflow_contracts.web.site import Site, attempt_folder
