@@ -11,7 +11,8 @@ from airflow_contracts.base.report import Report
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.layout import DISCARDED, QUARANTINE
 
-Fate: TypeAlias = Literal["waiting", "released", "discarded"]
+Fate: TypeAlias = Literal["waiting", "held", "released", "discarded"]
+"""A row that is "held" breaks no rule any more, but its batch still fails."""
 
 _BLOCK_BYTES = 256 * 1024
 _ROW = b'{"row":'
@@ -22,7 +23,7 @@ def fates_of(batch: StoredBatch, step: Report, rows: Iterable[int]) -> dict[int,
     if batch.is_discarded:
         return dict.fromkeys(rows, "discarded")
     fates: dict[int, Fate] = dict.fromkeys(rows, "waiting")
-    if batch.is_held or step.attempt == batch.current.attempt:
+    if step.attempt == batch.current.attempt:
         return fates
     gone = set(fates)
     if batch.current.quarantine:
@@ -32,7 +33,7 @@ def fates_of(batch: StoredBatch, step: Report, rows: Iterable[int]) -> dict[int,
             discarded = _found_in(batch.data_folder(later) / DISCARDED, gone)
             fates.update(dict.fromkeys(discarded, "discarded"))
             gone -= discarded
-    fates.update(dict.fromkeys(gone, "released"))
+    fates.update(dict.fromkeys(gone, "held" if batch.is_held else "released"))
     return fates
 
 

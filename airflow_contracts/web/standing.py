@@ -46,10 +46,14 @@ class Standing:
     mutes: Sequence[Mute] = ()
     strip: Sequence[ListedBatch] = ()
     opened: Mapping[ListedBatch, Outcome | Unreadable] = field(default_factory=dict)
-    """The latest batches of the strip, back to one that is readable."""
+    """The latest batches of the strip, back to one that is readable, and those that were last replayed or released."""
     rows_waiting: int = 0
     rows_undelivered: int = 0
     """Of the batches that were last replayed or released."""
+    is_undelivered_whole: bool = True
+    """Whether there are no other such batches."""
+    batches_unreadable: int = 0
+    """Of those that were opened. The last verdict speaks for itself."""
     batches_held: int = 0
     batches_uncounted: int = 0
     """Held batches that add nothing to ``rows_waiting``, as when a check stopped at the header."""
@@ -70,11 +74,10 @@ class Standing:
     @property
     def level(self) -> Level:
         states = {self.age and self.age.state, self.last and self.last.state}
+        has_work = self.rows_waiting or self.rows_undelivered or self.batches_held or self.batches_unreadable
         if self.fault or states & {"stale", "failed", "unreadable"}:
             level = Level.STOPPED
-        elif (
-            states & {"late", "partial", "discarded"} or self.rows_waiting or self.rows_undelivered or self.batches_held
-        ):
+        elif has_work or states & {"late", "partial", "discarded"}:
             level = Level.DEGRADED
         else:
             level = Level.GOOD
@@ -134,14 +137,12 @@ def _sunsets(contract: Contract, now: datetime) -> list[Sunset]:
 
 
 def _of_batches(site: Site, folder: Location, batches: list[ListedBatch]) -> Standing:
-    due = site.due(batches)
-    strip = due[:STRIP]
     opened = {}
     contract = None
-    for listed in due[:STRIP]:
+    for listed in site.due(batches)[:STRIP]:
         outcome = outcome_of(site, folder, listed)
         if outcome is None:
-            strip.remove(listed)
+            batches = [batch for batch in batches if batch is not listed]
             continue
         opened[listed] = outcome
         if isinstance(outcome, Outcome):
@@ -149,12 +150,21 @@ def _of_batches(site: Site, folder: Location, batches: list[ListedBatch]) -> Sta
             break
     if not opened:
         return Standing(folder.name)
+    due = site.due(batches)
     held = [batch for batch in batches if batch.is_held]
+    repaired = [batch for batch in batches if batch.last.standing == "published" and batch.last.step != PURGED]
+    undelivered = 0
+    for listed in repaired[:STRIP]:
+        if outcome := opened.get(listed) or outcome_of(site, folder, listed):
+            opened[listed], rows = _with_undelivered(outcome)
+            undelivered += rows
     return Standing(
         folder.name,
-        strip=strip[::-1],
+        strip=due[:STRIP][::-1],
         rows_waiting=sum(int(batch.last.waiting) for batch in batches),
-        rows_undelivered=_undelivered(site, folder, batches),
+        rows_undelivered=undelivered,
+        is_undelivered_whole=len(repaired) <= STRIP,
+        batches_unreadable=sum(isinstance(one, Unreadable) for listed, one in opened.items() if listed != due[0]),
         batches_held=len(held),
         batches_uncounted=sum(not int(batch.last.waiting) for batch in held),
         batches_ahead=len(batches) - len(due),
@@ -164,12 +174,15 @@ def _of_batches(site: Site, folder: Location, batches: list[ListedBatch]) -> Sta
     )
 
 
-def _undelivered(site: Site, folder: Location, batches: list[ListedBatch]) -> int:
-    repaired = [batch for batch in batches if batch.last.standing == "published" and batch.last.step != PURGED]
-    outcomes = (outcome_of(site, folder, listed) for listed in repaired[:STRIP])
-    with suppress(StoreError):
-        return sum(Life.of(outcome.batch).undelivered for outcome in outcomes if isinstance(outcome, Outcome))
-    return 0
+def _with_undelivered(outcome: Outcome | Unreadable) -> tuple[Outcome | Unreadable, int]:
+    """A batch whose deliveries cannot be read is unreadable too."""
+    if isinstance(outcome, Unreadable):
+        return outcome, 0
+    try:
+        with noticing_damage(outcome.batch.deliveries_folder):
+            return outcome, Life.of(outcome.batch).undelivered
+    except StoreError as error:
+        return Unreadable(outcome.as_of, str(error)), 0
 
 
 def _latest_contract(site: Site, folder: Location, batches: list[ListedBatch], last: Outcome) -> Contract:

@@ -1,102 +1,146 @@
-"""Where a contract changed, in the order of its checks. An old day may have been run again under a newer version."""
+"""Where a contract changed, in the order of its checks and replays. An old day may be run under a newer version."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from functools import lru_cache
+from itertools import chain, groupby, pairwise
 
 from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.authoring.changes.diff import compare
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
+from airflow_contracts.base.report import Report
 from airflow_contracts.contract import Contract
 from airflow_contracts.store.batches import intact_check
-from airflow_contracts.store.history import entries
+from airflow_contracts.store.history import PURGED, HistoryEntry, entries
 from airflow_contracts.web.outcome import Outcome, Unreadable
 from airflow_contracts.web.site import Site, attempt_folder
 
 _ALL_READ = 8
 """So few checks between two under one contract are all read, to find a version that was soon taken back."""
+_REPLAYS = "replays"
+"""They count as a DAG of their own, since a replay under another version does not change a gate's."""
+_REMEMBERED_BATCHES = 50_000
+
+
+@dataclass(frozen=True)
+class Use:
+    """A check or a replay, and the contract that it judged by."""
+
+    report: Report
+    contract: Contract
 
 
 @dataclass(frozen=True)
 class VersionChange:
     before: Contract
-    first: Outcome
-    """The first check under the new contract."""
+    first: Use
+    """The first under the new contract."""
     differences: Sequence[Change]
     position: int
     """The index of the batch on the page from which on all were checked since. Their number if there is none."""
 
 
 @dataclass(frozen=True)
-class _Check:
-    number: int
-    outcome: Outcome
+class _ListedUse:
+    attempt: str
+    dag: str
+    entry: HistoryEntry
+    """Of its batch."""
 
 
-class _Checks:
-    """A contract's checks in the order that they ran, superseded ones too. Each is read only when it is needed."""
+class _Uses:
+    """A contract's uses, numbered in the order that they ran, superseded ones too. Each is read only when needed."""
 
     def __init__(self, site: Site, folder: Location, shown: Iterable[Outcome | Unreadable]) -> None:
-        seen = [entry for entry in entries(folder) if entry.is_check and site.viewer.sees_key(entry.dag)]
-        enforced = [entry for entry in seen if entry.standing != "observed"] or seen
+        seen = [entry for entry in entries(folder) if site.viewer.sees_key(entry.dag)]
+        checks = [entry for entry in seen if entry.is_check]
+        enforced = [entry for entry in checks if entry.standing != "observed"] or checks
+        listed = [_ListedUse(entry.attempt, entry.dag, entry) for entry in enforced]
         self._folder = folder
-        self._entries = sorted(enforced, key=lambda entry: entry.attempt)
-        self._read = {one.report.attempt: one for one in shown if isinstance(one, Outcome)}
+        self._listed = sorted([*listed, *_replays(site, folder, seen)], key=lambda use: use.attempt)
+        self._read = {one.report.attempt: Use(one.report, one.contract) for one in shown if isinstance(one, Outcome)}
 
-    def around_those_shown(self, *, to_date: bool) -> list[_Check]:
-        numbered = enumerate(self._entries)
-        shown = [_Check(number, self._read[one.attempt]) for number, one in numbered if one.attempt in self._read]
+    def around_those_shown(self, *, to_date: bool) -> list[int]:
+        shown = [number for number, use in enumerate(self._listed) if use.attempt in self._read]
         if not shown:
             return []
-        before = self._first_readable(reversed(range(shown[0].number)))
-        latest = self._first_readable(range(len(self._entries) - 1, shown[-1].number, -1)) if to_date else None
-        return list(filter(None, [before, *shown, latest]))
+        end = len(self._listed) if to_date else shown[-1]
+        before = self._first_readable(reversed(range(shown[0])))
+        replays = [self._first_readable([n]) for n in range(shown[0], end) if self._listed[n].dag == _REPLAYS]
+        latest = self._first_readable(range(end - 1, shown[-1], -1))
+        return sorted({number for number in (before, *shown, *replays, latest) if number is not None})
 
-    def changes(self, early: _Check, late: _Check) -> Iterator[tuple[Contract, Outcome]]:
+    def changes(self, early: int, late: int) -> Iterator[tuple[Contract, Use]]:
         """Bisects, since thousands of checks may lie between two batches of a page."""
-        is_same = early.outcome.contract == late.outcome.contract
-        if is_same and late.number - early.number > _ALL_READ:
+        is_same = self._use(early).contract == self._use(late).contract
+        if is_same and late - early > _ALL_READ:
             return
-        half = (early.number + late.number) // 2
-        if middle := self._first_readable(chain(range(half, early.number, -1), range(half + 1, late.number))):
+        half = (early + late) // 2
+        middle = self._first_readable(chain(range(half, early, -1), range(half + 1, late)))
+        if middle is not None:
             yield from self.changes(early, middle)
             yield from self.changes(middle, late)
         elif not is_same and self._is_new_to_its_dag(late):
-            yield early.outcome.contract, late.outcome
+            yield self._use(early).contract, self._use(late)
 
-    def _is_new_to_its_dag(self, check: _Check) -> bool:
+    def _is_new_to_its_dag(self, number: int) -> bool:
         """Two DAGs that take turns with two versions change nothing."""
-        dag = self._entries[check.number].dag
-        earlier = self._first_readable(n for n in reversed(range(check.number)) if self._entries[n].dag == dag)
-        return earlier is None or earlier.outcome.contract != check.outcome.contract
+        dag = self._listed[number].dag
+        earlier = self._first_readable(n for n in reversed(range(number)) if self._listed[n].dag == dag)
+        return earlier is None or self._use(earlier).contract != self._use(number).contract
 
-    def _first_readable(self, numbers: Iterable[int]) -> _Check | None:
+    def _use(self, number: int) -> Use:
+        return self._read[self._listed[number].attempt]
+
+    def _first_readable(self, numbers: Iterable[int]) -> int | None:
         for number in numbers:
-            entry = self._entries[number]
+            use = self._listed[number]
             with suppress(StoreError):
-                if entry.attempt not in self._read and (stored := intact_check(attempt_folder(self._folder, entry))):
-                    self._read[entry.attempt] = Outcome(stored, stored.contract(stored.check))
-            if entry.attempt in self._read:
-                return _Check(number, self._read[entry.attempt])
+                if use.attempt not in self._read and (stored := intact_check(attempt_folder(self._folder, use.entry))):
+                    for report in (report for report in stored.reports if report.attempt == use.attempt):
+                        self._read[use.attempt] = Use(report, stored.contract(report))
+            if use.attempt in self._read:
+                return number
         return None
+
+
+def _replays(site: Site, folder: Location, history: Sequence[HistoryEntry]) -> list[_ListedUse]:
+    """The history's names say which batches have had a step, but not when."""
+    last_steps = {entry.attempt: entry for entry in reversed(history) if not entry.is_check and entry.step != PURGED}
+
+    def read(entry: HistoryEntry) -> list[_ListedUse]:
+        with suppress(StoreError):
+            attempts = _steps_under_another_contract(attempt_folder(folder, entry), entry.step)
+            return [_ListedUse(attempt, _REPLAYS, entry) for attempt in attempts]
+        return []
+
+    return list(chain.from_iterable(site.each(read, last_steps.values())))
+
+
+@lru_cache(maxsize=_REMEMBERED_BATCHES)
+def _steps_under_another_contract(check: Location, _last_step: str) -> tuple[str, ...]:
+    """Than the step before them, which only a replay can be. Cached until the batch takes a further step."""
+    stored = intact_check(check)
+    uses = [Use(report, stored.contract(report)) for report in stored.reports] if stored else []
+    return tuple(late.report.attempt for early, late in pairwise(uses) if early.contract != late.contract)
 
 
 def version_changes(
     site: Site, folder: Location, shown: Sequence[Outcome | Unreadable], *, to_date: bool
 ) -> list[VersionChange]:
     """The changes while these batches were checked, and with ``to_date`` since then too. The latest comes first."""
-    checks = _Checks(site, folder, shown)
-    found = [
-        change for pair in pairwise(checks.around_those_shown(to_date=to_date)) for change in checks.changes(*pair)
-    ]
+    uses = _Uses(site, folder, shown)
+    found = (change for pair in pairwise(uses.around_those_shown(to_date=to_date)) for change in uses.changes(*pair))
+    # A gate may take up a version some batches after a replay, or another gate, first used it.
+    firsts = [next(same) for _, same in groupby(found, key=lambda change: change[1].contract)]
     return [
         VersionChange(before, first, compare(before, first.contract).changes, _position(shown, first))
-        for before, first in reversed(found)
+        for before, first in reversed(firsts)
     ]
 
 
-def _position(shown: Sequence[Outcome | Unreadable], first: Outcome) -> int:
+def _position(shown: Sequence[Outcome | Unreadable], first: Use) -> int:
     attempts = ((index, one.report.attempt) for index, one in enumerate(shown) if isinstance(one, Outcome))
     return max((index + 1 for index, attempt in attempts if attempt < first.report.attempt), default=0)

@@ -250,6 +250,17 @@ def test_a_held_batch_is_shown_as_released_or_discarded(pages):
     assert pages.batch(attempt=first.attempt).fates == ["Discarded", "Discarded"]
 
 
+def test_a_repaired_row_of_a_batch_that_stays_held_says_so(pages):
+    first = pages.check("n,note\n-1,\n-2,\n-3,\n-4,\n")
+    place = {"store": pages.store.root, "batch": "b"}
+    replay(pages.contract(), where="n = -2", set="n = 2", **place)
+    page = pages.batch(attempt=first.attempt)
+    assert page.fates == ["Waiting", "Repaired Held with its batch", "Waiting", "Waiting"]
+    assert page.marked == ["-1", "-3", "-4"]
+    release(pages.contract(), by="Dewi", reason="It is month end", **place)
+    assert pages.batch(attempt=first.attempt).fates == ["Waiting", "Released", "Waiting", "Waiting"]
+
+
 def test_deliveries_are_listed(pages, run_cli):
     pages.check("n,note\n1,\n-1,\n", dag="daily")
     file = write(pages.folder / "contracts/sample.yaml", HEAD + BODY)

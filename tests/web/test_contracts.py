@@ -16,7 +16,7 @@ from airflow_contracts.store import layout
 from airflow_contracts.store.purge import removals, remove
 from airflow_contracts.store.runs import Finding, TaskNote, write_note
 from airflow_contracts.web import contract as contract_page
-from airflow_contracts.web import trends
+from airflow_contracts.web import standing, trends
 from airflow_contracts.web.viewer import Viewer
 from tests.kit import AS_OF, HEAD, write
 from tests.web.conftest import BODY
@@ -87,6 +87,8 @@ def test_an_attempt_with_no_report_is_not_the_last_verdict(pages):
     cells = pages.get("/").all("td")
     assert cells[1] == "✕ Failed n.range 2026-10-19 09:00 UTC"
     assert cells[5] == "✕"
+    report_file(pages.check(FAILED, "two")).unlink()
+    assert waiting(pages) == "3 1 batch held"
 
 
 def test_the_age_is_of_the_newest_published_row(pages):
@@ -213,6 +215,22 @@ def test_versions_are_in_the_order_that_they_were_used(pages, monkeypatch):
     assert changes(pages, 1) == changes(pages, 2) == ["2.0.0 to 3.0.0", "1.0.0 to 2.0.0"]
     pages.check(GOOD, "day-1", 1, version="2.0.0")
     assert changes(pages)[0] == "3.0.0 to 2.0.0"
+
+
+def test_a_version_that_a_replay_used_first_is_listed_once(pages, monkeypatch):
+    monkeypatch.setattr(contract_page, "RUNS", 4)
+    place = {"store": pages.store.root}
+    for ago in range(9, 3, -1):
+        pages.check(PARTIAL, f"day-{ago}", ago, dag="daily")
+    replay(pages.contract(), batch="day-9", **place)
+    assert changes(pages) == []
+    replay(pages.contract(version="1.1.0"), batch="day-9", **place)
+    discard(pages.contract(), batch="day-4", by="Dewi", reason="known", **place)
+    assert changes(pages) == ["1.0.0 to 1.1.0"]
+    for ago, version in ((3, "1.0.0"), (2, "1.1.0")):
+        pages.check(GOOD, f"day-{ago}", ago, dag="daily", version=version)
+        assert changes(pages) == ["1.0.0 to 1.1.0"]
+        assert "to replay the batch as of 2026-10-11" in contract_of(pages).text
 
 
 def test_a_chart_marks_a_version_between_the_batches_on_either_side(pages):
@@ -427,6 +445,54 @@ def test_the_overview_counts_repaired_rows_that_are_not_delivered(pages):
     replay(pages.contract(), store=pages.store.root, batch="yesterday", set="n = 5")
     assert "1 not delivered" in pages.get("/").text
     assert "1 to look at" in pages.get("/").text
+
+
+@pytest.mark.parametrize("name", ["report.json", "replays/000001.json", "../deliveries/000000001.json"])
+def test_a_repaired_batch_that_is_damaged_is_not_taken_for_delivered(pages, name):
+    for batch, ago in (("damaged", 2), ("sound", 1)):
+        first = pages.check(PARTIAL, batch, ago)
+        replay(pages.contract(), store=pages.store.root, batch=batch, set="n = 5")
+        if batch == "damaged":
+            write(report_file(first).parent / name, '{"format": 2, "loads": 1}')
+    pages.check(GOOD, "today")
+    assert pages.get("/").all("td")[4:] == ["0 1 not delivered 1 earlier batch unreadable", "? ↻ ✓"]
+    pages.check(GOOD, "sound", 1)
+    assert "1 to look at" in pages.get("/").text
+
+
+def test_a_count_of_undelivered_rows_says_when_it_is_not_whole(pages, monkeypatch):
+    monkeypatch.setattr(standing, "STRIP", 1)
+    for batch, said in (("a", "0 1 not delivered"), ("b", "0 At least 1 not delivered")):
+        pages.check(PARTIAL, batch)
+        replay(pages.contract(), store=pages.store.root, batch=batch, set="n = 5")
+        assert waiting(pages) == said
+
+
+def test_no_damaged_file_takes_the_overview_or_a_contracts_page_down(pages):
+    pages.check(FAILED, "yesterday", 1, dag="daily")
+    pages.check(PARTIAL, "today", dag="daily")
+    for batch in ("yesterday", "today"):
+        replayed = replay(pages.contract(version="1.1.0"), store=pages.store.root, batch=batch, set="n = 5")
+        mark_delivered(replayed, by="a script", store=pages.store.root)
+    trouble(pages, "sample", "daily")
+    files = [file for file in (pages.folder / "store").rglob("*") if file.suffix in (".json", ".yaml")]
+    assert len(files) > 15
+    for file in files:
+        whole = file.read_bytes()
+        for damage in (b"\xff", b"[1]"):
+            file.write_bytes(damage)
+            assert names(pages.get("/")) == ["sample"]
+            contract_of(pages)
+        file.write_bytes(whole)
+
+
+def test_a_deleted_report_is_missed_by_the_steps_that_followed_it(pages):
+    pages.check(GOOD, "today")
+    first = pages.check(PARTIAL, "today")
+    replay(pages.contract(), store=pages.store.root, batch="today")
+    report_file(first).unlink()
+    assert pages.get("/").all("td")[1] == "? Unreadable 2026-10-20 09:00 UTC"
+    assert "damaged or missing" in pages.batch("today", status=503).text
 
 
 def test_a_report_with_a_time_that_is_none_is_unreadable(pages):
