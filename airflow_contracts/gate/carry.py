@@ -73,8 +73,8 @@ class Carry:
         # A malformed record was mended by hand, and none of its cells is known to have slipped.
         if not self._personal or not isinstance(entry.data, tuple):
             return set()
-        slipped = mask_of(entry, self._stored.current, self._earlier_contract, self._personal).slipped
-        return slipped | {target for target, sources in self._copies.items() if sources & slipped}
+        masked = mask_of(entry, self._stored.current, self._earlier_contract, self._personal).paths
+        return masked | {target for target, sources in self._copies.items() if sources & masked}
 
     def _count(self, entry: QuarantinedRow) -> None:
         for rule_id in entry.broken:

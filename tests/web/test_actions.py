@@ -21,7 +21,10 @@ from airflow_contracts.web.viewer import Viewer
 from tests.kit import write
 from tests.web.conftest import Page, Pages
 
-BODY = "tolerance: 2\ncolumns: {n: {type: integer, min: 0}, email: {type: string, pii: true}, note: {type: string}}\n"
+BODY = """\
+tolerance: 2
+columns: {n: {type: integer, min: 0}, email: {type: string, format: email, pii: true}, note: {type: string}}
+"""
 PARTIAL = "n,email,note\n1,a@example.com,x\n-2,b@example.com,y\n-3,c@example.com,z\n"
 HELD = PARTIAL + "-4,d@example.com,w\n"
 DAGS = ["ours", "theirs"]

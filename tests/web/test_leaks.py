@@ -208,14 +208,14 @@ def test_no_swap_or_shift_that_quarantines_a_row_shows_a_personal_value(tmp_path
 @pytest.mark.parametrize(
     ("wrong", "hidden"),
     [
-        ({"total": "-1"}, []),
-        ({"status": "lost"}, []),
-        ({"email": "qzx@"}, []),
-        ({"email": "qzx@", "total": "-1", "status": "lost"}, []),
+        ({"total": "-1"}, ["city", "shop", "support"]),
+        ({"status": "lost"}, ["city", "shop", "support"]),
+        ({"email": "qzx@"}, ["city", "shop"]),
+        ({"email": "qzx@", "total": "-1", "status": "lost"}, ["city", "shop"]),
         ({"email": "qzx", "total": "-1"}, ["city", "shop", "support", "code"]),
-        ({"total": "12.50"}, ["city", "shop", "code"]),
-        ({"day": "2026-13-45"}, ["city", "shop", "code"]),
-        ({"total": "N/A"}, ["city", "shop", "total", "code"]),
+        ({"total": "12.50"}, ["city", "shop", "support", "code"]),
+        ({"day": "2026-13-45"}, ["city", "shop", "support", "code"]),
+        ({"total": "N/A"}, ["city", "shop", "support", "total", "code"]),
     ],
 )
 def test_a_row_that_is_merely_wrong_shows_the_cells_that_passed_rules(tmp_path, wrong, hidden):
@@ -224,6 +224,75 @@ def test_a_row_that_is_merely_wrong_shows_the_cells_that_passed_rules(tmp_path, 
     row = {name: cell for name, cell in (ORDER | wrong).items() if name not in left_out}
     _, shown = shown_of(tmp_path, body, list(row), [row.values()])
     assert [name for name, cell in shown[1].items() if cell not in (row[name], "***")] == hidden
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_slip_of_a_name_shows_it_in_a_row_that_is_quarantined_for_something_else(tmp_path, seed):
+    names = random.Random(seed).sample(list(ORDER), len(ORDER)) if seed else list(ORDER)
+    cells = [ORDER[name] for name in names]
+    at = names.index("name")
+    split = [*cells[:at], "Santoso", "Qzx", *cells[at + 1 :]]
+    rows = [*slips_of(cells), *(split[:lost] + split[lost + 1 :] for lost in range(at + 2, len(split)))]
+    body = ORDERS + "  n: {type: integer, min: 0}"
+    report, shown = shown_of(tmp_path, body, ["n", *names], [["-1", *row] for row in rows])
+    assert len(shown) == len(rows)
+    assert [row for row in shown.values() if MARKER in str(row).lower()] == []
+    assert MARKER not in json.dumps(report.to_dict()["rules"]).lower()
+
+
+@pytest.mark.parametrize(
+    ("personal", "other", "cells", "shown"),
+    [
+        ("string", "string", "Solo,Qzx Santoso", "Aaa Aaaaaaa"),
+        ("string", "string, max_length: 5", "Solo,Qzx", "Aaa"),
+        ("string", "string, max_length: 5", "Yogyakarta,Qzx Santoso", "Aaa Aaaaaaa"),
+        ("string", "string, unique: true", "solo,qzx", "aaa"),
+        ("string", "string", ",Qzx", "Aaa"),
+        ("string", "string", "Santoso, Qzx", " Aaa"),
+        ("string", "string, max_length: 5", "Santoso,Qzx", "Aaa"),
+        ("string", "string, allowed: [paid]", "Santoso,Qzx", "Aaa"),
+        ("string", "string, allowed: [paid]", "van Dijk, Qzx", " Aaa"),
+        ("string, format: email", "string, format: email", "a@example.com,qzx@x.id", "aaa@a.aa"),
+        ("date", "string", "2026-10-20,1987-06-05", "9999-99-99"),
+        ("integer", "string", "7,7654321", "9999999"),
+        ("string", "string, allowed: [paid]", "Qzx Santoso,lost", "lost"),
+        ("string", "string, allowed: [GB]", "QZX SANTOSO,UK", "UK"),
+        ("string", "string, max_length: 2", "Qzx Santoso,GB", "GB"),
+        ("string", "string, unique: true", "Qzx Santoso,A-17", "A-17"),
+        ("string", "string, required: true", "Qzx Santoso,ORD-17", "ORD-17"),
+        ("string, format: email", "string", "qzx@example.com,Solo", "Solo"),
+        ("string, format: email", "string", ",Solo", "Solo"),
+        ("date", "string", "1987-06-05,Solo", "Solo"),
+    ],
+)
+def test_text_is_masked_with_no_sign_of_a_slip_unless_a_rule_vouches_for_it(tmp_path, personal, other, cells, shown):
+    body = f"columns: {{n: {{type: integer, min: 0}}, who: {{pii: true, type: {personal}}}, x: {{type: {other}}}}}"
+    _, rows = shown_of(tmp_path, body, ["n", "who", "x"], [["-1", cells]])
+    assert rows[1] == {"n": "-1", "who": rows[1]["who"], "x": shown}
+    assert isinstance(rows[1]["x"], Shape) == (not cells.endswith(shown))
+
+
+def test_free_text_stays_masked_when_it_is_copied_or_gets_a_rule(pages):
+    body = f"columns: {{n: {{type: integer, min: 0}}, {NAME}, to: {{type: string, allowed: [GB]}}, city: {{%s}}}}"
+    pages.check("n,name,to,city\n-1,Solo,GB,qzx\n", body=body % "type: string")
+    for terms, assignments in (("type: string", "to = city"), ("type: string, allowed: [Solo]", [])):
+        report = replay(pages.contract(body % terms), store=pages.store.root, batch="b", set=assignments)
+        assert report.rows.quarantined == 1
+        assert MARKER not in without_hashes(pages.batch()) + json.dumps(report.to_dict())
+
+
+def test_masked_free_text_stops_only_a_repair_that_could_tell_of_it(pages):
+    columns = f"n: {{type: integer, min: 0}}, {NAME}, city: {{type: string}}, to: {{type: string, allowed: [GB]}}"
+    body = f"columns: {{{columns}}}\nchecks: {{moves: to <> city}}"
+    pages.check("n,name,city,to\n-1,Solo,Qzx,GB\n", body=body)
+
+    def changed(**terms):
+        place = {"store": pages.store.root, "batch": "b", "masked": frozenset()}
+        return replay(pages.contract(body), dry_run=True, **place, **terms).action.rows
+
+    assert changed(set="n = 1") == 1
+    assert changed(set="n = 1", where="city = 'Qzx'") == 0
+    assert changed(set="to = 'Qzx'") == 0
 
 
 def test_a_key_with_no_pattern_is_shown_beside_a_bad_address(tmp_path):

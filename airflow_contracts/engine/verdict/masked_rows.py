@@ -12,11 +12,15 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import Parsed, written
 from airflow_contracts.engine.verdict.masking import MASK, SAMPLE_CHARACTERS, looks_nested, shape
-from airflow_contracts.engine.verdict.slips import slipped_into
+from airflow_contracts.engine.verdict.slips import Slips, slips_in
 
 
 class Shape(str):
     """A value's pattern, such as Aaaa-99, which is shown in place of the value."""
+
+
+class SlippedShape(Shape):
+    """That of a cell whose record has a sign of the slip."""
 
 
 class RecordMask:
@@ -27,7 +31,15 @@ class RecordMask:
     ) -> None:
         self._broken = broken
         self._personal = personal | contract.personal
-        self.slipped = slipped_into(data, broken, contract, self._personal) if self._personal else set()
+        self._slips = slips_in(data, broken, contract, self._personal) if self._personal else Slips(set(), set())
+
+    @property
+    def paths(self) -> set[str]:
+        """Of the cells that show only their shape."""
+        return self._slips.likely | self._slips.possible
+
+    def keep_masked(self, paths: Collection[str]) -> None:
+        self._slips.likely.update(set(paths) - self._slips.possible)
 
     def is_personal(self, column: Column) -> bool:
         return folded(column.name) in self._personal
@@ -38,8 +50,9 @@ class RecordMask:
         # An array or an object may hold personal or undeclared members.
         if self.is_personal(column) or column.parts or (may_be_nested and looks_nested(text)):
             return None
-        if text.strip() and column.name in self.slipped:
-            return Shape(shortened(shape(text[: SAMPLE_CHARACTERS + 1]), SAMPLE_CHARACTERS))
+        if text.strip() and column.name in self.paths:
+            kind = SlippedShape if column.name in self._slips.likely else Shape
+            return kind(shortened(shape(text[: SAMPLE_CHARACTERS + 1]), SAMPLE_CHARACTERS))
         return shortened(text, SAMPLE_CHARACTERS)
 
 
@@ -92,7 +105,7 @@ def mask_of(record: StoredRecord, report: Report, contract: Contract, personal: 
     # A row's reasons leave out the rules that only warn, so it may have broken any of those that failed.
     warned = (rule.id for rule in report.failures if not rule.blocks and rule.samples)
     mask = RecordMask(record.data, {*record.broken, *warned}, contract, personal)
-    mask.slipped.update(record.masked)
+    mask.keep_masked(record.masked)
     return mask
 
 

@@ -1,6 +1,7 @@
 """Finds the cells of a bad record into which a personal value may have slipped.
 
-Cells slip in two ways: two are swapped, or a run of them shifts by one place.
+Cells slip in two ways: two are swapped, or a run of them shifts by one place, as when a name is split at its comma.
+Between cells of free text, neither leaves a sign.
 """
 
 import re
@@ -8,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import polars as pl
 
@@ -46,6 +48,8 @@ class _Cell:
     rules: Sequence[Rule]
     broken: Collection[str]
     is_personal: bool
+    is_spaced: bool
+    """Whether a space came before the text."""
 
     @property
     def is_mistyped(self) -> bool:
@@ -109,11 +113,55 @@ class _Cell:
         return not _is_amount(text) or bool(_SERIAL.fullmatch(text))
 
 
-def slipped_into(data: Parsed, broken: Collection[str], contract: Contract, personal: frozenset[str]) -> set[str]:
-    """The paths of the cells to mask. ``broken`` has the ids of the rules that the record may have broken."""
+class Slips(NamedTuple):
+    """The paths of a record's cells to mask."""
+
+    likely: set[str]
+    """The record has a sign of these."""
+    possible: set[str]
+    """Text that could as well be a personal column's value."""
+
+
+def slips_in(data: Parsed, broken: Collection[str], contract: Contract, personal: frozenset[str]) -> Slips:
+    """``broken`` has the ids of the rules that the record may have broken."""
     if not isinstance(data, tuple):
-        return {path.name for path in contract.paths}
+        return Slips({path.name for path in contract.paths}, set())
     cells = _cells(data, broken, contract, personal)
+    return Slips(_likely(cells), _possible(cells))
+
+
+def _possible(cells: Sequence[_Cell]) -> set[str]:
+    sources = [cell for cell in cells if cell.is_personal and cell.column is not _UNDECLARED]
+    texts = [cell for cell in cells if cell.text and cell.column.type == "string" and not cell.is_personal]
+    found = [cell for cell in texts if not cell.is_key and any(_could_pass_for(cell, source) for source in sources)]
+    found += [cell for source, cell in pairwise(cells) if source in sources and _could_be_rest_of(cell, source)]
+    return {cell.column.name for cell in found}
+
+
+def _could_pass_for(cell: _Cell, source: _Cell) -> bool:
+    """Whether the text could be the personal cell's value, with no rule to tell."""
+    if any(map(_is_strict, source.rules)):
+        return source.accepts(cell.text) and (not source.text or cell.accepts(source.text))
+    if cell.has_form or source.is_in_place:
+        return False
+    if source.column.type in TEMPORAL:
+        return bool(_TIME.fullmatch(cell.text))
+    if source.column.type != "string":
+        return source.accepts(cell.text)
+    # A limit on its length vouches for a short code, unless the two could have changed places within it.
+    return cell.is_wrong or cell.accepts(_NAMES[0]) or cell.accepts(source.text)
+
+
+def _could_be_rest_of(cell: _Cell, source: _Cell) -> bool:
+    """Whether it could be what followed a comma in the personal text before it."""
+    if source.has_form or source.column.type != "string" or cell.is_personal or cell.has_passed:
+        return False
+    is_code = cell.text.isupper() and len(cell.text) <= _CODE_CHARACTERS
+    is_alike = any(case(source.text) and case(cell.text) for case in (str.istitle, str.isupper, str.islower))
+    return (is_alike or cell.is_spaced) and not is_code
+
+
+def _likely(cells: Sequence[_Cell]) -> set[str]:
     astray = [cell for cell in cells if cell.is_personal and not cell.is_in_place]
     others = [cell for cell in cells if cell.text and not cell.is_personal]
     wrong = [cell for cell in cells if cell.is_wrong]
@@ -240,7 +288,8 @@ def _cells(data: Parsed, broken: Collection[str], contract: Contract, personal: 
         warned = (rule for rule in own if rule.id in contract.warn and rule.id in broken)
         kept = {rule.id for rule in warned if _accepts(rule, text) or (not text and _accepts(rule, "") is not None)}
         is_personal = column is _UNDECLARED or folded(column.name) in personal
-        cells.append(_Cell(column, text, own, set(broken) - kept if kept else broken, is_personal))
+        own_broken = set(broken) - kept if kept else broken
+        cells.append(_Cell(column, text, own, own_broken, is_personal, is_spaced=received.startswith(" ")))
     return cells
 
 
