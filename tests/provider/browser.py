@@ -1,5 +1,6 @@
 """Chromium, and a second API server for the live Airflow: with the FAB auth manager, under a path."""
 
+import re
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -23,7 +24,8 @@ with get_application_builder() as builder:
     limited = security.add_role("limited")
     for resource in ("Website", "DAG:no_quarantine"):
         security.add_permission_to_role(limited, security.create_permission("can_read", resource))
-    security.add_permission_to_role(security.find_role("User"), security.create_permission("can_read", "Plugins"))
+    for role in ("User", "Viewer"):
+        security.add_permission_to_role(security.find_role(role), security.create_permission("can_read", "Plugins"))
     roles = {"admin": "Admin", "editor": "User", "viewer": "Viewer", "limited": "limited"}
     for name, role in zip(roles, map(security.find_role, roles.values())):
         assert security.add_user(name, name, name, f"{name}@example.com", role, sys.argv[1])
@@ -86,3 +88,13 @@ def log_in(page, user):
     page.fill("input[name=password]", PASSWORD)
     page.keyboard.press("Enter")
     page.wait_for_url(lambda url: "/auth/" not in url)
+
+
+def preview(page, action, **fields):
+    section = page.locator(".actions details").filter(has=page.locator("summary", has_text=action))
+    section.locator("summary").click()
+    for name, value in fields.items():
+        section.locator(f"[name={name}]").fill(value)
+    section.get_by_role("button", name="Preview").click()
+    page.locator(".result h2", has_text=re.compile("^(Preview:|No preview)")).wait_for()
+    return page.locator(".result")

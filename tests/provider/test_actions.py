@@ -18,7 +18,7 @@ from airflow_contracts.store.handover import Taker, hand_on
 from airflow_contracts.store.layout import Store, names_in, write_bytes
 from demo.local_airflow import LocalAirflow, wait_for
 from tests.kit import PROJECT, Database, write
-from tests.provider.browser import PASSWORD, log_in
+from tests.provider.browser import PASSWORD, log_in, preview
 from tests.provider.live import Run
 from tests.servers import s3_server
 
@@ -32,22 +32,11 @@ columns: {{n: {{type: integer, min: 0}}, country: {{type: string, allowed: [GB]}
 ROWS = "n,country,email\n1,GB,a@example.com\n2,UK,b@example.com\n-3,GB,c@example.com\n-40,GB,d@example.com\n"
 OWN_PAGE = {"Sec-Fetch-Site": "same-origin"}
 LITERAL = "Budi Santoso"
-PREVIEWED = re.compile("^(Preview:|No preview)")
 FINISHED = re.compile("^(Done|Not finished)")
 
 
 def numbers(airflow, table):
     return [n for (n,) in Database(f"sqlite:///{airflow.home}/warehouse.db").run(f"SELECT n FROM {table} ORDER BY n")]
-
-
-def preview(page, action, **fields):
-    section = page.locator(".actions details").filter(has=page.locator("summary", has_text=action))
-    section.locator("summary").click()
-    for name, value in fields.items():
-        section.locator(f"[name={name}]").fill(value)
-    section.get_by_role("button", name="Preview").click()
-    expect(page.locator(".result h2")).to_have_text(PREVIEWED)
-    return page.locator(".result")
 
 
 def confirm(page):
@@ -85,14 +74,18 @@ def test_a_viewer_has_no_controls_and_the_server_refuses_them(held, site, page):
     expect(page.get_by_role("heading", name="acted", exact=True)).to_be_visible()
     expect(page.locator("form[method=post]")).to_have_count(0)
 
+    requests = held.live.airflow.home / "contracts-store/_runs/_requests"
+    earlier = list(requests.glob("*"))
     form = {"contract": "acted", "batch": "acted_on/gate/acted", "reason": "known", "length": "1h"}
+    actions = [{"kind": kind} for kind in ("replay", "discard", "release", "mute", "unmute")]
+    actions.append({"kind": "replay", "set": "n = 0"})
     refusals = [("viewer", OWN_PAGE, 403), ("limited", OWN_PAGE, 404), ("editor", {"Sec-Fetch-Site": "same-site"}, 403)]
     for user, headers, status in refusals:
         with site.client(user) as client:
-            for kind in ("replay", "discard", "release", "mute"):
-                answer = client.post("/contracts/preview", data=form | {"kind": kind}, headers=headers)
+            for action in actions:
+                answer = client.post("/contracts/preview", data=form | action, headers=headers)
                 assert answer.status_code == status
-    assert not (held.live.airflow.home / "contracts-store/_runs/_requests").exists()
+    assert list(requests.glob("*")) == earlier
 
 
 def test_an_editor_takes_a_held_batch_to_the_table(live, held, site, page):

@@ -44,7 +44,7 @@ def _showcase(live, tmp_path_factory):
     for ago in range(43, -1, -1):
         checked(LONG, {43: GOOD, 0: FAILED}.get(ago, PARTIAL), ago)
     checked("repaired", PARTIAL)
-    replay(contract("repaired", body=BODY.replace("min: 0", "min: -1")), store=store, batch="day0")
+    replay(contract("repaired", version="1.1.0", body=BODY.replace("min: 0", "min: -1")), store=store, batch="day0")
     checked("released", FAILED)
     release(contract("released"), store=store, batch="day0", by="Dewi", reason="Known refunds")
     checked("leaving", GOOD, body=BODY + "deprecated: 2999-01-01\nnot_enforced: {settled: It settles}")
@@ -94,6 +94,9 @@ def test_the_pages_tell_how_each_contract_stands(site, page, user):
         expect(visit(LONG, number=number)).to_contain_text(f"Failing since {NOW - timedelta(days=42):%F}")
     expect(visit("rerun").locator("p", has_text="first used").locator("b")).to_have_text(["1.0.0 to 2.0.0"])
     expect(page.locator(".chart .version text")).to_have_text(["2.0.0", "2.0.0"])
+    expect(visit("repaired")).to_contain_text(re.compile("1.0.0 to 1.1.0, first used .* to replay the batch"))
+    expect(visit("quiet")).to_contain_text("by Dewi: known")
+    expect(page.get_by_role("button", name="Lift the mute of n.range")).to_have_count(int(user == "editor"))
     expect(visit("released")).to_contain_text("Release by Dewi")
     expect(page.locator(".chart .held")).to_have_count(0)
     expect(visit("leaving")).to_contain_text("its sunset is 2999-01-01")
@@ -102,11 +105,12 @@ def test_the_pages_tell_how_each_contract_stands(site, page, user):
 
 
 @pytest.mark.usefixtures("_showcase")
-def test_the_frame_follows_reload_back_and_the_navigation(site, page):
+@pytest.mark.parametrize("user", ["editor", "viewer"])
+def test_the_frame_follows_reload_back_and_the_navigation(site, page, user):
     frame = page.frame_locator("iframe[title=Contracts]")
     heading = frame.locator("h1")
     page.goto(f"{site.url}/contracts/")
-    log_in(page, "admin")
+    log_in(page, user)
     page.goto(f"{site.url}/plugin/contracts")
     frame.get_by_role("link", name="rerun", exact=True).click()
     expect(page).to_have_url(re.compile("contracts/contract\\?name=rerun$"))
