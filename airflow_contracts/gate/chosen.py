@@ -20,7 +20,7 @@ from airflow_contracts.contract.rules.sql.received import NoValueError, cell_of
 from airflow_contracts.contract.types.column import NUMERIC, Column, folded
 from airflow_contracts.contract.types.json import Parsed, parse_json, written
 from airflow_contracts.contract.types.text import from_text
-from airflow_contracts.engine.verdict.masked_rows import Shape, masked
+from airflow_contracts.engine.verdict.masked_rows import Shape, SlippedShape, masked
 from airflow_contracts.engine.verdict.masking import MASK
 from airflow_contracts.gate.choice import Choice
 from airflow_contracts.store.attempt import read_sources
@@ -163,7 +163,12 @@ class _Chooser:
             return True
         targets = self._choice.assignments
         others = (path for path in self._choice.contract.paths if path not in targets and not path.in_array)
-        return bool(targets) and any(isinstance(_at(shown, self._path_to(path)), Shape) for path in others)
+        # Whether a rule passes tells about each column that it reads.
+        rules = (rule for rule in self._choice.contract.rules if targets.keys() & rule.columns)
+        related = {path for rule in rules for path in rule.columns}
+        return bool(targets) and any(
+            isinstance(_at(shown, self._path_to(path)), Shape if path in related else SlippedShape) for path in others
+        )
 
     def _shown(self, entry: QuarantinedRow, data: Parsed) -> Any:
         shown = masked(replace(entry, data=data), self._report, self._judged_by, self._choice.personal)
