@@ -31,7 +31,6 @@ def finish(
 ) -> NoReturn:
     """Prints each batch as it is done, and then the totals. ``then`` takes a batch's id, and gives more lines."""
     from airflow_contracts.gate.bulk import totals
-    from airflow_contracts.gate.step import NOTHING_CHOSEN
 
     def print_batch(report: "Report") -> None:
         typer.echo(printable(f"{report.batch}: {report.summary}"), err=as_json)
@@ -45,5 +44,5 @@ def finish(
     typer.echo(totals(reports), err=as_json)
     if as_json:
         shared.print_json([report.to_dict() for report in reports])
-    has_failed = any(report.verdict == "failed" and report.summary != NOTHING_CHOSEN for report in reports)
+    has_failed = any(report.verdict == "failed" and not report.chose_nothing for report in reports)
     raise typer.Exit(shared.FAILED if has_failed else 0)

@@ -98,7 +98,7 @@ class Step:
             return report
         carry = Carry(self.stored, report, chosen, personal, choice.copies if choice else {})
         if self.attempt:
-            self.attempt.carry((), carry.rows)
+            self.attempt.carry(carry.rows)
         else:
             deque(carry.rows(iter(())), maxlen=0)
         return carry.report(self.contract)

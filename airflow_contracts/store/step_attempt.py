@@ -1,6 +1,5 @@
 """One attempt at a batch's next step: a replay, a release or a discard."""
 
-import heapq
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -56,12 +55,8 @@ class StepAttempt(Attempt):
         with self._writing(), layout.create(self.folder / layout.DISCARDED) as out:
             out.writelines(entry.line for entry in entries)
 
-    def carry(
-        self,
-        entries: Iterable[QuarantinedRow],
-        amend: Callable[[Iterator[QuarantinedRow]], Iterator[QuarantinedRow]] = iter,
-    ) -> None:
-        """Puts rows that were not judged among those that failed again, which ``amend`` may change, in their order."""
+    def carry(self, amend: Callable[[Iterator[QuarantinedRow]], Iterator[QuarantinedRow]]) -> None:
+        """Writes the quarantine again, as ``amend`` gives it from the rows that failed again."""
         file = self.folder / layout.QUARANTINE
         with scratch_file(_HOLDING) as judged:
             if self._quarantine:
@@ -73,7 +68,7 @@ class StepAttempt(Attempt):
             self._index = IndexWriter()
             with self._writing():
                 self._quarantine = layout.create(file)
-                for entry in heapq.merge(amend(map(quarantined_row, judged)), entries, key=lambda entry: entry.row):
+                for entry in amend(map(quarantined_row, judged)):
                     self._index.add_row(entry)
                     self._quarantine.write(entry.line)
 
