@@ -52,7 +52,7 @@ class RuleResult:
     message: str
     samples: tuple[Sample, ...] = ()
     judged_by: str | None = None
-    """The GX expectation that ran, or ``reader`` or ``spark``. None if nothing did, and in reports of format 1."""
+    """The GX expectation that ran, or ``reader``, ``database`` or ``spark``. None if nothing did, and in format 1."""
 
     @property
     def blocks(self) -> bool:
@@ -113,9 +113,13 @@ class Report:
     rows: Rows | None
     rules: tuple[RuleResult, ...] = field(repr=False)
     accepted: str | None = None
+    accepted_table: str | None = None
+    """After a check in place, the relation that has the accepted rows, as SQL names it. There is then no folder."""
     quarantine: str | None = None
     held_source: str | None = None
     """The folder with a byte-exact copy of a failed batch's files."""
+    held_table: str | None = None
+    """In its place, the table that has the rows of a batch that failed in place."""
     gx_result: str | None = None
     """The validation result in GX's own JSON form."""
     sources: tuple[str, ...]
@@ -145,7 +149,7 @@ class Report:
     @property
     def is_published(self) -> bool:
         """Whether a sink has its accepted rows, even if there are none."""
-        return self.accepted is not None
+        return self.accepted is not None or self.accepted_table is not None
 
     @property
     def chose_nothing(self) -> bool:
@@ -162,7 +166,7 @@ class Report:
         action = self.action
         if action and action.dry_run:
             return "This was a dry run, so nothing was changed."
-        if action and self.rows and not (self.is_published or self.held_source or self.rows.held):
+        if action and self.rows and not (self.is_published or self.held_source or self.held_table or self.rows.held):
             return f"This {action.kind} published no row. Still waiting: {self.rows.quarantined:,}."
         if self.rows is None:
             return "Nothing was published: the check stopped before any row was judged."
@@ -176,7 +180,11 @@ class Report:
 
     @property
     def places(self) -> list[tuple[str, str]]:
-        places = (("Accepted", self.accepted), ("Quarantine", self.quarantine), ("Held source", self.held_source))
+        places = (
+            ("Accepted", self.accepted or self.accepted_table),
+            ("Quarantine", self.quarantine),
+            ("Held source", self.held_source or self.held_table),
+        )
         return [(name, path) for name, path in places if path]
 
     def to_dict(self) -> dict[str, Any]:

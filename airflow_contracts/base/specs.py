@@ -82,8 +82,22 @@ class File(Versioned):
         return without_secrets(str(self.path))
 
 
+@dataclass(kw_only=True)
+class InDatabase(Spec):
+    """A spec that may name rows of a SQL database.
+
+    :param in_place: Have the database judge the rows, and keep the good ones there, as ``accepted_table``.
+    :param work_schema: Where that makes its tables. By default the table's own schema, or else the connection's.
+    """
+
+    template_fields: ClassVar[tuple[str, ...]] = ("conn_id", "work_schema")
+
+    in_place: bool = False
+    work_schema: str | None = None
+
+
 @dataclass
-class Table(Versioned):
+class Table(Versioned, InDatabase):
     """A table or a view.
 
     :param name: ``name`` or ``schema.name``, in the database's own letter case.
@@ -91,7 +105,7 @@ class Table(Versioned):
         ``iceberg://NAME`` for a catalog in pyiceberg's own configuration.
     """
 
-    template_fields: ClassVar[tuple[str, ...]] = ("name", "conn_id", *Versioned.template_fields)
+    template_fields: ClassVar[tuple[str, ...]] = ("name", *InDatabase.template_fields, *Versioned.template_fields)
 
     name: str
     conn_id: str
@@ -102,14 +116,14 @@ class Table(Versioned):
 
 
 @dataclass
-class Query(Spec):
+class Query(InDatabase):
     """The rows of one SELECT.
 
     :param conn_id: As for a Table.
     :param parameters: Values for ``:name`` in the SQL. Unlike a template in the SQL itself, they are never run.
     """
 
-    template_fields: ClassVar[tuple[str, ...]] = ("sql", "conn_id", "parameters")
+    template_fields: ClassVar[tuple[str, ...]] = ("sql", "parameters", *InDatabase.template_fields)
 
     sql: str
     conn_id: str

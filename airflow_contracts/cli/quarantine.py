@@ -202,7 +202,7 @@ def purge(
         )
     ]
     if not dry_run:
-        planned = remove(planned, now)
+        planned = remove(planned, now, environment.runtime.connect)
     for life in (life for contract in loaded for life in unfinished_lives(results.contract_folder(contract.name))):
         if life.undelivered and batch in (None, life.batch.check.batch):
             rows = counted(life.undelivered, "row")

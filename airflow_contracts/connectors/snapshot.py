@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from datetime import datetime
-from typing import IO, Protocol
+from typing import IO, TYPE_CHECKING, Protocol
 
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.connectors.batch import Batch
@@ -16,6 +16,9 @@ from airflow_contracts.contract.rules.newest import Newest
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.contract.types.column import Column
+
+if TYPE_CHECKING:
+    from airflow_contracts.connectors.sql.in_place.workspace import Workspace
 
 _COPY_BYTES = 8 * 1024 * 1024
 
@@ -28,6 +31,8 @@ class Request:
     contract: Contract | None = None
     reads_twice: bool = False
     """Whether the rows may be needed again: for a first pass, or for the copy that a held batch keeps."""
+    is_check: bool = False
+    """Whether its rows are to be judged. Only then does ``in_place`` apply."""
     pin: Callable[[str], str] = str
     """Stores a position for this batch before it is read. A later try gets the first try's, and reads the same rows."""
 
@@ -51,6 +56,8 @@ class Snapshot:
     """The name of the executor that judges it."""
     position: str | None = None
     """A table's version or a topic's offsets, for the report."""
+    workspace: "Workspace | None" = None
+    """Where its rows are kept in a database, in place of the store."""
 
     def __init__(self, parts: Sequence[Part] = ()) -> None:
         self._parts = parts

@@ -13,6 +13,7 @@ from airflow_contracts.engine.verdict.ledger import Ledger
 _EXECUTORS = {
     "local": "local:LocalExecutor",
     "spark": "spark.executor:SparkExecutor",
+    "database": "database.executor:DatabaseExecutor",
 }
 """A snapshot names its executor. Each is made from the context, and then refuses by name the rules it cannot run."""
 

@@ -76,8 +76,11 @@ def _refuse_misuse(contract: object, batch: str | None, mode: str) -> None:
 
 def _request(contract: Contract, runtime: Runtime, store: Store | None, batch_id: str, mode: Mode) -> Request:
     if store is None or mode == "observe":
-        return Request(runtime, contract, reads_twice=any(rule.takes_first_pass for rule in contract.rules))
-    return Request(runtime, contract, reads_twice=True, pin=partial(pin_position, store, contract.name, batch_id))
+        reads_twice = any(rule.takes_first_pass for rule in contract.rules)
+        return Request(runtime, contract, reads_twice, is_check=True)
+    return Request(
+        runtime, contract, reads_twice=True, is_check=True, pin=partial(pin_position, store, contract.name, batch_id)
+    )
 
 
 def _check_without_store(context: BatchContext, batch_id: str, mode: Mode) -> Report:

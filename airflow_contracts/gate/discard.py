@@ -13,6 +13,7 @@ from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import PathOrUrl
 from airflow_contracts.base.wording import counted
 from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.keys import PrimaryKey, Unique
 from airflow_contracts.contract.rules.structure import Record
@@ -89,7 +90,7 @@ def _no_repeats(step: Step, rule_id: str | None, chosen: set[int]) -> set[int]:
     repeats = _BadRows()
     decide = partial(decide_replay, not_chosen=0, dry_run=True)
     rows = waiting_rows(step.stored, {}, only_key, chosen)
-    replace(step, contract=only_key).judge([rows], decide, None, step.published_files(), repeats)
+    replace(step, contract=only_key).judge(Snapshot([rows]), decide, None, step.published_rows(), repeats)
     return chosen - repeats.numbers
 
 

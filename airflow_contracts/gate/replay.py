@@ -1,7 +1,7 @@
 """Brings rows back out of quarantine, by judging them again or on a person's word. Each is released once."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -19,6 +19,7 @@ from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.listing import find_files
 from airflow_contracts.connectors.kept_file import KeptFile, Repairs
 from airflow_contracts.connectors.part import Part
+from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.references import References
@@ -146,11 +147,12 @@ def _with_notices(report: Report, notices: Sequence[str]) -> Report:
 
 
 def _replay_whole(step: Step, changes: Mapping[int, str], notices: Sequence[str], choice: Choice) -> Report:
-    with _repaired_source(step.stored, changes) as (files, repairs):
-        report, batch = step.judge(files, decide_check)
+    with _all_repairs(step.stored, changes) as repairs:
+        with _held_rows(step, repairs) as snapshot:
+            report, batch = step.judge(snapshot, decide_check)
         report = step.carry(report, None, choice)
         if step.attempt:
-            step.attempt.repairs = repairs
+            step.attempt.repairs = repairs.data
         else:
             notices = [*notices, _would_publish(report)]
         return step.commit(_with_notices(report, notices), batch)
@@ -164,7 +166,7 @@ def _judge_waiting(step: Step, changes: Mapping[int, str], chosen: Collection[in
     others = stored.current.rows.quarantined - len(chosen) if chosen and stored.current.rows else 0
     decide = partial(decide_replay, not_chosen=others, dry_run=step.action.dry_run)
     rows = waiting_rows(stored, changes, contract, chosen)
-    return step.judge([rows], decide, skipped, step.published_files())
+    return step.judge(Snapshot([rows]), decide, skipped, step.published_rows())
 
 
 def _release(step: Step) -> Report:
@@ -176,8 +178,8 @@ def _release(step: Step) -> Report:
             f'The batch "{stored.check.batch}" has no good row to release. {stored.current.summary} Replay it.'
         )
     decide = partial(decide_release, by=step.action.by, reason=step.action.reason)
-    with _repaired_source(stored, {}) as (files, _):
-        report, batch = step.judge(files, decide, _stored_references(stored, step.contract))
+    with _all_repairs(stored, {}) as repairs, _held_rows(step, repairs) as snapshot:
+        report, batch = step.judge(snapshot, decide, _stored_references(stored, step.contract))
     report = step.carry(_as_last_judged(report, stored, step.contract), None)
     return step.commit(replace(report, summary=_would_publish(report)) if step.action.dry_run else report, batch)
 
@@ -221,15 +223,23 @@ def _as_last_judged(report: Report, stored: StoredBatch, contract: Contract) -> 
 
 
 @contextmanager
-def _repaired_source(stored: StoredBatch, changes: Mapping[int, str]) -> Iterator[tuple[list[Part], Mapping[int, str]]]:
-    """A held batch's files, and all of its repairs so far."""
+def _all_repairs(stored: StoredBatch, changes: Mapping[int, str]) -> Iterator[Repairs]:
+    """Of a held batch, so far."""
     with repaired_rows() as repairs, repaired_rows() as originals:
         repairs.update(chain(kept_repairs(stored), changes.items()))
         if repairs:
             for entry in _ever_quarantined(stored):
                 if entry.row in repairs and entry.row not in originals:
                     originals[entry.row] = written(entry.data)
-        yield _kept_files(stored, Repairs(repairs, originals)), repairs
+        yield Repairs(repairs, originals)
+
+
+def _held_rows(step: Step, repairs: Repairs) -> AbstractContextManager[Snapshot]:
+    if step.workspace is None:
+        return nullcontext(Snapshot(_kept_files(step.stored, repairs)))
+    from airflow_contracts.gate.in_place import held_rows  # noqa: PLC0415 - slow to import
+
+    return held_rows(step.stored, step.workspace, step.contract, repairs)
 
 
 def _assigned_since(stored: StoredBatch) -> dict[str, set[int]]:

@@ -2,10 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Container, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.hive import with_masked_folders
@@ -28,7 +29,11 @@ from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.history import earlier_reports, note_step
 from airflow_contracts.store.layout import ACCEPTED, Store, new_attempt_id
 from airflow_contracts.store.personal import personal_paths
+from airflow_contracts.store.relations import required_relations
 from airflow_contracts.store.step_attempt import OvertakenError, StepAttempt
+
+if TYPE_CHECKING:
+    from airflow_contracts.connectors.sql.in_place.workspace import Workspace
 
 _TRIES = 5
 
@@ -44,10 +49,12 @@ class Step:
     runtime: Runtime
     attempt: StepAttempt | None
     """None in a dry run."""
+    workspace: "Workspace | None" = None
+    """Of a batch that was checked in place."""
 
     def judge(
         self,
-        parts: Sequence[Part],
+        snapshot: Snapshot,
         decide: Decide,
         given: Mapping[str, RuleState] | None = None,
         published: Sequence[Part] = (),
@@ -56,13 +63,17 @@ class Step:
         check = self.stored.check
         as_of = datetime.fromisoformat(check.as_of)
         earlier = partial(earlier_reports, self.store, check.contract, check.batch, as_of)
-        context = BatchContext(self.contract, Snapshot(parts), as_of, self.runtime, earlier, published)
+        context = BatchContext(self.contract, snapshot, as_of, self.runtime, earlier, published)
         findings = judge_batch(context, sink or self.attempt or NoSink(), given)
         report = report_of(context, findings, decide, check.batch, self._id)
         sources = tuple(with_masked_folders(source, self.contract.personal_source_keys) for source in check.sources)
         return replace(report, sources=sources, position=check.position), findings.batch
 
-    def published_files(self) -> Sequence[Part]:
+    def published_rows(self) -> Sequence[Part]:
+        if self.workspace:
+            from airflow_contracts.gate.in_place import published_rows  # noqa: PLC0415 - slow to import
+
+            return list(published_rows(self.stored, self.workspace, self.contract))
         folders = [self.stored.data_folder(report) / ACCEPTED for report in self.stored.published]
         return find_files(folders, self.runtime.locate)
 
@@ -75,7 +86,9 @@ class Step:
             summary=summary,
             rows=rows,
             accepted=None,
+            accepted_table=None,
             held_source=None,
+            held_table=None,
             newest=None,
             checked_at=datetime.now(UTC).isoformat(),
             action=self.action,
@@ -107,7 +120,9 @@ class Step:
         report = replace(report, action=self.action, origin=self.runtime.origin)
         if report.rows is None:  # the check stopped, so nothing is stored, and no row has changed
             report = replace(report, action=replace(self.action, rows=0), notices=())
-        return self.attempt.commit(report, batch) if self.attempt else replace(report, quarantine=None, gx_result=None)
+        if self.attempt is None:
+            return replace(report, quarantine=None, gx_result=None)
+        return self.attempt.commit(report, batch, self.workspace)
 
     @property
     def _id(self) -> str:
@@ -142,8 +157,11 @@ def take_step(
             raise UsageError(f'The batch "{batch}" was discarded by {stored.discards[0].by}. Check its source again.')
         contract = contract_for(stored)
         try:
-            with nullcontext() if action.dry_run else StepAttempt(store, stored, contract) as attempt:
-                report = take(Step(store, stored, contract, action, runtime, attempt))
+            with (
+                _workspace_of(stored, action, runtime) as workspace,
+                nullcontext() if action.dry_run else StepAttempt(store, stored, contract) as attempt,
+            ):
+                report = take(Step(store, stored, contract, action, runtime, attempt, workspace))
                 return report if action.dry_run else _noted(stored, report)
         except OvertakenError:
             continue
@@ -151,6 +169,13 @@ def take_step(
             open_batch(store, name, batch)  # says so if the cause is a purge
             raise
     raise StoreError(f'Others keep changing the batch "{batch}". Try again.')
+
+
+def _workspace_of(stored: StoredBatch, action: Action, runtime: Runtime) -> "AbstractContextManager[Workspace | None]":
+    reads_nothing = action.kind == "discard" and stored.is_held
+    if stored.is_in_place and not reads_nothing:
+        return required_relations(stored.folder).opened(runtime.connect)
+    return nullcontext()
 
 
 def steps_with_id(stored: StoredBatch, kind: str, step_id: str) -> list[Report]:

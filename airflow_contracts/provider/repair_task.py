@@ -21,7 +21,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.gate.load.delivery import deliver
 from airflow_contracts.gate.requests import RequestedStep
 from airflow_contracts.interop.contract_files import load_contract
-from airflow_contracts.provider import settings, task
+from airflow_contracts.provider import connections, settings, task
 from airflow_contracts.provider.alerting import TaskAlerts
 from airflow_contracts.provider.cli import folders_in_bundles
 from airflow_contracts.provider.operators.repair import run_id_of
@@ -99,7 +99,7 @@ class _Work:
         batch = known_batch(self.store, report.contract, report.batch)
         if batch.check.origin and not Life.of(batch).deliveries.has_own_outlets:
             # A gate with nothing after it delivers by its asset event, and this task can emit only the default one.
-            hand_on(self.store, report, Taker(task.origin_of(self.context)))
+            hand_on(self.store, report, Taker(task.origin_of(self.context)), connections.connect)
         if undelivered := Life.of(batch).undelivered:
             self.lines.append(
                 f"Not delivered: {counted(undelivered, 'row')}. Give this batch to a DAG with a ReplayOperator before "

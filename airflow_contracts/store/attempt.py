@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from types import TracebackType
-from typing import IO, Self
+from typing import IO, TYPE_CHECKING, Self
 
 import polars as pl
 
@@ -29,7 +29,11 @@ from airflow_contracts.store.pages import IndexWriter
 from airflow_contracts.store.partitions import QUARANTINE_PARTS, PartitionWriter, SharedFolder, join_quarantine
 from airflow_contracts.store.personal import note_personal
 from airflow_contracts.store.quarantine import quarantine_lines
+from airflow_contracts.store.relations import keep_judged, keep_uploaded
 from airflow_contracts.store.typed_rows import packed
+
+if TYPE_CHECKING:
+    from airflow_contracts.connectors.sql.in_place.workspace import Workspace
 
 
 class Attempt:
@@ -53,11 +57,13 @@ class Attempt:
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         # A write can fail and still have happened, and then its report needs its rows.
+        # One that has named its tables stays too, so that a purge finds and drops them.
         if not self._may_be_committed:
             with suppress(Exception):
                 self._close_quarantine()
             with suppress(Exception):
-                layout.delete(self.folder)
+                if layout.RELATIONS not in layout.names_in(self.folder):
+                    layout.delete(self.folder)
 
     def write_bad(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:
         if self._keeps_typed_rows and (typed := packed(chunk, bad)):
@@ -90,7 +96,7 @@ class Attempt:
             with faults_as(StoreError, f"tidy {self.folder}"):
                 layout.delete(self.folder / QUARANTINE_PARTS)
 
-    def _finished(self, report: Report, batch: Batch | None, prefix: str = "") -> Report:
+    def _finished(self, report: Report, batch: Batch | None, workspace: "Workspace | None", prefix: str = "") -> Report:
         """Keep what the verdict calls for, and name it in the report."""
         note_personal(self._store, self.contract)
         quarantined = bool(report.rows and report.rows.quarantined)
@@ -106,14 +112,23 @@ class Attempt:
             else:
                 layout.delete(self.folder / layout.ACCEPTED)
                 layout.delete(self.folder / layout.TYPED_ROWS)  # a held batch is read from its source
+        if published and batch and workspace:
+            report = replace(report, accepted_table=self._publish_in(workspace, batch))
         gx_result = json.dumps(validation_result(report, self.contract), indent=1)
         layout.write_bytes(self.folder / layout.GX_RESULT, gx_result.encode())
         return replace(
             report,
-            accepted=prefix + layout.ACCEPTED if published else None,
+            accepted=prefix + layout.ACCEPTED if published and not workspace else None,
             quarantine=prefix + layout.QUARANTINE if quarantined else None,
             gx_result=prefix + layout.GX_RESULT,
         )
+
+    def _publish_in(self, workspace: "Workspace", batch: Batch) -> str:
+        keep = keep_judged if workspace.judged else keep_uploaded
+        relations = keep(self._store, self.folder, workspace, self.contract, batch.schema())
+        with self._writing():
+            layout.delete(self.folder / layout.ACCEPTED)
+        return workspace.written_name(str(relations.accepted))
 
     def _writing(self) -> AbstractContextManager[None]:
         return faults_as(StoreError, f"write to {self.folder}")
@@ -131,11 +146,10 @@ class CheckAttempt(Attempt):
         self._claimant = claimant
 
     def commit(self, report: Report, batch: Batch, snapshot: Snapshot) -> Report:
-        report = self._finished(report, batch)
+        report = self._finished(report, batch, snapshot.workspace)
         if report.verdict == "failed" and report.mode == "enforce":
-            snapshot.keep(SharedFolder(self.folder / layout.HELD_SOURCE))
-            report = replace(report, held_source=layout.HELD_SOURCE)
-        if report.quarantine or report.held_source:
+            report = self._hold(report, snapshot)
+        if report.quarantine or report.held_source or report.held_table:
             sources = {"format": FORMAT, "sources": list(map(asdict, batch.provenance()))}
             layout.write_bytes(self.folder / layout.SOURCES, json.dumps(sources, indent=1).encode())
         snapshot.confirm_unchanged()
@@ -149,6 +163,13 @@ class CheckAttempt(Attempt):
         layout.write_bytes(self.folder / layout.REPORT, as_stored(report))
         layout.flush(self._store, self.folder / layout.REPORT)
         return layout.resolved(report, self.folder)
+
+    def _hold(self, report: Report, snapshot: Snapshot) -> Report:
+        snapshot.keep(SharedFolder(self.folder / layout.HELD_SOURCE))
+        if snapshot.workspace is None:
+            return replace(report, held_source=layout.HELD_SOURCE)
+        relations = keep_judged(self._store, self.folder, snapshot.workspace, self.contract, None)
+        return replace(report, held_table=snapshot.workspace.written_name(str(relations.rows)))
 
 
 def as_stored(report: Report) -> bytes:

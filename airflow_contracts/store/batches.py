@@ -63,6 +63,11 @@ class StoredBatch:
         return [report for report in self.reports if report.is_published]
 
     @property
+    def is_in_place(self) -> bool:
+        """Whether its rows are in its source's database."""
+        return bool(self.check.accepted_table or self.check.held_table)
+
+    @property
     def is_held(self) -> bool:
         return self.check.mode == "enforce" and not self.published and not self.discards
 

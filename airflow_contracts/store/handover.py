@@ -1,4 +1,4 @@
-"""Gives a task the published rows that no task has taken yet, as one folder, and each row to one task only."""
+"""Gives a task the published rows that no task has taken yet, as one folder or table, and each row to one task only."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from airflow_contracts.base import connecting
+from airflow_contracts.base.connecting import Connector
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import Origin, Report, Rows
@@ -19,6 +21,7 @@ from airflow_contracts.store.batches import StoredBatch, find_batch
 from airflow_contracts.store.deliveries import Destination, Handover
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.life import Life, record
+from airflow_contracts.store.relations import keep_together, required_relations
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Taker:
     has_own_outlets: bool = False
 
 
-def hand_on(store: Store, report: Report, taker: Taker) -> Report:
+def hand_on(store: Store, report: Report, taker: Taker, connect: Connector = connecting.connect) -> Report:
     """Record the handover, and return the report that downstream tasks are to see. A retry gets the same rows."""
     batch = find_batch(store, report.contract, report.batch) if report.mode == "enforce" else None
     if batch is None or all(report.attempt != stored.attempt for stored in batch.reports):
@@ -50,13 +53,24 @@ def hand_on(store: Store, report: Report, taker: Taker) -> Report:
     earlier = sum(step.published_rows for step in steps if step.attempt != report.attempt)
     waiting = life.waiting or 0
     return replace(
-        report,
+        _with_rows_of(steps, report, store, batch, connect),
         verdict="partial" if waiting else "passed",
         rows=Rows(count + waiting, count, waiting, 0),
-        accepted=steps[0].accepted if len(steps) == 1 else str(_merge_steps(store, batch, steps)),
         quarantine=batch.current.quarantine,
         summary=report.summary + (f" Handing on {counted(earlier, 'row')} released earlier." if earlier else ""),
     )
+
+
+def _with_rows_of(
+    steps: Sequence[Report], report: Report, store: Store, batch: StoredBatch, connect: Connector
+) -> Report:
+    if len(steps) == 1:
+        return replace(report, accepted=steps[0].accepted, accepted_table=steps[0].accepted_table)
+    folder = batch.folder / layout.HANDED / layout.new_attempt_id()
+    if not batch.is_in_place:
+        return replace(report, accepted=str(_merge_steps(store, folder, batch, steps)))
+    relations = [required_relations(batch.data_folder(step)) for step in steps or batch.published[-1:]]
+    return replace(report, accepted_table=keep_together(store, folder, relations, connect, empty=not steps))
 
 
 def untaken(life: Life, taker: Taker) -> list[Report]:
@@ -90,12 +104,11 @@ def _record_handover(life: Life, taker: Taker) -> None:
     deliveries.routes |= {name: route or deliveries.routes.get(name) for name, route in taker.routes.items()}
 
 
-def _merge_steps(store: Store, batch: StoredBatch, steps: Sequence[Report]) -> Location:
+def _merge_steps(store: Store, folder: Location, batch: StoredBatch, steps: Sequence[Report]) -> Location:
     """Copy the steps' accepted rows into one folder with one schema.
 
     The steps may have been judged by different contracts, and readers expect a folder to have one schema.
     """
-    folder = batch.folder / layout.HANDED / layout.new_attempt_id()
     sources = [batch.data_folder(step) / layout.ACCEPTED for step in steps or batch.published[-1:]]
     with faults_as(StoreError, f"gather the rows in {folder}"):
         schema = _common_schema([_schema_in(source) for source in sources])

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from airflow_contracts.base.errors import StoreError
+from airflow_contracts.base import connecting
+from airflow_contracts.base.connecting import Connector
+from airflow_contracts.base.errors import GateError, StoreError
 from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import FORMAT, Report
 from airflow_contracts.contract import Contract
@@ -14,11 +16,12 @@ from airflow_contracts.store import history, layout
 from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
 from airflow_contracts.store.layout import Store, children, started_at
 from airflow_contracts.store.life import Life
+from airflow_contracts.store.relations import drop_relations
 
 LEFTOVER_AGE = timedelta(days=1)
 """An attempt with no report may still be running until then."""
 _QUARANTINE = frozenset((layout.QUARANTINE, layout.QUARANTINE_INDEX))
-_FOR_A_REPLAY = frozenset((layout.ACCEPTED, layout.SOURCES, layout.TYPED_ROWS))
+_FOR_A_REPLAY = frozenset((layout.ACCEPTED, layout.RELATIONS, layout.SOURCES, layout.TYPED_ROWS))
 _WHILE_HELD = _QUARANTINE | {layout.HELD_SOURCE, layout.REPAIRS}
 _RECORD = frozenset((layout.CHANGES, layout.DISCARDED))
 _DATA = _FOR_A_REPLAY | _RECORD | _WHILE_HELD | {layout.HANDED}
@@ -74,12 +77,13 @@ def removals(
     return found + [Removal(file, "leftover") for attempt, file in names if _is_leftover(attempt, now)]
 
 
-def remove(planned: list[Removal], now: datetime) -> list[Removal]:
+def remove(planned: list[Removal], now: datetime, connect: Connector = connecting.connect) -> list[Removal]:
     """Gives what was deleted. Planning takes a while, so each batch is looked at again first."""
     by_batch: dict[Location | None, list[Removal]] = {}
     for removal in planned:
         by_batch.setdefault(removal.seen.batch.folder if removal.seen else None, []).append(removal)
     done = []
+    undropped = []
     for group in by_batch.values():
         seen = group[0].seen
         if seen and not _is_unchanged(seen):
@@ -89,9 +93,16 @@ def remove(planned: list[Removal], now: datetime) -> list[Removal]:
         for removal in group:
             if removal.seen is None and layout.read_report(removal.place):
                 continue  # the attempt was only slow, and has committed since
+            try:
+                drop_relations(removal.place, connect)
+            except GateError as error:
+                undropped.append(error)  # its note stays for the next purge, and other batches need not wait
+                continue
             with faults_as(StoreError, f"delete {removal.place}"):
                 layout.delete(removal.place)
             done.append(removal)
+    if undropped:
+        raise undropped[0]
     return done
 
 

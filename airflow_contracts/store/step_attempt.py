@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import faults_as
@@ -19,6 +20,9 @@ from airflow_contracts.store.layout import Store
 from airflow_contracts.store.pages import IndexWriter
 from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_row, quarantined_rows
 from airflow_contracts.store.repaired_rows import store_repairs, stored_repairs
+
+if TYPE_CHECKING:
+    from airflow_contracts.connectors.sql.in_place.workspace import Workspace
 
 _HOLDING = "the rows that failed again"
 
@@ -72,14 +76,15 @@ class StepAttempt(Attempt):
                     self._index.add_row(entry)
                     self._quarantine.write(entry.line)
 
-    def commit(self, report: Report, batch: Batch | None) -> Report:
+    def commit(self, report: Report, batch: Batch | None, workspace: "Workspace | None") -> Report:
         """A discard has no ``batch``, since it judges nothing."""
         stored = self._stored
         if report.rows is None:
             return report  # nothing was judged, so the quarantine stays as it is
-        report = self._finished(report, batch, prefix=f"{layout.REPLAYS}/{self.id}/")
+        report = self._finished(report, batch, workspace, prefix=f"{layout.REPLAYS}/{self.id}/")
         if batch and stored.is_held and not report.is_published:
-            report = replace(report, held_source=layout.HELD_SOURCE)
+            held_table = stored.check.held_table
+            report = replace(report, held_source=None if held_table else layout.HELD_SOURCE, held_table=held_table)
             store_repairs(self.folder / layout.REPAIRS, self.repairs)
         layout.flush(self._store, self.folder)
         now = find_batch(self._store, report.contract, report.batch)

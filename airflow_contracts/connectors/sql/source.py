@@ -20,6 +20,7 @@ from airflow_contracts.connectors.part import NO_MODIFICATION_TIME, Part
 from airflow_contracts.connectors.snapshot import Request, Snapshot, read_times
 from airflow_contracts.connectors.sql.cursor import column_names, reading
 from airflow_contracts.connectors.sql.faults import database_faults
+from airflow_contracts.connectors.sql.in_place.snapshot import open_in_place
 from airflow_contracts.connectors.sql.names import rows_of, statement_of
 from airflow_contracts.connectors.sql.table import HOLDING, Selection
 from airflow_contracts.contract import Contract
@@ -44,6 +45,8 @@ def open_relation(source: Relation, request: Request) -> Iterator[Snapshot]:
             from airflow_contracts.connectors.spark import SparkSnapshot, frame_of  # noqa: PLC0415 - an extra
 
             yield SparkSnapshot(frame_of(engine, source))
+        elif source.in_place and request.is_check and request.contract:
+            yield stack.enter_context(open_in_place(engine, source, request.contract))
         else:
             connection = stack.enter_context(reading(engine, source, source.address))
             yield SqlSnapshot(connection, source, request, stack)

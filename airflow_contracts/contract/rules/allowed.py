@@ -9,6 +9,11 @@ import polars as pl
 from airflow_contracts.base.wording import listed
 from airflow_contracts.contract.rules.base import ColumnRule, ValueRule
 from airflow_contracts.contract.rules.exact import is_exact_as_a_set, json_values
+from airflow_contracts.contract.rules.in_database import (
+    Condition,
+    SqlRows,
+    is_among,
+)
 from airflow_contracts.contract.rules.questions import (
     EXACTLY_IN_SET,
     IN_SET,
@@ -56,6 +61,9 @@ class Allowed(ColumnRule, ValueRule):
 
     def question(self, rows: ChunkRows) -> Question:
         return Question.of(self.expectation, rows.values(self.column), has_few_values=True)
+
+    def in_sql(self, rows: SqlRows) -> Condition:
+        return Condition(rows.sql("NOT {0}", is_among(rows, self.column, self.choices.values)))
 
     def gx_export(self) -> GxExport:
         value_set, caveat = json_values(self.choices.values)

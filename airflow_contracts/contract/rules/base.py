@@ -8,6 +8,12 @@ from typing import Any, ClassVar, Literal, Self
 import polars as pl
 
 from airflow_contracts.base.wording import counted, suggestion
+from airflow_contracts.contract.rules.in_database import (
+    Condition,
+    Figures,
+    NotInSqlError,
+    SqlRows,
+)
 from airflow_contracts.contract.rules.questions import Expectation, GxExport, Question
 from airflow_contracts.contract.rules.shift import UNCLASSIFIED, WEAKENED, Shift
 from airflow_contracts.contract.rules.state import ChunkRows, Context, EachChunk, RuleState
@@ -66,6 +72,10 @@ class Rule(ABC):
 
     @abstractmethod
     def start(self, context: Context) -> RuleState: ...
+
+    def in_sql(self, rows: SqlRows) -> Condition | Figures:
+        """For a check in place. Without exact SQL, the rule runs on the worker, on its own columns."""
+        raise NotInSqlError
 
     @property
     def expectation(self) -> Expectation | None:

@@ -11,6 +11,12 @@ import polars as pl
 from airflow_contracts.base.wording import counted
 from airflow_contracts.contract.rules.base import ColumnRule, ValueRule
 from airflow_contracts.contract.rules.exact import fit_in_floats, json_values
+from airflow_contracts.contract.rules.in_database import (
+    Condition,
+    SqlRows,
+    between,
+    length_between,
+)
 from airflow_contracts.contract.rules.questions import (
     BETWEEN,
     EXACTLY_BETWEEN,
@@ -103,6 +109,13 @@ class Range(ColumnRule, ValueRule):
         # The built-in expectation is fast on floats, and calls Python for each nullable integer.
         return Question.of(self.expectation, values.cast(pl.Float64) if self.expectation.type == BETWEEN else values)
 
+    def in_sql(self, rows: SqlRows) -> Condition:
+        lower, upper = (
+            (rows.literals(bound.value, self.column)[0], bound.strict) if bound else None
+            for bound in (self.lower, self.upper)
+        )
+        return between(rows, rows.value(self.column), lower, upper)
+
     def gx_export(self) -> GxExport:
         limits, caveat = json_values(self._limits)
         return GxExport(self.on_column(BETWEEN, **self._arguments(limits)), caveat)
@@ -175,6 +188,9 @@ class Length(ColumnRule, ValueRule):
     def expectation(self) -> Expectation:
         lengths = "expect_column_value_lengths_to_be_between"
         return self.on_column(lengths, min_value=self.shortest, max_value=self.longest)
+
+    def in_sql(self, rows: SqlRows) -> Condition:
+        return length_between(rows, self.column, self.shortest, self.longest)
 
     def gx_export(self) -> GxExport:
         return GxExport(self.expectation)

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule, ValueRule
+from airflow_contracts.contract.rules.in_database import (
+    Condition,
+    SqlRows,
+)
 from airflow_contracts.contract.rules.questions import (
     MEETS_CONDITION,
     Expectation,
@@ -73,6 +77,11 @@ class Check(ContractRule, ValueRule):
         from airflow_contracts.contract.rules import sql  # noqa: PLC0415 - the parser is slow to import
 
         return REWORDED if sql.same_meaning(old.sql, self.sql) else UNCLASSIFIED
+
+    def in_sql(self, rows: SqlRows) -> Condition:
+        from airflow_contracts.contract.rules.sql.translate import translated  # noqa: PLC0415 - as above
+
+        return translated(self.sql, self.reads, self.timezone, rows)
 
     def gx_export(self) -> GxExport:
         return GxExport(None, "GX has no SQL conditions for DataFrames")

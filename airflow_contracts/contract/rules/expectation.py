@@ -1,6 +1,7 @@
 """Built-in GX expectations, named in the contract with their own arguments."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -22,6 +23,14 @@ from airflow_contracts.contract.rules.exact import (
     sums_exactly,
 )
 from airflow_contracts.contract.rules.expectation_arguments import read_arguments, read_columns
+from airflow_contracts.contract.rules.expectation_sql import EXTREMES, RATIOS, aggregate_of, condition_of
+from airflow_contracts.contract.rules.in_database import (
+    Condition,
+    Figures,
+    NotInSqlError,
+    SqlRows,
+    figure_as,
+)
 from airflow_contracts.contract.rules.questions import (
     BETWEEN,
     COLUMN_EXISTS,
@@ -150,6 +159,9 @@ class RowExpectation(NamedExpectation, ValueRule):
     def question(self, rows: ChunkRows) -> Question:
         return self.question_about([rows.values(column) for column in self.reads])
 
+    def in_sql(self, rows: SqlRows) -> Condition:
+        return condition_of(self.type, self.reads[0], self.arguments, rows)
+
 
 class ShareExpectation(NamedExpectation):
     """About single rows, with ``mostly``: GX names the rows of each chunk, and then judges their share of the batch."""
@@ -158,6 +170,17 @@ class ShareExpectation(NamedExpectation):
 
     def start(self, context: Context) -> RuleState:
         return _Share(self, context.gx)
+
+    def in_sql(self, rows: SqlRows) -> Figures:
+        column = self.reads[0]
+        condition = condition_of(self.type, column, self.arguments, rows)
+        if condition.unsure is not None:
+            raise NotInSqlError
+        unexpected = rows.sql("count(CASE WHEN {0} THEN 1 END)", condition.broken)
+        judged = aggregate_of("read" if self.type.endswith("_null") else "filled", column, rows)
+        return Figures(
+            [unexpected, judged], lambda context, found, total: _Share(self, context.gx, *found).finish(total)
+        )
 
 
 @dataclass
@@ -193,6 +216,10 @@ class ExistsExpectation(NamedExpectation):
     def start(self, context: Context) -> RuleState:
         return _Existence(self, context.gx)
 
+    def in_sql(self, rows: SqlRows) -> Figures:
+        exists = rows.has(self.reads[0])
+        return Figures([], lambda context, _, total: _Existence(self, context.gx, exists).finish(total))
+
 
 @dataclass
 class _Existence(RuleState):
@@ -223,6 +250,31 @@ class BatchExpectation(NamedExpectation):
     def judge(self, gx: GreatExpectations, columns: list[pl.Series], total: int) -> Outcome:
         answer = gx.about_batch(self.question_about(columns), self.id, total)
         return about_batch(self, self._observation(answer.observed, columns), self.type, success=answer.success)
+
+    def in_sql(self, rows: SqlRows) -> Figures:
+        if self.type in EXTREMES and self.reads[0].type not in ("string", "boolean"):
+            (column,) = self.reads
+            extreme = rows.sql(EXTREMES[self.type] + "({0})", rows.value(column))
+            return Figures(
+                [extreme if column.type == "number" else rows.function("as_text", extreme)], self._of_figures
+            )
+        if self.type in RATIOS:
+            return Figures([aggregate_of(name, self.reads[0], rows) for name in RATIOS[self.type]], self._of_figures)
+        raise NotInSqlError
+
+    def _of_figures(self, context: Context, found: Sequence[Any], total: int) -> Outcome:
+        if not total:
+            return NO_RECORDS
+        if self.type in EXTREMES:
+            return self.judge(context.gx, [figure_as(self.reads[0], found[0])], total)
+        return self.judge_ratio(context.gx, *found)
+
+    def judge_ratio(self, gx: GreatExpectations, above: Any, below: int) -> Outcome:
+        if not below:  # GX has no mean of nothing, and takes a proportion of nothing for 0
+            return self.judge_figure(gx, None if "mean" in self.type else Fraction(0))
+        if isinstance(above, float):  # it stands for its shortest text, as the bounds do
+            return self.judge_figure(gx, Fraction(repr(above / below)) if math.isfinite(above) else None)
+        return self.judge_figure(gx, Fraction(above or 0) / below)
 
     def judge_figure(self, gx: GreatExpectations, figure: Fraction | None) -> Outcome:
         """For an aggregate that was worked out elsewhere. GX is given its exact distance from each bound."""

@@ -9,6 +9,10 @@ from zoneinfo import ZoneInfo
 from airflow_contracts.base.clock import DURATION_FORMS, LONGEST, parse_duration
 from airflow_contracts.base.wording import duration, moment
 from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule
+from airflow_contracts.contract.rules.in_database import (
+    Figures,
+    SqlRows,
+)
 from airflow_contracts.contract.rules.newest import Newest, NewestForWarning, Reading
 from airflow_contracts.contract.rules.questions import (
     GxExport,
@@ -78,6 +82,9 @@ class Freshness(ContractRule):
     def start(self, context: Context) -> RuleState:
         return Newest.start(self, context)
 
+    def in_sql(self, rows: SqlRows) -> Figures:
+        return Newest.in_sql(self, rows)
+
     def gx_export(self) -> GxExport:
         return GxExport(None, "it depends on the time of the run")
 
@@ -141,6 +148,9 @@ class Lateness(Rule):
 
     def start(self, context: Context) -> RuleState:
         return NewestForWarning.start(self.promise, context)
+
+    def in_sql(self, rows: SqlRows) -> Figures:
+        return NewestForWarning.in_sql(self.promise, rows)
 
     def gx_export(self) -> GxExport:
         return self.promise.gx_export()

@@ -6,6 +6,10 @@ from typing import ClassVar, Self
 
 from airflow_contracts.base.wording import counted
 from airflow_contracts.contract.rules.base import ColumnRule, ContractRule, Declared, RowRule, Rule
+from airflow_contracts.contract.rules.in_database import (
+    Condition,
+    SqlRows,
+)
 from airflow_contracts.contract.rules.questions import (
     KEYS_DO_NOT_REPEAT,
     Expectation,
@@ -39,6 +43,15 @@ class KeyRule(RowRule):
     def start(self, context: Context) -> RuleState:
         index = context.key_index(self.columns)
         return EachChunk(lambda rows: Question.of(self.expectation, *map(rows.values, self.columns), memory=index))
+
+    def in_sql(self, rows: SqlRows) -> Condition:
+        is_complete = rows.joined(" AND ", [rows.sql("{0} IS NOT NULL", rows.value(part)) for part in self.columns])
+        is_mistyped = rows.joined(" OR ", [rows.is_mistyped(part) for part in self.columns])
+        if_incomplete = rows.sql("FALSE") if self.null_passes else rows.sql("NOT {0}", is_mistyped)
+        broken = rows.sql(
+            "CASE WHEN {0} THEN {1} ELSE {2} END", is_complete, rows.is_repeat(self.columns), if_incomplete
+        )
+        return Condition(broken, needs_other_rows=True)
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from airflow_contracts.base.wording import counted
+from airflow_contracts.contract.rules.in_database import Figures, NotInSqlError, SqlRows, figure_as
 from airflow_contracts.contract.rules.state import NO_RECORDS, READER, ChunkRows, Context, Outcome, RuleState
 from airflow_contracts.contract.types.series import all_but, null_unless
 from airflow_contracts.contract.types.times import start_of
@@ -53,6 +54,25 @@ class Newest(RuleState):
     @classmethod
     def start(cls, promise: "Freshness", context: Context) -> Self:
         return cls(promise, context.as_of, () if promise.column else context.modified_times())
+
+    @classmethod
+    def in_sql(cls, promise: "Freshness", rows: SqlRows) -> Figures:
+        column = promise.column
+        if column is None:
+            raise NotInSqlError
+        horizon = horizon_of(rows.as_of).astimezone(ZoneInfo(promise.timezone))
+        last = pl.Series([horizon.date() if column.type == "date" else horizon]).cast(column.dtype)
+        parts = (rows.value(column), *rows.literals(last, column), rows.is_good())
+        latest = ("max(CASE WHEN {0} <= {1} THEN {0} END)", "max(CASE WHEN {0} <= {1} AND {2} THEN {0} END)")
+        aggregates = [rows.function("as_text", rows.sql(template, *parts)) for template in latest]
+
+        def outcome(context: Context, found: Sequence[Any], total: int) -> Outcome:
+            newest = cls(promise, context.as_of)
+            newest._see(*(figure_as(column, time) for time in found[:2]))
+            newest._in_future = found[2]
+            return newest.finish(total)
+
+        return Figures([*aggregates, rows.sql("count(CASE WHEN {0} > {1} THEN 1 END)", *parts)], outcome)
 
     def see(self, rows: ChunkRows) -> None:
         return None  # it waits for the split, to know which rows are good

@@ -12,6 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_contracts.contract.rules.base import ColumnRule, ValueRule
+from airflow_contracts.contract.rules.in_database import (
+    Condition,
+    SqlRows,
+    finds,
+)
 from airflow_contracts.contract.rules.questions import (
     MATCHES_RE2,
     Expectation,
@@ -56,6 +61,9 @@ class _Shaped(ColumnRule, ValueRule):
     @property
     def expectation(self) -> Expectation:
         return self.on_column(MATCHES_RE2, regex_list=[_whole(self.pattern)])
+
+    def in_sql(self, rows: SqlRows) -> Condition:
+        return finds(rows, self.column, [_whole(self.pattern)], "all")
 
     def gx_export(self) -> GxExport:
         expectation = self.on_column("expect_column_values_to_match_regex", regex=_whole(self.pattern))

@@ -5,6 +5,10 @@ from typing import Self
 
 from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.contract.rules.base import ColumnRule, ValueRule
+from airflow_contracts.contract.rules.in_database import (
+    Condition,
+    SqlRows,
+)
 from airflow_contracts.contract.rules.questions import (
     EXISTS_IN,
     Expectation,
@@ -76,6 +80,11 @@ class References(ColumnRule, ValueRule):
     def start(self, context: Context) -> RuleState:
         known = context.referenced_values(self._referenced, self.column, self.id)
         return EachChunk(lambda rows: Question.of(self.expectation, rows.values(self.column), memory=known))
+
+    def in_sql(self, rows: SqlRows) -> Condition:
+        value = rows.value(self.column)
+        exists = rows.exists_in(self._referenced, self.column, self.id)
+        return Condition(rows.sql("{0} IS NOT NULL AND NOT {1}", value, exists), needs_other_rows=True)
 
     def gx_export(self) -> GxExport:
         return GxExport(None, "it needs the values of another file or table")

@@ -6,6 +6,10 @@ from typing import Self
 import polars as pl
 
 from airflow_contracts.contract.rules.base import ColumnRule, ValueRule
+from airflow_contracts.contract.rules.in_database import (
+    Condition,
+    SqlRows,
+)
 from airflow_contracts.contract.rules.questions import (
     NOT_NULL,
     Expectation,
@@ -42,6 +46,9 @@ class Required(ColumnRule, ValueRule):
     def exempt(self, rows: ChunkRows) -> pl.Series:
         """A member of a null object is not missing."""
         return pl.concat([super().exempt(rows), rows.fields[self.column.name].orphaned])
+
+    def in_sql(self, rows: SqlRows) -> Condition:
+        return Condition(rows.is_missing(self.column))
 
     def gx_export(self) -> GxExport:
         return GxExport(self.expectation)

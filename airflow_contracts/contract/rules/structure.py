@@ -5,6 +5,10 @@ from typing import ClassVar, Literal
 
 from airflow_contracts.base.wording import counted
 from airflow_contracts.contract.rules.base import OnColumn, RowRule, Rule
+from airflow_contracts.contract.rules.in_database import (
+    Condition,
+    SqlRows,
+)
 from airflow_contracts.contract.rules.questions import (
     COLUMN_EXISTS,
     Expectation,
@@ -86,6 +90,9 @@ class Record(RowRule):
     def start(self, context: Context) -> RuleState:
         return EachChunk(lambda rows: rows.malformed)
 
+    def in_sql(self, rows: SqlRows) -> Condition:
+        return Condition(rows.sql("FALSE"))
+
     def summary(self, count: int) -> str:
         return f"{counted(count, 'record is', 'records are')} malformed"
 
@@ -101,6 +108,11 @@ class Type(OnColumn, RowRule):
 
     def start(self, context: Context) -> RuleState:
         return EachChunk(self._mistyped)
+
+    def in_sql(self, rows: SqlRows) -> Condition:
+        """The database reads only the usual spellings, so the worker looks at each cell that it could not."""
+        is_mistyped = rows.is_mistyped(self.column)
+        return Condition(is_mistyped, unsure=is_mistyped)
 
     def _mistyped(self, rows: ChunkRows) -> Broken:
         typed = rows.fields[self.column.name].typed

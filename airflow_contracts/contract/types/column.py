@@ -1,7 +1,7 @@
 """A column's type, and the settings that say how its values are written."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, get_args
 
 import polars as pl
@@ -77,6 +77,11 @@ class Column:
         if self.type == "decimal":
             return f"a decimal({self.precision}, {self.scale})"
         return f"{'an' if self.type[0] in 'aio' else 'a'} {self.type}"
+
+    @property
+    def plain(self) -> "Column":
+        """For reading values that have already been typed."""
+        return replace(self, aliases=(), symbol=None, timezone="UTC", time_format=None, untyped=False)
 
     def nulls(self, count: int) -> pl.Series:
         return pl.Series(dtype=self.dtype).clear(count)

@@ -1,6 +1,5 @@
 """What no partition can know alone: which keys repeat, and aggregates. Spark works them out on the typed values."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -19,6 +18,7 @@ from airflow_contracts.connectors.spark import ID, SparkFrame, pieces_of, typed
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import Rule
 from airflow_contracts.contract.rules.expectation import BatchExpectation
+from airflow_contracts.contract.rules.expectation_sql import EXTREMES, RATIOS
 from airflow_contracts.contract.rules.keys import KeyRule
 from airflow_contracts.contract.rules.questions import GreatExpectations
 from airflow_contracts.contract.rules.state import NO_RECORDS, Outcome
@@ -27,15 +27,6 @@ from airflow_contracts.contract.types.series import all_but
 
 SPARK = "spark"
 """The ``judged_by`` of these rules."""
-_EXTREMES = {"expect_column_min_to_be_between": sql.min, "expect_column_max_to_be_between": sql.max}
-_FIGURES = {
-    "expect_column_sum_to_be_between": ("sum", None),
-    "expect_column_mean_to_be_between": ("sum", "filled"),
-    "expect_column_unique_value_count_to_be_between": ("distinct", None),
-    "expect_column_proportion_of_unique_values_to_be_between": ("distinct", "filled"),
-    "expect_column_proportion_of_non_null_values_to_be_between": ("filled", "read"),
-}
-"""Each is one aggregate, divided by another."""
 _SPARK_TYPES = {"string": "string", "number": "double", "boolean": "boolean"}
 
 
@@ -44,7 +35,7 @@ class Across:
         self._frame = frame
         self._contract = contract
         expectations = contract.rules_of(BatchExpectation)
-        self._aggregates = [rule for rule in expectations if not rule.columns or rule.type in _EXTREMES | _FIGURES]
+        self._aggregates = [rule for rule in expectations if not rule.columns or rule.type in {*EXTREMES, *RATIOS}]
         rules = [*contract.rules_of(KeyRule), *self._aggregates]
         self.rule_ids = {rule.id for rule in rules}
         self._columns = list(dict.fromkeys(column for rule in rules for column in rule.columns))
@@ -78,8 +69,8 @@ class Across:
             return NO_RECORDS
         (column,) = rule.columns
         values = self._values_of(column)
-        if rule.type in _EXTREMES:
-            extreme = pl.Series([self._typed.agg(_EXTREMES[rule.type](values)).first()[0]])
+        if rule.type in EXTREMES:
+            extreme = pl.Series([self._typed.agg(getattr(sql, EXTREMES[rule.type])(values)).first()[0]])
             return rule.judge(gx, [extreme.cast(column.dtype)], total)
         aggregates = {
             "sum": sql.sum(values.cast("decimal(38,0)") if column.type == "integer" else values),
@@ -88,12 +79,7 @@ class Across:
             "read": sql.count_if(sql.col(f"read{self._columns.index(column)}")),
             None: sql.lit(1),
         }
-        above, below = self._typed.agg(*(aggregates[name] for name in _FIGURES[rule.type])).first()
-        if not below:  # GX has no mean of nothing, and takes a proportion of nothing for 0
-            return rule.judge_figure(gx, None if "mean" in rule.type else Fraction(0))
-        if isinstance(above, float):  # it stands for its shortest text, as the bounds do
-            return rule.judge_figure(gx, Fraction(repr(above / below)) if math.isfinite(above) else None)
-        return rule.judge_figure(gx, Fraction(above or 0) / below)
+        return rule.judge_ratio(gx, *self._typed.agg(*(aggregates[name] for name in RATIOS[rule.type])).first())
 
     def _values_of(self, column: Column) -> Any:
         return sql.col(f"value{self._columns.index(column)}")

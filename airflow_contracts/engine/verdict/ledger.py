@@ -81,6 +81,13 @@ class Ledger:
             account.note(later.rules[rule_id].hints)
             account.judged_by = account.judged_by or later.rules[rule_id].judged_by
 
+    def take_counts(self, total: int, counts: Mapping[str, int], judged_by: Mapping[str, str | None]) -> None:
+        """For an executor that counted the rows itself, and entered only the bad ones and some samples."""
+        self.account.total = total
+        for rule_id, account in self.account.rules.items():
+            account.count = counts[rule_id]
+            account.judged_by = judged_by[rule_id]
+
     def enter(self, chunk: Chunk, broken: Mapping[str, Broken]) -> tuple[list[Breach], pl.Series]:
         """Count a chunk. Gives its blocking breaches, and the positions of the rows that have one."""
         for rule_id, account in self.account.rules.items():

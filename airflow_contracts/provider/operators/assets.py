@@ -7,7 +7,7 @@ from airflow.sdk import Asset, AssetAlias, Context
 
 PUBLISHED = "contracts"
 """The alias through which a gate with no outlets emits ``Asset("contracts/<contract>")``."""
-_EXTRA = ("contract", "version", "batch", "verdict", "rows", "accepted")
+_EXTRA = ("contract", "version", "batch", "verdict", "rows", "accepted", "accepted_table")
 
 
 def outlets_or_default(outlets: Sequence[Any]) -> list[Any]:
@@ -15,7 +15,7 @@ def outlets_or_default(outlets: Sequence[Any]) -> list[Any]:
 
 
 def emit(outlets: Sequence[Any], report: Mapping[str, Any], context: Context) -> None:
-    extra = {name: report[name] for name in _EXTRA}
+    extra = {name: report.get(name) for name in _EXTRA}
     for outlet in outlets:
         if isinstance(outlet, AssetAlias):
             context["outlet_events"][outlet].add(Asset(f"{PUBLISHED}/{report['contract']}"), extra=extra)

@@ -85,10 +85,10 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
             self.outlets = []
 
     def _hand_on(self, report: "Report", context: Context) -> "Report":
-        from airflow_contracts.provider import task
+        from airflow_contracts.provider import connections, task
         from airflow_contracts.store.handover import hand_on
 
-        return hand_on(task.store_of(context), report, self.taker(context))
+        return hand_on(task.store_of(context), report, self.taker(context), connections.connect)
 
     def taker(self, context: Context) -> "Taker":
         from airflow_contracts.provider import task

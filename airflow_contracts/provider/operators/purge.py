@@ -25,7 +25,7 @@ class ContractPurgeOperator(BaseOperator):
 
     def execute(self, context: Context) -> int:
         from airflow_contracts.interop.contract_files import load_contract
-        from airflow_contracts.provider import settings, task
+        from airflow_contracts.provider import connections, settings, task
         from airflow_contracts.store.layout import Store
         from airflow_contracts.store.purge import removals, remove
 
@@ -38,7 +38,7 @@ class ContractPurgeOperator(BaseOperator):
             removal for contract in contracts for removal in removals(store, contract, now, unresolved=self.unresolved)
         ]
         if not self.only_log:
-            planned = remove(planned, now)
+            planned = remove(planned, now, connections.connect)
         for removal in planned:
             self.log.info("%s %s (%s)", "Would delete" if self.only_log else "Deleted", removal.place, removal.why)
         return len(planned)

@@ -36,9 +36,10 @@ class QuarantineOperator(BaseOperator):
         for gate, report in not_passed:
             subject = f"{report['contract']} ({report['batch']})"
             self.log.warning("%s", printable(f"{subject}, owned by {report['owner']}: {report['summary']}"))
-            for name, key in (("Quarantined rows", "quarantine"), ("Held source", "held_source")):
-                if report[key]:
-                    self.log.warning("%s: %s", name, report[key])
+            held = report["held_source"] or report.get("held_table")
+            for name, place in (("Quarantined rows", report["quarantine"]), ("Held source", held)):
+                if place:
+                    self.log.warning("%s: %s", name, place)
             if report["verdict"] == "failed":
                 told = _who_was_told(gate, report, context)
                 failures.append(f"{subject} failed its contract, and nothing was published. {report['summary']} {told}")

@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_contracts.base.errors import UsageError
+from airflow_contracts.connectors.sql.databases.judging import Judging
 from airflow_contracts.connectors.sql.databases.reading import Reading
 from airflow_contracts.connectors.sql.databases.writing import Writing
 
@@ -29,6 +30,13 @@ def writing_for(connection: sa.Connection) -> Writing:
     found: Writing | None = _part(connection, "writing")
     if found is None:
         raise UsageError(f"There is no adapter for {connection.dialect.name}, so nothing is written to it.")
+    return found
+
+
+def judging_for(connection: sa.Connection) -> Judging:
+    found: Judging | None = _part(connection, "judging")
+    if found is None:
+        raise UsageError(f"There is no adapter for {connection.dialect.name}. Check it without in_place.")
     return found
 
 

@@ -1,0 +1,85 @@
+"""Judging in MySQL and MariaDB."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_contracts.connectors.sql.databases.judging import STANDARD, Judging, Kind
+from airflow_contracts.connectors.sql.expressions import bound, sql, statement
+
+_IS_REAL_DAY = "YEAR({0}) > 0 AND DAY({0}) BETWEEN 1 AND DAY(LAST_DAY({0}))"
+_OFFSET = "REGEXP_SUBSTR(SUBSTR({0}, 17), '[-+].*')"
+_OFFSET_MINUTES = f"COALESCE(SUBSTR({_OFFSET}, 1, 3) * 60 + CONCAT(LEFT({_OFFSET}, 1), SUBSTR({_OFFSET}, 5)), 0)"
+_REFUSING_MODES = {"TRADITIONAL", "STRICT_TRANS_TABLES", "STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE"}
+
+
+class MySqlJudging(Judging):
+    kinds = {  # noqa: RUF012
+        **dict.fromkeys(("char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum"), "text"),
+        **dict.fromkeys(("tinyint", "smallint", "mediumint", "int", "bigint"), "integer"),
+        "decimal": "decimal",
+        "double": "double",
+        "date": "date",
+        "datetime": "local_time",
+        "timestamp": "instant",
+    }
+    templates = STANDARD | {
+        "integer": "CAST({0} AS SIGNED)",
+        "number": "CAST({0} AS DOUBLE)",
+        "boolean": "{0} <> 0",
+        "local_time": "CAST({0} AS DATETIME(6))",
+        "as_text": "CAST({0} AS CHAR CHARACTER SET utf8mb4)",
+        "length": "CHAR_LENGTH({0})",
+        "concat": "CONCAT({0}, {1})",
+        "same": "{0} <=> {1}",
+        "text_key": "SHA2({0}, 256)",  # it sorts and groups a long text by its start alone
+        "search": "{0} REGEXP {1}",
+        "is_ascii": "OCTET_LENGTH({0}) = CHAR_LENGTH({0})",
+        "is_date": _IS_REAL_DAY,
+        "is_local_time": _IS_REAL_DAY,
+        "is_instant": _IS_REAL_DAY,
+        "utc": "{0}",
+        "instant": (
+            "CAST(CONCAT(LEFT({0}, 16), REGEXP_REPLACE(SUBSTR({0}, 17), '[-+Z].*', '')) AS DATETIME(6)) "
+            f"- INTERVAL {_OFFSET_MINUTES} MINUTE"
+        ),
+        "plus_days": "{0} + INTERVAL {1} DAY",
+        "plus_seconds": "{0} + INTERVAL {1} SECOND",
+    }
+    regex = "backtracking"
+    max_scale = 30
+    has_booleans = False
+
+    def set_up_session(self, *, numbering: bool) -> None:
+        # A copy must take whatever the source holds, such as a date of zeros.
+        modes = set(str(self.connection.exec_driver_sql("SELECT @@SESSION.sql_mode").scalar()).split(","))
+        lax = ",".join(sorted(modes - _REFUSING_MODES - {""} | {"ALLOW_INVALID_DATES"}))
+        self.connection.execute(statement("SET SESSION sql_mode = {0}", bound(lax)))
+        # At a stricter level, CREATE TABLE AS locks the rows that it reads.
+        self.connection.exec_driver_sql("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+
+    def current_schema(self) -> str | None:
+        return self.connection.exec_driver_sql("SELECT DATABASE()").scalar()
+
+    def kinds_in(self, table: sa.TableClause) -> dict[str, Kind]:
+        described = self.connection.execute(statement("SHOW COLUMNS FROM {0}", table))
+        wide: dict[str, Kind] = {
+            name: "decimal" for name, kind, *_ in described if kind.startswith("bigint") and "unsigned" in kind
+        }
+        return super().kinds_in(table) | wide
+
+    def in_its_order(self, query: Any) -> Any:
+        return query
+
+    def rename(self, table: sa.TableClause, name: str) -> None:
+        self.connection.execute(statement("RENAME TABLE {0} TO {1}", table, sa.table(name, schema=table.schema)))
+
+    def function(self, name: str, *parts: Any) -> Any:
+        if name != "exact_text":
+            return super().function(name, *parts)
+        # The older binary collations ignore trailing spaces.
+        collation = "utf8mb4_nopad_bin" if getattr(self.connection.dialect, "is_mariadb", False) else "utf8mb4_0900_bin"
+        return sql(f"CONVERT({{0}} USING utf8mb4) COLLATE {collation}", *parts)
+
+
+ADAPTER = MySqlJudging

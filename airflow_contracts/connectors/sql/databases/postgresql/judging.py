@@ -1,0 +1,48 @@
+"""Judging in PostgreSQL."""
+
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.connectors.sql.databases.judging import STANDARD, Judging
+
+
+class PostgresJudging(Judging):
+    kinds = {  # noqa: RUF012
+        "text": "text",
+        "character varying": "text",
+        "smallint": "integer",
+        "integer": "integer",
+        "bigint": "integer",
+        "numeric": "decimal",
+        "double precision": "double",
+        "real": "real",
+        "boolean": "boolean",
+        "date": "date",
+        "timestamp without time zone": "local_time",
+        "timestamp with time zone": "instant",
+    }
+    templates = STANDARD | {
+        "as_text": "CAST({0} AS TEXT)",
+        "exact_text": '{0} COLLATE "C"',
+        "other_text": "CASE WHEN json_typeof(to_json({0})) = 'string' THEN to_json({0}) #>> '{{}}' END",
+        "is_present": "{0} IS DISTINCT FROM NULL",  # IS NOT NULL would look inside a composite value
+        "search": "{0} ~ {1}",
+        "is_ascii": "octet_length({0}) = length({0})",
+        "is_date": "{0} BETWEEN DATE '0001-01-01' AND DATE '9999-12-31'",
+        "is_local_time": "{0} >= TIMESTAMP '0001-01-01' AND {0} < TIMESTAMP '10000-01-01'",
+        "is_instant": "{0} >= TIMESTAMPTZ '0001-01-01 00:00Z' AND {0} < TIMESTAMPTZ '10000-01-01 00:00Z'",
+        "utc": "{0} AT TIME ZONE INTERVAL '0'",
+        "instant": "CAST({0} AS TIMESTAMPTZ)",
+        "plus_days": "{0} + {1}",
+        "plus_seconds": "{0} + {1} * INTERVAL '1 second'",
+    }
+    regex = "postgresql"
+
+    def set_up_session(self, *, numbering: bool) -> None:
+        self.connection.exec_driver_sql("SET LOCAL DateStyle = 'ISO'")
+        if numbering:
+            self.connection.exec_driver_sql("SET LOCAL max_parallel_workers_per_gather = 0")
+            encoding = self.connection.exec_driver_sql("SHOW server_encoding").scalar()
+            if encoding != "UTF8":
+                raise UsageError(f"This database's encoding is {encoding}, and not UTF8. Check it without in_place.")
+
+
+ADAPTER = PostgresJudging
