@@ -135,12 +135,25 @@ def postgres() -> None:
             show("loading them", once(*job, "load", url, shutil.move(OUT, kept)), floor, "COPY out")
 
 
+def in_place() -> None:
+    folder, rows = orders(ROWS // 2), ROWS // 2
+    with local_postgres.serving() as server:
+        url, job = f"{server}/postgres", (PYTHON, "-m", "benchmarks.postgres")
+        once(*job, "fill", url, folder / "orders.csv")
+        floor = best(*job, "by_hand", url, "")
+        ours = gate(folder / "orders.yaml", f"--conn-id={url}", rows // 125, "--table=orders", "--in-place")
+        show("10 million rows in place", ours, floor, "CREATE TABLE AS")
+        with TemporaryDirectory() as kept:
+            show("promoting them", once(*job, "load", url, shutil.move(OUT, kept)), floor, "CREATE TABLE AS")
+        show("GX on SQL", best(PYTHON, "benchmarks/peers/with_gx_on_sql.py", url, runs=1), floor, "CREATE TABLE AS")
+
+
 def pages() -> None:
     subprocess.run([PYTHON, "-m", "benchmarks.pages", DATA / "pages"], check=True)
 
 
 # An installed package has its bytecode, as the peers do.
 compileall.compile_dir("airflow_contracts", quiet=1)
-PARTS = {part.__name__: part for part in (peers, shapes, dirty, scale, start, postgres, pages, huge)}
+PARTS = {part.__name__: part for part in (peers, shapes, dirty, scale, start, postgres, in_place, pages, huge)}
 for name in sys.argv[1:] or list(PARTS)[:-1]:
     PARTS[name]() if name in PARTS else sys.exit(f"Choose from: {', '.join(PARTS)}.")

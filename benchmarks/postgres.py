@@ -1,4 +1,4 @@
-"""python -m benchmarks.postgres fill|copy|load URL PATH: the orders in PostgreSQL, and a plain COPY of them."""
+"""python -m benchmarks.postgres fill|copy|by_hand|load URL PATH: the orders in PostgreSQL, and what to compare with."""
 
 import json
 import sys
@@ -6,7 +6,18 @@ from pathlib import Path
 
 import psycopg
 
-from airflow_contracts import load
+BY_HAND = """
+CREATE TABLE judged AS SELECT *,
+  order_id IS NULL AS no_id,
+  order_id IS NOT NULL AND row_number() OVER (PARTITION BY order_id) > 1 AS repeated,
+  customer IS NULL AS no_customer,
+  total IS NULL AS no_total,
+  total NOT BETWEEN 0 AND 50000000 AS bad_total,
+  status IS NULL AS no_status,
+  status NOT IN ('new', 'paid', 'shipped', 'done') AS odd_status,
+  created_at IS NULL AS no_time
+FROM orders
+"""
 
 command, url, path = sys.argv[1:]
 with psycopg.connect(url.replace("+psycopg", "")) as connection, connection.cursor() as cursor:
@@ -20,9 +31,17 @@ with psycopg.connect(url.replace("+psycopg", "")) as connection, connection.curs
             "CREATE TABLE orders AS SELECT order_id, customer, nullif(total, 'a lot')::bigint AS total, status, "
             "at AT TIME ZONE 'UTC' AS created_at FROM raw"
         )
+        connection.commit()
+        connection.autocommit = True
+        cursor.execute("VACUUM ANALYZE orders")
     elif command == "copy":
         with cursor.copy("COPY orders TO STDOUT (FORMAT csv)") as copy, open(path, "wb") as file:
             file.writelines(copy)
+    elif command == "by_hand":
+        cursor.execute("DROP TABLE IF EXISTS judged")
+        cursor.execute(BY_HAND)
     else:
+        from airflow_contracts import load
+
         (report,) = Path(path).glob("*/batches/*/*/report.json")
         print(load(json.loads(report.read_text()), store=path, conn_id=url, table="loaded"))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.specs import Query, Table
 from airflow_contracts.cli import context as shared
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ def check(
     conn_id: shared.ConnectionOption = None,
     table_version: shared.TableVersionOption = None,
     where: shared.WhereOption = None,
+    in_place: Annotated[bool, typer.Option("--in-place", help="Have the database judge and keep the rows.")] = False,
+    work_schema: Annotated[str | None, typer.Option(metavar="NAME", help="Where --in-place makes its tables.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the result as one web page.")] = None,
     as_json: shared.JsonOption = False,
 ) -> None:
@@ -39,6 +42,12 @@ def check(
     environment = shared.environment_of(context)
     loaded_contract = environment.contract(contract)
     source = shared.source(sources, table, query, conn_id, file_format, sheet, table_version, where)
+    if in_place or work_schema:
+        if not isinstance(source, Table | Query):
+            raise UsageError("--in-place and --work-schema are for a --table or a --query.")
+        if html and not store:
+            raise UsageError("With --in-place, --html needs a --store, which keeps track of the work tables.")
+        source = replace(source, in_place=in_place, work_schema=work_schema)
     if html and not (html.suffix.lower() in (".html", ".htm") and html.parent.is_dir()):
         raise UsageError(f"--html is {html}. Give a name that ends in .html, in a folder that exists.")
     # The page shows quarantined rows, so without --store they go to a temporary one.

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import NO_LINTING
 
 
 class _Template(sa.ColumnElement[Any]):
@@ -59,6 +60,7 @@ def bound(value: object) -> Any:
 @compiles(_Template)
 @compiles(_Statement)
 def _compile(element: _Template | _Statement, compiler: Any, **options: Any) -> str:
+    compiler.linting = NO_LINTING  # on MySQL it takes a join of three tables for a cross join
     within = options | {"within_columns_clause": False}
     pieces = []
     for text, number, _, _ in Formatter().parse(element.template):

@@ -28,12 +28,16 @@ def split_name(name: str) -> tuple[str | None, str]:
 
 def statement_of(source: Relation) -> Any:
     if isinstance(source, Query):
-        return _bound(_ENDING.sub("", source.sql) + "\n", source.parameters, "query")  # the break ends a last comment
+        return _bound(without_ending(source.sql) + "\n", source.parameters, "query")  # the break ends a last comment
     schema, name = split_name(source.name)
     everything = everything_in(sa.table(name, schema=schema))
     if source.where is None and source.parameters:
         raise UsageError(f"{source.name} has parameters and no where. Add the condition, or remove them.")
     return everything if source.where is None else everything.where(condition_of(source.where, source.parameters))
+
+
+def without_ending(sql: str) -> str:
+    return _ENDING.sub("", sql)
 
 
 def condition_of(where: str, parameters: Mapping[str, Any] | None) -> sa.TextClause:

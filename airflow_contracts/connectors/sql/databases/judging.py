@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 import sqlalchemy as sa
 
+from airflow_contracts.base.specs import Query
 from airflow_contracts.connectors.sql.expressions import bound, sql, statement
 from airflow_contracts.contract.rules.in_database import NotInSqlError
 from airflow_contracts.contract.types.column import Column
@@ -84,7 +85,7 @@ class Judging:
         found = self.connection.execute(statement(query, bound(table.schema), bound(table.name)))
         return {name: self.kinds.get(kind.lower().partition("(")[0], "other") for name, kind in found}
 
-    def in_its_order(self, query: Any) -> Any:
+    def in_its_order(self, query: Query) -> Query:
         """A query that keeps its ORDER BY as a subquery."""
         return query
 

@@ -34,10 +34,10 @@ def open_in_place(engine: sa.Engine, source: Relation, contract: Contract) -> It
         judging = judging_for(connection)
         with database_faults(SourceError, f"read {source.address}"):
             names = column_names(connection, rows_of(source))
+            rows = rows_of(judging.in_its_order(source) if isinstance(source, Query) else source)
     if len(set(map(folded, names))) < len(names):
         raise UsageError(f"{source.address} has two columns of one name, so it cannot be copied. Rename one.")
     own_schema = split_name(source.name)[0] if isinstance(source, Table) else None
-    rows = rows_of(judging.in_its_order(source) if isinstance(source, Query) else source)
     with workspace_in(engine, source.conn_id, source.work_schema or own_schema) as workspace:
         workspace.drop_leftovers()
         yield InPlaceSnapshot(workspace, rows, names, source.address, contract, sql("row_number() OVER ()"))

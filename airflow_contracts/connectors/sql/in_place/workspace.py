@@ -16,7 +16,7 @@ from airflow_contracts.base.connecting import Connector
 from airflow_contracts.base.errors import GateError, SourceError
 from airflow_contracts.base.secrets import connection_name
 from airflow_contracts.connectors.sql.databases import judging_for, reading_for, writing_for
-from airflow_contracts.connectors.sql.expressions import statement
+from airflow_contracts.connectors.sql.expressions import named, statement
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.contract.types.column import Column
 
@@ -104,11 +104,11 @@ class Workspace:
     ) -> sa.TableClause:
         writing = writing_for(self.connection)
         typed = (
-            sa.Column(name, writing.column_type(column), primary_key=name == key, autoincrement=False)
+            sa.Column(name, writing.column_type(column), primary_key=name == key, autoincrement=False, quote=True)
             for name, column in columns.items()
         )
         table = sa.Table(self._new_table().name, sa.MetaData(), *typed, schema=self.schema)
-        clause = sa.table(table.name, *(sa.column(own.name, own.type) for own in table.c), schema=self.schema)
+        clause = sa.table(table.name, *map(named, columns), schema=self.schema)
         with self.transaction("fill a work table") as connection:
             connection.execute(sa.schema.CreateTable(table))
             for chunk in chunks:

@@ -1,11 +1,16 @@
 """Judging in MySQL and MariaDB."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
+from airflow_contracts.base.specs import Query
+from airflow_contracts.connectors.sql.cursor import column_names
 from airflow_contracts.connectors.sql.databases.judging import STANDARD, Judging, Kind
 from airflow_contracts.connectors.sql.expressions import bound, sql, statement
+from airflow_contracts.connectors.sql.names import rows_of, without_ending
 
 _IS_REAL_DAY = "YEAR({0}) > 0 AND DAY({0}) BETWEEN 1 AND DAY(LAST_DAY({0}))"
 _OFFSET = "REGEXP_SUBSTR(SUBSTR({0}, 17), '[-+].*')"
@@ -68,7 +73,12 @@ class MySqlJudging(Judging):
         }
         return super().kinds_in(table) | wide
 
-    def in_its_order(self, query: Any) -> Any:
+    def in_its_order(self, query: Query) -> Query:
+        """A subquery's order is dropped unless it has a LIMIT."""
+        limited = replace(query, sql=f"{without_ending(query.sql)}\nLIMIT {2**64 - 1}")
+        with suppress(sa.exc.ProgrammingError):  # it has one
+            column_names(self.connection, rows_of(limited))
+            return limited
         return query
 
     def rename(self, table: sa.TableClause, name: str) -> None:
