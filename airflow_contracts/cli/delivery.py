@@ -1,6 +1,7 @@
 """``status`` and ``load``: see what has become of a batch, and bring its tables up to date."""
 
 import shlex
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -48,6 +49,13 @@ def load(
         str | None, typer.Option(metavar="NAME", help="By default, where the batch's gate sends it.")
     ] = None,
     upsert: Annotated[bool, typer.Option("--upsert", help="Update the rows that have the same primary key.")] = False,
+    replace_where: Annotated[
+        str | None, typer.Option(metavar="CONDITION", help="Replace the table's rows that meet it, such as day = :day.")
+    ] = None,
+    parameter: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A value for that condition. Give one for each.")
+    ] = None,
+    as_it_is: Annotated[bool, typer.Option("--no-manage-schema", help="Add no column or index to the table.")] = False,
     whole: Annotated[bool, typer.Option("--whole", help="Write all its rows anew, whoever has taken them.")] = False,
     copy: Annotated[bool, typer.Option("--copy", help="Load all its rows into a table that is no delivery.")] = False,
     delivered_by: Annotated[
@@ -59,6 +67,7 @@ def load(
     from airflow_contracts.cli.life import life_as_json
     from airflow_contracts.gate.load.delivery import load_into
     from airflow_contracts.gate.load.destinations import choose_destinations
+    from airflow_contracts.store.deliveries import Partition
     from airflow_contracts.store.life import Life, record_delivery_by_hand
 
     environment = shared.environment_of(context)
@@ -66,7 +75,8 @@ def load(
     if not stored.published:
         reason = "is held. Replay or release it" if stored.is_held else f"was {Life.of(stored).state}"
         raise UsageError(f'The batch "{batch}" has no rows to load: it {reason}.')
-    if delivered_by is not None and (conn_id or table or upsert or whole or copy):
+    partition = Partition.of(replace_where, _parameters(parameter or []))
+    if delivered_by is not None and (conn_id or table or upsert or partition or as_it_is or whole or copy):
         raise UsageError("--delivered-by loads nothing. Leave out the other options, or leave it out.")
     if copy and not table:
         raise UsageError("--copy needs the copy's name. Give it with --table.")
@@ -76,9 +86,18 @@ def load(
     else:
         asked_for = [report.attempt for report in stored.published if whole or copy]
         life = Life.of(stored)
+        destinations = [
+            replace(
+                known,
+                upsert=upsert or known.upsert,
+                partition=partition or known.partition,
+                manage_schema=not as_it_is and (copy or known.manage_schema),
+            )
+            for known in choose_destinations(life, conn_id, table)
+        ]
         loads = (
             load_into(destination, environment.store(store), life, environment.runtime, asked_for, is_copy=copy)
-            for destination in choose_destinations(life, conn_id, table, upsert)
+            for destination in destinations
         )
         lines = [line for done in loads for line in done]
     life = Life.of(environment.batch(contract, batch, store))
@@ -88,6 +107,13 @@ def load(
         typer.echo(line, err=as_json)
     if as_json:
         shared.print_json(life_as_json(life))
+
+
+def _parameters(given: list[str]) -> dict[str, str]:
+    parameters = {name: value for name, sign, value in (one.partition("=") for one in given) if sign}
+    if len(parameters) < len(given):
+        raise UsageError("Write each --parameter as NAME=VALUE, and give each name once.")
+    return parameters
 
 
 def deliver(context: typer.Context, contract: str, batch: str, store: str | None, *, declined: bool) -> list[str]:

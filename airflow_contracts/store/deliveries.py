@@ -1,14 +1,19 @@
 """The stored record of where a batch's rows are to go, and where they have gone."""
 
+import json
 import os
 import re
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import TYPE_CHECKING, Literal, Self
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import unquote_plus
+from uuid import UUID
 
 from pydantic import TypeAdapter
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.secrets import connection_name
 
 if TYPE_CHECKING:
@@ -25,17 +30,53 @@ _HARMLESS_SETTINGS = frozenset(
 
 
 @dataclass(frozen=True)
+class Partition:
+    """The rows of a table that a batch replaces."""
+
+    where: str
+    parameters: dict[str, Any] = field(default_factory=dict, repr=False)
+    """They may be personal, so nothing shows them."""
+
+    @classmethod
+    def of(cls, where: str | None, parameters: Mapping[str, Any] | None) -> Self | None:
+        """The parameters become what JSON makes of them, so that a later load from the store sends the same."""
+        if where is None and parameters:
+            raise UsageError("There are parameters and no replace_where. Add the condition, or remove them.")
+        if where is None:
+            return None
+        try:
+            return cls(where, json.loads(json.dumps(dict(parameters or {}), default=_as_text, allow_nan=False)))
+        except (TypeError, ValueError):
+            raise UsageError("parameters must map names to texts, numbers, dates, times or lists of them.") from None
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls(**json.loads(text))
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+
+def _as_text(value: object) -> str:
+    if not isinstance(value, date | time | Decimal | UUID):
+        raise TypeError
+    return str(value)
+
+
+@dataclass(frozen=True)
 class Destination:
     conn_id: str
     table: str
     upsert: bool = False
     fixed: bool = False
     """True if the gate sends every batch here. False if a template chose the table for this batch."""
+    partition: Partition | None = None
+    manage_schema: bool = True
 
     @classmethod
-    def of(cls, conn_id: str, table: str, *, upsert: bool, fixed: bool = False) -> Self:
+    def of(cls, conn_id: str, table: str, **options: Any) -> Self:
         """Where the connection is a URL, whatever in it may be secret is withheld."""
-        return cls(_without_secrets(conn_id) if "://" in conn_id else conn_id, table, upsert, fixed)
+        return cls(_without_secrets(conn_id) if "://" in conn_id else conn_id, table, **options)
 
     @property
     def place(self) -> tuple[str, str]:

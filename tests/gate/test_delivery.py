@@ -14,7 +14,7 @@ from airflow_contracts import Table, UsageError, check, load, release, replay
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.report import Origin
 from airflow_contracts.base.runtime import Runtime
-from airflow_contracts.gate.load import reconcile
+from airflow_contracts.connectors.sql.databases.writing import Writing
 from airflow_contracts.store import layout
 from airflow_contracts.store.deliveries import Destination
 from airflow_contracts.store.handover import Taker, hand_on
@@ -86,7 +86,7 @@ def test_two_loads_at_once_leave_one_copy_at_every_isolation_level(
     postgres.run(f"ALTER DATABASE {sa.make_url(postgres.url).database} SET default_transaction_isolation = '{level}'")
     put(checked("id,n,note\n9,9,\n", "other"), store, postgres)
     report = checked()
-    send = reconcile.send
+    send = Writing.send
     sent = []
 
     def once_the_other_waits(*given):
@@ -94,7 +94,7 @@ def test_two_loads_at_once_leave_one_copy_at_every_isolation_level(
             time.sleep(0.02)
         sent.append(send(*given))
 
-    monkeypatch.setattr(reconcile, "send", once_the_other_waits)
+    monkeypatch.setattr(Writing, "send", once_the_other_waits)
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda _: put(report, store, postgres, upsert=upsert), range(2)))
     assert ids_in(postgres) == [1, 9]

@@ -110,9 +110,9 @@ def test_a_load_that_is_killed_midway_changes_nothing(checked, put, store, datab
 import json, os, signal, sys
 from airflow_contracts.store import accepted
 from airflow_contracts.gate.load import steps as load
-from airflow_contracts.gate.load import reconcile
-accepted._CELLS_AT_ONCE, send, sent = 3000, reconcile.send, []
-reconcile.send = lambda *given: sent.append(send(*given)) or (len(sent) == 2 and os.kill(os.getpid(), signal.SIGKILL))
+from airflow_contracts.connectors.sql.databases.writing import Writing
+accepted._CELLS_AT_ONCE, send, sent = 3000, Writing.send, []
+Writing.send = lambda *given: sent.append(send(*given)) or (len(sent) == 2 and os.kill(os.getpid(), signal.SIGKILL))
 load.load(**json.loads(sys.argv[1]))
 """
     arguments = {

@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import polars as pl
-import sqlalchemy as sa
 
+from airflow_contracts.connectors.sql.capacity import Capacity
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.contract.types.times import from_ticks
@@ -15,10 +14,15 @@ from airflow_contracts.contract.types.times import from_ticks
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def holds_local_time(column: Column, sql_type: Any, dialect: str) -> bool:
-    """Whether the table's column takes local times. Never on SQLite, which is sent text with an offset."""
-    has_no_zone = isinstance(sql_type, sa.DateTime) and not sql_type.timezone and dialect != "sqlite"
+def holds_local_time(column: Column, capacity: Capacity) -> bool:
+    has_no_zone = capacity.kind == "timestamp" and not capacity.has_zone
     return has_no_zone and column.type == "timestamp" and column.timezone != "UTC"
+
+
+def repeats_an_hour(timezone: str) -> bool:
+    """Whether the zone has had daylight saving lately. The years are fixed, so that the answer is too."""
+    times = (datetime(year, month, 1, tzinfo=ZoneInfo(timezone)) for year in (2025, 2026) for month in range(1, 13))
+    return len({time.utcoffset() for time in times}) > 1
 
 
 def local_times(values: pl.Series, column: Column) -> pl.Series:

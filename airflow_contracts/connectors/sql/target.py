@@ -1,66 +1,75 @@
-"""The table that is loaded into: made from the contract, or given the columns that it lacks."""
+"""The table that is loaded into: made from the contract, or given the columns that it lacks, or taken as it is."""
 
-import hashlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import JSONB, TIMESTAMP
 
 from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.wording import listed
+from airflow_contracts.connectors.sql.capacity import Capacity
+from airflow_contracts.connectors.sql.databases.writing import Writing, digest, quoted, table_of
 from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import NUMERIC, Column, folded
 
 BATCH = "_contract_batch"
 LOAD = "_contract_load"
-"""The two marker columns that the loader adds, so that it can recognise the rows it wrote."""
-_MARKS = {BATCH: sa.String(250), LOAD: sa.String(64)}
-
-_SIZES = sa.text("""
-    SELECT column_name, udt_name, character_maximum_length, numeric_precision, numeric_scale, datetime_precision
-    FROM information_schema.columns
-    WHERE table_name = :table AND table_schema = coalesce(:schema, (
-        SELECT nspname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
-        WHERE relname = :table AND pg_table_is_visible(pg_class.oid)
-    ))
-""")
+MARKS = {BATCH: 250, LOAD: 64}
+"""The two marker columns by which the loader recognises the rows it wrote, with their lengths."""
 
 
 @dataclass(frozen=True)
 class Target:
-    table: sa.TableClause
-    names: Mapping[str, str]
-    """The table's own spelling of each of the contract's columns, and of the two marks."""
-    types: Mapping[str, Any]
-    all_columns: Mapping[str, Any]
-    """The type of every column in the table, by the table's spelling of its name."""
+    writing: Writing
+    name: str
+    capacities: Mapping[str, Capacity]
+    """Of every column in the table, by the table's spelling of its name."""
+
+    @cached_property
+    def table(self) -> sa.TableClause:
+        schema, name = split_name(self.name)
+        return table_of(name, self.capacities, schema)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {folded(name): name for name in self.capacities}
+
+    @property
+    def has_marks(self) -> bool:
+        return not self.lacks(MARKS)
+
+    def lacks(self, names: Collection[str]) -> list[str]:
+        return [name for name in names if folded(name) not in self._spellings]
+
+    def spelling(self, name: str) -> str:
+        return name if name in self.capacities else self._spellings[folded(name)]
 
     def column(self, name: str) -> sa.ColumnClause[Any]:
-        return self.table.c[self.names[name]]
+        return self.table.c[self.spelling(name)]
 
-    def without(self, left_out: Collection[str]) -> "Target":
-        names = {name: table_name for name, table_name in self.names.items() if name not in left_out}
-        table = sa.table(self.table.name, *map(sa.column, names.values()), schema=self.table.schema)
-        return Target(table, names, {name: self.types[name] for name in names}, self.all_columns)
+    def capacity(self, name: str) -> Capacity:
+        return self.capacities[self.spelling(name)]
 
+    def has_mark(self, name: str, mark: str | None) -> sa.ColumnElement[bool]:
+        """The first comparison can use an index, and the second tells apart what the collation does not."""
+        column = self.column(name)
+        if mark is None:
+            return column.is_(None)
+        return sa.and_(column == mark, self.writing.exact(column) == self.writing.exact(sa.literal(mark)))
 
-@contextmanager
-def locked(connection: sa.Connection, name: str) -> Iterator[None]:
-    """A transaction for which other loads into the table wait."""
-    dialect = connection.dialect.name
-    if dialect == "postgresql":
-        # At a stricter level the snapshot dates from before the wait, and misses the rows of the load that went first.
-        connection.execution_options(isolation_level="READ COMMITTED")
-    with connection.begin():
-        if dialect == "postgresql":
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(int(_digest(split_name(name)[1]), 16))))
-            connection.exec_driver_sql("SET LOCAL TimeZone = 'UTC'")
-        elif dialect == "sqlite":
-            connection.exec_driver_sql("BEGIN IMMEDIATE")  # its driver would leave CREATE TABLE outside the transaction
-        yield
+    def count(self, condition: sa.ColumnElement[bool] | None = None) -> int:
+        counting = sa.select(sa.func.count()).select_from(self.table)
+        return self.writing.connection.scalar(counting if condition is None else counting.where(condition)) or 0
+
+    def has_row(self, *conditions: sa.ColumnElement[bool]) -> bool:
+        first = sa.select(sa.literal_column("1")).select_from(self.table).where(*conditions).limit(1)
+        return bool(self.writing.connection.execute(first).all())
+
+    def delete(self, condition: sa.ColumnElement[bool]) -> int:
+        return self.writing.connection.execute(self.table.delete().where(condition)).rowcount
 
 
 def contract_for_a_table(contracts: Sequence[Contract]) -> Contract:
@@ -82,83 +91,56 @@ def _widest_type(versions: Sequence[Column]) -> Column:
     return replace(latest, type="string", parts=())
 
 
-def prepare_table(
-    connection: sa.Connection, name: str, contract: Contract, key: Sequence[str], never_null: set[str]
-) -> Target:
-    """Create the table if it does not exist, and add any of the contract's columns that it lacks."""
-    schema, table_name = split_name(name)
-    dialect = connection.dialect
-    _check_identifiers(dialect, [table_name, *contract.columns], contract)
-    wanted = {name: _type_of(column, dialect.name) for name, column in contract.columns.items()} | _MARKS
-    required = never_null | set(key)
-    columns = (
-        sa.Column(name, kind, nullable=name not in required, autoincrement=False) for name, kind in wanted.items()
-    )
-    table = sa.Table(table_name, sa.MetaData(), *columns, sa.PrimaryKeyConstraint(*key), schema=schema)
-    is_new = not sa.inspect(connection).has_table(table_name, schema)
-    if is_new:
-        table.create(connection)
-    existing = _columns(connection, table)
-    missing = [name for name in wanted if folded(name) not in map(folded, existing)]
-    preparer = dialect.identifier_preparer
-    for column in missing:
-        definition = f"{preparer.quote(column)} {wanted[column].compile(dialect)}"
-        connection.exec_driver_sql(f"ALTER TABLE {preparer.format_table(table)} ADD {definition}", ())
-    if is_new or BATCH in missing:
-        sa.Index(f"contract_batch_{_digest(table_name)}", table.c[BATCH]).create(connection, checkfirst=True)
-    if missing:
-        existing = _columns(connection, table)
-    by_folded_name = {folded(name): name for name in existing}
-    names = {name: name if name in existing else by_folded_name[folded(name)] for name in wanted}
-    clause = sa.table(table_name, *map(sa.column, names.values()), schema=schema)
-    return Target(clause, names, {name: existing[spelling] for name, spelling in names.items()}, existing)
-
-
-def _columns(connection: sa.Connection, table: sa.Table) -> dict[str, Any]:
-    found = {column["name"]: column["type"] for column in sa.inspect(connection).get_columns(table.name, table.schema)}
-    if connection.dialect.name != "postgresql":
-        return found
-    # SQLAlchemy loses the sizes of a domain, and those of the types "char" and name.
-    for name, kind, length, precision, scale, digits in connection.execute(
-        _SIZES, {"table": table.name, "schema": table.schema}
-    ):
-        sized: dict[str, Any] = {
-            "varchar": sa.String(length),
-            "bpchar": sa.String(length),
-            "char": sa.types.NullType(),
-            "name": sa.types.NullType(),
-            "numeric": sa.Numeric(precision, scale),
-            **{own: TIMESTAMP(own.endswith("tz"), digits) for own in ("timestamp", "timestamptz")},
-        }
-        found[name] = sized.get(kind, getattr(found[name], "data_type", found[name]))
-    return found
-
-
-def _check_identifiers(dialect: sa.Dialect, names: Sequence[str], contract: Contract) -> None:
-    if too_long := [name for name in names if len(name.encode()) > dialect.max_identifier_length]:
+def existing_table(writing: Writing, name: str, contracts: Sequence[Contract]) -> Target:
+    """The table as it is, which must have every column of the contracts."""
+    target = _described(writing, name, contracts)
+    if not target.capacities:
+        raise UsageError(f"There is no table {name}, and with manage_schema=False none is made. Create it.")
+    if missing := target.lacks({column: None for contract in contracts for column in contract.columns}):
         raise UsageError(
-            f'The database would cut the name "{too_long[0]}" to {dialect.max_identifier_length} bytes. Shorten it.'
+            f"{name} lacks {listed(missing)} of the contract {contracts[-1].name}, and with manage_schema=False no "
+            "column is added. Nothing was loaded. Add what it lacks."
         )
-    if reserved := _MARKS.keys() & map(folded, contract.columns):
+    return target
+
+
+def managed_table(writing: Writing, name: str, contracts: Sequence[Contract], key: Sequence[str]) -> Target:
+    """Create the table if it does not exist, and add the marks and any of the contracts' columns that it lacks."""
+    connection = writing.connection
+    target = _described(writing, name, contracts)
+    schema, table_name = split_name(name)
+    latest = contract_for_a_table(contracts)
+    wanted = {column.name: writing.target_type(column, key) for column in latest.columns.values()}
+    wanted |= {mark: writing.text_type(length) for mark, length in MARKS.items()}
+    for column in (column for contract in contracts for column in contract.columns.values()):
+        if folded(column.name) not in map(folded, wanted):
+            wanted[column.name] = writing.target_type(column, key)
+    required = set.intersection(*(contract.never_null for contract in contracts)) | set(key)
+    columns = (
+        sa.Column(quoted(own), kind, nullable=own not in required, autoincrement=False) for own, kind in wanted.items()
+    )
+    table = sa.Table(
+        quoted(table_name), sa.MetaData(), *columns, sa.PrimaryKeyConstraint(*key), schema=schema and quoted(schema)
+    )
+    missing = target.lacks(wanted)
+    if not target.capacities:
+        connection.execute(sa.schema.CreateTable(table))
+    else:
+        preparer = connection.dialect.identifier_preparer
+        for own in missing:
+            definition = f"{preparer.quote_identifier(own)} {wanted[own].compile(connection.dialect)}"
+            connection.exec_driver_sql(f"ALTER TABLE {preparer.format_table(table)} ADD {definition}", ())
+    if BATCH in missing and writing.has_indexes:
+        sa.Index(f"contract_batch_{digest(table_name)}", table.c[BATCH]).create(connection, checkfirst=True)
+    return _described(writing, name, contracts) if missing else target
+
+
+def _described(writing: Writing, name: str, contracts: Sequence[Contract]) -> Target:
+    schema, table_name = split_name(name)
+    columns = [column for contract in contracts for column in contract.columns]
+    longest = writing.longest_name
+    if too_long := [one for one in (table_name, *columns) if longest and len(one.encode()) > longest]:
+        raise UsageError(f'The database would cut the name "{too_long[0]}" to {longest} bytes. Shorten it.')
+    if reserved := MARKS.keys() & map(folded, columns):
         raise UsageError(f'The loader marks rows in the column "{min(reserved)}". Rename that column of the contract.')
-
-
-def _type_of(column: Column, dialect: str) -> Any:
-    if column.parts:
-        return JSONB() if dialect == "postgresql" else sa.Text()
-    # These would lose digits as numbers or times.
-    if (column.type == "decimal" and dialect == "sqlite") or column.unit == "ns":
-        return sa.Text()
-    kinds = {
-        "integer": sa.BigInteger(),
-        "number": sa.Double(),
-        "decimal": sa.Numeric(column.precision, column.scale),
-        "boolean": sa.Boolean(),
-        "date": sa.Date(),
-        "timestamp": sa.DateTime(timezone=True),
-    }
-    return kinds.get(column.type, sa.Text())
-
-
-def _digest(name: str) -> str:
-    return hashlib.sha256(name.encode()).hexdigest()[:15]
+    return Target(writing, name, writing.columns(schema, table_name))

@@ -1,56 +1,80 @@
-"""Merges rows into a table by their key, through a temporary table."""
+"""Merges staged rows into their table by their key."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
 from airflow_contracts.base.errors import UsageError
-from airflow_contracts.connectors.sql.target import BATCH, LOAD, Target
+from airflow_contracts.connectors.sql.staging import Staging
+from airflow_contracts.connectors.sql.target import BATCH, LOAD
 
 
-def staging_for(connection: sa.Connection, target: Target, name: str) -> sa.TableClause:
-    """Create a temporary table with the target's column types and none of its constraints."""
-    empty_select = sa.select(target.table).where(sa.false()).compile(connection)
-    connection.exec_driver_sql(f"CREATE TEMPORARY TABLE {name} AS {empty_select}", ())
-    return sa.table(name, *(sa.column(column.name) for column in target.table.c))
+class Upsert:
+    def __init__(self, staging: Staging, key: Sequence[str], absent_columns: Collection[str]) -> None:
+        self._staging = staging
+        self._target = staging.target
+        self._connection = staging.target.writing.connection
+        self._key = key
+        self._absent_columns = absent_columns
+        self._same_key = staging.has_key_of(staging.target.table, key)
 
+    def merge(self, unwritten_by_later: Iterable[tuple[str, Collection[str]]]) -> int:
+        """Gives the number of rows that were updated or added."""
+        staging = self._staging
+        target = self._target
+        self._refuse_repeated_keys()
+        not_newer = self._not_newer()
+        merged = self.update(staging.names, not_newer)
+        merged += staging.insert(~sa.exists().where(self._same_key).correlate(staging.table))
+        self.refuse_folded_keys()
+        if target.has_marks and merged < staging.count():
+            # Had these rows come first, a later batch would have kept their values in the columns that it lacked.
+            for mark, names in unwritten_by_later:
+                self.update(names, ~not_newer, target.has_mark(BATCH, mark))
+        return merged
 
-def merge(
-    connection: sa.Connection,
-    target: Target,
-    staging: sa.TableClause,
-    key: Sequence[str],
-    absent_columns: Collection[str],
-    unwritten_by_later: Iterable[tuple[str, Collection[str]]],
-) -> int:
-    """Gives the number of rows that were updated or added."""
-    old, new = (
-        {name: table.c[spelling] for name, spelling in target.names.items()} for table in (target.table, staging)
-    )
-    same_key = sa.and_(*(old[name] == new[name] for name in key))
-    # A mark starts with the time that its batch was judged as of, so a late replay does not undo a newer batch.
-    not_newer = sa.or_(old[LOAD].is_(None), old[BATCH] == new[BATCH], old[LOAD] <= new[LOAD])
-    # Where only some of a batch's files lack a column, the others still bring values.
-    values = {
-        old[column]: sa.func.coalesce(new[column], old[column]) if column in absent_columns else new[column]
-        for column in old
-        if column not in key
-    }
-    if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql(f"ANALYZE {staging.name}")
-    key_columns = [new[name] for name in key]
-    if connection.execute(sa.select(*key_columns).group_by(*key_columns).having(sa.func.count() > 1).limit(1)).first():
-        raise UsageError(
-            "The table's types make one key of two, such as two spellings of a UUID. Give the key a pattern."
+    def update(self, names: Collection[str], *conditions: sa.ColumnElement[bool]) -> int:
+        """Gives the number of rows that have a staged key and meet the conditions."""
+        target = self._target
+        values = {target.column(name): self._value(name) for name in names if name not in self._key}
+        if not values:
+            return target.count(sa.and_(self._same_key, *conditions))
+        return self._connection.execute(
+            target.table.update().where(self._same_key, *conditions).values(values)
+        ).rowcount
+
+    def _value(self, name: str) -> sa.ColumnElement[Any]:
+        """Where only some of a batch's files lack a column, the others still bring values."""
+        new = self._staging.column(name)
+        return sa.func.coalesce(new, self._target.column(name)) if name in self._absent_columns else new
+
+    def _not_newer(self) -> sa.ColumnElement[bool]:
+        """A mark starts with the time that its batch was judged as of, so a late replay does not undo a newer batch."""
+        if not self._target.has_marks:
+            return sa.true()
+        old_batch, new_batch = self._exact_pair(BATCH)
+        old_load, new_load = self._exact_pair(LOAD)
+        return sa.or_(self._target.column(LOAD).is_(None), old_batch == new_batch, old_load <= new_load)
+
+    def _exact_pair(self, name: str) -> tuple[sa.ColumnElement[Any], sa.ColumnElement[Any]]:
+        exact = self._target.writing.exact
+        return exact(self._target.column(name)), exact(self._staging.column(name))
+
+    def _refuse_repeated_keys(self) -> None:
+        key = list(map(self._staging.column, self._key))
+        if self._connection.execute(sa.select(*key).group_by(*key).having(sa.func.count() > 1).limit(1)).all():
+            raise self._one_key_of_two()
+
+    def refuse_folded_keys(self) -> None:
+        """Raise if the table takes a staged key for one of its own that is another text."""
+        pairs = [self._exact_pair(name) for name in self._key if self._target.capacity(name).kind == "text"]
+        if pairs and self._target.has_row(self._same_key, sa.or_(*(old != new for old, new in pairs))):
+            raise self._one_key_of_two()
+
+    def _one_key_of_two(self) -> UsageError:
+        return UsageError(
+            f"{self._target.name} would make one key of two in {', '.join(self._key)}: its type or collation ignores "
+            "a difference, such as of case, accents or trailing spaces. Nothing was loaded. Give that column a binary "
+            "collation, or give the key a pattern in the contract."
         )
-    updated = connection.execute(target.table.update().where(same_key, not_newer).values(values)).rowcount
-    new_rows = sa.select(staging).where(~sa.exists().where(same_key).correlate(staging))
-    insert = target.table.insert().from_select(list(target.table.c), new_rows)
-    added = connection.execute(insert, execution_options={"preserve_rowcount": True}).rowcount
-    if updated + added < (connection.scalar(sa.select(sa.func.count()).select_from(staging)) or 0):
-        # Had these rows come first, a later batch would have kept their values in the columns that it lacked.
-        for mark, names in unwritten_by_later:
-            if filled := {old[name]: values[old[name]] for name in names if name not in key}:
-                connection.execute(target.table.update().where(same_key, ~not_newer, old[BATCH] == mark).values(filled))
-    connection.exec_driver_sql(f"DROP TABLE {staging.name}")
-    return updated + added

@@ -37,7 +37,15 @@ def load_into(
     is_copy: bool = False,
 ) -> list[str]:
     connect = connector_for(destination, runtime.connect, has_airflow=runtime.connect is not connecting.connect)
-    loader = Loader(store, destination.conn_id, destination.table, destination.upsert, connect)
+    loader = Loader(
+        store,
+        destination.conn_id,
+        destination.table,
+        destination.upsert,
+        connect,
+        destination.partition,
+        destination.manage_schema,
+    )
     result, _ = loader.load(life.batch, list(asked_for), is_copy=is_copy)
     lines = [f"Loaded {counted(result.written, 'row')} into {result.destination}.", *result.notes]
     if not result.written and not result.notes:

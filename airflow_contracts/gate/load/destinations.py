@@ -1,5 +1,6 @@
 """Chooses the tables for a batch when the user names none: those of its gate, or those it was loaded into."""
 
+from dataclasses import replace
 from itertools import islice
 
 import sqlalchemy as sa
@@ -7,7 +8,7 @@ import sqlalchemy as sa
 from airflow_contracts.base.connecting import Connector
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.store.batches import current_in
-from airflow_contracts.store.deliveries import WITHHELD, Destination
+from airflow_contracts.store.deliveries import WITHHELD, Destination, Partition
 from airflow_contracts.store.history import dag_key, listed_batches
 from airflow_contracts.store.layout import BATCHES
 from airflow_contracts.store.life import Life
@@ -20,7 +21,20 @@ class NoConnectionError(UsageError):
 
 
 def destinations_of(life: Life) -> list[Destination]:
-    return life.destinations or (_destinations_of_latest_batch(life) if life.batch.check.format == 1 else [])
+    if not life.destinations and life.batch.check.format == 1:
+        return _destinations_of_latest_batch(life)
+    return [
+        one if one.upsert else replace(one, partition=recorded_partition(life, one) or one.partition)
+        for one in life.destinations
+    ]
+
+
+def recorded_partition(life: Life, destination: Destination) -> Partition | None:
+    """The partition that the batch's current check has replaced in a table, or that a loader is to replace."""
+    loads = life.loads_into(destination)
+    loaded = [load.destination for load in reversed(loads) if life.is_of_current_check(load)]
+    routes = [route for route in life.deliveries.routes.values() if route and route.place == destination.place]
+    return next((known.partition for known in (*loaded, *routes) if known.partition), None)
 
 
 def _destinations_of_latest_batch(life: Life) -> list[Destination]:
@@ -40,7 +54,7 @@ def _destinations_of_latest_batch(life: Life) -> list[Destination]:
     return []
 
 
-def choose_destinations(life: Life, conn_id: str | None, table: str | None, upsert: bool) -> list[Destination]:
+def choose_destinations(life: Life, conn_id: str | None, table: str | None) -> list[Destination]:
     """The tables to load, with missing arguments filled in from the batch's recorded destinations.
 
     A connection that the user gives keeps its password.
@@ -49,12 +63,12 @@ def choose_destinations(life: Life, conn_id: str | None, table: str | None, upse
     if table:
         known = [destination for destination in known if destination.table == table] or known
     if conn_id and table:
-        place = Destination.of(conn_id, table, upsert=upsert).place
+        place = Destination.of(conn_id, table).place
         known = [destination for destination in known if destination.place == place] or [Destination(conn_id, table)]
     if not known or ((conn_id or table) and len(known) > 1):
         problem = "goes to several tables" if known else "has no table on record"
         raise UsageError(f'The batch "{life.batch.check.batch}" {problem}. Name one with --conn-id and --table.')
-    return [Destination(conn_id or one.conn_id, table or one.table, upsert or one.upsert) for one in known]
+    return [replace(one, conn_id=conn_id or one.conn_id, table=table or one.table) for one in known]
 
 
 def connector_for(destination: Destination, connect: Connector, *, has_airflow: bool) -> Connector:

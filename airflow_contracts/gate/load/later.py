@@ -1,12 +1,15 @@
-"""Finds the columns that a late upsert may still fill, because no later batch has written them."""
+"""Finds in the store what other batches and checks have written to a table."""
 
 from collections.abc import Collection, Iterator
 
-from airflow_contracts.gate.load.marks import batch_mark
+from airflow_contracts.connectors.sql.ledger import LedgerEntry
+from airflow_contracts.connectors.sql.target import Target
+from airflow_contracts.gate.load.marks import batch_mark, step_of
 from airflow_contracts.gate.load.rows import AcceptedRows
-from airflow_contracts.store.batches import StoredBatch, current_in
+from airflow_contracts.gate.load.sending import StepRows
+from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
 from airflow_contracts.store.history import listed_batches
-from airflow_contracts.store.layout import BATCHES
+from airflow_contracts.store.layout import BATCHES, Store
 
 
 def columns_unwritten_by_later_batches(batch: StoredBatch, columns: Collection[str]) -> Iterator[tuple[str, set[str]]]:
@@ -25,3 +28,13 @@ def columns_unwritten_by_later_batches(batch: StoredBatch, columns: Collection[s
         if not unwritten or later.is_purged:
             return
         yield batch_mark(later), unwritten
+
+
+def stored_rows(target: Target, beside: StoredBatch, entry: LedgerEntry) -> StepRows | None:
+    """The rows of a ledger's entry, from the store that has the batch ``beside``. None if they are not there."""
+    folder = Store(beside.contract_folder.parent).batch_folder(entry.contract, entry.batch)
+    batch = next((stored for stored in checks_in(folder) if stored.check.attempt == entry.check_attempt), None)
+    if batch is None or batch.is_purged:
+        return None
+    step = step_of(batch, entry.load_mark)
+    return StepRows(target, batch, step) if step else None

@@ -10,11 +10,13 @@ from airflow_contracts.base.errors import LoadError, UsageError
 from airflow_contracts.base.report import Origin, Report, from_stored
 from airflow_contracts.base.specs import PathOrUrl
 from airflow_contracts.base.wording import printable
+from airflow_contracts.connectors.sql.databases import writing_for
 from airflow_contracts.connectors.sql.faults import database_faults
-from airflow_contracts.connectors.sql.target import locked
-from airflow_contracts.gate.load.reconcile import Reconciliation
+from airflow_contracts.connectors.sql.names import split_name
+from airflow_contracts.gate.load.destinations import recorded_partition
+from airflow_contracts.gate.load.reconcile import reconcile
 from airflow_contracts.store.batches import StoredBatch, open_batch
-from airflow_contracts.store.deliveries import Destination, Load
+from airflow_contracts.store.deliveries import Destination, Load, Partition
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.life import Life, record, record_delivery_by_hand
 
@@ -28,15 +30,23 @@ def load(
     conn_id: str,
     table: str,
     upsert: bool = False,
+    replace_where: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    manage_schema: bool = True,
 ) -> int:
     """Make a table hold all that a report's batch has published so far, once. Gives the number of rows written.
 
     :param report: Of a check, a replay or a release, or as a gate's XCom has it.
     :param upsert: Update the rows that have the same primary key, and add the others.
+    :param replace_where: A condition such as ``day = :day``. The batch replaces the table's rows that meet it.
+    :param parameters: The values for that condition.
+    :param manage_schema: False to take the table as it is, with no column or index added.
     """
     result_store = Store(locations.locate(store))
     batch, attempts = batch_of(result_store, report)
-    done, _ = Loader(result_store, conn_id, table, upsert, connecting.connect).load(batch, attempts)
+    partition = Partition.of(replace_where, parameters)
+    loader = Loader(result_store, conn_id, table, upsert, connecting.connect, partition, manage_schema)
+    done, _ = loader.load(batch, attempts)
     for note in done.notes:
         log.warning("%s", printable(f"{done.destination}: {note}"))
     return done.written
@@ -73,10 +83,18 @@ class Loader:
     table: str
     upsert: bool
     connect: connecting.Connector
+    partition: Partition | None = None
+    manage_schema: bool = True
+
+    def __post_init__(self) -> None:
+        if self.upsert and self.partition:
+            raise UsageError("replace_where deletes rows, and an upsert keeps them. Use one of the two.")
 
     @property
     def destination(self) -> Destination:
-        return Destination.of(self.conn_id, self.table, upsert=self.upsert)
+        return Destination.of(
+            self.conn_id, self.table, upsert=self.upsert, partition=self.partition, manage_schema=self.manage_schema
+        )
 
     def load(
         self, batch: StoredBatch, asked_for: Collection[str], *, task: str | None = None, is_copy: bool = False
@@ -93,12 +111,21 @@ class Loader:
             with database_faults(LoadError, f"connect to {self.destination}", connecting=True):
                 connection = engine.connect()
             faults = database_faults(LoadError, f"load {self.destination}", permanent=UsageError)
-            with faults, connection, locked(connection, self.table):
-                # Read the batch again under the lock, since a replay may have published more rows meanwhile.
-                batch = self._reopened(batch)
-                done = Reconciliation(connection, Life.of(batch), self.destination).run(asked_for)
+            with faults, connection:
+                writing = writing_for(connection)
+                with writing.locked(split_name(self.table)[1]):
+                    # Read the batch again under the lock, since a replay may have published more rows meanwhile.
+                    batch = self._reopened(batch)
+                    life = Life.of(batch)
+                    done = reconcile(writing, life, self._destination_for(life), asked_for)
         done = replace(done, task=task, is_copy=is_copy)
         return done, record(batch, lambda life: life.deliveries.add_load(done))
+
+    def _destination_for(self, life: Life) -> Destination:
+        """A repair DAG's loader cannot know a batch's partition, so it takes the one on record."""
+        if self.partition or self.upsert:
+            return self.destination
+        return replace(self.destination, partition=recorded_partition(life, self.destination))
 
     def _reopened(self, batch: StoredBatch) -> StoredBatch:
         check = batch.check

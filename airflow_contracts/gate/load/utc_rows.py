@@ -12,35 +12,25 @@ from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.history import current_batches
 
 
-def refuse_to_mix_with_utc(
-    connection: sa.Connection, target: Target, contract: Contract, batch: StoredBatch, place: str
-) -> None:
+def refuse_to_mix_with_utc(target: Target, contract: Contract, batch: StoredBatch, place: str) -> None:
     """Raise, with SQL that converts them, if rows loaded by format 1 have UTC in a column with no zone."""
-    dialect = connection.dialect
     columns = contract.columns.items()
-    names = [
-        target.names[name] for name, declared in columns if holds_local_time(declared, target.types[name], dialect.name)
-    ]
-    if not names:
+    names = [target.spelling(name) for name, declared in columns if holds_local_time(declared, target.capacity(name))]
+    if not names or not target.has_marks:
         return
     has_time = sa.or_(*(target.table.c[name].is_not(None) for name in names))
-    in_utc = sa.select(1).where(sa.func.length(target.column(LOAD)) == FORMAT_1_LENGTH, has_time).limit(1)
-    if not connection.execute(in_utc).first():
+    if not target.has_row(sa.func.length(target.column(LOAD)) == FORMAT_1_LENGTH, has_time):
         return
     # The statement marks whole rows as converted, so it must cover what any version of the contract wrote.
     checks = current_batches(batch.contract_folder, "passed", "partial", "failed")
     versions = (other.contract(step) for other in checks for step in other.published if step.format == 1)
     written = {folded(name): column for version in versions for name, column in version.columns.items()}
-    for name, sql_type in target.all_columns.items():
-        if (
-            name not in names
-            and folded(name) in written
-            and holds_local_time(written[folded(name)], sql_type, dialect.name)
-        ):
+    for name, capacity in target.capacities.items():
+        if name not in names and folded(name) in written and holds_local_time(written[folded(name)], capacity):
             names.append(name)
-    quoting = dialect.identifier_preparer
+    quoting = target.writing.connection.dialect.identifier_preparer
     table = quoting.format_table(target.table)
-    mark = quoting.quote(target.names[LOAD])
+    mark = quoting.quote(target.spelling(LOAD))
     quoted = [quoting.quote(name) for name in names]
     converted = ", ".join(f"{n} = {n} AT TIME ZONE 'UTC' AT TIME ZONE '{contract.timezone}'" for n in quoted)
     retyped = ", ".join(f"ALTER {n} TYPE timestamptz USING {n} AT TIME ZONE 'UTC'" for n in quoted)

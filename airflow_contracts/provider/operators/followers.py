@@ -1,10 +1,11 @@
 """Finds the downstream tasks that take a gate's rows: our loaders, with their tables, and the team's own tasks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import AssetAlias, Context, XComArg
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.provider.operators.assets import PUBLISHED
 from airflow_contracts.provider.operators.shape import GATE_MARK, LOADER_MARK, gates_before, has_mark, publishing_side
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from airflow_contracts.store.deliveries import Destination
     from airflow_contracts.store.handover import Taker
 
+_TEMPLATED = ("conn_id", "table", "replace_where", "parameters")
 _TASK_SPECIFIC_VARIABLES = {"ti", "task", "task_instance", "task_instance_key_str", "inlets", "outlets", "inlet_events"}
 """A template that uses one of these may render differently in the loader and in the gate."""
 
@@ -111,23 +113,41 @@ def _destination(loader: Any, gate: Any, context: Context) -> "Destination | Non
     """The loader's table, or None if that is known only when the loader runs."""
     from jinja2 import TemplateError, meta
 
-    from airflow_contracts.store.deliveries import Destination
+    from airflow_contracts.store.deliveries import Destination, Partition
 
     given = loader.partial_kwargs if loader.is_mapped else vars(loader)
-    texts = [given.get("conn_id"), given.get("table")]
-    upsert = given.get("upsert", False)
+    templates = [given.get(name) for name in _TEMPLATED]
     expanded = loader.expand_input.value if loader.is_mapped else {}
-    if not all(isinstance(text, str) for text in texts) or not isinstance(expanded, dict) or "upsert" in expanded:
+    if not isinstance(expanded, dict) or expanded.keys() & {*_TEMPLATED, "upsert", "manage_schema"}:
+        return None
+    if any(_xcom_references(templates)):
         return None
     jinja = gate.dag.get_template_env()
     differing = _TASK_SPECIFIC_VARIABLES | ({"params"} if _params_of(loader) != _params_of(gate) else set())
     try:
-        if any(meta.find_undeclared_variables(jinja.parse(text)) & differing for text in texts):
+        if any(meta.find_undeclared_variables(jinja.parse(text)) & differing for text in _texts_in(templates)):
             return None
-        conn_id, table = (str(context["task"].render_template(text, context, jinja)) for text in texts)
-    except (TemplateError, KeyError):
+        rendered = context["task"].render_template(templates, context, jinja)
+        conn_id, table, where, parameters = rendered
+        partition = Partition.of(where, parameters)
+    except (TemplateError, KeyError, UsageError):
         return None
-    return Destination.of(conn_id, table, upsert=bool(upsert), fixed=[conn_id, table] == texts)
+    return Destination.of(
+        str(conn_id),
+        str(table),
+        upsert=bool(given.get("upsert")),
+        fixed=rendered == templates,
+        partition=partition,
+        manage_schema=bool(given.get("manage_schema", True)),
+    )
+
+
+def _texts_in(value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        return _texts_in(list(value.values()))
+    if isinstance(value, list | tuple):
+        return [text for item in value for text in _texts_in(item)]
+    return [value] if isinstance(value, str) else []
 
 
 def _params_of(task: Any) -> dict[str, Any]:

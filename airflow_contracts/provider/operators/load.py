@@ -1,6 +1,6 @@
 """Publishes what a gate accepted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -24,18 +24,36 @@ class ContractLoadOperator(BaseOperator):
     :param conn_id: An Airflow SQL connection. (templated)
     :param table: ``name`` or ``schema.name``. It is made from the contract if it does not exist. (templated)
     :param upsert: Update the rows that have the same primary key, and add the others.
+    :param replace_where: A condition such as ``day = :day``. The batch replaces the table's rows that meet it,
+        whoever loaded them, and may have no others. (templated)
+    :param parameters: The values for that condition. (templated)
+    :param manage_schema: False to take the table as it is, with no column or index added.
     """
 
-    template_fields: Sequence[str] = ("report", "conn_id", "table")
+    template_fields: Sequence[str] = ("report", "conn_id", "table", "replace_where", "parameters")
     ui_color = "#d6ecdb"
     is_contract_loader = True
 
-    def __init__(self, *, report: Any, conn_id: str, table: str, upsert: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        report: Any,
+        conn_id: str,
+        table: str,
+        upsert: bool = False,
+        replace_where: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        manage_schema: bool = True,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.report = report
         self.conn_id = conn_id
         self.table = table
         self.upsert = upsert
+        self.replace_where = replace_where
+        self.parameters = parameters
+        self.manage_schema = manage_schema
 
     def render_template(self, content: Any, context: Context, *args: Any, **kwargs: Any) -> Any:
         # A resolved report holds users' text, which must not be rendered as a template.
@@ -45,18 +63,22 @@ class ContractLoadOperator(BaseOperator):
     def execute(self, context: Context) -> int:
         from airflow_contracts.gate.load.steps import Loader, batch_of
         from airflow_contracts.provider import connections, task
+        from airflow_contracts.store.deliveries import Partition
         from airflow_contracts.store.life import record
 
         with task.no_retry_on_usage_error():
             store = task.store_of(context)
             batch, attempts = batch_of(store, self.report)
-            loader = Loader(store, self.conn_id, self.table, self.upsert, connections.connect)
+            partition = Partition.of(self.replace_where, self.parameters)
+            loader = Loader(
+                store, self.conn_id, self.table, self.upsert, connections.connect, partition, self.manage_schema
+            )
             record(batch, lambda life: self._set_route(life, loader.destination, context))
             done, life = loader.load(batch, attempts, task=followers.route_name(self))
         self.log.info("Loaded %s into %s.", counted(done.written, "row"), printable(self.table))
         for note in done.notes:
             self.log.warning("%s", printable(note))
-        if done.written or self.report["rows"]["accepted"]:
+        if done.written or done.removed or self.report["rows"]["accepted"]:
             self._emit_for_the_gate(life, context)
         return done.written
 

@@ -1,24 +1,122 @@
 """How a database is written to. An adapter overrides what its database does differently."""
 
-from collections.abc import Sequence
+import hashlib
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
-from airflow_contracts.connectors.sql.target import _type_of
-from airflow_contracts.connectors.sql.writing import send
+from airflow_contracts.connectors.sql import fit
+from airflow_contracts.connectors.sql.capacity import Capacity
 from airflow_contracts.contract.types.column import Column
 
+_ROWS_AT_ONCE = 10_000
 
-class Writing:
+
+class Writing(ABC):
+    longest_name: int | None = None
+    """In bytes."""
+    has_indexes = True
+    """Whether an index helps to find a batch's rows."""
+    drop_temporary = "DROP TABLE"
+
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
 
+    @abstractmethod
+    def locked(self, table: str) -> AbstractContextManager[None]:
+        """A transaction for which other loads into the table wait, with settings under which no value is changed.
+
+        DDL may commit it, though the lock stays. So the loader runs all of its DDL before it changes a row.
+        """
+
+    @abstractmethod
+    def columns(self, schema: str | None, table: str) -> dict[str, Capacity]:
+        """Empty if there is no such table. Raises a UsageError for a table that cannot be loaded safely."""
+
+    @abstractmethod
+    def exact(self, text: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+        """A text in a form that compares byte by byte, whatever its collation."""
+
+    @abstractmethod
+    def fingerprint(self, values: Sequence[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:
+        """One value, never null, that two rows share only if they have exactly the same values and nulls."""
+
     def column_type(self, column: Column) -> Any:
         """The type that we give a column of our own making. It holds every value exactly."""
-        return _type_of(column, self.connection.dialect.name)
+        if column.parts:
+            return sa.JSON()
+        if column.unit == "ns":
+            return self.text_type()
+        kinds = {
+            "integer": sa.BigInteger(),
+            "number": sa.Double(),
+            "decimal": sa.Numeric(column.precision, column.scale),
+            "boolean": sa.Boolean(),
+            "date": sa.Date(),
+            "timestamp": sa.DateTime(timezone=True),
+        }
+        return kinds.get(column.type, self.text_type())
+
+    def target_type(self, column: Column, key: Sequence[str]) -> Any:
+        """The same, in a table that is loaded into, and that has this primary key."""
+        return self.column_type(column)
+
+    def text_type(self, length: int | None = None) -> Any:
+        return sa.String(length) if length else sa.Text()
+
+    def misfit(self, column: Column, values: pl.Series, capacity: Capacity) -> str | None:
+        """What the table's column would do to some value, as a verb such as "round". None if all values fit."""
+        return fit.misfit(column, values, capacity)
+
+    def as_sent(self, column: Column, values: pl.Series, capacity: Capacity) -> pl.Series:
+        return fit.as_sent(column, values, capacity)
 
     def send(self, table: sa.TableClause, columns: Sequence[pl.Series]) -> None:
         """The columns are in the table's order."""
-        send(self.connection, table, columns)
+        rows = pl.DataFrame({f"value_{number}": values for number, values in enumerate(columns)})
+        self._send(table_of(table.name, [column.name for column in table.c], table.schema), rows)
+
+    def _send(self, table: sa.TableClause, rows: pl.DataFrame) -> None:
+        # The parameters are numbered, since a column's name may not be a valid name for one.
+        values = {column: sa.bindparam(name) for column, name in zip(table.c, rows.columns, strict=True)}
+        for piece in rows.iter_slices(_ROWS_AT_ONCE):
+            self.connection.execute(self.insert(table).values(values), piece.to_dicts())
+
+    def insert(self, table: sa.TableClause) -> sa.Insert:
+        return table.insert()
+
+    @contextmanager
+    def temporary(self, rows: sa.Select[Any], indexed: Sequence[str] = ()) -> Iterator[sa.TableClause]:
+        """A temporary table with a query's rows. The query has no parameters. On an error the session drops it."""
+        name = f"contract_load_{secrets.token_hex(6)}"
+        self.connection.exec_driver_sql(
+            f"CREATE TEMPORARY TABLE {name} {self._index_clause(indexed)} AS {rows.compile(self.connection)}", ()
+        )
+        yield table_of(name, [column.name for column in rows.selected_columns])
+        self.connection.exec_driver_sql(f"{self.drop_temporary} {name}")
+
+    def _index_clause(self, columns: Sequence[str]) -> str:
+        """For a database that cannot join without an index."""
+        return ""
+
+    def analyze(self, table: sa.TableClause) -> None:  # noqa: B027
+        """Tell the planner of the rows that a temporary table has been given."""
+
+
+def quoted(name: str) -> sa.quoted_name:
+    """SQLAlchemy's lists of reserved words lag behind the databases'."""
+    return sa.quoted_name(name, quote=True)
+
+
+def table_of(name: str, columns: Iterable[str], schema: str | None = None) -> sa.TableClause:
+    own_columns = (sa.column(quoted(column)) for column in columns)
+    return sa.table(quoted(name), *own_columns, schema=schema and quoted(schema))
+
+
+def digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:15]
