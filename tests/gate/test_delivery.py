@@ -1,5 +1,6 @@
 """After any load, a table holds exactly what its batch has published, and the store knows."""
 
+import re
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +30,11 @@ BODY = (
 DATA = "id,n,note\n1,1,a\n2,-1,b\n3,-2,c\n"
 GATE = Origin("orders", "gate", "run")
 LATER = datetime.now(UTC) + timedelta(days=99)
+
+
+@pytest.fixture
+def database(any_database):
+    return any_database
 
 
 @pytest.fixture
@@ -372,7 +378,12 @@ class TestAStoreAndATableOfFormat1:
         shutil.copytree(self.SAMPLE / "store", store)
 
     def table_in(self, database):
-        database.run(*(self.SAMPLE / "table.sql").read_text().split(";"))
+        script = (self.SAMPLE / "table.sql").read_text()
+        if "duckdb" in database.url:
+            script = re.sub(r"\bat\b", '"at"', script)
+        if "mysql" in database.url:
+            script = script.replace("timestamp", "datetime")
+        database.run(*script.split(";"))
 
     def check_again(self, store, name, index, data):
         source = locate(f"memory:///inbox/{name}")

@@ -31,6 +31,11 @@ columns:
 
 
 @pytest.fixture
+def database(any_database):
+    return any_database
+
+
+@pytest.fixture
 def checked(gate, tmp_path):
     return lambda data, batch="b", body=BODY % 0, name="in.csv", **more: (
         gate(body, write(tmp_path / name, data), batch, **more).report

@@ -53,6 +53,11 @@ class Batch:
         return bool(good and self.published)
 
 
+@pytest.fixture
+def database(any_database):
+    return any_database
+
+
 @pytest.fixture(scope="module")
 def killer():
     command = [sys.executable, "-m", "tests.gate.steps"]

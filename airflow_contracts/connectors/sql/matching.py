@@ -7,11 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_contracts.connectors.sql.staging import Staging
+from airflow_contracts.connectors.sql.staging import ONE, ZERO, Staging
 from airflow_contracts.connectors.sql.target import MARKS
-
-_ONE = sa.literal_column("1")
-_ZERO = sa.literal_column("0")
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,7 @@ class Match:
         return _fingerprint(self.staging, self.staging.table).in_(missing)
 
     def _any(self, *conditions: sa.ColumnElement[bool]) -> bool:
-        first = sa.select(_ONE).select_from(self.copies).where(*conditions).limit(1)
+        first = sa.select(ONE).select_from(self.copies).where(*conditions).limit(1)
         return bool(self.staging.target.writing.connection.execute(first).all())
 
 
@@ -79,8 +76,8 @@ def matched(staging: Staging) -> Iterator[Match]:
     with writing.temporary(sa.select(ours).distinct(), indexed=["fingerprint"]) as wanted:
         writing.analyze(wanted)
         both = sa.union_all(
-            sa.select(ours, _ONE.label("staged"), _ZERO.label("found")),
-            sa.select(theirs, _ZERO, _ONE).where(theirs.in_(sa.select(wanted))),
+            sa.select(ours, ONE.label("staged"), ZERO.label("found")),
+            sa.select(theirs, ZERO, ONE).where(theirs.in_(sa.select(wanted))),
         ).subquery("both_tables")
         sums = (sa.func.sum(both.c[name]).label(name) for name in ("staged", "found"))
         counts = sa.select(both.c.fingerprint, *sums).group_by(both.c.fingerprint)

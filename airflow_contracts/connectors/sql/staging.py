@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from airflow_contracts.connectors.sql.target import Target
 
-_ONE = sa.literal_column("1")
-_ZERO = sa.literal_column("0")
+ONE = sa.literal_column("1", sa.Integer())
+ZERO = sa.literal_column("0", sa.Integer())
+"""Written out, since the query of a temporary table can have no parameters."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def meets_none(conditions: Sequence[sa.TextClause]) -> sa.ColumnElement[bool]:
     """A condition that is null is not met. The conditions may have parameters of the same name."""
     if not conditions:
         return sa.true()
-    return sa.case(*((condition.unique_params(), _ZERO) for condition in conditions), else_=_ONE) == _ONE
+    return sa.case(*((condition.unique_params(), ZERO) for condition in conditions), else_=ONE) == ONE
 
 
 @contextmanager
@@ -59,7 +60,7 @@ def staging_for(target: Target, names: Collection[str], *, is_whole: bool = Fals
     """It has none of the target's constraints. If ``is_whole``, it has the other columns too, as nulls."""
     columns = list(target.table.c if is_whole else map(target.column, names))
     # MySQL would copy NOT NULL, but for the outer join.
-    one_row = sa.select(_ONE.label("one")).subquery("contract_one_row")
+    one_row = sa.select(ONE.label("one")).subquery("contract_one_row")
     nothing = sa.select(*columns).select_from(one_row.outerjoin(target.table, sa.false())).where(sa.false())
     with target.writing.temporary(nothing) as table:
         yield Staging(target, table, list(names))

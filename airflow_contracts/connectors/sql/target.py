@@ -65,7 +65,7 @@ class Target:
         return self.writing.connection.scalar(counting if condition is None else counting.where(condition)) or 0
 
     def has_row(self, *conditions: sa.ColumnElement[bool]) -> bool:
-        first = sa.select(sa.literal_column("1")).select_from(self.table).where(*conditions).limit(1)
+        first = sa.select(sa.literal_column("1", sa.Integer())).select_from(self.table).where(*conditions).limit(1)
         return bool(self.writing.connection.execute(first).all())
 
     def delete(self, condition: sa.ColumnElement[bool]) -> int:

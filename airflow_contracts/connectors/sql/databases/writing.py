@@ -83,7 +83,9 @@ class Writing(ABC):
 
     def _send(self, table: sa.TableClause, rows: pl.DataFrame) -> None:
         # The parameters are numbered, since a column's name may not be a valid name for one.
-        values = {column: sa.bindparam(name) for column, name in zip(table.c, rows.columns, strict=True)}
+        values: dict[Any, Any] = {
+            column: sa.bindparam(name) for column, name in zip(table.c, rows.columns, strict=True)
+        }
         for piece in rows.iter_slices(_ROWS_AT_ONCE):
             self.connection.execute(self.insert(table).values(values), piece.to_dicts())
 
@@ -114,8 +116,7 @@ def quoted(name: str) -> sa.quoted_name:
 
 
 def table_of(name: str, columns: Iterable[str], schema: str | None = None) -> sa.TableClause:
-    own_columns = (sa.column(quoted(column)) for column in columns)
-    return sa.table(quoted(name), *own_columns, schema=schema and quoted(schema))
+    return sa.table(quoted(name), *map(sa.column, map(quoted, columns)), schema=schema and quoted(schema))
 
 
 def digest(name: str) -> str:

@@ -33,7 +33,7 @@ class SqliteWriting(Writing):
 
     def fingerprint(self, values: Sequence[sa.ColumnElement[Any]]) -> sa.ColumnElement[Any]:
         # quote() keeps every digit of a float, but ends a text at a NUL.
-        is_text = sa.literal_column("'text'")
+        is_text = sa.literal_column("'text'", sa.Text())
         parts = [
             sa.case(
                 (sa.func.typeof(value) == is_text, sa.func.quote(sa.cast(value, sa.BLOB))), else_=sa.func.quote(value)
