@@ -40,6 +40,8 @@ _MILLISECOND = {"us": 1_000, "ns": 1_000_000}
 
 
 class DeltaVersion:
+    notices: tuple[str, ...] = ()
+
     def __init__(self, folder: Location, version: int | str | None) -> None:
         self._folder = folder
         with faults_as(SourceError, f"read the Delta table {folder}"), TemporaryDirectory() as copy:

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from airflow_contracts.base.errors import MissingSourceError, SourceError, UsageError
 from airflow_contracts.base.locations import Location, Locator, faults_as
 from airflow_contracts.base.specs import File
+from airflow_contracts.connectors.lakehouse.marks import table_format_in
 
 DELTA_LOG = "_delta_log"
 ICEBERG_METADATA = "metadata"
 METADATA_FILE = re.compile(r"(?:v[0-9]+|(?:[0-9]+-)?[0-9a-f-]{36})(?:\.gz)?\.metadata\.json(?:\.gz)?")
 
 _READABLE = ("Delta", "Iceberg")
+_UNSEEN = ""
+"""Where the connection may not look, as is usual above the folder that it is meant for."""
 _BY_NAME = {
     "Hive ACID": re.compile(r"/(?:base_[0-9]{7}|(?:delete_)?delta_[0-9]{7}_[0-9]{7}(?:_[0-9]{4})?)(?:_v[0-9]+)?/"),
     "DuckLake": re.compile(r"/ducklake-[0-9a-f-]{36}(?:-delete)?\.parquet$"),
@@ -46,7 +49,7 @@ def table_of(spec: File, locate: Locator) -> FoundTable | None:
     with faults_as(SourceError, f"look for {place}"):
         place.fs.invalidate_cache()
         kind = _kind(place)
-        formats = list(_formats(place)) if kind == "directory" else []
+        formats = list(filter(None, _formats(place))) if kind == "directory" else []
     is_metadata = METADATA_FILE.fullmatch(place.name) and place.parent.name == ICEBERG_METADATA
     if kind == "file" and (is_metadata or (wanted == "Iceberg" and ".metadata.json" in place.name)):
         formats = ["Iceberg"]
@@ -59,27 +62,44 @@ def table_of(spec: File, locate: Locator) -> FoundTable | None:
 
 def refuse_files_of_tables(files: Sequence[Location]) -> None:
     """However they were named: by a glob, a partition's folder, a folder above, or one by one."""
-    seen: set[tuple[int, str]] = set()
+    seen: dict[tuple[int, str], bool] = {}
+    opened: set[tuple[int, str]] = set()
     for listed in files:
-        if _is_web(listed):
-            continue
         file = Location(listed.fs, os.path.realpath(listed.path)) if listed.is_local else listed
         for name, pattern in _BY_NAME.items():
-            if found := pattern.search(file.path):
+            if not _is_web(file) and (found := pattern.search(file.path)):
                 raise _unreadable(str(Location(file.fs, file.path[: found.start()])), name)
         # No table keeps its rows as text, so most sources need no further requests.
         if _TEXT.search(file.path) and not _OWN_FOLDER.search(file.path):
             continue
-        folder = file.parent
-        while folder.path and (id(folder.fs), folder.path) not in seen:
-            seen.add((id(folder.fs), folder.path))
-            _refuse_if_table(folder, file)
-            folder = folder.parent
+        folder = (id(file.fs), file.parent.path)
+        # One file speaks for its folder.
+        if (_is_web(file) or _may_be_in_unseen_table(file.parent, file, seen)) and folder not in opened:
+            opened.add(folder)
+            _refuse_if_marked(file)
 
 
-def _refuse_if_table(folder: Location, file: Location) -> None:
-    with faults_as(SourceError, f"look at {folder}"):
-        found = next(_formats(folder), None)
+def _may_be_in_unseen_table(folder: Location, file: Location, seen: dict[tuple[int, str], bool]) -> bool:
+    """Refuses a table that can be seen, in this folder or above it."""
+    key = (id(folder.fs), folder.path)
+    if folder.path and key not in seen:
+        with faults_as(SourceError, f"look at {folder}"):
+            found = next(_formats(folder), None)
+        _refuse_if_table(found, folder, file)
+        seen[key] = _may_be_in_unseen_table(folder.parent, file, seen) or found == _UNSEEN
+    return seen.get(key, False)
+
+
+def _refuse_if_marked(file: Location) -> None:
+    if found := table_format_in(file):
+        raise UsageError(
+            f"{file.name} was written for a {found} table, whose files may hold deleted rows, and the folders above it "
+            "cannot be looked into. Check the table itself, through a connection that may list its folder. "
+            "If the file is no longer part of a table, let the connection list those folders, or check a local copy."
+        )
+
+
+def _refuse_if_table(found: str | None, folder: Location, file: Location) -> None:
     if found in _READABLE:
         raise UsageError(
             f"{file.name} is part of the {found} table {folder}, whose files may hold deleted rows. "
@@ -91,7 +111,7 @@ def _refuse_if_table(folder: Location, file: Location) -> None:
 
 def _formats(folder: Location) -> Iterator[str]:
     """A table may publish itself in a second format, which can lag. So the order matters."""
-    if _kind(folder / DELTA_LOG):
+    if log := _kind(folder / DELTA_LOG):
         yield "Delta"
     metadata = folder / ICEBERG_METADATA
     if _kind(metadata) == "directory" and any(map(METADATA_FILE.fullmatch, names_in(metadata))):
@@ -100,6 +120,8 @@ def _formats(folder: Location) -> Iterator[str]:
         yield "Hudi"
     if _kind(folder / "schema") == "directory" and _kind(folder / "schema/schema-0"):
         yield "Paimon"
+    if log == _UNSEEN:
+        yield _UNSEEN
 
 
 def names_in(folder: Location) -> list[str]:
@@ -107,14 +129,13 @@ def names_in(folder: Location) -> list[str]:
 
 
 def _kind(place: Location) -> str | None:
-    """None also where the connection may not look, as is usual above the folder that it is meant for."""
     try:
         return str(place.fs.info(place.path)["type"])
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except Exception as error:
-        if _DENIED.search(str(error)):
-            return None
+        if isinstance(error, PermissionError) or _DENIED.search(str(error)):
+            return _UNSEEN
         raise
 
 

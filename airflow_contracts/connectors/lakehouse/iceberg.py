@@ -42,7 +42,10 @@ def version_at(place: Location, version: int | str | None) -> "IcebergVersion":
     """From the table's folder, or one of its metadata files."""
     with faults_as(SourceError, f"read the Iceberg table {place}"):
         if place.fs.isdir(place.path):
-            return IcebergVersion(current_metadata(place), place, version)
+            name, metadata = current_metadata(place)
+            found = IcebergVersion(metadata, place, version)
+            found.notices = (f"No catalog was asked: the table is read as its newest metadata file, {name}, has it.",)
+            return found
         metadata = read_metadata(place)
         is_in_table = place.parent.name == ICEBERG_METADATA and "write.metadata.path" not in metadata.properties
         return IcebergVersion(
@@ -82,6 +85,8 @@ class _TableFiles(ReadOnlyFiles):
 
 
 class IcebergVersion:
+    notices: tuple[str, ...] = ()
+
     def __init__(self, metadata: TableMetadata, folder: Location, version: int | str | None) -> None:
         self._metadata = metadata
         self._folder = folder

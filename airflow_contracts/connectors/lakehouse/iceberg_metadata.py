@@ -21,7 +21,7 @@ def read_metadata(file: Location) -> TableMetadata:
     return TableMetadataUtil.parse_raw((gzip.decompress(data) if data.startswith(_GZIP) else data).decode())
 
 
-def current_metadata(table: Location) -> TableMetadata:
+def current_metadata(table: Location) -> tuple[str, TableMetadata]:
     """The file with the highest number, unless anything in the folder speaks against it."""
     folder = table / ICEBERG_METADATA
     names = names_in(folder)
@@ -49,7 +49,12 @@ def current_metadata(table: Location) -> TableMetadata:
             raise _ambiguous(table, f"{newest} and {name} belong to different tables")
         if other.last_updated_ms > metadata.last_updated_ms:
             raise _ambiguous(table, f"{name} was written after {newest}")
-    return metadata
+    # A writer whose commit fails takes its list of manifests away, and leaves its metadata file.
+    snapshot = metadata.current_snapshot()
+    home, _, manifests = (snapshot.manifest_list if snapshot else "").rpartition("/")
+    if home == f"{metadata.location.rstrip('/')}/{ICEBERG_METADATA}" and manifests not in names:
+        raise _ambiguous(table, f"{newest} names a list of manifests that is not there, as after a failed commit")
+    return newest, metadata
 
 
 def _ambiguous(table: Location, why: str) -> UsageError:

@@ -30,6 +30,7 @@ class TableSnapshot(Snapshot):
         files = [file for file in version.files(conditions) if all(map(file.may_match, conditions))]
         self._rows = TableRows(address, version, files, conditions)
         self.position = version.number
+        self.notices = version.notices
         super().__init__([self._rows])
 
     def keep(self, folder: CopyFolder) -> None:

@@ -48,6 +48,8 @@ class TableVersion(Protocol):
     number: str | None
     """Delta's version or Iceberg's snapshot id. An Iceberg table that was never written to has none."""
     fields: Sequence[TableField]
+    notices: tuple[str, ...]
+    """What the report must say of how the version was found."""
 
     def files(self, conditions: Sequence[Condition]) -> list[DataFile]:
         """Oldest first, and always in the same order. It may leave out files in which no row meets the conditions."""

@@ -7,9 +7,12 @@ import uuid
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 
 from airflow_contracts import File, UsageError
+from airflow_contracts.base.locations import Location, locate
 from tests.connectors.lakehouse.tables import Iceberg
 from tests.kit import write
 
@@ -48,6 +51,55 @@ def test_other_formats_are_refused_by_name(gate, tmp_path, name, marker, data):
     for source in (tmp_path / "lake/t", tmp_path / "lake", file.parent, f"{tmp_path}/lake/t/*/*", [file]):
         with pytest.raises(UsageError, match=f"is a {name} table"):
             gate(N, source)
+
+
+class OneFolder(MemoryFileSystem):
+    """A connection that may look at nothing outside the folder that it is meant for."""
+
+    def info(self, path, **options):
+        if "/meant" not in path:
+            raise PermissionError(path)
+        return super().info(path, **options)
+
+
+@pytest.fixture
+def unseen(gate, tmp_path):
+    """Checks a file in a folder above which the connection may not look."""
+
+    def check(file):
+        folder = Location(OneFolder(), f"/{tmp_path.name}/meant")
+        MemoryFileSystem().pipe_file((folder / file.name).path, file.read_bytes())
+        return gate(N, "folder", locate=lambda *place: folder if place[0] == "folder" else locate(*place))
+
+    return check
+
+
+def test_a_data_file_shows_a_table_that_cannot_be_seen(gate, unseen, make, tmp_path):
+    table = make(ROWS)
+    file = next(table.path.rglob("*.parquet"))
+    with pytest.raises(UsageError, match=f"written for a {table.format} table"):
+        unseen(file)
+    assert gate(N, write(tmp_path / "copy" / file.name, file.read_bytes())).values("n") == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("Iceberg", ROWS.replace_schema_metadata({"iceberg.schema": "{}"})),
+        ("Delta", ROWS.rename_columns(["n", f"col-{uuid.UUID(int=1)}"])),
+        ("Hudi", ROWS.replace_schema_metadata({"hoodie_min_record_key": "1"})),
+    ],
+)
+def test_what_java_writers_leave_shows_a_table_too(unseen, tmp_path, name, rows):
+    pq.write_table(rows, tmp_path / "a.parquet")
+    with pytest.raises(UsageError, match=f"written for a {name} table"):
+        unseen(tmp_path / "a.parquet")
+
+
+def test_a_plain_file_is_read_though_nothing_above_it_can_be_seen(unseen, tmp_path):
+    file = write(tmp_path / f"00000-0-{uuid.UUID(int=1)}.parquet", ROWS)
+    assert unseen(file).values("n") == [1, 2]
+    assert unseen(write(file, b"PAR1")).failed == {"readable": 1}
 
 
 def test_folders_that_only_look_like_a_tables_are_files(gate, tmp_path):
@@ -126,7 +178,15 @@ def made_again_after_tidying(table):
     made_again(table)
 
 
-@pytest.mark.parametrize("confuse", [rival_commit, hint_at_another, made_again, made_again_after_tidying])
+def failed_commit(table):
+    file = metadata_of(table)
+    text = file.read_text().replace(table.table.current_snapshot().manifest_list, f"file://{file.parent}/snap-1.avro")
+    write(file.with_name(f"00009-{uuid.uuid4()}.metadata.json"), text)
+
+
+@pytest.mark.parametrize(
+    "confuse", [rival_commit, failed_commit, hint_at_another, made_again, made_again_after_tidying]
+)
 def test_an_ambiguous_iceberg_folder_is_refused(gate, tmp_path, confuse):
     table = Iceberg(tmp_path, ROWS)
     table.delete("n = 1")
