@@ -13,7 +13,8 @@ import pyarrow as pa
 from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.runtime import CHUNK_BYTES
-from airflow_contracts.connectors.envelopes import KeysSeen, NoColumnsError
+from airflow_contracts.connectors.endings import Follower
+from airflow_contracts.connectors.envelopes import KeysSeen, NoColumnsError, with_foreign_objects_malformed
 from airflow_contracts.connectors.folder_columns import with_folder_columns
 from airflow_contracts.connectors.part import Part, Provenance
 from airflow_contracts.connectors.records import Header, Places, Reader, Records, UnreadableError
@@ -38,8 +39,8 @@ class Chunk:
     """Every declared column, and every path within one."""
     undeclared: Mapping[str, pa.Array]
     undeclared_members: Mapping[str, Sequence[str]]
-    text_columns: Sequence[str] = ()
-    """The header's names, where the chunk is of a delimited file or a sheet."""
+    text_header: Header | None = None
+    """Given where the chunk is of a delimited file or a sheet."""
 
     @property
     def size(self) -> int:
@@ -108,18 +109,26 @@ class Batch:
             key = _key_of(columns[0], reader.header) if only else None
             parsing = (records for records in reader.records(chunk_bytes, key))
             folders = _folders_of(file, reader.header)
-            text_columns = reader.header.names or () if reader.header.delimiter else ()
-            keys = KeysSeen(self._declared) if file.is_file and reader.header.names is None and not only else None
+            text_header = reader.header if reader.header.delimiter else None
+            has_own_keys = reader.header.names is None and not only
+            keys = KeysSeen(self._declared) if file.is_file and has_own_keys else None
+            follower = Follower(text_header) if text_header and self.contract.dialect.footer and not only else None
             with _name_file_in_errors(file), read_ahead(parsing) as parsed:
                 for records in parsed:
                     if keys:
                         keys.see(records)
-                    whole = with_folder_columns(records, records.folders or folders, columns)
+                    own = self._without_foreign(records, records.folders or folders) if has_own_keys else records
+                    whole = with_folder_columns(own, records.folders or folders, columns)
                     whole = replace(whole, places=self._places(records, file, row - first_row + 1))
-                    yield replace(self._typed_chunk(whole, row, file, columns), text_columns=text_columns)
+                    chunk = replace(self._typed_chunk(whole, row, file, columns), text_header=text_header)
+                    if follower:
+                        follower.see(records, chunk.fields.values())
+                    yield chunk
                     row += records.size
                 if keys:
                     keys.confirm_records()
+                if follower and reader.header.footer_start:
+                    follower.confirm_footer(list(reader.header.footer_start), self.contract)
 
     @property
     def skipped_lines(self) -> int:
@@ -181,6 +190,11 @@ class Batch:
             self.absent.setdefault(name, []).append(file)
             if extra:
                 self.possible_renames.add(name)
+
+    def _without_foreign(self, records: Records, folders: Mapping[str, str | None]) -> Records:
+        if not self.contract.rules:
+            return records  # it only picks one column of another's file, which a record may well lack
+        return with_foreign_objects_malformed(records, self._declared.keys(), folders.keys())
 
     def _places(self, records: Records, part: Part, first: int) -> Places | None:
         if part.is_file and not part.has_places:

@@ -36,6 +36,8 @@ class Header:
     """Whether the names were gathered from the records' own keys."""
     footer_lines: int = 0
     """With any repeats of the header. It is known once the records have been read."""
+    footer_start: Sequence[str] = ()
+    """The cells of the footer's first line that is not blank. They are known then too."""
 
     def describing(self, source: Provenance) -> Provenance:
         decimals = [name for name, kind in self.types.items() if pa.types.is_decimal(kind)]

@@ -10,6 +10,7 @@ from typing import IO, Any, Protocol
 import polars as pl
 import pyarrow as pa
 
+from airflow_contracts.connectors.envelopes import with_foreign_objects_malformed
 from airflow_contracts.connectors.files.grammar import Grammar
 from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, gathered
 from airflow_contracts.connectors.part import OwnReader, Provenance
@@ -59,9 +60,11 @@ class StoredRows(OwnReader):
         self._originals = originals
         self._sources = sources
         self._dialect = dialect
+        self._declared: Mapping[str, str] = {}
 
     def reader(self, declared: Mapping[str, str]) -> Reader:
         """Rows from a source with a header get one again, so that a renamed column is not released as nulls."""
+        self._declared = declared
         named = (row.data for row in self._rows() if self._source_of(row.file).names and row.data.startswith("{"))
         in_folders = {declared[key] for source in self._sources for key in source.folders if key in declared}
         own_keys = dict.fromkeys(tuple(key.strip() for key, _ in DECODER.decode(data)) for data in named)
@@ -86,7 +89,9 @@ class StoredRows(OwnReader):
             while some := _next_rows(rows, chunk_bytes):
                 originals = self._originals.fetch(pl.Series([row.row for row in some]))
                 for records in as_records(some, source, self._dialect, chunk_bytes, originals, places=_places(some)):
-                    yield replace(records, file=file, folders=source.folders)
+                    keys = (self._declared.keys(), source.folders.keys())
+                    judged = records if source.names else with_foreign_objects_malformed(records, *keys)
+                    yield replace(judged, file=file, folders=source.folders)
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         raise NotImplementedError("a replay keeps no copy")

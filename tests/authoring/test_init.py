@@ -427,6 +427,11 @@ def test_a_footer_is_found_across_chunks_and_must_be_in_every_file(init, draft, 
     assert "--footer" in errors
 
 
+@pytest.mark.parametrize(("last", "rows"), [(",$3.50", 2), (",$3.50\n\n2 rows selected", 2), (",$3.60", 3)])
+def test_a_last_line_with_no_label_is_a_footer_if_it_adds_up(draft, last, rows):
+    assert draft(f"shop,amount\nOslo,$1.25\nRome,$2.25\n{last}\n")["rows"] == rows
+
+
 def test_a_footer_that_is_given_is_not_guessed(draft):
     found = draft(DAYS + "Total,,1100.50\n", "x.csv", "--footer=0")
     assert found["rows"] == 3
@@ -455,6 +460,7 @@ def test_quoting_that_the_sample_proves(draft, data, csv, rows):
         ('id,note\n1,ok\n2,"Best of\n3,plain\n4,pipe 12"\n5,ok\n', "quote", 5),
         ('id,note\n1,"ok"\n2,"Best of\n3,plain\n', "quote", 3),
         ("id\tnote\n1\ta\\nb\n", "escape", 1),
+        ("id,note\n1,Hi.\\nBye\n2,x\n", "escape", 2),
     ],
 )
 def test_quoting_that_is_in_doubt_must_be_given(init, draft, tmp_path, data, setting, rows):

@@ -260,12 +260,12 @@ def test_escapes_are_decoded_once(stored, text):
         assert checked("columns: {v: {type: string}}", data, "in.xlsx").values("v") == [text]
 
 
-@pytest.mark.parametrize(("footer", "kept"), [(3, [1, 2]), (4, [1, 2]), (5, [1]), (9, [])])
-def test_a_footer_counts_the_blank_rows_within_it(footer, kept):
+@pytest.mark.parametrize("footer", [3, 4])
+def test_a_footer_counts_the_blank_rows_within_it(footer):
     rows = [*([None, *row] for row in TABLE), [], ["Total", None, "=SUM(C2:C3)"], [], ["Printed today"], [" "]]
-    result = checked(f"csv: {{footer: {footer}}}\nrow_count: {{min: 0}}\n{ORDERS}", workbook(a=rows), "in.xlsx")
-    assert result.accepted.to_pydict() == {"id": ["a", "b"][: len(kept)], "n": kept}
-    assert result.report.title_lines == 4 - len(kept)
+    result = checked(f"csv: {{footer: {footer}}}\n{ORDERS}", workbook(a=rows), "in.xlsx")
+    assert result.accepted.to_pydict() == {"id": ["a", "b"], "n": [1, 2]}
+    assert result.report.title_lines == 2
 
 
 def test_a_repeated_header_is_no_record():
@@ -277,3 +277,10 @@ def test_a_repeated_header_is_no_record():
 def test_a_blank_row_within_one_column_is_a_null():
     data = workbook(a=[["v"], ["a"], [], ["b"], [], ["Total"], []])
     assert checked("csv: {footer: 1}\ncolumns: {v: {type: string}}", data, "in.xlsx").values("v") == ["a", None, "b"]
+
+
+def test_a_sheet_loses_no_record_to_its_footer_and_gains_no_total():
+    lost = checked(f"csv: {{footer: 1}}\n{ORDERS}", workbook(a=[[None, *row] for row in TABLE]), "in.xlsx")
+    assert "would leave out record 2" in lost.report.summary
+    gained = checked("columns: {id: {type: string}, n: {type: integer}}", workbook(a=[*TABLE, [None, 3]]), "in.xlsx")
+    assert "a line of totals" in gained.report.summary

@@ -69,3 +69,28 @@ def test_a_file_that_a_list_reaches_twice_through_a_link_is_read_once(tmp_path):
     write(tmp_path / "2026/in.csv", "n\n1\n")
     (tmp_path / "latest").symlink_to("2026")
     assert check(contract("columns: {n: {type: integer}}"), [tmp_path / "2026", tmp_path / "latest"]).rows.total == 1
+
+
+@pytest.mark.parametrize("tolerance", [0, 9], ids=["held", "published"])
+@pytest.mark.parametrize("beside", [None, "n\n3\nx\n"], ids=["alone", "beside a header"])
+def test_an_object_with_none_of_the_columns_waits_until_it_has_one(tmp_path, place, tolerance, beside):
+    write(tmp_path / "t/day=1/a.jsonl", '{"n": 1}\n{"count": 2}\n')
+    if beside:
+        write(tmp_path / "t/day=1/b.csv", beside)
+    body = "tolerance: %d\ncolumns: {day: {type: integer}, n: {type: integer%s}}"
+    first = Checked.of(check(contract(body % (tolerance, "")), tmp_path / "t", **place))
+    assert first.bad[2] == ["record"]
+    assert Checked.of(replay(contract(body % (tolerance, "")), **place)).bad == first.bad
+    assert 2 in Checked.of(replay(contract(body % (9, ", aliases: count")), **place)).values("n")
+
+
+def test_a_batch_whose_footer_was_left_out_is_replayed_whole(tmp_path, place):
+    source = write(tmp_path / "in.csv", "shop,amount\nA,10\nB,20\n")
+    assert check(contract(SUMS % "" + "csv: {footer: 1}"), source, **place).verdict == "failed"
+    assert Checked.of(replay(contract(SUMS % ""), **place)).values("amount") == [10, 20]
+
+
+def test_a_reference_may_lack_its_column_in_some_records(tmp_path):
+    known = write(tmp_path / "known.jsonl", '{"n": 1}\n{"other": 2}\n')
+    body = f"columns: {{n: {{type: integer, references: {{file: {known}}}}}}}"
+    assert check(contract(body), write(tmp_path / "in.csv", "n\n1\n")).verdict == "passed"

@@ -15,7 +15,6 @@ from airflow_contracts.contract.types.epochs import counts_as_text, likely_forma
 from airflow_contracts.contract.types.json import JsonCells
 from airflow_contracts.contract.types.time_formats import pattern_of
 
-NULL_MARKERS = ("NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "Null", "None", "NaN", "nan", "NaT", "\\N", "-", "?")
 NUMBER_MARKS = (
     Dialect(),
     Dialect(thousands=","),

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import TypeAlias
 
-from airflow_contracts.authoring.drafting.survey import Survey, UnsettledError, envelope_of, survey
+from airflow_contracts.authoring.drafting.survey import Survey, UnsettledError, envelope_of
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.contract.types.column import Dialect
@@ -17,10 +16,9 @@ NO_ENVELOPE = "none"
 _FOOTER_PASSES = 5
 
 
-def settled_survey(files: Sequence[Part], given: Dialect, *, trust_header: bool) -> Survey:
+def settled_survey(files: Sequence[Part], given: Dialect, read: _Read) -> Survey:
     """A setting that is given is never guessed."""
     records = given.records or (envelope_of(files[0], given) if files else None)
-    read = partial(survey, files, trust_header=trust_header)
     found = _with_quoting(read, replace(given, records=None if records == NO_ENVELOPE else records))
     return _with_footer(read, found) if given.footer is None else found
 
@@ -28,21 +26,17 @@ def settled_survey(files: Sequence[Part], given: Dialect, *, trust_header: bool)
 def _with_quoting(read: _Read, dialect: Dialect) -> Survey:
     try:
         return read(dialect)
-    except UnsettledError as doubt:
-        proven = _proven_escape(read, dialect) if doubt.setting == "escape" else _proven_quote(read, dialect)
+    except UnsettledError as error:
+        if error.doubt.reads_either_way:
+            raise
+        proven = _proven_escape(read, dialect) if error.doubt.setting == "escape" else _proven_quote(read, dialect)
         if proven is None:
             raise
         return proven
 
 
 def _proven_escape(read: _Read, dialect: Dialect) -> Survey | None:
-    if dialect.escape is not None:
-        return None
-    escaped = _clean(read, replace(dialect, escape="\\"))
-    # In a dump, \t is as well formed as text as it is as an escape.
-    if escaped and "\t" in escaped.delimiters and _clean(read, replace(dialect, escape="none")):
-        return None
-    return escaped
+    return _clean(read, replace(dialect, escape="\\")) if dialect.escape is None else None
 
 
 def _proven_quote(read: _Read, dialect: Dialect) -> Survey | None:

@@ -10,7 +10,7 @@ from airflow_contracts.authoring.drafting.candidates import INTEGER, OBJECT, STR
 from airflow_contracts.authoring.drafting.choice import NumberMarks, choose_type, number_marks
 from airflow_contracts.authoring.drafting.columns import Describer, DraftedColumn
 from airflow_contracts.authoring.drafting.dialect import settled_survey
-from airflow_contracts.authoring.drafting.survey import Survey
+from airflow_contracts.authoring.drafting.survey import Survey, survey, with_sums
 from airflow_contracts.base.wording import counted
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.part import Part
@@ -43,12 +43,25 @@ def draft_contract(
     *,
     trust_header: bool = False,
 ) -> ContractDraft:
-    found = settled_survey(files, given, trust_header=trust_header)
+    def read(dialect: Dialect) -> Survey:
+        found = survey(files, dialect, trust_header=trust_header)
+        if given.footer is not None or not found.may_end_in_sums:
+            return found
+        so_far = _draft(found, files[0], name, owner, now, given)
+        return with_sums(found, files, parse_contract(so_far.text, "the draft"))
+
+    found = settled_survey(files, given, read)
+    return _draft(found, files[0], name, owner, now, given)
+
+
+def _draft(
+    found: Survey, first: Part, name: str | None, owner: str | None, now: datetime, given: Dialect
+) -> ContractDraft:
     marks = number_marks(found.columns.values(), comma_separated=found.delimiters == {","})
     describer = Describer(marks, _null_values(found, marks))
     columns = [describer.describe(profile, found.rows) for profile in found.columns.values()]
     writer = _DraftWriter(found, columns)
-    writer.put("name", name or _name_of(files[0]), None if name else "from the source's name")
+    writer.put("name", name or _name_of(first), None if name else "from the source's name")
     writer.put("version", "1.0.0")
     writer.put("owner", owner or NO_OWNER, None if owner else "name the team that produces the data")
     writer.put_key()

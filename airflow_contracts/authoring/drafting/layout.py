@@ -1,21 +1,18 @@
 """Guesses a file's delimiter and header. The gate finds them by the contract's names, but there is no contract yet."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-import polars as pl
-
 from airflow_contracts.authoring.drafting import names, personal
-from airflow_contracts.authoring.drafting.candidates import NULL_MARKERS
-from airflow_contracts.authoring.drafting.footers import Lines, footer_size
+from airflow_contracts.connectors.endings import lines_of
 from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.footer import NULL_MARKERS, Ending, Lines
 from airflow_contracts.connectors.files.formats import opener_of
 from airflow_contracts.connectors.files.header import HEAD_BYTES, HEAD_LINES, find_header
-from airflow_contracts.connectors.records import Records, UnreadableError
+from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.contract.types.column import Dialect
 from airflow_contracts.engine.verdict.masking import shape
 
@@ -53,21 +50,14 @@ def sheet_lines(file: SourceFile) -> Lines:
     """With no declared names, the reader takes the first line as the header and reports longer lines as raw text."""
     reader = opener_of(file)(Dialect(), {})
     records = next(reader.records(HEAD_BYTES, None), None)
-    return [reader.header.names or (), *(lines_of(records, 0, min(records.size, HEAD_LINES), "\t") if records else ())]
-
-
-def lines_of(records: Records, start: int, end: int, delimiter: str) -> Lines:
-    """The cells as received. Those of a malformed record are only roughly split."""
-    rows = map(json.loads, records.received(pl.int_range(start, end, eager=True)))
-    return [
-        [cell.strip('"') for cell in row.split(delimiter)] if isinstance(row, str) else list(row.values())
-        for row in rows
-    ]
+    below = lines_of(records, 0, min(records.size, HEAD_LINES), reader.header) if records else ()
+    return [reader.header.names or (), *below]
 
 
 def header_in(lines: Lines, *, trusted: bool) -> Sequence[str]:
     header, *rows = _without_titles(lines)
-    rows = rows[: len(rows) - footer_size(rows, len(header))]
+    ending = Ending([[cell.strip() for cell in row] for row in rows], len(header))
+    rows = rows[: len(rows) - ending.footer_size]
     if not (trusted or _is_header(header, [row for row in rows if row != header])):
         raise UnreadableError(
             "its first line may be data and not a header, so it is not copied into a draft. "

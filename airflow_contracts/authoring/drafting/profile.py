@@ -10,7 +10,6 @@ import pyarrow as pa
 from airflow_contracts.authoring.drafting.amounts import ANY_CURRENCY, are_like_amounts, symbol_in
 from airflow_contracts.authoring.drafting.candidates import (
     ARRAY,
-    NULL_MARKERS,
     NUMBER_MARKS,
     OBJECT,
     STRING,
@@ -18,6 +17,7 @@ from airflow_contracts.authoring.drafting.candidates import (
     epoch_format,
 )
 from airflow_contracts.authoring.drafting.personal import has_ibans
+from airflow_contracts.connectors.files.footer import NULL_MARKERS
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, Column, Dialect, folded

@@ -6,19 +6,23 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from airflow_contracts.authoring.drafting import footers, layout, names
+from airflow_contracts.authoring.drafting import layout, names
 from airflow_contracts.authoring.drafting.envelopes import records_path
 from airflow_contracts.authoring.drafting.folders import folder_cells, with_folders
 from airflow_contracts.authoring.drafting.personal import is_like_a_person, is_personal_value
 from airflow_contracts.authoring.drafting.profile import Profile, text_of
 from airflow_contracts.base.errors import UsageError
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.endings import Follower
 from airflow_contracts.connectors.files.doubts import DoubtError
 from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.files.footer import LAST_ROWS, Ending, Lines, may_be_sums
 from airflow_contracts.connectors.files.formats import format_of, opener_of
 from airflow_contracts.connectors.files.header import HEAD_BYTES
 from airflow_contracts.connectors.files.text import EncodingError, TextFile, check_is_text
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.connectors.records import Reader, Records, UnreadableError, check_width
+from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import Dialect, folded
 
 _DELIMITED = ("csv", "tsv", "txt")
@@ -32,7 +36,7 @@ class UnsettledError(UsageError):
 
     def __init__(self, subject: str, doubt: DoubtError) -> None:
         super().__init__(f"{subject} cannot be read: {doubt}. For init, give it as --{doubt.setting}.")
-        self.setting = doubt.setting
+        self.doubt = doubt
 
 
 @dataclass
@@ -49,8 +53,17 @@ class Survey:
     footers: list[int] = field(default_factory=list)
     """For each delimited file or sheet that has records, how many of the last ones look like a footer."""
     ends_like_a_total: bool = False
+    may_end_in_sums: bool = False
+    """Whether a last line may be totals with no label, which only the columns' types can show."""
     may_use_quotes: bool = False
     """Whether a cell is wholly in quotes that were read as text, or a last record opens one, as if cut short."""
+
+    def note(self, ending: Ending) -> None:
+        if lines := ending.lines:
+            self.footers.append(ending.footer_size)
+            self.ends_like_a_total |= ending.has_total
+            self.may_end_in_sums |= any(may_be_sums(lines, at) for at in range(len(lines))[-LAST_ROWS * 2 :])
+            self.may_use_quotes |= any(cell.startswith('"') for cell in lines[-1])
 
 
 def envelope_of(file: Part, dialect: Dialect) -> str | None:
@@ -68,11 +81,10 @@ def survey(files: Sequence[Part], dialect: Dialect, *, trust_header: bool) -> Su
         with _as_usage_error(file.label):
             reader = _open_reader(file, found, trust_header=trust_header)
             _add_columns(found, reader.header.names or ())
-            last_lines: footers.Lines = []
+            follower = Follower(reader.header)
             for own in reader.records(_CHUNK_BYTES, None):
-                if delimiter := reader.header.delimiter:
-                    lines = layout.lines_of(own, max(0, own.size - footers.LAST_LINES), own.size, delimiter)
-                    last_lines = [*last_lines, *lines][-footers.LAST_LINES :]
+                if reader.header.delimiter:
+                    follower.see(own)
                 records = with_folders(own, folders)
                 _add_columns(found, list(records.cells))
                 _add_records(found, records)
@@ -80,13 +92,29 @@ def survey(files: Sequence[Part], dialect: Dialect, *, trust_header: bool) -> Su
                     keys = _CandidateKeys(_possible_keys(found)[:_KEYS_TRIED])
                 if keys:
                     keys.see(records)
-            if last_lines:
-                _note_ending(found, last_lines, len(reader.header.names or ()))
+            found.note(follower.ending())
     if keys:
         found.unique = [found.columns[name] for name in keys.unique()]
     if not (found.rows and found.columns):
         raise UsageError("The sample has no well-formed record to learn from. Give one that has some.")
     return found
+
+
+def with_sums(found: Survey, files: Sequence[Part], draft: Contract) -> Survey:
+    """Reads the sample again, with the types that it has been found to have."""
+    typed = replace(found, footers=[])
+    for file in files:
+        batch = Batch(draft, [file])
+        follower: Follower | None = None
+        with _as_usage_error("The sample"):
+            batch.open()
+            for chunk in batch.chunks(_CHUNK_BYTES):
+                if chunk.text_header:
+                    follower = follower or Follower(chunk.text_header)
+                    follower.see(chunk.records, chunk.fields.values())
+        if follower:
+            typed.note(follower.ending())
+    return typed
 
 
 class _CandidateKeys:
@@ -118,7 +146,7 @@ def _open_reader(file: Part, found: Survey, *, trust_header: bool) -> Reader:
     if not isinstance(file, SourceFile):
         return file.opener()(Dialect(), {})
     delimiter: str | None = None
-    lines: footers.Lines = ()
+    lines: Lines = ()
     if format_of(file) in (*_DELIMITED, *_JSON):
         head = TextFile(file, found.dialect.encoding).head(HEAD_BYTES)
         check_is_text(head)
@@ -159,12 +187,6 @@ def _possible_keys(found: Survey) -> list[str]:
     """The likeliest first: id, then names that end like a key's, then the first column."""
     named = [key for key, column in found.columns.items() if names.ends_in(column.name, names.KEY)]
     return list(dict.fromkeys([*sorted(named, key=lambda key: key != "id"), *list(found.columns)[:1]]))
-
-
-def _note_ending(found: Survey, lines: footers.Lines, width: int) -> None:
-    found.footers.append(footers.footer_size(lines, width))
-    found.ends_like_a_total |= footers.ends_like_a_total(lines, width)
-    found.may_use_quotes |= any(cell.startswith('"') for cell in lines[-1])
 
 
 def _add_records(found: Survey, records: Records) -> None:

@@ -16,14 +16,15 @@ import polars as pl
 from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.connectors.files import doubts
 from airflow_contracts.connectors.files.file import SourceFile
-from airflow_contracts.connectors.files.footer import Footer
 from airflow_contracts.connectors.files.grammar import LINE_END
 from airflow_contracts.connectors.files.header import HEAD_BYTES, find_header
 from airflow_contracts.connectors.files.line_numbers import LineCounter
+from airflow_contracts.connectors.files.tail import Footer
 from airflow_contracts.connectors.files.text import TextFile
 from airflow_contracts.connectors.records import (
     CHUNK_CELLS,
     CHUNK_ROWS,
+    MAX_COLUMNS,
     MAX_RECORD_BYTES,
     Header,
     Records,
@@ -82,7 +83,17 @@ class DelimitedReader:
                 if records.size:
                     self._records_read += records.size
                     yield records
-        self.header = replace(self.header, footer_lines=footer.filled_lines + self._repeated_headers)
+        self.header = replace(
+            self.header,
+            footer_lines=len(footer.filled_lines) + self._repeated_headers,
+            footer_start=self._cells_of(footer.filled_lines[0]) if footer.filled_lines else (),
+        )
+
+    def _cells_of(self, line: bytes) -> list[str]:
+        text = pl.Series([line.decode(errors="replace")])
+        if self._grammar.unclosed(text).any() or self._grammar.most_cells(text) > MAX_COLUMNS:
+            return []
+        return list(self._grammar.cells(text).item())
 
     def _parse_regular(self, block: bytes, wanted: list[int]) -> tuple[Records, int] | None:
         has_quotes = self._grammar.quotes and b'"' in block
@@ -183,6 +194,8 @@ class DelimitedReader:
         doubts_escapes = self._dialect.escape is None and b"\\" in body and grammar.delimiter != "\\"
         if doubts_escapes and len(escaping := doubts.escaping(lines, grammar, self._width)):
             raise doubts.escaped_record(first + escaping[0])
+        if grammar.escapes and self._doubts_quotes and b"\\" in body:
+            doubts.check_is_decoded(lines, grammar)
         if not grammar.quotes or b'"' not in body:
             return
         if len(unclosed := grammar.unclosed(lines).arg_true()):

@@ -15,16 +15,24 @@ from airflow_contracts.contract.types.series import null_unless
 
 ESCAPE_FIX = r'Set csv.escape: "\\" if backslashes are escapes, or csv.escape: none if they are text'
 _DUMP_ESCAPE = re.compile(rb"\\[\\tnrbfv0]")
+_OTHER_BACKSLASH = re.compile(rb"\\(?<!\\\\)(?:\\\\)*[^\\tnrbfv0N]")
 _WINDOWS_PATH = re.compile(rb"(?<![A-Za-z0-9])[A-Z]:\\[tnrbfv0]")
+_DUMP_NULL = r"(?m)(?:^|[,;])\\N(?:[,;\r]|$)"
+# What neither a path nor a domain's user has: \r\n, or \n at the end of a cell, after a sentence or between words.
+_LINE_BREAK = r'(?m)\\r\\n|\\n(?:\\n|[ ,;"\r]|$)|\w[.!?,:]\\n|\\n[A-Z][a-z]* |\w [a-z0-9]+\\n\w+(?:[ ,;"\r]|\.?$)'
+_JSON_OR_CODE = r'(?:[^,;"\n]""|[{(\[])[^\n]*'
+_MANY_WORDS = 5
 _TRUSTED_QUOTES = 40
 _LINES_BEYOND_CHANCE = 5
+_SIGNS_BEYOND_CHANCE = 2
 
 
 class DoubtError(UnreadableError):
-    def __init__(self, message: str, setting: str) -> None:
+    def __init__(self, message: str, setting: str, *, reads_either_way: bool = False) -> None:
         super().__init__(message)
         self.setting = setting
         """The key under ``csv`` that settles it."""
+        self.reads_either_way = reads_either_way
 
 
 def swallowing(
@@ -32,7 +40,8 @@ def swallowing(
 ) -> pl.Series:
     """The positions of the records that span lines, most of which would be records by themselves.
 
-    Among many properly quoted cells, some of several lines look like records by chance, so more lines must.
+    Among many properly quoted cells, some of several lines look like records by chance, so more lines must,
+    unless their cells are alike too.
     """
     width = len(header)
     separator = grammar.separator
@@ -54,7 +63,8 @@ def swallowing(
     # The text after a stray quote may hold delimiters.
     fits = (cells == width) | ((cells > width) & is_first)
     # Only a writer that quotes on purpose doubles the quotes within a text.
-    is_text = line.str.contains(rf'[^"{separator}]""|""[^"{separator}]')
+    has_doubled_quotes = line.str.contains(rf'[^"{separator}]""|""[^"{separator}]')
+    is_text = has_doubled_quotes
     if not any(name.startswith(" ") for name in header):
         is_text |= ~is_first & line.str.contains(f"{separator} ")
     # Chance alone gives a line of text one or two delimiters, but hardly more.
@@ -66,7 +76,50 @@ def swallowing(
     is_record = fits & ~is_text
     least = _LINES_BEYOND_CHANCE if proper_quotes > _TRUSTED_QUOTES else 2
     found = lines.group_by("record").agg(swallows=(is_record.sum() >= least) & (is_record.mean() > 0.5))
-    return found.filter("swallows")["record"].sort()
+    exact = lines.filter(((cells == width) & ~has_doubled_quotes).all().over("record"))
+    split = exact.with_columns(cell=(line + grammar.delimiter).str.extract_all(cell))
+    return pl.concat([found.filter("swallows")["record"], _with_alike_lines(split, grammar, width)]).unique().sort()
+
+
+def _with_alike_lines(lines: pl.DataFrame, grammar: Grammar, width: int) -> pl.Series:
+    """Of records whose every line has the header's number of cells, those in which that is more than chance.
+
+    In each column, one line's cell is outside the quotes. Text within them has no reason to look like it.
+    """
+    separator = grammar.separator
+    cell = pl.col("cell")
+    # Prose has a space after a comma, unless that is within a number, and no tab between words.
+    as_in_prose = rf"{separator}(?: |$)|^{separator}|^[0-9]{{1,3}},[0-9]{{3}}\b"
+    is_indented = pl.col("line").str.contains(rf"^\s*{separator}")
+    delimiters = lines.group_by("record").agg(
+        bare=(pl.len().cast(pl.Int64) - 1) * (width - 1) - pl.col("line").str.count_matches(as_in_prose).sum(),
+        is_text=(pl.len() < 2) | (is_indented & ~is_indented.first()).any(),
+    )
+    cells = (
+        lines.select("record", "cell", column=pl.int_ranges(width))
+        .explode("cell", "column")
+        .with_columns(cell.str.strip_suffix(grammar.delimiter))
+        .filter((cell.str.count_matches('"') % 2 == 0).all().over("record", "column"), cell != "")
+        .with_columns(cell.str.strip_chars('"'))
+        .with_columns(
+            shape=cell.str.replace_all("[0-9]", "9").str.replace_all(r"\p{Ll}", "a").str.replace_all(r"\p{Lu}", "A"),
+            number=cell.cast(pl.Int32, strict=False).cast(pl.Int64),
+        )
+    )
+    shape = pl.col("shape")
+    has_digits = shape.str.contains("9", literal=True)
+    is_same = (pl.len() > 1) & (shape.n_unique() == 1)
+    is_similar = (pl.len() > 1) & has_digits.all() & (shape.str.replace_all("9+", "9").n_unique() == 1)
+    counts_up = (pl.col("number").diff().slice(1) == 1).fill_null(False).all()
+    # A small number may well be a house's.
+    is_telling = is_similar & (counts_up | ~shape.str.contains("^9{1,3}$").any() & is_same)
+    columns = cells.group_by("record", "column").agg(
+        signs=(is_same | is_similar).cast(pl.Int64) + is_telling.cast(pl.Int64),
+        differs=shape.str.contains(r"^[9\W]*9[9\W]*$").any() & ~has_digits.all(),
+    )
+    found = delimiters.join(columns.group_by("record").agg(pl.sum("signs"), pl.any("differs")), on="record")
+    signs = pl.col("bare").clip(0) * (2 if grammar.delimiter == "\t" else 1) + pl.col("signs")
+    return found.filter(signs >= _SIGNS_BEYOND_CHANCE, ~pl.col("is_text"), ~pl.col("differs"))["record"]
 
 
 def may_swallow(frame: pl.DataFrame, grammar: Grammar, header: Sequence[str], quotes: int) -> bool:
@@ -93,12 +146,40 @@ def escaping(records: pl.Series, grammar: Grammar, width: int) -> pl.Series:
 
 
 def check_is_no_dump(block: bytes, grammar: Grammar) -> None:
-    r"""Databases dump text with \t and \n in its cells. Any other use of a backslash rules that out."""
-    if grammar.delimiter not in DUMP_DELIMITERS or b"\\" not in block or _WINDOWS_PATH.search(block):
+    r"""Databases dump text with \t and \n in its cells. Between commas, that needs more evidence."""
+    if not _has_only_dump_escapes(block):
         return
-    rest, escapes = _DUMP_ESCAPE.subn(b"", block)
-    if escapes and b"\\" not in rest.replace(b"\\N", b""):
-        raise DoubtError(rf"its cells hold \t, \n or \\, as a database's dump does. {ESCAPE_FIX}", "escape")
+    if grammar.delimiter in DUMP_DELIMITERS or _shows_escapes(block.decode(errors="replace")):
+        message = rf"its cells hold \t, \n or \\, as a database's dump does. {ESCAPE_FIX}"
+        raise DoubtError(message, "escape", reads_either_way=True)
+
+
+def check_is_decoded(lines: pl.Series, grammar: Grammar) -> None:
+    r"""Between commas, \n outside quotes is text even with escapes, unless the file has no quoting."""
+    if grammar.decodes_unquoted:
+        return
+    escaped = lines.filter(lines.str.contains("\\", literal=True))
+    unquoted = escaped.str.replace_all(r'(?s)"(?:[^"\\]|\\.)*"|\\[\\",;]', "").str.join("\n").item()
+    if _has_only_dump_escapes(unquoted.encode()) and _shows_escapes(unquoted):
+        raise DoubtError(
+            r"a cell that is not quoted holds \n, as in a database's dump. "
+            """Set csv.quote: none if that is a line break, or csv.quote: '"' if it is text""",
+            "quote",
+            reads_either_way=True,
+        )
+
+
+def _has_only_dump_escapes(text: bytes) -> bool:
+    return bool(not _OTHER_BACKSLASH.search(text) and _DUMP_ESCAPE.search(text) and not _WINDOWS_PATH.search(text))
+
+
+def _shows_escapes(text: str) -> bool:
+    r"""One \n may be of a path such as docs\new. Paths would not have an n after every backslash."""
+    prose = pl.Series([text]).str.replace_all(_JSON_OR_CODE, "").str.replace_all("\\\\", "\0", literal=True).str
+    is_of_a_dump = prose.contains(rf"{_DUMP_NULL}|\w\x00\w") & prose.contains(r"\\[ntr]")
+    if (is_of_a_dump | prose.contains(_LINE_BREAK) | prose.contains(r"\b[A-Z]:\x00\w")).item():
+        return True
+    return prose.extract_all(r"\\n\w+").explode().n_unique() >= _MANY_WORDS
 
 
 def swallowed_records(record: int) -> DoubtError:

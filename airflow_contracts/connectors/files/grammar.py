@@ -121,11 +121,16 @@ class Grammar:
         """The characters that change the meaning of a delimiter or a line end."""
         return ['"'] * self.quotes + ["\\"] * self.escapes
 
+    @property
+    def decodes_unquoted(self) -> bool:
+        r"""Databases' dumps write \t for a tab. Spark's CSV leaves C:\temp as it is, unless it is in quotes."""
+        return self.delimiter in DUMP_DELIMITERS or not self.quotes
+
     def _content(self, cell: pl.Expr) -> pl.Expr:
         escapes = {f"\\{mark}": mark for mark in f'\\"\r\n{self.delimiter}'} if self.escapes else {}
-        # Databases' dumps write \t for a tab. Spark's CSV leaves C:\temp as it is.
-        if self.escapes and (self.delimiter in DUMP_DELIMITERS or not self.quotes):
-            escapes |= _CONTROLS
+        quoted_escapes = escapes | (_CONTROLS if self.escapes else {})
+        if self.decodes_unquoted:
+            escapes = quoted_escapes
         unquoted = cell
         if self.escapes:
             unquoted = pl.when(cell == ESCAPED_NULL).then(pl.lit("")).otherwise(cell.str.replace_many(escapes))
@@ -133,7 +138,7 @@ class Grammar:
             return unquoted
         inside = cell.str.strip_chars(" ").str.strip_prefix('"').str.strip_suffix('"')
         is_quoted = cell.str.contains(f'^ *{self._open_quote}" *$')
-        return pl.when(is_quoted).then(inside.str.replace_many(escapes | {'""': '"'})).otherwise(unquoted)
+        return pl.when(is_quoted).then(inside.str.replace_many(quoted_escapes | {'""': '"'})).otherwise(unquoted)
 
     def most_cells(self, records: pl.Series) -> int:
         """The largest number of cells in a record, counted without splitting it."""

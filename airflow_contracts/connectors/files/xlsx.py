@@ -97,7 +97,11 @@ class XlsxReader:
             waiting.append(line)
             if len(waiting) > self._footer:
                 yield waiting.popleft()
-        self._skipped += sum(map(_is_filled, waiting))
+        filled = list(filter(_is_filled, waiting))
+        self._skipped += len(filled)
+        if filled:
+            cells = self._without_margin(filled[0])
+            self.header = replace(self.header, footer_start=cells + [""] * (len(self._names) - len(cells)))
 
     def _without_margin(self, line: Sequence[str]) -> list[str]:
         """Cells left of the table move to the row's end, so that the row is malformed and no value is lost."""

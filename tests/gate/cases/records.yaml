@@ -282,3 +282,118 @@ a point in an amount is not guessed at for a number either:
   csv: "n\nRp 150.000\n"
   verdict: failed
   failed: {n.type: 1}
+
+a total with no label: &bare_total {<<: *total, csv: "shop,amount\nA,1\nB,2\n,3\n"}
+a total with no label above a remark: {<<: *bare_total, csv: "shop,amount\nA,1\nB,2\n,3\nThank you,\n"}
+a total with no label below a cell that cannot be read: {<<: *bare_total, csv: "shop,amount\nA,1\nB,2\nC,two\n,5\n", says: [row 4]}
+totals with no label in a spreadsheet's notation:
+  <<: *bare_total
+  contract: "csv: {decimal: ','}\ncolumns: {n: {type: number, aliases: qty}, sum: {type: decimal, scale: 2, symbol: EUR}, id: {type: integer}}"
+  csv: "qty;sum;id\n0,1;(1,50) EUR;7\n0,2;4,00 EUR;8\n0,4;1,00 EUR;9\n0,7;3,50 EUR;\n"
+  says: [row 4]
+
+a last record with no label that is no sum: &no_total
+  contract: *sums
+  csv: "shop,amount\nA,1\nB,2\n,4\n"
+  verdict: passed
+  rows: [3, 3, 0, 0]
+a last record with no label that repeats the only amount: {<<: *no_total, csv: "shop,amount\nA,0\nB,2\n,2\n"}
+a last record with no label among zeros: {<<: *no_total, csv: "shop,amount\nA,0\nB,0\n,0\n"}
+a sum by chance where no record has a label: {<<: *no_total, csv: "shop,amount\n,1\n,2\n,3\n"}
+an id that is a sum by chance: {<<: *no_total, csv: "amount,shop\n1,A\n2,B\n3,\n"}
+a sum that is declared a record:
+  {<<: *no_total, contract: "csv: {footer: 0}\ncolumns: {shop: {type: string}, amount: {type: integer}}", csv: "shop,amount\nA,1\nB,2\n,3\n"}
+
+a footer that is left out takes no record with it: &no_footer
+  contract: &footed "csv: {footer: 1}\ncolumns: {shop: {type: string}, amount: {type: integer}}"
+  csv: "shop,amount\nOslo,10\nRome,20\nJakarta,7\n"
+  verdict: failed
+  failed: {readable: 1}
+  says: [csv.footer, record 3]
+  never: [Jakarta]
+a record in the footer's place that adds up by chance: {<<: *no_footer, csv: "shop,amount\nA,1\nB,2\nC,3\n"}
+a quoted record in the footer's place: {<<: *no_footer, csv: "shop,amount\r\nA,1\r\nB,2\r\n\"Rome, EUR\",9\r\n\r\n"}
+the only record in the footer's place: {<<: *no_footer, csv: "shop,amount\nOslo,10\n", says: [record 1]}
+a footer that is a line short:
+  <<: *no_footer
+  contract: "csv: {footer: 2}\ncolumns: {id: {type: integer}, note: {type: string}}"
+  csv: "id,note\n1,a\n2,b\n3,\n(3 rows)\n"
+a record in the footer's place in one column: {<<: *no_footer, contract: "csv: {footer: 1}\ncolumns: {n: {type: integer}}", csv: "n\n1\n2\n3\n"}
+
+a well-typed footer in another language: &typed_footer
+  contract: *footed
+  csv: "shop,amount\nOslo,10\nRome,20\nRazem,30\n"
+  verdict: passed
+  values: {shop: [Oslo, Rome]}
+a well-typed footer that counts: {<<: *typed_footer, csv: "shop,amount\nOslo,10\nRome,20\nZeilen,2\n"}
+a well-typed footer with a balance: {<<: *typed_footer, csv: "shop,amount\nOslo,10\nRome,20\nClosing balance,900\n"}
+a well-typed footer with no label: {<<: *typed_footer, csv: "shop,amount\nOslo,10\nRome,20\n,900\n"}
+a well-typed footer whose first cell is its sum: {<<: *typed_footer, csv: "amount,shop\n10,Oslo\n20,Rome\n5,Bern\n35,\n", values: {shop: [Oslo, Rome, Bern]}}
+a trailer with a code of its own: {<<: *typed_footer, csv: "shop,amount\n1,10\n1,20\n9,77\n", values: {amount: ["10", "20"]}}
+a footer below no records:
+  {<<: *typed_footer, contract: "csv: {footer: 1}\nrow_count: {min: 0}\ncolumns: {shop: {type: string}, amount: {type: integer}}", csv: "shop,amount\nRazem,0\n", values: {}}
+a footer that only the list of shops tells from a record:
+  <<: *typed_footer
+  contract: "csv: {footer: 1}\ncolumns: {shop: {type: string, allowed: [Oslo, Rome]}, amount: {type: integer}}"
+  csv: &balance "shop,amount\nOslo,10\nRome,20\nStand,900\n"
+a footer that only a pattern tells from a record:
+  <<: *typed_footer
+  contract: "csv: {footer: 1}\ncolumns: {shop: {type: string, pattern: '.{4}'}, amount: {type: integer}}"
+  csv: *balance
+
+stray quotes around what reads like prose: {<<: *stray, csv: "id,note\n1,\"Best of\n2, the pipe 12\"\n3,x\n"}
+stray quotes around dated prose:
+  <<: *stray
+  contract: &dated "columns: {day: {type: date}, who: {type: string}, note: {type: string}}"
+  csv: "day,who,note\n2026-01-02, Ann,\"as agreed\n2026-01-09, Bob, a pipe of 12\"\n"
+short stray quotes among many real ones: &among_many
+  <<: *stray
+  csv: "id,note\n7,\"Best of\n12,pipe 12\"\n\
+    1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n\
+    1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n1,\"a\"\n"
+short stray quotes among many real ones, in words alone:
+  <<: *stray
+  contract: "columns: {a: {type: string}, b: {type: string}, c: {type: string}}"
+  csv: "a,b,c\nAnn,Oslo,\"Best of\nBudi,Jakarta,a pipe\"\n\
+    \"a\",\"b\",\"c\"\n\"a\",\"b\",\"c\"\n\"a\",\"b\",\"c\"\n\"a\",\"b\",\"c\"\n\
+    \"a\",\"b\",\"c\"\n\"a\",\"b\",\"c\"\n\"a\",\"b\",\"c\"\n\"a\",\"b\",\"c\"\n"
+an address that starts with a house's number: {<<: *whole, csv: "id,note\n1,\"Mme Roy\n14, rue de la Paix\"\n2,x\n"}
+
+an escaped line break in prose: {<<: *escaped, csv: "id,note\na,First line\\nsecond line\nb,x\n"}
+an escaped line break after a sentence, in quotes: {<<: *escaped, csv: "id,note\na,\"Hi, Ann.\\nthanks\"\n"}
+an escaped line break from Windows: {<<: *escaped, csv: "id,note\na,one\\r\\ntwo\n"}
+an escaped line break beside a dump's null: {<<: *escaped, csv: "id,note\n\\N,one\\ntwo\n"}
+a path whose backslashes were doubled: {<<: *escaped, csv: "id,note\na,C:\\\\Users\\\\ann\n"}
+an n after every backslash: {<<: *escaped, csv: "id,note\na,a\\nb\\nc\\nd\\ne\\nf\n", says: [csv.escape]}
+a domain's users: {<<: *whole, csv: "id,note\na,CORP\\nancy\nb,CORP\\tom\n"}
+relative and shared paths: {<<: *whole, csv: "id,note\na,New folder\\notes.txt\nb,\\\\nas\\new\n"}
+line breaks in a cell's JSON: {<<: *whole, csv: "id,note\na,\"{\"\"a\"\": \"\"Hi.\\nBye now\"\"}\"\nb,x\n"}
+
+an escaped line break in quotes, declared:
+  contract: &with_escapes "csv: {escape: '\\'}\ncolumns: {id: {type: string}, note: {type: string}}"
+  csv: "id,note\na,\"Hi, Ann.\\nC:\\\\new\"\n"
+  verdict: passed
+  values: {note: ["Hi, Ann.\nC:\\new"]}
+an escaped line break in no quotes, declared:
+  {<<: *stray, contract: *with_escapes, csv: "id,note\na,Hi.\\nBye\n", says: ["csv.quote: none"]}
+an escaped line break in a file with no quoting:
+  contract: "csv: {escape: '\\', quote: none}\ncolumns: {id: {type: string}, note: {type: string}}"
+  csv: "id,note\na,Hi.\\nBye\n"
+  verdict: passed
+  values: {note: ["Hi.\nBye"]}
+
+an error among records: &one_error
+  contract: "tolerance: 2\nextra_columns: block\ncolumns: {id: {type: integer}, name: {type: string}}"
+  jsonl: "{\"id\": 1}\n{\"error\": \"busy\"}\n[]\n{\"id\": null}\n{}\n"
+  verdict: partial
+  failed: {record: 2}
+  bad: {2: [record], 3: [record]}
+  data: {2: {error: busy}}
+  values: {id: ["1", null, null]}
+  says: [none of the contract's columns]
+  never: [busy]
+an error among the records of an envelope:
+  contract: "tolerance: 1\njson: {records: data}\ncolumns: {id: {type: integer, required: true}}"
+  json: '{"data": [{"error": null}, {"id": 1}]}'
+  verdict: partial
+  failed: {record: 1}
