@@ -10,6 +10,7 @@ from airflow_contracts.base.locations import Location, faults_as
 
 _UUID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _ICEBERG_NAME = re.compile(rf"[0-9]{{5}}-[0-9]+-{_UUID}.*")
+_SPARK_NAME = re.compile(rf"part-[0-9]{{5}}-{_UUID}-c000\..*")
 _MAPPED_COLUMN = re.compile(f"col-{_UUID}")
 _AVRO_HEAD_BYTES = 1024 * 1024
 
@@ -30,6 +31,9 @@ def table_format_in(file: Location) -> str | None:
     has_ids = all(b"PARQUET:field_id" in (field.metadata or {}) for field in schema)
     if b"iceberg.schema" in (metadata.metadata or {}) or (has_ids and _ICEBERG_NAME.fullmatch(name)):
         return "Iceberg"
-    if (metadata.created_by or "").startswith("delta-rs") or any(map(_MAPPED_COLUMN.fullmatch, schema.names)):
+    writer = metadata.created_by or ""
+    # Earlier releases of delta-rs do not sign their files, but no other writer in Rust names them as Spark does.
+    is_in_rust = writer.startswith(("parquet-rs", "datafusion")) and _SPARK_NAME.fullmatch(name)
+    if writer.startswith("delta-rs") or is_in_rust or any(map(_MAPPED_COLUMN.fullmatch, schema.names)):
         return "Delta"
     return "Hudi" if b"hoodie_min_record_key" in (metadata.metadata or {}) else None
