@@ -136,7 +136,7 @@ class Report:
     as_of: str
     checked_at: str
     notices: tuple[str, ...] = ()
-    """What is deprecated, and how many clauses are not enforced."""
+    """How the source was read, what is deprecated, and how many clauses are not enforced."""
     origin: Origin | None = None
     action: Action | None = None
     """Where this is the report of a replay, a release or a discard, and not of a check."""

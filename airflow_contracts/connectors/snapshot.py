@@ -54,6 +54,8 @@ class Snapshot:
 
     executor = "local"
     """The name of the executor that judges it."""
+    notices: tuple[str, ...] = ()
+    """What the report must say of how the source was read."""
     position: str | None = None
     """A table's version or a topic's offsets, for the report."""
     workspace: "Workspace | None" = None

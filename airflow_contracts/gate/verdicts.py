@@ -79,7 +79,7 @@ def report_of(context: BatchContext, findings: Findings, decide: Decide, batch_i
         newest=findings.newest.isoformat() if findings.newest else None,
         as_of=context.as_of.isoformat(),
         checked_at=datetime.now(UTC).isoformat(),
-        notices=_notices(contract, context.as_of),
+        notices=(*context.snapshot.notices, *_notices(contract, context.as_of)),
         origin=context.runtime.origin,
     )
 

@@ -147,6 +147,12 @@ def test_an_iceberg_table_is_read_as_its_metadata_file_has_it(gate, tmp_path):
     assert result.report.sources == (str(table.path),)
 
 
+def test_a_read_from_an_iceberg_folder_names_its_metadata_file(gate, tmp_path):
+    table = Iceberg(tmp_path, ROWS)
+    assert metadata_of(table).name in gate(N, table.path).report.notices[0]
+    assert gate(N, metadata_of(table)).report.notices == ()
+
+
 def test_a_hadoop_tables_hint_may_lag_behind_its_commit(gate, tmp_path):
     table = Iceberg(tmp_path, ROWS)
     table.delete("n = 1")
