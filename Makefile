@@ -5,6 +5,7 @@ AT_THE_FLOOR := tests/contract tests/cli/test_cli.py tests/store/test_store.py t
 	$(filter-out %/test_spark.py,$(wildcard tests/engine/test_*.py)) \
 	$(addprefix tests/gate/test_,cases.py freshness.py properties.py repair.py) \
 	$(addprefix tests/connectors/test_,dialects.py frames.py many_files.py nested.py parquet.py xlsx.py avro.py folders.py) \
+	tests/connectors/test_databases.py \
 	$(addprefix tests/connectors/lakehouse/test_,reading.py where.py folders.py freshness.py) \
 	tests/alerts/test_messages.py tests/interop/test_dbt_import.py tests/gate/test_replay.py \
 	tests/connectors/test_conformance.py tests/gate/test_loading.py \

@@ -22,6 +22,8 @@ PINNED = {
     "apache-airflow-providers-smtp": "2.4.5 3.0.3",
     "defusedxml": "0.7.1",
     "deltalake": "",
+    "duckdb": "",
+    "duckdb-engine": "",
     "durationpy": "0.10",
     "fastapi": "0.136.0 0.136.3",
     "fastavro": "1.12.1 1.12.2",

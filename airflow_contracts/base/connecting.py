@@ -12,6 +12,16 @@ from airflow_contracts.base.secrets import connection_name
 Connector: TypeAlias = Callable[[str], AbstractContextManager[Any]]
 """Gives a SQLAlchemy engine, a Spark session or an IcebergCatalog, for a connection's id."""
 
+_PACKAGES = {
+    "duckdb": "airflow-contracts[duckdb]",
+    "duckdb_engine": "airflow-contracts[duckdb]",
+    "psycopg": "psycopg[binary]",
+    "psycopg2": "psycopg2-binary",
+    "MySQLdb": "mysqlclient",
+    "mysql": "mysql-connector-python",
+}
+"""By the name of a module or a dialect, where that is not the package's."""
+
 
 @dataclass(frozen=True)
 class IcebergCatalog:
@@ -40,16 +50,23 @@ def connect(conn_id: str) -> Iterator[Any]:
     try:
         engine = sqlalchemy.create_engine(conn_id)
     except (ImportError, ValueError, sqlalchemy.exc.ArgumentError) as error:
-        cause = (
-            f"its driver {error.name} is not installed"
-            if isinstance(error, ImportError)
-            else "it is not a URL that SQLAlchemy knows"
-        )
+        cause = missing_driver(error) or "it is not a URL that SQLAlchemy knows"
         raise UsageError(f"Cannot open {connection_name(conn_id)}: {cause}.") from None
     try:
         yield engine
     finally:
         engine.dispose()
+
+
+def missing_driver(error: BaseException) -> str | None:
+    """What to install, if that is why SQLAlchemy could not make an engine."""
+    if isinstance(error, ImportError) and error.name:
+        module = error.name.partition(".")[0]
+        return f"its driver {module} is not installed. Run pip install '{_PACKAGES.get(module, module)}'"
+    if dialect := re.match(r"Can't load plugin: sqlalchemy\.dialects:(\w+)$", str(error)):
+        package = _PACKAGES.get(dialect[1])
+        return package and f"its dialect is not installed. Run pip install '{package}'"
+    return None
 
 
 def _configured_catalog(name: str) -> IcebergCatalog:

@@ -45,7 +45,7 @@ TableVersionOption = Annotated[
     str | None, typer.Option(metavar="VERSION", help="A Delta table's version, or an Iceberg snapshot, branch or tag.")
 ]
 WhereOption = Annotated[
-    str | None, typer.Option(metavar="CONDITION", help="Rows of a Delta or Iceberg table, as in day = '2026-10-20'.")
+    str | None, typer.Option(metavar="CONDITION", help="Which rows of a table, as in day = '2026-10-20'.")
 ]
 ConnectionOption = Annotated[
     str | None, typer.Option(metavar="ID", help="The source's Airflow connection, or a database's URL.")
@@ -182,7 +182,7 @@ def source(
     if table:
         return Table(table, str(conn_id), version=version, where=where)
     if version is not None or where is not None:
-        raise UsageError("--table-version and --where are for a Delta or Iceberg table. Put that in the query.")
+        raise UsageError("--table-version and --where are for a table. Put that in the query.")
     return Query(str(query), str(conn_id))
 
 

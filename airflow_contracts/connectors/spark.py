@@ -27,7 +27,7 @@ from airflow_contracts.connectors.batch import Batch, Chunk
 from airflow_contracts.connectors.part import NO_MODIFICATION_TIME, OwnReader, Provenance
 from airflow_contracts.connectors.records import Header, Records, UnreadableError, check_names, typed_records
 from airflow_contracts.connectors.snapshot import CopyFolder, Snapshot
-from airflow_contracts.connectors.sql.names import split_name
+from airflow_contracts.connectors.sql.names import split_name, statement_of
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.freshness import Freshness
 from airflow_contracts.contract.rules.newest import Newest
@@ -150,7 +150,12 @@ def frame_of(session: Any, source: Relation) -> SparkFrame:
     with spark_faults(f"read {address}"):
         if isinstance(source, Table):
             parts = filter(None, split_name(source.name) if '"' in source.name else source.name.split("."))
-            return SparkFrame(session.table(".".join(f"`{part.replace('`', '``')}`" for part in parts)), address)
+            name = ".".join(f"`{part.replace('`', '``')}`" for part in parts)
+            if source.where is None and not source.parameters:
+                return SparkFrame(session.table(name), address)
+            statement_of(source)  # it refuses parameters that do not fit the condition
+            chosen = f"SELECT * FROM {name} WHERE ({source.where}\n)"  # noqa: S608 - the DAG author's own SQL
+            return SparkFrame(session.sql(chosen, source.parameters), address)
         return SparkFrame(session.sql(source.sql, source.parameters), address)
 
 

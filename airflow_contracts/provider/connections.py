@@ -1,8 +1,11 @@
 """Opens paths and databases through Airflow's connections."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from copy import copy
+from importlib import import_module
 from typing import Any
 
 from airflow.sdk import BaseHook, Connection, ObjectStoragePath
@@ -15,6 +18,9 @@ from airflow_contracts.base.locations import AZURE_URL, Location, faults_as
 from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.base.specs import PathOrUrl
 from airflow_contracts.provider import spark
+
+_TESTED = ("postgres", "mysql", "duckdb", "sqlite")
+"""Each of these types has the name of its provider."""
 
 
 def locate(place: PathOrUrl, conn_id: str | None = None) -> Location:
@@ -90,17 +96,34 @@ def _catalog_of(connection: Connection) -> connecting.IcebergCatalog:
 def _engine_of(connection: Connection) -> Iterator[Any]:
     try:
         hook = connection.get_hook()
-        # PostgreSQL's URL leaves out the connection's extras, such as sslmode.
-        engine = hook.get_sqlalchemy_engine({"creator": hook.get_conn} if connection.conn_type == "postgres" else None)
+        creator = _creator_of(hook, connection)
+        engine = hook.get_sqlalchemy_engine({"creator": creator} if creator else None)
     except Exception as error:  # noqa: BLE001 - each hook has classes of its own, and may quote its password
+        provider = f"apache-airflow-providers-{connection.conn_type}" if connection.conn_type in _TESTED else None
+        general = f"({type(error).__name__}). Install {provider or 'its Airflow provider, and its SQLAlchemy dialect'}"
+        cause = connecting.missing_driver(error)
         raise UsageError(
-            f'The connection "{connection.conn_id}", of the type {connection.conn_type}, gives no SQL database '
-            f"({type(error).__name__}). Install its Airflow provider, and its SQLAlchemy dialect."
+            f'The connection "{connection.conn_id}", of the type {connection.conn_type}, gives no SQL database'
+            f"{f': {cause}' if cause else f' {general}'}."
         ) from None
     try:
         yield engine
     finally:
         engine.dispose()
+
+
+def _creator_of(hook: Any, connection: Connection) -> Callable[[], Any] | None:
+    """The hook's own way to connect, where its URL leaves out or garbles extras such as sslmode."""
+    extras = connection.extra_dejson
+    if connection.conn_type == "duckdb":
+        dialect = import_module("duckdb_engine")
+        return lambda: dialect.ConnectionWrapper(hook.get_conn())
+    if connection.conn_type == "mysql":
+        hook.connection = copy(connection)
+        # SQLAlchemy cannot read a cursor that gives dictionaries.
+        hook.connection.extra = json.dumps({key: value for key, value in extras.items() if key != "cursor"})
+        return None if extras.get("client") == "pymysql" else hook.get_conn  # it has only a URL for that one
+    return hook.get_conn if connection.conn_type == "postgres" else None
 
 
 def _require_connection(conn_id: str) -> Connection:

@@ -11,12 +11,12 @@ from airflow.sdk import BaseHook
 from airflow_contracts.base.connecting import IcebergCatalog
 from airflow_contracts.base.specs import File, InMemory, Relation, Source, Table, parts_of
 from airflow_contracts.connectors.lakehouse.folders import ICEBERG_METADATA, METADATA_FILE
+from airflow_contracts.connectors.sql.databases.driver import Driver, driver_of
 from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.provider import connections, spark
 
 _FROM_FIRST_PATTERN = re.compile(r"/[^/]*[*?\[].*", re.DOTALL)
 _METADATA_OF_TABLE = re.compile(f"/{ICEBERG_METADATA}/{METADATA_FILE.pattern}$")
-_SCHEMES = {"postgresql": ("postgres", 5432), "mysql": ("mysql", 3306), "mariadb": ("mysql", 3306)}
 
 
 def datasets_of(source: Source | InMemory) -> list[tuple[str, str]]:
@@ -48,17 +48,16 @@ def _table_datasets(source: Relation) -> list[tuple[str, str]]:
         if isinstance(engine, IcebergCatalog) and isinstance(source, Table):
             return _iceberg_datasets(engine, source)
         hook: Any = connection and connection.get_hook()
-        database = (hook and hook.get_openlineage_database_info(connection)) or _database_info_from_url(engine.url)
-        default_schema = (
-            None if engine.name in ("sqlite", "mysql", "mariadb") else sa.inspect(engine).default_schema_name
-        )
+        driver = driver_of(engine.name)
+        database = (hook and hook.get_openlineage_database_info(connection)) or _database_info(engine.url, driver)
+        default_schema = driver.default_schema(engine)
     if isinstance(source, Table):
         tables = [(None, *split_name(source.name))]
     else:
         dialect = hook.get_openlineage_database_dialect(connection) if hook else "generic"
         parsed = SQLParser(dialect).parse(source.sql)
         tables = [(table.database, table.schema, table.name) for table in parsed.in_tables] if parsed else []
-    names = [_qualified(database, own, schema or default_schema, name) for own, schema, name in tables]
+    names = [_qualified(database, driver, own, schema or default_schema, name) for own, schema, name in tables]
     return [(SQLParser.create_namespace(database), name) for name in names]
 
 
@@ -69,16 +68,15 @@ def _iceberg_datasets(catalog: IcebergCatalog, table: Table) -> list[tuple[str, 
     return datasets_of(re.sub(r"^file:/+", "/", load_table(catalog, table, connections.locate).location()))
 
 
-def _qualified(database: DatabaseInfo, table_database: str | None, schema: str | None, table: str) -> str:
-    # In MySQL a schema is a database.
-    database_name = None if database.scheme == "mysql" and schema else table_database or database.database
+def _qualified(database: DatabaseInfo, driver: Driver, own_database: str | None, schema: str | None, table: str) -> str:
+    database_name = None if schema and not driver.has_schemas else own_database or database.database
     name = ".".join(filter(None, (database_name, schema, table)))
     return name.upper() if database.is_uppercase_names else name
 
 
-def _database_info_from_url(url: sa.URL) -> DatabaseInfo:
-    scheme, default_port = _SCHEMES.get(url.get_backend_name(), (url.get_backend_name(), None))
-    if scheme == "sqlite":
+def _database_info(url: sa.URL, driver: Driver) -> DatabaseInfo:
+    scheme = driver.lineage_scheme or url.get_backend_name()
+    if driver.is_embedded:
         return DatabaseInfo(scheme, authority=url.database)
-    authority = ":".join(str(part) for part in (url.host, url.port or default_port) if part)
+    authority = ":".join(str(part) for part in (url.host, url.port or driver.default_port) if part)
     return DatabaseInfo(scheme, authority, url.database)

@@ -41,7 +41,7 @@ expectations:
 warn: [status.allowed, expect.mostly_new, expect.mean, expect.least, expect.most, expect.filled]
 """
 TYPES = """line bigint, shop text, id bigint, code text, amount {}, weight double precision, paid boolean, status text,
-    day date, at timestamptz"""
+    day date, "at" timestamptz"""
 
 
 def dirty_rows():
@@ -81,15 +81,22 @@ def as_avro(path, rows):
 
 
 def as_table(database, rows, amount):
+    is_mysql = "mysql" in database.url
+
     def literal(value):
         if value == float("inf") and "sqlite" in database.url:
             return "9e999"
+        if isinstance(value, datetime) and is_mysql:
+            return f"'{value:%F %T.%f}'"
         return "NULL" if value is None else str(value) if isinstance(value, bool) else f"'{value}'"
 
     values = ", ".join(
         f"({', '.join(map(literal, row))})" for row in rows.sample(fraction=1, shuffle=True, seed=1).rows()
     )
-    database.run(f"CREATE TABLE orders ({TYPES.format(amount)})", f"INSERT INTO orders VALUES {values}")
+    create = f"CREATE TABLE orders ({TYPES.format(amount)})"
+    if is_mysql:
+        create = create.replace('"at" timestamptz', "at timestamp(6) NULL")
+    database.run(*["SET time_zone = '+00:00'"] * is_mysql, create, f"INSERT INTO orders VALUES {values}")
     return Query("SELECT * FROM orders ORDER BY line", database.url)
 
 
@@ -107,7 +114,26 @@ def in_lakehouse(table_format, folder, rows):
     return table.path
 
 
-def test_the_same_rows_get_the_same_judgement_everywhere(gate, tmp_path, sqlite, postgres, spark):
+def judgement(result):
+    report = result.report
+    rules = {r.id: (r.status, r.count, [s.row for s in r.samples]) for r in report.rules}
+    aggregates = [rule.message for rule in report.rules if rule.id.startswith("expect.") and "total" not in rule.id]
+    lines = [int(record["data"]["line"]) for record in result.quarantined]
+    accepted = result.accepted.to_pydict()
+    return report.verdict, report.rows, report.newest, rules, aggregates, result.bad, lines, accepted
+
+
+def test_mysql_gets_the_judgement_of_a_file(gate, tmp_path, mysql):
+    """Apart from the others, since it cannot hold an infinity."""
+    rows = dirty_rows().with_columns(pl.col("weight").clip(upper_bound=1e308))
+    body = BODY % write(tmp_path / "shops.csv", "shop\nSolo\nsolo\nBogor é\n")
+    rows.write_csv(tmp_path / "in.csv")
+    result = gate(body, as_table(mysql, rows, "decimal(30, 3)"), "MySQL")
+    for own, theirs in zip(judgement(result), judgement(gate(body, tmp_path / "in.csv")), strict=True):
+        assert own == theirs
+
+
+def test_the_same_rows_get_the_same_judgement_everywhere(gate, tmp_path, sqlite, duckdb, postgres, spark):
     rows = dirty_rows()
     body = BODY % write(tmp_path / "shops.csv", "shop\nSolo\nsolo\nBogor é\n")
     rows.write_csv(tmp_path / "in.csv")
@@ -118,28 +144,13 @@ def test_the_same_rows_get_the_same_judgement_everywhere(gate, tmp_path, sqlite,
         "Parquet": tmp_path / "in.parquet",
         "Avro": as_avro(tmp_path / "in.avro", rows),
         "SQLite": as_table(sqlite, rows, "text"),
+        "DuckDB": as_table(duckdb, rows, "decimal(30, 3)"),
         "PostgreSQL": as_table(postgres, rows, "numeric"),
         "Delta": in_lakehouse(Delta, tmp_path / "delta", rows),
         "Iceberg": in_lakehouse(Iceberg, tmp_path / "iceberg", rows),
         "Spark": in_partitions,
     }
     results = {name: gate(body, source, name) for name, source in sources.items()}
-
-    def judgement(result):
-        report = result.report
-        rules = {r.id: (r.status, r.count, [s.row for s in r.samples]) for r in report.rules}
-        aggregates = [rule.message for rule in report.rules if rule.id.startswith("expect.") and "total" not in rule.id]
-        lines = [int(record["data"]["line"]) for record in result.quarantined]
-        return (
-            report.verdict,
-            report.rows,
-            report.newest,
-            rules,
-            aggregates,
-            result.bad,
-            lines,
-            result.accepted.to_pydict(),
-        )
 
     expected = results["CSV"]
     for name, result in results.items():

@@ -3,6 +3,7 @@
 import pytest
 
 from airflow_contracts import ContractError, SourceError, load_contract, release, replay
+from airflow_contracts.base.connecting import connect
 from tests.kit import HEAD, Checked, contract, write
 
 BODY = "tolerance: %d\ncolumns: {customer: {type: integer, references: {%s}}, note: {type: string}}"
@@ -34,6 +35,32 @@ def test_a_table_that_is_empty_or_has_the_values(gate, tmp_path, sqlite):
     assert list(gate(body, source).bad) == [1, 3, 4, 5, 6]
     sqlite.run('INSERT INTO "All Customers" VALUES (9007199254740992), (1), (1), (NULL)')
     assert list(gate(body, source).bad) == [3, 5, 6]
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting", "folding"),
+    [
+        ("sqlite", "SELECT 1", "text COLLATE NOCASE"),
+        ("sqlite", "SELECT 1", "text COLLATE RTRIM"),
+        ("duckdb", "SELECT 1", "text COLLATE NOCASE.NOACCENT"),
+        ("mysql", "SELECT 1", "varchar(9)"),
+        ("mysql", "SELECT 1", "text COLLATE utf8mb4_unicode_ci"),
+        ("postgres", "CREATE EXTENSION citext", "citext"),
+        (
+            "postgres",
+            "CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
+            "text COLLATE loose",
+        ),
+    ],
+)
+def test_a_collation_hides_no_value(request, gate, tmp_path, kind, setting, folding):
+    database = request.getfixturevalue(kind)
+    known = ["us", "US", "ús", "us "]
+    rows = ", ".join(f"('{code}')" for code in [*known, "us"])
+    database.run(setting, f"CREATE TABLE codes (code {folding})", f"INSERT INTO codes VALUES {rows}")
+    body = "tolerance: 1\ncolumns: {code: {type: string, references: {table: codes, conn_id: other}}}"
+    source = write(tmp_path / "in.jsonl", "".join(f'{{"code": "{code}"}}\n' for code in [*known, "Us"]))
+    assert gate(body, source, connect=lambda _: connect(database.url)).bad == {5: ["code.references"]}
 
 
 def test_items_of_an_array_and_members_refer_too(gate, tmp_path):

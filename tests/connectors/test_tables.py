@@ -1,6 +1,8 @@
 """Tables and queries as sources."""
 
 import json
+import uuid
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -12,6 +14,21 @@ from airflow_contracts.gate.freshness import look
 from tests.kit import AS_OF, HEAD, Checked, contract, write
 
 NUMBERS = "tolerance: 1\ncolumns: {n: {type: integer, min: %d}}"
+DAYS = "CREATE TABLE t (n bigint, day date)"
+
+
+def run(database, *statements):
+    """With names in double quotes, and times in UTC."""
+    standard = ["SET sql_mode = 'ANSI_QUOTES', time_zone = '+00:00'"] if "mysql" in database.url else []
+    database.run(*standard, *statements)
+
+
+def in_mysql(kind, times):
+    """It has no offsets, and makes a zero date of infinity."""
+    if kind != "timestamptz":
+        return kind.replace("timestamp", "datetime"), times
+    in_utc = [t if t == "infinity" else f"{datetime.fromisoformat(t).astimezone(UTC):%F %T}" for t in times]
+    return "timestamp NULL", in_utc
 
 
 def test_postgresql_values_arrive_exactly_or_fail_their_type(gate, postgres):
@@ -56,29 +73,87 @@ columns:
         ("select", '"select"'),
     ],
 )
-def test_odd_names(gate, database, name, in_sql):
-    schema = "main" if "sqlite" in database.url else "My Schema"
-    database.run(
+def test_odd_names(gate, any_database, name, in_sql):
+    schema = "main" if "sqlite" in any_database.url else f"My {uuid.uuid4().hex}"
+    run(
+        any_database,
         *[f'CREATE SCHEMA "{schema}"'] * (schema != "main"),
-        f'CREATE TABLE "{schema}".{in_sql} AS SELECT 1 AS "N", 2 AS batch',
+        f"""CREATE TABLE "{schema}".{in_sql} AS SELECT 1 AS "N", 2 AS batch, 3 AS "%s :é `'?" """,
     )
-    assert gate(NUMBERS % 0, Table(f"{schema}.{name}", database.url)).accepted.to_pydict() == {"n": [1], "batch": ["2"]}
+    accepted = gate(NUMBERS % 0, Table(f"{schema}.{name}", any_database.url)).accepted
+    assert accepted.to_pydict() == {"n": [1], "batch": ["2"], "%s :é `'?": ["3"]}
 
 
-def test_a_query_is_taken_as_written_and_its_parameters_as_values(gate, database):
+def test_a_query_is_taken_as_written_and_its_parameters_as_values(gate, any_database):
     body = "columns: {s: {type: string}}"
-    database.run("CREATE TABLE unused (n integer)")
-    assert gate(body, Query("SELECT '9 :30 %s \\:a' AS s -- why\n;", database.url)).values("s") == ["9 :30 %s \\:a"]
-    assert gate(body, Query("SELECT :v || '%' AS s", database.url, {"v": "'; --"})).values("s") == ["'; --%"]
-    assert gate(body, Query("SELECT 'a' AS s, 'b' AS \"S\"", database.url)).failed == {"readable": 1}
+    url = any_database.url
+    any_database.run("CREATE TABLE unused (n integer)")
+    text = "9 :30 %s ; " if "mysql" in url else "9 :30 %s ; \\:a"
+    assert gate(body, Query(f"SELECT '{text}' AS s -- why\n;", url)).values("s") == [text]
+    assert gate(body, Query("SELECT replace('a%', 'a', :v) AS s", url, {"v": "'; --"})).values("s") == ["'; --%"]
+    twice = Query("SELECT 'a' AS s, 'b' AS \"S\"", url)
+    if "mysql" in url:
+        with pytest.raises(SourceError, match="Duplicate column name"):
+            gate(body, twice)
+    else:
+        assert gate(body, twice).failed == {"readable": 1}
 
 
-def test_a_parameter_of_text_takes_its_columns_type(gate, database):
-    database.run("CREATE TABLE t (n bigint, day date)", "INSERT INTO t VALUES (1, '2026-10-20'), (2, '2026-10-20')")
+def test_a_parameter_of_text_takes_its_columns_type(gate, any_database):
+    url = any_database.url
+    any_database.run(DAYS, "INSERT INTO t VALUES (1, '2026-10-20'), (2, '2026-10-20')")
     sql = "SELECT n FROM t WHERE day = :day AND n IN :wanted; -- today"
-    assert gate(NUMBERS % 0, Query(sql, database.url, {"day": "2026-10-20", "wanted": ["2", "3"]})).values("n") == [2]
+    assert gate(NUMBERS % 0, Query(sql, url, {"day": "2026-10-20", "wanted": ["2", "3"]})).values("n") == [2]
     with pytest.raises(UsageError, match=r"CAST\(:day AS date\)"):
-        gate(NUMBERS % 0, Query("SELECT :day::date", database.url, {"day": "2026-10-20"}))
+        gate(NUMBERS % 0, Query("SELECT :day::date", url, {"day": "2026-10-20"}))
+
+
+def test_a_query_keeps_its_order(gate, any_database):
+    any_database.run("CREATE TABLE t (n integer)", "INSERT INTO t VALUES (2), (3), (1)")
+    for sql, expected in (
+        ("SELECT n FROM t ORDER BY n DESC -- last first", [3, 2, 1]),
+        ("SELECT n FROM t ORDER BY n LIMIT 2", [1, 2]),
+        ("WITH few AS (SELECT n FROM t ORDER BY n LIMIT 2) SELECT n FROM few ORDER BY n DESC", [2, 1]),
+    ):
+        assert gate(NUMBERS % 0, Query(sql, any_database.url)).values("n") == expected
+
+
+def test_where_chooses_the_rows_of_the_gate_the_sensor_and_a_held_batch(gate, store, any_database):
+    any_database.run(DAYS, "INSERT INTO t VALUES (-1, '2026-10-01'), (-2, '2026-10-01'), (3, '2026-10-20')")
+    fresh = contract("freshness: {column: day, max_age: 48h}\ncolumns: {day: {type: date}}")
+    old, new = (
+        Table("t", any_database.url, where="day = :day OR n = 9 -- never", parameters={"day": day})
+        for day in ("2026-10-01", "2026-10-20")
+    )
+    assert look(fresh, old, AS_OF).state == "stale"
+    assert look(fresh, new, AS_OF).state == "fresh"
+    passed = gate(NUMBERS % 0, new, "new")
+    held = gate(NUMBERS % 0, old, "old")
+    assert passed.values("n") == [3]
+    assert held.report.verdict == "failed"
+    assert held.report.sources != passed.report.sources
+    assert Checked.of(replay(contract(NUMBERS % -2), store=store, batch="old")).values("n") == [-1, -2]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"parameters": {"n": 1}}, "parameters and no where"),
+        ({"where": " "}, "is empty"),
+        ({"where": "n = :n AND m = :m", "parameters": {"n": 1}}, "parameters has no m"),
+        ({"where": "n = 1; DROP TABLE t"}, "one SELECT"),
+    ],
+)
+def test_a_condition_that_cannot_be_meant_is_refused(gate, sqlite, options, words):
+    sqlite.run(DAYS)
+    with pytest.raises(UsageError, match=words):
+        gate(NUMBERS % 0, Table("t", sqlite.url, **options))
+
+
+def test_where_chooses_sparks_rows(gate, spark):
+    spark.range(5).toDF("n").createOrReplaceTempView("chosen")
+    source = Table("chosen", "spark", where="n > :least", parameters={"least": 2})
+    assert gate(NUMBERS % 0, source, connect=lambda _: nullcontext(spark)).values("n") == [3, 4]
 
 
 def test_an_integer_that_a_float_would_round_is_no_number(gate, database):
@@ -104,11 +179,34 @@ def test_a_row_beyond_the_limit_is_a_verdict(gate, sqlite):
     assert "longer than the limit" in gate(NUMBERS % 0, Table("t", sqlite.url)).report.summary
 
 
-def test_a_query_cannot_write(gate, database):
-    database.run("CREATE TABLE t AS SELECT 1 AS n")
-    with pytest.raises(SourceError):
-        gate(NUMBERS % 0, Query("DELETE FROM t RETURNING n", database.url))
-    assert database.run("SELECT n FROM t") == [(1,)]
+def test_a_query_cannot_write(gate, any_database):
+    any_database.run("CREATE TABLE t AS SELECT 1 AS n")
+    for sql in ("DELETE FROM t RETURNING n", "/* old */ drop table t", "SELECT n FROM t; COMMIT; DROP TABLE t"):
+        with pytest.raises(UsageError, match="one SELECT"):
+            gate(NUMBERS % 0, Query(sql, any_database.url))
+    for sql in (
+        "WITH a AS (SELECT 1) DELETE FROM t",
+        "WITH a AS (DELETE FROM t RETURNING n) SELECT * FROM a",
+        "SELECT n INTO u FROM t",
+    ):
+        with pytest.raises((SourceError, UsageError)):
+            gate(NUMBERS % 0, Query(sql, any_database.url))
+    assert any_database.run("SELECT n FROM t") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "maker", "call"),
+    [
+        ("postgres", "CREATE SEQUENCE s", "nextval('s')"),
+        ("duckdb", "CREATE SEQUENCE s", "nextval('s')"),
+        ("mysql", "CREATE FUNCTION f() RETURNS int DETERMINISTIC BEGIN DELETE FROM t; RETURN 1; END", "f()"),
+    ],
+)
+def test_nor_can_a_function_that_it_calls(request, gate, kind, maker, call):
+    database = request.getfixturevalue(kind)
+    database.run("CREATE TABLE t AS SELECT 1 AS n", maker)
+    with pytest.raises(SourceError, match=r"(?i)read.only"):
+        gate(NUMBERS % 0, Query(f"SELECT {call} AS n", database.url))
 
 
 def test_rows_come_from_one_snapshot_through_a_cursor_on_the_server(gate, postgres):
@@ -124,7 +222,8 @@ def test_rows_come_from_one_snapshot_through_a_cursor_on_the_server(gate, postgr
     assert bool(fetching)
 
 
-def test_a_held_batch_is_replayed_and_released_without_its_table(gate, store, database):
+def test_a_held_batch_is_replayed_and_released_without_its_table(gate, store, any_database):
+    database = any_database
     database.run("CREATE TABLE t (n integer)", "INSERT INTO t VALUES (1), (-1), (-2)")
     for batch in ("replayed", "released"):
         assert gate(NUMBERS % 0, Table("t", database.url), batch).report.verdict == "failed"
@@ -167,9 +266,9 @@ def test_faults_name_their_cause_and_no_secret_or_cell(postgres, sqlite):
 @pytest.mark.parametrize(
     ("kind", "times", "state", "words"),
     [
-        ("timestamptz", ["2026-10-20 10:00+07:00", "2026-10-20 05:00+00:00"], "fresh", "is 2026-10-20 05:00 UTC"),
-        ("timestamptz", ["2026-10-01 00:00Z", "8999-01-01 00:00Z"], "stale", "ignored: 1 time in the future"),
-        ("timestamptz", ["2026-10-20 05:00Z", "infinity"], "fresh", "is 2026-10-20 05:00 UTC"),
+        ("timestamptz", ["2026-10-20 10:00:00+07:00", "2026-10-20 05:00:00Z"], "fresh", "is 2026-10-20 05:00 UTC"),
+        ("timestamptz", ["2026-10-01 00:00:00Z", "2037-01-01 00:00:00Z"], "stale", "ignored: 1 time in the future"),
+        ("timestamptz", ["2026-10-20 05:00:00Z", "infinity"], "fresh", "is 2026-10-20 05:00 UTC"),
         ("timestamp", ["2026-10-20 05:00", "8999-01-01"], "fresh", "is 2026-10-20 03:00 UTC"),
         ("timestamp", ["2025-10-01 02:00", "2025-10-26 02:30"], "stale", "is 2025-10-01 00:00 UTC"),
         ("date", ["2026-10-20", "8999-01-01"], "fresh", "is 2026-10-19 22:00 UTC"),
@@ -177,34 +276,39 @@ def test_faults_name_their_cause_and_no_secret_or_cell(postgres, sqlite):
         ("timestamp", [], "stale", "no time to judge by"),
     ],
 )
-def test_the_sensor_sees_what_the_gate_would(gate, database, kind, times, state, words):
+def test_the_sensor_sees_what_the_gate_would(gate, any_database, kind, times, state, words):
+    database = any_database
+    if "mysql" in database.url:
+        kind, times = in_mysql(kind, times)
     body = "timezone: Europe/Paris\nfreshness: {column: at, max_age: 24h}\ncolumns: {at: {type: timestamp}}"
     source = Table("t", database.url)
     assert "does not exist" in look(contract(body), source, AS_OF).message
-    database.run(f'CREATE TABLE t ("At" {kind})', *(f"INSERT INTO t VALUES ('{time}')" for time in times))
+    run(database, f'CREATE TABLE t ("At" {kind})', *(f"INSERT INTO t VALUES ('{time}')" for time in times))
     seen = look(contract(body), source, AS_OF)
     assert seen.state == state, seen.message
     assert words in seen.message, seen.message
     assert not times or gate(body, source).rule("freshness").message == seen.message
 
 
-def test_the_sensor_leaves_the_rows_in_postgresql(postgres, monkeypatch):
+@pytest.mark.parametrize("kind", ["postgres", "mysql", "duckdb"])
+def test_the_sensor_leaves_the_rows_in_the_database(request, kind, monkeypatch):
     from airflow_contracts.connectors.sql.cursor import Cursor
 
-    postgres.run("CREATE TABLE t AS SELECT now() - n * interval '1 s' AS at FROM generate_series(1, 500) n")
+    database = request.getfixturevalue(kind)
+    run(database, """CREATE TABLE t AS SELECT now() AS "at" UNION ALL SELECT now() - interval '1' day""")
     fetched = []
     real = Cursor.lines
     monkeypatch.setattr(Cursor, "lines", lambda *args: fetched.extend(lines := real(*args)) or lines)
     body = "freshness: {column: at, max_age: 1h}\ncolumns: {at: {type: timestamp}}"
-    assert look(contract(body), Query("SELECT * FROM t", postgres.url), datetime.now(UTC)).fresh is True
+    assert look(contract(body), Query("SELECT * FROM t", database.url), datetime.now(UTC)).fresh is True
     assert len(fetched) == 1
 
 
 def test_the_command_line_reads_a_table(sqlite, tmp_path, capsys):
-    sqlite.run("CREATE TABLE t AS SELECT 1 AS n")
+    sqlite.run("CREATE TABLE t AS SELECT 1 AS n UNION SELECT -1 UNION SELECT -2")
     file = str(write(tmp_path / "c.yaml", HEAD + NUMBERS % 0))
-    for options, status in ((["--table=t"], 2), (["--table=t", f"--conn-id={sqlite.url}"], 0)):
+    for options, status in ((["--table=t"], 2), (["--table=t", f"--conn-id={sqlite.url}", "--where=n > 0"], 0)):
         with pytest.raises(SystemExit) as ending:
             main(["check", file, "--json", *options])
         assert ending.value.code == status
-    assert json.loads(capsys.readouterr().out)["sources"] == [f"{sqlite.url}/t"]
+    assert json.loads(capsys.readouterr().out)["sources"][0].startswith(f"{sqlite.url}/t#where-")

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from datetime import date, datetime
-from decimal import Decimal
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,7 +17,9 @@ from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.lakehouse.source import open_in_catalog
 from airflow_contracts.connectors.part import NO_MODIFICATION_TIME, Part
 from airflow_contracts.connectors.snapshot import Request, Snapshot, read_times
-from airflow_contracts.connectors.sql.cursor import column_names, reading
+from airflow_contracts.connectors.sql.cursor import reading
+from airflow_contracts.connectors.sql.databases import reading_for
+from airflow_contracts.connectors.sql.databases.reading import Scale
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.in_place.snapshot import open_in_place
 from airflow_contracts.connectors.sql.names import rows_of, statement_of
@@ -36,11 +37,8 @@ def open_relation(source: Relation, request: Request) -> Iterator[Snapshot]:
     with request.runtime.connect(source.conn_id) as engine, ExitStack() as stack:
         if isinstance(engine, IcebergCatalog):
             yield open_in_catalog(engine, source, request)
-        elif isinstance(source, Table) and source.table_options:
-            raise UsageError(
-                f"{source.name} is in no Iceberg catalog, and so takes no {source.table_options[0]}. "
-                "Choose its rows with Query(sql, conn_id, parameters), or --query."
-            )
+        elif isinstance(source, Table) and source.version is not None:
+            raise UsageError(f"{source.name} is in no Iceberg catalog, and so takes no version. Leave it out.")
         elif is_spark(engine):
             from airflow_contracts.connectors.spark import SparkSnapshot, frame_of  # noqa: PLC0415 - an extra
 
@@ -56,6 +54,7 @@ class SqlSnapshot(Snapshot):
     def __init__(self, connection: sa.Connection, source: Relation, request: Request, stack: ExitStack) -> None:
         super().__init__()
         self._connection = connection
+        self._database = reading_for(connection)
         self._source = source
         self._request = request
         self._stack = stack
@@ -91,29 +90,34 @@ class SqlSnapshot(Snapshot):
     def _column(self, keys: Sequence[str]) -> Any:
         """Under the database's own spelling, or None."""
         with database_faults(SourceError, f"read {self._source.address}"):
-            names = column_names(self._connection, rows_of(self._source))
-        return next((sa.column(own) for own in names if folded(own) in keys), None)
+            names = self._database.column_names(rows_of(self._source))
+        return next((sa.column(sa.quoted_name(own, True)) for own in names if folded(own) in keys), None)
 
     def _distinct(self, column: Any) -> Any:
-        return sa.select(column).select_from(rows_of(self._source)).distinct()
+        """DISTINCT alone would take "us" and "US" for one value, under a collation that does."""
+        rows = rows_of(self._source)
+        exactly = self._database.exactly(column)
+        if exactly is None:
+            return sa.select(column).select_from(rows)
+        pairs = sa.select(column.label("given"), exactly.label("exact")).select_from(rows).distinct().subquery("pairs")
+        return sa.select(pairs.c.given.label(column.name))
 
     def _greatest(self, column: Any, declared: Column, horizon: datetime) -> list[Any]:
         """A statement for the greatest time, and the greatest up to the horizon. None where times are text."""
-        greatest = sa.select(sa.func.max(column).label(column.name)).select_from(rows_of(self._source))
-        try:
-            with self._connection.begin_nested():
-                found = self._connection.scalar(greatest)
-        except sa.exc.DBAPIError:  # such as an infinite time, or a type with no order
+        rows = rows_of(self._source)
+        with database_faults(SourceError, f"read {self._source.address}"):
+            scale = self._database.scale_of(column, rows)
+        limits: dict[Scale | None, object] = {
+            "date": horizon.date(),
+            "local time": horizon.replace(tzinfo=None),
+            "instant": horizon.astimezone(UTC),
+        }
+        if declared.time_format in EPOCH_UNITS:
+            limits["number"] = latest_count(horizon, declared)
+        if scale not in limits:
             return []
-        if declared.time_format in EPOCH_UNITS and isinstance(found, int | float | Decimal):
-            last = latest_count(horizon, declared)
-            return [greatest if float(found) <= last else sa.union(greatest, greatest.where(column <= last))]
-        if not isinstance(found, date):
-            return []
-        limit: date = horizon.date()
-        if isinstance(found, datetime):
-            limit = horizon if found.tzinfo else horizon.replace(tzinfo=None)
-        return [greatest if found <= limit else sa.union(greatest, greatest.where(column <= limit))]
+        greatest = sa.select(sa.func.max(column).label(column.name)).select_from(rows)
+        return [sa.union(greatest, greatest.where(column <= limits[scale]))]
 
     def _selection(self, statement: Any) -> Selection:
         return Selection(self._connection, statement, self._source.address, self._request.contract)

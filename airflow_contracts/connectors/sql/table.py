@@ -52,9 +52,9 @@ class Selection(OwnReader):
         self.address = address
         self.name = "rows.jsonl.zst"
         columns = contract.columns if contract else {}
-        flags = {key for column in columns.values() if column.type == "boolean" for key in column.source_keys}
+        declared = {key: column.type for column in columns.values() for key in column.source_keys}
         with database_faults(SourceError, f"read {address}"):
-            self._cursor = Cursor(connection, statement, flags)
+            self._cursor = Cursor(connection, statement, declared)
         self.header = Header(tuple(name.strip() for name in self._cursor.names))
         self._spool = spool
         self._spooled: list[tuple[int, int]] = []

@@ -96,6 +96,7 @@ def test_other_sources_refuse_a_tables_options(gate, tmp_path, sqlite, option):
     file = write(tmp_path / "in/a.parquet", ROWS)
     sqlite.run("CREATE TABLE t (n int)")
     paths = [File(path, **option) for path in (file, file.parent, file.parent / "*.parquet")]
-    for source in (*paths, [file, paths[0]], Table("t", sqlite.url, **option)):
+    tables = [Table("t", sqlite.url, **option)] if "version" in option else []
+    for source in (*paths, [file, paths[0]], *tables):
         with pytest.raises(UsageError, match=f"takes no {next(iter(option))}"):
             gate(BODY, source)
