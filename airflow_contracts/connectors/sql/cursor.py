@@ -13,7 +13,7 @@ from airflow_contracts.connectors.sql.databases import reading_for
 from airflow_contracts.connectors.sql.databases.driver import driver_of
 from airflow_contracts.connectors.sql.databases.reading import Declared
 from airflow_contracts.connectors.sql.faults import database_faults
-from airflow_contracts.connectors.sql.names import split_name, statement_of
+from airflow_contracts.connectors.sql.names import everything_in, split_name, statement_of
 from airflow_contracts.connectors.sql.tokens import confirm_one_select
 
 
@@ -41,6 +41,11 @@ def reading(engine: sa.Engine, source: Relation, address: str) -> Iterator[sa.Co
 def _close(connection: sa.Connection) -> None:
     with suppress(sa.exc.DBAPIError):  # a lost connection cannot roll back, and that must not hide the first error
         connection.close()
+
+
+def column_names(connection: sa.Connection, rows: Any) -> tuple[str, ...]:
+    with connection.execute(everything_in(rows).where(sa.false())) as result:
+        return tuple(result.keys())
 
 
 class Cursor:

@@ -17,7 +17,7 @@ from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.lakehouse.source import open_in_catalog
 from airflow_contracts.connectors.part import NO_MODIFICATION_TIME, Part
 from airflow_contracts.connectors.snapshot import Request, Snapshot, read_times
-from airflow_contracts.connectors.sql.cursor import reading
+from airflow_contracts.connectors.sql.cursor import column_names, reading
 from airflow_contracts.connectors.sql.databases import reading_for
 from airflow_contracts.connectors.sql.databases.reading import Scale
 from airflow_contracts.connectors.sql.faults import database_faults
@@ -90,7 +90,7 @@ class SqlSnapshot(Snapshot):
     def _column(self, keys: Sequence[str]) -> Any:
         """Under the database's own spelling, or None."""
         with database_faults(SourceError, f"read {self._source.address}"):
-            names = self._database.column_names(rows_of(self._source))
+            names = column_names(self._connection, rows_of(self._source))
         return next((sa.column(sa.quoted_name(own, True)) for own in names if folded(own) in keys), None)
 
     def _distinct(self, column: Any) -> Any:

@@ -46,10 +46,6 @@ class Reading:
         """Or a view."""
         return sa.inspect(self.connection).has_table(name, schema)
 
-    def column_names(self, rows: Any) -> tuple[str, ...]:
-        with self.connection.execute(everything_in(rows).where(sa.false())) as result:
-            return tuple(result.keys())
-
     def described(self, statement: Any) -> list[tuple[str, Any]]:
         """Each column's name, and its type as the driver gives it."""
         with self.connection.execute(everything_in(as_subquery(statement)).where(sa.false())) as result:

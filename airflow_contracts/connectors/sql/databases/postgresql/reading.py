@@ -46,9 +46,8 @@ class PostgresReading(Reading):
         yield
 
     def open(self, statement: Any, declared: Declared) -> tuple[tuple[str, ...], Fetch]:
-        rows = as_subquery(statement)
-        names = self.column_names(rows)
-        lines = sa.select(sa.text(f"row_to_json({ALIAS}.*)::text")).select_from(rows)
+        names = tuple(name for name, _ in self.described(statement))
+        lines = sa.select(sa.text(f"row_to_json({ALIAS}.*)::text")).select_from(as_subquery(statement))
         return names, first_column_of(self.connection.execute(lines, execution_options=STREAMING))
 
     def exactly(self, column: Any) -> Any:
