@@ -6,19 +6,20 @@ The note is written before a table has its name, and deleted after the table is 
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.base.connecting import Connector
-from airflow_contracts.base.errors import StoreError, UsageError
+from airflow_contracts.base.errors import SourceError, StoreError, UsageError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import FORMAT, from_stored
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import parts_in, read_part
 from airflow_contracts.store.deliveries import WITHHELD, Destination
@@ -45,6 +46,8 @@ class Relations:
     """A view of ``rows``, or else a table."""
     types: Mapping[str, str] = field(default_factory=dict)
     """Of the accepted columns. An undeclared one that has its source's type is ``native``."""
+    empty: Sequence[str] = ()
+    """Accepted columns that are known to have no value."""
 
     def is_on(self, conn_id: str) -> bool:
         return Destination.of(conn_id, "", upsert=False).place == Destination(self.conn_id, "").place
@@ -53,7 +56,14 @@ class Relations:
     def opened(self, connect: Connector) -> Iterator["Workspace"]:
         from airflow_contracts.connectors.sql.in_place.workspace import open_workspace  # noqa: PLC0415 - slow
 
-        with open_workspace(connect, self._with_secret(), self.schema) as workspace:
+        conn_id = self._with_secret()
+        with ExitStack() as stack:
+            try:
+                workspace = stack.enter_context(open_workspace(connect, conn_id, self.schema))
+            except SourceError as error:
+                if conn_id != self.conn_id.replace(f":{WITHHELD}@", "@") or WITHHELD not in self.conn_id:
+                    raise
+                raise UsageError(f"{error} Its password is not stored: give it in {PASSWORD_VARIABLE}.") from None
             yield workspace
 
     def _with_secret(self) -> str:
@@ -83,9 +93,18 @@ def keep_judged(
     judged = workspace.judged
     assert judged  # noqa: S101 - the snapshot was judged or kept
     accepted = None if schema is None else _name(folder, "accepted")
+    present = {contract.names_by_source_key.get(folded(name)) for name in judged.names}
+    absent = [name for name in contract.columns if name not in present]
     types = dict.fromkeys(schema.names if schema else (), "native") | _types(contract.columns)
     relations = _note(
-        store, folder, workspace, rows=_name(folder, "rows"), names=judged.names, accepted=accepted, types=types
+        store,
+        folder,
+        workspace,
+        rows=_name(folder, "rows"),
+        names=judged.names,
+        accepted=accepted,
+        types=types,
+        empty=absent,
     )
     table = workspace.keep(judged.table, _name(folder, "rows"))
     if accepted:
@@ -100,9 +119,16 @@ def keep_uploaded(
     from airflow_contracts.connectors.sql.in_place.accepted import sendable  # noqa: PLC0415 - slow
 
     columns = {name: contract.columns.get(name, Column(name, "string")) for name in schema.names}
-    chunks = (rows for part in parts_in(folder / layout.ACCEPTED) for rows in read_part(part))
-    table = workspace.upload(columns, ([sendable(rows[name], own) for name, own in columns.items()] for rows in chunks))
-    relations = _note(store, folder, workspace, accepted=_name(folder, "accepted"), types=_types(columns))
+    filled: set[str] = set()
+
+    def chunks() -> Iterator[list[pl.Series]]:
+        for rows in (rows for part in parts_in(folder / layout.ACCEPTED) for rows in read_part(part)):
+            filled.update(name for name in columns if rows[name].null_count < len(rows))
+            yield [sendable(rows[name], column) for name, column in columns.items()]
+
+    table = workspace.upload(columns, chunks())
+    empty = [name for name in columns if name not in filled]
+    relations = _note(store, folder, workspace, accepted=_name(folder, "accepted"), types=_types(columns), empty=empty)
     workspace.keep(table, _name(folder, "accepted"))
     return relations
 

@@ -30,8 +30,10 @@ def judgement(result):
 
 def accepted_in_place(report, terms, to_database):
     relations = required_relations(locate(Path(report.gx_result).parent))
-    with relations.opened(to_database) as workspace:
-        return list(read_accepted(workspace, relations.accepted, terms, list(terms.columns)))
+    with relations.opened(to_database) as workspace, workspace.reading():
+        return list(
+            read_accepted(workspace.connection, workspace.table(relations.accepted), terms, list(terms.columns))
+        )
 
 
 def rows_of(chunks, terms):

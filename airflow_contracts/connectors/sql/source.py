@@ -35,6 +35,8 @@ from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
 @contextmanager
 def open_relation(source: Relation, request: Request) -> Iterator[Snapshot]:
     with request.runtime.connect(source.conn_id) as engine, ExitStack() as stack:
+        if source.in_place and (isinstance(engine, IcebergCatalog) or is_spark(engine)):
+            raise UsageError(f"{source.address} is in no SQL database, and so takes no in_place. Leave it out.")
         if isinstance(engine, IcebergCatalog):
             yield open_in_catalog(engine, source, request)
         elif isinstance(source, Table) and source.version is not None:

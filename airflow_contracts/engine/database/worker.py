@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from airflow_contracts.base.scratch import scratch_faults, scratch_file
+from airflow_contracts.base.spool import spooled
 from airflow_contracts.connectors.batch import Batch, Chunk
 from airflow_contracts.connectors.sql.expressions import named, sql
 from airflow_contracts.connectors.sql.in_place.accepted import sendable
@@ -23,7 +23,6 @@ from airflow_contracts.engine.database.flags import Flags
 from airflow_contracts.engine.database.plan import UNSURE, Answers, Plan
 from airflow_contracts.engine.judge import Judge
 
-_HOLDING = "what the worker found"
 _CHUNK_BYTES = 4 * 1024 * 1024
 _INTEGER = Column("", "integer")
 
@@ -102,21 +101,11 @@ class Worker:
         *,
         even_if_empty: bool = False,
     ) -> Answers | None:
-        """Through a file, since a connection cannot write while it reads."""
-        sizes = []
-        with scratch_file(_HOLDING) as file:
-            for rows in filter(len, found):
-                with scratch_faults(_HOLDING):
-                    sizes.append(file.write(rows.write_ipc(None, compression="zstd").getvalue()))
-            if not sizes and not even_if_empty:
+        columns = dict.fromkeys([NUMBER, *flags.words], _INTEGER)
+        columns |= {self._plan.cells.label(name): self._batch.contract.columns[name] for name in names}
+        labelled_columns = {f"{name}_{prefix}": column for name, column in columns.items()}
+        with spooled(found, "what the worker found") as (count, chunks):
+            if not count and not even_if_empty:
                 return None
-            file.seek(0)
-            cells = self._plan.cells
-            columns = dict.fromkeys([NUMBER, *flags.words], _INTEGER)
-            columns |= {cells.label(name): self._batch.contract.columns[name] for name in names}
-            table = self._snapshot.workspace.upload(
-                {f"{name}_{prefix}": column for name, column in columns.items()},
-                (pl.read_ipc(file.read(size)).get_columns() for size in sizes),
-                key=f"{NUMBER}_{prefix}",
-            )
+            table = self._snapshot.workspace.upload(labelled_columns, chunks, key=f"{NUMBER}_{prefix}")
         return Answers(table, prefix, names)

@@ -60,7 +60,7 @@ def enter_what_had_marks(loading: Loading) -> None:
         for step in batch.published:
             if step.attempt not in loads[-1].reports or batch.is_purged:
                 continue
-            with StepRows(loading.target, batch, step).staged() as staging, matched(staging) as match:
+            with StepRows(loading.target, batch, step, loading.reach).staged() as staging, matched(staging) as match:
                 if match.has_found:
                     mark = load_mark(batch, step)
                     entry = LedgerEntry(mark, check.contract, check.batch, check.attempt, step.published_rows, None)

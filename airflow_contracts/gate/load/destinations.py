@@ -88,4 +88,4 @@ def connector_for(destination: Destination, connect: Connector, *, has_airflow: 
             engine.connect().close()
         except sa.exc.DBAPIError:
             raise needs_secret from None
-    return lambda _conn_id: connect(url)
+    return lambda conn_id: connect(url if conn_id == destination.conn_id else conn_id)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from airflow_contracts.connectors.sql.ledger import LedgerEntry
-from airflow_contracts.connectors.sql.target import Target
+from airflow_contracts.gate.load.loading import Loading
 from airflow_contracts.gate.load.marks import batch_mark, step_of
 from airflow_contracts.gate.load.rows import AcceptedRows
 from airflow_contracts.gate.load.sending import StepRows
@@ -30,11 +30,11 @@ def columns_unwritten_by_later_batches(batch: StoredBatch, columns: Collection[s
         yield batch_mark(later), unwritten
 
 
-def stored_rows(target: Target, beside: StoredBatch, entry: LedgerEntry) -> StepRows | None:
-    """The rows of a ledger's entry, from the store that has the batch ``beside``. None if they are not there."""
-    folder = Store(beside.contract_folder.parent).batch_folder(entry.contract, entry.batch)
+def stored_rows(loading: Loading, entry: LedgerEntry) -> StepRows | None:
+    """The rows of a ledger's entry, from the store that has the batch being loaded. None if they are not there."""
+    folder = Store(loading.batch.contract_folder.parent).batch_folder(entry.contract, entry.batch)
     batch = next((stored for stored in checks_in(folder) if stored.check.attempt == entry.check_attempt), None)
     if batch is None or batch.is_purged:
         return None
     step = step_of(batch, entry.load_mark)
-    return StepRows(target, batch, step) if step else None
+    return StepRows(loading.target, batch, step, loading.reach) if step else None

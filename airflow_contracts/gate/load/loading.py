@@ -17,6 +17,7 @@ from airflow_contracts.connectors.sql.names import condition_of
 from airflow_contracts.connectors.sql.staging import Staging, meets_none
 from airflow_contracts.connectors.sql.target import BATCH, Target
 from airflow_contracts.contract.rules.structure import ExtraColumns
+from airflow_contracts.gate.load.in_place import Reach
 from airflow_contracts.gate.load.marks import load_mark
 from airflow_contracts.gate.load.sending import StepRows
 from airflow_contracts.gate.load.utc_rows import refuse_to_mix_with_utc
@@ -33,6 +34,7 @@ class Loading:
     destination: Destination
     target: Target
     ledger: LoadLedger
+    reach: Reach
     asked_for: Collection[str]
     """The attempts of the steps that are to be written again, even if the table has their rows."""
     written: int = 0
@@ -78,7 +80,7 @@ class Loading:
         if contract.extra_columns == "keep" and any(rule.id == ExtraColumns.id for rule in step.failures):
             log.warning("The batch has columns that are not in the contract. They are not loaded.")
         refuse_to_mix_with_utc(self.target, contract, self.batch, str(self.destination))
-        return StepRows(self.target, self.batch, step)
+        return StepRows(self.target, self.batch, step, self.reach)
 
     @contextmanager
     def staged(self, rows: StepRows) -> Iterator[Staging]:

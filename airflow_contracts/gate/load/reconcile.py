@@ -10,6 +10,7 @@ from airflow_contracts.connectors.sql.names import condition_of
 from airflow_contracts.connectors.sql.target import Target, existing_table, managed_table
 from airflow_contracts.gate.load.by_ledger import enter_what_had_marks, load_by_ledger
 from airflow_contracts.gate.load.by_marks import load_by_marks
+from airflow_contracts.gate.load.in_place import Reach
 from airflow_contracts.gate.load.keys import upsert_key
 from airflow_contracts.gate.load.loading import Loading
 from airflow_contracts.gate.load.replacing import Replacement
@@ -18,7 +19,7 @@ from airflow_contracts.store.deliveries import Destination, Load, Partition
 from airflow_contracts.store.life import Life
 
 
-def reconcile(writing: Writing, life: Life, destination: Destination, asked_for: Collection[str]) -> Load:
+def reconcile(writing: Writing, life: Life, destination: Destination, asked_for: Collection[str], reach: Reach) -> Load:
     """The reports whose attempts are ``asked_for`` are written again even if the table has their rows."""
     target = _prepared_table(writing, life.batch, destination)
     ledger = LoadLedger(target)
@@ -26,7 +27,7 @@ def reconcile(writing: Writing, life: Life, destination: Destination, asked_for:
         ledger.create()
     # On MySQL the DDL above has committed. No row may be changed before here, and no table after.
     ledger.forget_rows_if_emptied()
-    loading = Loading(life, destination, target, ledger, asked_for)
+    loading = Loading(life, destination, target, ledger, reach, asked_for)
     if not target.has_marks:
         enter_what_had_marks(loading)
     if not (destination.partition or destination.upsert):

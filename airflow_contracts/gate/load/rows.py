@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Self
 
 import polars as pl
-import pyarrow as pa
 
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Report
-from airflow_contracts.contract.types.arrow import ArrowCells
+from airflow_contracts.connectors.sql.in_place.accepted import sendable
 from airflow_contracts.contract.types.column import Column
-from airflow_contracts.contract.types.series import null_unless
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import parts_in, read_part
 from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.relations import relations_in
 
 
 @dataclass(frozen=True)
@@ -39,22 +38,16 @@ class AcceptedRows:
         columns = {name: column for name, column in contract.columns.items() if name not in left_out}
         return cls(folder, columns or contract.columns, frozenset(absent))
 
-    def chunks(self) -> Iterator[list[pl.Series]]:
+    def chunks(self, columns: Mapping[str, Column]) -> Iterator[list[pl.Series]]:
         for part in parts_in(self.folder):
             for rows in read_part(part):
-                yield [_sendable(rows.column(name), column) for name, column in self.columns.items()]
+                yield [sendable(rows.column(name), column) for name, column in columns.items()]
 
 
 def _columns_with_values(folder: Location, names: set[str]) -> set[str]:
     if not names:
         return set()
+    if relations := relations_in(folder.parent):
+        return names - set(relations.empty)
     chunks = (rows for part in parts_in(folder) for rows in read_part(part))
     return {name for rows in chunks for name in names if rows.column(name).null_count < len(rows)}
-
-
-def _sendable(array: pa.Array, column: Column) -> pl.Series:
-    """Nested values go as JSON."""
-    if not column.parts:
-        return pl.Series("", array)
-    as_json = ArrowCells(array).as_json(pl.int_range(len(array), eager=True))
-    return null_unless(as_json, as_json != "null")

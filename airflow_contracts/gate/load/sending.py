@@ -1,7 +1,7 @@
 """The one place where a step's rows enter a table or a staging table."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,12 +10,16 @@ import sqlalchemy as sa
 
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.report import Report
+from airflow_contracts.connectors.sql.in_place.promotion import promote
 from airflow_contracts.connectors.sql.staging import Staging, staging_for
 from airflow_contracts.connectors.sql.target import BATCH, LOAD, Target
+from airflow_contracts.contract.rules.in_database import NotInSqlError
 from airflow_contracts.contract.types.column import Column
+from airflow_contracts.gate.load.in_place import Reach
 from airflow_contracts.gate.load.marks import batch_mark, load_mark
 from airflow_contracts.gate.load.rows import AcceptedRows
 from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.relations import required_relations
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class StepRows:
     target: Target
     batch: StoredBatch
     step: Report
+    reach: Reach
 
     @cached_property
     def accepted(self) -> AcceptedRows:
@@ -62,18 +67,40 @@ class StepRows:
         names = self.names
         into = sa.table(table.name, *(sa.column(self.target.spelling(name)) for name in names), schema=table.schema)
         marks = [self._fitted(Column(name, "string"), pl.Series([mark])) for name, mark in self.marks.items()]
-        count = 0
-        for chunk in self.accepted.chunks():
-            size = len(chunk[0])
-            columns = zip(self.accepted.columns.values(), chunk, strict=True)
-            sent = [self._fitted(column, values) for column, values in columns if column.name in names]
-            self.target.writing.send(into, [*sent, *(mark.new_from_index(0, size) for mark in marks)])
-            count += size
+        columns = {name: column for name, column in self.accepted.columns.items() if name in names}
+        count = self._transfer(into, columns, marks)
         if count != self.step.published_rows:
             raise StoreError(
-                f"{self.accepted.folder} has {count:,} rows, and its report says {self.step.published_rows:,}. "
-                "Restore it."
+                f"{self.step.accepted_table or self.accepted.folder} has {count:,} rows, and its report says "
+                f"{self.step.published_rows:,}. Restore it."
             )
+
+    def _transfer(self, into: sa.TableClause, columns: Mapping[str, Column], marks: list[pl.Series]) -> int:
+        if not self.step.accepted_table:
+            return self._send_chunks(into, self.accepted.chunks(columns), columns, marks)
+        relations = required_relations(self.batch.data_folder(self.step))
+        if relations.is_on(self.reach.conn_id):
+            with suppress(NotInSqlError):
+                accepted = sa.table(str(relations.accepted), schema=relations.schema)
+                return promote(self.target, into, accepted, columns, marks)
+        contract = self.batch.contract(self.step)
+        with self.reach.chunks_of(relations, self.target.writing.connection, contract, list(columns)) as chunks:
+            return self._send_chunks(into, chunks, columns, marks)
+
+    def _send_chunks(
+        self,
+        into: sa.TableClause,
+        chunks: Iterable[list[pl.Series]],
+        columns: Mapping[str, Column],
+        marks: list[pl.Series],
+    ) -> int:
+        count = 0
+        for chunk in chunks:
+            size = len(chunk[0])
+            sent = map(self._fitted, columns.values(), chunk)
+            self.target.writing.send(into, [*sent, *(mark.new_from_index(0, size) for mark in marks)])
+            count += size
+        return count
 
     def _fitted(self, column: Column, values: pl.Series) -> pl.Series:
         writing = self.target.writing

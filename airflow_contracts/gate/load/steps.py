@@ -14,6 +14,7 @@ from airflow_contracts.connectors.sql.databases import writing_for
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.gate.load.destinations import recorded_partition
+from airflow_contracts.gate.load.in_place import Reach
 from airflow_contracts.gate.load.reconcile import reconcile
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.deliveries import Destination, Load, Partition
@@ -65,7 +66,8 @@ def batch_of(store: Store, report: Report | Mapping[str, Any]) -> tuple[StoredBa
         raise UsageError("report is not one report. Pass gate.output, or after a mapped gate, expand over it.")
     subject = f'The batch "{given["batch"]}" of {given["contract"]}'
     is_replay = bool(given.get("action") and given.get("rows"))
-    batch = open_batch(store, given["contract"], given["batch"]) if given["accepted"] or is_replay else None
+    is_published = given["accepted"] or given.get("accepted_table")
+    batch = open_batch(store, given["contract"], given["batch"]) if is_published or is_replay else None
     if batch and all(given["attempt"] != stored.attempt for stored in batch.reports):
         raise UsageError(f"{subject} has been checked again since this report. Load its current one.")
     if batch is None or not batch.published:
@@ -117,7 +119,9 @@ class Loader:
                     # Read the batch again under the lock, since a replay may have published more rows meanwhile.
                     batch = self._reopened(batch)
                     life = Life.of(batch)
-                    done = reconcile(writing, life, self._destination_for(life), asked_for)
+                    done = reconcile(
+                        writing, life, self._destination_for(life), asked_for, Reach(self.conn_id, self.connect)
+                    )
         done = replace(done, task=task, is_copy=is_copy)
         return done, record(batch, lambda life: life.deliveries.add_load(done))
 

@@ -35,7 +35,7 @@ def remove_superseded(loading: Loading) -> None:
 
 
 def _remove_by_values(loading: Loading, entry: LedgerEntry, gone_anyway: Sequence[sa.TextClause]) -> int:
-    rows = stored_rows(loading.target, loading.batch, entry)
+    rows = stored_rows(loading, entry)
     if rows is None:
         raise _refusal(loading, entry, "their copy in the store has been purged")
     with rows.staged(gone_anyway) as staging, matched(staging) as match:

@@ -38,7 +38,7 @@ def upsert(loading: Loading, step: Report) -> None:
 
 
 def _rows_of_later(loading: Loading, entry: LedgerEntry, key: Sequence[str]) -> StepRows:
-    rows = stored_rows(loading.target, loading.batch, entry)
+    rows = stored_rows(loading, entry)
     if rows is None or not set(rows.names) >= set(key):
         raise UsageError(
             f'{loading.destination} has had the later batch "{entry.batch}", whose keys are not in this store, so an '

@@ -28,7 +28,9 @@ STANDARD = MappingProxyType(
         "date": "CAST({0} AS DATE)",
         "local_time": "CAST({0} AS TIMESTAMP)",
         "as_text": "CAST({0} AS VARCHAR)",
+        "row_number": "row_number() OVER ()",
         "copy": "{0}",
+        "assigned": "{0}",
         "is_present": "{0} IS NOT NULL",
         "is_below": "{0} > -{1} AND {0} < {1}",
         "length": "length({0})",
@@ -55,7 +57,7 @@ class Judging:
     - ``search``: whether the pattern ``{1}`` is found in a text;
     - ``is_date``, ``is_local_time``, ``is_instant``: whether it is a real one, of the years 1 to 9999;
     - ``utc``: the instant that a local time is in UTC; ``instant``: that of an ISO text with an offset;
-    - ``plus_days``, ``plus_seconds``, ``is_ascii``;
+    - ``plus_days``, ``plus_seconds``, ``is_ascii``, ``has_fraction`` (of a second);
     - ``other_text``: a value of any other kind as the text that the reader gives, or null if it gives none.
     """
     regex: ClassVar[Literal["re2", "postgresql", "backtracking"] | None] = None

@@ -33,22 +33,20 @@ def sendable(array: pa.Array, column: Column) -> pl.Series:
 
 
 def read_accepted(
-    workspace: Workspace, name: str, contract: Contract, names: Sequence[str]
+    connection: sa.Connection, table: sa.TableClause, contract: Contract, names: Sequence[str]
 ) -> Iterator[list[pl.Series]]:
     """Some columns of a step's accepted rows, as they were published. Nested values come as JSON."""
     columns = {name: contract.columns[name].plain for name in names}
     columns |= {name: replace(own, type="string", untyped=True, parts=()) for name, own in columns.items() if own.parts}
     plain = replace(contract, columns=columns, rules=())
-    table = workspace.table(name)
-    with workspace.reading():
-        batch = Batch(
-            plain, [Selection(workspace.connection, sa.select(*map(named, names)).select_from(table), name, plain)]
-        )
-        batch.open()
-        for chunk in batch.chunks(CHUNK_BYTES):
-            if len(chunk.rows.unread(columns.values())):
-                raise SourceError(f"{name} has a value that its check did not accept. Check the batch's source again.")
-            yield list(map(chunk.rows.values, columns.values()))
+    batch = Batch(plain, [Selection(connection, sa.select(*map(named, names)).select_from(table), table.name, plain)])
+    batch.open()
+    for chunk in batch.chunks(CHUNK_BYTES):
+        if len(chunk.rows.unread(columns.values())):
+            raise SourceError(
+                f"{table.name} has a value that its check did not accept. Check the batch's source again."
+            )
+        yield list(map(chunk.rows.values, columns.values()))
 
 
 def together(workspace: Workspace, steps: Mapping[str, Mapping[str, str]], *, empty: bool) -> Any:
@@ -85,9 +83,11 @@ class PublishedRows(OwnReader):
         return self
 
     def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        for chunk in read_accepted(self._workspace, self.name, self._contract, self._names):
-            cells = zip(self._names, chunk, strict=True)
-            yield typed_records(len(chunk[0]), {name: _cells(own, self._contract.columns[name]) for name, own in cells})
+        workspace = self._workspace
+        columns = [self._contract.columns[name] for name in self._names]
+        with workspace.reading():
+            for chunk in read_accepted(workspace.connection, workspace.table(self.name), self._contract, self._names):
+                yield typed_records(len(chunk[0]), dict(zip(self._names, map(_cells, chunk, columns), strict=True)))
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         raise NotImplementedError("a replay keeps no copy")

@@ -17,7 +17,7 @@ from airflow_contracts.connectors.records import Header, Reader, Records, check_
 from airflow_contracts.connectors.snapshot import CopyFolder, Snapshot
 from airflow_contracts.connectors.sql.cursor import column_names, reading
 from airflow_contracts.connectors.sql.databases import judging_for
-from airflow_contracts.connectors.sql.expressions import labelled, named, sql
+from airflow_contracts.connectors.sql.expressions import labelled, named
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.in_place.workspace import NUMBER, Judged, Workspace, workspace_in
 from airflow_contracts.connectors.sql.names import rows_of, split_name
@@ -40,7 +40,7 @@ def open_in_place(engine: sa.Engine, source: Relation, contract: Contract) -> It
     own_schema = split_name(source.name)[0] if isinstance(source, Table) else None
     with workspace_in(engine, source.conn_id, source.work_schema or own_schema) as workspace:
         workspace.drop_leftovers()
-        yield InPlaceSnapshot(workspace, rows, names, source.address, contract, sql("row_number() OVER ()"))
+        yield InPlaceSnapshot(workspace, rows, names, source.address, contract, judging.function("row_number"))
 
 
 class InPlaceSnapshot(Snapshot):

@@ -27,6 +27,13 @@ def in_utc(judging: Judging, local: Any, timezone: str) -> Any:
     return judging.function("plus_seconds", as_if_utc, sql(_offset_among(_spans(timezone)), local))
 
 
+def in_zone(judging: Judging, instant: Any, timezone: str) -> Any:
+    """The other way round: the instant at which a clock in UTC reads as one in that zone does at this one."""
+    spans = [(first + offset, last + offset, -offset) for first, last, offset in _spans(timezone)]
+    clock = judging.function("local_time", instant)
+    return judging.function("plus_seconds", instant, sql(_offset_among(spans), clock))
+
+
 def _offset_among(spans: Sequence[Span]) -> str:
     """A binary search."""
     if len(spans) == 1:

@@ -19,6 +19,7 @@ class DuckDbJudging(Judging):
         "exact_text": 'CAST({0} AS VARCHAR) COLLATE "binary"',
         # It raises on comparing decimals whose digits together are more than 38.
         "is_below": "abs(CAST({0} AS DOUBLE)) < CAST({1} AS DOUBLE) * 0.999",
+        "has_fraction": "mod(epoch_us({0}), 1000000) <> 0",
         "search": "regexp_matches({0}, {1})",
         "trim": "trim({0}, ' ')",
         "is_ascii": "strlen({0}) = length({0})",

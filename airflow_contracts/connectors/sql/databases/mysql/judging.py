@@ -1,21 +1,24 @@
 """Judging in MySQL and MariaDB."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from airflow_contracts.base.specs import Query
-from airflow_contracts.connectors.sql.cursor import column_names
 from airflow_contracts.connectors.sql.databases.judging import STANDARD, Judging, Kind
+from airflow_contracts.connectors.sql.databases.mysql.reading import kept_in_order
 from airflow_contracts.connectors.sql.expressions import bound, sql, statement
-from airflow_contracts.connectors.sql.names import rows_of, without_ending
+from airflow_contracts.connectors.sql.names import without_ending
 
 _IS_REAL_DAY = "YEAR({0}) > 0 AND DAY({0}) BETWEEN 1 AND DAY(LAST_DAY({0}))"
 _OFFSET = "REGEXP_SUBSTR(SUBSTR({0}, 17), '[-+].*')"
 _OFFSET_MINUTES = f"COALESCE(SUBSTR({_OFFSET}, 1, 3) * 60 + CONCAT(LEFT({_OFFSET}, 1), SUBSTR({_OFFSET}, 5)), 0)"
 _REFUSING_MODES = {"TRADITIONAL", "STRICT_TRANS_TABLES", "STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE"}
+_IN_MARIADB = {
+    "exact_text": "CONVERT({0} USING utf8mb4) COLLATE utf8mb4_nopad_bin",
+    "row_number": "ROWNUM()",  # its window sorts the rows, and not stably
+}
 
 
 class MySqlJudging(Judging):
@@ -34,10 +37,12 @@ class MySqlJudging(Judging):
         "boolean": "{0} <> 0",
         "local_time": "CAST({0} AS DATETIME(6))",
         "as_text": "CAST({0} AS CHAR CHARACTER SET utf8mb4)",
+        "exact_text": "CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin",  # utf8mb4_bin ignores trailing spaces
         "length": "CHAR_LENGTH({0})",
         "concat": "CONCAT({0}, {1})",
         "same": "{0} <=> {1}",
         "text_key": "SHA2({0}, 256)",  # it sorts and groups a long text by its start alone
+        "has_fraction": "MICROSECOND({0}) <> 0",
         "search": "{0} REGEXP {1}",
         "is_ascii": "OCTET_LENGTH({0}) = CHAR_LENGTH({0})",
         "is_date": _IS_REAL_DAY,
@@ -74,22 +79,14 @@ class MySqlJudging(Judging):
         return super().kinds_in(table) | wide
 
     def in_its_order(self, query: Query) -> Query:
-        """A subquery's order is dropped unless it has a LIMIT."""
-        limited = replace(query, sql=f"{without_ending(query.sql)}\nLIMIT {2**64 - 1}")
-        with suppress(sa.exc.ProgrammingError):  # it has one
-            column_names(self.connection, rows_of(limited))
-            return limited
-        return query
+        return replace(query, sql=kept_in_order(without_ending(query.sql) + "\n"))
 
     def rename(self, table: sa.TableClause, name: str) -> None:
         self.connection.execute(statement("RENAME TABLE {0} TO {1}", table, sa.table(name, schema=table.schema)))
 
     def function(self, name: str, *parts: Any) -> Any:
-        if name != "exact_text":
-            return super().function(name, *parts)
-        # The older binary collations ignore trailing spaces.
-        collation = "utf8mb4_nopad_bin" if getattr(self.connection.dialect, "is_mariadb", False) else "utf8mb4_0900_bin"
-        return sql(f"CONVERT({{0}} USING utf8mb4) COLLATE {collation}", *parts)
+        own = _IN_MARIADB if getattr(self.connection.dialect, "is_mariadb", False) else {}
+        return sql(own[name], *parts) if name in own else super().function(name, *parts)
 
 
 ADAPTER = MySqlJudging

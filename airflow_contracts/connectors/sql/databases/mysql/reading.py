@@ -81,7 +81,7 @@ class MySqlReading(Reading):
         # The connector's dialect can stream, and does not say so.
         self.connection.dialect.supports_server_side_cursors = True
         result = self.run_within(
-            lambda sql: f"SELECT {line} FROM ({_kept_in_order(sql)}) AS {ALIAS}",  # noqa: S608
+            lambda sql: f"SELECT {line} FROM ({kept_in_order(sql)}) AS {ALIAS}",  # noqa: S608
             statement,
             **STREAMING,
         )
@@ -140,7 +140,7 @@ def _literal(text: str) -> str:
     return f"_utf8mb4 X'{text.encode().hex()}'"
 
 
-def _kept_in_order(sql: str) -> str:
+def kept_in_order(sql: str) -> str:
     """MariaDB drops a subquery's ORDER BY unless it has a LIMIT."""
     words = set(outer_words(sql, "mysql")) if "order" in sql.lower() else set()
     return f"{sql} LIMIT {_NO_LIMIT}" if "ORDER_BY" in words and not words & {"LIMIT", "FETCH"} else sql

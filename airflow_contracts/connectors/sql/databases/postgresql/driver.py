@@ -2,7 +2,24 @@
 
 from airflow_contracts.connectors.sql.databases.driver import Driver, first_line
 
-_SAFE_STATES = ("08", "0A", "25", "28", "3D", "40", "42501", "42701", "42809", "42P07", "42P10", "53", "54", "55", "57")
+_SAFE_STATES = (
+    "08",
+    "0A",
+    "25",
+    "28",
+    "2B",
+    "3D",
+    "40",
+    "42501",
+    "42701",
+    "42809",
+    "42P07",
+    "42P10",
+    "53",
+    "54",
+    "55",
+    "57",
+)
 _CONSTRAINTS = ("23502", "23503", "23505", "23514", "23P01")
 """Their first line names the constraint. The row is in the next."""
 _FIXES = {

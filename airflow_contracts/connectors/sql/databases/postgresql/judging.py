@@ -24,6 +24,8 @@ class PostgresJudging(Judging):
         "exact_text": '{0} COLLATE "C"',
         "other_text": "CASE WHEN json_typeof(to_json({0})) = 'string' THEN to_json({0}) #>> '{{}}' END",
         "is_present": "{0} IS DISTINCT FROM NULL",  # IS NOT NULL would look inside a composite value
+        "assigned": "CAST({0} AS {1})",  # it puts no text in a column of another type by itself
+        "has_fraction": "date_trunc('second', {0}) <> {0}",
         "search": "{0} ~ {1}",
         "is_ascii": "octet_length({0}) = length({0})",
         "is_date": "{0} BETWEEN DATE '0001-01-01' AND DATE '9999-12-31'",
