@@ -221,6 +221,8 @@ def random_case(chance, dialect, reference):
         declared[name] = _column(chance, kind, reference)
         if chance.random() < 0.95 or declared[name].get("required"):
             source[name] = _cells(chance, kind, dialect, size)
+    if declared.keys() - source.keys():  # or the absent column would be taken for renamed
+        declared["line"] = {"type": "integer"}
     body = {"tolerance": "100%", "timezone": chance.choice(["UTC", "Europe/Berlin"]), "columns": declared}
     body["extra_columns"] = "keep"
     plain = [name for name, column in declared.items() if column["type"] in RULES]

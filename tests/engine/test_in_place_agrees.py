@@ -69,7 +69,8 @@ def test_the_verdict_counts_reasons_and_rows_are_the_same(gate, any_database, tm
         expected = judgement(streamed)
         for key, found in judgement(in_place).items():
             assert found == expected[key], about
-        assert in_place.quarantined == streamed.quarantined, about
+        for own, theirs in zip(in_place.quarantined, streamed.quarantined, strict=True):
+            assert own == theirs, about
         assert in_place.report.is_published == streamed.report.is_published, about
         if streamed.accepted:
             terms = contract(case.body)

@@ -17,7 +17,8 @@ _OFFSET_MINUTES = f"COALESCE(SUBSTR({_OFFSET}, 1, 3) * 60 + CONCAT(LEFT({_OFFSET
 _REFUSING_MODES = {"TRADITIONAL", "STRICT_TRANS_TABLES", "STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE"}
 _IN_MARIADB = {
     "exact_text": "CONVERT({0} USING utf8mb4) COLLATE utf8mb4_nopad_bin",
-    "row_number": "ROWNUM()",  # its window sorts the rows, and not stably
+    # Its window's sort is not stable, and ROWNUM() skips a number when the rows spill to disk.
+    "row_number": "row_number() OVER (ORDER BY ROWNUM())",
 }
 
 
