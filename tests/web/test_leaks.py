@@ -272,6 +272,21 @@ def test_text_is_masked_with_no_sign_of_a_slip_unless_a_rule_vouches_for_it(tmp_
     assert isinstance(rows[1]["x"], Shape) == (not cells.endswith(shown))
 
 
+@pytest.mark.parametrize(
+    ("name", "cells", "shown"),
+    [
+        ("email", "qzx@example.com,paid", "paid"),
+        ("email", "a@example.com,qzx@x.id", "aaa@a.aa"),
+        ("email", "paid,qzx", "aaa"),
+        ("name", "help@example.com,Qzx", "Aaa"),
+    ],
+)
+def test_an_address_in_a_column_of_that_name_has_not_slipped(tmp_path, name, cells, shown):
+    body = f"columns: {{n: {{type: integer, min: 0}}, {name}: {{type: string, pii: true}}, x: {{type: string}}}}"
+    _, rows = shown_of(tmp_path, body, ["n", name, "x"], [["-1", cells]])
+    assert rows[1]["x"] == shown
+
+
 def test_free_text_stays_masked_when_it_is_copied_or_gets_a_rule(pages):
     body = f"columns: {{n: {{type: integer, min: 0}}, {NAME}, to: {{type: string, allowed: [GB]}}, city: {{%s}}}}"
     pages.check("n,name,to,city\n-1,Solo,GB,qzx\n", body=body % "type: string")

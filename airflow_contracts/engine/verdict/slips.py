@@ -36,6 +36,7 @@ _CODE = re.compile(r"[A-Z]{2,}[-_][0-9][0-9A-Z_-]*")
 _FULL_NAME = re.compile(r"[^\W\d]+(?:[ .,'-]+[^\W\d]+)+")
 _DIALLED = re.compile(r"(?:0|\+)[1-9][0-9]{7,}")
 _PHONE_IN_TEXT = re.compile(r"[\s:][0+](?:[ ()-]*[0-9]){8,}")
+_NAMES_ADDRESS = re.compile(r"(?i)e[ _-]?mail")
 _CODE_CHARACTERS = 3
 _TRUTH = re.compile(r"(?i)true|false|yes|no|[tfyn01]")
 
@@ -83,6 +84,11 @@ class _Cell:
     def has_passed(self) -> bool:
         """Whether it passed a rule that most personal values would break."""
         return not self.is_wrong and (self.column.type != "string" or self.has_form or self.is_key)
+
+    @property
+    def is_named_address(self) -> bool:
+        """Whether it has an e-mail address, as its column's name says that it should."""
+        return "@" in self.text and bool(_NAMES_ADDRESS.search(self.column.name))
 
     def accepts(self, text: str) -> bool:
         """Whether the text could be a good value here."""
@@ -142,7 +148,7 @@ def _could_pass_for(cell: _Cell, source: _Cell) -> bool:
     """Whether the text could be the personal cell's value, with no rule to tell."""
     if any(map(_is_strict, source.rules)):
         return source.accepts(cell.text) and (not source.text or cell.accepts(source.text))
-    if cell.has_form or source.is_in_place:
+    if cell.has_form or source.is_in_place or source.is_named_address:
         return False
     if source.column.type in TEMPORAL:
         return bool(_TIME.fullmatch(cell.text))
@@ -154,7 +160,8 @@ def _could_pass_for(cell: _Cell, source: _Cell) -> bool:
 
 def _could_be_rest_of(cell: _Cell, source: _Cell) -> bool:
     """Whether it could be what followed a comma in the personal text before it."""
-    if source.has_form or source.column.type != "string" or cell.is_personal or cell.has_passed:
+    is_free = source.column.type == "string" and not (source.has_form or source.is_named_address)
+    if not is_free or cell.is_personal or cell.has_passed:
         return False
     is_code = cell.text.isupper() and len(cell.text) <= _CODE_CHARACTERS
     is_alike = any(case(source.text) and case(cell.text) for case in (str.istitle, str.isupper, str.islower))
