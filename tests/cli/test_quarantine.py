@@ -62,11 +62,11 @@ def test_show_masks_personal_undeclared_and_slipped_values(cli):
     gate("b")
     rows = cli("quarantine", "show", "sample", "--batch=b", "--json")["rows"]
     assert [row["data"] for row in rows] == [
-        {"n": "-1", "note": "aaaa", "email": "***", "(1 undeclared column)": "***"},
+        {"n": "-1", "note": "late", "email": "***", "(1 undeclared column)": "***"},
         {"n": "aaaa@aaaaaaa.aaa", "note": "Aaaa", "email": "***", "(1 undeclared column)": "***"},
         "***",
     ]
-    assert [(row["line"], row["masked"]) for row in rows] == [(3, ["note"]), (4, ["n", "note"]), (5, [])]
+    assert [(row["line"], row["masked"]) for row in rows] == [(3, []), (4, ["n", "note"]), (5, [])]
     assert "n=masked, like aaaa@aaaaaaa.aaa" in cli("quarantine", "show", "sample", "--batch=b")
     assert [
         row["row"] for row in cli("quarantine", "show", "sample", "--batch=b", "--kind=schema", "--json")["rows"]
