@@ -162,6 +162,9 @@ class CheckAttempt(Attempt):
         self._may_be_committed = True
         layout.write_bytes(self.folder / layout.REPORT, as_stored(report))
         layout.flush(self._store, self.folder / layout.REPORT)
+        # It tells a report that was deleted from one that was never written. The check stands without it.
+        with suppress(StoreError):
+            layout.write_bytes(self.folder / layout.COMMITTED, b"")
         return layout.resolved(report, self.folder)
 
     def _hold(self, report: Report, snapshot: Snapshot) -> Report:

@@ -7,9 +7,9 @@ from datetime import datetime
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Report
-from airflow_contracts.store.layout import PURGED, REPLAYS, REPORT, names_in, read_report
+from airflow_contracts.store.layout import COMMITTED, PURGED, REPLAYS, REPORT, names_in, read_report
 
-_AFTER_COMMIT = frozenset((REPORT, REPLAYS, PURGED))
+_AFTER_COMMIT = frozenset((REPORT, COMMITTED, REPLAYS, PURGED))
 """An attempt that has any of these has had a report."""
 
 

@@ -21,6 +21,7 @@ from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import FORMAT, Report
 
 REPORT = "report.json"
+COMMITTED = "committed"
 GX_RESULT = "gx_result.json"
 CONTRACT = "contract.yaml"
 ACCEPTED = "accepted"

@@ -67,6 +67,8 @@ def removals(
             )
         committed |= {stored.folder.name for stored in checks}
         superseded |= {stored.folder.name for stored in checks if stored != current}
+        if not unresolved:
+            committed |= _unreadable_since(current, folder)
         leftovers = (place for place in children(folder) if place.name not in committed)
         found += [Removal(place, "leftover") for place in leftovers if _is_leftover(place.name, now)]
     if batch is not None:
@@ -75,6 +77,12 @@ def removals(
     marks = ((mark.name.partition("~")[0], mark) for mark in children(root / layout.UNDELIVERED))
     names += [(attempt, mark) for attempt, mark in marks if attempt not in committed or attempt in superseded]
     return found + [Removal(file, "leftover") for attempt, file in names if _is_leftover(attempt, now)]
+
+
+def _unreadable_since(current: StoredBatch | None, folder: Location) -> set[str]:
+    """Later checks that have lost their report. Deleting one would make the check before it current again."""
+    later = (place for place in children(folder) if current is None or place.name > current.folder.name)
+    return {place.name for place in later if started_at(place.name) and layout.COMMITTED in layout.names_in(place)}
 
 
 def remove(planned: list[Removal], now: datetime, connect: Connector = connecting.connect) -> list[Removal]:

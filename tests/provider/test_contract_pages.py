@@ -55,6 +55,8 @@ def _showcase(live, tmp_path_factory):
     checked("renamed", "m\n1\n")
     checked("damaged", GOOD, 1)
     Path(checked("damaged", FAILED).gx_result).with_name("report.json").write_text('{"format": 2}')
+    checked("deleted", GOOD, 1)
+    Path(checked("deleted", FAILED).gx_result).with_name("report.json").unlink()
     unused = write(live.airflow.home / "dags/contracts/unused.yaml", text_of("unused"))
     yield
     unused.unlink()
@@ -78,6 +80,7 @@ def test_the_pages_tell_how_each_contract_stands(site, page, user):
         ("quiet", r"for finance[\s\S]*1 rule muted"),
         ("renamed", "Not counted"),
         ("damaged", "Unreadable"),
+        ("deleted", "Unreadable"),
         ("unused", "No batch yet"),
     ):
         line = page.locator(f"tr:has(th a:text-is('{name}'))")

@@ -60,7 +60,7 @@ def test_the_report_is_written_last(run, monkeypatch):
 
     monkeypatch.setattr(LocalFileSystem, "_open", noting)
     run(PARTIAL)
-    history = [name for name in written[:-1] if "~" in name]
+    history = [name for name in written[:-2] if "~" in name]
     assert [name for name in written if name not in history] == [
         "contract.yaml",
         "quarantine.jsonl",
@@ -68,6 +68,7 @@ def test_the_report_is_written_last(run, monkeypatch):
         "gx_result.json",
         "sources.json",
         "report.json",
+        "committed",
     ]
     assert len(history) == 1
 
@@ -77,6 +78,7 @@ def test_a_failed_batch_keeps_its_source_and_no_accepted_rows(run, store, monkey
     report = run(BAD, chunk_bytes=6)
     assert Path(report.held_source, "in.csv").read_bytes() == BAD.encode()
     assert files_in(store) == [
+        "committed",
         "contract.yaml",
         "gx_result.json",
         "in.csv",
@@ -91,14 +93,21 @@ def test_a_file_that_breaks_late_leaves_only_its_copy(run, store):
     assert report.verdict == "failed"
     assert report.rows is None
     assert "not in the encoding utf-8" in report.summary
-    assert files_in(store) == ["contract.yaml", "gx_result.json", "in.csv", "report.json", "sources.json"]
+    assert files_in(store) == ["committed", "contract.yaml", "gx_result.json", "in.csv", "report.json", "sources.json"]
 
 
 def test_observing_keeps_the_bad_rows_and_publishes_nothing(run, store):
     report = run(PARTIAL, mode="observe")
     assert report.verdict == "partial"
     assert report.accepted is None
-    assert files_in(store) == ["contract.yaml", "gx_result.json", "quarantine.jsonl", "report.json", "sources.json"]
+    assert files_in(store) == [
+        "committed",
+        "contract.yaml",
+        "gx_result.json",
+        "quarantine.jsonl",
+        "report.json",
+        "sources.json",
+    ]
 
 
 def test_checking_again_supersedes_and_deletes_nothing(run, store):

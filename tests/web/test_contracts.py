@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from fsspec.implementations.local import LocalFileSystem
 
-from airflow_contracts import discard, mark_delivered, release, replay
+from airflow_contracts import GateError, discard, mark_delivered, release, replay
 from airflow_contracts.alerts.dispatch import dispatch
 from airflow_contracts.alerts.events import Event, Subject
 from airflow_contracts.alerts.mutes import Mute, set_mute
@@ -81,13 +81,35 @@ def test_the_rows_waiting_follow_every_change(pages):
     assert waiting(pages) == "0"
 
 
+def uncommit(report):
+    """As if its task had been killed just before it wrote the report."""
+    for name in (layout.REPORT, layout.COMMITTED):
+        report_file(report).with_name(name).unlink()
+
+
+def test_a_deleted_report_is_marked_and_outlasts_a_purge(pages):
+    pages.check(GOOD, "yesterday", 1)
+    pages.check(PARTIAL, "today")
+    report_file(pages.check(FAILED, "today")).unlink()
+    later = datetime.now(UTC) + timedelta(days=2)
+    remove(removals(pages.store, pages.contract(), later), later)
+    assert pages.get("/").all("td")[1] == "? Unreadable 2026-10-20 09:00 UTC"
+    assert contract_of(pages).all("tr")[0] == "State now ✓ ?"
+    assert "damaged or missing" in pages.batch("today", status=503).text
+    with pytest.raises(GateError, match="damaged or missing"):
+        replay(pages.contract(), store=pages.store.root, batch="today")
+    pages.check(GOOD, "today")
+    assert "Unreadable" not in contract_of(pages).text
+    assert [removal.why for removal in removals(pages.store, pages.contract(), later)] == ["leftover"] * 2
+
+
 def test_an_attempt_with_no_report_is_not_the_last_verdict(pages):
     pages.check(FAILED, "one", 1)
-    Path(pages.check(GOOD, "two").accepted).with_name("report.json").unlink()
+    uncommit(pages.check(GOOD, "two"))
     cells = pages.get("/").all("td")
     assert cells[1] == "✕ Failed n.range 2026-10-19 09:00 UTC"
     assert cells[5] == "✕"
-    report_file(pages.check(FAILED, "two")).unlink()
+    uncommit(pages.check(FAILED, "two"))
     assert waiting(pages) == "3 1 batch held"
 
 
