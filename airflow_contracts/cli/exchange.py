@@ -28,12 +28,21 @@ def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="ODCS, JSON Schema, AsyncAPI, dbt or a GX suite.")],
     name: Annotated[str | None, typer.Option(metavar="OBJECT", help="Which table, model or message.")] = None,
     owner: Annotated[str | None, typer.Option(metavar="TEAM", help="The owner, in place of the file's.")] = None,
+    conn_id: Annotated[
+        str | None, typer.Option(metavar="ID", help="For dbt: the connection that its relationships use.")
+    ] = None,
+    schema: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For dbt: its target's schema. By default, the connection's.")
+    ] = None,
 ) -> None:
     """Print another format's file as a contract, and list each clause that will not be enforced."""
     from airflow_contracts.contract.rules.unenforced import Unenforced
     from airflow_contracts.interop.contract_files import import_contract
+    from airflow_contracts.interop.dbt import Warehouse
 
-    result = import_contract(file, name, owner)
+    if schema and not conn_id:
+        raise UsageError("--schema goes only with --conn-id. Name the connection too.")
+    result = import_contract(file, name, owner, Warehouse(conn_id, schema) if conn_id else None)
     shared.print_file(result.contract.text)
     for line in (*result.notes, *(f"Not enforced: {rule.sentence}" for rule in result.contract.rules_of(Unenforced))):
         shared.tell(printable(line))

@@ -13,6 +13,7 @@ from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.contract.loader import identity_in
 from airflow_contracts.contract.yaml import read_text
 from airflow_contracts.contract.yaml.plain import read_plain
+from airflow_contracts.interop import dbt
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.importing import Imported, imported, objects_in
 from airflow_contracts.interop.jsonschema import is_fragment
@@ -34,12 +35,19 @@ def load_contract(path: str | os.PathLike[str]) -> Contract:
     return parse_contract(read_text(file), os.fspath(path))
 
 
-def import_contract(path: Path, name: str | None, owner: str | None) -> Imported:
+def import_contract(
+    path: Path, name: str | None, owner: str | None, warehouse: dbt.Warehouse | None = None
+) -> Imported:
     file, choice = split_choice(path)
-    if (objects := objects_in(read_plain(file), file)) is None:
+    document = read_plain(file)
+    if (objects := objects_in(document, file)) is None:
         raise ContractError(
             f"{file}: only ODCS, JSON Schema, AsyncAPI, dbt and GX suites are imported, and it is none of them."
         )
+    if warehouse:
+        if not dbt.recognises(document):
+            raise ContractError(f"{file}: it is not a file of dbt's, so it needs no connection. Leave out --conn-id.")
+        objects = dbt.objects(document, file, warehouse)
     return imported(objects, file, name or choice, owner)
 
 

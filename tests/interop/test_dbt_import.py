@@ -6,6 +6,7 @@ from textwrap import dedent, indent
 import pytest
 
 from airflow_contracts import ContractError, load_contract
+from airflow_contracts.contract.rules.references import References
 from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.interop.contract_files import contracts_in
 from tests.kit import checked, write
@@ -100,7 +101,7 @@ def test_below_a_threshold_a_test_still_warns(with_test):
 @pytest.mark.parametrize(
     ("test", "data_type", "reason"),
     [
-        ("{relationships: {to: ref('x'), field: id}}", "int", "another table"),
+        ("{relationships: {to: ref('x'), field: id}}", "int", "--conn-id"),
         ("is_even", "int", "no rule that means the same"),
         ("{accepted_values: {values: \"{{ var('x') }}\"}}", "int", "Jinja"),
         ("{accepted_values: {values: [\"env_var('X')\"]}}", "text", "Jinja"),
@@ -262,3 +263,69 @@ def test_a_table_has_the_marks_and_promises_of_its_source(load):
 def test_a_column_is_found_by_its_quoted_name_or_its_alias(model, names):
     contract = model(f"columns: [{{{names}, data_type: int, data_tests: [unique]}}]")
     assert list(checked(contract, "Unit price\n1\nx\n1\n").bad) == [2, 3]
+
+
+RELATED = """
+models:
+  - name: orders
+    columns: [{name: a, data_type: int, %s}]
+  - {name: people, config: {alias: persons, schema: crm}}
+  - {name: items, versions: [{v: 1}, {v: 2}]}
+  - {name: passing, config: {materialized: ephemeral}}
+sources:
+  - {name: shop, schema: raw, tables: [{name: users, identifier: Users}]}
+"""
+
+
+@pytest.fixture
+def related(run_cli, tmp_path):
+    def build(clause, *options):
+        file = write(tmp_path / "schema.yml", RELATED % clause)
+        return load_contract(write(tmp_path / "c.yaml", run_cli("import", file, "--name=orders", *options)))
+
+    return build
+
+
+def relationship(to, more=""):
+    return f'data_tests: [{{relationships: {{to: "{to}", field: id{more}}}}}]'
+
+
+@pytest.mark.parametrize(
+    ("clause", "table"),
+    [
+        (relationship("ref('customers')"), "dw.customers"),
+        (relationship("{{ ref('package', 'people') }}"), "dw_crm.persons"),
+        (relationship("ref('items')"), "dw.items_v2"),
+        (relationship("ref('items', v=1)"), "dw.items_v1"),
+        (relationship("source('shop', 'users')"), "raw.Users"),
+        (relationship("source('erp', 'users')"), "erp.users"),
+        ("constraints: [{type: foreign_key, to: ref('customers'), to_columns: [id]}]", "dw.customers"),
+    ],
+)
+def test_a_relationship_refers_to_the_table_that_dbt_builds(related, run_cli, clause, table):
+    contract = related(clause, "--conn-id=w", "--schema=dw")
+    assert [rule.sentence for rule in contract.rules_of(References)] == [f"a exists in id of {table}"]
+    assert f"the table {table}." in run_cli.said
+
+
+@pytest.mark.parametrize(
+    ("clause", "reason"),
+    [
+        (relationship("ref('orders')"), "its own table"),
+        (relationship("ref('passing')"), "ephemeral"),
+        (relationship("ref('people')"), "--schema"),
+        (relationship("ref(var('x'))"), "Jinja"),
+        (relationship("ref('x')", ", where: a > 1"), "where"),
+        (relationship("ref('x')").replace("id", "lower(id)"), "not a column's name"),
+        (relationship("ref('x')")[:-1] + ", {relationships: {to: y, field: id}}]", "only one table"),
+    ],
+)
+def test_a_relationship_that_is_no_reference_is_listed(related, clause, reason):
+    (listed,) = unenforced(related(clause, "--conn-id=w"))
+    assert reason in listed
+
+
+def test_a_relationship_rejects_orphans_and_no_null(related, sqlite):
+    sqlite.run("CREATE TABLE customers AS SELECT 1 AS id")
+    contract = related(relationship("ref('customers')"), f"--conn-id={sqlite.url}")
+    assert checked(contract, ROWS).bad == {4: ["a.references"]}

@@ -5,6 +5,7 @@ from typing import Any
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.dbt.clauses import Clause
 from airflow_contracts.interop.dbt.conditions import PLAIN_NAME, refuse_guessed_types, without_comments
+from airflow_contracts.interop.dbt.relations import Relations
 from airflow_contracts.interop.dbt.syntax import BARE_CALL, JINJA, as_list, is_on
 from airflow_contracts.interop.dbt.translations import Translation, translate
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
@@ -13,8 +14,9 @@ _THRESHOLD_REASON = "no rule allows a number of failures in a batch and keeps th
 
 
 class Enforcer:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, relations: Relations) -> None:
         self._draft = draft
+        self._relations = relations
         self._columns: dict[str, dict[str, Any]] = draft.document["columns"]
         self._warn: list[str] = draft.document.setdefault("warn", [])
         self._written: dict[str, object] = {}
@@ -25,7 +27,7 @@ class Enforcer:
             return
         try:
             _refuse_jinja(clause)
-            translation = translate(clause)
+            translation = translate(clause, self._relations)
             blocks = _is_error(clause)
             if blocks and clause.triggers_on_first_failure("error_if"):
                 self._write(clause, translation, warns=False)
@@ -60,6 +62,8 @@ class Enforcer:
             return self._primary_key(names)
         if translation.rule and not where and self._add_column_keys(names[0], translation, warns=warns):
             return None
+        if translation.rule == "references":
+            raise InexactError("a column can refer to only one table")
         if condition:
             rule = f"check.{self._add_to_section('checks', clause.name, condition)}"
         else:
@@ -88,6 +92,10 @@ class Enforcer:
             raise InexactError(reason)
         self._columns[name] |= translation.keys
         self._written[rule] = translation.keys
+        if reference := translation.keys.get("references"):
+            self._draft.notes.append(
+                f"{name} refers to the table {reference['table']}. Correct that if dbt names it otherwise."
+            )
         if warns:
             self._warn.append(rule)
         return True

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow_contracts.base.wording import suggestion
+from airflow_contracts.interop.dbt.relations import Relations, Warehouse
 from airflow_contracts.interop.dbt.syntax import merged, named_items, with_config
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.place import Place
@@ -20,19 +21,21 @@ def recognises(document: Mapping[str, Any]) -> bool:
     return any(isinstance(section, list) or document.get("version") == "2" for section in given)
 
 
-def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[], Draft]]:
-    found: dict[str, Callable[[], Draft]] = {}
+def objects(
+    document: Mapping[str, Any], file: Path, warehouse: Warehouse | None = None
+) -> Mapping[str, Callable[[], Draft]]:
+    found: dict[str, Place] = {}
     for name, table in _tables(Place(document, file, "names")):
         if name in found:
             table.refuse(f'"{name}" is described twice. Keep one.')
-        found[name] = partial(_draft, name, table)
-    return found
+        found[name] = table
+    return {name: partial(_draft, name, table, Relations(warehouse, found, name)) for name, table in found.items()}
 
 
-def _draft(name: str, table: Place) -> Draft:
+def _draft(name: str, table: Place, relations: Relations) -> Draft:
     from airflow_contracts.interop.dbt.table import draft_of  # noqa: PLC0415 - the SQL parser is slow to import
 
-    return draft_of(name, table)
+    return draft_of(name, table, relations)
 
 
 def _tables(root: Place) -> Iterator[tuple[str, Place]]:

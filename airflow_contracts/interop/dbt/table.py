@@ -8,6 +8,7 @@ from airflow_contracts.interop.dbt.data_types import UNSIZED_DECIMAL, column_key
 from airflow_contracts.interop.dbt.enforcing import Enforcer
 from airflow_contracts.interop.dbt.freshness import add_freshness
 from airflow_contracts.interop.dbt.other_keys import list_other_keys, marks_of
+from airflow_contracts.interop.dbt.relations import Relations
 from airflow_contracts.interop.dbt.syntax import JINJA, is_on, named_items, with_config
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
 from airflow_contracts.interop.marks import Marks, spread
@@ -17,13 +18,13 @@ from airflow_contracts.interop.reading import ALIAS_TAKEN, add_aliases
 _ANY = {"x": {"type": "any"}}
 
 
-def draft_of(name: str, table: Place) -> Draft:
+def draft_of(name: str, table: Place, relations: Relations) -> Draft:
     draft = Draft({"name": name, "description": table.text("description") or None, "columns": {}})
     _add_identity(table, draft)
     columns = _listed_columns(table)
     for column in columns:
         _add_column(column, draft)
-    enforcer = Enforcer(draft)
+    enforcer = Enforcer(draft, relations)
     for owner, column_name in [*((column, column.name()) for column in columns), (table, None)]:
         for clause in clauses_of(owner, column_name):
             enforcer.add(clause)

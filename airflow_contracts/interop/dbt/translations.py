@@ -2,15 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.dbt.clauses import Clause
-from airflow_contracts.interop.dbt.conditions import constant, identifier, quoted
+from airflow_contracts.interop.dbt.conditions import PLAIN_NAME, constant, identifier, quoted
+from airflow_contracts.interop.dbt.relations import Relations
 from airflow_contracts.interop.dbt.syntax import is_on, text_list
 from airflow_contracts.interop.draft import InexactError
 
 _RANGE = {"min": ">=", "greater_than": ">", "max": "<=", "less_than": "<"}
+_REFERRING = {
+    "relationships": "to field",
+    "dbt_utils.relationships_where": "to field",
+    "foreign_key constraint": "columns to to_columns",
+}
 
 
 @dataclass(frozen=True)
@@ -25,12 +32,11 @@ class Translation:
     expectation: dict[str, Any] | None = None
 
 
-def translate(clause: Clause) -> Translation:
-    if clause.kind in ("relationships", "dbt_utils.relationships_where", "foreign_key constraint"):
-        raise InexactError("it needs another table")
-    if clause.kind not in _TRANSLATORS:
+def translate(clause: Clause, relations: Relations) -> Translation:
+    translators = _TRANSLATORS | {kind: (partial(_references, relations), known) for kind, known in _REFERRING.items()}
+    if clause.kind not in translators:
         raise InexactError("contracts have no rule that means the same")
-    translator, known = _TRANSLATORS[clause.kind]
+    translator, known = translators[clause.kind]
     if unknown := [key for key, value in clause.arguments.mapping.items() if value and key not in known.split()]:
         raise InexactError(f"its argument {unknown[0]} has no counterpart")
     return translator(clause)
@@ -65,6 +71,21 @@ def _unique_combination(clause: Clause) -> Translation:
 def _combination(columns: list[str], ignoring: str) -> Translation:
     arguments = {"column_list": columns, "ignore_row_if": ignoring, "mostly": 1}
     return Translation(columns, expectation={"type": "expect_compound_columns_to_be_unique", **arguments})
+
+
+def _references(relations: Relations, clause: Clause) -> Translation:
+    arguments = clause.arguments
+    columns = _columns(clause) if "columns" in arguments.mapping else [_column(clause)]
+    targets = arguments.values("to_columns") if clause.kind.endswith("constraint") else [arguments.text("field")]
+    if len(columns) > 1 or len(targets) > 1:
+        raise InexactError("a reference is to one column")
+    if not (targets and targets[0] and arguments.text("to")):
+        raise InexactError("it does not name both a table and a column")
+    if not PLAIN_NAME.fullmatch(str(targets[0]).strip('"`')):
+        raise InexactError(f"{targets[0]} is not a column's name")
+    return Translation(
+        columns, "references", {"references": relations.reference(arguments.name("to"), str(targets[0]))}
+    )
 
 
 def _values(clause: Clause) -> list[str]:
