@@ -60,9 +60,11 @@ def connect(conn_id: str) -> Iterator[Any]:
 
 def missing_driver(error: BaseException) -> str | None:
     """What to install, if that is why SQLAlchemy could not make an engine."""
-    if isinstance(error, ImportError) and error.name:
+    if isinstance(error, ModuleNotFoundError) and error.name:
         module = error.name.partition(".")[0]
         return f"its driver {module} is not installed. Run pip install '{_PACKAGES.get(module, module)}'"
+    if isinstance(error, ImportError):
+        return f"its driver is installed, and does not load: {error}"
     if dialect := re.match(r"Can't load plugin: sqlalchemy\.dialects:(\w+)$", str(error)):
         package = _PACKAGES.get(dialect[1])
         return package and f"its dialect is not installed. Run pip install '{package}'"

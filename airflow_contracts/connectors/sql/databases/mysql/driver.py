@@ -2,6 +2,8 @@
 
 import re
 
+import sqlalchemy as sa
+
 from airflow_contracts.connectors.sql.databases.driver import Driver, first_line
 
 _ACCESS = (1044, 1045, 1142, 1143, 1227, 1370, 1419, 1792)
@@ -18,7 +20,7 @@ _SAFE = (*_ACCESS, *_NAMES, *_STATEMENTS, *_LIMITS, *_CONSTRAINTS, *_PASSING)
 _SYNTAX = 1064
 _SAFE_PARTS = {
     # Drivers put the values into the statement, and the message quotes the rest of it.
-    _SYNTAX: r"(You have an error in your SQL syntax);.*?( near '[A-Za-z_]+)?(?(2).*?(')|.*?)( at line \d+)",
+    _SYNTAX: r"(You have an error in your SQL syntax);.*? to use(?:( near '[A-Za-z_]+).*(')|.*)( at line \d+)",
     1062: r"(Duplicate entry) '.*'( for key '[^']*')",
     1586: r"(Duplicate entry) '.*'( for key '[^']*')",
     1366: r"(Incorrect \w+ value): '.*'( for column \S+ at row \d+)",
@@ -44,6 +46,9 @@ class MySqlDriver(Driver):
     lineage_scheme = "mysql"
     default_port = 3306
     has_schemas = False
+
+    def default_schema(self, engine: sa.Engine) -> str | None:
+        return engine.url.database
 
     def code(self, error: BaseException) -> str:
         return str(_number(error) or "")
