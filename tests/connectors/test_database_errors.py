@@ -98,7 +98,7 @@ def test_a_connection_that_is_lost_midway_is_a_fault_and_no_short_batch(request,
             database.run(end.format(session))
 
     with pytest.raises(SourceError, match=r"(?i)connection"):
-        gate(BODY, Table("t", database.url), progress=cut, chunk_bytes=10_000)
+        gate(BODY, Table("t", database.url), progress=cut, chunk_bytes=1_000_000)
 
 
 def test_mysql_names_a_lacking_permission_and_no_password(gate, mysql):
