@@ -84,13 +84,13 @@ def load(
         record_delivery_by_hand(stored, delivered_by)
         lines = [f"Recorded that {delivered_by} has delivered the batch's published rows."]
     else:
-        asked_for = [report.attempt for report in stored.published if whole or copy]
+        asked_for = [report.attempt for report in stored.published if whole or copy or partition]
         life = Life.of(stored)
         destinations = [
             replace(
                 known,
                 upsert=upsert or known.upsert,
-                partition=partition or known.partition,
+                partition=partition or (None if copy else known.partition),
                 manage_schema=not as_it_is and (copy or known.manage_schema),
             )
             for known in choose_destinations(life, conn_id, table)

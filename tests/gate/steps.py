@@ -16,6 +16,11 @@ from airflow_contracts.store.purge import removals, remove
 from tests.kit import AS_OF, contract, write
 
 HOURS = {"early": 0, "as early": 0, "late": 1}
+TABLES = {
+    "appended": {},
+    "upserted": {"upsert": True},
+    "replaced": {"replace_where": "id > :least", "parameters": {"least": 0}},
+}
 
 
 def terms(lowest=0, tolerance=9):
@@ -48,7 +53,7 @@ def run(kind, store, batch, url, **given):
     else:
         published = stored(store, batch).published
         report = published[given["report"] % len(published)]
-        load(report, store=store, conn_id=url, table=kind, upsert=kind == "upserted")
+        load(report, store=store, conn_id=url, table=kind, manage_schema=given["marks"], **TABLES[kind])
 
 
 def serve():
@@ -67,7 +72,7 @@ def serve():
 def _run_until_killed(kill_at, step):
     calls = count()
     # Those that change something, or lead up to that.
-    points = ("write_bytes", "write_new", "flush", "delete", "record", "send", "merge", "_delete", "do_commit")
+    points = ("write_bytes", "write_new", "flush", "delete", "record", "send", "merge", "add", "do_commit")
 
     def trace(frame, event, _argument):
         if event in ("call", "return") and frame.f_code.co_name in points and next(calls) == kill_at:

@@ -1,6 +1,5 @@
 """After any load, a table holds exactly what its batch has published, and the store knows."""
 
-import re
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -378,12 +377,7 @@ class TestAStoreAndATableOfFormat1:
         shutil.copytree(self.SAMPLE / "store", store)
 
     def table_in(self, database):
-        script = (self.SAMPLE / "table.sql").read_text()
-        if "duckdb" in database.url:
-            script = re.sub(r"\bat\b", '"at"', script)
-        if "mysql" in database.url:
-            script = script.replace("timestamp", "datetime")
-        database.run(*script.split(";"))
+        database.run(*(self.SAMPLE / "table.sql").read_text().split(";"))
 
     def check_again(self, store, name, index, data):
         source = locate(f"memory:///inbox/{name}")
@@ -395,7 +389,9 @@ class TestAStoreAndATableOfFormat1:
         )
 
     @pytest.mark.parametrize("upsert", [False, True])
-    def test_no_row_is_lost_or_doubled(self, store, database, cli, upsert):
+    @pytest.mark.parametrize("server", ["sqlite", "postgres"])
+    def test_no_row_is_lost_or_doubled(self, request, store, server, cli, upsert):
+        database = request.getfixturevalue(server)
         self.table_in(database)
         if "postgres" in database.url:
             database.run("ALTER TABLE t ALTER at TYPE timestamptz USING at AT TIME ZONE 'UTC'")

@@ -31,7 +31,7 @@ BATCHES = st.sampled_from(list(steps.HOURS))
 ROWS = st.dictionaries(st.integers(1, 6), st.integers(-3, 3), min_size=3).map(lambda rows: list(rows.items()))
 KILLS = st.sampled_from([None] * 30 + list(range(14)))
 TOLERANCES = st.sampled_from([0, 9, 9])
-TABLES = ("appended", "upserted")
+TABLES = tuple(steps.TABLES)
 
 
 @dataclass
@@ -86,10 +86,10 @@ class Sequences(RuleBasedStateMachine):
         """By batch, its rows."""
         self.upserted = {}
         """By key, the rank of the batch that wrote it, and its row."""
+        self.replaced = (-1, [])
+        """The number of the latest check that was loaded, and its rows."""
         self.loaded = {}
         """By batch and table, the rows of the last load that ran to its end."""
-        for table in TABLES:
-            database.run(f"DROP TABLE IF EXISTS {table}", f"CREATE TABLE {table} (id bigint)")
 
     def teardown(self):
         self.folder.cleanup()
@@ -109,6 +109,8 @@ class Sequences(RuleBasedStateMachine):
         return sorted(self.database.run(f"SELECT id, n, batch FROM {table}")) if has_rows else []
 
     def expected(self, table):
+        if table == "replaced":
+            return sorted(self.replaced[1])
         if table == "upserted":
             return sorted(row for _, row in self.upserted.values())
         return sorted((*row, batch) for batch, rows in self.appended.items() for row in rows)
@@ -116,8 +118,15 @@ class Sequences(RuleBasedStateMachine):
     def is_open(self, batch):
         return batch in self.batches and not self.batches[batch].purged
 
-    @initialize(rows=st.tuples(ROWS, ROWS, ROWS), tolerances=st.tuples(TOLERANCES, TOLERANCES, TOLERANCES))
-    def start(self, rows, tolerances):
+    @initialize(
+        rows=st.tuples(ROWS, ROWS, ROWS), tolerances=st.tuples(TOLERANCES, TOLERANCES, TOLERANCES), marks=st.booleans()
+    )
+    def start(self, rows, tolerances, marks):
+        self.marks = marks
+        self.seen["marks", marks] += 1
+        columns = "id bigint" if marks else "id bigint, n bigint, batch text"
+        for table in TABLES:
+            self.database.run(f"DROP TABLE IF EXISTS {table}", f"CREATE TABLE {table} ({columns})")
         for batch, own_rows, tolerance in zip(steps.HOURS, rows, tolerances, strict=True):
             self.check(batch, own_rows, 0, tolerance, None)
 
@@ -170,13 +179,19 @@ class Sequences(RuleBasedStateMachine):
     def upsert(self, batch, report, kill_at):
         self.deliver("upserted", batch, report, kill_at)
 
+    @rule(batch=BATCHES, report=st.integers(0, 3), kill_at=KILLS)
+    def replace(self, batch, report, kill_at):
+        self.deliver("replaced", batch, report, kill_at)
+
     def deliver(self, table, batch, report, kill_at):
         own = self.batches[batch]
         before = self.expected(table)
         if own.purged or not own.published:
             return
-        self.act(table, batch, kill_at, report=report)
-        models = dict(self.appended), dict(self.upserted)
+        self.act(table, batch, kill_at, report=report, marks=self.marks)
+        models = dict(self.appended), dict(self.upserted), self.replaced
+        if table == "replaced" and own.rank[1] >= self.replaced[0]:
+            self.replaced = (own.rank[1], [(*row, batch) for row in own.published])
         if table == "appended":
             self.appended[batch] = list(own.published)
         if table == "upserted":
@@ -184,7 +199,7 @@ class Sequences(RuleBasedStateMachine):
                 self.upserted[key] = max(self.upserted.get(key, ()), (own.rank, (key, n, batch)))
         if self.was_killed and self.rows_in(table) == before:
             if self.expected(table) != before:
-                self.appended, self.upserted = models
+                self.appended, self.upserted, self.replaced = models
                 return
         else:
             assert self.rows_in(table) == self.expected(table)
@@ -194,6 +209,8 @@ class Sequences(RuleBasedStateMachine):
 
     @rule(batch=BATCHES, unresolved=st.booleans(), kill_at=KILLS)
     def purge(self, batch, unresolved, kill_at):
+        if not self.marks:
+            return  # a load that needs a purged check's rows is refused, as another test shows
         own = self.batches[batch]
         self.act("purge", batch, kill_at, unresolved=unresolved)
         if not own.purged and steps.stored(self.store, batch).is_purged:
@@ -218,12 +235,13 @@ class Sequences(RuleBasedStateMachine):
 def test_after_each_load_the_table_is_the_model(database, killer):
     seen = Counter()
     run_state_machine_as_test(
-        lambda: Sequences(database, killer, seen), settings=settings(max_examples=12, stateful_step_count=30)
+        lambda: Sequences(database, killer, seen), settings=settings(max_examples=10, stateful_step_count=30)
     )
     kinds = ("enforce", "observe", "replay", "repair", "discard", "release", "purge", *TABLES)
     assert [kind for kind in kinds if not seen[kind, False]] == []
     assert [kind for kind in ("enforce", "replay", *TABLES) if not seen[kind, True]] == []
     assert seen["purged"]
+    assert seen["marks", False]
 
 
 class WithOwnTask(RuleBasedStateMachine):

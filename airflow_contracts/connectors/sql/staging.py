@@ -49,10 +49,10 @@ class Staging:
 
 
 def meets_none(conditions: Sequence[sa.TextClause]) -> sa.ColumnElement[bool]:
-    """A condition that is null is not met. The conditions may have parameters of the same name."""
+    """A condition that is null is not met."""
     if not conditions:
         return sa.true()
-    return sa.case(*((condition.unique_params(), ZERO) for condition in conditions), else_=ONE) == ONE
+    return sa.case(*((condition, ZERO) for condition in conditions), else_=ONE) == ONE
 
 
 @contextmanager

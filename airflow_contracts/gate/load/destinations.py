@@ -64,11 +64,16 @@ def choose_destinations(life: Life, conn_id: str | None, table: str | None) -> l
         known = [destination for destination in known if destination.table == table] or known
     if conn_id and table:
         place = Destination.of(conn_id, table).place
-        known = [destination for destination in known if destination.place == place] or [Destination(conn_id, table)]
+        # A URL may stand for the connection that Airflow knows by an id.
+        same_name = [destination for destination in known if destination.table == table]
+        same_place = [destination for destination in known if destination.place == place]
+        known = same_place or same_name[:1] or [Destination(conn_id, table)]
     if not known or ((conn_id or table) and len(known) > 1):
         problem = "goes to several tables" if known else "has no table on record"
         raise UsageError(f'The batch "{life.batch.check.batch}" {problem}. Name one with --conn-id and --table.')
-    return [replace(one, conn_id=conn_id or one.conn_id, table=table or one.table) for one in known]
+    if table and table != known[0].table:
+        known = [replace(known[0], table=table, partition=None)]  # nothing is deleted from another table unasked
+    return [replace(one, conn_id=conn_id or one.conn_id) for one in known]
 
 
 def connector_for(destination: Destination, connect: Connector, *, has_airflow: bool) -> Connector:

@@ -1,6 +1,7 @@
 """One load in progress: what the ways of loading share."""
 
 import logging
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -26,6 +27,8 @@ from airflow_contracts.store.deliveries import Destination, Partition
 from airflow_contracts.store.life import Life, is_untracked
 
 log = logging.getLogger(__name__)
+_PARAMETER = re.compile(r"(?<![:\w\\]):(?=\w+(?![:\w]))")
+"""The colon that SQLAlchemy takes for the start of a parameter."""
 
 
 @dataclass
@@ -155,4 +158,10 @@ class Loading:
 
 
 def conditions_of(partitions: Collection[str]) -> list[sa.TextClause]:
-    return [condition_of(one.where, one.parameters) for one in map(Partition.from_json, partitions)]
+    """They stand in one statement, so each is given parameters with names of its own."""
+    return [_renamed(Partition.from_json(one), f"partition_{number}_") for number, one in enumerate(partitions)]
+
+
+def _renamed(partition: Partition, prefix: str) -> sa.TextClause:
+    parameters = {prefix + name: value for name, value in partition.parameters.items()}
+    return condition_of(_PARAMETER.sub(f":{prefix}", partition.where) if parameters else partition.where, parameters)

@@ -33,15 +33,16 @@ class Replacement:
         if self._partition in loading.replaced_since(loading.batch.check.attempt):
             self._leave_out(steps)
             return
-        entries = [entry for entry in map(loading.entry_of, steps) if entry and entry.replaced == self._partition]
+        entries = [entry for entry in loading.entries if entry.replaced == self._partition]
+        entries = [entry for entry in entries if entry.check_attempt == loading.batch.check.attempt]
         if not entries or steps[0].attempt in loading.asked_for:
             self._replace(steps)
             return
         # A replay or a release adds to what its batch has put there, and spares what others have added since.
-        loaded = steps[: len(entries)]
+        loaded = [step for step in steps if loading.entry_of(step) in entries]
         present = self._target.count(self._ours)
         if present >= sum(step.published_rows for step in loaded):
-            self._add(steps[len(entries) :])
+            self._add([step for step in steps if step not in loaded])
         elif not present and any(entry.row_count for entry in entries) and self._target.has_row(self._region):
             self._leave_out(steps)
         else:

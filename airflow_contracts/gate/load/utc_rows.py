@@ -30,8 +30,8 @@ def refuse_to_mix_with_utc(target: Target, contract: Contract, batch: StoredBatc
             names.append(name)
     quoting = target.writing.connection.dialect.identifier_preparer
     table = quoting.format_table(target.table)
-    mark = quoting.quote(target.spelling(LOAD))
-    quoted = [quoting.quote(name) for name in names]
+    mark = quoting.quote_identifier(target.spelling(LOAD))
+    quoted = [quoting.quote_identifier(name) for name in names]
     converted = ", ".join(f"{n} = {n} AT TIME ZONE 'UTC' AT TIME ZONE '{contract.timezone}'" for n in quoted)
     retyped = ", ".join(f"ALTER {n} TYPE timestamptz USING {n} AT TIME ZONE 'UTC'" for n in quoted)
     raise UsageError(

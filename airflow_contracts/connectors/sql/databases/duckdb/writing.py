@@ -35,6 +35,7 @@ _KINDS: dict[str, Kind] = {
 }
 _INTEGER_BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64, "HUGEINT": 128}
 _FLOAT_BITS = {"FLOAT": 32, "DOUBLE": 64}
+_NANOSECOND_RANGE = 2**63 // 10**9
 _TIME_DIGITS = {
     "TIMESTAMP_S": 0,
     "TIMESTAMP_MS": 3,
@@ -75,6 +76,7 @@ class DuckDbWriting(Writing):
         rows = rows.with_columns(pl.selectors.datetime("ns").cast(pl.String))
         view = sa.table(f"contract_rows_{secrets.token_hex(6)}", *map(sa.column, rows.columns))
         driver: Any = self.connection.connection.driver_connection
+        self.connection.exec_driver_sql("SELECT 1").all()  # it registers nothing while a result is half read
         driver.register(view.name, rows.to_arrow())
         self.connection.execute(table.insert().from_select(list(table.c), sa.select(view)))
         driver.unregister(view.name)
@@ -86,7 +88,9 @@ def _capacity(declared: str, precision: int | None, scale: int | None) -> Capaci
     if declared in _FLOAT_BITS:
         return Capacity(declared, "float", bits=_FLOAT_BITS[declared])
     if declared in _TIME_DIGITS:
-        return Capacity(declared, "timestamp", scale=_TIME_DIGITS[declared], has_zone="Z" in declared)
+        digits = _TIME_DIGITS[declared]
+        seconds = (-_NANOSECOND_RANGE, _NANOSECOND_RANGE) if digits == 9 else None
+        return Capacity(declared, "timestamp", scale=digits, has_zone="Z" in declared, seconds=seconds)
     if re.fullmatch(r"DECIMAL\([0-9, ]+\)", declared):
         return Capacity(declared, "decimal", precision=precision, scale=scale)
     if re.fullmatch(r"ENUM\(.*\)", declared, re.DOTALL):
