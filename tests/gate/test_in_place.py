@@ -321,6 +321,17 @@ def test_a_large_query_keeps_its_order(any_database, store):
     assert [sample.row for sample in report.failures[0].samples] == [8001, 8002, 8003, 8004, 8005]
 
 
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("order", ["line DESC", "-line", "staging.line DESC LIMIT 250", "1 DESC, length(note)"])
+def test_long_rows_keep_their_order(mysql, store, order, in_place):
+    rows = ", ".join(f"({line}, {line}, '{'x' * (3000 if line % 3 else 1)}')" for line in range(300))
+    mysql.run("CREATE TABLE staging (line int, id int, note text)", f"INSERT INTO staging VALUES {rows}")
+    source = Query(f"SELECT id, note FROM staging ORDER BY {order}", mysql.url, in_place=in_place)
+    report = checked(contract("columns: {id: {type: integer, max: -1}}"), mysql, store, source=source)
+    sent = [json.loads(line)["data"]["id"] for line in Path(report.quarantine).read_text().splitlines()]
+    assert sent[:250] == list(range(299, 49, -1))
+
+
 def test_the_command_checks_in_place(sqlite, store, run_cli, tmp_path):
     sqlite.run("CREATE TABLE staging (id bigint, country text, total text)", f"INSERT INTO staging VALUES {ROWS}")
     (tmp_path / "c.yaml").write_text(LENIENT.text)

@@ -15,14 +15,15 @@ from tests.provider.live import Live
 from tests.servers import SPARK, statsd_server
 
 HERE = Path(__file__).parent
+EXAMPLES = ("daily_orders_repair", "contracts_repair", "contracts_retention", "orders_in_warehouse", "sample_orders")
 
 
 @pytest.fixture(scope="package")
 def live(tmp_path_factory):
     home = tmp_path_factory.mktemp("airflow")
     shutil.copytree(HERE / "dags", home / "dags")
-    for example in ("daily_orders_repair.py", "contracts_repair.py", "contracts_retention.py", "sample_orders.py"):
-        shutil.copy(PROJECT / "dags" / example, home / "dags")
+    for example in EXAMPLES:
+        shutil.copy(PROJECT / f"dags/{example}.py", home / "dags")
     shutil.copy(PROJECT / "contracts/daily_orders.yaml", home / "dags/contracts")
     closed_port = f"http://127.0.0.1:{free_port()}"
     with Inbox() as inbox, statsd_server() as statsd:

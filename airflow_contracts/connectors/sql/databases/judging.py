@@ -3,14 +3,15 @@
 Whatever an adapter leaves out is done by the worker.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import sqlalchemy as sa
 
-from airflow_contracts.base.specs import Query
+from airflow_contracts.base.specs import Relation
 from airflow_contracts.connectors.sql.expressions import bound, sql, statement
+from airflow_contracts.connectors.sql.names import rows_of
 from airflow_contracts.contract.rules.in_database import NotInSqlError
 from airflow_contracts.contract.types.column import Column
 
@@ -87,9 +88,9 @@ class Judging:
         found = self.connection.execute(statement(query, bound(table.schema), bound(table.name)))
         return {name: self.kinds.get(kind.lower().partition("(")[0], "other") for name, kind in found}
 
-    def in_its_order(self, query: Query) -> Query:
-        """A query that keeps its ORDER BY as a subquery."""
-        return query
+    def numbered(self, source: Relation, names: Sequence[str]) -> tuple[Any, Any]:
+        """The source's rows, and the number of each in the order in which it would be streamed."""
+        return rows_of(source), self.function("row_number")
 
     def rename(self, table: sa.TableClause, name: str) -> None:
         self.connection.execute(statement("ALTER TABLE {0} RENAME TO {1}", table, sa.table(name)))

@@ -11,7 +11,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from airflow_contracts.base.errors import SourceError, UsageError
-from airflow_contracts.base.specs import Query, Relation, Table
+from airflow_contracts.base.specs import Relation, Table
 from airflow_contracts.connectors.part import OwnReader, Provenance
 from airflow_contracts.connectors.records import Header, Reader, Records, check_names
 from airflow_contracts.connectors.snapshot import CopyFolder, Snapshot
@@ -34,13 +34,13 @@ def open_in_place(engine: sa.Engine, source: Relation, contract: Contract) -> It
         judging = judging_for(connection)
         with database_faults(SourceError, f"read {source.address}"):
             names = column_names(connection, rows_of(source))
-            rows = rows_of(judging.in_its_order(source) if isinstance(source, Query) else source)
+            rows, number = judging.numbered(source, names)
     if len(set(map(folded, names))) < len(names):
         raise UsageError(f"{source.address} has two columns of one name, so it cannot be copied. Rename one.")
     own_schema = split_name(source.name)[0] if isinstance(source, Table) else None
     with workspace_in(engine, source.conn_id, source.work_schema or own_schema) as workspace:
         workspace.drop_leftovers()
-        yield InPlaceSnapshot(workspace, rows, names, source.address, contract, judging.function("row_number"))
+        yield InPlaceSnapshot(workspace, rows, names, source.address, contract, number)
 
 
 class InPlaceSnapshot(Snapshot):

@@ -1,15 +1,16 @@
 """Judging in MySQL and MariaDB."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_contracts.base.specs import Query
+from airflow_contracts.base.specs import Relation, Table
 from airflow_contracts.connectors.sql.databases.judging import STANDARD, Judging, Kind
-from airflow_contracts.connectors.sql.databases.mysql.reading import kept_in_order
-from airflow_contracts.connectors.sql.expressions import bound, sql, statement
-from airflow_contracts.connectors.sql.names import without_ending
+from airflow_contracts.connectors.sql.databases.mysql.order import with_sort_keys
+from airflow_contracts.connectors.sql.expressions import bound, named, sql, statement
+from airflow_contracts.connectors.sql.names import rows_of, without_ending
 
 _IS_REAL_DAY = "YEAR({0}) > 0 AND DAY({0}) BETWEEN 1 AND DAY(LAST_DAY({0}))"
 _OFFSET = "REGEXP_SUBSTR(SUBSTR({0}, 17), '[-+].*')"
@@ -79,8 +80,15 @@ class MySqlJudging(Judging):
         }
         return super().kinds_in(table) | wide
 
-    def in_its_order(self, query: Query) -> Query:
-        return replace(query, sql=kept_in_order(without_ending(query.sql) + "\n"))
+    def numbered(self, source: Relation, names: Sequence[str]) -> tuple[Any, Any]:
+        if isinstance(source, Table):
+            return super().numbered(source, names)
+        with_keys, keys = with_sort_keys(without_ending(source.sql), names)
+        if not keys:
+            return super().numbered(source, names)
+        order = ", ".join(f"{{{at}}} {direction}" for at, (_, direction) in enumerate(keys))
+        number = sql(f"row_number() OVER (ORDER BY {order})", *(named(name) for name, _ in keys))
+        return rows_of(replace(source, sql=with_keys)), number
 
     def rename(self, table: sa.TableClause, name: str) -> None:
         self.connection.execute(statement("RENAME TABLE {0} TO {1}", table, sa.table(name, schema=table.schema)))

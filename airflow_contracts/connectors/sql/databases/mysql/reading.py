@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.mysql import BINARY
 
 from airflow_contracts.base.errors import SourceError
+from airflow_contracts.connectors.sql.databases.mysql.order import with_sort_keys
 from airflow_contracts.connectors.sql.databases.reading import (
     STREAMING,
     Declared,
@@ -20,7 +22,6 @@ from airflow_contracts.connectors.sql.databases.reading import (
     first_column_of,
 )
 from airflow_contracts.connectors.sql.names import ALIAS
-from airflow_contracts.connectors.sql.tokens import outer_words
 from airflow_contracts.contract.types.column import TypeName, folded
 
 _NO_LIMIT = 2**64 - 1
@@ -80,15 +81,12 @@ class MySqlReading(Reading):
         line = f"CONCAT('{{', {members}, '}}')"
         # The connector's dialect can stream, and does not say so.
         self.connection.dialect.supports_server_side_cursors = True
-        result = self.run_within(
-            lambda sql: f"SELECT {line} FROM ({kept_in_order(sql)}) AS {ALIAS}",  # noqa: S608
-            statement,
-            **STREAMING,
-        )
+        names = tuple(name for name, _ in columns)
+        result = self.run_within(partial(self._selecting, line, names), statement, **STREAMING)
         self.connection.info["stream"] = result
         fetch = first_column_of(result)
         has_floats = any(kind == _FLOAT for _, kind in columns)
-        return tuple(name for name, _ in columns), lambda count: _finished(fetch(count), has_floats)
+        return names, lambda count: _finished(fetch(count), has_floats)
 
     def exactly(self, column: Any) -> Any:
         return sa.cast(column, BINARY)
@@ -96,6 +94,12 @@ class MySqlReading(Reading):
     def scale_of(self, column: Any, rows: Any) -> Scale | None:
         ((_, kind),) = self.described(sa.select(column).select_from(rows))
         return _SCALES.get(kind)
+
+    def _selecting(self, line: str, names: tuple[str, ...], sql: str) -> str:
+        sql, keys = with_sort_keys(sql, names)
+        quoted = self.connection.dialect.identifier_preparer.quote_identifier
+        order = ", ".join(f"{ALIAS}.{quoted(name)} {direction}" for name, direction in keys)
+        return f"SELECT {line} FROM ({sql}) AS {ALIAS} {order and f'ORDER BY {order}'}"  # noqa: S608
 
     def _end_stream(self) -> None:
         """A connection takes no other statement until the last one's rows have been read."""
@@ -138,12 +142,6 @@ def _json(column: str, kind: int, declared: TypeName | None, is_mariadb: bool) -
 def _literal(text: str) -> str:
     """It means the same under any sql_mode."""
     return f"_utf8mb4 X'{text.encode().hex()}'"
-
-
-def kept_in_order(sql: str) -> str:
-    """MariaDB drops a subquery's ORDER BY unless it has a LIMIT."""
-    words = set(outer_words(sql, "mysql")) if "order" in sql.lower() else set()
-    return f"{sql} LIMIT {_NO_LIMIT}" if "ORDER_BY" in words and not words & {"LIMIT", "FETCH"} else sql
 
 
 def _finished(lines: list[str], has_floats: bool) -> list[str]:
