@@ -34,7 +34,7 @@ def test_a_permanent_error_names_its_cause(any_database):
         "SELECT * FROM absent": "absent",
         "SELECT absent FROM t": "absent",
         "INSERT INTO t VALUS ('budi', 1)": "syntax",
-        "SELECT * FORM t": "FORM|near \"t\"",
+        "SELECT * FORM t": 'FORM|near "t"',
         "INSERT INTO t VALUES ('budi', 2)": "(?i)unique|Duplicate entry for key",
         "INSERT INTO t VALUES ('budi2', NULL)": r"\bn\b",
         "INSERT INTO t VALUES ('budi2', -1)": "(?i)positive|CHECK constraint",
