@@ -168,7 +168,7 @@ def test_a_copy_gives_the_lines_of_its_source(mysql_values):
     ("kind", "sql"),
     [
         ("duckdb", "SELECT CASE WHEN range < 30000000 THEN range ELSE error('late') END AS n FROM range(40000000)"),
-        ("mysql", "SELECT repeat('x', 99999) AS s, (SELECT 1 FROM t AS u WHERE u.n <= t.n) AS late FROM t"),
+        ("mysql", "SELECT repeat('x', 99999) AS s FROM t WHERE (SELECT u.n FROM t AS u WHERE u.n <= t.n) > 0"),
     ],
     ids=["duckdb", "mysql"],
 )
