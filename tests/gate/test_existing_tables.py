@@ -18,8 +18,12 @@ from airflow_contracts.store.layout import Store
 from airflow_contracts.store.purge import removals, remove
 from tests.kit import AS_OF, HEAD, Database, contract, write
 
-KEYLESS = "tolerance: 9\nrow_count: {min: 0}\ncolumns: {id: {type: integer, min: %d}, day: {type: date}, note: {type: string}}"
-KEYED = "primary_key: [id]\n" + KEYLESS
+KEYLESS = """
+tolerance: 9
+row_count: {min: 0}
+columns: {id: {type: integer, min: %d}, day: {type: date}, note: {type: string}}
+"""
+KEYED = "primary_key: [id]" + KEYLESS
 TABLE = "CREATE TABLE t (id bigint, day date, note text)"
 AS_IT_IS = {"manage_schema": False}
 with_and_without_marks = pytest.mark.parametrize("marks", [True, False], ids=["marks", "no marks"])
@@ -244,7 +248,7 @@ def test_with_no_marks_a_batch_is_there_once_whatever_is_run_again(team):
 
 def test_rows_are_told_apart_by_every_digit_and_letter(team):
     team.options = AS_IT_IS
-    team.body = KEYLESS.replace("day: {type: date}", "x: {type: number}") + "\ncsv: {trim: false}"
+    team.body = KEYLESS.replace("day: {type: date}", "x: {type: number}") + "csv: {trim: false}"
     single = "float" if "mysql" in team.database.url else "real"
     folding = "COLLATE nocase" if re.match("sqlite|duckdb", team.database.url) else ""
     team.database.run("DROP TABLE t", f"CREATE TABLE t (id bigint, x {single}, note text {folding}, own text)")

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -286,6 +287,25 @@ def test_a_database_with_no_adapter_is_refused_by_name(checked, store, sqlite, m
     with pytest.raises(UsageError, match="no adapter for firebird"):
         load(checked("id\n1\n"), store=store, conn_id=sqlite.url, table="t")
     assert sqlite.run("SELECT name FROM sqlite_master") == []
+
+
+def test_redshift_is_not_taken_for_postgresql(checked, store, postgres):
+    postgres.run(
+        "CREATE FUNCTION version() RETURNS text LANGUAGE sql AS $$SELECT 'PostgreSQL 8.0.2 on i686, Redshift 1.0'$$"
+    )
+    url = f"{postgres.url}?options=-csearch_path%3Dpublic,pg_catalog"
+    with pytest.raises(UsageError, match="no adapter for Redshift"):
+        load(checked("id\n1\n"), store=store, conn_id=url, table="t")
+
+
+def test_a_load_waits_for_the_process_that_has_duckdbs_file(checked, store, duckdb, monkeypatch):
+    report = checked("id,n,note\n1,1,a\n")
+    code = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(flush=True); sys.stdin.read()"
+    command = [sys.executable, "-c", code, sa.make_url(duckdb.url).database]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        monkeypatch.setattr(time, "sleep", lambda _seconds: (holder.stdin.close(), holder.wait()))
+        assert load(report, store=store, conn_id=duckdb.url, table="t") == 1
 
 
 DECIMAL = "decimal, scale: 3"

@@ -8,6 +8,8 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
+from airflow_contracts.base.report import Origin
+from airflow_contracts.store.deliveries import Destination, Partition
 from demo.local_airflow import LocalAirflow
 from tests.kit import PROJECT, program
 from tests.servers import SPARK
@@ -65,3 +67,19 @@ print(list(ThreadPoolExecutor(3).map(state, ["'2026-10-20'", "concat('bu', 'di',
     )
     assert "['fresh', 'fault', 'stale']" in done.stdout.splitlines()
     assert "budi" not in done.stdout + done.stderr
+
+
+def test_a_gate_records_the_partition_that_its_loader_will_replace():
+    from airflow.sdk import DAG
+
+    from airflow_contracts import ContractGateOperator, ContractLoadOperator
+    from airflow_contracts.provider.operators.followers import taker_of
+
+    with DAG("d"):
+        gate = ContractGateOperator(task_id="gate", contract="c", source="s")
+        place = {"report": gate.output, "conn_id": "wh", "table": "t", "replace_where": "day IN :days"}
+        for name, day in {"known": "{{ ds }}", "pulled": "{{ ti.xcom_pull('x') }}", "given": gate.output["x"]}.items():
+            ContractLoadOperator(task_id=name, parameters={"days": [day]}, manage_schema=False, **place)
+    routes = taker_of(gate, Origin("d", "gate", "run"), {"task": gate, "ds": "2026-10-20"}).routes
+    known = Destination("wh", "t", partition=Partition("day IN :days", {"days": ["2026-10-20"]}), manage_schema=False)
+    assert routes == {"d/known": known, "d/pulled": None, "d/given": None}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -84,6 +84,15 @@ def matched(staging: Staging) -> Iterator[Match]:
         with writing.temporary(counts, indexed=["fingerprint"]) as copies:
             writing.analyze(copies)
             yield Match(staging, copies)
+
+
+def drop_shared_keys(staging: Staging, other: Staging, key: Sequence[str]) -> None:
+    """Delete the staged rows whose key the other has too. A fingerprint can be indexed, whatever the key's types."""
+    ours, theirs = (_fingerprint(replace(one, names=key), one.table) for one in (staging, other))
+    writing = staging.target.writing
+    with writing.temporary(sa.select(theirs.label("fingerprint")), indexed=["fingerprint"]) as keys:
+        writing.analyze(keys)
+        staging.delete(ours.in_(sa.select(keys)))
 
 
 def _fingerprint(staging: Staging, table: sa.TableClause) -> sa.ColumnElement[Any]:

@@ -13,6 +13,7 @@ from airflow_contracts.base.wording import printable
 from airflow_contracts.connectors.sql.databases import writing_for
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.names import split_name
+from airflow_contracts.connectors.sql.waiting import connect_in_turn
 from airflow_contracts.gate.load.destinations import recorded_partition
 from airflow_contracts.gate.load.in_place import Reach
 from airflow_contracts.gate.load.reconcile import reconcile
@@ -111,7 +112,7 @@ class Loader:
                     f'"{self.conn_id}" is an Iceberg catalog. Append the accepted folder with its own library.'
                 )
             with database_faults(LoadError, f"connect to {self.destination}", connecting=True):
-                connection = engine.connect()
+                connection = connect_in_turn(engine)
             faults = database_faults(LoadError, f"load {self.destination}", permanent=UsageError)
             with faults, connection:
                 writing = writing_for(connection)

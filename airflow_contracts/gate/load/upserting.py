@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-import sqlalchemy as sa
-
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.report import Report
 from airflow_contracts.base.wording import counted
 from airflow_contracts.connectors.sql.ledger import LedgerEntry
-from airflow_contracts.connectors.sql.staging import Staging
+from airflow_contracts.connectors.sql.matching import drop_shared_keys
 from airflow_contracts.connectors.sql.upsert import Upsert
 from airflow_contracts.gate.load.keys import upsert_key
 from airflow_contracts.gate.load.later import columns_unwritten_by_later_batches, stored_rows
@@ -21,6 +19,7 @@ def upsert(loading: Loading, step: Report) -> None:
     batch = loading.batch
     rows = loading.rows_of(step)
     key = upsert_key(batch, batch.contract(step))
+    # With no marks to tell which rows are a later batch's, its stored rows do.
     entries = loading.ledger.judged_after(load_mark(batch, step))
     later = [_rows_of_later(loading, entry, key) for entry in entries if not (loading.is_own(entry) or entry.replaced)]
     with loading.staged(rows) as staging:
@@ -30,7 +29,9 @@ def upsert(loading: Loading, step: Report) -> None:
             merging.refuse_folded_keys()
             # Had these rows come first, the later batches would have kept their values in the columns that they lack.
             merging.update([name for name in rows.accepted.columns if all(name not in one.names for one in later)])
-            _drop_keys_of(later, staging, key)
+        for one in later:
+            with one.staged() as theirs:
+                drop_shared_keys(staging, theirs, key)
         merged = merging.merge(columns_unwritten_by_later_batches(batch, rows.accepted.columns))
     loading.written += merged
     if merged < staged:
@@ -45,10 +46,3 @@ def _rows_of_later(loading: Loading, entry: LedgerEntry, key: Sequence[str]) -> 
             "upsert could undo it. Nothing was loaded. To overwrite its rows, check this batch again as of now."
         )
     return rows
-
-
-def _drop_keys_of(later: Sequence[StepRows], staging: Staging, key: Sequence[str]) -> None:
-    """With no marks to tell which rows are a later batch's, its stored rows do."""
-    for rows in later:
-        with rows.staged() as theirs:
-            staging.delete(sa.tuple_(*map(staging.column, key)).in_(sa.select(*map(theirs.column, key))))

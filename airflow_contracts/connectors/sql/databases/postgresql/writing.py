@@ -1,6 +1,7 @@
 """Writing PostgreSQL: an advisory lock, and COPY."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
@@ -9,10 +10,13 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.connectors.sql.capacity import Capacity, Kind
 from airflow_contracts.connectors.sql.databases.writing import Writing, digest
 from airflow_contracts.contract.types.column import Column
 
+_LOOKALIKES = re.compile("Redshift|CockroachDB")
+"""They speak PostgreSQL's protocol, and lack its locks."""
 # This view gives a domain the type and the sizes of what it is made from.
 _COLUMNS = sa.text("""
     SELECT column_name, udt_name, character_maximum_length, numeric_precision, numeric_scale, datetime_precision,
@@ -48,6 +52,8 @@ class PostgresWriting(Writing):
         # At a stricter level the snapshot dates from before the wait, and misses the rows of the load that went first.
         connection.execution_options(isolation_level="READ COMMITTED")
         with connection.begin():
+            if other := _LOOKALIKES.search(connection.exec_driver_sql("SELECT version()").scalar_one()):
+                raise UsageError(f"There is no adapter for {other[0]}, so nothing is written to it.")
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(int(digest(table), 16))))
             connection.exec_driver_sql("SET LOCAL TimeZone = 'UTC'")
             connection.exec_driver_sql("SET LOCAL extra_float_digits = 3")

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from airflow_contracts.connectors.sql.capacity import Capacity
 from airflow_contracts.connectors.sql.databases.writing import Writing
+from airflow_contracts.connectors.sql.waiting import WAIT_SECONDS
 from airflow_contracts.contract.types.column import TEMPORAL, Column
 
 _DIGITS = 15
@@ -20,6 +21,8 @@ class SqliteWriting(Writing):
     @contextmanager
     def locked(self, table: str) -> Iterator[None]:
         with self.connection.begin():
+            if "timeout" not in self.connection.engine.url.query:
+                self.connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
             # Its driver would leave CREATE TABLE outside the transaction.
             self.connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield
