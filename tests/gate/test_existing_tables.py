@@ -93,7 +93,7 @@ def test_a_partition_has_the_batch_that_was_checked_last(team, marks, caplog):
 
     assert team.load(first, **day(1)) == 0
     assert team.load(team.replay("first")) == 0
-    assert "Left out 3 rows, since a later batch has replaced" in caplog.text
+    assert "Left out 3 rows, since a later load has replaced" in caplog.text
     assert team.ids == [1, 4, 91, 92]
 
     team.load(team.check("first", (5, 1), (-6, 1)), **day(1))

@@ -68,10 +68,10 @@ class Loading:
         mark = load_mark(self.batch, step)
         self.ledger.add(LedgerEntry(mark, check.contract, check.batch, check.attempt, row_count, replaced))
 
-    def replaced_since(self, attempt: str) -> dict[str, str]:
-        """The partitions that batches checked after that attempt have replaced, as JSON, each with its batch."""
+    def replaced_since(self, attempt: str) -> list[str]:
+        """The partitions that batches checked after that attempt have replaced, as JSON."""
         entries = self.ledger.replacements_checked_after(attempt)
-        return {entry.replaced: entry.batch for entry in entries if entry.replaced and not self.is_own(entry)}
+        return sorted({entry.replaced for entry in entries if entry.replaced and not self.is_own(entry)})
 
     @cached_property
     def taken(self) -> list[sa.TextClause]:
@@ -152,7 +152,7 @@ class Loading:
     def note_left_out(self) -> None:
         if self.left_out:
             self.notes.append(
-                f"Left out {counted(self.left_out, 'row')}, since a later batch has replaced their partition. "
+                f"Left out {counted(self.left_out, 'row')}, since a later load has replaced their partition. "
                 "To have this batch there instead, check it again and load that."
             )
 
