@@ -48,7 +48,7 @@ class Match:
         copies = self.copies.c
         fingerprint = _fingerprint(staging, target.table)
         columns = list(map(target.column, staging.names))
-        is_surplus = sa.func.row_number().over(partition_by=copies.fingerprint) > copies.staged
+        is_surplus = sa.func.row_number().over(partition_by=copies.fingerprint, order_by=copies.staged) > copies.staged
         numbered = (
             sa.select(*columns, is_surplus.label("_contract_surplus"))
             .where(fingerprint == copies.fingerprint, copies.found > copies.staged)

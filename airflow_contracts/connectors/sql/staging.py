@@ -59,8 +59,5 @@ def meets_none(conditions: Sequence[sa.TextClause]) -> sa.ColumnElement[bool]:
 def staging_for(target: Target, names: Collection[str], *, is_whole: bool = False) -> Iterator[Staging]:
     """It has none of the target's constraints. If ``is_whole``, it has the other columns too, as nulls."""
     columns = list(target.table.c if is_whole else map(target.column, names))
-    # MySQL would copy NOT NULL, but for the outer join.
-    one_row = sa.select(ONE.label("one")).subquery("contract_one_row")
-    nothing = sa.select(*columns).select_from(one_row.outerjoin(target.table, sa.false())).where(sa.false())
-    with target.writing.temporary(nothing) as table:
+    with target.writing.temporary(target.writing.no_rows_of(target.table, columns)) as table:
         yield Staging(target, table, list(names))

@@ -129,7 +129,7 @@ def managed_table(writing: Writing, name: str, contracts: Sequence[Contract], ke
         preparer = connection.dialect.identifier_preparer
         for own in missing:
             definition = f"{preparer.quote_identifier(own)} {wanted[own].compile(connection.dialect)}"
-            connection.exec_driver_sql(f"ALTER TABLE {preparer.format_table(table)} ADD {definition}", ())
+            connection.exec_driver_sql(f"ALTER TABLE {preparer.format_table(table)} ADD COLUMN {definition}", ())
     if BATCH in missing and writing.has_indexes:
         sa.Index(f"contract_batch_{digest(table_name)}", table.c[BATCH]).create(connection, checkfirst=True)
     return _described(writing, name, contracts) if missing else target

@@ -21,10 +21,7 @@ from airflow_contracts.store.life import Life
 
 def reconcile(writing: Writing, life: Life, destination: Destination, asked_for: Collection[str], reach: Reach) -> Load:
     """The reports whose attempts are ``asked_for`` are written again even if the table has their rows."""
-    target = _prepared_table(writing, life.batch, destination)
-    ledger = LoadLedger(target)
-    if destination.partition or not target.has_marks:
-        ledger.create()
+    target, ledger = define_tables(writing, life.batch, destination)
     # On MySQL the DDL above has committed. No row may be changed before here, and no table after.
     ledger.forget_rows_if_emptied()
     loading = Loading(life, destination, target, ledger, reach, asked_for)
@@ -41,6 +38,14 @@ def reconcile(writing: Writing, life: Life, destination: Destination, asked_for:
     loading.note_left_out()
     reports = [report.attempt for report in life.batch.published]
     return Load(loading.destination, datetime.now(UTC), reports, loading.written, loading.removed, loading.notes)
+
+
+def define_tables(writing: Writing, batch: StoredBatch, destination: Destination) -> tuple[Target, LoadLedger]:
+    target = _prepared_table(writing, batch, destination)
+    ledger = LoadLedger(target)
+    if destination.partition or not target.has_marks:
+        ledger.create()
+    return target, ledger
 
 
 def _prepared_table(writing: Writing, batch: StoredBatch, destination: Destination) -> Target:

@@ -15,7 +15,7 @@ from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.gate.load.destinations import recorded_partition
 from airflow_contracts.gate.load.in_place import Reach
-from airflow_contracts.gate.load.reconcile import reconcile
+from airflow_contracts.gate.load.reconcile import define_tables, reconcile
 from airflow_contracts.store.batches import StoredBatch, open_batch
 from airflow_contracts.store.deliveries import Destination, Load, Partition
 from airflow_contracts.store.layout import Store
@@ -115,6 +115,10 @@ class Loader:
             faults = database_faults(LoadError, f"load {self.destination}", permanent=UsageError)
             with faults, connection:
                 writing = writing_for(connection)
+                if not writing.defines_under_lock:
+                    with connection.begin():
+                        define_tables(writing, batch, self._destination_for(Life.of(batch)))
+                        writing.define_lock(*split_name(self.table))
                 with writing.locked(split_name(self.table)[1]):
                     # Read the batch again under the lock, since a replay may have published more rows meanwhile.
                     batch = self._reopened(batch)

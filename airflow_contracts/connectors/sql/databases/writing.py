@@ -23,6 +23,8 @@ class Writing(ABC):
     has_indexes = True
     """Whether an index helps to find a batch's rows."""
     drop_temporary = "DROP TABLE"
+    defines_under_lock = True
+    """False where DDL would end the lock. The loader then makes its tables first, and calls ``define_lock``."""
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
@@ -33,6 +35,9 @@ class Writing(ABC):
 
         DDL may commit it, though the lock stays. So the loader runs all of its DDL before it changes a row.
         """
+
+    def define_lock(self, schema: str | None, table: str) -> None:  # noqa: B027
+        """Make whatever ``locked`` needs."""
 
     @abstractmethod
     def columns(self, schema: str | None, table: str) -> dict[str, Capacity]:
@@ -91,6 +96,15 @@ class Writing(ABC):
 
     def insert(self, table: sa.TableClause) -> sa.Insert:
         return table.insert()
+
+    def assignable(self, value: Any, capacity: Capacity) -> Any:
+        """A value in SQL that fits a column, as a type that INSERT takes for it."""
+        return value
+
+    def no_rows_of(self, table: sa.TableClause, columns: Sequence[Any]) -> sa.Select[Any]:
+        """For a temporary table. MySQL would copy NOT NULL, but for the outer join."""
+        one_row = sa.select(sa.literal_column("1").label("one")).subquery("contract_one_row")
+        return sa.select(*columns).select_from(one_row.outerjoin(table, sa.false())).where(sa.false())
 
     @contextmanager
     def temporary(self, rows: sa.Select[Any], indexed: Sequence[str] = ()) -> Iterator[sa.TableClause]:

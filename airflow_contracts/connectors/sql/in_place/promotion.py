@@ -32,6 +32,7 @@ def promote(
     values = [
         fit.value(column, target.capacity(name), target.writing.column_type(column)) for name, column in columns.items()
     ]
+    values = list(map(target.writing.assignable, values, map(target.capacity, columns)))
     doubtful = sql("count(CASE WHEN {0} THEN 1 END)", any_of(fit.doubts))
     count, doubts = connection.execute(sa.select(sql("count(*)"), doubtful).select_from(accepted)).one()
     if doubts:
