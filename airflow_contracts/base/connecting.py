@@ -17,6 +17,8 @@ _PACKAGES = {
     "duckdb_engine": "airflow-contracts[duckdb]",
     "psycopg": "psycopg[binary]",
     "psycopg2": "psycopg2-binary",
+    "snowflake": "snowflake-sqlalchemy",
+    "bigquery": "sqlalchemy-bigquery",
     "MySQLdb": "mysqlclient",
     "mysql": "mysql-connector-python",
 }

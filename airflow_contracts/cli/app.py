@@ -24,6 +24,7 @@ from airflow_contracts.cli import (
     quarantine,
     replay,
     review,
+    selftest,
 )
 from airflow_contracts.cli.context import COULD_NOT_CHECK, CliEnvironment, tell
 
@@ -48,6 +49,7 @@ for command in (
     replay.release,
     delivery.status,
     delivery.load,
+    selftest.selftest,
 ):
     app.command()(command)
 app.command("import")(exchange.import_)

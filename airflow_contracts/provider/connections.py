@@ -96,8 +96,11 @@ def _catalog_of(connection: Connection) -> connecting.IcebergCatalog:
 def _engine_of(connection: Connection) -> Iterator[Any]:
     try:
         hook = connection.get_hook()
-        creator = _creator_of(hook, connection)
-        engine = hook.get_sqlalchemy_engine({"creator": creator} if creator else None)
+        if connection.conn_type == "gcpbigquery":
+            engine = _bigquery_engine(hook)
+        else:
+            creator = _creator_of(hook, connection)
+            engine = hook.get_sqlalchemy_engine({"creator": creator} if creator else None)
     except Exception as error:  # noqa: BLE001 - each hook has classes of its own, and may quote its password
         provider = f"apache-airflow-providers-{connection.conn_type}" if connection.conn_type in _TESTED else None
         general = f"({type(error).__name__}). Install {provider or 'its Airflow provider, and its SQLAlchemy dialect'}"
@@ -110,6 +113,14 @@ def _engine_of(connection: Connection) -> Iterator[Any]:
         yield engine
     finally:
         engine.dispose()
+
+
+def _bigquery_engine(hook: Any) -> Any:
+    """With the hook's own client. Its engine would ignore impersonation_chain, and act as someone else."""
+    from sqlalchemy import create_engine  # noqa: PLC0415 - slow to import, and files do not need it
+
+    client = hook.get_client(project_id=hook.project_id, location=hook.location)
+    return create_engine(f"bigquery://{client.project}?user_supplied_client=true", connect_args={"client": client})
 
 
 def _creator_of(hook: Any, connection: Connection) -> Callable[[], Any] | None:

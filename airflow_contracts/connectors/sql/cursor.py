@@ -14,6 +14,7 @@ from airflow_contracts.connectors.sql.databases.driver import driver_of
 from airflow_contracts.connectors.sql.databases.reading import Declared
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.names import everything_in, split_name, statement_of
+from airflow_contracts.connectors.sql.probe import prove_reading
 from airflow_contracts.connectors.sql.tokens import confirm_one_select
 
 
@@ -28,6 +29,7 @@ def reading(engine: sa.Engine, source: Relation, address: str) -> Iterator[sa.Co
     with ExitStack() as stack:
         stack.callback(_close, connection)
         with database_faults(SourceError, f"read {address}"):
+            prove_reading(connection)
             database = reading_for(connection)
             stack.enter_context(database.read_only())
             database.set_up_session()

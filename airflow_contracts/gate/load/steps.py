@@ -13,6 +13,7 @@ from airflow_contracts.base.wording import printable
 from airflow_contracts.connectors.sql.databases import writing_for
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.names import split_name
+from airflow_contracts.connectors.sql.probe import prove_writing
 from airflow_contracts.gate.load.destinations import recorded_partition
 from airflow_contracts.gate.load.in_place import Reach
 from airflow_contracts.gate.load.reconcile import define_tables, reconcile
@@ -115,6 +116,7 @@ class Loader:
             faults = database_faults(LoadError, f"load {self.destination}", permanent=UsageError)
             with faults, connection:
                 writing = writing_for(connection)
+                prove_writing(connection, split_name(self.table)[0])
                 if not writing.defines_under_lock:
                     with connection.begin():
                         define_tables(writing, batch, self._destination_for(Life.of(batch)))

@@ -100,10 +100,10 @@ def first_column_of(result: sa.CursorResult[Any]) -> Fetch:
 
 def _line(names: tuple[str, ...], row: Any, is_flag: list[bool]) -> str:
     values = (bool(v) if flag and type(v) is int and v in (0, 1) else v for v, flag in zip(row, is_flag, strict=True))
-    return written(tuple(zip(names, map(_as_json, values), strict=True)))
+    return written(tuple(zip(names, map(as_json, values), strict=True)))
 
 
-def _as_json(value: Any) -> Parsed:
+def as_json(value: Any) -> Parsed:
     """Bytes and NaN are written as PostgreSQL writes them."""
     if isinstance(value, bytes | memoryview):
         return "\\x" + value.hex()

@@ -5,6 +5,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -131,6 +132,11 @@ def quoted(name: str) -> sa.quoted_name:
 
 def table_of(name: str, columns: Iterable[str], schema: str | None = None) -> sa.TableClause:
     return sa.table(quoted(name), *map(sa.column, map(quoted, columns)), schema=schema and quoted(schema))
+
+
+def passing_name() -> str:
+    """For a table that is soon dropped. If its task is killed, a check in place drops it after a day."""
+    return f"contract_tmp_{datetime.now(UTC):%Y%m%d%H%M%S}_{secrets.token_hex(6)}"
 
 
 def digest(name: str) -> str:

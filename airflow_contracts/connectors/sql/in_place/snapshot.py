@@ -21,6 +21,7 @@ from airflow_contracts.connectors.sql.expressions import labelled, named
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.in_place.workspace import NUMBER, Judged, Workspace, workspace_in
 from airflow_contracts.connectors.sql.names import rows_of, split_name
+from airflow_contracts.connectors.sql.probe import prove_judging
 from airflow_contracts.connectors.sql.table import Selection
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import folded
@@ -39,6 +40,8 @@ def open_in_place(engine: sa.Engine, source: Relation, contract: Contract) -> It
         raise UsageError(f"{source.address} has two columns of one name, so it cannot be copied. Rename one.")
     own_schema = split_name(source.name)[0] if isinstance(source, Table) else None
     with workspace_in(engine, source.conn_id, source.work_schema or own_schema) as workspace:
+        with database_faults(SourceError, f"probe {source.address}"):
+            prove_judging(workspace.connection)
         workspace.drop_leftovers()
         yield InPlaceSnapshot(workspace, rows, names, source.address, contract, number)
 

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -16,8 +15,10 @@ from airflow_contracts.base.connecting import Connector
 from airflow_contracts.base.errors import GateError, SourceError
 from airflow_contracts.base.secrets import connection_name
 from airflow_contracts.connectors.sql.databases import judging_for, reading_for, writing_for
+from airflow_contracts.connectors.sql.databases.writing import passing_name
 from airflow_contracts.connectors.sql.expressions import named, statement
 from airflow_contracts.connectors.sql.faults import database_faults
+from airflow_contracts.connectors.sql.probe import prove_writing
 from airflow_contracts.contract.types.column import Column
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,8 @@ class Workspace:
     def __init__(self, connection: sa.Connection, conn_id: str, schema: str | None) -> None:
         self.connection = connection
         self.conn_id = conn_id
-        self.judging = judging_for(connection)
+        with database_faults(SourceError, f"open a session in {connection_name(conn_id)}"):
+            self.judging = judging_for(connection)
         self._temporary: list[sa.TableClause] = []
         with self.transaction("open a session"):
             self.schema = schema or self.judging.current_schema()
@@ -102,6 +104,8 @@ class Workspace:
     def upload(
         self, columns: Mapping[str, Column], chunks: Iterable[Sequence[pl.Series]], key: str | None = None
     ) -> sa.TableClause:
+        with database_faults(SourceError, f"probe {connection_name(self.conn_id)}"):
+            prove_writing(self.connection, self.schema)
         writing = writing_for(self.connection)
         typed = (
             sa.Column(name, writing.column_type(column), primary_key=name == key, autoincrement=False, quote=True)
@@ -147,5 +151,5 @@ class Workspace:
                     self.drop(self.table(name[0]))
 
     def _new_table(self) -> sa.TableClause:
-        self._temporary.append(self.table(f"contract_tmp_{datetime.now(UTC):%Y%m%d%H%M%S}_{secrets.token_hex(6)}"))
+        self._temporary.append(self.table(passing_name()))
         return self._temporary[-1]

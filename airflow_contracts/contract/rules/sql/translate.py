@@ -183,6 +183,8 @@ class _Translator:
         self._computes = True
         if scale > 18 or bound * 10**scale > (9e18 if kind == "integer" else 1e36):
             raise _TooLargeError
+        if scale:
+            self._rows.cast(self._rows.sql("NULL"), Column("", "decimal", scale=scale))  # raises if it would round
 
     def _shifted(self, time: _Term, by: _Term, sign: int) -> _Term:
         amount = by.constant.values[0] if by.constant and by.kind in ("integer", "interval") else None

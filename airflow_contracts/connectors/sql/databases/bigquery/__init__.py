@@ -1,0 +1,1 @@
+"""BigQuery. Written from its documentation, and never run on the real thing."""

@@ -1,0 +1,1 @@
+"""Snowflake. Written from its documentation, and never run on the real thing."""
