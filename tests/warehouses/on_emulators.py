@@ -6,7 +6,6 @@ fakesnow pins sqlglot, so these need an environment of their own, and are run by
 import threading
 from contextlib import contextmanager
 from types import SimpleNamespace
-from unittest import mock
 
 import fakesnow
 import pytest
@@ -18,7 +17,7 @@ from airflow_contracts.base.errors import LoadError, MissingSourceError, UsageEr
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.connectors.sql import probe
-from airflow_contracts.connectors.sql.databases import writing_for
+from airflow_contracts.connectors.sql.databases import judging_for, writing_for
 from airflow_contracts.gate.load.steps import Loader, batch_of
 from airflow_contracts.store.layout import Store
 from tests.kit import AS_OF, contract
@@ -41,8 +40,7 @@ def snowflake(monkeypatch):
         if command == "BEGIN":
             in_transaction[threading.get_ident()] = cursor._conn
         if command.startswith("CREATE TRANSIENT"):  # DuckDB would hide it from a transaction that has begun
-            with mock.patch.object(loading, "_autocommit", True):
-                execute(loading.cursor(), command, *arguments, **options)
+            loading._duck_conn.execute(command.replace("TRANSIENT ", ""))
             command = "SELECT 1"
         if "RESULT_SCAN" in command:  # fakesnow would ignore what is selected of it
             rows = cursor._conn.results_cache[next(iter(arguments[0].values()))][0]
@@ -103,14 +101,15 @@ def load(runtime, store, report, table="sales.orders", upsert=False):
 
 def test_the_selftest_passes_and_leaves_no_table(warehouse):
     assert [own for own in run_selftest("w", "sales", warehouse) if not own.passed] == []
-    assert run(warehouse, "SELECT table_name FROM information_schema.tables WHERE upper(table_schema) = 'SALES'") == []
+    with warehouse.connect("w") as engine, engine.connect() as connection:
+        assert judging_for(connection).table_names("sales") == []
 
 
 def test_a_held_batch_is_released_repaired_and_loaded(warehouse, store):
     terms = contract(
         "primary_key: id\nfreshness: {column: seen, max_age: 9999d}\ncolumns:\n  id: {type: integer}\n"
         "  code: {type: string, allowed: [GB]}\n  seen: {type: timestamp}\n  day: {type: date}\n"
-        "checks: [{name: early, sql: id * 2 < 9 AND day + INTERVAL 1 DAY > DATE '2026-01-01'}]"
+        "checks: {early: id * 2 < 9 AND day + INTERVAL '1 day' > DATE '2026-01-01'}"
     )
     rows = "SELECT 1 AS id, 'GB' AS code UNION ALL SELECT 2, 'UK'"
     times = "TIMESTAMP '2026-10-19 00:00:00' AS seen, DATE '2026-10-19' AS day"

@@ -9,7 +9,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from airflow_contracts.base.errors import LoadError, UsageError
-from airflow_contracts.base.specs import Query
+from airflow_contracts.base.specs import Query, Relation
 from airflow_contracts.connectors.sql.capacity import Capacity
 from airflow_contracts.connectors.sql.databases.judging import STANDARD, Judging
 from airflow_contracts.connectors.sql.databases.writing import Writing, digest, table_of
@@ -107,10 +107,11 @@ class WarehouseJudging(Judging):
     syntax: ClassVar[str]
     sums_widely = False
 
-    def in_its_order(self, query: Query) -> Query:
-        if any(token.token_type.name == "ORDER_BY" for token in outer_tokens(query.sql, self.syntax)):
+    def numbered(self, source: Relation, names: Sequence[str]) -> tuple[Any, Any]:
+        tokens = outer_tokens(source.sql, self.syntax) if isinstance(source, Query) else []
+        if any(token.token_type.name == "ORDER_BY" for token in tokens):
             raise UsageError(
                 "In place, this database does not number rows in a query's order. Remove ORDER BY, or check without "
                 "in_place."
             )
-        return query
+        return super().numbered(source, names)

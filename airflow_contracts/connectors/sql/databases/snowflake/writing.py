@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from airflow_contracts.connectors.sql.capacity import Capacity, Kind
 from airflow_contracts.connectors.sql.databases.snowflake.judging import SnowflakeJudging
 from airflow_contracts.connectors.sql.databases.snowflake.reading import TIMESTAMPS, description_of
-from airflow_contracts.connectors.sql.databases.snowflake.session import our_name, set_up, use_our_names
+from airflow_contracts.connectors.sql.databases.snowflake.session import our_name, set_up, stored_name, use_our_names
 from airflow_contracts.connectors.sql.databases.warehouse import DeclaredType, WarehouseWriting, with_commas
 from airflow_contracts.connectors.sql.databases.writing import table_of
 from airflow_contracts.connectors.sql.expressions import sql, statement
@@ -43,6 +43,9 @@ class SnowflakeWriting(WarehouseWriting):
 
     def columns(self, schema: str | None, table: str) -> dict[str, Capacity]:
         set_up(self.connection)
+        # An error could end the transaction.
+        if stored_name(table) not in map(stored_name, SnowflakeJudging(self.connection).table_names(schema)):
+            return {}
         described = description_of(self.connection, table_of(table, (), schema))
         return {our_name(column[0]) or "": _capacity(column) for column in described}
 
@@ -53,7 +56,7 @@ class SnowflakeWriting(WarehouseWriting):
         """A float's text lacks digits, and its hash does not."""
         parts = (sa.func.hash(own) if isinstance(own.type, sa.Float) else own for own in values)
         texts = (sa.func.hex_encode(sa.cast(part, sa.String())) for part in parts)
-        return sa.func.sha2(with_commas(sa.func.coalesce(text, sa.literal_column("'-'")) for text in texts))
+        return with_commas(sa.func.coalesce(text, sa.literal_column("'-'")) for text in texts)
 
     def column_type(self, column: Column) -> Any:
         if column.parts:
