@@ -23,7 +23,8 @@ def tables_in(database):
         return database.run("SELECT name FROM sqlite_master")
     if "mysql" in database.url:
         return database.run("SHOW TABLES")
-    return database.run("SELECT table_name FROM information_schema.tables WHERE table_schema IN ('public', 'main', 'w')")
+    schemas = "('public', 'main', 'w')"
+    return database.run(f"SELECT table_name FROM information_schema.tables WHERE table_schema IN {schemas}")
 
 
 def loaded(database, store):

@@ -95,7 +95,8 @@ class Client:
             places = {field.name: at for at, field in enumerate(rows.schema)}
             for row in cursor.fetchall():
                 cells = zip(row, rows.schema, strict=True)
-                rows.append(bigquery.Row([json.loads(v) if v and f.field_type == "JSON" else v for v, f in cells], places))
+                read = [json.loads(own) if own and field.field_type == "JSON" else own for own, field in cells]
+                rows.append(bigquery.Row(read, places))
         return rows
 
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import fakesnow
 import pytest
 import sqlalchemy as sa
+import sqlglot
 from fakesnow.cursor import FakeSnowflakeCursor
 
 from airflow_contracts import Query, Table, check, release, replay
@@ -19,9 +20,9 @@ from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.connectors.sql import probe
 from airflow_contracts.connectors.sql.databases import judging_for, writing_for
 from airflow_contracts.gate.load.steps import Loader, batch_of
+from airflow_contracts.gate.selftest import run_selftest
 from airflow_contracts.store.layout import Store
 from tests.kit import AS_OF, contract
-from airflow_contracts.gate.selftest import run_selftest
 from tests.warehouses.fake_bigquery import Client
 
 SNOWFLAKE = "snowflake://user:password@127.0.0.1:9/shop/public?account=none"
@@ -40,7 +41,7 @@ def snowflake(monkeypatch):
         if command == "BEGIN":
             in_transaction[threading.get_ident()] = cursor._conn
         if command.startswith("CREATE TRANSIENT"):  # DuckDB would hide it from a transaction that has begun
-            loading._duck_conn.execute(command.replace("TRANSIENT ", ""))
+            loading._duck_conn.execute(sqlglot.transpile(command.replace("TRANSIENT ", ""), "snowflake", "duckdb")[0])
             command = "SELECT 1"
         if "RESULT_SCAN" in command:  # fakesnow would ignore what is selected of it
             rows = cursor._conn.results_cache[next(iter(arguments[0].values()))][0]

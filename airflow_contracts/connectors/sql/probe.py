@@ -205,9 +205,7 @@ def _meanings(judging: Judging) -> dict[str, Callable[[], Any]]:
         "the order of texts": lambda: sql("{0} < {1} AND {1} < {2}", text("Z"), text("a"), text("é")),
         "length": lambda: equal(call("length", text("é😀 ")), sql("3")),
         "trim": lambda: equal(call("trim", text(" \ta ")), text("\ta")),
-        "folding": lambda: equal(
-            call("concat", call("lower", text("I")), call("upper", text("i"))), text("iI")
-        ),
+        "folding": lambda: equal(call("concat", call("lower", text("I")), call("upper", text("i"))), text("iI")),
         "ASCII": lambda: only_first(call("is_ascii", text("a")), call("is_ascii", text("é"))),
         "patterns": lambda: only_first(found("xa😀y", "a.y"), found("A", "a"), found("a\n", "^a$"), found("٣", r"\d")),
         "nulls": lambda: only_first(*(call("same", sql("NULLIF(1, 1)"), sql(own)) for own in ("NULLIF(1, 1)", "1"))),

@@ -99,9 +99,7 @@ def _part(connection: sa.Connection, part: str, need: str) -> Any:
         return None
     version = tuple(number for number in connection.dialect.server_version_info or () if isinstance(number, int))
     if version < (oldest := server.oldest.get(part, ())):
-        raise UsageError(
-            f"{need} {server.name} {_dotted(oldest)} or later. Upgrade it from {_dotted(version)}."
-        )
+        raise UsageError(f"{need} {server.name} {_dotted(oldest)} or later. Upgrade it from {_dotted(version)}.")
     return resolve_name(f"{__name__}.{server.package}.{part}:ADAPTER")(connection)
 
 

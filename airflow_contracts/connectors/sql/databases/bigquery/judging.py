@@ -9,6 +9,9 @@ from airflow_contracts.connectors.sql.databases.bigquery.reading import client_o
 from airflow_contracts.connectors.sql.databases.judging import Kind
 from airflow_contracts.connectors.sql.databases.warehouse import TEMPLATES, WarehouseJudging
 
+_USABLE = re.compile("(?i)(?!(?:batch|typed)$)[a-z_][a-z0-9_]*")
+"""Its dialect renames any other label, and it takes the alias of one of our subqueries for the whole row."""
+
 
 class BigQueryJudging(WarehouseJudging):
     syntax = "bigquery"
@@ -48,8 +51,8 @@ class BigQueryJudging(WarehouseJudging):
 
     def kinds_in(self, table: sa.TableClause) -> dict[str, Kind]:
         fields = fields_of(self.connection, table.schema, table.name)
-        if odd := [field.name for field in fields if not re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", field.name)]:
-            raise UsageError(f'BigQuery\'s dialect would rename the column "{odd[0]}". Check it without in_place.')
+        if odd := [field.name for field in fields if not _USABLE.fullmatch(field.name)]:
+            raise UsageError(f'In place, BigQuery cannot use the column name "{odd[0]}". Check it without in_place.')
         plain = (field for field in fields if field.mode != "REPEATED")
         return {field.name: self.kinds.get(field.field_type.lower(), "other") for field in plain}
 

@@ -31,6 +31,7 @@ class SnowflakeJudging(WarehouseJudging):
     syntax = "snowflake"
     templates = TEMPLATES | {
         "row_number": "row_number() OVER (ORDER BY NULL)",
+        "is_below": "ABS(CAST({0} AS DOUBLE)) < CAST({1} AS DOUBLE) * 0.999",  # no more than 38 digits are compared
         "bit_and": "BITAND({0}, {1})",
         # The session is in UTC.
         "local_time": "CAST(CAST({0} AS TIMESTAMP_LTZ) AS TIMESTAMP_NTZ)",
