@@ -28,7 +28,7 @@ class Staging:
         return self.target.writing.connection.scalar(sa.select(sa.func.count()).select_from(self.table)) or 0
 
     def delete(self, condition: sa.ColumnElement[bool]) -> int:
-        return self.target.writing.connection.execute(self.table.delete().where(condition)).rowcount
+        return self.target.writing.change(self.table.delete().where(condition))
 
     def has_key_of(self, table: sa.TableClause, key: Sequence[str]) -> sa.ColumnElement[bool]:
         """The other table's column comes first, since SQLite takes the collation from that side."""
@@ -39,7 +39,7 @@ class Staging:
         writing = self.target.writing
         rows = sa.select(*map(self.column, self.names)).where(*conditions)
         insert = writing.insert(self.target.table).from_select(list(map(self.target.column, self.names)), rows)
-        return writing.connection.execute(insert, execution_options={"preserve_rowcount": True}).rowcount
+        return writing.change(insert)
 
     def copy_from(self, other: "Staging", unless: Sequence[sa.TextClause]) -> None:
         """Copy the rows that meet none of these conditions on the target."""
@@ -59,8 +59,5 @@ def meets_none(conditions: Sequence[sa.TextClause]) -> sa.ColumnElement[bool]:
 def staging_for(target: Target, names: Collection[str], *, is_whole: bool = False) -> Iterator[Staging]:
     """It has none of the target's constraints. If ``is_whole``, it has the other columns too, as nulls."""
     columns = list(target.table.c if is_whole else map(target.column, names))
-    # MySQL would copy NOT NULL, but for the outer join.
-    one_row = sa.select(ONE.label("one")).subquery("contract_one_row")
-    nothing = sa.select(*columns).select_from(one_row.outerjoin(target.table, sa.false())).where(sa.false())
-    with target.writing.temporary(nothing) as table:
+    with target.writing.temporary(target.writing.no_rows_of(target.table, columns)) as table:
         yield Staging(target, table, list(names))

@@ -40,9 +40,7 @@ class Upsert:
         values = {target.column(name): self._value(name) for name in names if name not in self._key}
         if not values:
             return target.count(sa.and_(self._same_key, *conditions))
-        return self._connection.execute(
-            target.table.update().where(self._same_key, *conditions).values(values)
-        ).rowcount
+        return target.writing.change(target.table.update().where(self._same_key, *conditions).values(values))
 
     def _value(self, name: str) -> sa.ColumnElement[Any]:
         """Where only some of a batch's files lack a column, the others still bring values."""

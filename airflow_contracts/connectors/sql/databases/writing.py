@@ -5,6 +5,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -23,6 +24,8 @@ class Writing(ABC):
     has_indexes = True
     """Whether an index helps to find a batch's rows."""
     drop_temporary = "DROP TABLE"
+    defines_under_lock = True
+    """False where DDL would end the lock. The loader then makes its tables first, and calls ``define_lock``."""
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
@@ -33,6 +36,9 @@ class Writing(ABC):
 
         DDL may commit it, though the lock stays. So the loader runs all of its DDL before it changes a row.
         """
+
+    def define_lock(self, schema: str | None, table: str) -> None:  # noqa: B027
+        """Make whatever ``locked`` needs."""
 
     @abstractmethod
     def columns(self, schema: str | None, table: str) -> dict[str, Capacity]:
@@ -89,8 +95,21 @@ class Writing(ABC):
         for piece in rows.iter_slices(_ROWS_AT_ONCE):
             self.connection.execute(self.insert(table).values(values), piece.to_dicts())
 
+    def change(self, statement: sa.Executable) -> int:
+        """Gives the number of rows that it inserted, updated or deleted."""
+        return self.connection.execute(statement, execution_options={"preserve_rowcount": True}).rowcount
+
     def insert(self, table: sa.TableClause) -> sa.Insert:
         return table.insert()
+
+    def assignable(self, value: Any, capacity: Capacity) -> Any:
+        """A value in SQL that fits a column, as a type that INSERT takes for it."""
+        return value
+
+    def no_rows_of(self, table: sa.TableClause, columns: Sequence[Any]) -> sa.Select[Any]:
+        """For a temporary table. MySQL would copy NOT NULL, but for the outer join."""
+        one_row = sa.select(sa.literal_column("1").label("one")).subquery("contract_one_row")
+        return sa.select(*columns).select_from(one_row.outerjoin(table, sa.false())).where(sa.false())
 
     @contextmanager
     def temporary(self, rows: sa.Select[Any], indexed: Sequence[str] = ()) -> Iterator[sa.TableClause]:
@@ -117,6 +136,11 @@ def quoted(name: str) -> sa.quoted_name:
 
 def table_of(name: str, columns: Iterable[str], schema: str | None = None) -> sa.TableClause:
     return sa.table(quoted(name), *map(sa.column, map(quoted, columns)), schema=schema and quoted(schema))
+
+
+def passing_name() -> str:
+    """For a table that is soon dropped. If its task is killed, a check in place drops it after a day."""
+    return f"contract_tmp_{datetime.now(UTC):%Y%m%d%H%M%S}_{secrets.token_hex(6)}"
 
 
 def digest(name: str) -> str:

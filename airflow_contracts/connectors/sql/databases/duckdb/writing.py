@@ -72,6 +72,9 @@ class DuckDbWriting(Writing):
         is_converted = (capacity.kind, column.type) in (("float", "decimal"), ("decimal", "number"))
         return sent.cast(pl.String) if is_converted else sent
 
+    def change(self, statement: sa.Executable) -> int:
+        return int(self.connection.execute(statement).scalar_one())  # before version 2 there is no rowcount
+
     def _send(self, table: sa.TableClause, rows: pl.DataFrame) -> None:
         rows = rows.with_columns(pl.selectors.datetime("ns").cast(pl.String))
         view = sa.table(f"contract_rows_{secrets.token_hex(6)}", *map(sa.column, rows.columns))
