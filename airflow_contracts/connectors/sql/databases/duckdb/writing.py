@@ -11,6 +11,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from airflow_contracts.connectors.sql.capacity import Capacity, Kind, choices_in
+from airflow_contracts.connectors.sql.databases.duckdb.reading import DuckDbReading
 from airflow_contracts.connectors.sql.databases.writing import Writing
 from airflow_contracts.contract.types.column import Column
 
@@ -73,7 +74,8 @@ class DuckDbWriting(Writing):
         return sent.cast(pl.String) if is_converted else sent
 
     def change(self, statement: sa.Executable) -> int:
-        return int(self.connection.execute(statement).scalar_one())  # before version 2 there is no rowcount
+        # Before version 2 the count is only a result, and SQLAlchemy drops that of a statement which it built.
+        return int(DuckDbReading(self.connection).run_within(str, statement).scalar_one())
 
     def _send(self, table: sa.TableClause, rows: pl.DataFrame) -> None:
         rows = rows.with_columns(pl.selectors.datetime("ns").cast(pl.String))
