@@ -261,7 +261,7 @@ class _SelfTest:
         """A rule would hide a row that the table should not have."""
         types = "".join(line for line in body.splitlines(True) if not line.startswith("primary_key"))
         report = self._check(types, self._source(table))
-        _expect("the count of bad rows", report.rows.quarantined + report.rows.held, 0)
+        _expect("the count of bad rows", report.rows and report.rows.total - report.rows.accepted, 0)
         return _accepted(report)
 
     def _expect_orders(self, table: str, rows: list[dict[str, Any]]) -> None:

@@ -5,6 +5,7 @@ fakesnow pins sqlglot, so these need an environment of their own, and are run by
 
 import threading
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import fakesnow
@@ -19,6 +20,9 @@ from airflow_contracts.base.locations import locate
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.connectors.sql import probe
 from airflow_contracts.connectors.sql.databases import judging_for, writing_for
+from airflow_contracts.connectors.sql.databases.bigquery.writing import BigQueryWriting
+from airflow_contracts.connectors.sql.databases.snowflake.writing import SnowflakeWriting
+from airflow_contracts.gate.freshness import look
 from airflow_contracts.gate.load.steps import Loader, batch_of
 from airflow_contracts.gate.selftest import run_selftest
 from airflow_contracts.store.layout import Store
@@ -122,6 +126,19 @@ def test_a_held_batch_is_released_repaired_and_loaded(warehouse, store):
     assert run(warehouse, f"SELECT id FROM {released.accepted_table}") == [(1,)]
     load(warehouse, store, replay(terms, set="code = 'GB'", **place))
     assert run(warehouse, "SELECT id, code FROM sales.orders ORDER BY id") == [(1, "GB"), (2, "GB")]
+
+
+def test_rows_are_sent_in_pieces(warehouse, store, monkeypatch):
+    for adapter in (BigQueryWriting, SnowflakeWriting):
+        monkeypatch.setattr(adapter, "bytes_at_once", 2000)
+    load(warehouse, store, check(IDS, [{"id": own} for own in range(100)], store=store))
+    assert run(warehouse, "SELECT id FROM sales.orders ORDER BY id") == [(own,) for own in range(100)]
+
+
+def test_the_sensor_finds_the_newest_time(warehouse):
+    terms = contract("freshness: {column: seen, max_age: 9999d}\ncolumns: {seen: {type: timestamp}}")
+    run(warehouse, "CREATE TABLE sales.t AS SELECT TIMESTAMP '2026-10-19 00:00:00' AS seen")
+    assert look(terms, Table("sales.t", "w"), datetime(2026, 10, 20, tzinfo=UTC), runtime=warehouse).fresh
 
 
 def test_nested_values_go_in_and_come_out(warehouse, store):

@@ -10,19 +10,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.errors import LoadError, SourceError, UsageError
 from airflow_contracts.connectors.sql.databases import judging_for, reading_for, server_of, writing_for
 from airflow_contracts.connectors.sql.databases.judging import Judging
 from airflow_contracts.connectors.sql.databases.warehouse import LOCK_PREFIX
 from airflow_contracts.connectors.sql.databases.writing import Writing, digest, passing_name, quoted, table_of
 from airflow_contracts.connectors.sql.expressions import bound, joined, sql, statement
+from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.in_place.patterns import search
 from airflow_contracts.connectors.sql.samples import SAMPLES, is_same, parsed_row
 from airflow_contracts.contract.rules.in_database import NotInSqlError
 from airflow_contracts.contract.types.column import Column
 
 _PASSED: set[tuple[sa.URL, str]] = set()
-_GENERAL_TYPES = {
+_GENERAL_TYPES: dict[str, Any] = {
     "integer": sa.BigInteger(),
     "decimal": sa.Numeric(38, 9),
     "number": sa.Double(),
@@ -49,7 +50,10 @@ def _prove(connection: sa.Connection, part: str, probe: Callable[[], list[str]])
     key = (connection.engine.url, part)
     if server.is_tested or key in _PASSED:
         return
-    if differences := probe():
+    kind = LoadError if part == "writing" else SourceError
+    with database_faults(kind, f"probe {server.name} for {part}", permanent=UsageError):
+        differences = probe()
+    if differences:
         fix = "Run `airflow contracts selftest`, and report it" if server.package else "Export the rows as Parquet"
         raise UsageError(
             f"{server.name} failed the probe for {part}, so it is not used for that. It differs from what we rely on "

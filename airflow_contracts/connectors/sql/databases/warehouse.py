@@ -13,7 +13,7 @@ from airflow_contracts.base.specs import Query, Relation
 from airflow_contracts.connectors.sql.capacity import Capacity
 from airflow_contracts.connectors.sql.databases.judging import STANDARD, Judging
 from airflow_contracts.connectors.sql.databases.writing import Writing, digest, table_of
-from airflow_contracts.connectors.sql.expressions import bound, sql, statement
+from airflow_contracts.connectors.sql.expressions import bound, joined, named, sql, statement
 from airflow_contracts.connectors.sql.tokens import outer_tokens
 
 LOCK_PREFIX = "_contract_lock_"
@@ -80,22 +80,19 @@ class WarehouseWriting(Writing):
 
     def _send(self, table: sa.TableClause, rows: pl.DataFrame) -> None:
         """Many rows to a statement, as one JSON array of texts. A bulk load would be outside the transaction."""
-        cells = (self._from_text(sql(self.cell % at), own) for at, own in enumerate(self._capacities(table)))
-        values = [cell.label(name) for cell, name in zip(cells, rows.columns, strict=True)]
-        lines = rows.cast(pl.String).rename(lambda name: name.replace("value_", "c")).to_struct().struct.json_encode()
-        pieces = lines.to_frame("line").group_by(
-            piece=lines.str.len_bytes().cast(pl.Int64).cum_sum() // self.bytes_at_once, maintain_order=True
-        )
-        names = ", ".join(f"{{{at + 3}}}" for at in range(len(values)))
-        for _, piece in pieces:
-            text = bound(f"[{piece['line'].str.join(',').item()}]")
-            insert = f"INSERT INTO {{1}} ({names}) {{2}} FROM {self.rows}"
-            columns = (sa.column(column.name) for column in table.c)
-            self.connection.execute(statement(insert, text, table, sa.select(*values), *columns))
+        capacities = self._capacities(table)
+        values = [self._from_text(sql(self.cell % at), own).label(f"value_{at}") for at, own in enumerate(capacities)]
+        names = joined(", ", [named(column.name) for column in table.c])
+        insert = f"INSERT INTO {{1}} {{2}} {{3}} FROM {self.rows}"
+        lines = rows.cast(pl.String).to_struct().struct.json_encode()
+        piece = lines.str.len_bytes().cast(pl.Int64).cum_sum() // self.bytes_at_once
+        for text in lines.to_frame("line").group_by(piece=piece).agg(pl.col("line").str.join(","))["line"]:
+            self.connection.execute(statement(insert, bound(f"[{text}]"), table, names, sa.select(*values)))
 
 
 def with_commas(texts: Iterable[Any]) -> Any:
-    return sa.func.concat(*(part for text in texts for part in (text, sa.literal_column("','"))))
+    comma = sa.literal_column("','", sa.Text())
+    return sa.func.concat(*(part for text in texts for part in (text, comma)))
 
 
 def _refuse_definitions(_connection: Any, _cursor: Any, text: str, *_: Any) -> None:

@@ -40,8 +40,7 @@ def open_in_place(engine: sa.Engine, source: Relation, contract: Contract) -> It
         raise UsageError(f"{source.address} has two columns of one name, so it cannot be copied. Rename one.")
     own_schema = split_name(source.name)[0] if isinstance(source, Table) else None
     with workspace_in(engine, source.conn_id, source.work_schema or own_schema) as workspace:
-        with database_faults(SourceError, f"probe {source.address}"):
-            prove_judging(workspace.connection)
+        prove_judging(workspace.connection)
         workspace.drop_leftovers()
         yield InPlaceSnapshot(workspace, rows, names, source.address, contract, number)
 

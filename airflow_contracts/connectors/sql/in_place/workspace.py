@@ -105,8 +105,7 @@ class Workspace:
     def upload(
         self, columns: Mapping[str, Column], chunks: Iterable[Sequence[pl.Series]], key: str | None = None
     ) -> sa.TableClause:
-        with database_faults(SourceError, f"probe {connection_name(self.conn_id)}"):
-            prove_writing(self.connection, self.schema)
+        prove_writing(self.connection, self.schema)
         writing = writing_for(self.connection)
         typed = (
             sa.Column(name, writing.column_type(column), primary_key=name == key, autoincrement=False, quote=True)

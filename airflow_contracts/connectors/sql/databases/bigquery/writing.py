@@ -28,7 +28,7 @@ _DECIMALS = {"NUMERIC": (38, 9), "BIGNUMERIC": (76, 38)}
 
 class BigQueryWriting(WarehouseWriting):
     bytes_at_once = 4_000_000  # a request may have 10 MB, with its quotes escaped
-    cell = "JSON_VALUE(sent, '$.c%d')"
+    cell = "JSON_VALUE(sent, '$.value_%d')"
     rows = "UNNEST(JSON_QUERY_ARRAY({0})) AS sent"
 
     def columns(self, schema: str | None, table: str) -> dict[str, Capacity]:
@@ -101,7 +101,7 @@ class BigQueryWriting(WarehouseWriting):
 
     def _capacities(self, table: sa.TableClause) -> list[Capacity]:
         with self.connection.execute(sa.select(table).where(sa.false())) as result:
-            return [_capacity(column[1]) for column in result.cursor.description or ()]
+            return [_capacity(str(column[1])) for column in result.cursor.description or ()]
 
 
 def _capacity(kind: str, length: int | None = None, precision: int | None = None, scale: int | None = None) -> Capacity:

@@ -33,7 +33,7 @@ _ZONED = {6: "TIMESTAMP_LTZ", 7: "TIMESTAMP_TZ"}
 class SnowflakeWriting(WarehouseWriting):
     longest_name = 255
     bytes_at_once = 500_000  # the connector puts them into the statement, which should stay below 1 MB
-    cell = "CAST(sent.value:c%d AS VARCHAR)"
+    cell = "CAST(sent.value:value_%d AS VARCHAR)"
     rows = "TABLE(FLATTEN(INPUT => PARSE_JSON({0}))) AS sent"
 
     def __init__(self, connection: sa.Connection) -> None:
