@@ -122,7 +122,7 @@ def writing_differences(connection: sa.Connection, schema: str | None) -> list[s
             if not _tells_apart(connection, writing.exact):
                 differences.append("letter case")
         with suppress(_AbandonedError), _locked(writing, table):
-            if connection.execute(table.delete().where(sql("1 = 1"))).rowcount != len(sent[0]):
+            if writing.change(table.delete().where(sql("1 = 1"))) != len(sent[0]):
                 differences.append("the count of deleted rows")
             with writing.temporary(writing.no_rows_of(table, list(table.c))):
                 pass
