@@ -283,9 +283,10 @@ def test_more_rules_take_no_more_scans_and_only_bad_rows_and_samples_come_back(
         assert report.rows.quarantined == 3
         assert {rule.judged_by for rule in report.failures} == {"database"}
         assert next(rule for rule in report.rules if rule.id == "d0.range").count == 99
-        reads = (text for text in statements if "FROM public.contract_tmp" in text or "FROM staging" in text)
-        scans.append(sum("WHERE false" not in text for text in reads))
-    assert scans[0] == scans[1] <= 4
+        copy = next(text.split()[2] for text in statements if "FROM staging" in text and "row_number" in text)
+        reads = [text for text in statements if "WHERE false" not in text]
+        scans.append([sum(text.count(f"FROM {table}") for text in reads) for table in ("staging", copy)])
+    assert scans == [[1, 3], [1, 3]]
     assert sizes == [7, 7]
 
 

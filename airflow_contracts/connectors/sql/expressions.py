@@ -34,8 +34,18 @@ def joined(separator: str, parts: Sequence[Any]) -> Any:
     return sql(separator.join(f"{{{number}}}" for number in range(len(parts))), *parts)
 
 
+def listing(parts: Sequence[Any]) -> Any:
+    """With commas, and no brackets."""
+    return _Template(", ".join(f"{{{number}}}" for number in range(len(parts))), parts)
+
+
 def any_of(conditions: Sequence[Any]) -> Any:
-    return joined(" OR ", conditions) if conditions else sql("FALSE")
+    possible = [condition for condition in conditions if not is_false(condition)]
+    return joined(" OR ", possible) if possible else sql("FALSE")
+
+
+def is_false(condition: Any) -> bool:
+    return isinstance(condition, _Template) and condition.template == "(FALSE)"
 
 
 def statement(template: str, *parts: Any) -> Any:

@@ -35,7 +35,7 @@ class Condition:
     broken: Sql
     unsure: Sql | None = None
     """True for the rows that the worker must judge again."""
-    needs_other_rows: bool = False
+    reads: Literal["its row", "another table", "other rows"] = "its row"
 
 
 @dataclass(frozen=True)

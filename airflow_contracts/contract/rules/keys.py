@@ -51,7 +51,7 @@ class KeyRule(RowRule):
         broken = rows.sql(
             "CASE WHEN {0} THEN {1} ELSE {2} END", is_complete, rows.is_repeat(self.columns), if_incomplete
         )
-        return Condition(broken, needs_other_rows=True)
+        return Condition(broken, reads="other rows")
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ class References(ColumnRule, ValueRule):
     def in_sql(self, rows: SqlRows) -> Condition:
         value = rows.value(self.column)
         exists = rows.exists_in(self._referenced, self.column, self.id)
-        return Condition(rows.sql("{0} IS NOT NULL AND NOT {1}", value, exists), needs_other_rows=True)
+        return Condition(rows.sql("{0} IS NOT NULL AND NOT {1}", value, exists), reads="another table")
 
     def gx_export(self) -> GxExport:
         return GxExport(None, "it needs the values of another file or table")

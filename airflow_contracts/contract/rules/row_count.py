@@ -1,11 +1,12 @@
 """How many records a batch has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from airflow_contracts.base.wording import counted
 from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule
+from airflow_contracts.contract.rules.in_database import DATABASE, Figures, SqlRows
 from airflow_contracts.contract.rules.questions import (
     Expectation,
     GreatExpectations,
@@ -58,6 +59,13 @@ class RowCount(ContractRule):
 
     def start(self, context: Context) -> RuleState:
         return _Counting(self, context.gx)
+
+    def in_sql(self, rows: SqlRows) -> Figures:
+        def outcome(_context: Context, _found: Sequence[Any], total: int) -> Outcome:
+            is_kept = self.fewest <= total and (self.most is None or total <= self.most)
+            return Outcome("passed" if is_kept else "failed", self.summary(total), DATABASE)
+
+        return Figures([], outcome)
 
     def summary(self, total: int) -> str:
         return f"The batch has {counted(total, 'record')}; the promise is {self._span}"

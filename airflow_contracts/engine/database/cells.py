@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from airflow_contracts.connectors.sql.databases.judging import Judging, Kind
 from airflow_contracts.connectors.sql.expressions import named, sql
-from airflow_contracts.connectors.sql.in_place.typing import is_converted, typed
+from airflow_contracts.connectors.sql.in_place.typing import is_always_typed, is_converted, typed
 from airflow_contracts.connectors.sql.in_place.workspace import Workspace
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.in_database import NotInSqlError
@@ -33,6 +33,7 @@ class Cells:
     """The columns that the database types, each with the SQL that does it."""
     stored: set[str] = field(default_factory=set)
     """Those whose typed values are a column of the work table."""
+    may_be_mistyped: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, contract: Contract, judging: Judging, kinds: Mapping[str, Kind]) -> "Cells":
@@ -44,6 +45,8 @@ class Cells:
             with suppress(NotInSqlError):
                 if own is not None:
                     cells.in_sql[name] = typed(judging, named(own), kinds[own], column)
+                    if not is_always_typed(kinds[own], column):
+                        cells.may_be_mistyped.add(name)
                     if is_converted(kinds[own], column):
                         cells.stored.add(name)
                 elif not column.parts:

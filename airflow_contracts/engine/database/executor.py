@@ -20,14 +20,15 @@ from airflow_contracts.contract.rules.in_database import DATABASE
 from airflow_contracts.contract.rules.state import Broken, Outcome, RuleState, Settled
 from airflow_contracts.contract.rules.structure import Type
 from airflow_contracts.engine.context import BatchContext
-from airflow_contracts.engine.database.plan import UNSURE, Plan
+from airflow_contracts.engine.database.plan import Plan
 from airflow_contracts.engine.database.worker import Worker
 from airflow_contracts.engine.judge import Judge
 from airflow_contracts.engine.sink import Sink
 from airflow_contracts.engine.verdict.ledger import Ledger
 
-_BAD = ""
-"""Among the counts by rule id, that of the rows which break any blocking rule."""
+_BAD = "bad rows"
+_UNSURE = "unsure rows"
+"""Two counts that stand among those by rule id."""
 
 
 class DatabaseExecutor:
@@ -56,21 +57,31 @@ class _Check:
 
     def run(self, sink: Sink) -> tuple[Ledger, dict[str, Outcome]]:
         plan = self._plan
+        workspace = self._workspace
         with ThreadPoolExecutor(1) as meanwhile:
-            loading = meanwhile.submit(self._context.gx.load)
-            table = self._workspace.create(plan.judged(), numbering=True)
-            loading.result()
-        counts = self._counts(table)
-        corrections = self._worker.corrections(table, self._states) if counts[UNSURE] else None
+            if plan.is_likely_to_need_gx:
+                meanwhile.submit(self._context.gx.load)
+            table = workspace.create(plan.judged(), numbering=True)
+            flagged = self._flagged(table)
+        counts = self._counts(flagged)
+        corrections = self._worker.corrections(flagged, self._states) if counts[_UNSURE] else None
         answers = self._worker.answers(table, self._states)
         if corrections or answers:
-            table = self._workspace.create(plan.judged_again(table, corrections, answers))
-            counts = self._counts(table)
-        self._workspace.judged = Judged(table, self._snapshot.names, plan.accepted())
+            table = workspace.create(plan.judged_again(table, corrections, answers))
+            flagged = self._flagged(table)
+            counts = self._counts(flagged)
+        workspace.judged = Judged(table, self._snapshot.names, plan.accepted())
         total, outcomes = self._figures(table)
-        ledger = self._quarantine(table, counts, sink)
+        ledger = self._quarantine(flagged, counts, sink)
         ledger.take_counts(total, counts, dict.fromkeys(ledger.account.rules, DATABASE) | self._worker.judged_by)
         return ledger, outcomes | self._outcomes_on_worker(table, total)
+
+    def _flagged(self, table: sa.TableClause) -> sa.TableClause:
+        if self._plan.keys.rule_ids:
+            repeats = self._workspace.create(self._plan.repeats(table))
+            with self._workspace.transaction("flag the repeated keys") as connection:
+                connection.execute(self._plan.flagging(table, repeats))
+        return self._workspace.create(self._plan.flagged(table))
 
     def _counts(self, table: sa.TableClause) -> Counter[str]:
         plan = self._plan
@@ -79,9 +90,10 @@ class _Check:
             found = connection.execute(plan.counts(table))
             while some := found.fetchmany(50_000):
                 sets = pl.DataFrame(
-                    list(map(tuple, some)), dict.fromkeys([*plan.words, UNSURE, "rows"], pl.Int64), orient="row"
+                    list(map(tuple, some)), dict.fromkeys([*plan.words, "rows", _UNSURE], pl.Int64), orient="row"
                 )
-                chosen = {**self._breaking(sets), _BAD: self._is_bad(sets), UNSURE: sets[UNSURE] == 1}
+                chosen = {**self._breaking(sets), _BAD: self._is_bad(sets)}
+                counts[_UNSURE] += int(sets[_UNSURE].sum())
                 counts.update({name: int(sets["rows"].filter(is_chosen).sum()) for name, is_chosen in chosen.items()})
         return counts
 

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from airflow_contracts.connectors.sql.databases.judging import Judging
-from airflow_contracts.connectors.sql.expressions import joined, named, sql
+from airflow_contracts.connectors.sql.expressions import is_false, joined, named, sql
 
 _BITS = 30
 
@@ -25,8 +25,9 @@ class Flags:
 
     def in_sql(self, broken: Mapping[str, Any]) -> list[Any]:
         def word(rule_ids: Sequence[str]) -> Any:
-            bits = [sql(f"CASE WHEN {{0}} THEN {1 << at} ELSE 0 END", broken[own]) for at, own in enumerate(rule_ids)]
-            return joined(" + ", bits)
+            possible = {1 << at: broken[own] for at, own in enumerate(rule_ids) if not is_false(broken[own])}
+            bits = [sql(f"CASE WHEN {{0}} THEN {bit} ELSE 0 END", condition) for bit, condition in possible.items()]
+            return joined(" + ", bits or [sql("0")])
 
         return [word(rule_ids).label(name) for name, rule_ids in self.words.items()]
 

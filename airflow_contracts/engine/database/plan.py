@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from airflow_contracts.connectors.sql.expressions import any_of, labelled, named, sql
 from airflow_contracts.connectors.sql.in_place.snapshot import InPlaceSnapshot
 from airflow_contracts.connectors.sql.in_place.workspace import NUMBER
-from airflow_contracts.contract.rules.base import RowRule, Rule
+from airflow_contracts.contract.rules.base import ExpectationRule, RowRule, Rule
 from airflow_contracts.contract.rules.in_database import Condition, Figures, NotInSqlError
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.engine.context import BatchContext
@@ -21,7 +21,7 @@ from airflow_contracts.engine.database.flags import Flags
 from airflow_contracts.engine.database.rows import Rows
 from airflow_contracts.engine.verdict.ledger import SAMPLES
 
-UNSURE = "_contract_unsure"
+_ROW_ID = "_contract_id"
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,33 @@ class Plan:
         self.figure_rules = [rule for rule in contract.rules if isinstance(in_sql.get(rule.id), Figures)]
         self.worker_rules = [rule for rule in contract.rules if in_sql.get(rule.id) is None]
 
-        self.own = Flags("own", [own for own, found in self._conditions.items() if not found.needs_other_rows])
-        """The rules that the database judges from the row alone."""
-        self.across = Flags("across", [own for own, found in self._conditions.items() if found.needs_other_rows])
+        self.own = self._flags("own", "its row")
+        self.references = self._flags("references", "another table")
+        self.keys = self._flags("keys", "other rows")
         self.worker = Flags("worker", [rule.id for rule in self.worker_rules if isinstance(rule, RowRule)])
-        self.flags = (self.own, self.across, self.worker)
-        self.words = [name for flags in self.flags for name in flags.words]
+        self.flags = (self.own, self.references, self.keys, self.worker)
+        doubting = {rule_id: own for rule_id, own in self._conditions.items() if own.unsure is not None}
+        self._unsure_if_broken = {rule_id for rule_id, own in doubting.items() if own.unsure is own.broken}
+        self._doubts = {rule_id: own.unsure for rule_id, own in doubting.items() if own.unsure is not own.broken}
+        self._unsure = Flags("unsure", list(self._doubts))
+        self.words = [name for flags in (*self.flags, self._unsure) for name in flags.words]
         row_rules = contract.rules_of(RowRule)
         self.warning = {rule.id for rule in row_rules if contract.only_warns(rule)}
         self.blocking = {rule.id for rule in row_rules} - self.warning
+
+    @property
+    def is_likely_to_need_gx(self) -> bool:
+        """It takes seconds and much memory to import, so that is done early, and only then."""
+        has_expectations = any(isinstance(rule, ExpectationRule) for rule in self.figure_rules)
+        return bool(self.worker.rule_ids or self.cells.stored) or has_expectations
+
+    def _flags(self, prefix: str, reads: str) -> Flags:
+        return Flags(prefix, [rule_id for rule_id, condition in self._conditions.items() if condition.reads == reads])
+
+    def _broken_now(self, flags: Flags) -> list[Any]:
+        """The flags' words, from SQL that knows where the typed values are by now."""
+        found = {rule.id: rule.in_sql(self._rows) for rule in self._contract.rules if rule.id in flags.rule_ids}
+        return flags.in_sql({rule_id: own.broken for rule_id, own in found.items() if isinstance(own, Condition)})
 
     def _sql_of(self, rule: Rule) -> Condition | Figures | None:
         try:
@@ -73,22 +91,19 @@ class Plan:
         """Reads the source, once."""
         cells = self.cells
         typed = self._snapshot.numbered(*(cells.in_sql[name].label(cells.label(name)) for name in sorted(cells.stored)))
-        broken = {rule_id: condition.broken for rule_id, condition in self._conditions.items()}
-        unsure = any_of([own.unsure for own in self._conditions.values() if own.unsure is not None])
         return self._with_flags(
             typed,
-            *self.own.in_sql(broken),
-            *self.across.in_sql(broken),
+            *self._broken_now(self.own),
+            *self._unsure.in_sql(self._doubts),
             *(sql("0").label(name) for name in self.worker.words),
-            sql("CASE WHEN {0} THEN 1 ELSE 0 END", unsure).label(UNSURE),
         )
 
     def judged_again(self, table: sa.TableClause, corrections: Answers | None, answers: Answers | None) -> Any:
-        """With what the worker found. The keys are judged anew, since it may have read some."""
+        """With what the worker found. References are judged anew, since it may have read some values."""
         cells = self.cells
         rows: Any = table
         values = {name: cells.value(name) for name in cells.stored}
-        words = {name: named(name) for name in (*self.own.words, *self.worker.words)}
+        words = {name: named(name) for name in (*self.own.words, *self.worker.words, *self._unsure.words)}
         for found, flags in ((corrections, self.own), (answers, self.worker)):
             if found is None:
                 continue
@@ -104,32 +119,60 @@ class Plan:
             *(value.label(cells.label(name)) for name, value in values.items()),
             *(word.label(name) for name, word in words.items()),
         )
-        across = {rule.id: rule.in_sql(self._rows) for rule in self._contract.rules if rule.id in self.across.rule_ids}
-        broken = {rule_id: own.broken for rule_id, own in across.items() if isinstance(own, Condition)}
-        unsure = sql("0").label(UNSURE)
-        return self._with_flags(typed.select_from(rows), *map(named, words), *self.across.in_sql(broken), unsure)
+        return self._with_flags(typed.select_from(rows), *map(named, words))
 
     def _received(self) -> list[Any]:
-        return [named(NUMBER), *map(named, self._snapshot.names)]
+        cells = (labelled(self._judging.function("copy", named(name)), name) for name in self._snapshot.names)
+        return [named(NUMBER), *cells]
 
     def _with_flags(self, typed: Any, *flags: Any) -> Any:
         rows = typed.subquery("typed")
         for known, column in self._rows.joins.values():
             rows = rows.outerjoin(known, known.c[0] == self._rows.key(column))
         values = (named(self.cells.label(name)) for name in sorted(self.cells.stored))
-        return sa.select(*self._received(), *values, *flags).select_from(rows)
+        no_repeats = (sql("0").label(name) for name in self.keys.words)
+        return sa.select(
+            *self._received(), *values, *flags, *self._broken_now(self.references), *no_repeats
+        ).select_from(rows)
+
+    def repeats(self, table: sa.TableClause) -> Any:
+        """The rows that break a key. Sorting only the keys is far quicker than sorting whole rows."""
+        row_id = named(self._judging.row_id or NUMBER).label(_ROW_ID)
+        every_row = sa.select(row_id, *self._broken_now(self.keys)).select_from(table).subquery("every_row")
+        return sa.select(every_row).where(any_of([sql("{0} <> 0", every_row.c[name]) for name in self.keys.words]))
+
+    def flagging(self, table: sa.TableClause, repeats: sa.TableClause) -> Any:
+        """Gives those rows their flags."""
+        row_id = self._judging.row_id or NUMBER
+        work = sa.table(table.name, *map(named, [row_id, *self.keys.words]), schema=table.schema)
+        # MySQL indexes a subquery that it cannot merge.
+        columns = [named(_ROW_ID), *(named(name).label(f"{name}_found") for name in self.keys.words)]
+        found = sa.select(*columns).select_from(repeats).distinct().subquery("found")
+        is_same = work.c[row_id] == found.c[_ROW_ID]
+        return work.update().where(is_same).values({work.c[name]: found.c[f"{name}_found"] for name in self.keys.words})
 
     def breaks_any(self, rule_ids: Collection[str]) -> Any:
         return any_of([sql("{0} <> 0", word) for word in self._masked(rule_ids)])
 
+    def is_unsure(self) -> Any:
+        return any_of(
+            [self.breaks_any(self._unsure_if_broken), *(sql("{0} <> 0", named(name)) for name in self._unsure.words)]
+        )
+
     def _masked(self, rule_ids: Collection[str]) -> list[Any]:
         return [word for flags in self.flags for word in flags.masked(self._judging, rule_ids)]
 
-    def counts(self, table: sa.TableClause) -> Any:
-        """How many rows have each set of flags."""
-        words = [named(name) for name in (*self.words, UNSURE)]
-        flagged = any_of([sql("{0} <> 0", word) for word in words])
-        return sa.select(*words, sql("count(*)")).select_from(table).where(flagged).group_by(*words)
+    def flagged(self, table: sa.TableClause) -> Any:
+        """The few rows that have a flag. They are copied out, so that counts, samples and reasons need one scan."""
+        words = list(map(named, self.words))
+        has_flag = any_of([sql("{0} <> 0", word) for word in words])
+        return sa.select(*self._received(), *words).select_from(table).where(has_flag)
+
+    def counts(self, flagged: sa.TableClause) -> Any:
+        """How many rows have each set of flags, and of how many of them the database is unsure."""
+        words = list(map(named, self.words))
+        unsure = sql("count(CASE WHEN {0} THEN 1 END)", self.is_unsure())
+        return sa.select(*words, sql("count(*)"), unsure).select_from(flagged).group_by(*words)
 
     def figures(self) -> Mapping[str, Figures]:
         self._rows.good = sql("NOT {0}", self.breaks_any(self.blocking))

@@ -65,6 +65,8 @@ class Rows:
 
     def is_mistyped(self, column: Column) -> Any:
         self._require(column)
+        if column.name not in self._cells.may_be_mistyped:
+            return sql("FALSE")
         if self.flagged:
             return self.flagged(f"{column.name}.type")
         return sql("NOT {0} AND {1} IS NULL", self.is_missing(column), self._cells.value(column.name))
@@ -106,9 +108,10 @@ class Rows:
         return search(self._judging, text, pattern), self._judging.regex != "backtracking"
 
     def is_repeat(self, columns: Sequence[Column]) -> Any:
-        keys = ", ".join(f"{{{at}}}" for at in range(1, len(columns) + 1))
-        template = f"row_number() OVER (PARTITION BY {keys} ORDER BY {{0}}) > 1"
-        return sql(template, named(NUMBER), *map(self.key, columns))
+        texts = (column for column in columns if column.type == "string" and "text_hash" in self._judging.templates)
+        hashes = [self.function("text_hash", self.key(column)) for column in texts]
+        keys = expressions.listing([*hashes, *map(self.key, columns)])
+        return sql("{0} > 1", self.function("occurrence", keys, named(NUMBER)))
 
     def exists_in(self, referenced: Referenced, column: Column, rule_id: str) -> Any:
         if rule_id not in self.joins:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from airflow_contracts.base.spool import spooled
 from airflow_contracts.connectors.batch import Batch, Chunk
-from airflow_contracts.connectors.sql.expressions import named, sql
+from airflow_contracts.connectors.sql.expressions import sql
 from airflow_contracts.connectors.sql.in_place.accepted import sendable
 from airflow_contracts.connectors.sql.in_place.snapshot import InPlaceSnapshot
 from airflow_contracts.connectors.sql.in_place.workspace import NUMBER
@@ -20,7 +20,7 @@ from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.types.nested import published
 from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.database.flags import Flags
-from airflow_contracts.engine.database.plan import UNSURE, Answers, Plan
+from airflow_contracts.engine.database.plan import Answers, Plan
 from airflow_contracts.engine.judge import Judge
 
 _CHUNK_BYTES = 4 * 1024 * 1024
@@ -52,7 +52,7 @@ class Worker:
         judge = self._judge(plan.own, states)
 
         def differing() -> Iterator[pl.DataFrame]:
-            for chunk, flags in self.chunks(table, source_names, sql("{0} = 1", named(UNSURE))):
+            for chunk, flags in self.chunks(table, source_names, plan.is_unsure()):
                 found = self._found(judge, plan.own, chunk, names)
                 yield found.filter(pl.any_horizontal(pl.col(word) != flags[word] for word in plan.own.words))
 

@@ -30,6 +30,7 @@ STANDARD = MappingProxyType(
         "local_time": "CAST({0} AS TIMESTAMP)",
         "as_text": "CAST({0} AS VARCHAR)",
         "row_number": "row_number() OVER ()",
+        "occurrence": "row_number() OVER (PARTITION BY {0} ORDER BY {1})",
         "copy": "{0}",
         "assigned": "{0}",
         "is_present": "{0} IS NOT NULL",
@@ -59,9 +60,12 @@ class Judging:
     - ``is_date``, ``is_local_time``, ``is_instant``: whether it is a real one, of the years 1 to 9999;
     - ``utc``: the instant that a local time is in UTC; ``instant``: that of an ISO text with an offset;
     - ``plus_days``, ``plus_seconds``, ``is_ascii``, ``has_fraction`` (of a second);
+    - ``text_hash``, where sorting by that first is quicker;
     - ``other_text``: a value of any other kind as the text that the reader gives, or null if it gives none.
     """
     regex: ClassVar[Literal["re2", "postgresql", "backtracking"] | None] = None
+    row_id: ClassVar[str | None] = None
+    """A hidden column that finds a row with no scan."""
     max_scale = 38
     sums_widely = True
     """Whether a sum may have more than 38 digits."""

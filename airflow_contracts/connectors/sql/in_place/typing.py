@@ -35,6 +35,11 @@ def is_converted(kind: Kind, column: Column) -> bool:
     return (kind, column.type) not in _UNCHANGED
 
 
+def is_always_typed(kind: Kind, column: Column) -> bool:
+    """Whether no cell of the kind can be mistyped."""
+    return (kind, column.type) in (("text", "string"), ("integer", "integer"), ("boolean", "boolean"))
+
+
 def typed(judging: Judging, cell: Any, kind: Kind, column: Column) -> Any:
     """Raises NotInSqlError if the worker must type the whole column."""
     if (

@@ -26,6 +26,10 @@ class PostgresJudging(Judging):
         "is_present": "{0} IS DISTINCT FROM NULL",  # IS NOT NULL would look inside a composite value
         "assigned": "CAST({0} AS {1})",  # it puts no text in a column of another type by itself
         "has_fraction": "date_trunc('second', {0}) <> {0}",
+        # With the default frame it would look for each row's peers.
+        "row_number": "row_number() OVER (ROWS UNBOUNDED PRECEDING)",
+        "occurrence": "row_number() OVER (PARTITION BY {0} ORDER BY {1} ROWS UNBOUNDED PRECEDING)",
+        "text_hash": "hashtext({0})",
         "search": "{0} ~ {1}",
         "is_ascii": "octet_length({0}) = length({0})",
         "is_date": "{0} BETWEEN DATE '0001-01-01' AND DATE '9999-12-31'",
@@ -37,6 +41,7 @@ class PostgresJudging(Judging):
         "plus_seconds": "{0} + {1} * INTERVAL '1 second'",
     }
     regex = "postgresql"
+    row_id = "ctid"
 
     def set_up_session(self, *, numbering: bool) -> None:
         self.connection.exec_driver_sql("SET LOCAL DateStyle = 'ISO'")
