@@ -68,7 +68,9 @@ class TestFollowers:
         loader(own("pick", second.output, third.output), name="other")
         assert followers(first) == followers(second) == ({}, True, False)
 
-    @pytest.mark.parametrize(("key", "takes_rows"), [("accepted", True), (None, True), ("verdict", False)])
+    @pytest.mark.parametrize(
+        ("key", "takes_rows"), [("accepted", True), ("accepted_table", True), (None, True), ("verdict", False)]
+    )
     def test_a_task_beside_the_loader_counts_if_it_is_given_the_rows(self, key, takes_rows):
         first = gate()
         loader(first.output)

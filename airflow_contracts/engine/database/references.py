@@ -1,7 +1,6 @@
 """The values that ``references`` points to, as something to join."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -36,7 +35,7 @@ def referenced_rows(
         except NotInSqlError:
             pass
     values = context.referenced_values(referenced, column, rule_id)
-    return workspace.upload({"value": replace(column, pii=None)}, _pieces(values)), named("value")
+    return workspace.upload({"value": column}, _pieces(values)), named("value")
 
 
 def _in_same_database(workspace: Workspace, table: Table, wanted: str, column: Column) -> tuple[Any, Any]:

@@ -53,7 +53,7 @@ def taker_of(gate: Any, origin: "Origin", context: Context) -> "Taker":
         intermediate_ids = {
             task.task_id for loader in loaders for task in _upstream_xcom_tasks(_report_argument(loader), gate.dag)
         }
-        row_xcoms = {(gate.task_id, "accepted"), (gate.task_id, "return_value")}
+        row_xcoms = {(gate.task_id, key) for key in ("accepted", "accepted_table", "return_value")}
         own_tasks = [
             other
             for other in own_tasks
