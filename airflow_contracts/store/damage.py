@@ -10,7 +10,10 @@ from airflow_contracts.base.report import Report
 from airflow_contracts.store.layout import COMMITTED, PURGED, REPLAYS, REPORT, names_in, read_report
 
 _AFTER_COMMIT = frozenset((REPORT, COMMITTED, REPLAYS, PURGED))
-"""An attempt that has any of these has had a report."""
+
+
+def has_had_report(attempt: Location) -> bool:
+    return not _AFTER_COMMIT.isdisjoint(names_in(attempt))
 
 
 def _damaged(place: Location) -> StoreError:
@@ -31,7 +34,7 @@ def noticing_damage(place: Location) -> Iterator[None]:
 def intact_report(attempt: Location) -> Report | None:
     """None for an attempt with no report yet."""
     report = read_report(attempt)
-    if report is None and _AFTER_COMMIT.isdisjoint(names_in(attempt)):
+    if report is None and not has_had_report(attempt):
         return None
     report = report or read_report(attempt)  # it may have been written just now
     if report is None:

@@ -14,6 +14,7 @@ from airflow_contracts.base.report import FORMAT, Report
 from airflow_contracts.contract import Contract
 from airflow_contracts.store import history, layout
 from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
+from airflow_contracts.store.damage import has_had_report
 from airflow_contracts.store.layout import Store, children, started_at
 from airflow_contracts.store.life import Life
 from airflow_contracts.store.relations import drop_relations
@@ -82,7 +83,7 @@ def removals(
 def _unreadable_since(current: StoredBatch | None, folder: Location) -> set[str]:
     """Later checks that have lost their report. Deleting one would make the check before it current again."""
     later = (place for place in children(folder) if current is None or place.name > current.folder.name)
-    return {place.name for place in later if started_at(place.name) and layout.COMMITTED in layout.names_in(place)}
+    return {place.name for place in later if started_at(place.name) and has_had_report(place)}
 
 
 def remove(planned: list[Removal], now: datetime, connect: Connector = connecting.connect) -> list[Removal]:

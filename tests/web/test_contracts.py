@@ -87,6 +87,14 @@ def uncommit(report):
         report_file(report).with_name(name).unlink()
 
 
+def test_a_damaged_report_from_before_checks_were_marked_outlasts_a_purge(pages):
+    report = pages.check(PARTIAL, "today")
+    uncommit(report)
+    report_file(report).write_text("{")
+    later = datetime.now(UTC) + timedelta(days=2)
+    assert removals(pages.store, pages.contract(), later) == []
+
+
 def test_a_deleted_report_is_marked_and_outlasts_a_purge(pages):
     pages.check(GOOD, "yesterday", 1)
     pages.check(PARTIAL, "today")
