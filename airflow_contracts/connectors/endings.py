@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 
@@ -21,8 +22,10 @@ from airflow_contracts.contract.types.nested import Field, read_field
 _ROUNDING = 1e-5
 """A total may be of the amounts before they were rounded."""
 _FEW_RECORDS = 10
+_COUNT = re.compile(" *[0-9]{1,18} *")
 _CHANCE_ADDENDS = 2
 """Ids are 1, 2 and 3."""
+_SIGNS_OF_A_SUM = 3
 
 
 class Follower:
@@ -56,47 +59,62 @@ class Follower:
         tails = (lines_of(kept, max(0, kept.size - LAST_LINES), kept.size, self._header) for kept, _ in self._last)
         lines = [[cell.strip() for cell in line] for tail in tails for line in tail][-LAST_LINES:]
         suspects = (at for at in range(len(lines)) if may_be_sums(lines, at))
-        # A first cell may be an id, and one number that repeats another is chance.
-        sums = [at for at in suspects if self._summed(len(lines) - at) > (_CHANCE_ADDENDS if lines[at][0] else 1)]
+        # A first cell that is filled may be an id, so such a line needs one more sign.
+        sums = [at for at in suspects if self._signs(len(lines) - at) >= _SIGNS_OF_A_SUM + bool(lines[at][0])]
         return Ending(lines, len(self._header.names or ()), sums)
 
     def confirm_footer(self, cells: list[str], contract: Contract) -> None:
         """``cells`` are of the first line that ``csv.footer`` left out."""
         names = self._header.names or ()
-        line = cells_as_records(pl.Series([cells]), pl.Series([""]), names, range(len(names)), contract.dialect)
+        fitted = [*cells, *[""] * len(names)][: len(names)]
+        line = cells_as_records(pl.Series([fitted]), pl.Series([""]), names, range(len(names)), contract.dialect)
         by_key = {folded(name): one for name, one in line.cells.items()}
         own = (column for column in contract.columns.values() if self._keys.intersection(column.source_keys))
         fields = {column.name: read_field(column, cells_of(column, by_key, 1), 1) for column in own}
-        if len(line.malformed) or _breaks_its_columns(fields, contract):
+        broken = _broken_columns(fields, contract)
+        if any(folded(names[0]) in fields[name].column.source_keys for name in broken):
+            return
+        numbers = {name: _sum(one.typed.values) for name, one in fields.items() if one.column.type in NUMERIC}
+        summed = [name for name, number in numbers.items() if number and _is_close(number, self._sums.get(name, 0))]
+        if sum(_signs_of_sum(numbers[name], self._addends[name]) for name in summed) >= _SIGNS_OF_A_SUM:
             return
         # A count may include the header and itself. Among few records, any small number would then be one.
         counts = range(self._rows, self._rows + (3 if self._rows > _FEW_RECORDS else 1))
-        numbers = {name: _sum(one.typed.values) for name, one in fields.items() if one.column.type in NUMERIC}
-        filled = [number for name, number in numbers.items() if fields[name].typed.values.count()]
-        is_count = len(filled) == 1 and filled[0] in counts
-        summed = [name for name, number in numbers.items() if number and _is_close(number, self._sums.get(name, 0))]
-        if any(self._addends[name] > _CHANCE_ADDENDS for name in summed):
-            return
+        counting = [at for at, cell in enumerate(cells) if _COUNT.fullmatch(cell) and int(cell) in counts]
         self.see(line, fields.values())
-        if self.ending().ends_in_a_record(adds_up=is_count or bool(summed)):
+        is_cut = len(cells) < len(names)
+        is_flawed = bool(broken) or is_cut or any(map(str.strip, cells[len(names) :]))
+        if self.ending().ends_in_a_record(counting, adds_up=bool(summed), is_flawed=is_flawed):
             raise UnreadableError(
                 f"csv.footer would leave out record {self._rows:,}, which is like the others, so the footer is missing "
                 "or the file is cut short. Send it again, or correct csv.footer. If that line is a footer, "
-                'give a column "required", "pattern" or "allowed" that it breaks'
+                'give the first column "required", "pattern" or "allowed" that it breaks'
             )
 
-    def _summed(self, from_end: int) -> int:
-        """If a row's numbers are all sums of their columns, the most numbers that one of them adds up."""
-        addends = 0
+    def _signs(self, from_end: int) -> int:
+        """How far beyond chance a row's numbers are the sums of their columns. One may count the records."""
+        signs = 0
         for name, whole in self._sums.items():
             tail = pl.concat(numbers[name].tail(from_end) for _, numbers in self._last).tail(from_end)
             if not (number := _sum(tail.head(1))):
                 continue
             above = whole - _sum(tail)
-            if not (_is_close(number, above) or (name in self._incomplete and 0 < above < number)):
+            addends = self._addends[name] - int((tail != 0).sum())
+            if _is_close(number, above):
+                signs += _signs_of_sum(number, addends)
+            elif name in self._incomplete and 0 < above < number:
+                signs += addends - 1
+            elif number != self._rows - from_end:
                 return 0
-            addends = max(addends, self._addends[name] - int((tail != 0).sum()))
-        return addends
+        return signs
+
+
+def _signs_of_sum(number: float, addends: int) -> int:
+    """Small and round numbers add up by chance, and one that repeats another is no sum at all."""
+    if addends < _CHANCE_ADDENDS:
+        return 0
+    digits = "".join(filter(str.isdigit, f"{number:f}")).strip("0")
+    return len(digits) + (not number.is_integer()) + addends - _CHANCE_ADDENDS
 
 
 def lines_of(records: Records, start: int, end: int, header: Header) -> Lines:
@@ -110,7 +128,8 @@ def lines_of(records: Records, start: int, end: int, header: Header) -> Lines:
     ]
 
 
-def _breaks_its_columns(fields: Mapping[str, Field], contract: Contract) -> bool:
+def _broken_columns(fields: Mapping[str, Field], contract: Contract) -> set[str]:
+    broken = {name for name, field in fields.items() if len(field.typed.mistyped)}
     for rule in contract.rules:
         if isinstance(rule, Required | Allowed | Pattern) and rule.column.name in fields:
             values = fields[rule.column.name].typed.values
@@ -121,8 +140,8 @@ def _breaks_its_columns(fields: Mapping[str, Field], contract: Contract) -> bool
             else:
                 is_broken = isinstance(rule, Allowed) and values.item() not in rule.choices.values.to_list()
             if is_broken:
-                return True
-    return any(len(field.typed.mistyped) for field in fields.values())
+                broken.add(rule.column.name)
+    return broken
 
 
 def _sum(values: pl.Series) -> float:

@@ -282,5 +282,6 @@ def test_a_blank_row_within_one_column_is_a_null():
 def test_a_sheet_loses_no_record_to_its_footer_and_gains_no_total():
     lost = checked(f"csv: {{footer: 1}}\n{ORDERS}", workbook(a=[[None, *row] for row in TABLE]), "in.xlsx")
     assert "would leave out record 2" in lost.report.summary
-    gained = checked("columns: {id: {type: string}, n: {type: integer}}", workbook(a=[*TABLE, [None, 3]]), "in.xlsx")
+    totalled = [["id", "n"], ["a", 120], ["b", 205], [None, 325]]
+    gained = checked("columns: {id: {type: string}, n: {type: integer}}", workbook(a=totalled), "in.xlsx")
     assert "a line of totals" in gained.report.summary

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeAlias
 
 Lines: TypeAlias = Sequence[Sequence[str]]
@@ -28,6 +29,7 @@ _NOTICE = re.compile(
 _NUMBER = re.compile(r"\W*[0-9][0-9 .,']*\W*")
 _AMOUNT = re.compile(rf"\W*\w{{0,3}}{_NUMBER.pattern}\w{{0,3}}\W*")
 _DIGIT = re.compile("[0-9]")
+_SERIAL = re.compile("([^0-9]*)([0-9]{1,18})")
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,24 @@ class Ending:
         is_sparse = len(self.lines[-1]) != self.width or not row[0] or row.count("") * 2 > len(row)
         return is_sparse or is_total(row) or _is_footer(row, body) or _is_below_numbers(row[0], _column(body, 0))
 
-    def ends_in_a_record(self, *, adds_up: bool) -> bool:
-        """Of a last line that is well typed. ``adds_up`` says that one of its numbers sums or counts the records."""
+    def ends_in_a_record(self, counting: Collection[int], *, adds_up: bool, is_flawed: bool) -> bool:
+        """Of a last line whose first cell breaks no rule.
+
+        ``counting`` has its cells that are the number of records, and ``adds_up`` says that one is its column's sum.
+        """
+        *body, row = self._rows
+        label = row[0]
+        above = _column(body, 0)
+        if _counts_up([*above[-2:], label]):
+            # A total may be numbered with the records.
+            return not (adds_up and any(map(_SUMMARY.search, row)))
+        if 0 in counting and (adds_up or all(len(cell) > len(label) for cell in above)):
+            return False
+        if is_flawed and (counting or adds_up or not _is_mostly_alike(row, body)):
+            return False
+        return self._has_a_records_looks(adds_up=adds_up or bool(counting))
+
+    def _has_a_records_looks(self, *, adds_up: bool) -> bool:
         *body, row = self._rows
         label = row[0]
         above = _column(body, 0)
@@ -132,6 +150,24 @@ def _is_footer(row: list[str], body: list[list[str]]) -> bool:
 def _column(lines: Lines, at: int) -> list[str]:
     """Its values, without the nulls."""
     return [line[at] for line in lines if len(line) > at and line[at] and line[at] not in NULL_MARKERS]
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    """Whether they are three ids in a row, such as A-8, A-9 and A-10."""
+    found = [match for cell in cells if (match := _SERIAL.fullmatch(cell))]
+    steps = [int(late[2]) - int(early[2]) for early, late in pairwise(found) if early[1] == late[1]]
+    return steps == [1, 1]
+
+
+def _is_mostly_alike(row: list[str], body: list[list[str]]) -> bool:
+    """Whether most filled cells repeat one above them, or have its digits and marks. The first counts twice."""
+
+    def looks(cell: str) -> str:
+        return _DIGIT.sub("9", cell)
+
+    alike = [at for at, cell in enumerate(row) if cell and looks(cell) in map(looks, _column(body, at))]
+    filled = len(row) - row.count("")
+    return filled > 1 and (len(alike) + (0 in alike)) * 2 > filled
 
 
 def _is_below_numbers(label: str, above: Sequence[str]) -> bool:

@@ -283,9 +283,15 @@ a point in an amount is not guessed at for a number either:
   verdict: failed
   failed: {n.type: 1}
 
-a total with no label: &bare_total {<<: *total, csv: "shop,amount\nA,1\nB,2\n,3\n"}
-a total with no label above a remark: {<<: *bare_total, csv: "shop,amount\nA,1\nB,2\n,3\nThank you,\n"}
-a total with no label below a cell that cannot be read: {<<: *bare_total, csv: "shop,amount\nA,1\nB,2\nC,two\n,5\n", says: [row 4]}
+a total with no label: &bare_total {<<: *total, csv: "shop,amount\nA,120\nB,205\n,325\n"}
+a total with no label above a remark: {<<: *bare_total, csv: "shop,amount\nA,120\nB,205\n,325\nThank you,\n"}
+a round total with no label of many records: {<<: *bare_total, csv: "shop,amount\nA,1\nB,2\nC,3\nD,4\n,10\n", says: [row 5]}
+a total with no label below a cell that cannot be read:
+  {<<: *bare_total, csv: "shop,amount\nA,1\nB,2\nC,two\nD,3\nE,4\n,12\n", says: [row 6]}
+a total with no label beside a count:
+  <<: *bare_total
+  contract: "columns: {shop: {type: string}, n: {type: integer}, amount: {type: integer}}"
+  csv: "shop,n,amount\nA,7,120\nB,8,205\n,2,325\n"
 totals with no label in a spreadsheet's notation:
   <<: *bare_total
   contract: "csv: {decimal: ','}\ncolumns: {n: {type: number, aliases: qty}, sum: {type: decimal, scale: 2, symbol: EUR}, id: {type: integer}}"
@@ -297,12 +303,20 @@ a last record with no label that is no sum: &no_total
   csv: "shop,amount\nA,1\nB,2\n,4\n"
   verdict: passed
   rows: [3, 3, 0, 0]
+a last record with no label that adds up by chance: {<<: *no_total, csv: "shop,amount\nA,1\nB,2\n,3\n"}
+a round amount that adds up by chance: {<<: *no_total, csv: "shop,amount\nA,50\nB,50\n,100\n"}
+a quantity that adds up by chance beside a code: {<<: *no_total, csv: "amount,shop\n1,A\n2,B\n3,C\n6,\n", rows: [4, 4, 0, 0]}
+a large last record below a cell that cannot be read:
+  contract: "tolerance: 1\ncolumns: {shop: {type: string}, amount: {type: integer}}"
+  csv: "shop,amount\nA,10\nB,20\nC,x\n,5000\n"
+  verdict: partial
+  failed: {amount.type: 1}
 a last record with no label that repeats the only amount: {<<: *no_total, csv: "shop,amount\nA,0\nB,2\n,2\n"}
 a last record with no label among zeros: {<<: *no_total, csv: "shop,amount\nA,0\nB,0\n,0\n"}
 a sum by chance where no record has a label: {<<: *no_total, csv: "shop,amount\n,1\n,2\n,3\n"}
 an id that is a sum by chance: {<<: *no_total, csv: "amount,shop\n1,A\n2,B\n3,\n"}
 a sum that is declared a record:
-  {<<: *no_total, contract: "csv: {footer: 0}\ncolumns: {shop: {type: string}, amount: {type: integer}}", csv: "shop,amount\nA,1\nB,2\n,3\n"}
+  {<<: *no_total, contract: "csv: {footer: 0}\ncolumns: {shop: {type: string}, amount: {type: integer}}", csv: "shop,amount\nA,120\nB,205\n,325\n"}
 
 a footer that is left out takes no record with it: &no_footer
   contract: &footed "csv: {footer: 1}\ncolumns: {shop: {type: string}, amount: {type: integer}}"
@@ -319,6 +333,30 @@ a footer that is a line short:
   contract: "csv: {footer: 2}\ncolumns: {id: {type: integer}, note: {type: string}}"
   csv: "id,note\n1,a\n2,b\n3,\n(3 rows)\n"
 a record in the footer's place in one column: {<<: *no_footer, contract: "csv: {footer: 1}\ncolumns: {n: {type: integer}}", csv: "n\n1\n2\n3\n"}
+a mistyped record in the footer's place: &flawed_last
+  <<: *no_footer
+  contract: &ledger "csv: {footer: 1}\ncolumns: {id: {type: integer}, day: {type: date}, n: {type: integer, required: true}}"
+  csv: "id,day,n\n71,2026-01-01,10\n35,2026-01-02,20\n48,2026-13-01,7\n"
+a record with a value missing in the footer's place: {<<: *flawed_last, csv: "id,day,n\n71,2026-01-01,10\n35,2026-01-02,20\n48,2026-01-03,\n"}
+a record that is cut short in the footer's place: {<<: *flawed_last, csv: "id,day,n\n71,2026-01-01,10\n35,2026-01-02,20\n48,2026-0"}
+a record with a cell too many in the footer's place: {<<: *flawed_last, csv: "id,day,n\n71,2026-01-01,10\n35,2026-01-02,20\n48,2026-01-03,7,5\n"}
+the next id in the footer's place, in nines: {<<: *flawed_last, csv: "id,day,n\n9997,2026-01-01,10\n9998,2026-01-02,20\n9999,2026-01-03,7\n"}
+the next id in the footer's place, beside the word total: {<<: *no_footer, csv: "amount,shop\n7,Shell\n8,Esso\n9,Total\n"}
+a quantity that adds up by chance in the footer's place:
+  {<<: *no_footer, csv: "shop,amount\nA1,1\nA7,1\nA3,1\nA5,3\n", says: [record 4]}
+
+a footer that counts and sums: &control
+  contract: *ledger
+  csv: "id,day,n\n71,2026-01-01,10\n35,2026-01-02,20\n2,2026-01-02,30\n"
+  verdict: passed
+  values: {id: ["71", "35"]}
+a footer that only counts: {<<: *control, csv: "id,day,n\n71,2026-01-01,10\n35,2026-01-02,20\n2\n"}
+a footer with a date and a count: {<<: *control, csv: "day,id,n\n2026-01-01,71,10\n2026-01-02,35,20\n2026-01-03,0002\n"}
+a footer with only a date: {<<: *control, csv: "day,id,n\n2026-01-01,71,10\n2026-01-02,35,20\n2026-01-03\n"}
+a footer to the right of the columns: {<<: *control, csv: "id,day,n\n71,2026-01-01,10\n35,2026-01-02,20\n,,,Page 1\n"}
+a total that is numbered with the records: {<<: *control, contract: *footed, csv: "no,shop,amount\n7,A,10\n8,B,20\n9,Total,30\n", values: {shop: [A, B]}, failed: {extra_columns: 1}}
+a count below one column of ids:
+  {<<: *control, contract: "csv: {footer: 1}\ncolumns: {id: {type: integer}}", csv: "id\n71\n35\n2\n"}
 
 a well-typed footer in another language: &typed_footer
   contract: *footed
