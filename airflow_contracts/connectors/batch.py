@@ -112,7 +112,8 @@ class Batch:
             text_header = reader.header if reader.header.delimiter else None
             has_own_keys = reader.header.names is None and not only
             keys = KeysSeen(self._declared) if file.is_file and has_own_keys else None
-            follower = Follower(text_header) if text_header and self.contract.dialect.footer and not only else None
+            checks_footer = self.contract.dialect.footer and self.contract.dialect.check_footer and not only
+            follower = Follower(text_header) if text_header and checks_footer else None
             with _name_file_in_errors(file), read_ahead(parsing) as parsed:
                 for records in parsed:
                     if keys:

@@ -88,7 +88,7 @@ class Follower:
             raise UnreadableError(
                 f"csv.footer would leave out record {self._rows:,}, which is like the others, so the footer is missing "
                 "or the file is cut short. Send it again, or correct csv.footer. If that line is a footer, "
-                'give the first column "required", "pattern" or "allowed" that it breaks'
+                "set csv.check_footer: false"
             )
 
     def _signs(self, from_end: int) -> int:

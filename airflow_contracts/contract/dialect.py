@@ -25,6 +25,7 @@ CSV_KEYS = (
         "A backslash where it escapes the next character, or none where it never does.",
     ),
     Key("footer", COUNT | {"maximum": MAX_FOOTER}, "How many last lines of each file or sheet are no records."),
+    Key("check_footer", FLAG, "Whether a footer that is like a record fails the file (default true)."),
 )
 JSON_KEYS = (Key("records", TEXT, "Where the records are inside an envelope, such as data.items."),)
 
@@ -41,6 +42,7 @@ def read_dialect(node: Node) -> Dialect:
         quote=fields.get("quote", lambda mark: mark.choice(('"', "none"))),
         escape=fields.get("escape", lambda mark: mark.choice(("\\", "none"))),
         footer=fields.get("footer", _footer),
+        check_footer=fields.get("check_footer", Node.flag, True),
     )
     if dialect.decimal_mark == dialect.thousands:
         node.refuse("csv.decimal and csv.thousands are the same mark. Make them differ.")

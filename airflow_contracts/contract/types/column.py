@@ -102,6 +102,7 @@ class Dialect:
     escape: str | None = None
     """A backslash, or ``none``."""
     footer: int | None = None
+    check_footer: bool = True
     records: str | None = None
     """The path to the records within a JSON envelope."""
 

@@ -350,6 +350,9 @@ a footer that counts and sums: &control
   csv: "id,day,n\n71,2026-01-01,10\n35,2026-01-02,20\n2,2026-01-02,30\n"
   verdict: passed
   values: {id: ["71", "35"]}
+a footer that is like a record names its setting: {<<: *flawed_last, csv: &hash "id,day,n\n71,2026-01-01,10\n35,2026-01-02,20\n0,2026-01-02,991\n", says: [csv.check_footer]}
+a footer that is like a record, and is not checked:
+  {<<: *control, contract: "csv: {footer: 1, check_footer: false}\ncolumns: {id: {type: integer}, day: {type: date}, n: {type: integer}}", csv: *hash}
 a footer that only counts: {<<: *control, csv: "id,day,n\n71,2026-01-01,10\n35,2026-01-02,20\n2\n"}
 a footer with a date and a count: {<<: *control, csv: "day,id,n\n2026-01-01,71,10\n2026-01-02,35,20\n2026-01-03,0002\n"}
 a footer with only a date: {<<: *control, csv: "day,id,n\n2026-01-01,71,10\n2026-01-02,35,20\n2026-01-03\n"}
