@@ -83,6 +83,8 @@ class Batch:
         self.possible_renames: set[str] = set()
         """The absent columns whose file has an undeclared one."""
         self.headers = 0
+        self.totals: Mapping[str | None, Sequence[int]] = {}
+        """The quarantined lines of sums, by their chunks' file. They are known once the rows are judged."""
         self._declared = contract.names_by_source_key
         self._never_seen = set(contract.columns)
         self._has_records = False
@@ -157,7 +159,8 @@ class Batch:
 
     def provenance(self) -> list[Provenance]:
         headers = chain((reader.header for reader in self._readers), repeat(Header(None)))
-        return [header.describing(file.provenance()) for file, header in zip(self.parts, headers, strict=False)]
+        sources = [header.describing(file.provenance()) for file, header in zip(self.parts, headers, strict=False)]
+        return [replace(one, totals=self.totals.get(one.address if len(sources) > 1 else None, ())) for one in sources]
 
     def schema(self) -> pa.Schema:
         """The schema of the published rows, given what has been read so far."""

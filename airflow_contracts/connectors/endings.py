@@ -60,7 +60,9 @@ class Follower:
         lines = [[cell.strip() for cell in line] for tail in tails for line in tail][-LAST_LINES:]
         suspects = (at for at in range(len(lines)) if may_be_sums(lines, at))
         # A first cell that is filled may be an id, so such a line needs one more sign.
-        sums = [at for at in suspects if self._signs(len(lines) - at) >= _SIGNS_OF_A_SUM + bool(lines[at][0])]
+        sums = [
+            at for at in suspects if self._signs(lines[at], len(lines) - at) >= _SIGNS_OF_A_SUM + bool(lines[at][0])
+        ]
         return Ending(lines, len(self._header.names or ()), sums)
 
     def confirm_footer(self, cells: list[str], contract: Contract) -> None:
@@ -91,14 +93,18 @@ class Follower:
                 "set csv.check_footer: false"
             )
 
-    def _signs(self, from_end: int) -> int:
+    def _signs(self, cells: list[str], from_end: int) -> int:
         """How far beyond chance a row's numbers are the sums of their columns. One may count the records."""
         signs = 0
         for name, whole in self._sums.items():
             tail = pl.concat(numbers[name].tail(from_end) for _, numbers in self._last).tail(from_end)
-            if not (number := _sum(tail.head(1))):
-                continue
             above = whole - _sum(tail)
+            # A total may be in another notation than its column, such as $1,200.
+            is_mistyped_sum = (
+                name in self._incomplete and tail[0] is None and _digits(f"{above:f}") in map(_digits, cells)
+            )
+            if not (number := above if is_mistyped_sum else _sum(tail.head(1))):
+                continue
             addends = self._addends[name] - int((tail != 0).sum())
             if _is_close(number, above):
                 signs += _signs_of_sum(number, addends)
@@ -113,8 +119,11 @@ def _signs_of_sum(number: float, addends: int) -> int:
     """Small and round numbers add up by chance, and one that repeats another is no sum at all."""
     if addends < _CHANCE_ADDENDS:
         return 0
-    digits = "".join(filter(str.isdigit, f"{number:f}")).strip("0")
-    return len(digits) + (not number.is_integer()) + addends - _CHANCE_ADDENDS
+    return len(_digits(f"{number:f}")) + (not number.is_integer()) + addends - _CHANCE_ADDENDS
+
+
+def _digits(text: str) -> str:
+    return "".join(filter(str.isdigit, text)).strip("0")
 
 
 def lines_of(records: Records, start: int, end: int, header: Header) -> Lines:

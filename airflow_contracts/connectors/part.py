@@ -31,6 +31,8 @@ class Provenance:
     decimals: Sequence[str] = ()
     """The columns whose type was decimal."""
     has_places: bool = False
+    totals: Sequence[int] = ()
+    """The quarantined rows that have no label, and the sums of their columns."""
 
     @property
     def folders(self) -> dict[str, str | None]:

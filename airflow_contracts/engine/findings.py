@@ -43,6 +43,7 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
         with closing(context):
             ledger, outcomes = executor.run(batch, sink, given or {})
         ledger.footers.end_file()
+        batch.totals = ledger.footers.bad_totals
     except UnreadableError as flaw:
         result = batch_result(readable, Outcome("failed", str(flaw), READER), warns=False)
         return Findings(batch, with_those_not_run(contract, {result.id: result}), [result])

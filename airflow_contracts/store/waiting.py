@@ -57,7 +57,8 @@ def waiting_rows(
             if source.delimiter and isinstance(data := DECODER.decode(repair) if repair else entry.data, tuple):
                 cells = [value for name, value in data if name in source.names and isinstance(value, str)]
                 has_escapes = has_new_escapes and not (repair or source.is_workbook) and "\\" in "".join(cells)
-                is_footer = entry.row > last_record or (contract.dialect.footer != 0 and is_total(cells))
+                has_totals = entry.row in source.totals or is_total(cells)
+                is_footer = entry.row > last_record or (contract.dialect.footer != 0 and has_totals)
                 row = replace(
                     row, is_doubtful=has_escapes or is_footer or (len(cells) > 1 and cells == list(source.names))
                 )

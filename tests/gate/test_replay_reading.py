@@ -24,6 +24,18 @@ def test_a_footer_that_was_quarantined_is_not_published_once_it_has_a_type(tmp_p
     assert "header or a footer" in result.rule("record").message
 
 
+@pytest.mark.parametrize("files", [1, 2])
+@pytest.mark.parametrize("total", ["325", "$325"])
+def test_a_quarantined_total_with_no_label_waits_until_it_is_declared_a_record(tmp_path, place, total, files):
+    for number in range(files):
+        write(tmp_path / f"in/{number}.csv", f"shop,amount\nA,120\nB,205\n,{total}\n")
+    assert check(contract(SUMS % ", max: 300"), tmp_path / "in", **place).rows.quarantined == files
+    looser = SUMS % ", symbol: $"
+    assert replay(contract(looser), **place).rows.accepted == 0
+    assert replay(contract(looser), set="shop = 'unknown'", **place).rows.accepted == 0
+    assert replay(contract(looser + "csv: {footer: 0}"), **place).rows.accepted == files
+
+
 def test_a_repair_in_bulk_leaves_a_total_alone(tmp_path, place):
     check(contract(SUMS % ""), write(tmp_path / "in.csv", "shop,amount\nA,10\nB,$20\nTotal,$30\n"), **place)
     result = Checked.of(replay(contract(SUMS % ""), set="amount = replace(amount, '$', '')", **place))

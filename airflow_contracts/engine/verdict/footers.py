@@ -18,6 +18,8 @@ class FooterWatch:
         self._last_bad: list[int] = []
         self.bad_last_rows: set[int] = set()
         """The numbers of the rows that end a file, were quarantined, and look like no record."""
+        self.bad_totals: dict[str | None, list[int]] = {}
+        """For each file, the quarantined rows that have the sums of their columns. A replay cannot tell them."""
 
     def see(self, chunk: Chunk, bad: pl.Series) -> None:
         if chunk.file != self._file:
@@ -44,5 +46,6 @@ class FooterWatch:
                 f"Row {first_row + totals[0]:,} is near the end of {name}, and looks like a line of totals. "
                 "If every file ends in lines that are no records, count them in csv.footer. If it is a record, set 0"
             )
+        self.bad_totals[self._file] = [first_row + at for at in ending.sums if at not in good]
         if self._last_row in self._last_bad and ending.ends_oddly:
             self.bad_last_rows.add(self._last_row)
