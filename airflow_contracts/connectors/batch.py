@@ -10,6 +10,7 @@ from itertools import chain, repeat
 import polars as pl
 import pyarrow as pa
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.runtime import CHUNK_BYTES
@@ -20,6 +21,7 @@ from airflow_contracts.connectors.part import Part, Provenance
 from airflow_contracts.connectors.records import Header, Places, Reader, Records, UnreadableError
 from airflow_contracts.connectors.undeclared import UndeclaredName, UndeclaredNames
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.state import READER, Broken, ChunkRows
 from airflow_contracts.contract.types.aliases import TwoValuesError, cells_of
 from airflow_contracts.contract.types.cells import Cells
@@ -185,6 +187,7 @@ class Batch:
         if header.names is None:
             return
         self.headers += 1
+        self._refuse_foreign_dictionaries(header)
         extra = [name for name in header.names if folded(name) not in self._declared]
         for name in extra:
             self._undeclared.note(name, is_key=header.from_keys)
@@ -194,6 +197,18 @@ class Batch:
             self.absent.setdefault(name, []).append(file)
             if extra:
                 self.possible_renames.add(name)
+
+    def _refuse_foreign_dictionaries(self, header: Header) -> None:
+        """As columns, and so in the quarantine, such a dictionary cannot be told from a row of nulls."""
+        foreign = [number for keys, number in header.key_sets.items() if keys and keys.isdisjoint(self._declared)]
+        has_records = any(not keys.isdisjoint(self._declared) for keys in header.key_sets)
+        blocking = (rule for rule in self.contract.rules_of(Required) if not self.contract.only_warns(rule))
+        is_caught = any(rule.column.name in self.contract.columns for rule in blocking)
+        if foreign and has_records and self.contract.rules and not is_caught:
+            raise UsageError(
+                f"Item {min(foreign):,} of the source has none of the contract's columns, and may be an error's body. "
+                "Leave it out, or make a column required so that it is quarantined."
+            )
 
     def _without_foreign(self, records: Records, folders: Mapping[str, str | None]) -> Records:
         if not self.contract.rules:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 from typing import IO, Any, TypeAlias
@@ -29,6 +30,7 @@ from airflow_contracts.connectors.records import (
 from airflow_contracts.connectors.snapshot import Request, Snapshot
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.arrow_types import stored_type
+from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.types.json import JsonCells, from_python, json_cells, written
 
 _HOLDING = "a copy of the DataFrame"
@@ -65,9 +67,9 @@ class Frame(OwnReader):
         self._rows = len(frame)
         self.size = self._rows
         types = {name: stored_type(values.type) for name, values in self._columns if not isinstance(values, list)}
-        self.header = Header(
-            tuple(name for name, _ in self._columns), types=types, from_keys=isinstance(frame, list | tuple)
-        )
+        self.header = Header(tuple(name for name, _ in self._columns), types=types)
+        if isinstance(frame, list | tuple):
+            self.header = replace(self.header, from_keys=True, key_sets=_key_sets(frame))
 
     def reader(self, declared: Mapping[str, str]) -> "Frame":
         check_names([name for name, _ in self._columns], declared)
@@ -126,6 +128,13 @@ def _columns_from_dicts(rows: Sequence[Any]) -> list[tuple[str, Values]]:
     if len(keys) > MAX_COLUMNS:
         raise UsageError(f"The dictionaries have more different keys than the limit of {MAX_COLUMNS:,} columns.")
     return [(str(key).strip(), _values_from_dict_key([_none_if_missing(row.get(key)) for row in rows])) for key in keys]
+
+
+def _key_sets(rows: Sequence[Any]) -> dict[frozenset[str], int]:
+    first: dict[tuple[Any, ...], int] = {}
+    for number, row in enumerate(rows, 1):
+        first.setdefault(tuple(row), number)
+    return {frozenset(folded(str(key)) for key in keys): number for keys, number in reversed(first.items())}
 
 
 def _none_if_missing(value: Any) -> Any:

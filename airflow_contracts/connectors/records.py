@@ -34,6 +34,8 @@ class Header:
     """Set only for delimited text, where every cell is a string."""
     from_keys: bool = False
     """Whether the names were gathered from the records' own keys."""
+    key_sets: Mapping[frozenset[str], int] = field(default_factory=dict)
+    """Of dictionaries: each set of folded keys, with the number of the first that has it."""
     footer_lines: int = 0
     """With any repeats of the header. It is known once the records have been read."""
     footer_start: Sequence[str] = ()

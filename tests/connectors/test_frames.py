@@ -88,6 +88,15 @@ def test_dictionaries_may_leave_keys_out_and_are_replayed_from_their_copy(tmp_pa
         check(contract(body), [{"n": 1}, "in.csv"])
 
 
+def test_a_dictionary_with_none_of_the_columns_is_no_row_of_nulls():
+    optional = contract("columns: {n: {type: integer}}")
+    rows = [{"N": 1}, {"error": "busy"}]
+    with pytest.raises(UsageError, match="Item 2 of the source has none of the contract's columns"):
+        check(optional, rows)
+    assert check(contract("tolerance: 1\ncolumns: {n: {type: integer, required: true}}"), rows).rows.quarantined == 1
+    assert check(optional, [{"n": 1}, {"n": None, "other": 2}, {}]).rows.accepted == 3
+
+
 def test_a_numpy_float32_among_other_objects_is_its_shortest_text():
     import numpy as np
 
