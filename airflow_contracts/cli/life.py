@@ -47,7 +47,10 @@ def print_life(life: Life) -> None:
     current = life.batch.current
     heading = (current.contract, current.version, current.owner, f"Batch {current.batch}", _totals(life))
     tables = listed([str(destination) for destination in destinations_of(life)])
-    print_heading(summary["state"], *heading, *([f"Its rows go to {tables}."] if tables else []))
+    places = [f"Its rows go to {tables}."] if tables else []
+    if life.state == "held" and life.batch.check.held_table:
+        places.append(f"They are held in {life.batch.check.held_table}.")
+    print_heading(summary["state"], *heading, *places)
     print_table(("Step", "When (UTC)", "By", "Published", "Result"), map(_step_cells, summary["steps"]))
     print_table(("Delivered to", "When (UTC)", "Rows", "Note"), map(_delivery_cells, summary["deliveries"]))
     for destination in life.destinations:
@@ -88,6 +91,7 @@ def _step_as_json(life: Life, report: Report) -> dict[str, Any]:
         "discarded": action.rows if action and action.kind == "discard" else 0,
         "origin": asdict(origin) if origin else None,
         "published": report.published_rows,
+        "accepted_table": report.accepted_table,
         "delivered": life.is_delivered(report) if report.published_rows else None,
     }
 

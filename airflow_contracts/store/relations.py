@@ -45,7 +45,7 @@ class Relations:
     accepted: str | None = None
     """A view of ``rows``, or else a table."""
     types: Mapping[str, str] = field(default_factory=dict)
-    """Of the accepted columns. An undeclared one that has its source's type is ``native``."""
+    """Of the accepted columns, to tell whether steps agree. An undeclared one of its source's type is ``native``."""
     empty: Sequence[str] = ()
     """Accepted columns that are known to have no value."""
 
@@ -166,7 +166,7 @@ def _name(folder: Location, role: str) -> str:
 
 
 def _types(columns: Mapping[str, Column]) -> dict[str, str]:
-    return {name: "text" if column.unit == "ns" else column.type for name, column in columns.items()}
+    return {name: f"{column.type} {column.scale} {column.unit}" for name, column in columns.items()}
 
 
 def _note(store: Store, folder: Location, workspace: "Workspace", **tables: Any) -> Relations:

@@ -10,7 +10,11 @@ from airflow_contracts.contract.rules.base import Rule
 from airflow_contracts.contract.rules.unenforced import Unenforced
 
 _ARGUMENT_CHARACTERS = 200
-_NOT_GX = {"reader": "The reader, not Great Expectations", "spark": "Spark, across its partitions"}
+_NOT_GX = {
+    "reader": "The reader, not Great Expectations",
+    "spark": "Spark, across its partitions",
+    "database": "The database, in place",
+}
 _NOT_SHOWN = ("column_type", "column_types")
 
 

@@ -138,6 +138,8 @@ CHECKS = {
         "{0} BETWEEN 0.1 AND 5",
         "round({0}) = 5",
         "{0} - 0.10 <> 0",
+        "coalesce({0}, 0) <> 0",
+        "CASE WHEN {0} > 1 THEN 5 ELSE {0} END > 0",
         "{0} IN (5, NULL)",
     ],
     ("number",): ["{0} > 0.1", "{0} * 3 = 0.3", "{0} IS NOT NULL", "{0} NOT IN (0, 5)"],

@@ -23,8 +23,7 @@ SEEDS = range(*map(int, os.environ.get("SEEDS", "0 12").split()))
 
 def judgement(result):
     report = result.report
-    # A figure that the database worked out is shown to twelve digits.
-    rules = [replace(rule, judged_by=None, message=rule.message.partition(": found ")[0]) for rule in report.rules]
+    rules = [replace(rule, judged_by=None) for rule in report.rules]
     return {"verdict": report.verdict, "rows": report.rows, "newest": report.newest, **{own.id: own for own in rules}}
 
 

@@ -354,3 +354,55 @@ def test_a_loader_that_may_create_nothing_is_given_the_ledgers_ddl(postgres, gat
         team.load(report, **AS_IT_IS)
     postgres.run(str(caught.value).splitlines()[-1], f"GRANT SELECT, INSERT, DELETE ON _contract_loads_t TO {role}")
     assert [team.load(report, **AS_IT_IS), team.load(report, **AS_IT_IS)] == [1, 0]
+
+
+class TestAfterTheTeamHasChangedThePartition:
+    @pytest.fixture
+    def keyed(self, any_database, gate, store):
+        any_database.run(TABLE)
+        team = Team(any_database, gate, store)
+        team.body = KEYED
+        team.options = AS_IT_IS
+        return team
+
+    def ids(self, team, table="t"):
+        return sorted(key for (key,) in team.database.run(f"SELECT id FROM {table}"))
+
+    def test_a_replay_deletes_no_other_batchs_row(self, keyed):
+        keyed.load(keyed.check("a", (1, 1), (-2, 1), (4, 1), (5, 1)), **day(1))
+        keyed.load(keyed.check("c", (3, 1)))
+        keyed.database.run("DELETE FROM t WHERE id > 3")
+        keyed.load(keyed.replay("a"))
+        assert self.ids(keyed) == [-2, 1, 3, 4, 5]
+
+    @with_and_without_marks
+    def test_a_row_that_was_moved_out_is_not_doubled(self, keyed, marks):
+        keyed.options = {"manage_schema": marks}
+        keyed.load(keyed.check("a", (1, 1), (-2, 1), (4, 1)), **day(1))
+        keyed.database.run("UPDATE t SET day = '2026-10-02' WHERE id = 4")
+        keyed.load(keyed.replay("a"))
+        assert self.ids(keyed) == [-2, 1, 4]
+
+    def test_other_codes_rows_are_not_taken_for_the_batchs(self, keyed, caplog):
+        keyed.load(keyed.check("a", (1, 1), (-2, 1), (4, 1)), **day(1))
+        keyed.database.run("UPDATE t SET id = id + 7")
+        keyed.load(keyed.replay("a"))
+        assert self.ids(keyed) == [8, 11]
+        assert "Left out 3 rows" in caplog.text
+
+    def test_a_renamed_table_is_not_given_its_rows_again(self, keyed):
+        keyed.load(keyed.check("a", (1, 1), (-2, 1)))
+        keyed.database.run("ALTER TABLE t RENAME TO renamed")
+        load(keyed.replay("a"), store=keyed.store, conn_id=keyed.database.url, table="renamed", **AS_IT_IS)
+        assert self.ids(keyed, "renamed") == [-2, 1]
+
+
+@pytest.mark.parametrize(
+    "where", ["day IN (SELECT day FROM s)", "day = current_date - 1", "day = date('now')", "day < now()"]
+)
+def test_a_condition_whose_meaning_changes_is_refused(sqlite, gate, store, where):
+    team = Team(sqlite, gate, store)
+    report = team.check("a", (1, 1))
+    with pytest.raises(UsageError, match="Give the values in parameters"):
+        team.load(report, replace_where=where)
+    assert team.load(report, replace_where="note IS NULL OR note = 'select now()'") == 1

@@ -323,7 +323,7 @@ def test_a_large_query_keeps_its_order(any_database, store):
 
 
 @pytest.mark.parametrize("in_place", [False, True])
-@pytest.mark.parametrize("order", ["line DESC", "-line", "staging.line DESC LIMIT 250", "1 DESC, length(note)"])
+@pytest.mark.parametrize("order", ["line DESC", "-line", "staging.line DESC LIMIT 250", "1 DESC, length(note)", "-id"])
 def test_long_rows_keep_their_order(mysql, store, order, in_place):
     rows = ", ".join(f"({line}, {line}, '{'x' * (3000 if line % 3 else 1)}')" for line in range(300))
     mysql.run("CREATE TABLE staging (line int, id int, note text)", f"INSERT INTO staging VALUES {rows}")
@@ -331,6 +331,67 @@ def test_long_rows_keep_their_order(mysql, store, order, in_place):
     report = checked(contract("columns: {id: {type: integer, max: -1}}"), mysql, store, source=source)
     sent = [json.loads(line)["data"]["id"] for line in Path(report.quarantine).read_text().splitlines()]
     assert sent[:250] == list(range(299, 49, -1))
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("SELECT DISTINCT c FROM t ORDER BY n", ["a", "b"]),
+        ("SELECT lower(c) AS own, c FROM t WHERE n > 1 ORDER BY upper(own) DESC", ["b", "a"]),
+        ("SELECT c FROM t UNION SELECT c FROM t ORDER BY upper(c) DESC", ["b", "a"]),
+        ("SELECT f * 1.1 AS c FROM t WHERE n = 1", [1.375]),
+        ("SELECT c FROM t WHERE date(d) IS NOT NULL", ["a"]),
+        ("SELECT CAST(d AS DATE) AS c, n FROM t WHERE n = 3", [None]),
+    ],
+)
+def test_a_query_means_on_mysql_what_it_means_alone(mysql, store, sql, expected, in_place):
+    mysql.run(
+        "CREATE TABLE t (n int, c varchar(5), f double(6, 2), d text)",
+        "INSERT INTO t VALUES (1, 'a', 1.25, '2026-02-03'), (2, 'a', 1, '2026-02-30'), (3, 'b', 1, 'n/a')",
+    )
+    all_bad = contract("columns: {c: {type: boolean, required: true}}")
+    report = checked(all_bad, mysql, store, source=Query(sql, mysql.url, in_place=in_place))
+    assert [json.loads(line)["data"]["c"] for line in Path(report.quarantine).read_text().splitlines()] == expected
+
+
+def test_accepted_times_on_mysql_are_the_same_in_any_session(mysql, store):
+    in_utc = "SET time_zone = '+00:00'"
+    mysql.run(in_utc, "CREATE TABLE staging (at timestamp NULL)", "INSERT INTO staging VALUES ('2026-10-20 08:00')")
+    report = checked(contract("columns: {at: {type: timestamp}}"), mysql, store)
+    assert mysql.run("SET time_zone = '+07:00'", f"SELECT at FROM {report.accepted_table}") == [
+        (datetime(2026, 10, 20, 8),)
+    ]
+
+
+def test_decimals_of_other_scales_are_not_rounded(any_database, store):
+    any_database.run(
+        "CREATE TABLE staging (id int, tax decimal(8, 4))",
+        "INSERT INTO staging VALUES (1, -0.4), (2, 1.2), (3, 1.2399)",
+    )
+    body = "tolerance: 2\nchecks: {taxed: 'coalesce(tax, 0) >= 0'}\ncolumns: {tax: {type: decimal, scale: %d}}"
+    gate = Origin("orders", "gate", "1")
+    assert checked(contract(body % 2), any_database, store, runtime=Runtime(origin=gate)).rows.accepted == 1
+    report = replay(contract(body % 4), store=store, batch="b", runtime=Runtime(origin=gate))
+    both = hand_on(Store(locate(store)), report, Taker(gate, has_own_task=True)).accepted_table
+    assert sorted(float(tax) for (tax,) in any_database.run(f"SELECT tax FROM {both}")) == [1.2, 1.2399]
+
+
+def test_a_function_that_writes_is_undone(postgres, store):
+    postgres.run(
+        "CREATE TABLE staging AS SELECT 1 AS id",
+        "CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM staging; SELECT 1'",
+    )
+    with pytest.raises(UsageError, match="writes to the database"):
+        checked(LENIENT, postgres, store, source=Query("SELECT wipe() AS id", postgres.url, in_place=True))
+    assert ids(postgres, "staging") == [1]
+
+
+def test_misuse_is_refused_by_name(sqlite, store):
+    with pytest.raises(UsageError, match='"_contract_row"'):
+        checked(LENIENT, sqlite, store, source=Query("SELECT 1 AS _contract_row", "sqlite://", in_place=True))
+    with pytest.raises(UsageError, match="Add in_place"):
+        checked(LENIENT, sqlite, store, source=Table("staging", sqlite.url, work_schema="audit"))
 
 
 def test_the_command_checks_in_place(sqlite, store, run_cli, tmp_path):

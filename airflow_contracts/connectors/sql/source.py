@@ -35,6 +35,8 @@ from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
 @contextmanager
 def open_relation(source: Relation, request: Request) -> Iterator[Snapshot]:
     with request.runtime.connect(source.conn_id) as engine, ExitStack() as stack:
+        if source.work_schema and not source.in_place:
+            raise UsageError("work_schema is for a check in place. Add in_place=True or --in-place, or leave it out.")
         if source.in_place and (isinstance(engine, IcebergCatalog) or is_spark(engine)):
             raise UsageError(f"{source.address} is in no SQL database, and so takes no in_place. Leave it out.")
         if isinstance(engine, IcebergCatalog):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal, localcontext
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any, Self
@@ -285,20 +286,35 @@ class BatchExpectation(NamedExpectation):
             given = dict.fromkeys(("min_value", "max_value"), given["value"])
         bounds = {name: float(Fraction(str(given[name])) - figure) for name in given if name.endswith("_value")}
         question = Question.of(Expectation(BETWEEN, {"column": "distance", **given, **bounds}), pl.Series([0.0]))
-        return about_batch(self, f"{float(figure):.12g}", BETWEEN, success=gx.about_batch(question, self.id).success)
+        found = _in_full(figure) if self._is_exact_sum else f"{float(figure):.12g}"
+        return about_batch(self, found, BETWEEN, success=gx.about_batch(question, self.id).success)
+
+    @property
+    def _is_exact_sum(self) -> bool:
+        return "_sum_" in self.type and self.reads[0].type != "number"
 
     def _observation(self, observed: object, columns: list[pl.Series]) -> str | None:
         """What GX saw, in the column's own terms, where it is one number."""
         if isinstance(observed, bool) or not isinstance(observed, int | float):
             return None
-        if "_sum_" in self.type and not sums_exactly(columns, self._scale):
-            return str(sum(columns[0].drop_nulls()))
+        if self._is_exact_sum:
+            is_observed = sums_exactly(columns, self._scale)
+            return _in_full(
+                Fraction(observed) / 10**self._scale
+                if is_observed
+                else sum(map(Fraction, columns[0].drop_nulls()), Fraction())
+            )
         if "value" in self.signature.arguments.values():
             if self.reads[0].type == "string":
                 return None  # it would quote a cell, into which a personal value may have slipped
             _, by_rank = ranked([columns[0], *(literal.values for literal in self._literals.values())])
             return shortened(str(by_rank[int(observed)]), 80) if observed >= 0 else None
         return f"{observed / 10**self._scale if self.signature.feed == 'numbers' else observed:.12g}"
+
+
+def _in_full(amount: Fraction) -> str:
+    with localcontext(prec=100):
+        return format(Decimal(amount.numerator) / amount.denominator, "f")
 
 
 def _read_one(name: str, node: Node, declared: Declared) -> Rule:

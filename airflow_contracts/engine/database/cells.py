@@ -47,7 +47,7 @@ class Cells:
                     cells.in_sql[name] = typed(judging, named(own), kinds[own], column)
                     if not is_always_typed(kinds[own], column):
                         cells.may_be_mistyped.add(name)
-                    if is_converted(kinds[own], column):
+                    if is_converted(judging, kinds[own], column):
                         cells.stored.add(name)
                 elif not column.parts:
                     cells.in_sql[name] = judging.cast(sql("NULL"), column)

@@ -2,8 +2,10 @@
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.report import Report
+from airflow_contracts.connectors.sql.databases import reading_for
 from airflow_contracts.connectors.sql.ledger import LedgerEntry
 from airflow_contracts.connectors.sql.matching import matched
+from airflow_contracts.connectors.sql.names import split_name
 from airflow_contracts.gate.load.keys import primary_key
 from airflow_contracts.gate.load.loading import Loading
 from airflow_contracts.gate.load.marks import load_mark
@@ -11,6 +13,7 @@ from airflow_contracts.gate.load.sending import StepRows
 from airflow_contracts.gate.load.superseded import remove_superseded
 from airflow_contracts.gate.load.upserting import upsert
 from airflow_contracts.store.batches import checks_in
+from airflow_contracts.store.deliveries import Load
 
 
 def load_by_ledger(loading: Loading) -> None:
@@ -28,12 +31,12 @@ def load_by_ledger(loading: Loading) -> None:
             upsert(loading, step)
             loading.enter(step, step.published_rows)
         elif entry:
-            _restore(loading, step, entry)
+            restore(loading, step, entry)
         else:
             loading.enter(step, loading.append(step))
 
 
-def _restore(loading: Loading, step: Report, entry: LedgerEntry) -> None:
+def restore(loading: Loading, step: Report, entry: LedgerEntry) -> None:
     """Write those of a loaded step's rows that have certainly been deleted since."""
     with loading.staged(loading.rows_of(step)) as staging, matched(staging) as match:
         if not match.has_missing:
@@ -50,10 +53,10 @@ def _restore(loading: Loading, step: Report, entry: LedgerEntry) -> None:
         loading.notes.append(f"Left alone rows that have been changed or deleted. To write them anew, {fix}")
 
 
-def enter_what_had_marks(loading: Loading) -> None:
-    """If the team has dropped the marks since the batch was loaded, only the store knows of that load."""
-    loads = loading.life.loads_into(loading.destination)
-    if loading.entries or not loads or not loads[-1].destination.manage_schema:
+def enter_unrecorded_loads(loading: Loading) -> None:
+    """If the team has dropped the marks or renamed the table since the batch was loaded, only the store knows."""
+    loads = [load for load in loading.life.deliveries.loads if not loading.entries and _may_be_here(loading, load)]
+    if not loads:
         return
     for batch in checks_in(loading.batch.folder.parent):
         check = batch.check
@@ -66,3 +69,13 @@ def enter_what_had_marks(loading: Loading) -> None:
                     entry = LedgerEntry(mark, check.contract, check.batch, check.attempt, step.published_rows, None)
                     loading.ledger.add(entry)
                     loading.entries.append(entry)
+
+
+def _may_be_here(loading: Loading, load: Load) -> bool:
+    earlier = load.destination
+    if earlier.place == loading.destination.place:
+        return earlier.manage_schema
+    has_same_connection = earlier.place[0] == loading.destination.place[0]
+    return has_same_connection and not reading_for(loading.target.writing.connection).has_table(
+        *split_name(earlier.table)
+    )

@@ -8,12 +8,12 @@ from airflow_contracts.connectors.sql.databases.writing import Writing
 from airflow_contracts.connectors.sql.ledger import LoadLedger
 from airflow_contracts.connectors.sql.names import condition_of
 from airflow_contracts.connectors.sql.target import Target, existing_table, managed_table
-from airflow_contracts.gate.load.by_ledger import enter_what_had_marks, load_by_ledger
+from airflow_contracts.gate.load.by_ledger import enter_unrecorded_loads, load_by_ledger
 from airflow_contracts.gate.load.by_marks import load_by_marks
 from airflow_contracts.gate.load.in_place import Reach
 from airflow_contracts.gate.load.keys import upsert_key
 from airflow_contracts.gate.load.loading import Loading
-from airflow_contracts.gate.load.replacing import Replacement
+from airflow_contracts.gate.load.replacing import Replacement, refuse_changing_condition
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.deliveries import Destination, Load, Partition
 from airflow_contracts.store.life import Life
@@ -26,7 +26,7 @@ def reconcile(writing: Writing, life: Life, destination: Destination, asked_for:
     ledger.forget_rows_if_emptied()
     loading = Loading(life, destination, target, ledger, reach, asked_for)
     if not target.has_marks:
-        enter_what_had_marks(loading)
+        enter_unrecorded_loads(loading)
     if not (destination.partition or destination.upsert):
         loading.destination = replace(destination, partition=_partition_in_ledger(loading))
     if loading.destination.partition:
@@ -53,6 +53,7 @@ def _prepared_table(writing: Writing, batch: StoredBatch, destination: Destinati
     key = upsert_key(batch, contracts[-1]) if destination.upsert else []
     if destination.partition:
         condition_of(destination.partition.where, destination.partition.parameters)  # refuse it before any DDL
+        refuse_changing_condition(destination.partition.where)
     if destination.manage_schema:
         return managed_table(writing, destination.table, contracts, key)
     return existing_table(writing, destination.table, contracts)

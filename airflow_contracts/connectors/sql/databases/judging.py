@@ -69,6 +69,8 @@ class Judging:
     max_scale = 38
     sums_widely = True
     """Whether a sum may have more than 38 digits."""
+    shows_instants_in_local_time = False
+    """Then the accepted rows have the clock in UTC in their place, which no session's zone changes."""
     has_booleans = True
     """Without them, 0 and 1 are read as booleans."""
 
@@ -95,6 +97,9 @@ class Judging:
     def numbered(self, source: Relation, names: Sequence[str]) -> tuple[Any, Any]:
         """The source's rows, and the number of each in the order in which it would be streamed."""
         return rows_of(source), self.function("row_number")
+
+    def confirm_only_read(self, made: sa.TableClause) -> None:
+        """Raise if making this table has also changed another, as a function in a query can."""
 
     def rename(self, table: sa.TableClause, name: str) -> None:
         self.connection.execute(statement("ALTER TABLE {0} RENAME TO {1}", table, sa.table(name)))

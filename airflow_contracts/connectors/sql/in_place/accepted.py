@@ -58,8 +58,7 @@ def together(workspace: Workspace, steps: Mapping[str, Mapping[str, str]], *, em
 
     def value(name: str, types: Mapping[str, str]) -> Any:
         own = named(name) if name in types else sa.null()
-        agree = len(kinds[name]) == 1 or kinds[name] == {"integer", "decimal"}
-        return own if agree else workspace.judging.function("as_text", own)
+        return own if len(kinds[name]) == 1 else workspace.judging.function("as_text", own)
 
     # PostgreSQL settles a union's types pair by pair, and takes two nulls for text. So the fullest comes first.
     selects = (

@@ -23,6 +23,7 @@ from airflow_contracts.connectors.sql.in_place.workspace import NUMBER, Judged, 
 from airflow_contracts.connectors.sql.names import rows_of, split_name
 from airflow_contracts.connectors.sql.probe import prove_judging
 from airflow_contracts.connectors.sql.table import Selection
+from airflow_contracts.connectors.sql.target import MARKS
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.types.json import MAX_DEPTH
@@ -38,6 +39,8 @@ def open_in_place(engine: sa.Engine, source: Relation, contract: Contract) -> It
             rows, number = judging.numbered(source, names)
     if len(set(map(folded, names))) < len(names):
         raise UsageError(f"{source.address} has two columns of one name, so it cannot be copied. Rename one.")
+    if ours := [name for name in names if folded(name).startswith("_contract_") and folded(name) not in MARKS]:
+        raise UsageError(f'The work tables have names such as "{ours[0]}" for themselves. Rename that column.')
     own_schema = split_name(source.name)[0] if isinstance(source, Table) else None
     with workspace_in(engine, source.conn_id, source.work_schema or own_schema) as workspace:
         prove_judging(workspace.connection)

@@ -30,8 +30,10 @@ _UNCHANGED = {
 }
 
 
-def is_converted(kind: Kind, column: Column) -> bool:
-    """Whether typing is work enough to be done once, and stored."""
+def is_converted(judging: Judging, kind: Kind, column: Column) -> bool:
+    """Whether typing is done once, and stored."""
+    if kind == "instant" and judging.shows_instants_in_local_time:
+        return True
     return (kind, column.type) not in _UNCHANGED
 
 
@@ -110,7 +112,8 @@ def _date(judging: Judging, cell: Any, kind: Kind, column: Column) -> Any:
 
 def _timestamp(judging: Judging, cell: Any, kind: Kind, column: Column) -> Any:
     if kind == "instant":
-        return _when(judging.function("is_instant", cell), cell)
+        instant = judging.function("local_time", cell) if judging.shows_instants_in_local_time else cell
+        return _when(judging.function("is_instant", cell), instant)
     if kind in ("local_time", "date"):
         local = judging.function("local_time", cell)
         return _when(judging.function(f"is_{kind}", cell), in_utc(judging, local, column.timezone))

@@ -98,8 +98,14 @@ class Workspace:
 
     def create(self, select: Any, *, numbering: bool = False) -> sa.TableClause:
         table = self._new_table()
-        with self.transaction("make a work table", numbering=numbering) as connection:
-            connection.execute(statement("CREATE TABLE {0} AS {1}", table, select))
+        doing = f"make a work table{f' of the schema {self.schema}' if self.schema else ''}"
+        try:
+            with self.transaction(doing, numbering=numbering) as connection:
+                connection.execute(statement("CREATE TABLE {0} AS {1}", table, select))
+                if numbering:
+                    self.judging.confirm_only_read(table)
+        except SourceError as error:
+            raise SourceError(f"{error} A check without in_place needs no work table.") from None
         return table
 
     def upload(

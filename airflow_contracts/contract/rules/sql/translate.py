@@ -169,7 +169,9 @@ class _Translator:
         if left.kind in ("date", "timestamp"):
             return self._shifted(left, right, 1 if is_sum else -1)
         template = "{0} + {1}" if is_sum else "{0} - {1}"
-        return self._computed(template, [left, right], left.bound + right.bound, max(left.scale, right.scale))
+        scale = max(left.scale, right.scale)
+        terms = [replace(term, scale=scale) for term in (left, right)]
+        return self._computed(template, terms, left.bound + right.bound, scale)
 
     def _computed(self, template: str, terms: Sequence[_Term], bound: float, scale: int) -> _Term:
         kinds = {term.kind for term in terms}
@@ -218,7 +220,8 @@ class _Translator:
         common = _Term(kind, bound=max(term.bound for term in terms), scale=max(term.scale for term in terms))
         if kind == "decimal":
             self._require_room(kind, common.bound, common.scale)
-        return common, [self._as(term, kind) for term in terms]
+        # At one scale, since DuckDB rounds to the smallest where the digits would not all fit.
+        return common, [self._as(replace(term, scale=common.scale), kind) for term in terms]
 
     def _as(self, term: _Term, kind: Any) -> Sql:
         column = Column("", kind, scale=term.scale)

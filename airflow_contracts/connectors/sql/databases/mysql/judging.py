@@ -8,14 +8,16 @@ import sqlalchemy as sa
 
 from airflow_contracts.base.specs import Relation, Table
 from airflow_contracts.connectors.sql.databases.judging import STANDARD, Judging, Kind
-from airflow_contracts.connectors.sql.databases.mysql.order import with_sort_keys
+from airflow_contracts.connectors.sql.databases.mysql.order import with_outer_order
+from airflow_contracts.connectors.sql.databases.mysql.reading import DOUBLE, MySqlReading
 from airflow_contracts.connectors.sql.expressions import bound, named, sql, statement
-from airflow_contracts.connectors.sql.names import rows_of, without_ending
+from airflow_contracts.connectors.sql.names import rows_of, statement_of, without_ending
 
 _IS_REAL_DAY = "YEAR({0}) > 0 AND DAY({0}) BETWEEN 1 AND DAY(LAST_DAY({0}))"
 _OFFSET = "REGEXP_SUBSTR(SUBSTR({0}, 17), '[-+].*')"
 _OFFSET_MINUTES = f"COALESCE(SUBSTR({_OFFSET}, 1, 3) * 60 + CONCAT(LEFT({_OFFSET}, 1), SUBSTR({_OFFSET}, 5)), 0)"
-_REFUSING_MODES = {"TRADITIONAL", "STRICT_TRANS_TABLES", "STRICT_ALL_TABLES", "NO_ZERO_DATE", "NO_ZERO_IN_DATE"}
+_STRICT_MODES = {"TRADITIONAL", "STRICT_TRANS_TABLES", "STRICT_ALL_TABLES"}
+_NUMBER = "_contract_number"
 _IN_MARIADB = {
     "exact_text": "CONVERT({0} USING utf8mb4) COLLATE utf8mb4_nopad_bin",
     # Its window's sort is not stable, and ROWNUM() skips a number when the rows spill to disk.
@@ -61,12 +63,13 @@ class MySqlJudging(Judging):
     regex = "backtracking"
     max_scale = 30
     has_booleans = False
+    shows_instants_in_local_time = True
 
     def set_up_session(self, *, numbering: bool) -> None:
-        # A copy must take whatever the source holds, such as a date of zeros.
+        # A copy must take whatever the source holds, such as a date of zeros. Other modes change what a query means.
         modes = set(str(self.connection.exec_driver_sql("SELECT @@SESSION.sql_mode").scalar()).split(","))
-        lax = ",".join(sorted(modes - _REFUSING_MODES - {""} | {"ALLOW_INVALID_DATES"}))
-        self.connection.execute(statement("SET SESSION sql_mode = {0}", bound(lax)))
+        lax = ",".join(sorted(modes - _STRICT_MODES))
+        self.connection.execute(statement("SET SESSION sql_safe_updates = 0, sql_mode = {0}", bound(lax)))
         # At a stricter level, CREATE TABLE AS locks the rows that it reads.
         self.connection.exec_driver_sql("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
 
@@ -83,12 +86,23 @@ class MySqlJudging(Judging):
     def numbered(self, source: Relation, names: Sequence[str]) -> tuple[Any, Any]:
         if isinstance(source, Table):
             return super().numbered(source, names)
-        with_keys, keys = with_sort_keys(without_ending(source.sql), names)
-        if not keys:
+
+        def quoted(name: str) -> str:
+            return "`{}`".format(name.replace("`", "``"))
+
+        def try_out(trial: str) -> None:
+            self.connection.execute(statement_of(replace(source, sql=trial))).all()
+
+        ordered, order = with_outer_order(without_ending(source.sql), names, quoted, try_out)
+        # A copy would round a double to the places of the column that it was worked out from.
+        described = MySqlReading(self.connection).described(statement_of(source))
+        doubles = {name for name, kind in described if kind == DOUBLE}
+        if not (order or doubles):
             return super().numbered(source, names)
-        order = ", ".join(f"{{{at}}} {direction}" for at, (_, direction) in enumerate(keys))
-        number = sql(f"row_number() OVER (ORDER BY {order})", *(named(name) for name, _ in keys))
-        return rows_of(replace(source, sql=with_keys)), number
+        cells = ", ".join(f"{quoted(name)}{' + 0e0' * (name in doubles)} AS {quoted(name)}" for name in names)
+        number = f", row_number() OVER ({order}) AS {_NUMBER}" if order else ""
+        whole = replace(source, sql=f"SELECT {cells}{number} FROM ({ordered}\n) AS batch")  # noqa: S608
+        return rows_of(whole), named(_NUMBER) if order else self.function("row_number")
 
     def rename(self, table: sa.TableClause, name: str) -> None:
         self.connection.execute(statement("RENAME TABLE {0} TO {1}", table, sa.table(name, schema=table.schema)))

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.mysql import BINARY
 
 from airflow_contracts.base.errors import SourceError
-from airflow_contracts.connectors.sql.databases.mysql.order import with_sort_keys
+from airflow_contracts.connectors.sql.databases.mysql.order import with_outer_order
 from airflow_contracts.connectors.sql.databases.reading import (
     STREAMING,
     Declared,
@@ -38,14 +38,14 @@ _CHARACTER_SETS = "SELECT @@character_set_client, @@character_set_connection, @@
 _INTEGERS = (1, 2, 3, 8, 9, 13, 16)  # with YEAR and BIT
 _DECIMALS = (0, 246)
 _FLOAT = 4
-_DOUBLE = 5
+DOUBLE = 5
 _TIMESTAMP = 7
 _DATE = 10
 _TIME = 11
 _DATETIME = 12
 _JSON = 245
 _SCALES: dict[int, Scale] = {
-    **dict.fromkeys((*_INTEGERS, *_DECIMALS, _DOUBLE), "number"),
+    **dict.fromkeys((*_INTEGERS, *_DECIMALS, DOUBLE), "number"),
     _DATE: "date",
     _DATETIME: "local time",
     _TIMESTAMP: "instant",
@@ -82,7 +82,7 @@ class MySqlReading(Reading):
         # The connector's dialect can stream, and does not say so.
         self.connection.dialect.supports_server_side_cursors = True
         names = tuple(name for name, _ in columns)
-        result = self.run_within(partial(self._selecting, line, names), statement, **STREAMING)
+        result = self.run_within(partial(self._selecting, line, names, statement), statement, **STREAMING)
         self.connection.info["stream"] = result
         fetch = first_column_of(result)
         has_floats = any(kind == _FLOAT for _, kind in columns)
@@ -95,11 +95,12 @@ class MySqlReading(Reading):
         ((_, kind),) = self.described(sa.select(column).select_from(rows))
         return _SCALES.get(kind)
 
-    def _selecting(self, line: str, names: tuple[str, ...], sql: str) -> str:
-        sql, keys = with_sort_keys(sql, names)
+    def _selecting(self, line: str, names: tuple[str, ...], statement: Any, sql: str) -> str:
         quoted = self.connection.dialect.identifier_preparer.quote_identifier
-        order = ", ".join(f"{ALIAS}.{quoted(name)} {direction}" for name, direction in keys)
-        return f"SELECT {line} FROM ({sql}) AS {ALIAS} {order and f'ORDER BY {order}'}"  # noqa: S608
+        sql, order = with_outer_order(
+            sql, names, quoted, lambda trial: self.run_within(lambda _: trial, statement).all()
+        )
+        return f"SELECT {line} FROM ({sql}\n) AS {ALIAS} {order}"  # noqa: S608
 
     def _end_stream(self) -> None:
         """A connection takes no other statement until the last one's rows have been read."""
@@ -123,12 +124,13 @@ def _json(column: str, kind: int, declared: TypeName | None, is_mariadb: bool) -
         number = f"CONCAT({column} + 0)"  # without ZEROFILL's zeros
         is_flag = declared == "boolean" and kind in _INTEGERS
         return f"CASE {column} + 0 WHEN 0 THEN 'false' WHEN 1 THEN 'true' ELSE {number} END" if is_flag else number
-    if kind in (_FLOAT, _DOUBLE):
+    if kind in (_FLOAT, DOUBLE):
         # MySQL's plain text of a double can lack its last digit.
         digits = f"CONCAT({column} + 0e0)" if is_mariadb else f"CAST(CAST({column} + 0e0 AS JSON) AS CHAR)"
-        return digits if kind == _DOUBLE else f"CONCAT({_literal(_MARK)}, {digits}, {_literal(_MARK)})"
+        return digits if kind == DOUBLE else f"CONCAT({_literal(_MARK)}, {digits}, {_literal(_MARK)})"
     if kind in (_DATE, _TIME, _DATETIME, _TIMESTAMP):
-        return f"""CONCAT('"', {column}, '{"+00:00" if kind == _TIMESTAMP else ""}"')"""
+        # A cast that fails is null as text, though it is not when it is compared.
+        return f"""COALESCE(CONCAT('"', {column}, '{"+00:00" if kind == _TIMESTAMP else ""}"'), 'null')"""
     text = f"CONVERT({column} USING utf8mb4) COLLATE utf8mb4_bin"
     if kind == _JSON and not is_mariadb:
         return text

@@ -1,7 +1,18 @@
 """Judging in PostgreSQL."""
 
+import sqlalchemy as sa
+
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.connectors.sql.databases.judging import STANDARD, Judging
+from airflow_contracts.connectors.sql.expressions import bound, statement
+
+_WRITTEN = """
+    SELECT 1 FROM pg_locks LEFT JOIN pg_class ON pg_class.oid = relation
+    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND mode <> 'AccessShareLock' AND coalesce(
+        relname <> {0} AND relnamespace NOT IN (to_regnamespace('pg_toast'), to_regnamespace('pg_catalog')), TRUE
+    )
+"""
+"""A transaction keeps a lock on whatever it has changed or dropped."""
 
 
 class PostgresJudging(Judging):
@@ -50,6 +61,10 @@ class PostgresJudging(Judging):
             encoding = self.connection.exec_driver_sql("SHOW server_encoding").scalar()
             if encoding != "UTF8":
                 raise UsageError(f"This database's encoding is {encoding}, and not UTF8. Check it without in_place.")
+
+    def confirm_only_read(self, made: sa.TableClause) -> None:
+        if self.connection.execute(statement(_WRITTEN, bound(made.name))).first():
+            raise UsageError("The source writes to the database, through a function. Do that in an earlier task.")
 
 
 ADAPTER = PostgresJudging
