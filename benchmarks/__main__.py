@@ -37,7 +37,7 @@ def workload(name: str, rows: int = ROWS) -> tuple[Path, Path]:
     return folder / f"{name}.yaml", folder / f"{name}.{FILES[name]}"
 
 
-def gate(contract: Path, source: Path | str, quarantined: int, *more: str, **options: int) -> Run:
+def gate(contract: Path, source: Path | str, quarantined: int, *more: str, **options: object) -> Run:
     command = (PYTHON, "-m", "airflow_contracts", "check", contract, source, AS_OF, "--store=.bench/out", "--json")
     return confirmed(best(*command, *more, **options), quarantined)
 
@@ -140,12 +140,17 @@ def in_place() -> None:
     with local_postgres.serving() as server:
         url, job = f"{server}/postgres", (PYTHON, "-m", "benchmarks.postgres")
         once(*job, "fill", url, folder / "orders.csv")
-        floor = best(*job, "by_hand", url, "")
-        ours = gate(folder / "orders.yaml", f"--conn-id={url}", rows // 125, "--table=orders", "--in-place")
+        tidy = (*job, "tidy", url, "")  # or the server would still be writing out and vacuuming the last run's table
+        floor = best(*job, "by_hand", url, "", before=tidy)
+        ours = gate(
+            folder / "orders.yaml", f"--conn-id={url}", rows // 125, "--table=orders", "--in-place", before=tidy
+        )
         show("10 million rows in place", ours, floor, "CREATE TABLE AS")
         with TemporaryDirectory() as kept:
             show("promoting them", once(*job, "load", url, shutil.move(OUT, kept)), floor, "CREATE TABLE AS")
-        show("GX on SQL", best(PYTHON, "benchmarks/peers/with_gx_on_sql.py", url, runs=1), floor, "CREATE TABLE AS")
+        show(
+            "GX on SQL", best(PYTHON, "benchmarks/peers/with_gx_on_sql.py", url, before=tidy), floor, "CREATE TABLE AS"
+        )
 
 
 def pages() -> None:

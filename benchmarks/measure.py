@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,8 +34,12 @@ def once(*command: object) -> Run:
     return Run(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak, printed)
 
 
-def best(*command: object, runs: int = RUNS) -> Run:
+def best(*command: object, runs: int = RUNS, before: Sequence[object] = ()) -> Run:
     """The quickest run, since other load only adds time, with the highest memory of any."""
-    done = [once(*command) for _ in range(runs)]
+    done = []
+    for _ in range(runs):
+        if before:
+            once(*before)
+        done.append(once(*command))
     quickest = min(done, key=lambda run: run.seconds)
     return Run(quickest.seconds, quickest.cpu_seconds, max(run.mebibytes for run in done), quickest.printed)

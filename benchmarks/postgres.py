@@ -1,4 +1,4 @@
-"""python -m benchmarks.postgres fill|copy|by_hand|load URL PATH: the orders in PostgreSQL, and what to compare with."""
+"""python -m benchmarks.postgres fill|copy|by_hand|tidy|load URL PATH: the orders in PostgreSQL, and the floors."""
 
 import json
 import sys
@@ -38,8 +38,13 @@ with psycopg.connect(url.replace("+psycopg", "")) as connection, connection.curs
         with cursor.copy("COPY orders TO STDOUT (FORMAT csv)") as copy, open(path, "wb") as file:
             file.writelines(copy)
     elif command == "by_hand":
-        cursor.execute("DROP TABLE IF EXISTS judged")
         cursor.execute(BY_HAND)
+    elif command == "tidy":
+        for (name,) in cursor.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall():
+            if name != "orders":
+                cursor.execute(f"DROP TABLE {name} CASCADE")
+        connection.commit()
+        cursor.execute("CHECKPOINT")
     else:
         from airflow_contracts import load
 

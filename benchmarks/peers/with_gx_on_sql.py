@@ -16,7 +16,9 @@ expectations = [
     gxe.ExpectColumnValuesToBeInSet(column="status", value_set=["new", "paid", "shipped", "done"]),
     gxe.ExpectColumnMaxToBeBetween(column="created_at", min_value="2026-10-19T09:00:00+00:00"),
 ]
-database = gx.get_context(mode="ephemeral").data_sources.add_sql("warehouse", connection_string=sys.argv[1])
+context = gx.get_context(mode="ephemeral")
+context.variables.progress_bars = {"globally": False}
+database = context.data_sources.add_sql("warehouse", connection_string=sys.argv[1])
 batch = database.add_table_asset("orders", table_name="orders").add_batch_definition_whole_table("all").get_batch()
 results = batch.validate(gx.ExpectationSuite("orders", expectations)).results
 if not all(result.result for result in results):
