@@ -21,6 +21,7 @@ from airflow_contracts.contract.rules.state import Broken, Outcome, RuleState, S
 from airflow_contracts.contract.rules.structure import Type
 from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.database.plan import Plan
+from airflow_contracts.engine.database.repeats import flagged_with_repeats
 from airflow_contracts.engine.database.worker import Worker
 from airflow_contracts.engine.judge import Judge
 from airflow_contracts.engine.sink import Sink
@@ -78,9 +79,7 @@ class _Check:
 
     def _flagged(self, table: sa.TableClause) -> sa.TableClause:
         if self._plan.keys.rule_ids:
-            repeats = self._workspace.create(self._plan.repeats(table))
-            with self._workspace.transaction("flag the repeated keys") as connection:
-                connection.execute(self._plan.flagging(table, repeats))
+            return flagged_with_repeats(self._workspace, self._plan, table)
         return self._workspace.create(self._plan.flagged(table))
 
     def _counts(self, table: sa.TableClause) -> Counter[str]:

@@ -21,8 +21,6 @@ from airflow_contracts.engine.database.flags import Flags
 from airflow_contracts.engine.database.rows import Rows
 from airflow_contracts.engine.verdict.ledger import SAMPLES
 
-_ROW_ID = "_contract_id"
-
 
 @dataclass(frozen=True)
 class Answers:
@@ -135,21 +133,12 @@ class Plan:
             *self._received(), *values, *flags, *self._broken_now(self.references), *no_repeats
         ).select_from(rows)
 
-    def repeats(self, table: sa.TableClause) -> Any:
-        """The rows that break a key. Sorting only the keys is far quicker than sorting whole rows."""
-        row_id = named(self._judging.row_id or NUMBER).label(_ROW_ID)
-        every_row = sa.select(row_id, *self._broken_now(self.keys)).select_from(table).subquery("every_row")
-        return sa.select(every_row).where(any_of([sql("{0} <> 0", every_row.c[name]) for name in self.keys.words]))
+    def key_flags(self) -> list[Any]:
+        return self._broken_now(self.keys)
 
-    def flagging(self, table: sa.TableClause, repeats: sa.TableClause) -> Any:
-        """Gives those rows their flags."""
-        row_id = self._judging.row_id or NUMBER
-        work = sa.table(table.name, *map(named, [row_id, *self.keys.words]), schema=table.schema)
-        # MySQL indexes a subquery that it cannot merge.
-        columns = [named(_ROW_ID), *(named(name).label(f"{name}_found") for name in self.keys.words)]
-        found = sa.select(*columns).select_from(repeats).distinct().subquery("found")
-        is_same = work.c[row_id] == found.c[_ROW_ID]
-        return work.update().where(is_same).values({work.c[name]: found.c[f"{name}_found"] for name in self.keys.words})
+    def key_hashes(self) -> list[Any]:
+        keys = (rule.columns for rule in self._contract.rules if rule.id in self.keys.rule_ids)
+        return [self._judging.hash_of([(self._rows.key(column), column) for column in key]) for key in keys]
 
     def breaks_any(self, rule_ids: Collection[str]) -> Any:
         return any_of([sql("{0} <> 0", word) for word in self._masked(rule_ids)])
@@ -162,11 +151,12 @@ class Plan:
     def _masked(self, rule_ids: Collection[str]) -> list[Any]:
         return [word for flags in self.flags for word in flags.masked(self._judging, rule_ids)]
 
-    def flagged(self, table: sa.TableClause) -> Any:
+    def flagged(self, rows: Any, or_else: Sequence[Any] = ()) -> Any:
         """The few rows that have a flag. They are copied out, so that counts, samples and reasons need one scan."""
         words = list(map(named, self.words))
-        has_flag = any_of([sql("{0} <> 0", word) for word in words])
-        return sa.select(*self._received(), *words).select_from(table).where(has_flag)
+        values = (named(self.cells.label(name)) for name in sorted(self.cells.stored))
+        has_flag = any_of([*(sql("{0} <> 0", word) for word in words), *or_else])
+        return sa.select(*self._received(), *values, *words).select_from(rows).where(has_flag)
 
     def counts(self, flagged: sa.TableClause) -> Any:
         """How many rows have each set of flags, and of how many of them the database is unsure."""

@@ -108,9 +108,7 @@ class Rows:
         return search(self._judging, text, pattern), self._judging.regex != "backtracking"
 
     def is_repeat(self, columns: Sequence[Column]) -> Any:
-        texts = (column for column in columns if column.type == "string" and "text_hash" in self._judging.templates)
-        hashes = [self.function("text_hash", self.key(column)) for column in texts]
-        keys = expressions.listing([*hashes, *map(self.key, columns)])
+        keys = expressions.listing([self.key(column) for column in columns])
         return sql("{0} > 1", self.function("occurrence", keys, named(NUMBER)))
 
     def exists_in(self, referenced: Referenced, column: Column, rule_id: str) -> Any:

@@ -27,7 +27,7 @@ class Server:
 
 _MARIADB = Server("MariaDB", "mysql", True, {"reading": (10, 2, 3), "writing": (10, 2, 3), "judging": (10, 6, 1)})
 _SERVERS = {
-    "postgresql": Server("PostgreSQL", "postgresql", True, {"writing": (9, 5), "judging": (9, 6)}),
+    "postgresql": Server("PostgreSQL", "postgresql", True, {"writing": (9, 5), "judging": (11,)}),
     "mysql": Server("MySQL", "mysql", True, {"reading": (5, 7, 8), "writing": (8, 0, 2), "judging": (8, 0, 17)}),
     "mariadb": _MARIADB,
     "duckdb": Server("DuckDB", "duckdb", True),

@@ -60,7 +60,6 @@ class Judging:
     - ``is_date``, ``is_local_time``, ``is_instant``: whether it is a real one, of the years 1 to 9999;
     - ``utc``: the instant that a local time is in UTC; ``instant``: that of an ISO text with an offset;
     - ``plus_days``, ``plus_seconds``, ``is_ascii``, ``has_fraction`` (of a second);
-    - ``text_hash``, where sorting by that first is quicker;
     - ``other_text``: a value of any other kind as the text that the reader gives, or null if it gives none.
     """
     regex: ClassVar[Literal["re2", "postgresql", "backtracking"] | None] = None
@@ -97,6 +96,14 @@ class Judging:
     def numbered(self, source: Relation, names: Sequence[str]) -> tuple[Any, Any]:
         """The source's rows, and the number of each in the order in which it would be streamed."""
         return rows_of(source), self.function("row_number")
+
+    def hash_of(self, key: Sequence[tuple[Any, Column]]) -> Any:
+        """For a database that finds repeated hashes far quicker than repeated keys. Null if a part of the key is."""
+        raise NotInSqlError
+
+    def each_of(self, values: Sequence[Any]) -> Any:
+        """For the same: a column that makes a row of each value."""
+        raise NotInSqlError
 
     def confirm_only_read(self, made: sa.TableClause) -> None:
         """Raise if making this table has also changed another, as a function in a query can."""

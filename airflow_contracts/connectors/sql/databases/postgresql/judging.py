@@ -1,10 +1,14 @@
 """Judging in PostgreSQL."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import sqlalchemy as sa
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.connectors.sql.databases.judging import STANDARD, Judging
-from airflow_contracts.connectors.sql.expressions import bound, statement
+from airflow_contracts.connectors.sql.expressions import bound, listing, sql, statement
+from airflow_contracts.contract.types.column import Column
 
 _WRITTEN = """
     SELECT 1 FROM pg_locks LEFT JOIN pg_class ON pg_class.oid = relation
@@ -40,7 +44,6 @@ class PostgresJudging(Judging):
         # With the default frame it would look for each row's peers.
         "row_number": "row_number() OVER (ROWS UNBOUNDED PRECEDING)",
         "occurrence": "row_number() OVER (PARTITION BY {0} ORDER BY {1} ROWS UNBOUNDED PRECEDING)",
-        "text_hash": "hashtext({0})",
         "search": "{0} ~ {1}",
         "is_ascii": "octet_length({0}) = length({0})",
         "is_date": "{0} BETWEEN DATE '0001-01-01' AND DATE '9999-12-31'",
@@ -61,6 +64,20 @@ class PostgresJudging(Judging):
             encoding = self.connection.exec_driver_sql("SHOW server_encoding").scalar()
             if encoding != "UTF8":
                 raise UsageError(f"This database's encoding is {encoding}, and not UTF8. Check it without in_place.")
+        else:
+            # A new table has no statistics. It would spill a hash table, sort whole rows to join, and use one process.
+            for setting in ("enable_hashagg = off", "enable_mergejoin = off", "parallel_tuple_cost = 0"):
+                self.connection.exec_driver_sql(f"SET LOCAL {setting}")
+
+    def hash_of(self, key: Sequence[tuple[Any, Column]]) -> Any:
+        hashed = sql("0")
+        for value, column in key:
+            alike = sql("{0} + 0", value) if column.type == "number" else value  # minus zero equals zero
+            hashed = sql("hashtextextended(CAST({0} AS TEXT), {1})", alike, hashed)
+        return hashed
+
+    def each_of(self, values: Sequence[Any]) -> Any:
+        return values[0] if len(values) == 1 else sql("unnest(ARRAY[{0}])", listing(values))
 
     def confirm_only_read(self, made: sa.TableClause) -> None:
         if self.connection.execute(statement(_WRITTEN, bound(made.name))).first():
