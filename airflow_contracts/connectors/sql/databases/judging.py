@@ -75,6 +75,7 @@ class Judging:
 
     def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
+        self.runs_users_sql = False
 
     def set_up_session(self, *, numbering: bool) -> None:
         """For one transaction. With ``numbering``, rows must come in the order in which they are streamed."""

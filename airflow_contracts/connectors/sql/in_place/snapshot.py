@@ -11,7 +11,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from airflow_contracts.base.errors import SourceError, UsageError
-from airflow_contracts.base.specs import Relation, Table
+from airflow_contracts.base.specs import Query, Relation, Table
 from airflow_contracts.connectors.part import OwnReader, Provenance
 from airflow_contracts.connectors.records import Header, Reader, Records, check_names
 from airflow_contracts.connectors.snapshot import CopyFolder, Snapshot
@@ -42,7 +42,8 @@ def open_in_place(engine: sa.Engine, source: Relation, contract: Contract) -> It
     if ours := [name for name in names if folded(name).startswith("_contract_") and folded(name) not in MARKS]:
         raise UsageError(f'The work tables have names such as "{ours[0]}" for themselves. Rename that column.')
     own_schema = split_name(source.name)[0] if isinstance(source, Table) else None
-    with workspace_in(engine, source.conn_id, source.work_schema or own_schema) as workspace:
+    runs_users_sql = isinstance(source, Query) or source.where is not None
+    with workspace_in(engine, source.conn_id, source.work_schema or own_schema, runs_users_sql) as workspace:
         prove_judging(workspace.connection)
         workspace.drop_leftovers()
         yield InPlaceSnapshot(workspace, rows, names, source.address, contract, number)

@@ -47,11 +47,13 @@ def open_workspace(connect: Connector, conn_id: str, schema: str | None) -> Iter
 
 
 @contextmanager
-def workspace_in(engine: sa.Engine, conn_id: str, schema: str | None) -> Iterator["Workspace"]:
+def workspace_in(
+    engine: sa.Engine, conn_id: str, schema: str | None, runs_users_sql: bool = False
+) -> Iterator["Workspace"]:
     with database_faults(SourceError, f"connect to {connection_name(conn_id)}", connecting=True):
         connection = connect_in_turn(engine)
     with connection:
-        workspace = Workspace(connection, conn_id, schema)
+        workspace = Workspace(connection, conn_id, schema, runs_users_sql)
         try:
             yield workspace
         finally:
@@ -61,11 +63,12 @@ def workspace_in(engine: sa.Engine, conn_id: str, schema: str | None) -> Iterato
 class Workspace:
     judged: Judged | None = None
 
-    def __init__(self, connection: sa.Connection, conn_id: str, schema: str | None) -> None:
+    def __init__(self, connection: sa.Connection, conn_id: str, schema: str | None, runs_users_sql: bool) -> None:
         self.connection = connection
         self.conn_id = conn_id
         with database_faults(SourceError, f"open a session in {connection_name(conn_id)}"):
             self.judging = judging_for(connection)
+        self.judging.runs_users_sql = runs_users_sql
         self._temporary: list[sa.TableClause] = []
         with self.transaction("open a session"):
             self.schema = schema or self.judging.current_schema()

@@ -66,8 +66,10 @@ class MySqlJudging(Judging):
     shows_instants_in_local_time = True
 
     def set_up_session(self, *, numbering: bool) -> None:
-        # A copy must take whatever the source holds, such as a date of zeros. Other modes change what a query means.
+        # A copy must take whatever the source holds, such as a date of zeros. The modes for dates change a query too.
         modes = set(str(self.connection.exec_driver_sql("SELECT @@SESSION.sql_mode").scalar()).split(","))
+        if not self.runs_users_sql:
+            modes = modes - {"", "NO_ZERO_DATE", "NO_ZERO_IN_DATE"} | {"ALLOW_INVALID_DATES"}
         lax = ",".join(sorted(modes - _STRICT_MODES))
         self.connection.execute(statement("SET SESSION sql_safe_updates = 0, sql_mode = {0}", bound(lax)))
         # At a stricter level, CREATE TABLE AS locks the rows that it reads.
