@@ -58,7 +58,7 @@ def files():
     yield "deep.jsonl", '{"a": ' + "[" * 100_000 + "]" * 100_000 + "}", "limit of 64 levels"
     yield "deepish.jsonl", '{"a": ' + "[" * 64 + "]" * 64 + "}", "limit of 64 levels"
     yield "deep.json", "[" * 100_000, "limit of 64 levels"
-    yield "keys.jsonl", "".join(f'{{"k{n}": 1}}\n' for n in range(20_000)), "limit of 10,000"
+    yield "keys.jsonl", "".join(f'{{"a": "x", "k{n}": 1}}\n' for n in range(20_000)), "limit of 10,000"
     yield "members.jsonl", "".join(f'{{"b": {{"k{n}": 1}}}}\n' for n in range(100_000)), "too many different keys"
     yield "cell.parquet", parquet(pa.array(["x" * 33 * MIB, *[""] * 9])), "limit of 32 MiB"
     yield (
