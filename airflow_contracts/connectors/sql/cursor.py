@@ -25,8 +25,7 @@ def reading(engine: sa.Engine, source: Relation, address: str) -> Iterator[sa.Co
     file = driver_of(engine.name).file_of(engine.url)
     if file and not os.path.exists(file):  # connecting would create it
         raise MissingSourceError(f"The source {address} does not exist: there is no file {file}.")
-    with database_faults(SourceError, f"connect to {address}", connecting=True):
-        connection = connect_in_turn(engine)
+    connection = connect_in_turn(engine, SourceError, address)
     with ExitStack() as stack:
         stack.callback(_close, connection)
         with database_faults(SourceError, f"read {address}"):

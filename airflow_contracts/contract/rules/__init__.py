@@ -18,7 +18,7 @@ _REGISTRY = (
     "freshness:Freshness",
     "keys:PrimaryKey",
     "check:Check",
-    "expectation:NamedExpectation",
+    "expectation_section:ExpectationSection",
     "unenforced:Unenforced",
 )
 """Each is a file of this package and a class in it. Reports list rules in this order."""

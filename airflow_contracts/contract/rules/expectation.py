@@ -1,19 +1,15 @@
 """Built-in GX expectations, named in the contract with their own arguments."""
 
-import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal, localcontext
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import polars as pl
 
-from airflow_contracts.base.wording import listed, shortened, suggestion
-from airflow_contracts.contract.rules.base import ContractRule, Declared, ExpectationRule, Rule, ValueRule
-from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED, Signature
-from airflow_contracts.contract.rules.custom import CUSTOM_SCHEMA, read_custom
+from airflow_contracts.base.wording import listed, shortened
+from airflow_contracts.contract.rules.base import ExpectationRule, ValueRule
+from airflow_contracts.contract.rules.catalogue import CATALOGUE, Signature
 from airflow_contracts.contract.rules.exact import (
     exact_sum,
     fit_in_floats,
@@ -23,18 +19,15 @@ from airflow_contracts.contract.rules.exact import (
     ranked,
     sums_exactly,
 )
-from airflow_contracts.contract.rules.expectation_arguments import read_arguments, read_columns
-from airflow_contracts.contract.rules.expectation_sql import EXTREMES, RATIOS, aggregate_of, condition_of
+from airflow_contracts.contract.rules.expectation_sql import aggregate_of, condition_of
 from airflow_contracts.contract.rules.in_database import (
     Condition,
     Figures,
     NotInSqlError,
     SqlRows,
-    figure_as,
 )
 from airflow_contracts.contract.rules.questions import (
     BETWEEN,
-    COLUMN_EXISTS,
     MATCHES_RE2,
     Expectation,
     GreatExpectations,
@@ -42,23 +35,11 @@ from airflow_contracts.contract.rules.questions import (
     Question,
 )
 from airflow_contracts.contract.rules.state import NO_RECORDS, ChunkRows, Context, Outcome, RuleState
-from airflow_contracts.contract.rules.whole_batch import WholeColumns, about_batch
+from airflow_contracts.contract.rules.whole_batch import about_batch
 from airflow_contracts.contract.types.literals import Literals
-from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
-
-_BUILT_IN = {"type": "object", "required": ["type"], "properties": {"type": {"enum": list(CATALOGUE)}}}
-_SCHEMA = {"anyOf": [_BUILT_IN, CUSTOM_SCHEMA]}
 
 
-class NamedExpectation(ExpectationRule, ContractRule):
-    keys = (Key("expectations", map_of(_SCHEMA), "Great Expectations expectations, by name."),)
-
-    @classmethod
-    def read(cls, fields: Fields, declared: Declared) -> Iterator[Rule]:
-        for name, node in (fields.get("expectations", Node.entries) or {}).items():
-            with node.collect_errors():
-                yield _read_one(name, node.called(f'expectation "{name}"'), declared)
-
+class NamedExpectation(ExpectationRule):
     @property
     def signature(self) -> Signature:
         return CATALOGUE[self.type]
@@ -240,118 +221,6 @@ class _Existence(RuleState):
         question = Question.of(self.rule.expectation, self.rule.reads[0].nulls(0))
         answer = self.gx.about_batch(question if self.was_seen else replace(question, columns={}), self.rule.id)
         return about_batch(self.rule, None, self.rule.type, success=answer.success)
-
-
-class BatchExpectation(NamedExpectation):
-    """About an aggregate, or about rows against each other."""
-
-    def start(self, context: Context) -> RuleState:
-        return WholeColumns(self.reads, partial(self.judge, context.gx))
-
-    def judge(self, gx: GreatExpectations, columns: list[pl.Series], total: int) -> Outcome:
-        answer = gx.about_batch(self.question_about(columns), self.id, total)
-        return about_batch(self, self._observation(answer.observed, columns), self.type, success=answer.success)
-
-    def in_sql(self, rows: SqlRows) -> Figures:
-        if self.type in EXTREMES and self.reads[0].type not in ("string", "boolean"):
-            (column,) = self.reads
-            extreme = rows.sql(EXTREMES[self.type] + "({0})", rows.value(column))
-            return Figures(
-                [extreme if column.type == "number" else rows.function("as_text", extreme)], self._of_figures
-            )
-        if self.type in RATIOS:
-            return Figures([aggregate_of(name, self.reads[0], rows) for name in RATIOS[self.type]], self._of_figures)
-        raise NotInSqlError
-
-    def _of_figures(self, context: Context, found: Sequence[Any], total: int) -> Outcome:
-        if not total:
-            return NO_RECORDS
-        if self.type in EXTREMES:
-            return self.judge(context.gx, [figure_as(self.reads[0], found[0])], total)
-        return self.judge_ratio(context.gx, *found)
-
-    def judge_ratio(self, gx: GreatExpectations, above: Any, below: int) -> Outcome:
-        if not below:  # GX has no mean of nothing, and takes a proportion of nothing for 0
-            return self.judge_figure(gx, None if "mean" in self.type else Fraction(0))
-        if isinstance(above, float):  # it stands for its shortest text, as the bounds do
-            return self.judge_figure(gx, Fraction(repr(above / below)) if math.isfinite(above) else None)
-        return self.judge_figure(gx, Fraction(above or 0) / below)
-
-    def judge_figure(self, gx: GreatExpectations, figure: Fraction | None) -> Outcome:
-        """For an aggregate that was worked out elsewhere. GX is given its exact distance from each bound."""
-        if figure is None:
-            return about_batch(self, None, BETWEEN, success=False)
-        given = dict(self.arguments)
-        if "value" in given:
-            given = dict.fromkeys(("min_value", "max_value"), given["value"])
-        bounds = {name: float(Fraction(str(given[name])) - figure) for name in given if name.endswith("_value")}
-        question = Question.of(Expectation(BETWEEN, {"column": "distance", **given, **bounds}), pl.Series([0.0]))
-        found = _in_full(figure) if self._is_exact_sum else f"{float(figure):.12g}"
-        return about_batch(self, found, BETWEEN, success=gx.about_batch(question, self.id).success)
-
-    @property
-    def _is_exact_sum(self) -> bool:
-        return "_sum_" in self.type and self.reads[0].type != "number"
-
-    def _observation(self, observed: object, columns: list[pl.Series]) -> str | None:
-        """What GX saw, in the column's own terms, where it is one number."""
-        if isinstance(observed, bool) or not isinstance(observed, int | float):
-            return None
-        if self._is_exact_sum:
-            is_observed = sums_exactly(columns, self._scale)
-            return _in_full(
-                Fraction(observed) / 10**self._scale
-                if is_observed
-                else sum(map(Fraction, columns[0].drop_nulls()), Fraction())
-            )
-        if "value" in self.signature.arguments.values():
-            if self.reads[0].type == "string":
-                return None  # it would quote a cell, into which a personal value may have slipped
-            _, by_rank = ranked([columns[0], *(literal.values for literal in self._literals.values())])
-            return shortened(str(by_rank[int(observed)]), 80) if observed >= 0 else None
-        return f"{observed / 10**self._scale if self.signature.feed == 'numbers' else observed:.12g}"
-
-
-def _in_full(amount: Fraction) -> str:
-    with localcontext(prec=100):
-        return format(Decimal(amount.numerator) / amount.denominator, "f")
-
-
-def _read_one(name: str, node: Node, declared: Declared) -> Rule:
-    given = node.entries()
-    if "type" not in given:
-        node.refuse(f'{node.label} has no "type". Add one, such as expect_column_mean_to_be_between.')
-    if advice := REFUSED.get(given["type"].text()):
-        node.refuse(f"{node.label} cannot use {given['type'].text()}. {advice}")
-    if "row_condition" in given:
-        node.refuse(f"{node.label} cannot use row_condition. Write the condition under checks.")
-    if "custom" in given:
-        return read_custom(name, node, declared)
-    kind = given["type"].text()
-    if kind not in CATALOGUE:
-        fix = suggestion(kind, CATALOGUE)
-        built_in = f"{fix} " if fix.startswith("Did") else ""
-        given["type"].refuse(
-            f'{given["type"].label} is "{shortened(kind, 60)}", which is unknown. {built_in}'
-            "If it is your team's own, add custom: row or custom: batch."
-        )
-    signature = CATALOGUE[kind]
-    keys = [
-        Key(argument, {}, f"{kind} needs it.", needed=argument in signature.needed) for argument in signature.arguments
-    ]
-    fields = node.fields([Key("type", TEXT, ""), Key("description", TEXT, ""), *keys])
-    if any(argument not in fields for argument in signature.needed):
-        node.give_up()
-    columns = read_columns(fields, signature, declared)
-    arguments = read_arguments(fields, signature, columns)
-    if signature.scope == "rows" and "mostly" not in arguments:
-        fix = "Use unique or primary_key to quarantine repeats, or add" if "unique" in kind else "Add"
-        node.refuse(f"{node.label} compares rows with each other. {fix} mostly: 1 to judge the batch as a whole.")
-    if kind == COLUMN_EXISTS:
-        return ExistsExpectation(name, kind, columns, arguments)
-    if signature.scope != "row":
-        return BatchExpectation(name, kind, columns, arguments)
-    return (ShareExpectation if "mostly" in arguments else RowExpectation)(name, kind, columns, arguments)
 
 
 def _written(value: object) -> str:

@@ -120,8 +120,7 @@ class Plan:
         return self._with_flags(typed.select_from(rows), *map(named, words))
 
     def _received(self) -> list[Any]:
-        cells = (labelled(self._judging.function("copy", named(name)), name) for name in self._snapshot.names)
-        return [named(NUMBER), *cells]
+        return [named(NUMBER), *self._snapshot.cells()]
 
     def _with_flags(self, typed: Any, *flags: Any) -> Any:
         rows = typed.subquery("typed")

@@ -16,8 +16,8 @@ from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.wording import listed
 from airflow_contracts.connectors.spark import ID, SparkFrame, pieces_of, typed
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.aggregates import BatchExpectation
 from airflow_contracts.contract.rules.base import Rule
-from airflow_contracts.contract.rules.expectation import BatchExpectation
 from airflow_contracts.contract.rules.expectation_sql import EXTREMES, RATIOS
 from airflow_contracts.contract.rules.keys import KeyRule
 from airflow_contracts.contract.rules.questions import GreatExpectations

@@ -112,8 +112,7 @@ class Loader:
                 raise UsageError(
                     f'"{self.conn_id}" is an Iceberg catalog. Append the accepted folder with its own library.'
                 )
-            with database_faults(LoadError, f"connect to {self.destination}", connecting=True):
-                connection = connect_in_turn(engine)
+            connection = connect_in_turn(engine, LoadError, str(self.destination))
             faults = database_faults(LoadError, f"load {self.destination}", permanent=UsageError)
             with faults, connection:
                 writing = writing_for(connection)

@@ -65,8 +65,11 @@ class InPlaceSnapshot(Snapshot):
 
     def numbered(self, *further: Any) -> Any:
         """Every row as it was received."""
-        cells = (labelled(self.workspace.judging.function("copy", named(name)), name) for name in self.names)
-        return sa.select(self._number.label(NUMBER), *cells, *further).select_from(self.rows)
+        return sa.select(self._number.label(NUMBER), *self.cells(), *further).select_from(self.rows)
+
+    def cells(self) -> list[Any]:
+        """The source's columns, in a form that a copy leaves as it is."""
+        return [labelled(self.workspace.judging.function("copy", named(name)), name) for name in self.names]
 
     def keep(self, folder: CopyFolder) -> None:
         """A check that stopped at the header has not yet made its table."""

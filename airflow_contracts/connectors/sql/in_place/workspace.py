@@ -50,9 +50,7 @@ def open_workspace(connect: Connector, conn_id: str, schema: str | None) -> Iter
 def workspace_in(
     engine: sa.Engine, conn_id: str, schema: str | None, runs_users_sql: bool = False
 ) -> Iterator["Workspace"]:
-    with database_faults(SourceError, f"connect to {connection_name(conn_id)}", connecting=True):
-        connection = connect_in_turn(engine)
-    with connection:
+    with connect_in_turn(engine, SourceError, connection_name(conn_id)) as connection:
         workspace = Workspace(connection, conn_id, schema, runs_users_sql)
         try:
             yield workspace
