@@ -34,7 +34,12 @@ IDS = contract("columns: {id: {type: integer}}")
 
 
 @pytest.fixture
-def snowflake(monkeypatch):
+def account():
+    return {"READ_CONSISTENCY_MODE": "GLOBAL"}
+
+
+@pytest.fixture
+def snowflake(monkeypatch, account):
     execute = FakeSnowflakeCursor.execute
     in_transaction = {}
 
@@ -47,6 +52,9 @@ def snowflake(monkeypatch):
         if command.startswith("CREATE TRANSIENT"):  # DuckDB would hide it from a transaction that has begun
             loading._duck_conn.execute(sqlglot.transpile(command.replace("TRANSIENT ", ""), "snowflake", "duckdb")[0])
             command = "SELECT 1"
+        if command.startswith("SHOW PARAMETERS"):  # fakesnow has none
+            name = command.split("'")[1]
+            command = f"SELECT '{name}' AS key, '{account[name]}' AS value"
         if "RESULT_SCAN" in command:  # fakesnow would ignore what is selected of it
             rows = cursor._conn.results_cache[next(iter(arguments[0].values()))][0]
             cursor._duck_conn.register("scanned", rows.rename_columns([f"c{at + 1}" for at in range(rows.num_columns)]))
@@ -102,6 +110,15 @@ def run(runtime, *statements):
 def load(runtime, store, report, table="sales.orders", upsert=False):
     results = Store(locate(store))
     Loader(results, "w", table, upsert, runtime.connect).load(*batch_of(results, report))
+
+
+def test_an_account_whose_sessions_may_miss_a_commit_is_not_loaded(snowflake, account, store):
+    report = check(IDS, [{"id": 1}], store=store)
+    account["READ_CONSISTENCY_MODE"] = "SESSION"
+    with pytest.raises(UsageError, match="ALTER ACCOUNT SET READ_CONSISTENCY_MODE"):
+        load(snowflake, store, report)
+    with snowflake.connect("w") as engine, engine.connect() as connection:
+        assert judging_for(connection).table_names("sales") == []
 
 
 def test_the_selftest_passes_and_leaves_no_table(warehouse):

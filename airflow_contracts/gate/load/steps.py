@@ -119,6 +119,7 @@ class Loader:
                 prove_writing(connection, split_name(self.table)[0])
                 if not writing.defines_under_lock:
                     with connection.begin():
+                        writing.confirm_loads_are_seen()
                         define_tables(writing, batch, self._destination_for(Life.of(batch)))
                         writing.define_lock(*split_name(self.table))
                 with writing.locked(split_name(self.table)[1]):

@@ -37,6 +37,9 @@ class Writing(ABC):
         DDL may commit it, though the lock stays. So the loader runs all of its DDL before it changes a row.
         """
 
+    def confirm_loads_are_seen(self) -> None:  # noqa: B027
+        """Raise a UsageError if a load could miss the rows that another session has just committed."""
+
     def define_lock(self, schema: str | None, table: str) -> None:  # noqa: B027
         """Make whatever ``locked`` needs."""
 

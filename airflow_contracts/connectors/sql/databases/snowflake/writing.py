@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.connectors.sql.capacity import Capacity, Kind
 from airflow_contracts.connectors.sql.databases.snowflake.judging import SnowflakeJudging
 from airflow_contracts.connectors.sql.databases.snowflake.reading import TIMESTAMPS, description_of
@@ -40,6 +41,14 @@ class SnowflakeWriting(WarehouseWriting):
         super().__init__(connection)
         use_our_names(connection)
         self._staged: list[str] = []
+
+    def confirm_loads_are_seen(self) -> None:
+        found = self.connection.exec_driver_sql("SHOW PARAMETERS LIKE 'READ_CONSISTENCY_MODE' IN ACCOUNT").first()
+        if found is None or str(found[1]).upper() != "GLOBAL":
+            raise UsageError(
+                "In this Snowflake account a load may not see the one just before it, and would double its rows. "
+                "Nothing was loaded. Have an administrator run: ALTER ACCOUNT SET READ_CONSISTENCY_MODE = 'GLOBAL'"
+            )
 
     def columns(self, schema: str | None, table: str) -> dict[str, Capacity]:
         set_up(self.connection)
