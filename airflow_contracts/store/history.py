@@ -6,7 +6,7 @@ relies on a name first confirms it in the report.
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from airflow_contracts.base.locations import Location
@@ -85,6 +85,13 @@ def entries(contract_folder: Location) -> list[HistoryEntry]:
     """The history, latest ``as_of`` first. Within one attempt, the latest step comes first."""
     names = (name.split(_SEPARATOR) for name in reversed(names_in(contract_folder / HISTORY)))
     return [HistoryEntry._make(parts) for parts in names if len(parts) == len(HistoryEntry._fields)]
+
+
+def checks_between(contract_folder: Location, start: datetime, end: datetime) -> list[HistoryEntry]:
+    """Every check as of a second from ``start`` to ``end``, even one that is superseded, observed or not committed."""
+    first = _time(start.astimezone(UTC).isoformat())
+    last = _time(end.astimezone(UTC).isoformat())
+    return [entry for entry in entries(contract_folder) if entry.is_check and first <= entry.as_of <= last]
 
 
 def listed_batches(contract_folder: Location) -> list[ListedBatch]:
