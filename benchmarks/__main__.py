@@ -153,12 +153,36 @@ def in_place() -> None:
         )
 
 
+def repeats() -> None:
+    folder = DATA / "repeats"
+    if not (folder / "made").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        subprocess.run([PYTHON, "-m", "benchmarks.repeats", folder], check=True)
+        (folder / "made").touch()
+    plain = gate(folder / "plain.yaml", folder / "today.csv", 1000)
+    # The last --store counts.
+    month = (f"--store={folder / 'store'}", "--batch=today")
+    forget = ("rm", "-rf", folder / "store/lines/batches/today")
+    ours = gate(folder / "deduplicate.yaml", folder / "today.csv", 1000, *month, before=forget)
+    show("1 against 30 million keys", ours, plain, "without deduplicate")
+    for rows in (2_000_000, 10_000_000):
+        source = folder / f"{rows}.csv"
+        ours = gate(folder / "group.yaml", source, rows // 1000)
+        show(
+            f"{rows // 10**6} million rows in groups",
+            ours,
+            gate(folder / "plain.yaml", source, rows // 1000),
+            "without group",
+        )
+
+
 def pages() -> None:
     subprocess.run([PYTHON, "-m", "benchmarks.pages", DATA / "pages"], check=True)
 
 
 # An installed package has its bytecode, as the peers do.
 compileall.compile_dir("airflow_contracts", quiet=1)
-PARTS = {part.__name__: part for part in (peers, shapes, dirty, scale, start, postgres, in_place, pages, huge)}
+PARTS = {part.__name__: part for part in (peers, shapes, dirty, scale, start, postgres, in_place, repeats, pages, huge)}
 for name in sys.argv[1:] or list(PARTS)[:-1]:
     PARTS[name]() if name in PARTS else sys.exit(f"Choose from: {', '.join(PARTS)}.")

@@ -65,6 +65,8 @@ class Rows:
     accepted: int
     quarantined: int
     held: int
+    skipped: int = 0
+    """Exact copies of rows that this batch has, or that another has published."""
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,10 @@ class Report:
         return self.rows.accepted if self.is_published and self.rows else 0
 
     @property
+    def skipped_rows(self) -> int:
+        return self.rows.skipped if self.rows else 0
+
+    @property
     def whereabouts(self) -> str:
         """What was and was not published, in a sentence."""
         action = self.action
@@ -172,11 +178,15 @@ class Report:
             return "Nothing was published: the check stopped before any row was judged."
         rows = self.rows
         total = counted(rows.total, "row")
+        skipped = f"{rows.skipped:,} skipped as {'a copy' if rows.skipped == 1 else 'copies'}, " if rows.skipped else ""
         if self.mode == "observe":
-            return f"Observed only: of {total}, {rows.accepted:,} would go on and {rows.quarantined:,} to quarantine."
+            would = f"{rows.accepted:,} would go on and {rows.quarantined:,} to quarantine"
+            return f"Observed only: of {total}, {skipped}{would}."
         if self.verdict == "failed":
-            return f"Nothing was published: of {total}, {rows.quarantined:,} quarantined and {rows.held:,} held."
-        return f"Of {total}, {rows.accepted:,} accepted and {rows.quarantined:,} quarantined."
+            return (
+                f"Nothing was published: of {total}, {skipped}{rows.quarantined:,} quarantined and {rows.held:,} held."
+            )
+        return f"Of {total}, {skipped}{rows.accepted:,} accepted and {rows.quarantined:,} quarantined."
 
     @property
     def places(self) -> list[tuple[str, str]]:

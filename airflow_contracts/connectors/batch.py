@@ -24,8 +24,8 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.state import READER, Broken, ChunkRows
 from airflow_contracts.contract.types.aliases import TwoValuesError, cells_of
-from airflow_contracts.contract.types.cells import Cells
-from airflow_contracts.contract.types.column import Column, folded
+from airflow_contracts.contract.types.cells import Cells, typed_text
+from airflow_contracts.contract.types.column import PLAIN, Column, folded
 from airflow_contracts.contract.types.json import TooSparseError
 from airflow_contracts.contract.types.nested import Field, published, published_type, read_field
 from airflow_contracts.contract.types.series import all_but
@@ -51,7 +51,33 @@ class Chunk:
     @property
     def rows(self) -> ChunkRows:
         malformed = Broken(self.records.malformed, READER, self.records.flaws)
-        return ChunkRows(self.size, self.fields, malformed, self.row_numbers)
+        return ChunkRows(
+            self.size,
+            self.fields,
+            malformed,
+            self.row_numbers,
+            received=self.records.received,
+            start=self.first_row - 1,
+            undeclared=self._undeclared_text,
+            undeclared_members=self.undeclared_members,
+        )
+
+    def _undeclared_text(self) -> dict[str, pl.Series]:
+        by_key = {folded(name): cells for name, cells in self.records.cells.items()}
+        text = pa.large_string()
+        return {
+            name: pl.Series("", _undeclared_values(by_key.get(folded(name)), text, self.size))
+            for name in self.undeclared
+        }
+
+    def retyped(self, column: Column) -> pl.Series:
+        """For rows that were published under another type of the column: the same values, under today's."""
+        typed = self.fields[column.name].typed
+        cells = self.fields[column.name].cells
+        if not cells or not len(typed.mistyped):
+            return typed.values
+        from_text = typed_text(cells.shown(typed.mistyped), column, PLAIN, delimited=False)
+        return typed.values.scatter(typed.mistyped, from_text.values)
 
     def row_numbers(self, positions: pl.Series) -> pl.Series:
         numbers = self.records.numbers

@@ -103,7 +103,7 @@ def _build_contract(
 ) -> Contract:
     rules = columns_read.rules
     warn = columns_read.warn
-    declared = Declared(columns_read.paths, columns_read.timezone)
+    declared = Declared(columns_read.paths, columns_read.timezone, rules)
     for rule_class in CONTRACT_RULES:
         with fields.node.collect_errors():
             rules += rule_class.read(fields, declared)

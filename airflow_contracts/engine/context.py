@@ -1,10 +1,11 @@
 """What rules may know beyond their rows, for one batch."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import polars as pl
 
@@ -17,11 +18,13 @@ from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.connectors.references import from_contract_folder, referenced_values
 from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.deduplicate.keys import PublishedKeys
 from airflow_contracts.contract.rules.references import Referenced
-from airflow_contracts.contract.types.cells import typed_text
-from airflow_contracts.contract.types.column import PLAIN, Column
+from airflow_contracts.contract.types.column import Column
 from airflow_contracts.engine.gx.feed import Feed
 from airflow_contracts.engine.seen_keys import SeenKeys
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -32,12 +35,23 @@ class BatchContext:
     runtime: Runtime
     earlier_reports: Callable[[], Iterable[Report]] = tuple
     published: Sequence[Part] = ()
-    """The rows that this batch has already published. Their keys are taken, and a first pass sees them too."""
+    """The rows that this batch has already published, or found published. Their keys are taken."""
+    discarded: Sequence[Part] = ()
+    published_keys: PublishedKeys | None = None
+    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _closing: ExitStack = field(default_factory=ExitStack, init=False)
 
     @cached_property
     def gx(self) -> Feed:
         return Feed(self.runtime.expectation_modules)
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._shared:
+            self._shared[key] = make()
+        return cast("T", self._shared[key])
+
+    def entered(self, resource: AbstractContextManager[T]) -> T:
+        return self._closing.enter_context(resource)
 
     def modified_times(self) -> list[datetime]:
         return [part.modified() for part in self.snapshot.parts]
@@ -50,26 +64,22 @@ class BatchContext:
         index = SeenKeys()
         self._closing.callback(index.close)
         for chunk in self.published_chunks():
-            index.occurrences([_as_key(chunk, column) for column in columns])
+            index.occurrences([chunk.retyped(column) for column in columns])
         return index
 
     def published_chunks(self) -> Iterator[Chunk]:
-        published = Batch(self.contract, self.published)
+        return self._stored_chunks(self.published, "published")
+
+    def discarded_chunks(self) -> Iterator[Chunk]:
+        return self._stored_chunks(self.discarded, "discarded")
+
+    def _stored_chunks(self, parts: Sequence[Part], fate: str) -> Iterator[Chunk]:
+        stored = Batch(self.contract, parts)
         try:
-            published.open()
-            yield from published.chunks(self.runtime.chunk_bytes)
+            stored.open()
+            yield from stored.chunks(self.runtime.chunk_bytes)
         except UnreadableError as flaw:
-            raise StoreError(f"The rows that the batch has published cannot be read: {flaw}") from None
+            raise StoreError(f"The rows that the batch has {fate} cannot be read: {flaw}") from None
 
     def close(self) -> None:
         self._closing.close()
-
-
-def _as_key(chunk: Chunk, column: Column) -> pl.Series:
-    """A key whose type has changed since it was published is still the same key."""
-    typed = chunk.fields[column.name].typed
-    cells = chunk.fields[column.name].cells
-    if not cells or not len(typed.mistyped):
-        return typed.values
-    retyped = typed_text(cells.shown(typed.mistyped), column, PLAIN, delimited=False)
-    return typed.values.scatter(typed.mistyped, retyped.values)

@@ -28,6 +28,7 @@ class Findings:
     total: int | None = None
     """None if the check stopped before the rows were judged."""
     bad: int = 0
+    skipped: int = 0
     newest: datetime | None = None
 
 
@@ -66,6 +67,7 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
         blocking=[result for result in whole.values() if result.blocks],
         total=ledger.total,
         bad=ledger.account.bad,
+        skipped=ledger.account.skipped,
         newest=next((outcome.newest for outcome in outcomes.values() if outcome.newest), None),
     )
 

@@ -1,15 +1,14 @@
 """The executor that judges in this process. Reading, judging and writing overlap."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Mapping
 from functools import partial
-from itertools import chain
 
 from airflow_contracts.base.overlap import read_ahead, write_behind
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.contract.rules.state import Outcome, RuleState
 from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.judge import Judge
+from airflow_contracts.engine.passes import first_pass, judging_pass
 from airflow_contracts.engine.sink import Sink
 from airflow_contracts.engine.verdict.ledger import Ledger
 
@@ -22,37 +21,37 @@ class LocalExecutor:
         self._context = context
 
     def run(self, batch: Batch, sink: Sink, given: Mapping[str, RuleState]) -> tuple[Ledger, dict[str, Outcome]]:
+        context = self._context
         contract = batch.contract
-        previewing = {
-            rule.id: rule.start(self._context)
-            for rule in contract.rules
-            if rule.takes_first_pass and rule.id not in given
-        }
+        own_rules = [rule for rule in contract.rules if rule.id not in given]
+        previewing = {rule.id: rule.start(context) for rule in own_rules if rule.takes_first_pass}
         if previewing:
-            self._first_pass(batch, list(previewing.values()))
+            first_pass(context, batch, list(previewing.values()))
         started = {**given, **previewing}
+        judge = find = None
+        if followers := [rule.id for rule in own_rules if rule.follows_other_rules]:
+            judge = self._judge(started)
+            find = judging_pass(context, batch, judge, followers)
         head_start = min(8, max(2, _HEAD_START_COLUMNS // (len(contract.paths) + len(batch.undeclared))))
         with (
-            read_ahead(batch.chunks(self._context.runtime.chunk_bytes), head_start) as chunks,
+            read_ahead(batch.chunks(context.runtime.chunk_bytes), head_start) as chunks,
             write_behind() as quarantine,
             write_behind() as accept,
         ):
-            self._context.gx.load()
-            states = {rule.id: started.get(rule.id) or rule.start(self._context) for rule in contract.rules}
-            judge = Judge(contract, states, self._context.gx)
+            judge = judge or self._judge(started)
             for chunk in chunks:
-                breaches, bad = judge.split(chunk)
+                found = find(chunk) if find else judge.find(chunk.rows, judge.states)
+                breaches, bad = judge.enter(chunk, found)
                 quarantine(partial(sink.write_bad, chunk, breaches, bad))
-                accept(partial(sink.write_good, chunk, bad))
+                accept(partial(sink.write_good, chunk, bad, found.skipped))
                 self._report_progress(batch)
             return judge.ledger, judge.outcomes()
 
-    def _first_pass(self, batch: Batch, states: Sequence[RuleState]) -> None:
-        with closing(batch.chunks(self._context.runtime.chunk_bytes)) as chunks:
-            for chunk in chain(self._context.published_chunks(), chunks):
-                for state in states:
-                    state.preview(chunk.rows)
-        batch.rewind()
+    def _judge(self, started: Mapping[str, RuleState]) -> Judge:
+        context = self._context
+        context.gx.load()
+        states = {rule.id: started.get(rule.id) or rule.start(context) for rule in context.contract.rules}
+        return Judge(context.contract, states, context.gx)
 
     def _report_progress(self, batch: Batch) -> None:
         if progress := self._context.runtime.progress:

@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self
 import polars as pl
 
 from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.contract.rules.state import Skipped
 from airflow_contracts.engine.verdict.ledger import Breach
 
 
@@ -16,8 +17,8 @@ class PartitionSink(Protocol):
 
 
 class Sink(Protocol):
-    def write_good(self, chunk: Chunk, bad: pl.Series) -> None:
-        """The chunk's rows, except those at the bad positions."""
+    def write_good(self, chunk: Chunk, bad: pl.Series, skipped: Skipped) -> None:
+        """The chunk's rows, except those that are bad or skipped."""
 
     def write_bad(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None: ...
 
@@ -30,7 +31,7 @@ class Sink(Protocol):
 class NoSink:
     """For a check without a store."""
 
-    def write_good(self, chunk: Chunk, bad: pl.Series) -> None:
+    def write_good(self, chunk: Chunk, bad: pl.Series, skipped: Skipped) -> None:
         return None
 
     def write_bad(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:

@@ -1,12 +1,13 @@
 """Checks one batch against its contract: open, judge, decide, commit, acknowledge."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 from airflow_contracts.base.clock import judging_time
-from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.report import Mode, Report
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import PathOrUrl, Source
@@ -19,10 +20,14 @@ from airflow_contracts.engine.findings import judge_batch
 from airflow_contracts.engine.sink import NoSink
 from airflow_contracts.gate.verdicts import decide_check, report_of
 from airflow_contracts.store.attempt import CheckAttempt, pin_position
+from airflow_contracts.store.batches import OvertakenError
 from airflow_contracts.store.history import earlier_reports
+from airflow_contracts.store.keys import KeyStore
 from airflow_contracts.store.layout import Store, new_attempt_id
 from airflow_contracts.store.mapped import is_named_by
 from airflow_contracts.store.ownership import Claimant
+
+_TRIES = 20
 
 
 def check(
@@ -51,18 +56,29 @@ def check(
     batch_id = new_attempt_id().lower() if batch is None else str(batch)
     results = None if store is None else Store(runtime.locate(store, None))
 
-    with open_source(source, _request(contract, runtime, results, batch_id, mode)) as snapshot:
-        context = BatchContext(contract, snapshot, time, runtime)
-        if results is None:
-            return _check_without_store(context, batch_id, mode)
-        context.earlier_reports = partial(earlier_reports, results, contract.name, batch_id, time)
-        with CheckAttempt(results, contract, _claimant(context, source, results, batch_id, mode)) as attempt:
-            findings = judge_batch(context, attempt)
-            report = report_of(context, findings, decide_check, batch_id, attempt.id)
-            report = attempt.commit(replace(report, mode=mode), findings.batch, snapshot)
-        if mode == "enforce":
-            snapshot.acknowledge()
-        return report
+    request = _request(contract, runtime, results, batch_id, mode)
+    for _ in range(_TRIES):
+        # Of two batches with the same key, the second to commit is judged again, and finds the key taken.
+        with suppress(OvertakenError), open_source(source, request) as snapshot:
+            context = BatchContext(contract, snapshot, time, runtime)
+            if results is None:
+                return _check_without_store(context, batch_id, mode)
+            return _check_into(results, context, _claimant(context, source, results, batch_id, mode))
+    raise StoreError(f'Other batches keep publishing keys that the batch "{batch_id}" has. Try again.')
+
+
+def _check_into(store: Store, context: BatchContext, claimant: Claimant) -> Report:
+    contract = context.contract
+    keys = KeyStore.of(store, contract, claimant.batch, context.as_of)
+    context.published_keys = keys
+    context.earlier_reports = partial(earlier_reports, store, contract.name, claimant.batch, context.as_of)
+    with CheckAttempt(store, contract, claimant, keys) as attempt:
+        findings = judge_batch(context, attempt)
+        report = report_of(context, findings, decide_check, claimant.batch, attempt.id)
+        report = attempt.commit(replace(report, mode=claimant.mode), findings.batch, context.snapshot)
+    if claimant.mode == "enforce":
+        context.snapshot.acknowledge()
+    return report
 
 
 def _refuse_misuse(contract: object, batch: str | None, mode: str) -> None:
@@ -76,7 +92,7 @@ def _refuse_misuse(contract: object, batch: str | None, mode: str) -> None:
 
 def _request(contract: Contract, runtime: Runtime, store: Store | None, batch_id: str, mode: Mode) -> Request:
     if store is None or mode == "observe":
-        reads_twice = any(rule.takes_first_pass for rule in contract.rules)
+        reads_twice = any(rule.reads_batch_twice for rule in contract.rules)
         return Request(runtime, contract, reads_twice, is_check=True)
     return Request(
         runtime, contract, reads_twice=True, is_check=True, pin=partial(pin_position, store, contract.name, batch_id)

@@ -90,7 +90,8 @@ class _Chooser:
             for statements, rows in (assigned_rows(stored, report) for report in stored.reports):
                 for target in (target for target in cumulative if choice.statements[target] in statements):
                     self._changed_before[target] |= rows
-        key_rules = (rule for rule in choice.contract.rules_of(KeyRule) if choice.assignments.keys() & rule.columns)
+        across_rows = (rule for rule in choice.contract.rules if isinstance(rule, KeyRule) or rule.reads_batch_twice)
+        key_rules = (rule for rule in across_rows if choice.assignments.keys() & rule.columns)
         self._keys = [column for rule in key_rules for column in rule.columns]
         self.chosen = Chosen()
 
@@ -154,7 +155,9 @@ class _Chooser:
             return
         shown = self._shown(entry, entry.data)
         if hidden := next((key for key in self._keys if _is_masked(_at(shown, self._path_to(key)))), None):
-            raise UsageError(f"{hidden.name} must be unique, and is masked in a row. Change it on the command line.")
+            raise UsageError(
+                f"{hidden.name} is compared with other rows, and is masked in a row. Change it on the command line."
+            )
 
     def _could_reveal(self, entry: QuarantinedRow) -> bool:
         """Which other cells of a row that has slipped are masked may depend on the new value."""

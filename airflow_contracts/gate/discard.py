@@ -11,7 +11,7 @@ from airflow_contracts.base.people import require_person
 from airflow_contracts.base.report import Action, Report, Rows
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import PathOrUrl
-from airflow_contracts.base.wording import counted
+from airflow_contracts.base.wording import counted, listed
 from airflow_contracts.connectors.batch import Chunk
 from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
@@ -60,6 +60,11 @@ def _discard(step: Step, choice: Choice) -> Report:
         raise UsageError(
             f'The batch "{stored.check.batch}" is held, and can be discarded only whole. '
             "To keep its good rows, release it, and then discard the bad ones."
+        )
+    if stored.is_held and step.keys and (others := step.keys.counting_on_undelivered()):
+        raise UsageError(
+            f'An earlier check of the batch "{stored.check.batch}" published rows that were never delivered, and other '
+            f"batches skipped their copies of them. First check those again: {listed(others)}."
         )
     if stored.is_held:
         step.action = replace(step.action, rows=rows.total if rows else None)

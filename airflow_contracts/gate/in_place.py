@@ -46,7 +46,7 @@ class _RepairedRows(ChosenRows):
 
 def published_rows(stored: StoredBatch, workspace: Workspace, contract: Contract) -> Iterator[Part]:
     """Only the columns that the contract compares with what has been published."""
-    rules = (rule for rule in contract.rules if rule.takes_first_pass or isinstance(rule, KeyRule))
+    rules = (rule for rule in contract.rules if rule.reads_batch_twice or isinstance(rule, KeyRule))
     keys = {key for rule in rules for column in rule.columns for key in contract.column_holding(column).source_keys}
     for step in stored.published:
         as_published = stored.contract(step)

@@ -29,6 +29,7 @@ from airflow_contracts.gate.choice import Choice
 from airflow_contracts.gate.chosen import Chosen, choose
 from airflow_contracts.gate.step import Step, ever_personal, take_step
 from airflow_contracts.gate.verdicts import decide_check, decide_release, decide_replay
+from airflow_contracts.gate.whole_groups import with_their_groups
 from airflow_contracts.store import layout
 from airflow_contracts.store.attempt import read_sources
 from airflow_contracts.store.batches import StoredBatch
@@ -37,7 +38,7 @@ from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_rows
 from airflow_contracts.store.repaired_rows import repaired_rows
 from airflow_contracts.store.repairs import Exported, read_repairs
 from airflow_contracts.store.step_attempt import assigned_rows, kept_repairs
-from airflow_contracts.store.waiting import waiting_rows
+from airflow_contracts.store.waiting import discarded_rows, waiting_rows
 
 _NOT_JUDGED_AGAIN = Outcome("not_run", "It is about the whole batch, and only its quarantined rows were judged")
 
@@ -125,7 +126,7 @@ def _replay(step: Step, choice: Choice, fixed: PathOrUrl | File | None) -> Repor
         notices = _notices(step.action, chosen)
         if stored.is_held:
             return _replay_whole(step, changes, notices, choice)
-        rows = chosen.rows if chosen else None
+        rows = with_their_groups(step, chosen.rows, changes) if chosen else None
         report, batch = _judge_waiting(step, changes, rows)
         return step.commit(_with_notices(step.carry(report, rows, choice), notices), batch)
 
@@ -166,7 +167,8 @@ def _judge_waiting(step: Step, changes: Mapping[int, str], chosen: Collection[in
     others = stored.current.rows.quarantined - len(chosen) if chosen and stored.current.rows else 0
     decide = partial(decide_replay, not_chosen=others, dry_run=step.action.dry_run)
     rows = waiting_rows(stored, changes, contract, chosen)
-    return step.judge(Snapshot([rows]), decide, skipped, step.published_rows())
+    discarded = discarded_rows(stored, contract)
+    return step.judge(Snapshot([rows]), decide, skipped, step.published_rows(), discarded=discarded)
 
 
 def _release(step: Step) -> Report:

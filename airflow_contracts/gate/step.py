@@ -25,12 +25,14 @@ from airflow_contracts.engine.sink import NoSink, Sink
 from airflow_contracts.gate.carry import Carry
 from airflow_contracts.gate.choice import Choice
 from airflow_contracts.gate.verdicts import Decide, report_of
-from airflow_contracts.store.batches import StoredBatch, open_batch
+from airflow_contracts.store.accepted import parts_in
+from airflow_contracts.store.batches import OvertakenError, StoredBatch, open_batch
 from airflow_contracts.store.history import earlier_reports, note_step
-from airflow_contracts.store.layout import ACCEPTED, Store, new_attempt_id
+from airflow_contracts.store.keys import KeyStore
+from airflow_contracts.store.layout import ACCEPTED, SKIPPED_ROWS, Store, new_attempt_id
 from airflow_contracts.store.personal import personal_paths
 from airflow_contracts.store.relations import required_relations
-from airflow_contracts.store.step_attempt import OvertakenError, StepAttempt
+from airflow_contracts.store.step_attempt import StepAttempt
 
 if TYPE_CHECKING:
     from airflow_contracts.connectors.sql.in_place.workspace import Workspace
@@ -51,6 +53,7 @@ class Step:
     """None in a dry run."""
     workspace: "Workspace | None" = None
     """Of a batch that was checked in place."""
+    keys: KeyStore | None = None
 
     def judge(
         self,
@@ -59,11 +62,13 @@ class Step:
         given: Mapping[str, RuleState] | None = None,
         published: Sequence[Part] = (),
         sink: Sink | None = None,
+        *,
+        discarded: Sequence[Part] = (),
     ) -> tuple[Report, Batch]:
         check = self.stored.check
         as_of = datetime.fromisoformat(check.as_of)
         earlier = partial(earlier_reports, self.store, check.contract, check.batch, as_of)
-        context = BatchContext(self.contract, snapshot, as_of, self.runtime, earlier, published)
+        context = BatchContext(self.contract, snapshot, as_of, self.runtime, earlier, published, discarded, self.keys)
         findings = judge_batch(context, sink or self.attempt or NoSink(), given)
         report = report_of(context, findings, decide, check.batch, self._id)
         sources = tuple(with_masked_folders(source, self.contract.personal_source_keys) for source in check.sources)
@@ -75,7 +80,8 @@ class Step:
 
             return list(published_rows(self.stored, self.workspace, self.contract))
         folders = [self.stored.data_folder(report) / ACCEPTED for report in self.stored.published]
-        return find_files(folders, self.runtime.locate)
+        copies = (self.stored.data_folder(step) / SKIPPED_ROWS for step in self.stored.published if step.skipped_rows)
+        return find_files([*folders, *filter(parts_in, copies)], self.runtime.locate)
 
     def unjudged(self, summary: str, rows: Rows | None) -> Report:
         """The report of a step that judges no row."""
@@ -156,12 +162,13 @@ def take_step(
         if stored.is_discarded:
             raise UsageError(f'The batch "{batch}" was discarded by {stored.discards[0].by}. Check its source again.')
         contract = contract_for(stored)
+        keys = KeyStore.of(store, contract, batch, datetime.fromisoformat(stored.check.as_of), stored)
         try:
             with (
                 _workspace_of(stored, action, runtime) as workspace,
-                nullcontext() if action.dry_run else StepAttempt(store, stored, contract) as attempt,
+                nullcontext() if action.dry_run else StepAttempt(store, stored, contract, keys) as attempt,
             ):
-                report = take(Step(store, stored, contract, action, runtime, attempt, workspace))
+                report = take(Step(store, stored, contract, action, runtime, attempt, workspace, keys))
                 return report if action.dry_run else _noted(stored, report)
         except OvertakenError:
             continue

@@ -1,6 +1,7 @@
 """From what the engine found to a verdict and its report, for a check, a replay and a release."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple, TypeAlias
 
@@ -31,29 +32,39 @@ def decide_check(findings: Findings, total: int) -> Decision:
         causes.append("Every row broke a rule")
     elif not tolerance.allows(bad, total):
         causes.append(f"{share}, which is over the tolerance of {tolerance}")
+    rows = _split(findings, total)
     if causes:
-        return Decision("failed", Rows(total, 0, bad, total - bad), _summary(causes))
+        return Decision("failed", replace(rows, accepted=0, held=rows.accepted), _summary(causes))
     if bad:
-        return Decision("partial", Rows(total, total - bad, bad, 0), f"{share}, within the tolerance of {tolerance}.")
-    return Decision("passed", Rows(total, total, 0, 0), "No blocking rule was broken.")
+        return Decision("partial", rows, f"{share}, within the tolerance of {tolerance}.")
+    return Decision("passed", rows, "No blocking rule was broken.")
 
 
 def decide_replay(findings: Findings, judged: int, *, not_chosen: int, dry_run: bool) -> Decision:
     """For quarantined rows alone. Their batch is already published, so its tolerance has no say."""
     total = judged + not_chosen
-    good = judged - findings.bad
-    verdict: Verdict = "passed" if good == total else "partial" if good else "failed"
+    good = judged - findings.bad - findings.skipped
+    waiting = findings.bad + not_chosen
+    verdict: Verdict = "passed" if not waiting else "partial" if waiting < total else "failed"
     summary = f"{'Would release' if dry_run else 'Released'} {good:,} of {counted(total, 'quarantined row')}."
+    if findings.skipped:
+        summary += f" {counted(findings.skipped, 'was a copy', 'were copies')} of what is published."
     if not_chosen:
         summary += f" {not_chosen:,} were not chosen." if not_chosen > 1 else " One was not chosen."
-    return Decision(verdict, Rows(total, good, total - good, 0), summary if total else "No row was waiting.")
+    return Decision(
+        verdict, Rows(total, good, waiting, 0, findings.skipped), summary if total else "No row was waiting."
+    )
 
 
 def decide_release(findings: Findings, total: int, *, by: str | None, reason: str | None) -> Decision:
     bad = findings.bad
     if bad and bad == total:
         return Decision("failed", Rows(total, 0, bad, 0), "No row is good, so none was released.")
-    return Decision("partial" if bad else "passed", Rows(total, total - bad, bad, 0), f"Released by {by}: {reason}")
+    return Decision("partial" if bad else "passed", _split(findings, total), f"Released by {by}: {reason}")
+
+
+def _split(findings: Findings, total: int) -> Rows:
+    return Rows(total, total - findings.bad - findings.skipped, findings.bad, 0, findings.skipped)
 
 
 def report_of(context: BatchContext, findings: Findings, decide: Decide, batch_id: str, attempt_id: str) -> Report:

@@ -13,7 +13,7 @@ def measure_batch(contract: Contract, report: Report) -> None:
     observed = "observed." if report.mode == "observe" else ""
     Stats.incr(_name(contract, f"{observed}batches.{report.verdict}"))
     if report.rows:
-        for outcome in ("accepted", "quarantined", "held"):
+        for outcome in ("accepted", "quarantined", "held", "skipped"):
             Stats.incr(_name(contract, f"{observed}rows.{outcome}"), getattr(report.rows, outcome))
     if contract.freshness and report.newest:
         age = contract.freshness.age(datetime.fromisoformat(report.newest), datetime.fromisoformat(report.as_of))

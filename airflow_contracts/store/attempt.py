@@ -17,12 +17,14 @@ from airflow_contracts.connectors.batch import Batch, Chunk
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.state import Skipped
 from airflow_contracts.engine.gx.result import validation_result
 from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter
-from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.batches import OvertakenError, StoredBatch
 from airflow_contracts.store.history import note_check
+from airflow_contracts.store.keys import KeyStore
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.ownership import Claimant
 from airflow_contracts.store.pages import IndexWriter
@@ -30,6 +32,7 @@ from airflow_contracts.store.partitions import QUARANTINE_PARTS, PartitionWriter
 from airflow_contracts.store.personal import note_personal
 from airflow_contracts.store.quarantine import quarantine_lines
 from airflow_contracts.store.relations import keep_judged, keep_uploaded
+from airflow_contracts.store.skipped import SkippedWriter
 from airflow_contracts.store.typed_rows import packed
 
 if TYPE_CHECKING:
@@ -39,12 +42,16 @@ if TYPE_CHECKING:
 class Attempt:
     """The sink that is a folder."""
 
-    def __init__(self, store: Store, parent: Location, contract: Contract, *, publishes: bool = True) -> None:
+    def __init__(
+        self, store: Store, parent: Location, contract: Contract, keys: KeyStore | None, *, publishes: bool = True
+    ) -> None:
         self.id = layout.new_attempt_id()
         self.contract = contract
         self._store = store
         self.folder = parent / self.id
         self._accepted = AcceptedWriter(self.folder / layout.ACCEPTED, contract.never_null) if publishes else None
+        self._skipped = SkippedWriter(self.folder, contract, keeps_rows=publishes)
+        self._keys = keys
         self._keeps_typed_rows = publishes
         self._quarantine: IO[bytes] | None = None
         self._index = IndexWriter()
@@ -61,7 +68,10 @@ class Attempt:
         if not self._may_be_committed:
             with suppress(Exception):
                 self._close_quarantine()
+                self._skipped.close()
             with suppress(Exception):
+                if self._keys:
+                    self._keys.discard_written()
                 if layout.RELATIONS not in layout.names_in(self.folder):
                     layout.delete(self.folder)
 
@@ -75,9 +85,11 @@ class Attempt:
                 self._quarantine = self._quarantine or layout.create(self.folder / layout.QUARANTINE)
                 self._quarantine.write(lines.str.join().cast(pl.Binary).item())
 
-    def write_good(self, chunk: Chunk, bad: pl.Series) -> None:
+    def write_good(self, chunk: Chunk, bad: pl.Series, skipped: Skipped) -> None:
+        with self._writing():
+            self._skipped.write(chunk, skipped)
         if self._accepted:
-            rows = chunk.without(bad, list(self.contract.columns))
+            rows = chunk.without(pl.concat([bad, skipped.positions]), list(self.contract.columns))
             with self._writing():
                 self._accepted.write(rows)
 
@@ -107,6 +119,7 @@ class Attempt:
                 self._index.finish(self.folder)
             else:
                 layout.delete(self.folder / layout.QUARANTINE)
+            self._skipped.finish(batch.schema() if published and batch and quarantined else None)
             if published and batch:
                 published.finish(batch.schema())
             else:
@@ -122,6 +135,23 @@ class Attempt:
             quarantine=prefix + layout.QUARANTINE if quarantined else None,
             gx_result=prefix + layout.GX_RESULT,
         )
+
+    def _write_report(self, file: Location, report: Report) -> None:
+        """The commit. Raises OvertakenError if another has taken its name, or one of its keys."""
+        self._may_be_committed = True
+        try:
+            if self._keys and report.is_published:
+                is_written = self._keys.commit(self.folder, file, as_stored(report))
+            else:
+                is_written = self._write_without_keys(file, as_stored(report))
+            if not is_written:
+                raise OvertakenError
+        except OvertakenError:
+            self._may_be_committed = False
+            raise
+
+    def _write_without_keys(self, file: Location, report: bytes) -> bool:
+        return layout.write_new(file, report)
 
     def _publish_in(self, workspace: "Workspace", batch: Batch) -> str:
         keep = keep_judged if workspace.judged else keep_uploaded
@@ -139,10 +169,10 @@ class Attempt:
 
 
 class CheckAttempt(Attempt):
-    def __init__(self, store: Store, contract: Contract, claimant: Claimant) -> None:
+    def __init__(self, store: Store, contract: Contract, claimant: Claimant, keys: KeyStore | None) -> None:
         claimant.refuse_anothers_batch(store)
         folder = store.batch_folder(contract.name, claimant.batch)
-        super().__init__(store, folder, contract, publishes=claimant.mode == "enforce")
+        super().__init__(store, folder, contract, keys, publishes=claimant.mode == "enforce")
         self._claimant = claimant
 
     def commit(self, report: Report, batch: Batch, snapshot: Snapshot) -> Report:
@@ -159,13 +189,17 @@ class CheckAttempt(Attempt):
         if report.verdict == "passed" and report.published_rows and is_awaited:
             layout.write_bytes(stored.undelivered_mark, b"")
         layout.flush(self._store, self.folder, note_check(self._store, report))
-        self._may_be_committed = True
-        layout.write_bytes(self.folder / layout.REPORT, as_stored(report))
+        self._write_report(self.folder / layout.REPORT, report)
         layout.flush(self._store, self.folder / layout.REPORT)
         # It tells a report that was deleted from one that was never written. The check stands without it.
         with suppress(StoreError):
             layout.write_bytes(self.folder / layout.COMMITTED, b"")
         return layout.resolved(report, self.folder)
+
+    def _write_without_keys(self, file: Location, report: bytes) -> bool:
+        """No other attempt can want this name, so the store need not be able to create a file exclusively."""
+        layout.write_bytes(file, report)
+        return True
 
     def _hold(self, report: Report, snapshot: Snapshot) -> Report:
         snapshot.keep(SharedFolder(self.folder / layout.HELD_SOURCE))

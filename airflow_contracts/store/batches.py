@@ -14,6 +14,10 @@ from airflow_contracts.store.damage import intact_report, noticing_damage, requi
 from airflow_contracts.store.layout import Store, children, names_in, read_json, read_report, started_at
 
 
+class OvertakenError(Exception):
+    """While this attempt was judging, another changed the batch, or published a key that it has."""
+
+
 @dataclass(frozen=True)
 class StoredBatch:
     folder: Location

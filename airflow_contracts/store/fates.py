@@ -9,9 +9,9 @@ from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import Report
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.layout import DISCARDED, QUARANTINE
+from airflow_contracts.store.layout import DISCARDED, QUARANTINE, SKIPPED
 
-Fate: TypeAlias = Literal["waiting", "held", "released", "discarded"]
+Fate: TypeAlias = Literal["waiting", "held", "released", "discarded", "skipped"]
 """A row that is "held" breaks no rule any more, but its batch still fails."""
 
 _BLOCK_BYTES = 256 * 1024
@@ -33,6 +33,10 @@ def fates_of(batch: StoredBatch, step: Report, rows: Iterable[int]) -> dict[int,
             discarded = _found_in(batch.data_folder(later) / DISCARDED, gone)
             fates.update(dict.fromkeys(discarded, "discarded"))
             gone -= discarded
+        if gone and later.is_published and later.skipped_rows:
+            skipped = _found_in(batch.data_folder(later) / SKIPPED, gone)
+            fates.update(dict.fromkeys(skipped, "skipped"))
+            gone -= skipped
     fates.update(dict.fromkeys(gone, "held" if batch.is_held else "released"))
     return fates
 

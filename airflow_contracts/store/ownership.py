@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from airflow_contracts.base.errors import UsageError
-from airflow_contracts.base.report import Origin
+from airflow_contracts.base.report import Mode, Origin
 from airflow_contracts.store.layout import Store
 
 
@@ -14,7 +14,7 @@ class Claimant:
 
     contract: str
     batch: str
-    mode: str
+    mode: Mode
     origin: Origin | None
     sources: Sequence[str]
     is_named_by_source: bool

@@ -22,9 +22,9 @@ from airflow_contracts.store.relations import drop_relations
 LEFTOVER_AGE = timedelta(days=1)
 """An attempt with no report may still be running until then."""
 _QUARANTINE = frozenset((layout.QUARANTINE, layout.QUARANTINE_INDEX))
-_FOR_A_REPLAY = frozenset((layout.ACCEPTED, layout.RELATIONS, layout.SOURCES, layout.TYPED_ROWS))
+_FOR_A_REPLAY = frozenset((layout.ACCEPTED, layout.RELATIONS, layout.SOURCES, layout.TYPED_ROWS, layout.SKIPPED_ROWS))
 _WHILE_HELD = _QUARANTINE | {layout.HELD_SOURCE, layout.REPAIRS}
-_RECORD = frozenset((layout.CHANGES, layout.DISCARDED))
+_RECORD = frozenset((layout.CHANGES, layout.DISCARDED, layout.SKIPPED))
 _DATA = _FOR_A_REPLAY | _RECORD | _WHILE_HELD | {layout.HANDED}
 
 Why = Literal["expired", "superseded", "unresolved", "leftover"]

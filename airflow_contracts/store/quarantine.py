@@ -15,7 +15,7 @@ from airflow_contracts.connectors.records import Unit
 from airflow_contracts.contract.types.json import DECODER, Parsed
 from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.layout import QUARANTINE
+from airflow_contracts.store.layout import DISCARDED, QUARANTINE
 
 _ROWS_AT_ONCE = 25_000
 
@@ -69,6 +69,12 @@ def quarantined_rows(batch: StoredBatch, report: Report, *, missing_ok: bool = F
         raise StoreError(
             f"{file} has {count:,} rows, and its report says {report.rows.quarantined:,}. Restore the file."
         )
+
+
+def discarded_by(batch: StoredBatch, discard: Report) -> Iterator[QuarantinedRow]:
+    file = batch.data_folder(discard) / DISCARDED
+    with faults_as(StoreError, f"read {file}"), file.fs.open(file.path, "rb") as lines:
+        yield from map(quarantined_row, lines)
 
 
 def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[tuple[pl.Series, pl.Series]]:

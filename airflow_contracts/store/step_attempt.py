@@ -14,8 +14,9 @@ from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.json import written
 from airflow_contracts.store import layout
-from airflow_contracts.store.attempt import Attempt, as_stored
-from airflow_contracts.store.batches import StoredBatch, find_batch
+from airflow_contracts.store.attempt import Attempt
+from airflow_contracts.store.batches import OvertakenError, StoredBatch, find_batch
+from airflow_contracts.store.keys import KeyStore
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.pages import IndexWriter
 from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_row, quarantined_rows
@@ -27,18 +28,14 @@ if TYPE_CHECKING:
 _HOLDING = "the rows that failed again"
 
 
-class OvertakenError(Exception):
-    """Another attempt changed the batch while this one was judging it."""
-
-
 class StepAttempt(Attempt):
     """Its report takes the next number after the check, which only one of two attempts can."""
 
     repairs: Mapping[int, str] = MappingProxyType({})
     """Stored while the batch stays held, since each replay starts again from its source."""
 
-    def __init__(self, store: Store, stored: StoredBatch, contract: Contract) -> None:
-        super().__init__(store, stored.folder / layout.REPLAYS, contract)
+    def __init__(self, store: Store, stored: StoredBatch, contract: Contract, keys: KeyStore | None) -> None:
+        super().__init__(store, stored.folder / layout.REPLAYS, contract, keys)
         self._stored = stored
         # Typed rows are stored once, by the first step that publishes.
         self._keeps_typed_rows = stored.is_held
@@ -90,10 +87,7 @@ class StepAttempt(Attempt):
         now = find_batch(self._store, report.contract, report.batch)
         if now is None or now.check.attempt != stored.check.attempt or now.is_purged:
             raise OvertakenError
-        self._may_be_committed = True
-        if not layout.write_new(stored.next_step, as_stored(report)):
-            self._may_be_committed = False
-            raise OvertakenError
+        self._write_report(stored.next_step, report)
         return layout.resolved(report, stored.folder)
 
 

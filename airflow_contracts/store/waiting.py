@@ -1,8 +1,9 @@
-"""The rows that wait in a published batch's quarantine, as a replay is to judge them."""
+"""The rows that wait in a published batch's quarantine, or were discarded from it, as a replay is to judge them."""
 
 import math
-from collections.abc import Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -16,7 +17,7 @@ from airflow_contracts.contract.types.json import DECODER, Parsed, written
 from airflow_contracts.contract.types.text import from_text
 from airflow_contracts.store.attempt import read_sources
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.quarantine import QuarantinedRow, quarantined_rows
+from airflow_contracts.store.quarantine import QuarantinedRow, discarded_by, quarantined_rows
 from airflow_contracts.store.typed_rows import TypedRows
 
 _SAMPLE_ISO_TIMES = pl.Series(["2026-03-04", "2026-03-04 05:06:07", "2026-03-04 05:06:07.000000"])
@@ -26,6 +27,22 @@ def waiting_rows(
     stored: StoredBatch, repairs: Mapping[int, str], contract: Contract, chosen: Container[int] | None = None
 ) -> StoredRows:
     """Those of a held batch come without their original types, and serve only to choose among them."""
+
+    def entries() -> Iterator[QuarantinedRow]:
+        return (entry for entry in quarantined_rows(stored, stored.current) if chosen is None or entry.row in chosen)
+
+    return _stored_rows(stored, entries, repairs, contract)
+
+
+def discarded_rows(stored: StoredBatch, contract: Contract) -> list[StoredRows]:
+    """Of each discard."""
+    discards = (step for step in stored.reports if step.action and step.action.kind == "discard")
+    return [_stored_rows(stored, partial(discarded_by, stored, step), {}, contract) for step in discards]
+
+
+def _stored_rows(
+    stored: StoredBatch, entries: Callable[[], Iterator[QuarantinedRow]], repairs: Mapping[int, str], contract: Contract
+) -> StoredRows:
     sources = read_sources(stored)
     first = stored.published[0] if stored.published else stored.current
     # Format 1 kept typed rows only as JSON.
@@ -46,9 +63,7 @@ def waiting_rows(
     ]
 
     def rows() -> Iterator[StoredRow]:
-        for entry in quarantined_rows(stored, stored.current):
-            if chosen is not None and entry.row not in chosen:
-                continue
+        for entry in entries():
             repair = repairs.get(entry.row)
             row = StoredRow(
                 entry.row, repair or written(entry.data), entry.file, is_repaired=repair is not None, place=entry.place

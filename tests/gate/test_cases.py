@@ -9,6 +9,7 @@ A case gives a `contract` (a name, version and owner are put before it, unless i
     failed    every rule that failed, with its count
     not_run   every rule that did not run
     rows      [total, accepted, quarantined, held], or null
+    skipped   how many rows were skipped, if any
     bad       quarantined row number -> its rule ids
     data      quarantined row number -> the record as received
     values    column -> the published values, as text
@@ -77,11 +78,12 @@ def test_judged(name, chunk_bytes):
     assert result.failed == case.get("failed", {})
     assert (result.accepted is None) == (report.verdict == "failed")
     if rows := report.rows:
-        assert rows.total == rows.accepted + rows.quarantined + rows.held
+        assert rows.total == rows.accepted + rows.quarantined + rows.held + rows.skipped
+        assert rows.skipped == case.get("skipped", 0)
         assert rows.accepted == (result.accepted.num_rows if result.accepted else 0)
         assert rows.quarantined == len(result.quarantined)
     if "rows" in case:
-        assert (rows and list(astuple(rows))) == case["rows"]
+        assert (rows and list(astuple(rows))[:4]) == case["rows"]
     if "bad" in case:
         assert result.bad == {row: sorted(rules) for row, rules in case["bad"].items()}
     if "not_run" in case:

@@ -17,7 +17,9 @@ _REGISTRY = (
     "row_count:RowCount",
     "freshness:Freshness",
     "keys:PrimaryKey",
+    "deduplicate.rules:Deduplicate",
     "check:Check",
+    "group.rules:Group",
     "expectation_section:ExpectationSection",
     "unenforced:Unenforced",
 )

@@ -1,7 +1,7 @@
 """What every rule knows: its YAML keys, its sentence, how to judge a batch, and how it has changed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -27,6 +27,8 @@ class Declared:
 
     columns: Mapping[str, Column | None]
     timezone: str
+    rules: Sequence["Rule"] = ()
+    """Those that have been read so far, in the registry's order."""
 
     def named(self, node: Node, name: str | None = None) -> Column:
         name = node.name() if name is None else name
@@ -45,6 +47,8 @@ class Rule(ABC):
     is_enforced: ClassVar[bool] = True
     takes_first_pass: ClassVar[bool] = False
     """Whether its state previews the whole batch before any row is judged."""
+    follows_other_rules: ClassVar[bool] = False
+    """Whether its state previews the whole batch, as the other rules split it, before it judges any row."""
     runs_in_partitions: ClassVar[bool] = False
     """Whether it is right when each partition has a state of its own, and those are merged."""
 
@@ -65,6 +69,10 @@ class Rule(ABC):
     @property
     def reads_pii(self) -> bool:
         return any(column.pii for column in self.columns)
+
+    @property
+    def reads_batch_twice(self) -> bool:
+        return self.takes_first_pass or self.follows_other_rules
 
     @property
     def can_block(self) -> bool:

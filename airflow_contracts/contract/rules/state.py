@@ -1,25 +1,32 @@
 """The seam between a rule and the engine: a rule starts a state, which sees a batch chunk by chunk."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, Literal, Protocol, Self, TypeAlias, TypeVar
 
 import polars as pl
 
 from airflow_contracts.base.report import Report
 from airflow_contracts.contract.rules.questions import GreatExpectations, Question
+from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.contract.types.column import Column
-from airflow_contracts.contract.types.nested import Field
+from airflow_contracts.contract.types.nested import Field, Undeclared
 from airflow_contracts.contract.types.series import all_but
 
 if TYPE_CHECKING:
+    from airflow_contracts.contract.rules.deduplicate.keys import PublishedKeys
     from airflow_contracts.contract.rules.references import Referenced
+
+T = TypeVar("T")
 
 Status: TypeAlias = Literal["passed", "failed", "not_run"]
 READER = "reader"
 """The ``judged_by`` of a rule that is decided while the source is read, without GX."""
+HISTORY = "history"
+"""That of a rule that compares the batch with others."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,26 @@ class Broken:
     judged_by: str
     hints: pl.Series | None = None
     """For each position, more detail for the reason, or null."""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """The rows of one chunk that are exact copies. They are neither published nor quarantined, whatever they break."""
+
+    positions: pl.Series
+    batches: pl.Series
+    """For each position, the other batch that published the row. Null for a copy of one of this batch's rows."""
+
+    @property
+    def of_other_batches(self) -> pl.Series:
+        return self.positions.filter(self.batches.is_not_null())
+
+    @property
+    def of_this_batch(self) -> pl.Series:
+        return self.positions.filter(self.batches.is_null())
+
+
+NONE_SKIPPED = Skipped(no_positions(), pl.Series(dtype=pl.String))
 
 
 @dataclass(frozen=True)
@@ -55,6 +82,15 @@ class ChunkRows:
     malformed: Broken
     numbers: Callable[[pl.Series], pl.Series]
     """Gives the row numbers in the batch for positions in the chunk."""
+    received: Callable[[pl.Series], pl.Series]
+    """Gives the records at some positions, as JSON. A malformed one is a string, with its raw text."""
+    start: int
+    """How many rows came before it in this pass."""
+    undeclared: Callable[[], Mapping[str, pl.Series]]
+    """Gives the undeclared columns that are published, as text."""
+    undeclared_members: Undeclared
+    is_settled: bool = False
+    """On a replay, true for the rows that earlier steps published, skipped or discarded. They are not judged."""
 
     def values(self, column: Column) -> pl.Series:
         """One for each row, or within an array for each item. Null where the cell is null or mistyped."""
@@ -82,6 +118,16 @@ class Context(Protocol):
     @property
     def gx(self) -> GreatExpectations: ...
 
+    @property
+    def published_keys(self) -> "PublishedKeys | None":
+        """None without a store, or without ``deduplicate``."""
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The same object for every rule that asks with this key."""
+
+    def entered(self, resource: AbstractContextManager[T]) -> T:
+        """It is closed when the batch has been judged."""
+
     def modified_times(self) -> list[datetime]:
         """Of the batch's files."""
 
@@ -104,9 +150,16 @@ class RuleState(ABC):
         On a replay, the rows that the batch has published come first.
         """
 
+    def preview_split(self, rows: ChunkRows, bad: pl.Series, skipped: Skipped) -> None:  # noqa: B027 - optional
+        """The same for a rule that sets ``follows_other_rules``. A row that was discarded is bad."""
+
     @abstractmethod
     def see(self, rows: ChunkRows) -> Question | Broken | None:
         """A row rule gives a question for GX, or the positions that break it. Any other rule gives None."""
+
+    def skipped(self, rows: ChunkRows) -> Skipped | None:
+        """At most one rule of a contract skips rows."""
+        return None
 
     def see_split(self, rows: ChunkRows, bad: pl.Series) -> None:  # noqa: B027 - optional
         """Called for each chunk once its quarantined positions are known."""
@@ -127,6 +180,19 @@ class EachChunk(RuleState):
 
     def see(self, rows: ChunkRows) -> Question | Broken:
         return self.judge(rows)
+
+
+@dataclass(frozen=True)
+class AtTheEnd(RuleState):
+    """For a rule about the whole batch whose outcome another rule's state has worked out."""
+
+    outcome: Callable[[int], Outcome]
+
+    def see(self, rows: ChunkRows) -> None:
+        return None
+
+    def finish(self, total: int) -> Outcome:
+        return self.outcome(total)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ _UNSURE = "unsure rows"
 class DatabaseExecutor:
     def __init__(self, context: BatchContext) -> None:
         self._context = context
-        if refused := [rule.id for rule in context.contract.rules if rule.takes_first_pass]:
+        if refused := [rule.id for rule in context.contract.rules if rule.reads_batch_twice]:
             raise UsageError(
                 f"These rules need the whole batch twice, and cannot run in place: {listed(refused)}. "
                 "Remove them, or check without in_place."

@@ -39,7 +39,7 @@ class Across:
         rules = [*contract.rules_of(KeyRule), *self._aggregates]
         self.rule_ids = {rule.id for rule in rules}
         self._columns = list(dict.fromkeys(column for rule in rules for column in rule.columns))
-        unfit = [rule for rule in contract.rules if rule.takes_first_pass or not rule.runs_in_partitions]
+        unfit = [rule for rule in contract.rules if rule.reads_batch_twice or not rule.runs_in_partitions]
         if refused := [_named(rule) for rule in unfit if rule.id not in self.rule_ids]:
             raise UsageError(
                 f"These rules need the whole batch in one process, and cannot run on Spark: {listed(refused)}. "

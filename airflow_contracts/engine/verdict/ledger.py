@@ -39,6 +39,13 @@ class Breach:
     places: pl.Series | None = None
     """For a rule within an array: for each position, the items that break it, in words."""
 
+    def without(self, positions: pl.Series) -> "Breach":
+        if not len(positions):
+            return self
+        stays = ~self.positions.is_in(positions.implode())
+        details = (None if each is None else each.filter(stays) for each in (self.hints, self.members, self.places))
+        return Breach(self.rule, self.positions.filter(stays), *details)
+
 
 @dataclass
 class _RuleAccount:
@@ -58,6 +65,7 @@ class Account:
     rules: dict[str, _RuleAccount]
     total: int = 0
     bad: int = 0
+    skipped: int = 0
 
 
 class Ledger:
@@ -88,11 +96,11 @@ class Ledger:
             account.count = counts[rule_id]
             account.judged_by = judged_by[rule_id]
 
-    def enter(self, chunk: Chunk, broken: Mapping[str, Broken]) -> tuple[list[Breach], pl.Series]:
+    def enter(self, chunk: Chunk, broken: Mapping[str, Broken], skipped: pl.Series) -> tuple[list[Breach], pl.Series]:
         """Count a chunk. Gives its blocking breaches, and the positions of the rows that have one."""
         for rule_id, account in self.account.rules.items():
             account.judged_by = broken[rule_id].judged_by
-        breaches = [_breach(rule, chunk, broken[rule.id]) for rule in self._rules if len(broken[rule.id].positions)]
+        breaches = self._breaches(chunk, broken, skipped)
         for breach in breaches:
             account = self.account.rules[breach.rule.id]
             account.count += len(breach.positions)
@@ -100,12 +108,23 @@ class Ledger:
                 account.note(breach.hints.drop_nulls().unique(maintain_order=True).head(_HINTS))
         self._take_samples(chunk, breaches)
         blocking = [breach for breach in breaches if not self._contract.only_warns(breach.rule)]
-        bad = pl.concat([pl.Series(dtype=pl.UInt32), *(breach.positions for breach in blocking)]).unique().sort()
+        bad = _positions_of(blocking)
         if self._contract.dialect.footer is None:
             self.footers.see(chunk, bad)
         self.account.total += chunk.size
         self.account.bad += len(bad)
+        self.account.skipped += len(skipped)
         return blocking, bad
+
+    def bad_rows(self, chunk: Chunk, broken: Mapping[str, Broken], skipped: pl.Series) -> pl.Series:
+        """The positions that these rules would quarantine. It counts nothing."""
+        breaches = self._breaches(chunk, broken, skipped)
+        return _positions_of([breach for breach in breaches if not self._contract.only_warns(breach.rule)])
+
+    def _breaches(self, chunk: Chunk, broken: Mapping[str, Broken], skipped: pl.Series) -> list[Breach]:
+        rules = (rule for rule in self._rules if rule.id in broken and len(broken[rule.id].positions))
+        breaches = (_breach(rule, chunk, broken[rule.id]).without(skipped) for rule in rules)
+        return [breach for breach in breaches if len(breach.positions)]
 
     def results(self, absent: set[Column]) -> dict[str, RuleResult]:
         return {rule.id: self._result(rule, absent) for rule in self._rules}
@@ -145,6 +164,10 @@ class Ledger:
             position: RecordMask(DECODER.decode(text), broken[position], self._contract)
             for position, text in zip(positions, texts, strict=True)
         }
+
+
+def _positions_of(breaches: Iterable[Breach]) -> pl.Series:
+    return pl.concat([no_positions(), *(breach.positions for breach in breaches)]).unique().sort()
 
 
 def _sample(row: int, breach: Breach, index: int, chunk: Chunk, mask: RecordMask) -> Sample:

@@ -13,7 +13,7 @@ from airflow_contracts.gate.load.by_marks import load_by_marks
 from airflow_contracts.gate.load.in_place import Reach
 from airflow_contracts.gate.load.keys import upsert_key
 from airflow_contracts.gate.load.loading import Loading
-from airflow_contracts.gate.load.replacing import Replacement, refuse_changing_condition
+from airflow_contracts.gate.load.replacing import Replacement, refuse_changing_condition, refuse_deduplication
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.deliveries import Destination, Load, Partition
 from airflow_contracts.store.life import Life
@@ -54,6 +54,7 @@ def _prepared_table(writing: Writing, batch: StoredBatch, destination: Destinati
     if destination.partition:
         condition_of(destination.partition.where, destination.partition.parameters)  # refuse it before any DDL
         refuse_changing_condition(destination.partition.where)
+        refuse_deduplication(contracts)
     if destination.manage_schema:
         return managed_table(writing, destination.table, contracts, key)
     return existing_table(writing, destination.table, contracts)

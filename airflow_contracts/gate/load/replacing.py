@@ -12,6 +12,8 @@ from airflow_contracts.connectors.sql.matching import matched
 from airflow_contracts.connectors.sql.names import condition_of
 from airflow_contracts.connectors.sql.staging import meets_none
 from airflow_contracts.connectors.sql.target import BATCH
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.deduplicate.rules import Deduplicate
 from airflow_contracts.gate.load.by_ledger import restore
 from airflow_contracts.gate.load.keys import primary_key
 from airflow_contracts.gate.load.loading import Loading
@@ -33,6 +35,14 @@ def refuse_changing_condition(where: str) -> None:
         raise UsageError(
             f"replace_where has {found[0].strip('( ')}, so it would name other rows when a replay is loaded. "
             "Give the values in parameters."
+        )
+
+
+def refuse_deduplication(contracts: Sequence[Contract]) -> None:
+    if any(contract.rules_of(Deduplicate) for contract in contracts):
+        raise UsageError(
+            "replace_where would delete the rows that deduplicate skips as already published, and not put them back. "
+            "Use one of the two."
         )
 
 

@@ -1,0 +1,41 @@
+"""What the rule asks of the store, which has the keys of each step that published."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import polars as pl
+
+
+class PublishedKeys(Protocol):
+    """Each frame has the columns of ``DIGESTS``, and a row for each row of data.
+
+    An answer has at least the keys that were asked for. ``skipped`` is always as a copy of another batch's row.
+    """
+
+    @property
+    def secret(self) -> str: ...
+
+    @property
+    def uncompared(self) -> Sequence[str]:
+        """The batches within the span that published rows whose keys are no longer known."""
+
+    @property
+    def has_skipped_before(self) -> bool:
+        """Whether the check that this one replaces skipped any row."""
+
+    def published_by_others(self, keys: pl.DataFrame) -> pl.DataFrame:
+        """With a column ``batch``."""
+
+    def skipped_by_others(self, keys: pl.DataFrame) -> pl.DataFrame:
+        """With a column ``batch``. Of the batches within the span of the check that this one replaces."""
+
+    def published_so_far(self, keys: pl.DataFrame) -> pl.DataFrame:
+        """By this check's earlier steps."""
+
+    def skipped_so_far(self, keys: pl.DataFrame) -> pl.DataFrame: ...
+
+    def replaced(self) -> pl.DataFrame:
+        """All that the batch had published before this check."""
+
+    def take(self, published: pl.DataFrame, skipped: pl.DataFrame) -> None:
+        """To be stored if this step publishes."""
