@@ -140,7 +140,9 @@ class Attempt:
         """The commit. Raises OvertakenError if another has taken its name, or one of its keys."""
         self._may_be_committed = True
         try:
-            if self._keys and report.is_published:
+            if self._keys and report.mode == "enforce":
+                if report.is_published:
+                    self._keys.write_taken(self.id)
                 is_written = self._keys.commit(self.folder, file, as_stored(report))
             else:
                 is_written = self._write_without_keys(file, as_stored(report))

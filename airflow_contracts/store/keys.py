@@ -117,12 +117,14 @@ class KeyStore:
         keys = self._read((one for one in self._replaced_holders() if one not in delivered), "published", None)
         return sorted(self.skipped_by_others(keys).join(keys, KEY, "semi")["batch"].unique())
 
-    def commit(self, attempt: Location, file: Location, report: bytes) -> bool:
-        """Stores the keys, and the report as ``write_new`` does. Raises OvertakenError if one has been taken."""
+    def write_taken(self, attempt: str) -> None:
         for fate, frames in self._taken.items():
             if any(map(len, frames)):
-                self._written.append(self._write(attempt.name, self._as_of, fate, pl.concat(frames)))
-        layout.flush(self._store, attempt, *self._written)
+                self._written.append(self._write(attempt, self._as_of, fate, pl.concat(frames)))
+                layout.flush(self._store, self._written[-1])
+
+    def commit(self, attempt: Location, file: Location, report: bytes) -> bool:
+        """As ``write_new``. Raises OvertakenError if a question that this step asked now has another answer."""
         return turns.commit_in_turn(self._folder, attempt, file, report, self._confirm)
 
     def discard_written(self) -> None:

@@ -114,12 +114,8 @@ class Deduplicating(RuleBasedStateMachine):
         self.take(step, name, own, tolerance, rival)
 
     def take(self, step, name, own, tolerance, rival):
-        """A step that publishes nothing takes no key, so it may count as before its rival."""
-        before_rival = self.judged(name, own, tolerance)
-        report = step(store=self.store, batch=name, runtime=self.racing(name, rival, tolerance))
-        after_rival = self.judged(name, own, tolerance)
-        assert report.is_published or own in (before_rival, after_rival)
-        self.batches[name] = after_rival if report.is_published else own
+        step(store=self.store, batch=name, runtime=self.racing(name, rival, tolerance))
+        self.batches[name] = self.judged(name, own, tolerance)
 
     def racing(self, name, rival, tolerance):
         """The rival is checked, and commits, after this batch has looked up its keys and before it commits."""
