@@ -27,6 +27,7 @@ from great_expectations.expectations.metrics.map_metric_provider import (
 )
 from great_expectations.expectations.metrics.metric_provider import metric_partial
 
+from airflow_contracts.base.clock import judging_time
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.connectors.references import referenced_values
 from airflow_contracts.contract.rules import questions
@@ -242,16 +243,22 @@ class ExpectKeysToNotRepeat(_RowsExpectation):
 
 class MeetCondition(_RowsMetric):
     condition_metric_name = "column_values.meet_condition"
-    condition_value_keys = ("other_columns", "condition", "column_types", "timezone")
+    condition_value_keys = ("other_columns", "condition", "column_types", "timezone", "as_of")
 
     @staticmethod
     def holds(
-        frame: pd.DataFrame, condition: str, column_types: list[dict[str, Any]], timezone: str, **_: Any
+        frame: pd.DataFrame,
+        condition: str,
+        column_types: list[dict[str, Any]],
+        timezone: str,
+        as_of: str | None,
+        **_: Any,
     ) -> pl.Series:
         from airflow_contracts.contract.rules import sql  # the parser is slow to import
 
         columns = zip(frame.columns, map(_column, column_types), strict=True)
-        return sql.holds(condition, {own: _typed(frame[name], own) for name, own in columns}, timezone)
+        typed = {own: _typed(frame[name], own) for name, own in columns}
+        return sql.holds(condition, typed, timezone, judging_time(as_of, timezone))
 
 
 class ExpectRowsToMeetCondition(_RowsExpectation):
@@ -262,6 +269,8 @@ class ExpectRowsToMeetCondition(_RowsExpectation):
     condition: str
     column_types: list[dict[str, Any]]
     timezone: str = "UTC"
+    as_of: str | None = None
+    """What now() gives, by default the time of the run."""
 
 
 class KeepContractRule(_RowsMetric):
