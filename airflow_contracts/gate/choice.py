@@ -10,7 +10,7 @@ from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.report import Action
 from airflow_contracts.base.wording import suggestion
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.sql import SqlError
+from airflow_contracts.contract.rules.sql import EPOCH, SqlError
 from airflow_contracts.contract.rules.sql.received import Expression
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.nested import read_field
@@ -107,7 +107,7 @@ class Choice:
         if self.where:
             with _explained("The condition"):
                 self._refuse_masked(self._read_by(self.where))
-                self.where.holds(fields, 1, self.contract.timezone)
+                self.where.holds(fields, 1, self.contract.timezone, EPOCH)
         for target, expression in self.assignments.items():
             with _explained(f"The assignment to {target.name}"):
                 reads = self._read_by(expression)
@@ -118,7 +118,7 @@ class Choice:
                 # Whether a rule passes tells about each column that it reads.
                 related = (column for rule in self.contract.rules if target in rule.columns for column in rule.columns)
                 self._refuse_masked([*reads, target, *related])
-                expression.result(fields, 1, target)
+                expression.result(fields, 1, target, self.contract.timezone, EPOCH)
 
     def _read_by(self, expression: Expression) -> list[Column]:
         return [_named(self.contract, name) for name in expression.names]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, MutableMapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -80,6 +81,7 @@ class _Chooser:
     def __init__(self, stored: StoredBatch, choice: Choice, changes: MutableMapping[int, str]) -> None:
         self._report = stored.current
         self._judged_by = stored.contract()
+        self._as_of = datetime.fromisoformat(stored.check.as_of)
         self._choice = choice
         self._changes = changes
         self._sources = read_sources(stored)
@@ -97,9 +99,11 @@ class _Chooser:
 
     def see(self, chunk: Chunk, entries: Sequence[QuarantinedRow]) -> None:
         choice = self._choice
-        matches = choice.where and choice.where.holds(chunk.fields, chunk.size, choice.contract.timezone).to_list()
+        timezone = choice.contract.timezone
+        matches = choice.where and choice.where.holds(chunk.fields, chunk.size, timezone, self._as_of).to_list()
         results = {
-            target: value.result(chunk.fields, chunk.size, target) for target, value in choice.assignments.items()
+            target: value.result(chunk.fields, chunk.size, target, timezone, self._as_of)
+            for target, value in choice.assignments.items()
         }
         malformed = set(chunk.records.malformed)
         for position, entry in enumerate(entries):

@@ -27,7 +27,9 @@ columns:
   status: {type: string, allowed: [new, done]}
   day:    {type: date}
   at:     {type: timestamp, required: true}
-checks: {in_order: at >= day}
+checks:
+  in_order: at >= day
+  recent: at > now() - INTERVAL '10 hours' AND CAST(at AS DATE) >= CURRENT_DATE - 1
 expectations:
   mostly_new: {type: expect_column_values_to_be_in_set, column: status, value_set: [new], mostly: 0.9}
   total: {type: expect_column_sum_to_be_between, column: amount, min_value: 1}

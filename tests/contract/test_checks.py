@@ -1,6 +1,8 @@
 """The SQL of checks."""
 
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from airflow_contracts import ContractError
 from airflow_contracts.contract.rules import sql
 from airflow_contracts.contract.types.column import Column
-from tests.kit import checked, contract
+from tests.kit import AS_OF, checked, contract
 
 COLUMNS = """
 timezone: Asia/Jakarta
@@ -51,6 +53,15 @@ TRUE = [
     "at > day AND at < day + 1 AND at = '2026-10-19T23:00Z'",
     "at - INTERVAL '6 hours' = day AND at - day = INTERVAL '360' MINUTE AND day + INTERVAL '6 hours' = at",
     "day - DATE '2026-10-01' = 19 AND day - INTERVAL '1 day' = '2026-10-19'",
+    "now() - at = INTERVAL '10 hours' AND CURRENT_TIMESTAMP = NOW() AND CURRENT_DATE = day",
+    "CAST(at AS DATE) = day AND day::timestamp = date_trunc('day', at) AND CAST(none AS TEXT) IS NULL",
+    "EXTRACT(hour FROM at) = 6 AND EXTRACT(dow FROM at) = 2 AND EXTRACT(epoch FROM at - day) = 21600",
+    "date_trunc('quarter', day) = '2026-10-01' AND date_trunc('week', day) + 1 = day",
+    "CAST(price * 100 AS INTEGER) = 10 AND CAST(x * 2 AS BIGINT) = 3 AND CAST(x AS DECIMAL(2, 1)) = 1.5",
+    "CAST(a / 2 AS DECIMAL(2, 1)) = 3.5 AND (a / 3)::numeric * 3 = 7 AND CAST(a AS DOUBLE) = x + 5.5",
+    "CAST(-price AS TEXT) || CAST(big AS TEXT) = '-0.109223372036854775807' AND CAST(a * 1.5 AS TEXT) = '10.5'",
+    "CAST(day AS VARCHAR(10)) = '2026-10-20' AND CAST(paid AS TEXT) = 'true' AND CAST(paid AS INT) = 1",
+    "CAST(CAST(a AS TEXT) || '0' AS INT) = 70 AND NOT CAST(zero AS BOOLEAN) AND CAST(NULL AS DATE) IS NULL",
 ]
 UNKNOWN = ["none > 1", "none / zero > 1", "a NOT IN (1, NULL)", "NOT none = 1", "a + NULL = 1"]
 BROKEN = [
@@ -63,6 +74,24 @@ BROKEN = [
     "big * 2 < 0",
     "price * big * big * big > 0",
     "none > 1 OR a / zero > 1",
+    *(
+        f"CAST({cast}) IS NOT NULL OR CAST({cast}) IS NULL"
+        for cast in (
+            "x AS INTEGER",
+            "price AS INTEGER",
+            "a / 3 AS DECIMAL(38, 18)",
+            "a / zero AS INTEGER",
+            "a + 3 AS DECIMAL(2, 1)",
+            "big * 1.0 + 1 AS BIGINT",
+            "big AS DOUBLE",
+            "a AS BOOLEAN",
+            "day AS VARCHAR(9)",
+            '"Full Name" AS INTEGER',
+            "CAST(a AS TEXT) || '.000' AS INTEGER",
+            "CAST(day AS TEXT) || ' 06:00' AS DATE",
+            "day + big AS TEXT",
+        )
+    ),
 ]
 
 
@@ -87,7 +116,17 @@ def test_conditions_are_true_false_unknown_or_broken():
         ("a IN (SELECT 1)", "is not in the SQL"),
         ("a > 1; DROP TABLE t", "must be one condition"),
         ("a > 1; a < 5", "must be one condition"),
-        ("at < now()", "is not in the SQL"),
+        ("at < now(3)", "is not in the SQL"),
+        ("date_trunc('day', at, 'UTC') = day", "is not in the SQL"),
+        ("TRY_CAST(a AS TEXT) = ''", "is not in the SQL"),
+        ("date_trunc('decade', at) = day", "takes one of year"),
+        ("EXTRACT(dayofweek FROM at) = 1", "dow, isodow"),
+        ("EXTRACT(hour FROM day) = 1", "type date where timestamp"),
+        ("CAST(at AS TIMESTAMP(0)) = at", "a type that checks lack"),
+        ("CAST(a AS DECIMAL(2, 3)) = a", "a type that checks lack"),
+        ("CAST(day AS INTEGER) = a", "no one meaning"),
+        ("CAST(a / 3 AS TEXT) = ''", "Make it a DECIMAL(p, s) first"),
+        ("CAST(1.5 AS INTEGER) = a", "cannot hold exactly"),
         ("t.a > 1", "not a column"),
         ("trim(LEADING 'A' FROM \"Full Name\") = ''", "is not in the SQL"),
         ("at > day + INTERVAL '1 month'", "is not in the SQL"),
@@ -131,4 +170,43 @@ def test_arithmetic_agrees_with_fractions(left, comparison, right, rows):
         except ZeroDivisionError:
             return False
 
-    assert sql.holds(condition, columns, "UTC").to_list() == list(map(expected, rows))
+    assert sql.holds(condition, columns, "UTC", AS_OF).to_list() == list(map(expected, rows))
+
+
+@pytest.mark.parametrize(
+    ("zone", "around"),
+    [
+        ("Europe/Berlin", "2026-10-25"),
+        ("Europe/Berlin", "2126-03-31"),
+        ("America/Havana", "2026-11-01"),  # midnight comes twice
+        ("America/Havana", "2026-03-08"),  # midnight is skipped
+        ("Asia/Kathmandu", "2027-01-01"),
+        ("America/New_York", "1969-12-31"),
+    ],
+)
+def test_parts_of_times_agree_with_pythons_calendar(zone, around):
+    start = datetime.fromisoformat(around).replace(tzinfo=UTC) - timedelta(days=2)
+    times = [start + timedelta(minutes=15 * step) for step in range(400)]
+    shown = [time.astimezone(ZoneInfo(zone)) for time in times]
+    starts = {local.date(): time for time, local in reversed(list(zip(times, shown, strict=True)))}
+    expected = {
+        "CAST(at AS DATE)": ("date", [local.date() for local in shown]),
+        "date_trunc('day', at)": ("timestamp", [starts[local.date()] for local in shown]),
+        "CAST(date_trunc('month', at) AS DATE)": ("date", [local.date().replace(day=1) for local in shown]),
+        "date_trunc('hour', at)": (
+            "timestamp",
+            [time - timedelta(minutes=local.minute) for time, local in zip(times, shown, strict=True)],
+        ),
+        "EXTRACT(second FROM at) * 2": ("integer", [3] * len(times)),
+        **{
+            f"EXTRACT({part} FROM at)": ("integer", [int(local.strftime(f"%{code}")) for local in shown])
+            for part, code in zip(
+                "year isoyear month week day doy dow isodow hour minute".split(), "YGmVdjwuHM", strict=True
+            )
+        },
+    }
+    for expression, (kind, values) in expected.items():
+        at = pl.Series(times) + timedelta(seconds=1.5)
+        # The first day's start is not among the times.
+        columns = {Column("at", "timestamp"): at[100:], Column("expected", kind): pl.Series(values)[100:]}
+        assert sql.holds(f"{expression} = expected", columns, zone, AS_OF).all(ignore_nulls=False), expression

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule, ValueRule
@@ -13,10 +14,12 @@ from airflow_contracts.contract.rules.questions import (
     MEETS_CONDITION,
     Expectation,
     GxExport,
+    Question,
     column_arguments,
     type_argument,
 )
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, Shift
+from airflow_contracts.contract.rules.state import ChunkRows, Context, EachChunk, RuleState
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
 
@@ -46,7 +49,7 @@ class Check(ContractRule, ValueRule):
             if not reads:
                 node.refuse(f"{node.label} reads no column. Write a condition such as shipped_at >= created_at.")
             rule = cls(name, node.text().strip(), reads, declared.timezone)
-            sql.holds(rule.sql, {column: column.nulls(1) for column in reads}, rule.timezone)
+            sql.holds(rule.sql, {column: column.nulls(1) for column in reads}, rule.timezone, sql.EPOCH)
         except sql.SqlError as error:
             node.refuse(f"{node.label} cannot run: {error}")
         return rule
@@ -72,6 +75,13 @@ class Check(ContractRule, ValueRule):
             "timezone": self.timezone,
         }
         return Expectation(MEETS_CONDITION, arguments)
+
+    def start(self, context: Context) -> RuleState:
+        dated = Expectation(MEETS_CONDITION, {**self.expectation.kwargs, "as_of": context.as_of.isoformat()})
+        return EachChunk(partial(self._question, dated))
+
+    def _question(self, expectation: Expectation, rows: ChunkRows) -> Question:
+        return Question.of(expectation, *map(rows.values, self.reads))
 
     def shift_from(self, old: Self) -> Shift:
         from airflow_contracts.contract.rules import sql  # noqa: PLC0415 - the parser is slow to import

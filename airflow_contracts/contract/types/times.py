@@ -14,10 +14,10 @@ from airflow_contracts.contract.types.time_formats import ISO, MONTHS, pattern_o
 
 _DAY = 86_400
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 - a reading of a clock has no zone
-_FIRST_SECOND = -62_135_596_800  # the start of the year 1
-_LAST_SECOND = 253_402_300_799  # the end of the year 9999
+FIRST_SECOND = -62_135_596_800  # the start of the year 1
+LAST_SECOND = 253_402_300_799  # the end of the year 9999
 _LAST_SECOND_IN_NANOSECONDS = 9_223_372_035
-_YEAR_2100 = 4_102_444_800  # Polars knows no daylight saving from here on
+YEAR_2100 = 4_102_444_800  # Polars knows no daylight saving from here on
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _PARTS = "year short_year month month_name day hour hour12 half minute second fraction offset".split()
 
@@ -48,7 +48,7 @@ def from_ticks(ticks: pl.Series, unit: str, column: Column, *, utc: bool) -> pl.
     """From a count of ``unit`` since 1970, in UTC or else in the contract's time zone."""
     per_second = PER_SECOND[unit]
     if column.type == "timestamp" and unit == column.unit == "us" and (utc or column.timezone == "UTC"):
-        valid = ticks.is_between(_FIRST_SECOND * per_second, (_LAST_SECOND + 1) * per_second, closed="left")
+        valid = ticks.is_between(FIRST_SECOND * per_second, (LAST_SECOND + 1) * per_second, closed="left")
         return (ticks if valid.all() else null_unless(ticks, valid)).cast(column.dtype)
     readings = pl.select(
         seconds=pl.lit(ticks) // per_second,
@@ -62,12 +62,12 @@ def from_ticks(ticks: pl.Series, unit: str, column: Column, *, utc: bool) -> pl.
 def placed(readings: pl.DataFrame, column: Column) -> pl.Series:
     """A reading has seconds since 1970, nanos, whether it had finer digits, and its UTC offset if it gave one."""
     if column.type == "date":
-        midnight = (SECONDS % _DAY == 0) & (NANOS == 0) & ~FINER & SECONDS.is_between(_FIRST_SECOND, _LAST_SECOND)
+        midnight = (SECONDS % _DAY == 0) & (NANOS == 0) & ~FINER & SECONDS.is_between(FIRST_SECOND, LAST_SECOND)
         return readings.select(pl.when(midnight).then(SECONDS // _DAY).cast(pl.Date).alias("")).to_series()
-    local = readings.select(pl.when(OFFSET.is_null() & SECONDS.is_between(_FIRST_SECOND, _LAST_SECOND)).then(SECONDS))
+    local = readings.select(pl.when(OFFSET.is_null() & SECONDS.is_between(FIRST_SECOND, LAST_SECOND)).then(SECONDS))
     utc = pl.coalesce(SECONDS - OFFSET, pl.lit(_in_utc(local.to_series().alias(""), column)))
     step = 10**9 // PER_SECOND[column.unit]
-    valid = utc.is_between(_FIRST_SECOND, _LAST_SECOND)
+    valid = utc.is_between(FIRST_SECOND, LAST_SECOND)
     if column.unit == "ns":
         valid &= utc.abs() <= _LAST_SECOND_IN_NANOSECONDS
     if not column.truncate:
@@ -101,7 +101,7 @@ def _usual(text: pl.Series, column: Column) -> pl.Series:
     if ticks is None:
         return column.nulls(len(text))
     if column.type == "date":
-        return null_unless(ticks, ticks >= _FIRST_SECOND // _DAY).cast(pl.Date)
+        return null_unless(ticks, ticks >= FIRST_SECOND // _DAY).cast(pl.Date)
     return from_ticks(ticks, "us", column, utc=utc)
 
 
@@ -161,6 +161,6 @@ def _in_utc(local: pl.Series, column: Column) -> pl.Series:
     def parse_slowly(rest: pl.Series) -> pl.Series:
         return rest.replace_strict({seconds: to_utc(seconds) for seconds in rest.unique()}, return_dtype=pl.Int64)
 
-    clock = (null_unless(local, local < _YEAR_2100) * 1000).cast(pl.Datetime("ms"))
+    clock = (null_unless(local, local < YEAR_2100) * 1000).cast(pl.Datetime("ms"))
     quick = clock.dt.replace_time_zone(column.timezone, ambiguous="null", non_existent="null")
     return with_fallback(quick.to_physical() // 1000, local, parse_slowly)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from airflow_contracts.contract.rules.sql import reads_clock
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.dbt.clauses import Clause
 from airflow_contracts.interop.dbt.conditions import PLAIN_NAME, refuse_guessed_types, without_comments
@@ -66,6 +67,8 @@ class Enforcer:
             raise InexactError("a column can refer to only one table")
         if condition:
             rule = f"check.{self._add_to_section('checks', clause.name, condition)}"
+            if reads_clock(condition):
+                self._draft.notes.append(f"In {rule}, the current time is the time that the batch is judged as of.")
         else:
             subject = {"column_list": names} if len(names) > 1 else {"column": names[0]}
             rule = (

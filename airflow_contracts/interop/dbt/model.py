@@ -12,6 +12,7 @@ from airflow_contracts.contract.rules.bounds import Length, Range
 from airflow_contracts.contract.rules.check import Check
 from airflow_contracts.contract.rules.keys import PrimaryKey, Unique
 from airflow_contracts.contract.rules.required import Required
+from airflow_contracts.contract.rules.sql import reads_clock
 from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Readable, Record, Type
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.yaml.write import as_yaml
@@ -112,6 +113,8 @@ class Model:
             case Length() if rule.column.type == "string":
                 limits = [f"{sign} {n}" for n, sign in ((rule.shortest, ">="), (rule.longest, "<=")) if n is not None]
                 return " and ".join(f"length({self._sql_name(rule.column)}) {limit}" for limit in limits)
+            case Check() if reads_clock(rule.sql):
+                raise InexactError("a constraint cannot depend on the time of the run")
             case Check() if all(safe_name(column.name) == column.name for column in rule.reads):
                 return without_comments(rule.sql)
             case Check():

@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from functools import lru_cache, reduce
 from typing import Any
@@ -14,11 +15,13 @@ import sqlglot
 from sqlglot import exp
 
 from airflow_contracts.base.wording import shortened
-from airflow_contracts.contract.rules.sql import arithmetic
+from airflow_contracts.contract.rules.sql import arithmetic, casts, time_parts
 from airflow_contracts.contract.rules.sql.operand import Operand, SqlError, as_kind, coerced
 from airflow_contracts.contract.types.column import Column, folded
 
 MAX_DEPTH = 100
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+"""Also a time with which to try out SQL, whose types do not depend on it."""
 
 _ARITHMETIC: dict[type, Callable[[Operand, Operand, str], Operand]] = {
     exp.Add: arithmetic.add,
@@ -51,6 +54,9 @@ _PARTS: dict[type, set[str]] = {
     exp.Cast: {"this", "to"},
     exp.Coalesce: {"this", "expressions"},
     exp.Column: {"this", "table", "db", "catalog"},
+    exp.CurrentDate: set(),
+    exp.CurrentTimestamp: set(),
+    exp.DateTrunc: {"this", "unit"},
     exp.DPipe: {"this", "expression", "safe"},
     exp.ILike: {"this", "expression", "negate"},
     exp.In: {"this", "expressions"},
@@ -73,10 +79,15 @@ def same_meaning(one: str, other: str) -> bool:
     return bool(parsed(one).sql() == parsed(other).sql())
 
 
-def holds(sql: str, columns: Mapping[Column, pl.Series], timezone: str) -> pl.Series:
+def reads_clock(sql: str) -> bool:
+    return any(_is_now(node) or isinstance(node, exp.CurrentDate) for node in parsed(sql).walk())
+
+
+def holds(sql: str | exp.Expression, columns: Mapping[Column, pl.Series], timezone: str, now: datetime) -> pl.Series:
     """True, false or null for each row. A row in which the condition overflows or divides by zero is false."""
     operands = {folded(column.name): Operand.of(column, values) for column, values in columns.items()}
-    result = Evaluator(operands, len(next(iter(columns.values()))), timezone).value(parsed(sql))
+    tree = parsed(sql) if isinstance(sql, str) else sql
+    result = Evaluator(operands, len(next(iter(columns.values()))), timezone, now).value(tree)
     if result.kind != "boolean":
         raise SqlError("it is not true or false. Write a condition, such as total > 0.")
     return result.values & ~result.invalid
@@ -105,6 +116,10 @@ def column_name(column: Any) -> str:
     return ".".join(part.name for part in column.parts)
 
 
+def _is_now(node: Any) -> bool:
+    return isinstance(node, exp.CurrentTimestamp) or (isinstance(node, exp.Anonymous) and node.name.lower() == "now")
+
+
 def _is_text(node: Any, part: str) -> bool:
     return bool(node.args.get(part) and node.args[part].is_string)
 
@@ -127,11 +142,12 @@ def _and_or(operands: Iterable[Operand], *, decisive: bool) -> Operand:
 
 
 class Evaluator:
-    def __init__(self, columns: Mapping[str, Operand], size: int, timezone: str) -> None:
-        """``columns`` is by folded name."""
+    def __init__(self, columns: Mapping[str, Operand], size: int, timezone: str, now: datetime) -> None:
+        """``columns`` is by folded name. ``now`` is the time that the batch is judged as of."""
         self._columns = columns
         self._size = size
         self._timezone = timezone
+        self._now = now
 
     def value(self, node: Any) -> Operand:
         kind = type(node)
@@ -144,11 +160,14 @@ class Evaluator:
         if kind in _TEXT_FUNCTIONS:
             text = self.value(node.this).require("string")
             return Operand("string", _TEXT_FUNCTIONS[kind](text.values), text.invalid)
-        result = self._leaf(node) or self._condition(node) or self._function(node)
+        result = self._leaf(node) or self._condition(node) or self._time(node) or self._function(node)
         return replace(result, values=~result.values) if node.args.get("negate") else result
 
     def column(self, node: Any) -> Operand:
         return self._columns[folded(column_name(node))]
+
+    def cast(self, node: Any) -> Operand:
+        return casts.cast(self.value(node.this), node.to, self._timezone)
 
     def _leaf(self, node: Any) -> Operand | None:
         match node:
@@ -169,11 +188,21 @@ class Evaluator:
             case exp.Interval() if node.text("unit").upper().rstrip("S") in _SECONDS and _NUMBER.fullmatch(node.name):
                 seconds = Fraction(node.name) * _SECONDS[node.text("unit").upper().rstrip("S")]
                 return Operand.constant("interval", int(seconds * 10**9), self._size)
-            case exp.Cast() if node.this.is_string and node.to.is_type("date", "timestamp", "timestamptz"):
-                return as_kind(
-                    self.value(node.this), "date" if node.to.is_type("date") else "timestamp", self._timezone
-                )
         return None
+
+    def _time(self, node: Any) -> Operand | None:
+        match node:
+            case exp.CurrentDate():
+                today = time_parts.day_of(self._now_in(1), self._timezone)
+                return Operand.constant("date", today.values.item(), self._size)
+            case exp.Extract():
+                return time_parts.extracted(node.name.lower(), self.value(node.expression), self._timezone)
+            case exp.DateTrunc():
+                return time_parts.truncated(node.text("unit").lower(), self.value(node.this), self._timezone)
+        return self._now_in(self._size) if _is_now(node) else None
+
+    def _now_in(self, size: int) -> Operand:
+        return Operand.constant("timestamp", (self._now - EPOCH) // timedelta(microseconds=1) * 1000, size)
 
     def _condition(self, node: Any) -> Operand | None:
         match node:
@@ -207,6 +236,8 @@ class Evaluator:
         match node:
             case exp.Paren():
                 return self.value(node.this)
+            case exp.Cast():
+                return self.cast(node)
             case exp.Neg():
                 return arithmetic.negate(self.value(node.this))
             case exp.Abs():

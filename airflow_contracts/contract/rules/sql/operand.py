@@ -7,9 +7,9 @@ from typing import Literal
 
 import polars as pl
 
+from airflow_contracts.contract.rules.sql.wall_clock import day_starts
 from airflow_contracts.contract.types.column import PLAIN, Column, TypeName
 from airflow_contracts.contract.types.text import from_text
-from airflow_contracts.contract.types.times import from_ticks
 
 Kind = TypeName | Literal["null", "interval"]
 NUMBERS: tuple[Kind, ...] = ("integer", "decimal", "number")
@@ -59,6 +59,11 @@ class Operand:
         denominator, denominator_overflow = product(self.denominators, factor)
         return Operand(self.kind, values, self.invalid | overflow | denominator_overflow, denominator)
 
+    def giving(self, kind: Kind, values: pl.Series, denominator: int = 1) -> "Operand":
+        """The result of a function of this operand. Where a value gave null, the row is invalid."""
+        lost = values.is_null() & self.values.is_not_null()
+        return Operand(kind, values.cast(_STORAGE.get(kind, pl.Int128)), self.invalid | lost, denominator)
+
     def require(self, *kinds: Kind) -> "Operand":
         if self.kind == "null":
             return Operand.constant(kinds[0], None, len(self.values))
@@ -105,10 +110,8 @@ def as_kind(operand: Operand, kind: Kind, timezone: str) -> Operand:
             values = operand.values.cast(pl.Float64) / operand.denominators.cast(pl.Float64)
             return Operand(kind, values, operand.invalid)
         case "date", "timestamp":
-            column = Column("", "timestamp", timezone=timezone, ambiguous="latest")
-            midnights = from_ticks(operand.values.cast(pl.Int64, strict=False) * 86_400, "s", column, utc=False)
-            outside = midnights.is_null() & operand.values.is_not_null()
-            return replace(Operand.of(column, midnights), invalid=operand.invalid | outside)
+            seconds = day_starts(operand.values, timezone).cast(pl.Int128)
+            return operand.giving(kind, seconds * filled(10**9, len(seconds)))
         case "string", "date" | "timestamp" if operand.literal:
             column = Column("", "date" if kind == "date" else "timestamp", timezone=timezone)
             time = from_text(operand.values.head(1), column, PLAIN)

@@ -7,7 +7,7 @@ A cell may not be of its column's type. So it is read as its text wherever the S
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from decimal import Context, Decimal, Inexact
 from functools import cached_property
 from typing import Any, Self
@@ -15,7 +15,8 @@ from typing import Any, Self
 import polars as pl
 from sqlglot import exp
 
-from airflow_contracts.contract.rules.sql.evaluate import Evaluator, column_name, parsed
+from airflow_contracts.contract.rules.sql import casts
+from airflow_contracts.contract.rules.sql.evaluate import EPOCH, Evaluator, column_name, parsed
 from airflow_contracts.contract.rules.sql.operand import Operand, SqlError
 from airflow_contracts.contract.types.column import PLAIN, TEMPORAL, Column, folded
 from airflow_contracts.contract.types.json import Parsed
@@ -27,7 +28,6 @@ _ASSIGNMENT = re.compile(r"""(?s)\s*((?:"[^"]*"|[^="'])+?)\s*=(.*)""")
 _TAKE_TEXT = (exp.Like, exp.ILike, exp.Lower, exp.Upper, exp.Trim, exp.Length, exp.DPipe, exp.Replace)
 # As text, 9 would come after 100, so < and > always take the type.
 _COMPARE = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.Coalesce, exp.Case)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EXACT = Context(prec=80, traps=[Inexact])
 
 
@@ -73,14 +73,14 @@ class Expression:
         hidden = parsed(self.sql).transform(lambda node: exp.var("***") if isinstance(node, exp.Literal) else node)
         return str(hidden.sql(comments=False))
 
-    def holds(self, fields: Mapping[str, Field], size: int, timezone: str) -> pl.Series:
-        result = _OnReceived(fields, size, timezone, gives_text=False).value(parsed(self.sql))
+    def holds(self, fields: Mapping[str, Field], size: int, timezone: str, now: datetime) -> pl.Series:
+        result = _OnReceived(fields, size, timezone, now, gives_text=False).value(parsed(self.sql))
         if result.kind != "boolean":
             raise SqlError("it is not true or false. Write a condition, such as country = 'UK'.")
         return (result.values & ~result.invalid).fill_null(False)
 
-    def result(self, fields: Mapping[str, Field], size: int, target: Column) -> Operand:
-        result = _OnReceived(fields, size, target.timezone, gives_text=target.type == "string").value(parsed(self.sql))
+    def result(self, fields: Mapping[str, Field], size: int, target: Column, timezone: str, now: datetime) -> Operand:
+        result = _OnReceived(fields, size, timezone, now, gives_text=target.type == "string").value(parsed(self.sql))
         if result.kind == "interval":
             raise SqlError("it is a length of time, which no column holds. Add it to a time.")
         return result
@@ -108,7 +108,7 @@ def _time_text(result: Operand, position: int, target: Column) -> str:
     count = int(result.values[position])
     seconds, nanos = (count * 86_400, 0) if result.kind == "date" else divmod(count, 10**9)
     try:
-        time = _EPOCH + timedelta(seconds=seconds)
+        time = EPOCH + timedelta(seconds=seconds)
     except OverflowError:
         raise NoValueError from None
     fraction = f".{nanos:09}".rstrip("0").rstrip(".")
@@ -123,17 +123,31 @@ def _time_text(result: Operand, position: int, target: Column) -> str:
 
 
 class _OnReceived(Evaluator):
-    def __init__(self, fields: Mapping[str, Field], size: int, timezone: str, *, gives_text: bool) -> None:
-        super().__init__({}, size, timezone)
+    def __init__(
+        self, fields: Mapping[str, Field], size: int, timezone: str, now: datetime, *, gives_text: bool
+    ) -> None:
+        super().__init__({}, size, timezone, now)
         self._fields = {folded(name): field for name, field in fields.items()}
         self._gives_text = gives_text
 
     def column(self, node: Any) -> Operand:
         field = self._fields[folded(column_name(node))]
+        if field.column.type == "string" or self._is_read_as_text(node, field.column):
+            return self._text(field)
+        return replace(Operand.of(field.column, field.typed.values), invalid=~all_but(field.unread, self._size))
+
+    def cast(self, node: Any) -> Operand:
+        """A cell that is not of its column's type is cast from its text."""
+        typed = super().cast(node)
+        if not isinstance(source := node.this.unnest(), exp.Column):
+            return typed
+        field = self._fields[folded(column_name(source))]
+        is_read = Operand.of(Column("", "boolean"), all_but(field.unread, self._size))
+        return self._first_true_branch([(is_read, typed)], casts.cast(self._text(field), node.to, self._timezone))
+
+    def _text(self, field: Field) -> Operand:
         typed = field.typed
         is_mistyped = ~all_but(field.unread, self._size)
-        if field.column.type != "string" and not self._is_read_as_text(node, field.column):
-            return replace(Operand.of(field.column, typed.values), invalid=is_mistyped)
         text = pl.Series(dtype=pl.String).clear(self._size)
         if field.cells:
             text = field.cells.shown(pl.int_range(self._size, eager=True))

@@ -1,6 +1,7 @@
 """A check as a database's SQL, with the meaning that the evaluator gives it.
 
-Databases differ on overflow, so a row with a large number is left to the worker. So is a check that divides.
+Databases differ on overflow, so a row with a large number is left to the worker. So is a check that divides, or
+that casts or takes apart a column: databases round, and have their own zones. Parts without a column are worked out here.
 """
 
 from collections.abc import Sequence
@@ -81,7 +82,7 @@ class _Translator:
         return self._boolean("NOT {0}", term.sql) if node.args.get("negate") else term
 
     def _constant(self, node: Any) -> _Term:
-        constant = Evaluator({}, 1, self._timezone).value(node)
+        constant = Evaluator({}, 1, self._timezone, self._rows.as_of).value(node)
         if constant.invalid.any() or not isinstance(constant.denominator, int):
             raise NotInSqlError
         scale = next((places for places in range(19) if 10**places % constant.denominator == 0), None)
@@ -192,6 +193,8 @@ class _Translator:
         amount = by.constant.values[0] if by.constant and by.kind in ("integer", "interval") else None
         if amount is None or time.sql is None:
             raise NotInSqlError
+        if time.kind == "date" and by.kind == "interval" and not (by.constant and by.constant.literal):
+            raise NotInSqlError  # the evaluator adds it to the day's start
         nanos_in_step = 86_400 * 10**9 if time.kind == "date" else 10**9
         steps, rest = divmod(amount, nanos_in_step if by.kind == "interval" else 1)
         if rest or abs(steps) * nanos_in_step >= _MAX_SHIFT_SECONDS * 10**9:
