@@ -1,6 +1,6 @@
 """Avro values of one schema as records, whether a file or a message holds them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import IO, Any
 
@@ -53,11 +53,11 @@ class AvroValues:
             raise UnreadableError(_TOO_DEEP) from None
         return value
 
-    def records(self, values: Sequence[dict[str, Any]], only: str | None = None) -> Records:
+    def records(self, values: Sequence[dict[str, Any]], only: Collection[str] = ()) -> Records:
         cells = {
             name.strip(): _cells(one, [value[name] for value in values])
             for name, one in self._fields
-            if only in (None, folded(name))
+            if not only or folded(name) in only
         }
         return typed_records(len(values), cells)
 

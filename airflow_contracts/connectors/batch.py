@@ -131,13 +131,13 @@ class Batch:
         """Start new readers, for another pass."""
         self._readers = [part.opener()(self.contract.dialect, self._declared) for part in self.parts]
 
-    def chunks(self, chunk_bytes: int = CHUNK_BYTES, only: Column | None = None) -> Generator[Chunk, None, None]:
-        columns = [column for column in self.contract.columns.values() if only is None or only in column.walk()]
+    def chunks(self, chunk_bytes: int = CHUNK_BYTES, only: Sequence[Column] = ()) -> Generator[Chunk, None, None]:
+        columns = list(dict.fromkeys(map(self.contract.column_holding, only)) or self.contract.columns.values())
         row = 1
         for file, reader in zip(self.parts, self._readers, strict=True):
             first_row = row
-            key = _key_of(columns[0], reader.header) if only else None
-            parsing = (records for records in reader.records(chunk_bytes, key))
+            wanted = _keys_of(columns, reader.header) if only else []
+            parsing = (records for records in reader.records(chunk_bytes, wanted))
             folders = _folders_of(file, reader.header)
             text_header = reader.header if reader.header.delimiter else None
             has_own_keys = reader.header.names is None and not only
@@ -273,11 +273,12 @@ def _folders_of(part: Part, header: Header) -> dict[str, str | None]:
     return header.describing(Provenance(part.address)).folders if part.is_file else {}
 
 
-def _key_of(column: Column, header: Header) -> str | None:
-    """The column's folded name in one file. None if that may differ from record to record."""
-    if header.names is None and column.aliases:
-        return None
-    return next((key for key in map(folded, header.names or ()) if key in column.source_keys), column.source_keys[0])
+def _keys_of(columns: Sequence[Column], header: Header) -> list[str]:
+    """The columns' folded names in one file. Empty if those may differ from record to record."""
+    if header.names is None and any(column.aliases for column in columns):
+        return []
+    names = list(map(folded, header.names or ()))
+    return [next((key for key in names if key in own.source_keys), own.source_keys[0]) for own in columns]
 
 
 def _undeclared_values(cells: Cells | None, kind: pa.DataType, size: int) -> pa.Array:

@@ -1,6 +1,6 @@
 """The kept copy of a held batch's file, read as the original was, with any repaired rows in their places."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -75,7 +75,7 @@ class _TableRows:
     lines: Reader | None
     header: Header
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         return self.lines.records(chunk_bytes, only) if self.lines else iter(())
 
 
@@ -87,7 +87,7 @@ class Repaired:
         self._repairs = repairs
         self._dialect = dialect
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         source = self._reader.header.describing(Provenance(self._address))
         repairs = self._repairs.data
         for records in self._reader.records(chunk_bytes, only):

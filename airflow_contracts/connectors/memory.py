@@ -1,7 +1,7 @@
 """A pandas or Polars DataFrame, an Arrow table or a list of dictionaries, as a batch."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date, datetime
@@ -75,7 +75,7 @@ class Frame(OwnReader):
         check_names([name for name, _ in self._columns], declared)
         return self
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         size = sum(8 * len(values) if isinstance(values, list) else values.nbytes for _, values in self._columns)
         rows = min(CHUNK_ROWS, CHUNK_CELLS // (len(self._columns) or 1), chunk_bytes * self._rows // (size or 1)) or 1
         for start in range(0, self._rows, rows):

@@ -1,7 +1,7 @@
 """What every format's reader gives, and the limits that they share."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, Self, TypeAlias
 
@@ -96,8 +96,8 @@ class Records:
 class Reader(Protocol):
     header: Header
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        """All records in order. ``only`` is a folded column name, given when only its newest time is needed."""
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
+        """All records in order. ``only`` may name the columns needed, folded. Of a single one, its newest time."""
 
 
 Opener: TypeAlias = Callable[[Dialect, Mapping[str, str]], Reader]

@@ -14,7 +14,6 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.freshness import Freshness
 from airflow_contracts.contract.rules.newest import Newest
 from airflow_contracts.contract.types.arrow import ArrowCells
-from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.contract.types.column import Column
 
 if TYPE_CHECKING:
@@ -81,10 +80,10 @@ class Snapshot:
         if len(batch.absent.get(promise.column.name, [])) == len(batch.parts):
             return None
         newest = Newest(promise, as_of)
-        if read_times(batch, newest, only=promise.column):
+        if read_times(batch, newest, only=promise.columns):
             # Parquet's statistics may have pointed at a value that is not of the type.
             newest = Newest(promise, as_of)
-            read_times(batch, newest, only=None)
+            read_times(batch, newest, only=())
         return newest
 
     def confirm_settled(self, seconds: float) -> None:
@@ -104,12 +103,12 @@ class Snapshot:
         """Called once an enforced result is in the store, so that the source may move past this batch."""
 
 
-def read_times(batch: Batch, newest: Newest, only: Column | None) -> bool:
-    """Returns whether a source with types of its own had a mistyped value."""
+def read_times(batch: Batch, newest: Newest, only: Sequence[Column]) -> bool:
+    """Returns whether a source with types of its own had a mistyped time. That column is the first of ``only``."""
     has_mistyped = False
     with closing(batch.chunks(only=only)) as chunks:
         for chunk in chunks:
-            newest.see_split(chunk.rows, no_positions())
-            field = chunk.fields[only.name] if only else None
+            newest.see_unjudged(chunk.rows)
+            field = chunk.fields[only[0].name] if only else None
             has_mistyped |= bool(field and isinstance(field.cells, ArrowCells) and len(field.typed.mistyped))
     return has_mistyped

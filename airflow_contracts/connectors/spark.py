@@ -4,7 +4,7 @@ import io
 import pickle
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -33,7 +33,6 @@ from airflow_contracts.contract.rules.freshness import Freshness
 from airflow_contracts.contract.rules.newest import Newest
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.arrow_types import stored_type
-from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.contract.types.column import folded
 
 T = TypeVar("T")
@@ -60,7 +59,7 @@ class Piece(OwnReader):
         check_names(self._rows.schema.names, declared)
         return self
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         columns = zip(self.header.names or (), self._rows.columns, strict=True)
         cells = {name: ArrowCells.of(values.combine_chunks()) for name, values in columns}
         yield replace(typed_records(len(self._rows), cells), numbers=self._numbers)
@@ -101,23 +100,24 @@ class SparkSnapshot(Snapshot):
     def newest(self, contract: Contract, promise: Freshness, as_of: datetime) -> Newest | None:
         if promise.column is None:
             raise UsageError(NO_MODIFICATION_TIME)
-        column = contract.column_holding(promise.column)
+        columns = list(map(contract.column_holding, promise.columns))
         names = list(map(folded, self.frame.schema.names))
-        number = next((number for number, name in enumerate(names) if name in column.source_keys), None)
-        if number is None:
+        if set(columns[0].source_keys).isdisjoint(names):
             return None
-        schema = pa.schema([self.frame.schema.field(number)])
-        narrow = replace(contract, columns={column.name: column})
+        numbers = [number for number, name in enumerate(names) if any(name in own.source_keys for own in columns)]
+        schema = pa.schema(map(self.frame.schema.field, numbers))
+        narrow = replace(contract, columns={column.name: column for column in columns})
 
         def look(batches: Iterable[pa.RecordBatch]) -> Newest:
             own = Newest(promise, as_of)
             for rows, _ in pieces_of(batches, schema):
-                own.see_split(typed(narrow, rows)[1].rows, no_positions())
+                own.see_unjudged(typed(narrow, rows)[1].rows)
             return own
 
         newest = Newest(promise, as_of)
         with spark_faults(f"read {self.frame.address}"):
-            for found in on_each_partition(self.frame.numbered.select(f"c{number}").toDF("c0"), look):
+            renumbered = (f"c{number} AS c{place}" for place, number in enumerate(numbers))
+            for found in on_each_partition(self.frame.numbered.selectExpr(*renumbered), look):
                 newest.merge(found)
         return newest
 

@@ -1,7 +1,7 @@
 """Records that are read again from their stored form, as their own source would have given them."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
@@ -83,7 +83,7 @@ class StoredRows(OwnReader):
     def _source_of(self, file: str | None) -> Provenance:
         return source_of(file, self._sources)
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         for (file, _), rows in groupby(self._rows(), lambda row: (row.file, self._originals.file_of(row.row))):
             source = self._source_of(file)
             while some := _next_rows(rows, chunk_bytes):
@@ -133,7 +133,7 @@ def as_records(
     """``originals`` has the same rows, where their source carried its own types."""
     numbers = pl.Series([row.row for row in rows], dtype=pl.Int64)
     start = 0
-    for records in gathered((_as_object(row, source, dialect) for row in rows), None, chunk_bytes // PYTHON_OVERHEAD):
+    for records in gathered((_as_object(row, source, dialect) for row in rows), (), chunk_bytes // PYTHON_OVERHEAD):
         original_slices = {name: array.slice(start, records.size) for name, array in originals.items()}
         by_key = {folded(name): ArrowCells(array) for name, array in original_slices.items()}
         row_slice = rows[start : start + records.size]

@@ -1,4 +1,4 @@
-"""Looks at a source's newest time without checking the rest. It reads one column, and does not import GX."""
+"""Looks at a source's newest time without checking the rest. It reads a column or two, and does not import GX."""
 
 from datetime import datetime
 

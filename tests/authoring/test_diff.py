@@ -71,6 +71,8 @@ CHANGES = [
     (one(OBJECT % ""), one(OBJECT % ", b: {type: date}"), "minor", BOTH, "major"),
     (one(OBJECT % ""), one(OBJECT % ", b: {type: date, required: true}"), "major", FORWARD, "major"),
     (one(INT), one(INT, FRESH % "1d"), "patch", FORWARD, "major"),
+    (one(INT, FRESH % "1d"), one(INT, FRESH % "1d, per: x"), "patch", FORWARD, "major"),
+    (one(INT, FRESH % "1d, per: id"), one(INT, FRESH % "1d, per: x"), "major", NEITHER, "major"),
     (one(INT, FRESH % "1d"), one(INT, FRESH % "25h"), "major", BACKWARD, "patch"),
     (one(INT, FRESH % "1d"), one(INT, FRESH % "24h, skip_days: [sun]"), "major", BACKWARD, "patch"),
     (one(INT, FRESH % "1d"), one(INT, FRESH % "24h, warn_after: 1h"), "patch", BOTH, "patch"),

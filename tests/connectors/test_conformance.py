@@ -14,7 +14,7 @@ from tests.kit import write
 
 BODY = """
 tolerance: 60%%
-freshness: {column: at, max_age: 24h}
+freshness: {column: at, max_age: 24h, per: status}
 primary_key: [shop, id]
 columns:
   line:   {type: integer, required: true}

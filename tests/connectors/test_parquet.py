@@ -277,7 +277,7 @@ LATE = [None] * 3000 + [LONG] * 600
 )
 def test_chunks_are_sized_by_their_bytes(tmp_path, array, options):
     (file,) = find_files(write(tmp_path / "in.parquet", saved(pa.table({"v": array}), **options)), locate)
-    chunks = [records.originals["v"] for records in file.opener()(Dialect(), {}).records(200_000, None)]
+    chunks = [records.originals["v"] for records in file.opener()(Dialect(), {}).records(200_000, ())]
     assert [value for chunk in chunks for value in chunk.to_pylist()] == array.to_pylist()
     assert max(chunk.nbytes for chunk in chunks) <= 200_000
     # A chunk may be a slice of what was decoded at once.

@@ -83,8 +83,12 @@ def test_tables_queries_and_faults(spark):
     access = {"runtime": Runtime(connect=lambda _: nullcontext(spark))}
     loaded = contract("freshness: {column: at, max_age: 1d}\ncolumns: {at: {type: timestamp}}")
     assert "cannot be found" in look(loaded, Table("late", "spark"), AS_OF, **access).message
-    spark.sql("SELECT timestamp_seconds(1792483200 - id) AS at FROM range(9)").createTempView("late")
+    spark.sql("SELECT timestamp_seconds(1792483200 - id) AS at, id FROM range(9)").createTempView("late")
     assert "is 2026-10-20 08:00 UTC" in look(loaded, Table("late", "spark"), AS_OF, **access).message
+    per_id = contract(
+        "freshness: {column: at, max_age: 3607s, per: id}\ncolumns: {id: {type: integer}, at: {type: timestamp}}"
+    )
+    assert "1 of 9 segments of id is stale: 8" in look(per_id, Table("late", "spark"), AS_OF, **access).message
     assert check(loaded, Query("SELECT * FROM late LIMIT :n", "spark", {"n": 2}), as_of=AS_OF, **access).rows.total == 2
     with pytest.raises(SourceError, match="CAST_INVALID_INPUT") as caught:
         check(loaded, spark.range(1).selectExpr("timestamp(concat('budi', id)) AS at"))

@@ -84,7 +84,7 @@ def test_a_look_skips_row_groups_by_their_statistics_and_is_not_fooled_by_the_fu
     assert look(contract(DAILY), source, AS_OF).message == by_gate.message
     batch = Batch(contract(DAILY), find_files(source, locate))
     batch.open()
-    assert sum(chunk.size for chunk in batch.chunks(only=batch.contract.columns["at"])) == 4
+    assert sum(chunk.size for chunk in batch.chunks(only=[batch.contract.columns["at"]])) == 4
 
 
 def test_statistics_that_point_at_a_bad_value_hide_no_good_one(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import fields, is_dataclass
 from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import OnColumn, Rule
+from airflow_contracts.contract.rules.freshness import Freshness
 from airflow_contracts.contract.rules.shift import REWORDED, TIGHTENED, UNCLASSIFIED, Bump, Shift
 from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Type
 from airflow_contracts.contract.rules.unenforced import Unenforced
@@ -52,13 +53,18 @@ def _changed(before: Rule, after: Rule, old: Contract, new: Contract) -> Iterato
     if before.id != after.id:
         yield Change(after.id, f"{before.id} is renamed to {after.id}.", REWORDED)
     if _definition(before) != _definition(after) and not isinstance(after, Present):
-        same_types = type(before) is type(after) and [c.type for c in before.columns] == [c.type for c in after.columns]
+        same_types = type(before) is type(after) and _types(before) == _types(after)
         shift = after.shift_from(before) if same_types else UNCLASSIFIED
         only_warns = warned and warns and not isinstance(after, Unenforced)
         yield Change(after.id, after.difference_from(before), _as_warning(shift) if only_warns else shift)
     if warned != warns and not _implied_by_required(before, after, old, new):
         effect = "only warns" if warns else "blocks"
         yield Change(after.id, f"{after.id} now {effect}.", after.when_dropped if warns else TIGHTENED)
+
+
+def _types(rule: Rule) -> list[str]:
+    """Of the columns that it judges. Freshness classifies a change of its segments itself."""
+    return [column.type for column in (rule.columns[:1] if isinstance(rule, Freshness) else rule.columns)]
 
 
 def _implied_by_required(before: Rule, after: Rule, old: Contract, new: Contract) -> bool:

@@ -49,7 +49,7 @@ def delimited_lines(head: str, dialect: Dialect) -> tuple[str, Lines]:
 def sheet_lines(file: SourceFile) -> Lines:
     """With no declared names, the reader takes the first line as the header and reports longer lines as raw text."""
     reader = opener_of(file)(Dialect(), {})
-    records = next(reader.records(HEAD_BYTES, None), None)
+    records = next(reader.records(HEAD_BYTES, ()), None)
     below = lines_of(records, 0, min(records.size, HEAD_LINES), reader.header) if records else ()
     return [reader.header.names or (), *below]
 

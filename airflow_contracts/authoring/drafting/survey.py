@@ -1,6 +1,6 @@
 """Reads a sample to its end with the gate's own readers, and keeps a profile of each column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -82,7 +82,7 @@ def survey(files: Sequence[Part], dialect: Dialect, *, trust_header: bool) -> Su
             reader = _open_reader(file, found, trust_header=trust_header)
             _add_columns(found, reader.header.names or ())
             follower = Follower(reader.header)
-            for own in reader.records(_CHUNK_BYTES, None):
+            for own in reader.records(_CHUNK_BYTES, ()):
                 if reader.header.delimiter:
                     follower.see(own)
                 records = with_folders(own, folders)
@@ -168,7 +168,7 @@ class _WithoutPersonalKeys:
         self._reader = reader
         self.header = reader.header
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         for records in self._reader.records(chunk_bytes, only):
             # A key such as @timestamp is not an e-mail address.
             are_people = bool(records.cells) and all(map(is_like_a_person, records.cells))

@@ -9,7 +9,7 @@ import io
 import json
 import lzma
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -52,7 +52,7 @@ class AvroReader:
         check_names(self._values.names, declared)
         self.header = self._values.header
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         most_rows = CHUNK_CELLS // _PYTHON_OVERHEAD // len(self._values.names)
         values = []
         size = 0

@@ -5,7 +5,7 @@ No CSV parser is trusted with an irregular block: they pad short rows, and let a
 
 import codecs
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -58,8 +58,8 @@ class DelimitedReader:
         self._repeated_headers = 0
         self.header = Header(self._names, self._row.title_lines, delimiter=self._grammar.delimiter)
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        wanted = [at for at, name in enumerate(self._names) if only is None or folded(name) == only]
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
+        wanted = [at for at, name in enumerate(self._names) if not only or folded(name) in only]
         has_one_column = len(self._names) == 1
         footer = Footer(self._dialect.footer or 0, self._grammar.delimiter.encode())
         pieces = self._pieces(chunk_bytes)

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, JsonLinesReader, gathered
@@ -30,7 +30,7 @@ class JsonReader:
         self._path = dialect.records
         self._lines = JsonLinesReader(file, dialect, declared) if is_lines else None
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         if self._lines:
             yield from self._lines.records(chunk_bytes, only)
             return

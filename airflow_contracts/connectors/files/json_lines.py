@@ -1,6 +1,6 @@
 """JSON Lines. Numbers are kept as written, so that none passes through a float."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -38,7 +38,7 @@ class JsonLinesReader:
     def __init__(self, file: SourceFile, dialect: Dialect, _declared: Mapping[str, str]) -> None:
         self._text = TextFile(file, dialect.encoding)
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         pending = b""
         empty = True
         counter = LineCounter()
@@ -65,7 +65,7 @@ class JsonLinesReader:
             raise UnreadableError("it is empty")
 
 
-def records_of(lines: pl.Series, only: str | None, chunk_bytes: int) -> Iterator[Records]:
+def records_of(lines: pl.Series, only: Collection[str], chunk_bytes: int) -> Iterator[Records]:
     """Lines with one of the few commonest layouts take the fast path, and the rest go to the JSON parser."""
     characters = chunk_bytes // PYTHON_OVERHEAD + 1
     unmatched = pl.int_range(len(lines), dtype=pl.UInt32, eager=True)
@@ -102,7 +102,7 @@ def _column(key: str, layouts: list[tuple[pl.Series, dict[str, pl.Series]]], siz
     return cells_of(tokens)
 
 
-def gathered(texts: Iterator[str], only: str | None, characters: int) -> Iterator[Records]:
+def gathered(texts: Iterator[str], only: Collection[str], characters: int) -> Iterator[Records]:
     """Turn JSON texts into columns. Records with many different keys are cut into smaller chunks."""
     table = _Table()
     for text in texts:
@@ -151,9 +151,9 @@ class _Table:
         self._by_keys[keys] = ([], [])
         return True
 
-    def as_records(self, only: str | None) -> Records:
+    def as_records(self, only: Collection[str]) -> Records:
         size = len(self.texts)
-        columns: dict[str, list[Parsed]] = {key: [None] * size for key in self.names if only in (None, key)}
+        columns: dict[str, list[Parsed]] = {key: [None] * size for key in self.names if not only or key in only}
         for keys, (positions, rows) in self._by_keys.items():
             for key, values in zip(map(folded, keys), zip(*rows, strict=True), strict=True):
                 if (column := columns.get(key)) is not None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
@@ -60,10 +60,10 @@ class ParquetReader:
         types = {name.strip(): stored_type(kind) for name, kind in self._types.items()}
         self.header = Header(tuple(types), types={n: kind for n, kind in types.items() if n not in self._mixed})
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        names = [name for name in self._types if only in (None, folded(name))]
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
+        names = [name for name in self._types if not only or folded(name) in only]
         with self._opened("us") as coarse, self._opened("ns") as fine:
-            by_time = only and names and names[0] not in self._int96
+            by_time = len(only) == 1 and names and names[0] not in self._int96
             groups = _groups_with_newest_time(coarse, names[0]) if by_time else None
             batches = self._batches(coarse, fine, names, self._steps(coarse, names, chunk_bytes, groups))
             for batch in rechunked(batches, chunk_bytes, _most_rows(names)):

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice, repeat
@@ -53,7 +53,7 @@ class XlsxReader:
         self._skipped = 0
         self.header = Header(self._names, row.title_lines, delimiter="\t")
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         self._skipped = 0
         for rows in self._rows(chunk_bytes):
             cells = pl.Series(list(rows.values()), dtype=pl.List(pl.String))

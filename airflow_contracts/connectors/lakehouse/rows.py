@@ -1,6 +1,6 @@
 """The chosen rows of a table's data files, as one part of a batch."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -59,9 +59,9 @@ class TableRows(OwnReader):
         check_names([field.name for field in self.version.fields], declared)
         return self
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
-        fields = [field for field in self.version.fields if only in (None, folded(field.name))]
-        for rows in self._chunks(fields or self.version.fields, chunk_bytes, newest_only=only is not None):
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
+        fields = [field for field in self.version.fields if not only or folded(field.name) in only]
+        for rows in self._chunks(fields or self.version.fields, chunk_bytes, newest_only=len(only) == 1):
             cells = {name.strip(): ArrowCells.of(rows[name]) for name in rows.column_names}
             yield typed_records(rows.num_rows, cells)
 
@@ -141,7 +141,7 @@ def _rows_of(
 
     # For one column's newest time the reader skips row groups, which is right only if every row counts.
     may_skip = newest_only and len(stored) == 1 and deleted is None and not conditions
-    only = folded(next(iter(stored.values())).name) if may_skip else None
+    only = [folded(next(iter(stored.values())).name)] if may_skip else []
     start = 0
     for records in ParquetReader(parquet, Dialect(), {f.name: f.name for f in written}).records(chunk_bytes, only):
         columns = {name: column(field, records) for name, field in needed.items()}

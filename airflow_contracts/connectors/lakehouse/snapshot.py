@@ -42,7 +42,7 @@ class TableSnapshot(Snapshot):
         if promise.column is None:
             return super().newest(contract, promise, as_of) if self._rows.files else Newest(promise, as_of)
         field = self._field_with_statistics(promise.column) if promise.column.name in contract.columns else None
-        if field is None:
+        if field is None or promise.per:  # any file may have a segment's newest time
             return super().newest(contract, promise, as_of)
         newest = Newest(promise, as_of)
         for file in sorted(self._rows.files, key=lambda file: _latest_possible(file, field), reverse=True):

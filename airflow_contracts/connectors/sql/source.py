@@ -80,14 +80,22 @@ class SqlSnapshot(Snapshot):
         column = self._column(contract.column_holding(promise.column).source_keys)
         if column is None:
             return None
-        greatest = self._greatest(column, promise.column, horizon_of(as_of).astimezone(ZoneInfo(contract.timezone)))
+        segment = self._column(contract.column_holding(promise.per.column).source_keys) if promise.per else None
+        horizon = horizon_of(as_of).astimezone(ZoneInfo(contract.timezone))
+        if segment is None:
+            statements = [*self._greatest(column, promise.column, horizon), self._distinct(column)]
+        else:
+            both = {own.name: own for own in (column, segment)}
+            is_nested = any(own.name not in contract.columns for own in promise.columns)
+            greatest = [] if is_nested else self._greatest(column, promise.column, horizon, segment)
+            statements = [*greatest, sa.select(*both.values()).select_from(rows_of(self._source))]
         # The greatest value may not be of the type, such as a local time that daylight saving repeats.
-        for statement in [*greatest, self._distinct(column)]:
+        for statement in statements:
             newest = Newest(promise, as_of)
             batch = Batch(contract, [self._selection(statement)])
             batch.open()
-            read_times(batch, newest, only=promise.column)
-            if newest.time:
+            read_times(batch, newest, only=promise.columns)
+            if newest.time and not (promise.per and newest.has_mistyped):
                 break
         return newest
 
@@ -106,8 +114,8 @@ class SqlSnapshot(Snapshot):
         pairs = sa.select(column.label("given"), exactly.label("exact")).select_from(rows).distinct().subquery("pairs")
         return sa.select(pairs.c.given.label(column.name))
 
-    def _greatest(self, column: Any, declared: Column, horizon: datetime) -> list[Any]:
-        """A statement for the greatest time, and the greatest up to the horizon. None where times are text."""
+    def _greatest(self, column: Any, declared: Column, horizon: datetime, segment: Any = None) -> list[Any]:
+        """A statement for each segment's greatest time, and its greatest up to the horizon. None for text."""
         rows = rows_of(self._source)
         with database_faults(SourceError, f"read {self._source.address}"):
             scale = self._database.scale_of(column, rows)
@@ -121,7 +129,14 @@ class SqlSnapshot(Snapshot):
         if scale not in limits:
             return []
         greatest = sa.select(sa.func.max(column).label(column.name)).select_from(rows)
-        return [sa.union(greatest, greatest.where(column <= limits[scale]))]
+        if segment is not None:
+            exactly = self._database.exactly(segment)
+            if exactly is None:
+                return []
+            greatest = greatest.add_columns(segment).group_by(segment, exactly)
+        # Segments that a collation takes for equal must not be merged.
+        union = sa.union if segment is None else sa.union_all
+        return [union(greatest, greatest.where(column <= limits[scale]))]
 
     def _selection(self, statement: Any) -> Selection:
         return Selection(self._connection, statement, self._source.address, self._request.contract)

@@ -1,6 +1,6 @@
 """A table or a query as a batch. Its rows arrive as JSON Lines that have a header."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from io import SEEK_END
 from typing import IO, Any
@@ -72,7 +72,7 @@ class Selection(OwnReader):
         check_names(self._cursor.names, declared)
         return self
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         with read_ahead(self._all_lines(chunk_bytes)) as pieces:
             for lines in pieces:
                 if (lines.str.len_bytes() > MAX_RECORD_BYTES).any():

@@ -6,8 +6,11 @@ from datetime import UTC, date, datetime, timedelta
 from typing import ClassVar, Self
 from zoneinfo import ZoneInfo
 
+import polars as pl
+
 from airflow_contracts.base.clock import DURATION_FORMS, LONGEST, parse_duration
 from airflow_contracts.base.wording import duration, moment
+from airflow_contracts.contract.rules.allowed import Allowed
 from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule
 from airflow_contracts.contract.rules.in_database import (
     Figures,
@@ -17,7 +20,8 @@ from airflow_contracts.contract.rules.newest import Newest, NewestForWarning, Re
 from airflow_contracts.contract.rules.questions import (
     GxExport,
 )
-from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, WEAKENED, Shift, moved
+from airflow_contracts.contract.rules.segments import SEGMENT_TYPES, Segmenting
+from airflow_contracts.contract.rules.shift import REWORDED, TIGHTENED, UNCLASSIFIED, WEAKENED, Shift, moved
 from airflow_contracts.contract.rules.state import Context, RuleState
 from airflow_contracts.contract.types.column import TEMPORAL, Column
 from airflow_contracts.contract.types.literals import literals
@@ -29,6 +33,7 @@ _DAY = timedelta(days=1)
 _KEYS = (
     Key("column", TEXT, "The date or timestamp column whose newest value counts. By default, the file's own time."),
     Key("max_age", TEXT, "It says how old the data may be, such as 90m, 24h, 2d or PT6H.", needed=True),
+    Key("per", TEXT, "A column, such as region, each of whose values must have fresh data."),
     Key("warn_after", TEXT, "An age below max_age at which the owner is told, and nobody is paged."),
     Key("skip_days", list_of({"enum": list(_DAYS)}), "Days of the week on which data does not age."),
     Key("holidays", list_of(TEXT), "Dates on which data does not age."),
@@ -44,6 +49,7 @@ class Freshness(ContractRule):
     """A change to it shows in the rule Lateness."""
     skip_days: frozenset[int] = frozenset()
     holidays: frozenset[date] = frozenset()
+    per: Segmenting | None = None
     id: ClassVar[str] = "freshness"
     runs_in_partitions = True
     keys = (
@@ -64,10 +70,12 @@ class Freshness(ContractRule):
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return (self.column,) if self.column else ()
+        return tuple(filter(None, (self.column, self.per and self.per.column)))
 
     @property
     def subject(self) -> str:
+        if self.column and self.per:
+            return f"newest {self.column.name} of the stalest {self.per.column.name}"
         return f"newest {self.column.name}" if self.column else "file's modification time"
 
     @property
@@ -92,7 +100,8 @@ class Freshness(ContractRule):
         if (old.column and old.column.name) != (self.column and self.column.name):
             return UNCLASSIFIED
         days_off = moved(old.skip_days | old.holidays, self.skip_days | self.holidays, WEAKENED)
-        return moved(old.max_age, self.max_age, WEAKENED) | days_off
+        segments = _segments_moved(old.per, self.per)
+        return moved(old.max_age, self.max_age, WEAKENED) | days_off | segments
 
     def age(self, since: datetime, until: datetime) -> timedelta:
         """The time that passed, less skipped days. All is in UTC, where a day may have 23 or 25 hours."""
@@ -111,7 +120,7 @@ class Freshness(ContractRule):
     def reading(self, newest: datetime, as_of: datetime) -> Reading:
         """For a date, ``newest`` is the end of its day."""
         age = self.age(newest, as_of)
-        if self.column and self.column.pii:
+        if self.reads_pii:
             found = "not shown"
         elif self.column and self.column.type == "date":
             day = (newest - timedelta(seconds=1)).astimezone(ZoneInfo(self.timezone)).date()
@@ -171,7 +180,25 @@ def _promise(fields: Fields, declared: Declared) -> Freshness:
         fields["skip_days"].note("with every day skipped, data would never be stale. Leave a day out.")
     if max_age and warn_after and warn_after >= max_age:
         fields["warn_after"].note("warn_after must be shorter than max_age. Shorten or remove it.")
-    return Freshness(column, max_age or fields.node.give_up(), declared.timezone, warn_after, skip_days, holidays)
+    per = fields.get("per", lambda node: _segmenting(node, declared))
+    if "per" in fields and ("column" not in fields or (per and per.column == column)):
+        fields["per"].refuse('per needs another column to take the time from. Name it, as in "column: created_at".')
+    return Freshness(column, max_age or fields.node.give_up(), declared.timezone, warn_after, skip_days, holidays, per)
+
+
+def _segmenting(node: Node, declared: Declared) -> Segmenting:
+    column = declared.named(node)
+    if column.type not in SEGMENT_TYPES:
+        node.refuse(f'per names "{column.name}", which is {column.noun}. Name a string, integer, boolean or date.')
+    lists = (rule.choices.values for rule in declared.rules if isinstance(rule, Allowed) and rule.column == column)
+    allowed = next((tuple(values.cast(pl.String)) for values in lists), None)
+    return Segmenting(column, allowed, any(other and other.pii for other in declared.columns.values()))
+
+
+def _segments_moved(old: Segmenting | None, new: Segmenting | None) -> Shift:
+    if old and new:
+        return REWORDED if old.column.name == new.column.name else UNCLASSIFIED
+    return WEAKENED if old else TIGHTENED if new else REWORDED
 
 
 def _in_hours(node: Node, declared: Declared) -> Freshness:

@@ -1,5 +1,6 @@
 """Follows the newest time through a batch, for the gate and the sensor alike."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
@@ -8,8 +9,9 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from airflow_contracts.base.wording import counted
+from airflow_contracts.base.wording import counted, duration
 from airflow_contracts.contract.rules.in_database import Figures, NotInSqlError, SqlRows, figure_as
+from airflow_contracts.contract.rules.segments import MAX_SEGMENTS, Segments
 from airflow_contracts.contract.rules.state import NO_RECORDS, READER, ChunkRows, Context, Outcome, RuleState
 from airflow_contracts.contract.types.series import all_but, null_unless
 from airflow_contracts.contract.types.times import start_of
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from airflow_contracts.contract.rules.freshness import Freshness
 
 CLOCK_SKEW = timedelta(minutes=5)
+_SEGMENTS_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,13 @@ class Newest(RuleState):
     def __init__(self, promise: "Freshness", as_of: datetime, modified_times: Sequence[datetime] = ()) -> None:
         self.time: datetime | None = None
         """For a date, the end of its day."""
+        self.has_mistyped = False
         self._of_good_rows: datetime | None = None
         self._promise = promise
         self._as_of = as_of
         self._horizon = horizon_of(as_of)
         self._in_future = 0
+        self._segments = Segments(promise.per, promise.column) if promise.per and promise.column else None
         if promise.column is None:
             times = pl.Series(modified_times, dtype=pl.Datetime("us", "UTC"))
             self._see(times, times)
@@ -58,7 +63,7 @@ class Newest(RuleState):
     @classmethod
     def in_sql(cls, promise: "Freshness", rows: SqlRows) -> Figures:
         column = promise.column
-        if column is None:
+        if column is None or promise.per:
             raise NotInSqlError
         horizon = horizon_of(rows.as_of).astimezone(ZoneInfo(promise.timezone))
         last = pl.Series([horizon.date() if column.type == "date" else horizon]).cast(column.dtype)
@@ -81,17 +86,24 @@ class Newest(RuleState):
         if column := self._promise.column:
             values = rows.values(column)
             self._see(values, null_unless(values, all_but(bad, len(values))) if len(bad) else values)
+            self._see_segments(rows, all_but(bad, rows.size))
+
+    def see_unjudged(self, rows: ChunkRows) -> None:
+        """For the sensor, which does not know which rows are good."""
+        if column := self._promise.column:
+            self._see(rows.values(column), column.nulls(rows.size))
+            self._see_segments(rows, pl.repeat(False, rows.size, eager=True))
 
     def merge(self, later: Self) -> None:
         self._in_future += later._in_future
         self.time = max(filter(None, (self.time, later.time)), default=None)
         self._of_good_rows = max(filter(None, (self._of_good_rows, later._of_good_rows)), default=None)
+        if self._segments is not None and later._segments is not None:
+            self._segments.merge(later._segments)
 
     def reading(self) -> Reading:
         ignored = f" (ignored: {counted(self._in_future, 'time')} in the future)" if self._in_future else ""
-        if self.time is None:
-            return Reading("stale", f"The {self._promise.subject} is unknown: there is no time to judge by{ignored}")
-        reading = self._promise.reading(self.time, self._as_of)
+        reading = self._reading_of(self.time) if self._segments is None else self._by_segment(self._segments)
         return replace(reading, message=reading.message + ignored)
 
     def finish(self, total: int) -> Outcome:
@@ -100,8 +112,54 @@ class Newest(RuleState):
         return self._outcome(self.reading())
 
     def _outcome(self, reading: Reading) -> Outcome:
-        newest = None if self._promise.reads_pii else self._of_good_rows
+        stalest = self._later(None, self._segments.stalest_of_good_rows()) if self._segments else None
+        newest = None if self._promise.reads_pii else stalest or self._of_good_rows
         return Outcome("passed" if reading.fresh else "failed", reading.message, READER, newest)
+
+    def _reading_of(self, time: datetime | None) -> Reading:
+        if time is None:
+            return Reading("stale", f"The {self._promise.subject} is unknown: there is no time to judge by")
+        return self._promise.reading(time, self._as_of)
+
+    def _by_segment(self, segments: Segments) -> Reading:
+        per = self._promise.columns[1]
+        if segments.are_too_many:
+            return Reading(
+                "stale", f"{per.name} has over {MAX_SEGMENTS:,} values, too many to judge. Give per a coarser column"
+            )
+        if not segments:
+            whole = self._reading_of(self.time)
+            return replace(whole, message=f"No row is in a segment of {per.name}, so all count as one. {whole.message}")
+        times = segments.oldest_first()
+
+        def time_at(place: int) -> datetime | None:
+            return self._later(None, times.slice(place, 1))
+
+        worst = self._reading_of(time_at(0))
+        if worst.state == "fresh":
+            return worst
+        # An age takes long to work out where days are skipped, so few segments are asked.
+        count = bisect_left(range(len(times)), True, key=lambda at: self._reading_of(time_at(at)).state != worst.state)
+        names = segments.names(min(count, _SEGMENTS_NAMED))
+        shown = [name + self._age_in_brackets(time_at(place)) for place, name in enumerate(names) if name]
+        more = f" and {count - len(shown):,} more" if count > len(shown) else ""
+        which = f": {', '.join(shown)}{more}" if shown else ""
+        hidden = " (a name that may be personal data is not shown)" if None in names else ""
+        found = f"{count:,} of {counted(len(times), 'segment')} of {per.name} {'is' if count == 1 else 'are'}"
+        return replace(worst, message=f"{found} {worst.state}{which}{hidden}. {worst.message}")
+
+    def _age_in_brackets(self, time: datetime | None) -> str:
+        if self._promise.reads_pii:
+            return ""
+        return f" ({duration(self._promise.age(time, self._as_of))} old)" if time else " (no time)"
+
+    def _see_segments(self, rows: ChunkRows, is_good: pl.Series) -> None:
+        if self._segments is not None:
+            time, per = columns = self._promise.columns
+            self.has_mistyped |= bool(len(rows.unread([time])))
+            times, values = rows.readable(columns)
+            past = null_unless(times, ~self._is_future(times))
+            self._segments.see(values, past, is_good.filter(all_but(rows.unread([time, per]), rows.size)))
 
     def _see(self, values: pl.Series, good: pl.Series) -> None:
         future = self._is_future(values)

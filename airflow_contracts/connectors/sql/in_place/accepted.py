@@ -1,6 +1,6 @@
 """Typed rows on their way out of a work table, and into one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import IO, Any
@@ -81,7 +81,7 @@ class PublishedRows(OwnReader):
     def reader(self, declared: Mapping[str, str]) -> "PublishedRows":
         return self
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         workspace = self._workspace
         columns = [self._contract.columns[name] for name in self._names]
         with workspace.reading():

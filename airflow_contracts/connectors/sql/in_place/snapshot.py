@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import IO, Any
@@ -102,10 +102,10 @@ class ChosenRows(OwnReader):
         check_names(self.header.names or (), declared)
         return self
 
-    def records(self, chunk_bytes: int, only: str | None) -> Iterator[Records]:
+    def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         selection = Selection(self._workspace.connection, self._select, self.address, self._contract)
         own_members = r"^\{" + ",".join(rf'\s*"{re.escape(name)}"\s*:\s*[0-9]+' for name in self._own) + r",?\s*"
-        for records in selection.records(chunk_bytes, None):
+        for records in selection.records(chunk_bytes, ()):
             if len(records.malformed):
                 raise UsageError(
                     f"{self.address} has JSON that is nested more than {MAX_DEPTH} levels deep, or has half a "

@@ -173,6 +173,8 @@ class Evaluator:
         match node:
             case exp.Column():
                 return self.column(node)
+            case exp.Cast():
+                return self.cast(node)
             case exp.Null():
                 return Operand.constant("null", None, self._size)
             case exp.Boolean():
@@ -236,8 +238,6 @@ class Evaluator:
         match node:
             case exp.Paren():
                 return self.value(node.this)
-            case exp.Cast():
-                return self.cast(node)
             case exp.Neg():
                 return arithmetic.negate(self.value(node.this))
             case exp.Abs():

@@ -1,7 +1,7 @@
 """A check as a database's SQL, with the meaning that the evaluator gives it.
 
 Databases differ on overflow, so a row with a large number is left to the worker. So is a check that divides, or
-that casts or takes apart a column: databases round, and have their own zones. Parts without a column are worked out here.
+that casts a column or takes it apart: databases round, and have their own zones. now() goes to them as a constant.
 """
 
 from collections.abc import Sequence
