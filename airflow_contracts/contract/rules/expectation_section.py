@@ -7,15 +7,25 @@ from airflow_contracts.contract.rules.aggregates import BatchExpectation
 from airflow_contracts.contract.rules.base import ContractRule, Declared, Rule
 from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED
 from airflow_contracts.contract.rules.custom import CUSTOM_SCHEMA, read_custom
-from airflow_contracts.contract.rules.expectation import ExistsExpectation, RowExpectation, ShareExpectation
+from airflow_contracts.contract.rules.expectation import (
+    ExistsExpectation,
+    NamedExpectation,
+    RowExpectation,
+    ShareExpectation,
+)
 from airflow_contracts.contract.rules.expectation_arguments import read_arguments, read_columns
 from airflow_contracts.contract.rules.questions import (
     COLUMN_EXISTS,
 )
+from airflow_contracts.contract.rules.value_sets import SET_COMPARISONS, SetExpectation
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
 
 _BUILT_IN = {"type": "object", "required": ["type"], "properties": {"type": {"enum": list(CATALOGUE)}}}
 _SCHEMA = {"anyOf": [_BUILT_IN, CUSTOM_SCHEMA]}
+_WITH_OWN_STATE: dict[str, type[NamedExpectation]] = {
+    COLUMN_EXISTS: ExistsExpectation,
+    **dict.fromkeys(SET_COMPARISONS, SetExpectation),
+}
 
 
 class ExpectationSection(ContractRule):
@@ -58,8 +68,6 @@ def _read_one(name: str, node: Node, declared: Declared) -> Rule:
     if signature.scope == "rows" and "mostly" not in arguments:
         fix = "Use unique or primary_key to quarantine repeats, or add" if "unique" in kind else "Add"
         node.refuse(f"{node.label} compares rows with each other. {fix} mostly: 1 to judge the batch as a whole.")
-    if kind == COLUMN_EXISTS:
-        return ExistsExpectation(name, kind, columns, arguments)
     if signature.scope != "row":
-        return BatchExpectation(name, kind, columns, arguments)
+        return _WITH_OWN_STATE.get(kind, BatchExpectation)(name, kind, columns, arguments)
     return (ShareExpectation if "mostly" in arguments else RowExpectation)(name, kind, columns, arguments)

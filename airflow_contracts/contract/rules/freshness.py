@@ -70,7 +70,7 @@ class Freshness(ContractRule):
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return tuple(filter(None, (self.column, self.per and self.per.column)))
+        return tuple(filter(None, (self.column, self.per.column if self.per else None)))
 
     @property
     def subject(self) -> str:
