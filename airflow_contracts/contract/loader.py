@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from decimal import Decimal
+from functools import partial
 from typing import get_args
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -17,16 +17,16 @@ from airflow_contracts.base.wording import suggestion
 from airflow_contracts.contract.columns import COLUMN, ColumnsRead
 from airflow_contracts.contract.deprecation import DEPRECATED, read_deprecation
 from airflow_contracts.contract.dialect import CSV_KEYS, JSON_KEYS, read_dialect, read_records_path
-from airflow_contracts.contract.model import Contract, Tolerance
+from airflow_contracts.contract.model import Contract
 from airflow_contracts.contract.rules import COLUMN_RULES, CONTRACT_RULES
 from airflow_contracts.contract.rules.base import Declared, Rule
 from airflow_contracts.contract.rules.freshness import read_duration
 from airflow_contracts.contract.rules.keys import PrimaryKey
 from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.structure import ExtraColumns, ExtraPolicy, Present, Readable, Record, Type
+from airflow_contracts.contract.tolerance import TOLERANCE, Tolerance, read_default, read_limits
 from airflow_contracts.contract.types.column import Column, Dialect
 from airflow_contracts.contract.yaml import (
-    COUNT,
     TEXT,
     Fields,
     Key,
@@ -39,7 +39,6 @@ from airflow_contracts.contract.yaml import (
 
 _SUFFIXES_OF_RULES = {rule.suffix for rule in COLUMN_RULES}
 _POLICIES: tuple[ExtraPolicy, ...] = get_args(ExtraPolicy)
-_PERCENT = r"^([0-9]{1,3}(?:\.[0-9]{1,12})?) ?%$"
 _NAMES = {"anyOf": [TEXT, list_of(TEXT)]}
 CONTRACT_KEYS = (
     Key("name", TEXT, "It names the data, such as daily_orders.", indonesian="nama", needed=True),
@@ -49,7 +48,7 @@ CONTRACT_KEYS = (
     Key("description", TEXT, "What the data is.", indonesian="deskripsi"),
     DEPRECATED,
     Key("runbook", TEXT, "The web address of what on-call should do. Alerts link to it."),
-    Key("tolerance", {"anyOf": [COUNT, TEXT | {"pattern": _PERCENT}]}, "Rows that may be quarantined: 10, or 1%."),
+    TOLERANCE,
     Key("retention", TEXT, "How long a purge leaves stored rows, such as 90d (default 30d)."),
     Key("timezone", TEXT, "The zone of times that carry no offset (default UTC)."),
     Key("extra_columns", {"enum": list(_POLICIES)}, "What to do with columns that the contract lacks."),
@@ -117,6 +116,7 @@ def _build_contract(
         if uses > 1:
             fields.node.note(f'two rules have the id "{rule_id}". Rename the check, expectation or column.')
     warn.update(fields.get("warn", lambda node: node.each(lambda item: _warn_rule_id(item, rules, declared)), []))
+    rule_named = partial(_rule_named, "tolerance", rules, declared)
     return Contract(
         name=fields.get("name", Node.name, ""),
         version=fields.get("version", _version, ""),
@@ -126,7 +126,8 @@ def _build_contract(
         deprecated=fields.get("deprecated", read_deprecation),
         deprecated_columns=columns_read.deprecated,
         runbook=fields.get("runbook", _web_address),
-        tolerance=fields.get("tolerance", _tolerance, Tolerance()),
+        tolerance=fields.get("tolerance", read_default, Tolerance()),
+        limits=fields.get("tolerance", lambda node: read_limits(node, rule_named, warn), {}),
         retention=fields.get("retention", read_duration, timedelta(days=30)),
         timezone=columns_read.timezone,
         extra_columns=policy,
@@ -139,16 +140,20 @@ def _build_contract(
     )
 
 
-def _warn_rule_id(node: Node, rules: list[Rule], declared: Declared) -> str:
+def _rule_named(section: str, rules: list[Rule], declared: Declared, node: Node, rule_id: str) -> Rule:
     by_id = {rule.id: rule for rule in rules}
-    rule_id = node.text()
     if rule_id not in by_id:
         column, _, suffix = rule_id.rpartition(".")
         well_formed = column in ("check", "expect") or (column in declared.columns and suffix in _SUFFIXES_OF_RULES)
         if well_formed and node.problems.found:
             node.give_up()  # its rule may be one that was refused
-        node.refuse(f'warn names "{rule_id}", which is not a rule of this contract. {suggestion(rule_id, by_id)}')
-    rule = by_id[rule_id]
+        node.refuse(f'{section} names "{rule_id}", which is not a rule of this contract. {suggestion(rule_id, by_id)}')
+    return by_id[rule_id]
+
+
+def _warn_rule_id(node: Node, rules: list[Rule], declared: Declared) -> str:
+    rule_id = node.text()
+    rule = _rule_named("warn", rules, declared, node, rule_id)
     if isinstance(rule, Readable | Record | Type):
         node.refuse(f'"{rule_id}" always blocks, since what cannot be read cannot be published. Remove it from warn.')
     if isinstance(rule, ExtraColumns) and rule.policy == "block":
@@ -180,12 +185,3 @@ def _version(node: Node) -> str:
         return str(semver.Version.parse(node.text(), optional_minor_and_patch=True))
     except ValueError:
         node.wrong("a version such as 1.2.0")
-
-
-def _tolerance(node: Node) -> Tolerance:
-    percent = re.fullmatch(_PERCENT, node.text())
-    if percent and Decimal(percent[1]) <= 100:
-        return Tolerance(Decimal(percent[1]), percent=True)
-    if re.fullmatch("[0-9]{1,18}", node.text()):
-        return Tolerance(Decimal(node.text()))
-    node.wrong("a whole number of rows, such as 10, or a share up to 100%, such as 0.5%")

@@ -3,34 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
-from decimal import Decimal
-from fractions import Fraction
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
-from airflow_contracts.base.wording import counted
 from airflow_contracts.contract.deprecation import Deprecation
 from airflow_contracts.contract.rules.base import Rule
 from airflow_contracts.contract.rules.freshness import Freshness
 from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.structure import ExtraPolicy
+from airflow_contracts.contract.tolerance import RuleLimit, Tolerance
 from airflow_contracts.contract.types.column import Column, Dialect, folded
 
 R = TypeVar("R")
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    """How many rows may be quarantined before the whole batch is held."""
-
-    amount: Decimal = Decimal(0)
-    percent: bool = False
-
-    def allows(self, bad: int, total: int) -> bool:
-        return bad <= (Fraction(self.amount) * total / 100 if self.percent else self.amount)
-
-    def __str__(self) -> str:
-        return f"{self.amount}%" if self.percent else counted(int(self.amount), "row")
 
 
 @dataclass(frozen=True)
@@ -44,6 +28,8 @@ class Contract:
     deprecated_columns: Mapping[str, Deprecation]
     runbook: str | None
     tolerance: Tolerance
+    limits: Mapping[str, RuleLimit]
+    """The tolerances of single rules, by their ids."""
     retention: timedelta
     timezone: str
     extra_columns: ExtraPolicy
@@ -59,6 +45,10 @@ class Contract:
 
     def only_warns(self, rule: Rule) -> bool:
         return rule.id in self.warn or not rule.can_block
+
+    def can_hold(self, rule: Rule) -> bool:
+        """Whether it may keep a batch from being published, as a rule that warns does beyond its limit."""
+        return not self.only_warns(rule) or self.limits.get(rule.id, RuleLimit()).hold_above is not None
 
     @property
     def never_null(self) -> set[str]:

@@ -11,6 +11,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.findings import Findings
+from airflow_contracts.gate.tolerances import excesses, share_of, weighed
 
 
 class Decision(NamedTuple):
@@ -24,19 +25,19 @@ Decide: TypeAlias = Callable[[Findings, int], Decision]
 
 
 def decide_check(findings: Findings, total: int) -> Decision:
-    tolerance = findings.batch.contract.tolerance
+    contract = findings.batch.contract
     bad = findings.bad
     causes = [result.message for result in findings.blocking]
-    share = f"{bad:,} of {counted(total, 'row')} ({bad / (total or 1):.2%}) broke a rule"
     if bad and bad == total:
         causes.append("Every row broke a rule")
-    elif not tolerance.allows(bad, total):
-        causes.append(f"{share}, which is over the tolerance of {tolerance}")
+    else:
+        causes += excesses(contract, findings.results, bad, total, findings.only_limited)
     rows = _split(findings, total)
     if causes:
         return Decision("failed", replace(rows, accepted=0, held=rows.accepted), _summary(causes))
     if bad:
-        return Decision("partial", rows, f"{share}, within the tolerance of {tolerance}.")
+        within = "the tolerances" if contract.limits else f"the tolerance of {contract.tolerance}"
+        return Decision("partial", rows, f"{share_of(bad, total)} broke a rule, within {within}.")
     return Decision("passed", rows, "No blocking rule was broken.")
 
 
@@ -81,7 +82,9 @@ def report_of(context: BatchContext, findings: Findings, decide: Decide, batch_i
         verdict=decision.verdict,
         summary=decision.summary,
         rows=decision.rows,
-        rules=findings.results,
+        rules=weighed(
+            contract, findings.results, findings.total or 0, is_held=bool(decision.rows and decision.rows.held)
+        ),
         sources=tuple(batch.addresses),
         position=context.snapshot.position,
         title_lines=batch.skipped_lines,

@@ -15,6 +15,10 @@ from airflow_contracts.contract.writer import write_contract
 from tests.kit import AS_OF, HEAD, PROJECT, checked, contract, write
 
 
+def limited(tolerance, warn="", least=0):
+    return one(f"type: integer, min: {least}", f"tolerance: {tolerance}\nwarn: [{warn}]")
+
+
 def one(column, top=""):
     """A contract with the column x, beside two others."""
     x = f"  x: {{{column}}}\n" if column else ""
@@ -70,6 +74,15 @@ CHANGES = [
     (one(INT), one(f"{INT}, min: 0", "warn: [x.range]"), "patch", BOTH, "minor"),
     (one(OBJECT % ""), one(OBJECT % ", b: {type: date}"), "minor", BOTH, "major"),
     (one(OBJECT % ""), one(OBJECT % ", b: {type: date, required: true}"), "major", FORWARD, "major"),
+    (limited("2%"), limited("{default: 2%}"), "none", BOTH, "none"),
+    (limited("2%"), limited("{default: 2%, x.range: 0}"), "patch", FORWARD, "minor"),
+    (limited("0"), limited("{x.range: 5%}"), "minor", BACKWARD, "patch"),
+    (limited("2%"), limited("{default: 2%, x.range: 5}"), "major", NEITHER, "major"),
+    (limited("{default: 1, x.range: 9}"), limited("{default: 2, x.range: 9}"), "minor", BACKWARD, "patch"),
+    (limited("{default: 8, x.range: 9}"), limited("{default: 9, x.range: 9}"), "major", NEITHER, "major"),
+    (limited("0", "x.range"), limited("{x.range: 5}", "x.range"), "patch", FORWARD, "major"),
+    (limited("0", "x.range"), limited("{x.range: {warn_above: 5}}", "x.range"), "patch", BOTH, "patch"),
+    (limited("{x.range: 5}", "x.range"), limited("{x.range: 5}", "x.range", least=1), "patch", FORWARD, "minor"),
     (one(INT), one(INT, FRESH % "1d"), "patch", FORWARD, "major"),
     (one(INT, FRESH % "1d"), one(INT, FRESH % "1d, per: x"), "patch", FORWARD, "major"),
     (one(INT, FRESH % "1d, per: id"), one(INT, FRESH % "1d, per: x"), "major", NEITHER, "major"),

@@ -13,7 +13,7 @@ from tests.connectors.lakehouse.tables import Delta, Iceberg
 from tests.kit import write
 
 BODY = """
-tolerance: 60%%
+tolerance: {default: 35%%, primary_key: 60%%}
 freshness: {column: at, max_age: 24h, per: status}
 primary_key: [shop, id]
 columns:
@@ -40,7 +40,8 @@ expectations:
   filled: {type: expect_column_proportion_of_non_null_values_to_be_between, column: id, min_value: 0.999}
   varied: {type: expect_column_proportion_of_unique_values_to_be_between, column: code, min_value: 0.5}
   rows: {type: expect_table_row_count_to_equal, value: 3000}
-warn: [status.allowed, expect.mostly_new, expect.mean, expect.least, expect.most, expect.filled]
+  states: {type: expect_column_distinct_values_to_equal_set, column: status, value_set: [new, done, paid]}
+warn: [expect.states, status.allowed, expect.mostly_new, expect.mean, expect.least, expect.most, expect.filled]
 """
 TYPES = """line bigint, shop text, id bigint, code text, amount {}, weight double precision, paid boolean, status text,
     day date, "at" timestamptz"""

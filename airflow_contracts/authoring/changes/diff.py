@@ -11,6 +11,7 @@ from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.authoring.changes.columns import column_changes
 from airflow_contracts.authoring.changes.rules import rule_changes
 from airflow_contracts.authoring.changes.settings import setting_changes
+from airflow_contracts.authoring.changes.tolerances import tolerance_changes
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.shift import UNCLASSIFIED, Bump, Shift
 
@@ -99,7 +100,12 @@ class Diff:
 
 
 def compare(old: Contract, new: Contract) -> Diff:
-    changes = [*column_changes(old, new), *rule_changes(old, new), *setting_changes(old, new)]
+    changes = [
+        *column_changes(old, new),
+        *rule_changes(old, new),
+        *setting_changes(old, new),
+        *tolerance_changes(old, new),
+    ]
     return Diff(new.name, old, new, sorted(changes, key=lambda change: -change.shift.bump))
 
 

@@ -55,10 +55,10 @@ def _changed(before: Rule, after: Rule, old: Contract, new: Contract) -> Iterato
     if _definition(before) != _definition(after) and not isinstance(after, Present):
         same_types = type(before) is type(after) and _types(before) == _types(after)
         shift = after.shift_from(before) if same_types else UNCLASSIFIED
-        only_warns = warned and warns and not isinstance(after, Unenforced)
+        only_warns = not (old.can_hold(before) or new.can_hold(after)) and not isinstance(after, Unenforced)
         yield Change(after.id, after.difference_from(before), _as_warning(shift) if only_warns else shift)
     if warned != warns and not _implied_by_required(before, after, old, new):
-        effect = "only warns" if warns else "blocks"
+        effect = ("warns, up to its tolerance" if new.can_hold(after) else "only warns") if warns else "blocks"
         yield Change(after.id, f"{after.id} now {effect}.", after.when_dropped if warns else TIGHTENED)
 
 

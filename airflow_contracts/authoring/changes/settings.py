@@ -6,8 +6,8 @@ from dataclasses import asdict
 from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.base.wording import duration
 from airflow_contracts.contract.deprecation import Deprecation
-from airflow_contracts.contract.model import Contract, Tolerance
-from airflow_contracts.contract.rules.shift import REWORDED, TIGHTENED, UNCLASSIFIED, WIDENED, Bump, Shift, moved
+from airflow_contracts.contract.model import Contract
+from airflow_contracts.contract.rules.shift import REWORDED, TIGHTENED, UNCLASSIFIED, WIDENED, Bump, Shift
 
 _EXTRA_COLUMNS = {
     ("keep", "drop"): Shift(Bump.MAJOR),
@@ -22,7 +22,6 @@ def setting_changes(old: Contract, new: Contract) -> Iterator[Change]:
     after = _settings(new)
     shifts = {
         "name": Shift(Bump.MAJOR),
-        "tolerance": _tolerance(old.tolerance, new.tolerance),
         "extra_columns": _EXTRA_COLUMNS.get((old.extra_columns, new.extra_columns), TIGHTENED),
         **dict.fromkeys(("owner", "consumers", "runbook", "retention"), REWORDED),
     }
@@ -51,18 +50,12 @@ def _settings(contract: Contract) -> dict[str, object]:
         "consumers": tuple(sorted(contract.consumers)),
         "runbook": contract.runbook,
         "retention": duration(contract.retention),
-        "tolerance": contract.tolerance,
         "timezone": contract.timezone,
         "extra_columns": contract.extra_columns,
         **{f"csv.{key}": value for key, value in asdict(contract.dialect).items() if key != "records"},
         "json.records": contract.dialect.records,
         "csv.null_values": tuple(sorted(contract.dialect.null_values)),
     }
-
-
-def _tolerance(old: Tolerance, new: Tolerance) -> Shift:
-    comparable = old.percent == new.percent or not old.amount or not new.amount
-    return moved(old.amount, new.amount) if comparable else UNCLASSIFIED
 
 
 def _as_text(value: object) -> str:

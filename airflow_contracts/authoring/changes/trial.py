@@ -14,6 +14,7 @@ from airflow_contracts.base.specs import File
 from airflow_contracts.base.wording import counted, listed
 from airflow_contracts.contract import Contract
 from airflow_contracts.gate.check import check
+from airflow_contracts.gate.tolerances import was_over_tolerance
 from airflow_contracts.store.quarantine import quarantined_row
 
 
@@ -60,7 +61,7 @@ def try_change(
         if rule.blocks and (newly_rejected or not rule.samples)
         if rule.count > counts.get(rule.id, 0) or (rule.id in changed and not rule.samples)
     ]
-    if after.rows and "tolerance" in changed and not new.tolerance.allows(after.rows.quarantined, after.rows.total):
+    if "tolerance" in changed and was_over_tolerance(after, new):
         rules.append("tolerance")
     if before.rows and not after.rows:
         newly_rejected = before.rows.total - before.rows.quarantined
