@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from airflow_contracts.base.errors import GateError
@@ -30,6 +30,8 @@ class Findings:
     bad: int = 0
     skipped: int = 0
     newest: datetime | None = None
+    only_limited: Mapping[frozenset[str], int] = field(default_factory=dict)
+    """As in the ledger's account."""
 
 
 def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState] | None = None) -> Findings:
@@ -68,6 +70,7 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
         total=ledger.total,
         bad=ledger.account.bad,
         skipped=ledger.account.skipped,
+        only_limited=ledger.account.only_limited,
         newest=next((outcome.newest for outcome in outcomes.values() if outcome.newest), None),
     )
 

@@ -99,8 +99,8 @@ class Carry:
                 samples=tuple(sorted(samples, key=lambda sample: sample.row)[:SAMPLES]),
             )
         # A row's reasons leave out the rules that only warn, and its masking depends on whether one failed.
-        for warning in (result for result in before.failures if not result.blocks and result.samples and self._counts):
-            if warning.id not in results or results[warning.id].status != "failed":
+        for warning in (result for result in before.rules if not result.blocks and result.samples and self._counts):
+            if warning.id not in results or not results[warning.id].count:
                 results[warning.id] = warning
         return tuple(results.values())
 

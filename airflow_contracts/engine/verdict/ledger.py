@@ -3,6 +3,7 @@
 One set of positions for each rule feeds the counts, the split and the reasons, so they cannot disagree.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -66,6 +67,8 @@ class Account:
     total: int = 0
     bad: int = 0
     skipped: int = 0
+    only_limited: Counter[frozenset[str]] = field(default_factory=Counter)
+    """The bad rows whose blocking rules all have tolerances of their own, by the ids of those rules."""
 
 
 class Ledger:
@@ -83,6 +86,7 @@ class Ledger:
         """Add the account of the partition that comes next."""
         self.account.total += later.total
         self.account.bad += later.bad
+        self.account.only_limited += later.only_limited
         for rule_id, account in self.account.rules.items():
             account.count += later.rules[rule_id].count
             account.samples = [*account.samples, *later.rules[rule_id].samples][:SAMPLES]
@@ -114,6 +118,7 @@ class Ledger:
         self.account.total += chunk.size
         self.account.bad += len(bad)
         self.account.skipped += len(skipped)
+        self._count_only_limited(blocking)
         return blocking, bad
 
     def bad_rows(self, chunk: Chunk, broken: Mapping[str, Broken], skipped: pl.Series) -> pl.Series:
@@ -128,6 +133,14 @@ class Ledger:
 
     def results(self, absent: set[Column]) -> dict[str, RuleResult]:
         return {rule.id: self._result(rule, absent) for rule in self._rules}
+
+    def _count_only_limited(self, blocking: list[Breach]) -> None:
+        limited = self._contract.limits.keys()
+        if any(breach.rule.id in limited for breach in blocking):
+            pairs = (pl.DataFrame({"row": one.positions.cast(pl.Int64), "rule": one.rule.id}) for one in blocking)
+            for rule_ids, count in pl.concat(pairs).group_by("row").agg("rule").group_by("rule").len().rows():
+                if set(rule_ids) <= limited:
+                    self.account.only_limited[frozenset(rule_ids)] += count
 
     def _result(self, rule: RowRule, absent: set[Column]) -> RuleResult:
         account = self.account.rules[rule.id]

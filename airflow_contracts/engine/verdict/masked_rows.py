@@ -102,8 +102,8 @@ class StoredRecord(Protocol):
 
 
 def mask_of(record: StoredRecord, report: Report, contract: Contract, personal: frozenset[str]) -> RecordMask:
-    # A row's reasons leave out the rules that only warn, so it may have broken any of those that failed.
-    warned = (rule.id for rule in report.failures if not rule.blocks and rule.samples)
+    # A row's reasons leave out the rules that only warn, so it may have broken any of those that a row broke.
+    warned = (rule.id for rule in report.rules if rule.count and rule.id in contract.warn)
     mask = RecordMask(record.data, {*record.broken, *warned}, contract, personal)
     mask.keep_masked(record.masked)
     return mask
