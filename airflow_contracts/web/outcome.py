@@ -7,6 +7,7 @@ from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Report
 from airflow_contracts.contract import Contract
+from airflow_contracts.gate.tolerances import was_over_tolerance
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.deliveries import Deliveries
 from airflow_contracts.store.history import PURGED, ListedBatch
@@ -87,6 +88,10 @@ class Outcome:
     def bad_share(self) -> float | None:
         rows = self.report.rows
         return rows.quarantined / rows.total if rows and rows.total else None
+
+    @property
+    def was_over_tolerance(self) -> bool:
+        return was_over_tolerance(self.report, self.contract)
 
     @property
     def tolerated_share(self) -> float | None:

@@ -189,6 +189,15 @@ def test_pages_read_no_more_as_batches_pile_up(pages, monkeypatch):
     assert "2026-07-13 09:00 UTC to 2026-07-15 09:00 UTC" in pages.get("/contract", name="sample", page=10).text
 
 
+def test_the_page_gives_each_rules_own_tolerance(pages):
+    limits = "{default: 50%, n.range: 0, note.length: {warn_above: 2, hold_above: 9%}}\nwarn: [note.length]"
+    pages.check(PARTIAL, body=BODY.replace("50%", limits))
+    text = pages.get("/contract", name="sample").text
+    assert "held if more than 0 rows break n.range" in text
+    assert "note.length warns if more than 2 rows break it" in text
+    assert "(warns, up to its tolerance)" in text
+
+
 def test_a_viewer_sees_only_their_dags_part_of_a_shared_contract(pages):
     pages.check(GOOD, "mine", 2, dag="mine")
     hidden = [
