@@ -11,7 +11,9 @@ import semver
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import shortened
 from airflow_contracts.contract import parse_contract
+from airflow_contracts.contract.tolerance import Tolerance
 from airflow_contracts.contract.writer import Document, write_contract
+from airflow_contracts.contract.yaml.plain import Number
 
 _CLAUSE_CHARACTERS = 500
 
@@ -37,6 +39,13 @@ class Draft:
         free = next(candidate for candidate in names if candidate not in taken)
         taken[free] = value
         return free
+
+    def limit(self, rule_id: str, warn_above: Tolerance | None, hold_above: Tolerance | None) -> None:
+        """For a rule that warns, so that its rows are kept."""
+        quiet = {"warn_above": _written(warn_above)} if warn_above and warn_above.amount else {}
+        holding = {"hold_above": _written(hold_above)} if hold_above else {}
+        if quiet or holding:
+            self.document.setdefault("tolerance", {})[rule_id] = quiet | holding if quiet else holding["hold_above"]
 
     def identify(self, name: str, version: str | None, owner: str | None) -> None:
         self.document |= {"name": name, "owner": owner}
@@ -64,6 +73,10 @@ class Exported:
     text: str
     lost: list[str]
     """What the format could not carry, or only approximates, each in a sentence."""
+
+
+def _written(tolerance: Tolerance) -> str:
+    return str(tolerance) if tolerance.percent else Number(tolerance.amount)
 
 
 def quoted_name(name: str) -> str:

@@ -134,3 +134,17 @@ columns:
   tax: {type: decimal, precision: 12, scale: 2, unique: true, allowed: ["1.10"]}
 """)
     assert load_contract(write(tmp_path / "schema.yml", export(original).text)) == original
+
+
+def test_a_tolerance_in_rows_is_a_threshold_and_the_clock_is_left_out():
+    exported = export(
+        contract(
+            "tolerance: {a.required: {warn_above: 2, hold_above: 9}, a.unique: 1}\nwarn: [a.required]\n"
+            "checks: {past: a <= CURRENT_DATE}\ncolumns: {a: {type: date, required: true, unique: true}}"
+        )
+    )
+    (column,) = yaml.safe_load(exported.text)["models"][0]["columns"]
+    assert column["data_tests"][0] == {"not_null": {"config": {"error_if": ">9", "warn_if": ">2"}}}
+    lost = " ".join(exported.lost)
+    assert "the tolerance of a.unique (" in lost
+    assert "cannot depend on the time of the run" in lost

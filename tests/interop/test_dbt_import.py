@@ -92,9 +92,28 @@ def test_nulls_are_equal_in_a_combination_but_not_in_a_unique_constraint(model):
     assert checked(model(columns + "constraints: [{type: unique, columns: [a, b]}]"), data).report.verdict == "passed"
 
 
-def test_below_a_threshold_a_test_still_warns(with_test):
-    contract = with_test("{not_null: {error_if: '>5'}}")
-    assert checked(contract, ROWS).rule("a.required").status == "failed"
+@pytest.mark.parametrize(
+    ("test", "outcomes"),
+    [
+        ("{not_null: {error_if: '>2'}}", "warn warn error"),
+        ("{not_null: {error_if: '>= 3', warn_if: '>1'}}", "pass warn error"),
+        ("{not_null: {severity: warn, warn_if: '>2', error_if: '>1'}}", "pass pass warn"),
+        ("{not_null: {error_if: '>1', warn_if: '>9', where: b > 0}}", "pass pass error"),
+        ("{not_null: {severity: warn, warn_if: '>1'}}, {not_null: {error_if: '>2', warn_if: '>2'}}", "pass warn error"),
+        ("{not_null: {error_if: '>2'}}, not_null", "error error error"),
+    ],
+)
+def test_a_number_of_failures_means_what_it_does_in_dbt(with_test, test, outcomes):
+    contract = with_test(test)
+    assert unenforced(contract) == []
+    for nulls, outcome in enumerate(outcomes.split(), 1):
+        result = checked(contract, "a,b,note\n1,1,\n" + "".join(f",{b},\n" for b in range(nulls)))
+        assert ("error" if result.report.verdict != "passed" else "warn" if result.failed else "pass") == outcome
+
+
+def test_a_threshold_on_distinct_values_only_warns(with_test):
+    contract = with_test("{unique: {error_if: '>5'}}")
+    assert checked(contract, ROWS).rule("a.unique").status == "failed"
     assert "error_if: '>5'" in unenforced(contract)[0]
 
 
@@ -106,7 +125,7 @@ def test_below_a_threshold_a_test_still_warns(with_test):
         ("{accepted_values: {values: \"{{ var('x') }}\"}}", "int", "Jinja"),
         ("{accepted_values: {values: [\"env_var('X')\"]}}", "text", "Jinja"),
         ("{not_null: {severity: \"{{ 'warn' }}\"}}", "int", "Jinja"),
-        ("{not_null: {severity: warn, warn_if: '>5'}}", "int", "number of failures"),
+        ("{unique: {severity: warn, warn_if: '>5'}}", "int", "number of failures"),
         ("{unique: {where: b > 1}}", "int", "single rows"),
         ("{unique: {fail_calc: sum(n_records)}}", "int", "a way of its own"),
         ("{accepted_values: {values: [x]}}", "int", "an integer"),

@@ -172,6 +172,28 @@ def test_the_standards_own_fields_hold_the_rules():
     ]
 
 
+def test_the_limits_of_rules_that_warn_are_thresholds_and_obey_edits():
+    original = contract(
+        "tolerance: {default: 1%, a.required: 7, a.unique: {warn_above: 2.5%}, check.c: 3, expect.e: 4%, a.type: 9}\n"
+        "warn: [a.required, a.unique, check.c, expect.e]\nchecks: {c: a > 0}\n"
+        "expectations: {e: {type: expect_column_values_to_be_in_set, column: a, value_set: [1]}}\n"
+        "columns: {a: {type: integer, required: true, unique: true}}"
+    )
+    assert_round_trip(original)
+    document = yaml.safe_load(export(original).text)
+    table = document["schema"][0]
+    nulls, repeats, values = table["properties"][0]["quality"]
+    assert nulls == {"metric": "nullValues", "mustBeLessOrEqualTo": 7}
+    assert repeats.items() >= {"mustBeLessOrEqualTo": 2.5, "unit": "percent", "severity": "warning"}.items()
+    assert values["mustBeLessOrEqualTo"] == 4
+    nulls["mustBeLessOrEqualTo"] = 70
+    table["quality"][1]["mustBeLessOrEqualTo"] = 30
+    changed = imported(yaml.safe_dump(document))
+    holding = {rule_id: limit.hold_above.amount for rule_id, limit in changed.limits.items() if limit.hold_above}
+    assert holding == {"a.required": 70, "check.c": 30, "expect.e": 4, "a.type": 9}
+    assert changed.tolerance == original.tolerance
+
+
 def test_edits_to_the_standards_fields_win():
     def edit(document, properties):
         document["team"]["name"] = "billing"

@@ -118,12 +118,37 @@ def test_a_percentage_judges_the_batch_and_removes_no_row(odcs, rule, bad_value,
         assert result.bad == {}, count
 
 
-def test_a_share_that_nulls_would_distort_holds_no_batch(odcs):
-    contract = odcs(quality("metric: invalidValues, arguments: {validValues: [x]}, mustBeLessThan: 30, unit: percent"))
+@pytest.mark.parametrize("limit", ["mustBeLessThan: 3", "mustBeBetween: [0, 2]", "mustBeLessThan: 30, unit: percent"])
+@pytest.mark.parametrize(
+    ("metric", "within", "one_more"),
+    [
+        ("nullValues", [None, None], None),
+        ("missingValues, arguments: {missingValues: [null, it's]}", [None, "it's"], None),
+        ("invalidValues, arguments: {pattern: ok}", ["x", "x", None, None, None], "x"),
+        ("duplicateValues", ["x", "x", "x", None, None], "x"),
+    ],
+)
+def test_an_upper_limit_counts_among_all_rows_and_keeps_them(odcs, metric, within, one_more, limit):
+    contract = odcs(quality(f"metric: {metric}, {limit}"))
+    values = within + [f"ok {number}" for number in range(9 - len(within))]
+    assert not unenforced(contract)
+    assert judged(contract, [*values, "ok"]).failed == {}
+    assert judged(contract, [*values, one_more]).report.rows.held == 10
+
+
+def test_a_limit_that_warns_and_one_that_blocks_both_apply(odcs):
+    rules = "metric: nullValues, mustBeLessThan: 2, severity: warning}, {metric: nullValues, mustBeLessThan: 3"
+    contract = odcs(quality(rules))
+    results = [judged(contract, ["x"] + [None] * count) for count in (1, 2, 3)]
+    assert [(one.report.verdict, len(one.failed)) for one in results] == [("passed", 0), ("passed", 1), ("failed", 2)]
+
+
+def test_a_lower_limit_on_a_share_that_nulls_would_distort_holds_no_batch(odcs):
+    contract = odcs(quality("metric: duplicateValues, mustBeGreaterThan: 30, unit: percent"))
     result = judged(contract, ["x", "y", None, None])
     assert result.report.verdict == "passed"
-    assert result.failed == {"expect.a_invalidValues": 1}
-    assert result.rule("not_enforced.a_invalidValues").status == "not_run"
+    assert result.failed == {"expect.a_duplicateValues": 1}
+    assert result.rule("not_enforced.a_duplicateValues").status == "not_run"
 
 
 def test_row_counts(odcs):
@@ -184,7 +209,7 @@ slaProperties: [{property: latency, value: 2, unit: hours, element: orders.made}
         ("quality: [{type: sql, query: SELECT 1, mustBe: 0}]", "", "SELECT 1"),
         ("quality: [{type: custom, engine: soda, implementation: x}]", "", "soda"),
         ("quality: [{type: text, description: It is right}]", "", "It is right"),
-        ("quality: [{metric: nullValues, mustBeLessThan: 10}]", "", "unit: percent"),
+        ("quality: [{metric: nullValues, mustBeGreaterThan: 10}]", "", "unit: percent"),
         ("quality: [{metric: nullValues, mustNotBe: 5, unit: percent}]", "", "mustNotBe: 5"),
         ("quality: [{metric: nullValues, mustBe: 0, arguments: {where: x}}]", "", "where"),
         ("quality: [{metric: invalidValues, mustBe: 0, arguments: {pattern: '*.csv'}}]", "", "RE2"),

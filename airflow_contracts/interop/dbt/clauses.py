@@ -1,5 +1,6 @@
 """dbt's tests and constraints, normalised from their several syntaxes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,6 @@ _CONFIG = set(
     "severity where error_if warn_if fail_calc limit enabled tags meta store_failures store_failures_as "
     "database schema alias name description warn_unenforced warn_unsupported".split()
 )
-_ANY_FAILURE = ("!=0", "<>0", ">0", ">=1")
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,14 @@ class Clause:
         given = {**self.arguments.mapping, **{key: value for key, value in settings.items() if value}}
         return self.kind + (f" on {self.column}" if self.column else "") + (f" {on_one_line(given)}" if given else "")
 
-    def triggers_on_first_failure(self, threshold: str) -> bool:
-        """Whether one failure is enough for ``error_if`` or ``warn_if``."""
-        return (self.config.text(threshold) or "!=0").replace(" ", "") in _ANY_FAILURE
+    def failures_allowed(self, threshold: str) -> int | None:
+        """The most that do not meet ``error_if`` or ``warn_if``. None if that is no lower bound."""
+        condition = (self.config.text(threshold) or "!=0").replace(" ", "")
+        if condition in ("!=0", "<>0"):
+            return 0
+        found = re.fullmatch(r">(=?)([0-9]{1,18})", condition)
+        allowed = int(found[2]) - len(found[1]) if found else -1
+        return allowed if allowed >= 0 else None
 
 
 def clauses_of(owner: Place, column: str | None) -> Iterator[Clause]:

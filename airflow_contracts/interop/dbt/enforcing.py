@@ -1,8 +1,10 @@
 """Writes tests and constraints into a draft: as rules where the meaning is the same, else as not enforced."""
 
+from decimal import Decimal
 from typing import Any
 
 from airflow_contracts.contract.rules.sql import reads_clock
+from airflow_contracts.contract.tolerance import RuleLimit, Tolerance
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.interop.dbt.clauses import Clause
 from airflow_contracts.interop.dbt.conditions import PLAIN_NAME, refuse_guessed_types, without_comments
@@ -11,7 +13,11 @@ from airflow_contracts.interop.dbt.syntax import BARE_CALL, JINJA, as_list, is_o
 from airflow_contracts.interop.dbt.translations import Translation, translate
 from airflow_contracts.interop.draft import Draft, InexactError, refusal
 
-_THRESHOLD_REASON = "no rule allows a number of failures in a batch and keeps their rows"
+_COUNTING_ROWS = (
+    "not_null relationships dbt_utils.relationships_where dbt_utils.accepted_range dbt_utils.expression_is_true "
+    "dbt_utils.not_empty_string"
+).split()
+"""The tests that have one failure for each bad row. The others have one for each distinct value, or for the table."""
 
 
 class Enforcer:
@@ -29,15 +35,10 @@ class Enforcer:
         try:
             _refuse_jinja(clause)
             translation = translate(clause, self._relations)
-            blocks = _is_error(clause)
-            if blocks and clause.triggers_on_first_failure("error_if"):
+            if _is_error(clause) and clause.failures_allowed("error_if") == 0:
                 self._write(clause, translation, warns=False)
-            elif clause.triggers_on_first_failure("warn_if"):
-                self._write(clause, translation, warns=True)
-                if blocks:
-                    raise InexactError(f"it only warns: {_THRESHOLD_REASON}")
             else:
-                raise InexactError(_THRESHOLD_REASON)
+                self._write_keeping_rows(clause, translation)
         except InexactError as reason:
             self._draft.not_enforced(clause.name, str(clause), str(reason))
 
@@ -50,7 +51,16 @@ class Enforcer:
         self._columns[name] = {"type": "any"}
         return name
 
-    def _write(self, clause: Clause, translation: Translation, *, warns: bool) -> None:
+    def _write_keeping_rows(self, clause: Clause, translation: Translation) -> None:
+        warn_above = _threshold(clause, "warn_if")
+        try:
+            hold_above = _threshold(clause, "error_if") if _is_error(clause) else None
+        except InexactError as reason:
+            self._write(clause, translation, warns=True, limit=RuleLimit(None, warn_above))
+            raise InexactError(f"it only warns: {reason}") from None
+        self._write(clause, translation, warns=True, limit=RuleLimit(hold_above, warn_above))
+
+    def _write(self, clause: Clause, translation: Translation, *, warns: bool, limit: RuleLimit | None = None) -> None:
         names = [self.column(name) for name in translation.columns]
         condition = translation.condition
         if where := clause.config.text("where"):
@@ -61,7 +71,7 @@ class Enforcer:
             refuse_guessed_types(condition, [folded(n) for n, keys in self._columns.items() if keys["type"] == "any"])
         if translation.rule == "primary_key":
             return self._primary_key(names)
-        if translation.rule and not where and self._add_column_keys(names[0], translation, warns=warns):
+        if translation.rule and not where and self._add_column_keys(names[0], translation, limit, warns=warns):
             return None
         if translation.rule == "references":
             raise InexactError("a column can refer to only one table")
@@ -75,7 +85,12 @@ class Enforcer:
                 f"expect.{self._add_to_section('expectations', clause.name, (translation.expectation or {}) | subject)}"
             )
         if warns:
-            self._warn.append(rule)
+            self._only_warn(rule, limit)
+
+    def _only_warn(self, rule: str, limit: RuleLimit | None) -> None:
+        self._warn.append(rule)
+        if limit:
+            self._draft.limit(rule, limit.warn_above, limit.hold_above)
 
     def _primary_key(self, names: list[str]) -> None:
         if self._draft.document.get("primary_key", names) != names:
@@ -83,13 +98,17 @@ class Enforcer:
         self._require_loadable(primary_key=names)
         self._draft.document["primary_key"] = names
 
-    def _add_column_keys(self, name: str, translation: Translation, *, warns: bool) -> bool:
+    def _add_column_keys(self, name: str, translation: Translation, limit: RuleLimit | None, *, warns: bool) -> bool:
         """False where the column already has another rule of this kind."""
         rule = f"{name}.{translation.rule}"
         if rule in self._written:
             is_repeat = self._written[rule] == translation.keys
-            if is_repeat and not warns and rule in self._warn:
+            limits = self._draft.document.get("tolerance", {})
+            if is_repeat and rule in self._warn:
+                if warns:  # each threshold needs a rule of its own
+                    return rule not in limits and limit == RuleLimit(None, Tolerance())
                 self._warn.remove(rule)
+                limits.pop(rule, None)
             return is_repeat
         if reason := refusal({name: self._columns[name] | translation.keys}):
             raise InexactError(reason)
@@ -100,7 +119,7 @@ class Enforcer:
                 f"{name} refers to the table {reference['table']}. Correct that if dbt names it otherwise."
             )
         if warns:
-            self._warn.append(rule)
+            self._only_warn(rule, limit)
         return True
 
     def _add_to_section(self, section: str, name: str, value: object) -> str:
@@ -110,6 +129,15 @@ class Enforcer:
     def _require_loadable(self, **keys: Any) -> None:
         if reason := refusal(self._columns, **keys):
             raise InexactError(reason)
+
+
+def _threshold(clause: Clause, key: str) -> Tolerance:
+    allowed = clause.failures_allowed(key)
+    if allowed is None:
+        raise InexactError(f"its {key} is not a number of failures to exceed, such as >10")
+    if allowed and (clause.kind not in _COUNTING_ROWS or clause.config.text("limit")):
+        raise InexactError("a tolerance counts rows, and this test's number of failures does not")
+    return Tolerance(Decimal(allowed))
 
 
 def _is_error(clause: Clause) -> bool:

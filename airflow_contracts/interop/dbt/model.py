@@ -14,6 +14,7 @@ from airflow_contracts.contract.rules.keys import PrimaryKey, Unique
 from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.sql import reads_clock
 from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Readable, Record, Type
+from airflow_contracts.contract.tolerance import Tolerance
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.yaml.write import as_yaml
 from airflow_contracts.interop.dbt.conditions import identifier, without_comments
@@ -37,6 +38,7 @@ class Model:
         self._columns: dict[str, dict[str, Any]] = {}
         self._constraints: list[dict[str, Any]] = []
         self._constraint_rule_ids: list[str] = []
+        self._limited_rule_ids: list[str] = []
         for column in contract.columns.values():
             self._columns[column.name] = self._column(column)
 
@@ -125,10 +127,21 @@ class Model:
         return identifier(self._columns[column.name]["name"])
 
     def _test(self, rule: Required | Unique | Allowed, name: str, **arguments: object) -> None:
-        given = _without_empty(
-            {"arguments": arguments, "config": self._contract.only_warns(rule) and {"severity": "warn"}}
-        )
+        config = self._thresholds(rule) or (self._contract.only_warns(rule) and {"severity": "warn"})
+        given = _without_empty({"arguments": arguments, "config": config})
         self._columns[rule.column.name]["data_tests"].append({name: given} if given else name)
+
+    def _thresholds(self, rule: Rule) -> dict[str, str]:
+        """Of dbt's own tests, only not_null counts rows. None takes a share."""
+        limit = self._contract.limits.get(rule.id)
+        if not (limit and isinstance(rule, Required) and self._contract.only_warns(rule)):
+            return {}
+        given: dict[str, Tolerance] = _without_empty({"error_if": limit.hold_above, "warn_if": limit.warn_above})
+        if any(tolerance.percent for tolerance in given.values()):
+            return {}
+        self._limited_rule_ids.append(rule.id)
+        severity = {} if limit.hold_above else {"severity": "warn"}
+        return severity | {key: f">{tolerance.amount}" for key, tolerance in given.items()}
 
     def _constraint(self, rule: Rule, **keys: object) -> None:
         if self._contract.only_warns(rule):
@@ -147,6 +160,8 @@ class Model:
             yield f"The model is named {self._name}, since dbt takes its name from a file and gives it to a table."
         if contract.tolerance.amount:
             yield f"Left out: the tolerance of {contract.tolerance} (dbt has no quarantine)."
+        if rules := [rule_id for rule_id in contract.limits if rule_id not in self._limited_rule_ids]:
+            yield f"Left out: the tolerance of {listed(rules, len(rules))} (dbt has no threshold that means the same)."
         if contract.timezone != "UTC":
             yield f"Left out: the time zone {contract.timezone} (timestamps and their bounds are in UTC)."
         if settings := reading_settings(contract):

@@ -44,7 +44,7 @@ def settings_lost(contract: Contract, carried: Collection[str] = ()) -> list[str
         "consumers": contract.consumers,
         "deprecated": contract.deprecated,
         "runbook": contract.runbook,
-        "tolerance": contract.tolerance.amount,
+        "tolerance": contract.tolerance.amount or contract.limits,
         "retention": contract.retention != timedelta(days=30),
         "timezone": contract.timezone != "UTC",
         "extra_columns: drop": contract.extra_columns == "drop",

@@ -7,6 +7,7 @@ value, so a later edit to those fields wins.
 from collections.abc import Mapping
 from typing import Any
 
+from airflow_contracts.contract.tolerance import DEFAULT
 from airflow_contracts.interop.place import Place
 
 TAG = "airflow-contracts"
@@ -45,6 +46,8 @@ def difference(ours: Mapping[str, Any], read: Mapping[str, Any]) -> dict[str, An
                 changed[key] = own | {name: None for name in theirs if name not in own}
         elif key == "freshness" and own and theirs and own != theirs:
             changed[key] = difference(own, theirs)
+        elif key == "tolerance" and theirs:
+            changed |= {key: limits} if (limits := difference(as_limits(own), theirs)) else {}
         elif key not in _PARTS and own != theirs:
             changed[key] = own
     return changed
@@ -69,8 +72,20 @@ def restored(read: Mapping[str, Any], element: Place) -> dict[str, Any]:
             own = carried.child(key)
             merged = dict.fromkeys(own.mapping) | entries | _unedited(entries, own, instead_of.child(key))
             keys[key] = {name: entry for name, entry in merged.items() if entry is not None}
+    if "tolerance" in read or "tolerance" in instead_of:
+        limits = read.get("tolerance", {})
+        own = carried.with_value(as_limits(carried.get("tolerance")))
+        merged = limits | _unedited(limits, own, instead_of.child("tolerance"))
+        keys["tolerance"] = {rule_id: limit for rule_id, limit in merged.items() if limit is not None}
     withdrawn = () if element.flag("deprecated") else ("deprecated",)
     return {key: value for key, value in keys.items() if key not in (*_PARTS, *withdrawn)}
+
+
+def as_limits(tolerance: Any) -> dict[str, Any]:
+    """By rule id, however it is written."""
+    if isinstance(tolerance, dict):
+        return tolerance
+    return {} if tolerance is None else {DEFAULT: tolerance}
 
 
 def _unedited(read: Mapping[str, Any], carried: Place, instead_of: Place) -> dict[str, Any]:

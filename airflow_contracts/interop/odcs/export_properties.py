@@ -17,7 +17,7 @@ from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.types.column import NUMERIC, TEMPORAL, Column
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.odcs.as_written import PLAIN_NUMBER
-from airflow_contracts.interop.odcs.thresholds import plain_number
+from airflow_contracts.interop.odcs.thresholds import as_threshold, plain_number
 from airflow_contracts.interop.odcs.time_formats import java_format
 from airflow_contracts.interop.patterns import as_ecma
 from airflow_contracts.interop.reading import is_epoch
@@ -31,7 +31,7 @@ def standard_property(contract: Contract, column: Column, rules: Sequence[Column
     for rule in rules:
         # Only a quality rule has a severity.
         if contract.only_warns(rule) and (metric := as_metric(rule)):
-            quality.append(metric | {"mustBe": Number(0), "severity": "warning"})
+            quality.append(metric | as_threshold(contract.limits.get(rule.id)))
         elif isinstance(rule, Required | Unique):
             fields[rule.suffix] = True
         elif isinstance(rule, Allowed):

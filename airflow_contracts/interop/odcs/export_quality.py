@@ -11,11 +11,12 @@ from airflow_contracts.contract.rules.check import Check
 from airflow_contracts.contract.rules.expectation import NamedExpectation
 from airflow_contracts.contract.rules.row_count import RowCount
 from airflow_contracts.contract.rules.unenforced import Unenforced
+from airflow_contracts.contract.tolerance import RuleLimit
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.odcs.custom_properties import TAG
 from airflow_contracts.interop.odcs.export_properties import standard_values
 from airflow_contracts.interop.odcs.quality import CHECK_QUERY
-from airflow_contracts.interop.odcs.thresholds import plain_number
+from airflow_contracts.interop.odcs.thresholds import as_threshold, plain_number
 from airflow_contracts.interop.patterns import as_ecma_search
 
 _NONE = {"mustBe": Number(0)}
@@ -29,7 +30,15 @@ def quality_rules(contract: Contract) -> Iterator[tuple[str | None, dict[str, An
                 fields = {"name": rule.name, **fields, "tags": [TAG]}
             on_property = isinstance(rule, NamedExpectation) and len(rule.reads) == 1
             severity = {"severity": "warning"} if rule.id in contract.warn else {}
+            if severity and (limit := contract.limits.get(rule.id)) and _takes(limit, rule):
+                fields.pop("mustBe")
+                severity = as_threshold(limit)
             yield rule.columns[0].name if on_property else None, fields | severity
+
+
+def _takes(limit: RuleLimit, rule: Rule) -> bool:
+    """A check's query gives a number of rows, and no share."""
+    return not (isinstance(rule, Check) and "unit" in as_threshold(limit))
 
 
 def standard_rule(contract: Contract, rule: Rule) -> dict[str, Any] | None:

@@ -43,6 +43,8 @@ def export(contract: Contract) -> Exported:
     document["schema"][0] |= custom_properties(changed, read.document)
     carried += _only_in_custom_properties(changed, read.document)
     carried += [f"freshness.{key}" for key in changed.get("freshness", ())]
+    if "tolerance" in read.document:
+        carried += [f"tolerance.{key}" for key, limit in changed.get("tolerance", {}).items() if limit is not None]
     return Exported(as_yaml(document), list(_lost(contract, carried, warn)))
 
 

@@ -1,15 +1,17 @@
-"""The library's metrics. One that must be 0 quarantines rows, and any other threshold judges the batch."""
+"""The library's metrics. One that must be 0 quarantines rows. Any other threshold keeps them, and judges the batch."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from airflow_contracts.contract.tolerance import Tolerance
+from airflow_contracts.contract.types.column import NUMERIC
 from airflow_contracts.contract.yaml.plain import Number
-from airflow_contracts.interop.draft import InexactError
+from airflow_contracts.interop.draft import InexactError, quoted_name
 from airflow_contracts.interop.odcs.custom_properties import is_exported_rule
 from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
-from airflow_contracts.interop.odcs.thresholds import Interval
+from airflow_contracts.interop.odcs.thresholds import Interval, as_number
 from airflow_contracts.interop.patterns import as_re2
 from airflow_contracts.interop.place import Place
 
@@ -38,22 +40,40 @@ class Metric:
     def warns(self) -> bool:
         return only_warns(self.rule)
 
+    @property
+    def tolerance(self) -> Tolerance | None:
+        """For a threshold that no expectation about the batch measures as ODCS does."""
+        is_share_of_all = self.name == "nullValues" or self.draft.never_null(self.prop)
+        return None if self.interval.percent and is_share_of_all else self.interval.ceiling
+
+    def limit(self, rule_id: str) -> None:
+        """The rule keeps its rows, and says nothing until they are too many."""
+        self.draft.warn.add(rule_id)
+        self.draft.limit(rule_id, self.tolerance, None if self.warns else self.tolerance)
+
     def on_column(self, key: str, value: Any) -> bool:
         """Write it as a column key, if that is equivalent and the column does not have the key yet."""
         column = self.prop.column
         rule_id = f"{self.prop.name}.{key}"
-        if not self.interval.is_zero or is_exported_rule(self.rule) or column.get(key, value) != value:
+        if is_exported_rule(self.rule) or column.get(key, value) != value:
+            return False
+        is_limited = rule_id in self.draft.document.get("tolerance", {})
+        is_shared = self.interval.is_zero and not (is_limited and self.warns)
+        if not (key not in column if self.tolerance else is_shared):
             return False
         if reason := self.draft.column_refusal(self.prop, {key: value}):
             raise InexactError(reason)
-        if not self.warns:
+        if self.tolerance:
+            self.limit(rule_id)
+        elif not self.warns:
+            self.draft.document.get("tolerance", {}).pop(rule_id, None)
             self.draft.warn.discard(rule_id)
         elif key not in column:
             self.draft.warn.add(rule_id)
         column[key] = value
         return True
 
-    def expect(self, kind: str, about: list[Property], *, warns: bool = False, **arguments: Any) -> None:
+    def expect(self, kind: str, about: list[Property], *, warns: bool = False, **arguments: Any) -> str:
         names = [prop.name for prop in about]
         subject = {"column_list": names} if len(names) > 1 else {"column": names[0]} if names else {}
         expectation = {"type": f"expect_{kind}", **subject, **arguments}
@@ -63,6 +83,14 @@ class Metric:
         name = add_named_rule(self.draft, self.rule, "expectations", label, expectation)
         if warns or self.warns:
             self.draft.warn.add(f"expect.{name}")
+        return f"expect.{name}"
+
+    def expect_of_rows(self, kind: str, **arguments: Any) -> None:
+        """For an expectation that names rows."""
+        if self.tolerance:
+            self.limit(self.expect(kind, [self.prop], **arguments))
+        else:
+            self.expect_of_values(kind, self.prop, **arguments, **self.mostly)
 
     def expect_of_values(self, kind: str, prop: Property, **arguments: Any) -> None:
         """For an expectation that measures a share of the non-null rows, where ODCS measures a share of all rows."""
@@ -90,14 +118,14 @@ def only_warns(rule: Place) -> bool:
 
 
 def _nulls(metric: Metric) -> None:
-    if not metric.interval.is_zero:
+    if not metric.interval.is_zero and (metric.interval.percent or not metric.tolerance):
         metric.expect(
             "column_proportion_of_non_null_values_to_be_between",
             [metric.prop],
             **metric.interval.passing_share_bounds(),
         )
     elif not metric.on_column("required", True):
-        metric.expect("column_values_to_not_be_null", [metric.prop])
+        metric.expect_of_rows("column_values_to_not_be_null")
 
 
 def _missing(metric: Metric) -> None:
@@ -105,12 +133,30 @@ def _missing(metric: Metric) -> None:
     arguments = metric.arguments
     listed = arguments.values("missingValues") if "missingValues" in arguments else [""]
     marks = [mark for mark in listed if mark is not None and (mark != "" or prop.column["type"] in ("string", "any"))]
+    if marks and metric.tolerance:
+        return _limit_missing(metric, marks)
     if marks and not metric.interval.is_zero and not metric.draft.never_null(prop):
         raise InexactError("we cannot count nulls and other values in one share")
     if metric.interval.is_zero or not marks:
         _nulls(metric)
     if marks:
         metric.expect("column_values_to_not_be_in_set", [prop], value_set=marks, **metric.mostly)
+
+
+def _limit_missing(metric: Metric, marks: list[Any]) -> None:
+    """Only a check counts nulls and other values together."""
+    prop = metric.prop
+    is_numeric = prop.column["type"] in NUMERIC
+    texts = (str(mark).lower() if isinstance(mark, bool) else str(mark) for mark in marks)
+    values = (
+        text if is_numeric and as_number(text) is not None else "'" + text.replace("'", "''") + "'" for text in texts
+    )
+    name = quoted_name(prop.name)
+    condition = f"{name} IS NOT NULL AND {name} NOT IN ({', '.join(values)})"
+    label = metric.rule.text("name") or f"{prop.name}_{metric.name}"
+    if reason := metric.draft.contract_refusal({"checks": {label: condition}}, [prop]):
+        raise InexactError(reason)
+    metric.limit(f"check.{metric.draft.add('checks', label, condition)}")
 
 
 def _invalid(metric: Metric) -> None:
@@ -129,9 +175,9 @@ def _invalid(metric: Metric) -> None:
         raise InexactError(reason)
     valid = [value for value in listing.values("validValues") if value is not None]
     if "validValues" in listing and not metric.on_column("allowed", valid):
-        metric.expect_of_values("column_values_to_be_in_set", prop, value_set=valid, **metric.mostly)
+        metric.expect_of_rows("column_values_to_be_in_set", value_set=valid)
     if whole is not None and not metric.on_column("pattern", whole):
-        metric.expect_of_values("column_values_to_match_regex", prop, regex=f"^(?:{whole})$", **metric.mostly)
+        metric.expect_of_rows("column_values_to_match_regex", regex=f"^(?:{whole})$")
 
 
 def _duplicates(metric: Metric) -> None:
@@ -144,6 +190,8 @@ def _duplicates(metric: Metric) -> None:
         return _duplicate_combinations(metric, about)
     metric = replace(metric, subject=about[0]) if about else metric
     if not metric.on_column("unique", True):
+        if metric.tolerance and not metric.interval.percent:
+            raise InexactError("a property can have only one limit on its number of repeats")
         share = metric.interval.passing_share_bounds()
         metric.expect_of_values("column_proportion_of_unique_values_to_be_between", metric.prop, **share)
 
@@ -169,7 +217,8 @@ def _rows(metric: Metric) -> None:
     counts = zip(("min", "max"), metric.interval.counts, strict=True)
     bounds: dict[str, Any] = {side: Number(count) for side, count in counts if count is not None}
     if "row_count" in draft.document or is_exported_rule(metric.rule):
-        return metric.expect("table_row_count_to_be_between", [], **{f"{side}_value": bounds[side] for side in bounds})
+        metric.expect("table_row_count_to_be_between", [], **{f"{side}_value": bounds[side] for side in bounds})
+        return
     if reason := draft.contract_refusal({"row_count": bounds}, []):
         raise InexactError(reason)
     draft.document["row_count"] = bounds

@@ -15,6 +15,7 @@ _DESCRIPTIVE = set(
     "authoritativeDefinitions customProperties".split()
 )
 _KNOWN = {*_DESCRIPTIVE, *OPERATORS, "metric", "rule", "unit", "arguments"}
+_AT_MOST = "mustBeLessOrEqualTo"
 _BEFORE_3_1 = {"nullCount": "nullValues", "duplicateCount": "duplicateValues", "validValues": "invalidValues"}
 _REASONS = {"sql": "we run no SQL queries", "custom": "it is for another engine", "text": "it is only described"}
 
@@ -38,14 +39,18 @@ def _read_exported_rule(draft: TableDraft, rule: Place, kind: str) -> bool:
     if not is_exported_rule(rule):
         return False
     query = rule.text("query") or ""
+    most = interval_of(_AT_MOST, rule.mapping[_AT_MOST], False).ceiling if _AT_MOST in rule else None
+    is_counted = rule.text("mustBe") == "0" or (most and "unit" not in rule)
     if kind == "text" and "description" in rule:
         rule_id = "not_enforced." + add_named_rule(draft, rule, "not_enforced", kind, rule.text("description"))
-    elif kind == "sql" and query.startswith(CHECK_QUERY) and query.endswith(")") and rule.text("mustBe") == "0":
+    elif kind == "sql" and query.startswith(CHECK_QUERY) and query.endswith(")") and is_counted:
         rule_id = "check." + add_named_rule(draft, rule, "checks", kind, query[len(CHECK_QUERY) : -1].strip())
     else:
         return False
-    if only_warns(rule):
+    if only_warns(rule) or most:
         draft.warn.add(rule_id)
+    if most and kind == "sql":
+        draft.limit(rule_id, most, None if only_warns(rule) else most)
     return True
 
 

@@ -4,10 +4,11 @@ from typing import Any
 
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.loader import CONTRACT_KEYS
+from airflow_contracts.contract.tolerance import DEFAULT
 from airflow_contracts.contract.writer import write_contract
 from airflow_contracts.contract.yaml.write import on_one_line
 from airflow_contracts.interop.extensions import NO_EQUIVALENT
-from airflow_contracts.interop.odcs.custom_properties import SECTIONS, restored
+from airflow_contracts.interop.odcs.custom_properties import SECTIONS, as_limits, restored
 from airflow_contracts.interop.odcs.table_draft import Property, TableDraft
 from airflow_contracts.interop.place import Place
 
@@ -16,13 +17,30 @@ def restore(draft: TableDraft, table: Place) -> None:
     document = draft.document
     keys = {section: document.get(section, {}) for section in SECTIONS} | restored(document, table)
     warn = table.with_value({"warn": keys.pop("warn", None)}).values("warn")
-    for section in SECTIONS:
+    tolerance = keys.pop("tolerance", None)
+    for section in (*SECTIONS, "tolerance"):
         document.pop(section, None)
     for prop in draft.properties.values():
         _restore_column(draft, prop)
     _restore_contract(draft, keys)
     if wanted := draft.warn | {rule_id for rule_id in warn if isinstance(rule_id, str)}:
         document["warn"] = _existing(draft, table, wanted)
+    _restore_tolerance(draft, tolerance)
+
+
+def _restore_tolerance(draft: TableDraft, tolerance: Any) -> None:
+    """It comes last, since its limits need their rules, and to know which of those warn."""
+    limits = as_limits(tolerance)
+    if limits and draft.contract_refusal(_rules_of(draft) | {"tolerance": limits}):
+        for name, limit in list(limits.items()):
+            if reason := draft.contract_refusal(_rules_of(draft) | {"tolerance": {name: limit}}):
+                draft.skip(None, "tolerance", f"tolerance: {on_one_line({name: limits.pop(name)})}", reason)
+    if limits:
+        draft.document["tolerance"] = limits[DEFAULT] if limits.keys() == {DEFAULT} else limits
+
+
+def _rules_of(draft: TableDraft) -> dict[str, Any]:
+    return {key: value for key, value in draft.document.items() if key not in ("name", "version", "owner", "columns")}
 
 
 def _restore_column(draft: TableDraft, prop: Property) -> None:

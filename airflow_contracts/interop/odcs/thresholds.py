@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from airflow_contracts.contract.tolerance import RuleLimit, Tolerance
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.interop.draft import InexactError
 
@@ -16,6 +17,8 @@ OPERATORS = (
 _NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?")
 _ZERO = Decimal(0)
 _HUNDRED = Decimal(100)
+_FINEST_SHARE = Decimal("1e-12")
+_MOST_ROWS = 10**18 - 1
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,17 @@ class Interval:
             return self.counts == (0, 0)
         return self.low is None and self.high == 0 and not self.below_high
 
+    @property
+    def ceiling(self) -> Tolerance | None:
+        """As a rule's tolerance, if it is only an upper limit that some rows fit under."""
+        if self.low is not None or self.high is None or self.is_zero or self.high <= 0:
+            return None
+        if not self.percent:
+            return Tolerance(Decimal(min(self.counts[1] or 0, _MOST_ROWS)))
+        # A tolerance is inclusive, so a strict limit becomes the next one below it.
+        most = min(self.high - _FINEST_SHARE * self.below_high, _HUNDRED)
+        return None if most % _FINEST_SHARE else Tolerance(Decimal(plain_number(most)), percent=True)
+
     def passing_share_bounds(self) -> dict[str, Any]:
         """As bounds on the share of the rows that the metric does not count."""
         if self.is_zero:
@@ -49,7 +63,7 @@ class Interval:
         if not self.percent and self.counts == (1, None):
             return {"max_value": Number(1), "strict_max": True}
         if not self.percent:
-            raise InexactError("we can limit a share of the rows but not their number; use unit: percent")
+            raise InexactError("we can set only an upper limit on a number of rows; use unit: percent")
         bounds: dict[str, Any] = {}
         for side, limit, strict in (("min", self.high, self.below_high), ("max", self.low, self.above_low)):
             if limit is not None:
@@ -64,6 +78,16 @@ class Interval:
         # mostly is inclusive, so a strict limit becomes the next float above it.
         least: Number = bounds["min_value"]
         return plain_number(Decimal(repr(math.nextafter(float(least), 2)))) if "strict_min" in bounds else least
+
+
+def as_threshold(limit: RuleLimit | None) -> dict[str, Any]:
+    """For a rule that warns. One that can hold the batch is an error beyond that limit."""
+    limit = limit or RuleLimit()
+    most = limit.hold_above or limit.warn_above or Tolerance()
+    fields: dict[str, Any] = {"mustBeLessOrEqualTo" if most.amount else "mustBe": plain_number(most.amount)}
+    return (
+        fields | ({"unit": "percent"} if most.percent else {}) | ({} if limit.hold_above else {"severity": "warning"})
+    )
 
 
 def as_number(value: object) -> Decimal | None:
