@@ -79,3 +79,13 @@ what a set lacks is named, and texts from the data are not:
     - "2 is missing; 1 row has another value (3.5)"
     - "1 value is missing; 1 row has another value"
   never: [Siti, "(987654"]
+
+a group check reads the clock, and has a limit of its own:
+  contract: |
+    tolerance: {group.recent: 2}
+    group: {by: [o], checks: {recent: "max(CAST(at AS DATE)) = CURRENT_DATE AND bool_and(at <= now())"}}
+    columns: {o: {type: string}, at: {type: timestamp}}
+  csv: "o,at\nA,2026-10-20 08:00\nB,2026-10-19 08:00\nA,2026-10-01\nC,2026-10-20 09:01\n"
+  verdict: partial
+  failed: {group.recent: 2}
+  values: {o: [A, A]}

@@ -58,14 +58,14 @@ class GroupCondition:
             totals = {figure.name.removeprefix(f"{label}."): figure.alias("") for figure in own}
             argument = replace(like, invalid=totals["invalid"], literal=False)
             results[label] = self._calls[label].aggregate.value(argument, totals)
-        result = Evaluator(results, len(groups), self.timezone).value(self._taken_apart[0])
+        result = Evaluator(results, len(groups), self.timezone, self.now).value(self._taken_apart[0])
         if result.kind != "boolean":
             raise SqlError("it is not true or false. Write a condition, such as sum(amount) = max(total).")
         return result.values & ~result.invalid
 
     def _arguments(self, columns: Mapping[Column, pl.Series], size: int) -> dict[str, Operand]:
         operands = {folded(column.name): Operand.of(column, values) for column, values in columns.items()}
-        evaluator = Evaluator(operands, size, self.timezone)
+        evaluator = Evaluator(operands, size, self.timezone, self.now)
         arguments = {label: evaluator.value(call.argument) for label, call in self._calls.items()}
         for argument in arguments.values():
             require_one_denominator(argument)

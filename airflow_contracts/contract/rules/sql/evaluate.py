@@ -83,11 +83,10 @@ def reads_clock(sql: str) -> bool:
     return any(_is_now(node) or isinstance(node, exp.CurrentDate) for node in parsed(sql).walk())
 
 
-def holds(sql: str | exp.Expression, columns: Mapping[Column, pl.Series], timezone: str, now: datetime) -> pl.Series:
+def holds(sql: str, columns: Mapping[Column, pl.Series], timezone: str, now: datetime) -> pl.Series:
     """True, false or null for each row. A row in which the condition overflows or divides by zero is false."""
     operands = {folded(column.name): Operand.of(column, values) for column, values in columns.items()}
-    tree = parsed(sql) if isinstance(sql, str) else sql
-    result = Evaluator(operands, len(next(iter(columns.values()))), timezone, now).value(tree)
+    result = Evaluator(operands, len(next(iter(columns.values()))), timezone, now).value(parsed(sql))
     if result.kind != "boolean":
         raise SqlError("it is not true or false. Write a condition, such as total > 0.")
     return result.values & ~result.invalid
