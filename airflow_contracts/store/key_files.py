@@ -1,20 +1,17 @@
-"""The digests of one step's rows, as a Parquet file in the order of their keys."""
+"""The digests of one step's rows, as a Parquet file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Literal, NamedTuple, TypeAlias
+from typing import IO, NamedTuple
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.contract.rules.deduplicate.digests import DIGESTS
 from airflow_contracts.store import layout
-
-Fate: TypeAlias = Literal["published", "skipped"]
 
 _ROWS_IN_GROUP = 250_000
 _SUFFIX = ".parquet"
@@ -40,12 +37,12 @@ def names_in_day(folder: Location) -> list[KeyFileName]:
     return [KeyFileName._make(parts) for parts in names if len(parts) == len(KeyFileName._fields)]
 
 
-def write_keys(file: Location, digests: pl.DataFrame) -> None:
-    """Whole or not at all, since another check may read it at once. Digests do not compress."""
-    data = pa.BufferOutputStream()
+def write_keys(out: IO[bytes], digests: Iterable[pl.DataFrame]) -> None:
+    """Digests do not compress. Each row group is sorted, which makes a search through it several times faster."""
     options = {"compression": "none", "use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
-    pq.write_table(digests.sort("high").to_arrow(), data, _ROWS_IN_GROUP, **options)
-    layout.write_new(file, data.getvalue().to_pybytes())
+    with pq.ParquetWriter(out, pl.DataFrame(schema=DIGESTS).to_arrow().schema, **options) as writer:
+        for frame in filter(len, digests):
+            writer.write_table(frame.sort("high").to_arrow(), _ROWS_IN_GROUP)
 
 
 def read_keys(file: Location, wanted: np.ndarray | None = None) -> pl.DataFrame:

@@ -78,14 +78,14 @@ def holders_around(
     return sorted(within, key=lambda holder: (holder.as_of, holder.attempt))
 
 
-def digests_of_accepted(folder: Location, contract: Contract, digester: Digester) -> pl.DataFrame | None:
-    """None if a purge has taken the rows."""
+def digests_of_accepted(folder: Location, contract: Contract, digester: Digester) -> list[pl.DataFrame]:
+    """Empty if a purge has taken the rows."""
     with faults_as(StoreError, f"read {folder}"):
         files = [SourceFile(part, File(part.path), part.fs.info(part.path)) for part in parts_in(folder)]
         batch = Batch(contract, files)
         batch.open()
-        digests = [digester.digests(_as_typed_today(chunk, contract).rows) for chunk in batch.chunks()]
-    return pl.concat(digests).filter("has_key").select(ROW) if digests else None
+        digests = (digester.digests(_as_typed_today(chunk, contract).rows) for chunk in batch.chunks())
+        return [frame.filter("has_key").select(ROW) for frame in digests]
 
 
 def _as_typed_today(chunk: Chunk, contract: Contract) -> Chunk:

@@ -1,5 +1,6 @@
 """The keys that a contract's batches have published, as one step of one batch sees them."""
 
+import io
 import json
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,14 +14,15 @@ import numpy as np
 import polars as pl
 
 from airflow_contracts.base.errors import StoreError
-from airflow_contracts.base.locations import Location
+from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import FORMAT
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.deduplicate.digests import DIGESTS, KEY, Digester
+from airflow_contracts.contract.rules.deduplicate.keys import Fate
 from airflow_contracts.contract.rules.deduplicate.rules import Deduplicate
 from airflow_contracts.store import layout, turns, versioned
 from airflow_contracts.store.batches import OvertakenError, StoredBatch
-from airflow_contracts.store.key_files import Fate, KeyFileName, day_folder, names_in_day, read_keys, write_keys
+from airflow_contracts.store.key_files import KeyFileName, day_folder, names_in_day, read_keys, write_keys
 from airflow_contracts.store.key_holders import (
     Holder,
     digests_of_accepted,
@@ -61,8 +63,9 @@ class KeyStore:
         self._own = own
         self._turn = turns.settled_turn(self._folder)
         self._lookups: list[_Lookup] = []
+        self._last_wanted: tuple[pl.DataFrame | None, np.ndarray | None] = None, None
         self._names: dict[Location, dict[str, list[KeyFileName]]] = {}
-        self._taken: dict[Fate, list[pl.DataFrame]] = {"published": [], "skipped": []}
+        self._taken: dict[Fate, list[pl.LazyFrame]] = {"published": [], "skipped": []}
         self._written: list[Location] = []
         self._uncompared: dict[str, None] = {}
 
@@ -107,9 +110,8 @@ class KeyStore:
     def replaced(self) -> pl.DataFrame:
         return self._looked_up(self._replaced_holders, "published", None).drop("batch")
 
-    def take(self, published: pl.DataFrame, skipped: pl.DataFrame) -> None:
-        self._taken["published"].append(published)
-        self._taken["skipped"].append(skipped)
+    def take(self, fate: Fate, digests: pl.LazyFrame) -> None:
+        self._taken[fate].append(digests)
 
     def counting_on_undelivered(self) -> list[str]:
         """For a held batch: the others that skipped rows which its earlier check published, and never delivered."""
@@ -119,9 +121,12 @@ class KeyStore:
 
     def write_taken(self, attempt: str) -> None:
         for fate, frames in self._taken.items():
-            if any(map(len, frames)):
-                self._written.append(self._write(attempt, self._as_of, fate, pl.concat(frames)))
-                layout.flush(self._store, self._written[-1])
+            if frames:
+                file = day_folder(self._folder, self._as_of) / str(self._name(attempt, fate))
+                self._written.append(file)
+                with faults_as(StoreError, f"write {file}"), layout.create(file) as out:
+                    write_keys(out, (frame.collect() for frame in frames))
+                layout.flush(self._store, file)
 
     def commit(self, attempt: Location, file: Location, report: bytes) -> bool:
         """As ``write_new``. Raises OvertakenError if a question that this step asked now has another answer."""
@@ -156,7 +161,9 @@ class KeyStore:
     def _looked_up(self, holders: Callable[[], list[Holder]], fate: Fate, keys: pl.DataFrame | None) -> pl.DataFrame:
         if keys is not None and keys.is_empty():
             return self._read([], fate, None)
-        wanted = None if keys is None else np.sort(keys["high"].to_numpy())
+        if keys is not None and keys is not self._last_wanted[0]:
+            self._last_wanted = keys, keys["high"].sort().to_numpy()
+        wanted = None if keys is None else self._last_wanted[1]
         self._lookups.append(_Lookup(holders, fate, wanted, holders()))
         return self._read(self._lookups[-1].answered_from, fate, wanted)
 
@@ -165,9 +172,9 @@ class KeyStore:
 
         def read(file_and_batch: tuple[Location, str]) -> pl.DataFrame | None:
             found = read_keys(file_and_batch[0], wanted)
-            return found.with_columns(batch=pl.lit(file_and_batch[1])) if len(found) else None
+            return found.with_columns(batch=pl.lit(file_and_batch[1], pl.Categorical)) if len(found) else None
 
-        none = pl.DataFrame(schema={**DIGESTS, "batch": pl.String})
+        none = pl.DataFrame(schema={**DIGESTS, "batch": pl.Categorical})
         return pl.concat([none, *(found for found in self._each(read, files) if found is not None)])
 
     def _file_of(self, holder: Holder, fate: Fate) -> Location | None:
@@ -177,11 +184,8 @@ class KeyStore:
         folder = day_folder(self._folder, holder.as_of)
         exact = self._name(holder.attempt, fate)
         names = self._names_in(folder).setdefault(holder.attempt, [])
-        if exact not in names and fate == "published" and holder.accepted:
-            digests = digests_of_accepted(holder.accepted, self._contract, self._digester)
-            if digests is not None:
-                self._write(holder.attempt, holder.as_of, fate, digests)
-                names.append(exact)
+        if exact not in names and fate == "published" and self._made_again(holder, folder / str(exact)):
+            names.append(exact)
         if exact in names:
             return folder / str(exact)
         # Without the rows, keys from before a column was added still serve.
@@ -189,6 +193,15 @@ class KeyStore:
         if not comparable and fate == "published":
             self._uncompared[holder.batch] = None
         return folder / str(comparable[0]) if comparable else None
+
+    def _made_again(self, holder: Holder, file: Location) -> bool:
+        digests = holder.accepted and digests_of_accepted(holder.accepted, self._contract, self._digester)
+        if not digests:
+            return False
+        data = io.BytesIO()
+        write_keys(data, digests)
+        layout.write_new(file, data.getvalue())  # whole, since others may read it at once
+        return True
 
     def _names_in(self, folder: Location) -> dict[str, list[KeyFileName]]:
         if folder not in self._names:
@@ -203,11 +216,6 @@ class KeyStore:
 
     def _name(self, attempt: str, fate: Fate) -> KeyFileName:
         return KeyFileName(attempt, fate, self._digester.key_form, self._digester.row_form)
-
-    def _write(self, attempt: str, as_of: datetime, fate: Fate, digests: pl.DataFrame) -> Location:
-        file = day_folder(self._folder, as_of) / str(self._name(attempt, fate))
-        write_keys(file, digests)
-        return file
 
     def _each(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         with ThreadPoolExecutor(1 if self._folder.is_local else _READERS) as pool:

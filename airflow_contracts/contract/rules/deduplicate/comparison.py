@@ -47,8 +47,11 @@ def repeats_by_row(rows: pl.DataFrame, keys: PublishedKeys | None) -> pl.DataFra
 
 
 def withdrawal(rows: pl.DataFrame, keys: PublishedKeys) -> Withdrawal:
+    published = keys.replaced()
+    if published.is_empty():
+        return Withdrawal(0, [])
     lacking = []
-    for some, replaced in _in_slices(rows, keys.replaced()):
+    for some, replaced in _in_slices(rows, published):
         counts = _counted(replaced, "before").join(_counted(some, "now"), KEY, "left")
         lacking.append(counts.filter(pl.col("before") > pl.col("now").fill_null(0)).select(KEY))
     gone = pl.concat(lacking)
@@ -87,11 +90,11 @@ def _counted(digests: pl.DataFrame, name: str, *also_by: str) -> pl.DataFrame:
 
 
 def _marked(rows: pl.DataFrame, *, is_copy: bool) -> pl.DataFrame:
-    return rows.select("index", pl.col("batch").cast(pl.String)).with_columns(is_copy=is_copy)
+    return rows.select("index", pl.col("batch").cast(pl.Categorical)).with_columns(is_copy=is_copy)
 
 
 def _gathered(found: list[pl.DataFrame]) -> pl.DataFrame:
-    none = pl.DataFrame(schema={"index": pl.UInt32, "batch": pl.String, "is_copy": pl.Boolean})
+    none = pl.DataFrame(schema={"index": pl.UInt32, "batch": pl.Categorical, "is_copy": pl.Boolean})
     return pl.concat([none, *found]).sort("index")
 
 

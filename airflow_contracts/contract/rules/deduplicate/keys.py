@@ -1,9 +1,11 @@
 """What the rule asks of the store, which has the keys of each step that published."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Literal, Protocol, TypeAlias
 
 import polars as pl
+
+Fate: TypeAlias = Literal["published", "skipped"]
 
 
 class PublishedKeys(Protocol):
@@ -37,5 +39,5 @@ class PublishedKeys(Protocol):
     def replaced(self) -> pl.DataFrame:
         """All that the batch had published before this check."""
 
-    def take(self, published: pl.DataFrame, skipped: pl.DataFrame) -> None:
-        """To be stored if this step publishes."""
+    def take(self, fate: Fate, digests: pl.LazyFrame) -> None:
+        """To be stored if this step publishes. They are lazy, so that no second copy of them waits in memory."""

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from airflow_contracts.base.wording import counted, listed
@@ -13,6 +12,7 @@ from airflow_contracts.contract.rules.deduplicate.digests import DIGESTS, ROW, D
 from airflow_contracts.contract.rules.deduplicate.keys import PublishedKeys
 from airflow_contracts.contract.rules.state import HISTORY, NO_RECORDS, Broken, ChunkRows, Outcome, RuleState, Skipped
 from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.types.series import all_but
 
 _NO_STORE = Outcome("not_run", "There is no store, so the batch was compared with no other")
 _BATCHES_NAMED = 3
@@ -23,8 +23,7 @@ class Deduplication(RuleState):
         self._digester = Digester(key, columns, keys.secret if keys else "")
         self._keys = keys
         self._previewed = [pl.DataFrame(schema={**DIGESTS, "has_key": pl.Boolean, "is_whole": pl.Boolean})]
-        self._bad = 0
-        self._published = 0
+        self._has_new_rows = False
         self._copied_from: Counter[str] = Counter()
 
     def preview(self, rows: ChunkRows) -> None:
@@ -41,13 +40,14 @@ class Deduplication(RuleState):
 
     def see_split(self, rows: ChunkRows, bad: pl.Series) -> None:
         skipped = self.skipped(rows)
-        digests = self._digests.slice(rows.start, rows.size)
-        published = digests.filter(~pl.int_range(pl.len()).is_in(pl.concat([bad, skipped.positions]).implode()))
-        self._bad += len(bad)
-        self._published += len(published)
+        is_published = all_but(pl.concat([bad, skipped.positions]), rows.size)
+        self._has_new_rows |= is_published.any()
         self._copied_from.update(dict(skipped.batches.drop_nulls().value_counts(name="rows").iter_rows()))
-        if self._keys:
-            self._keys.take(published.filter("has_key").select(ROW), digests[skipped.of_other_batches].select(ROW))
+        digests = self._digests.slice(rows.start, rows.size).lazy()
+        if self._keys and is_published.any():
+            self._keys.take("published", digests.filter(is_published).filter("has_key").select(ROW))
+        if self._keys and len(skipped.of_other_batches):
+            self._keys.take("skipped", digests.filter(~all_but(skipped.of_other_batches, rows.size)).select(ROW))
 
     def new_rows(self, total: int) -> Outcome:
         if self._keys is None:
@@ -59,7 +59,7 @@ class Deduplication(RuleState):
             return Outcome("passed", f"No row was published before{self._not_compared}", HISTORY)
         by = _batches([batch for batch, _ in self._copied_from.most_common()])
         found = f"{counted(copies, 'row was', 'rows were')} published before, by {by}"
-        if self._published:
+        if self._has_new_rows:
             return Outcome("passed", found + self._not_compared, HISTORY)
         return Outcome("failed", f"The batch has nothing new: {found}", HISTORY)
 
@@ -97,12 +97,13 @@ class Deduplication(RuleState):
     def _repeats(self) -> pl.DataFrame:
         """A row with a mistyped cell is left to ``type``, since it may yet turn out to be a copy."""
         compare = repeats_by_key if self._digester.key else repeats_by_row
-        return compare(self._digests.filter("is_whole").select("index", *ROW), self._keys).rechunk()
+        return compare(self._digests.filter("is_whole").select("index", *ROW), self._keys)
 
     def _repeats_in(self, rows: ChunkRows) -> pl.DataFrame:
         """Its ``index`` has positions in the chunk."""
-        first, end = np.searchsorted(self._repeats["index"].to_numpy(), [rows.start, rows.start + rows.size]).tolist()
-        return self._repeats[first:end].with_columns((pl.col("index") - rows.start).cast(pl.UInt32))
+        first = self._repeats["index"].search_sorted(rows.start)
+        end = self._repeats["index"].search_sorted(rows.start + rows.size)
+        return self._repeats[first:end].with_columns(pl.col("index") - rows.start, pl.col("batch").cast(pl.String))
 
 
 def _batches(ids: Sequence[str]) -> str:
