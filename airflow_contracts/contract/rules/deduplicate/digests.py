@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from airflow_contracts.contract.rules.state import ChunkRows
 from airflow_contracts.contract.types.column import Column, folded
@@ -94,8 +95,9 @@ def _text(field: Field, rows: ChunkRows) -> pl.Series:
 def _items_text(lengths: pl.Series, items: pl.Series) -> pl.Series:
     offsets = pl.concat([pl.Series([0]), lengths.fill_null(0).cum_sum()]).to_arrow()
     each = _with_length(items).fill_null("-").to_arrow()
-    lists = pl.Series("", pa.LargeListArray.from_arrays(offsets, each))
-    return null_unless(lists.list.join(""), lengths.is_not_null())
+    # Not by Polars, whose version 1.39 crashes here.
+    joined = pc.binary_join(pa.LargeListArray.from_arrays(offsets, each), pa.scalar("", each.type))
+    return null_unless(pl.Series("", joined), lengths.is_not_null())
 
 
 def _joined(texts: Mapping[str, pl.Series], size: int) -> pl.Series:
