@@ -15,8 +15,9 @@ import polars as pl
 from airflow_contracts import check, load_contract
 from airflow_contracts.base.locations import locate
 from airflow_contracts.base.report import Origin
-from airflow_contracts.store.history import note_check
+from airflow_contracts.store.history import check_entry
 from airflow_contracts.store.layout import Store, new_attempt_id, write_bytes
+from airflow_contracts.store.timeline import tally_days, write_entry
 from demo.inbox import free_port
 from demo.local_airflow import LocalAirflow, answers, wait_for
 
@@ -39,13 +40,16 @@ def fill(store: Store) -> None:
     )
     for name in (f"orders_{number}" for number in range(CONTRACTS)):
         text, plain = contract.text.replace("name: daily_orders", f"name: {name}").encode(), report.to_dict()
+        days = set()
         for hours in range(BATCHES):
             as_of = (AS_OF - timedelta(hours=hours)).isoformat()
             own = {"contract": name, "batch": f"{name}/gate/{as_of}", "as_of": as_of, "attempt": new_attempt_id()}
             origin, folder = Origin(name, "gate", as_of), store.batch_folder(name, own["batch"]) / own["attempt"]
-            note_check(store, replace(report, origin=origin, **own))
+            entry = check_entry(replace(report, origin=origin, **own))
+            days.add(write_entry(store.contract_folder(name), entry).parent.name)
             write_bytes(folder / "contract.yaml", text)
             write_bytes(folder / "report.json", json.dumps(plain | own | {"origin": vars(origin)}).encode())
+        tally_days(store.contract_folder(name), days)
     row = pl.int_range(BAD_ROWS)
     rows = pl.select(
         order_id=pl.format("ORD-{}", row),

@@ -4,8 +4,10 @@ from datetime import datetime, timedelta
 
 from airflow_contracts.alerts.events import Kind
 from airflow_contracts.contract import Contract
-from airflow_contracts.store.history import current_batches, published_reports
+from airflow_contracts.store.entries import stamp
+from airflow_contracts.store.history import confirmed
 from airflow_contracts.store.layout import Store
+from airflow_contracts.store.timeline import Timeline
 
 
 def watch(contract: Contract, store: Store, now: datetime, missed_since: datetime | None) -> tuple[Kind, str] | None:
@@ -14,11 +16,12 @@ def watch(contract: Contract, store: Store, now: datetime, missed_since: datetim
     if promise is None or contract.only_warns(promise):
         return None
     # A batch that was judged as of next year must not keep the data fresh until then.
-    horizon = now + timedelta(days=1)
-    published = (one for one in published_reports(store, contract.name) if datetime.fromisoformat(one.as_of) <= horizon)
-    report = next((report for report in published if report.rows and report.rows.accepted), None)
+    horizon = stamp(now + timedelta(days=1))
+    timeline = Timeline(store.contract_folder(contract.name))
+    batches = confirmed(timeline.folder, timeline.batches("with_rows", last=horizon))
+    report = next((report for batch in batches for report in batch.published if report.published_rows), None)
     if report is None:
-        if next(current_batches(store.contract_folder(contract.name), "observed"), None):
+        if next(confirmed(timeline.folder, timeline.batches("observed")), None):
             return None
         # A new contract gets max_age to publish its first batch before anyone is paged.
         overdue = missed_since is not None and promise.age(missed_since, now) > promise.max_age

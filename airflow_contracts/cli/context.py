@@ -96,7 +96,7 @@ class CliEnvironment:
             return contract
         name = identity_of(path)[0] or path.stem
         # The argument may be one contract's name and another's file name. Prefer the one with stored batches.
-        return contract if name != contract and names_in(store.contract_folder(contract) / BATCHES) else name
+        return contract if name != contract and BATCHES in names_in(store.contract_folder(contract)) else name
 
     def files(self, paths: list[str]) -> list[Path]:
         """The contract files and teams files at the paths. By default, those in the contracts folder."""

@@ -46,12 +46,13 @@ def list_batches(
     store: shared.StoreOption = None,
     rule: bulk.RuleOption = None,
     kind: KindOption = None,
+    limit: Annotated[int, typer.Option(min=0, help="How many batches of each contract to list. 0 lists all.")] = 100,
     as_json: shared.JsonOption = False,
 ) -> None:
     """List the batches that are held, or have rows that wait or are not delivered."""
     from airflow_contracts.cli.terminal import print_table
     from airflow_contracts.store.layout import children
-    from airflow_contracts.store.life import unfinished_lives
+    from airflow_contracts.store.unfinished import Unfinished
 
     environment = shared.environment_of(context)
     results = environment.store(store)
@@ -60,15 +61,26 @@ def list_batches(
     )
     if not children(results.root):
         raise UsageError(f"The store {results.root} is empty or does not exist. Check its path.")
-    found = [_batch_summary(life, life.batch.current) for folder in folders for life in unfinished_lives(folder)]
-    if rule or kind:
-        found = [b for b in found if any(rule in (None, r["id"]) and kind in (None, r["kind"]) for r in b["rules"])]
+    found: list[dict[str, Any]] = []
+    cut_short = []
+    for unfinished in map(Unfinished, folders):
+        batches = (_batch_summary(life, life.batch.current) for life in unfinished.lives())
+        if rule or kind:
+            batches = (
+                b for b in batches if any(rule in (None, r["id"]) and kind in (None, r["kind"]) for r in b["rules"])
+            )
+        found += islice(batches, limit or None)
+        if more := next(batches, None):
+            total = f"{more['contract']} has {unfinished.count():,} batches that wait or are not delivered."
+            cut_short.append(f"{total} Listed are the first {limit:,}{' that match' if rule or kind else ''}.")
     if as_json:
         shared.print_json(found)
     elif found:
         print_table(("Contract", "Owner", "Batch", "Since (UTC)", "Waiting", "Why"), map(_batch_cells, found))
     else:
         typer.echo("Nothing is waiting in quarantine.")
+    for line in cut_short:
+        shared.tell(printable(f"{line} --limit 0 lists all."))
 
 
 @app.command()
@@ -152,7 +164,7 @@ def discard(
     """Close quarantined rows that will never be good, or a held batch whole. --all leaves held batches alone."""
     from airflow_contracts.gate import discard as discarding
     from airflow_contracts.gate.bulk import discard_all
-    from airflow_contracts.store.history import listed_batches
+    from airflow_contracts.store.timeline import Timeline
 
     bulk.require_one(batch, every)
     environment = shared.environment_of(context)
@@ -161,7 +173,7 @@ def discard(
     if batch is None:
         today = environment.contract(contract)
         folder = environment.store(store).contract_folder(today.name)
-        if held := sum(one.is_held for one in listed_batches(folder)):
+        if held := Timeline(folder).total("held"):
             shared.tell(f"Left alone, since they have good rows too: {counted(held, 'held batch', 'held batches')}.")
         bulk.finish(partial(discard_all, today, **arguments), as_json)
     stored = environment.batch(contract, batch, store)
@@ -187,24 +199,24 @@ def purge(
 ) -> None:
     """Delete rows that are older than their contract's retention. Reports stay, as do rows that are not delivered."""
     from airflow_contracts.base.clock import judging_time
-    from airflow_contracts.store.life import unfinished_lives
-    from airflow_contracts.store.purge import removals, remove
+    from airflow_contracts.store.batches import current_in
+    from airflow_contracts.store.life import Life
+    from airflow_contracts.store.purge import batches_to_purge, finish_purge, removals, remove
 
     environment = shared.environment_of(context)
     now = judging_time(None, "UTC")
     results = environment.store(store)
     loaded = list(map(environment.contract, contracts))
-    planned = [
-        removal
-        for contract in loaded
-        for removal in removals(
-            results, contract, now, unresolved=unresolved, batch=batch, as_of=judging_time(as_of, "UTC")
-        )
-    ]
+    terms: dict[str, Any] = {"unresolved": unresolved, "as_of": judging_time(as_of, "UTC")}
+    planned = [removal for contract in loaded for removal in removals(results, contract, now, batch=batch, **terms)]
+    opened = [folder for one in loaded for folder in batches_to_purge(results, one, now, batch=batch, **terms)]
     if not dry_run:
         planned = remove(planned, now, environment.runtime.connect)
-    for life in (life for contract in loaded for life in unfinished_lives(results.contract_folder(contract.name))):
-        if life.undelivered and batch in (None, life.batch.check.batch):
+    if not dry_run and batch is None:
+        for contract in loaded:
+            finish_purge(results, contract, now, **terms)
+    for life in map(Life.of, filter(None, map(current_in, opened))):
+        if life.undelivered:
             rows = counted(life.undelivered, "row")
             shared.tell(printable(f"The batch {life.batch.check.batch} stays, with {rows} not delivered."))
     if as_json:

@@ -15,8 +15,8 @@ from airflow_contracts.gate.choice import Choice
 from airflow_contracts.gate.discard import discard
 from airflow_contracts.gate.replay import replay
 from airflow_contracts.store.batches import StoredBatch, intact_current
-from airflow_contracts.store.history import entries
 from airflow_contracts.store.layout import BATCHES, Store, children
+from airflow_contracts.store.timeline import Timeline
 
 
 def replay_all(
@@ -93,12 +93,12 @@ def totals(reports: Sequence[Report]) -> str:
 
 
 def _batch_folders(choice: Choice, place: PathOrUrl, runtime: Runtime) -> list[Location]:
-    """Of the batches that have ever had rows waiting, the earliest first."""
+    """Of the batches that have rows waiting, the earliest first."""
     store = Store(runtime.locate(place, None))
     if not children(store.root):
         raise UsageError(f"The store {store.root} is empty or does not exist. Check its path.")
     folder = store.contract_folder(choice.contract.name)
-    names = (entry.batch for entry in reversed(entries(folder)) if entry.standing in ("partial", "failed"))
+    names = (listed.check.batch for listed in Timeline(folder).batches("unresolved", earliest_first=True))
     return [folder / BATCHES / name for name in dict.fromkeys(names)]
 
 

@@ -55,7 +55,7 @@ class StoredBatch:
 
     @property
     def undelivered_mark(self) -> Location:
-        return self.contract_folder / layout.UNDELIVERED / f"{self.folder.name}~{self.folder.parent.name}"
+        return undelivered_mark(self.folder)
 
     @property
     def current(self) -> Report:
@@ -101,6 +101,10 @@ class StoredBatch:
             return replace(_parsed(text), file=str(file))
         except ContractError as error:
             raise StoreError(f"{file} cannot be read: {error}") from None
+
+
+def undelivered_mark(attempt: Location) -> Location:
+    return attempt.parent.parent.parent / layout.UNDELIVERED / f"{attempt.name}~{attempt.parent.name}"
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,7 @@
 """Tells a damaged record from an absent one, so that a page can say so, and no step builds on an earlier check."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 
 from airflow_contracts.base.errors import StoreError
@@ -12,12 +12,16 @@ from airflow_contracts.store.layout import COMMITTED, PURGED, REPLAYS, REPORT, n
 _AFTER_COMMIT = frozenset((REPORT, COMMITTED, REPLAYS, PURGED))
 
 
+class DamageError(StoreError):
+    """A file is not as it was written, so trying again would not help."""
+
+
 def has_had_report(attempt: Location) -> bool:
     return not _AFTER_COMMIT.isdisjoint(names_in(attempt))
 
 
-def _damaged(place: Location) -> StoreError:
-    return StoreError(
+def _damaged(place: Location) -> DamageError:
+    return DamageError(
         f"A file in {place} is damaged or missing. Restore it, or if it is a batch's, check that batch again."
     )
 
@@ -29,6 +33,13 @@ def noticing_damage(place: Location) -> Iterator[None]:
         yield
     except (KeyError, TypeError, ValueError):
         raise _damaged(place) from None
+
+
+def whole_report(attempt: Location) -> Report | None:
+    """None also for one that is damaged."""
+    with suppress(DamageError), noticing_damage(attempt):
+        return read_report(attempt)
+    return None
 
 
 def intact_report(attempt: Location) -> Report | None:

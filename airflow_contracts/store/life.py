@@ -1,18 +1,21 @@
 """A batch's life: its check, replays and release, with their running totals and their deliveries."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, Self, TypeAlias
 
 from airflow_contracts.base.errors import StoreError, UsageError
-from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.locations import faults_as
 from airflow_contracts.base.people import refuse_placeholders
 from airflow_contracts.base.report import Report
 from airflow_contracts.store import layout, versioned
-from airflow_contracts.store.batches import StoredBatch, current_in
+from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.damage import noticing_damage
 from airflow_contracts.store.deliveries import STORED_DELIVERIES, Deliveries, Destination, Handover, Load
-from airflow_contracts.store.history import current_batches
+from airflow_contracts.store.history import step_entry
+from airflow_contracts.store.timeline import add_entries
+from airflow_contracts.store.touched import touch
 
 State: TypeAlias = Literal["observed", "purged", "discarded", "held", "partial", "published"]
 
@@ -162,13 +165,29 @@ def record(batch: StoredBatch, edit: Callable[[Life], None]) -> Life:
         edit(life)
         return STORED_DELIVERIES.dump_python(life.deliveries, mode="json"), life
 
+    touch(batch.folder.parent, layout.DELIVERIES)
     life = versioned.change(batch.deliveries_folder, on_stored)
-    if batch.check.verdict == "passed" and life.undelivered:
-        layout.write_bytes(batch.undelivered_mark, b"")
-    elif batch.check.verdict == "passed":
-        with faults_as(StoreError, f"delete {batch.undelivered_mark}"):
-            layout.delete(batch.undelivered_mark)
+    update_mark(life)
     return life
+
+
+def update_mark(life: Life) -> None:
+    """While rows wait, the history lists the batch. After that, a mark does, until its rows are delivered."""
+    mark = life.batch.undelivered_mark
+    if life.batch.is_unresolved:
+        return
+    if life.undelivered:
+        layout.write_bytes(mark, b"")
+    else:
+        with faults_as(StoreError, f"delete {mark}"):
+            layout.delete(mark)
+
+
+def note_step(batch: StoredBatch) -> None:
+    """After the commit of a replay, a release or a discard."""
+    with noticing_damage(batch.deliveries_folder):
+        update_mark(Life.of(batch))
+    add_entries(batch.contract_folder, [step_entry(batch)])
 
 
 def record_delivery_by_hand(batch: StoredBatch, by: str) -> Life:
@@ -181,19 +200,3 @@ def record_delivery_by_hand(batch: StoredBatch, by: str) -> Life:
         life.deliveries.handovers.append(Handover(by, datetime.now(UTC), attempts, "by hand"))
 
     return record(batch, edit)
-
-
-def unfinished_lives(contract_folder: Location) -> Iterator[Life]:
-    """The batches with rows that wait or are not delivered.
-
-    Passed batches are many, so only those with an undelivered marker are opened.
-    """
-    marked = sorted({name.partition("~")[2] for name in layout.names_in(contract_folder / layout.UNDELIVERED)})
-    opened = (current_in(contract_folder / layout.BATCHES / name) for name in marked)
-    passed = [batch for batch in opened if batch and batch.check.verdict == "passed"]
-    for batch in (*current_batches(contract_folder, "partial", "failed"), *passed):
-        if batch.is_purged:
-            continue
-        life = Life.of(batch)
-        if life.undelivered or batch.is_unresolved:
-            yield life

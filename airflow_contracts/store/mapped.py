@@ -31,6 +31,8 @@ from airflow_contracts.store.layout import Store, folder_name, names_in
 
 _USUAL_MAP_LENGTH = 1024
 _PREFIX_CHARACTERS = 160
+_INDEXED = ".indexed"
+"""Marks a run that has batches of format 1, once their history has been migrated."""
 _SIGNATURE = re.compile(r"(?i)x-amz-.*|x-goog-.*|signature|awsaccesskeyid|googleaccessid|key-pair-id|policy|expires")
 _AZURE_SIGNATURE = re.compile(r"sig|s[etpvris]|srt|sip|spr|sk(oid|tid|[tesv])")
 
@@ -84,6 +86,11 @@ def default_batch(
     )
     run.note(batch, parts, notes)
     return batch
+
+
+def note_indexed_batch(store: Store, check: Report) -> None:
+    if own := re.fullmatch(r"([^/]*/[^/]*)\[[0-9]+\]/(.*)", check.batch):
+        layout.write_bytes(_Run(store, check.contract, own[1], own[2]).folder / _INDEXED, b"")
 
 
 def is_named_by(source: Any, batch: str, store: Store, contract: str, origin: Origin, locate: Locator) -> bool:
@@ -177,22 +184,22 @@ class _Run:
     when: str
 
     @property
-    def _folder(self) -> Location:
+    def folder(self) -> Location:
         return self.store.contract_folder(self.contract) / layout.MAPPED / folder_name(f"{self.task}/{self.when}")
 
     def notes(self) -> list[_Note]:
         """From one listing. Each note's file holds its batch's id."""
-        return [_Note(*name.split("~")) for name in names_in(self._folder) if not name.startswith(".")]
+        return [_Note(*name.split("~")) for name in names_in(self.folder) if not name.startswith(".")]
 
     def note(self, batch: str, parts: Mapping[str, _Part], notes: Sequence[_Note]) -> None:
         own = _digest(batch)
         stored = json.dumps({"format": FORMAT, "batch": batch}).encode()
         for digest in parts.keys() - {note.part for note in notes}:
-            layout.write_new(self._folder / _Note(digest, own, parts[digest].prefix).name, stored)
-        with faults_as(StoreError, f"tidy {self._folder}"):
+            layout.write_new(self.folder / _Note(digest, own, parts[digest].prefix).name, stored)
+        with faults_as(StoreError, f"tidy {self.folder}"):
             for note in notes:
                 if note.batch == own and note.part not in parts:
-                    layout.delete(self._folder / note.name)
+                    layout.delete(self.folder / note.name)
 
     def continued(
         self, parts: Mapping[str, _Part], notes: Sequence[_Note], listing: Callable[[], set[str]]
@@ -217,7 +224,7 @@ class _Run:
 
     def _batches(self, notes: Sequence[_Note]) -> set[str]:
         one_for_each_batch = {note.batch: note for note in notes}
-        stored = (layout.read_json(self._folder / note.name) for note in one_for_each_batch.values())
+        stored = (layout.read_json(self.folder / note.name) for note in one_for_each_batch.values())
         return {note["batch"] for note in stored if note}
 
     def _files(self, batch: str) -> set[str]:
@@ -229,7 +236,10 @@ class _Run:
 
     def of_format_1(self, parts: Mapping[str, _Part], taken: set[str], index: int) -> str | None:
         """Such a batch has its index in its id, and is recognised by the files in its report."""
-        folders = set(names_in(self.store.contract_folder(self.contract) / layout.BATCHES))
+        folder = self.store.contract_folder(self.contract)
+        if not names_in(folder / layout.HISTORY) and _INDEXED not in names_in(self.folder):
+            return None
+        folders = set(names_in(folder / layout.BATCHES))
         ids = (f"{self.task}[{number}]/{self.when}" for number in range(len(folders) + _USUAL_MAP_LENGTH))
         checks = filter(None, (self._latest(batch) for batch in ids if folder_name(batch) in folders))
         pattern = _covering(parts)

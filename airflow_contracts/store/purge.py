@@ -15,12 +15,14 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.store import history, layout
 from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
 from airflow_contracts.store.damage import has_had_report
+from airflow_contracts.store.entries import RESTORED, SUPERSEDED, batches_in
 from airflow_contracts.store.layout import Store, children, started_at
-from airflow_contracts.store.life import Life
+from airflow_contracts.store.life import Life, update_mark
+from airflow_contracts.store.migration import migrate
 from airflow_contracts.store.relations import drop_relations
+from airflow_contracts.store.timeline import Timeline, add_entries
+from airflow_contracts.store.touched import LEFTOVER_AGE, Sweep
 
-LEFTOVER_AGE = timedelta(days=1)
-"""An attempt with no report may still be running until then."""
 _QUARANTINE = frozenset((layout.QUARANTINE, layout.QUARANTINE_INDEX))
 _FOR_A_REPLAY = frozenset((layout.ACCEPTED, layout.RELATIONS, layout.SOURCES, layout.TYPED_ROWS, layout.SKIPPED_ROWS))
 _WHILE_HELD = _QUARANTINE | {layout.HELD_SOURCE, layout.REPAIRS}
@@ -55,7 +57,7 @@ def removals(
     """
     retention = contract.retention - ((as_of or now) - now)
     root = store.contract_folder(contract.name)
-    folders = children(root / layout.BATCHES) if batch is None else [store.batch_folder(contract.name, batch)]
+    folders = batches_to_purge(store, contract, now, unresolved=unresolved, batch=batch, as_of=as_of)
     found: list[Removal] = []
     committed = set()
     superseded = set()
@@ -74,10 +76,33 @@ def removals(
         found += [Removal(place, "leftover") for place in leftovers if _is_leftover(place.name, now)]
     if batch is not None:
         return found
-    names = [(entry.attempt, entry.file(root)) for entry in history.entries(root) if entry.attempt not in committed]
-    marks = ((mark.name.partition("~")[0], mark) for mark in children(root / layout.UNDELIVERED))
-    names += [(attempt, mark) for attempt, mark in marks if attempt not in committed or attempt in superseded]
-    return found + [Removal(file, "leftover") for attempt, file in names if _is_leftover(attempt, now)]
+    opened = {folder.name for folder in folders}
+    for mark in children(root / layout.UNDELIVERED):
+        attempt, _, name = mark.name.partition("~")
+        if name in opened and (attempt not in committed or attempt in superseded) and _is_leftover(attempt, now):
+            found.append(Removal(mark, "leftover"))
+    return found
+
+
+def batches_to_purge(
+    store: Store, contract: Contract, now: datetime, *, unresolved: bool, batch: str | None, as_of: datetime | None
+) -> list[Location]:
+    if batch is not None:
+        return [store.batch_folder(contract.name, batch)]
+    return _sweep(store, contract, now, unresolved, as_of).batch_folders()
+
+
+def finish_purge(
+    store: Store, contract: Contract, now: datetime, *, unresolved: bool = False, as_of: datetime | None = None
+) -> None:
+    """Once all of a contract's removals are done. The next purge then opens only what has changed or become due."""
+    if layout.names_in(store.contract_folder(contract.name)):
+        migrate(store, contract.name, whole=True)
+        _sweep(store, contract, now, unresolved, as_of).finish()
+
+
+def _sweep(store: Store, contract: Contract, now: datetime, unresolved: bool, as_of: datetime | None) -> Sweep:
+    return Sweep(store.contract_folder(contract.name), now, (as_of or now) - contract.retention, unresolved)
 
 
 def _unreadable_since(current: StoredBatch | None, folder: Location) -> set[str]:
@@ -102,6 +127,8 @@ def remove(planned: list[Removal], now: datetime, connect: Connector = connectin
         for removal in group:
             if removal.seen is None and layout.read_report(removal.place):
                 continue  # the attempt was only slow, and has committed since
+            if removal.seen is None and started_at(removal.place.name):
+                _note_deletion(removal.place)
             try:
                 drop_relations(removal.place, connect)
             except GateError as error:
@@ -113,6 +140,17 @@ def remove(planned: list[Removal], now: datetime, connect: Connector = connectin
     if undropped:
         raise undropped[0]
     return done
+
+
+def _note_deletion(attempt: Location) -> None:
+    """Before a check with no report is deleted. If it had lost its report, the one before it is current again."""
+    folder = attempt.parent.parent.parent
+    named = Timeline(folder).entries_of_attempt(attempt.name)
+    notes = [listed.check.noting(SUPERSEDED) for listed in batches_in(named)]
+    if has_had_report(attempt) and (current := current_in(attempt.parent)):
+        update_mark(Life.of(current))
+        notes.insert(0, history.check_entry(current.check).noting(RESTORED))
+    add_entries(folder, notes)
 
 
 def _is_unchanged(seen: Life) -> bool:
@@ -132,7 +170,7 @@ def _mark_purged(batch: StoredBatch, now: datetime) -> bool:
             return False
     layout.write_bytes(batch.folder / layout.PURGED, mark)
     if batch.check.mode == "enforce" and batch.check.verdict != "passed":
-        history.note_step(batch, purged=True)
+        add_entries(batch.contract_folder, [history.step_entry(batch, purged=True)])
     return True
 
 

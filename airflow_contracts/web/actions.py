@@ -1,6 +1,7 @@
 """Takes what a person asks for and confirms on a page. Rows are judged elsewhere, by the runner."""
 
 from datetime import datetime
+from itertools import islice
 
 from pydantic import BaseModel
 
@@ -13,7 +14,6 @@ from airflow_contracts.base.wording import duration, suggestion
 from airflow_contracts.gate.choice import Choice
 from airflow_contracts.interop.contract_files import loadable
 from airflow_contracts.store.batches import StoredBatch, find_batch, known_batch
-from airflow_contracts.store.history import listed_batches
 from airflow_contracts.store.requests import (
     CONFIRM_WITHIN,
     Kind,
@@ -112,9 +112,9 @@ def _authorise(site: Site, kind: Kind, contract: str, batch: str) -> StoredBatch
     """By the DAGs in the stored records. Gives the batch, unless the action is on the whole contract."""
     if kind in ("mute", "unmute"):
         folder = site.store.contract_folder(contract)
-        if not (site.viewer.sees(None) or site.batches(folder) or site.incidents(folder)):
+        if not (site.viewer.sees(None) or site.timeline(folder).total("batches") or site.incidents(folder)):
             raise NotShownError
-        if not site.viewer.mutes(listed_batches(folder), (trouble.origin for _, trouble in open_incidents(folder))):
+        if not site.mutes(contract, (trouble.origin for _, trouble in open_incidents(folder))):
             raise NotAllowedError("A mute needs the right to edit every DAG that enforces this contract.")
         return None
     found = find_batch(site.store, contract, batch)
@@ -152,7 +152,9 @@ def _preview_mute(site: Site, request: Request) -> tuple[str, ...]:
 def _rule_ids(site: Site, name: str) -> list[str]:
     """Those of the contract's file and of its latest batch, as far as the API server has either."""
     folder = site.store.contract_folder(name)
-    latest = filter(None, (site.opened(folder, listed) for listed in site.batches(folder)[:1]))
+    latest = filter(
+        None, (site.opened(folder, listed) for listed in islice(site.due(site.timeline(folder), "batches"), 1))
+    )
     contracts = [*loadable(name, site.contract_folders), *(batch.contract() for batch in latest)]
     return [rule.id for contract in contracts for rule in contract.rules]
 

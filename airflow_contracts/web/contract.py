@@ -1,15 +1,17 @@
 """One contract: what it promises, and how its batches have kept that."""
 
 import math
+from collections.abc import Iterable
+from itertools import islice
 
 from airflow_contracts.contract.rules.base import ColumnRule, OnColumn, Rule
 from airflow_contracts.contract.rules.structure import Readable, Record
-from airflow_contracts.store.history import ListedBatch
+from airflow_contracts.store.entries import ListedBatch
 from airflow_contracts.web.declared import declared_contracts
 from airflow_contracts.web.outcome import Outcome, Unreadable, outcome_of
 from airflow_contracts.web.render import render
 from airflow_contracts.web.site import Site
-from airflow_contracts.web.standing import enforced, standing_of
+from airflow_contracts.web.standing import counting, standing_of
 from airflow_contracts.web.trends import axis_top, rule_records
 from airflow_contracts.web.versions import version_changes
 from airflow_contracts.web.viewer import NotShownError
@@ -20,21 +22,19 @@ _LISTED = 10
 
 def contract_page(site: Site, name: str, page: int = 1) -> str:
     folder = site.store.contract_folder(name)
-    batches = site.batches(folder)
-    standing = standing_of(site, folder, batches, declared_contracts(site.contract_folders).get(folder.name))
+    timeline = site.timeline(folder)
+    standing = standing_of(site, timeline, declared_contracts(site.contract_folders).get(folder.name))
     if standing is None:
         raise NotShownError
 
-    def outcomes(listed: list[ListedBatch]) -> list[Outcome | Unreadable]:
+    def outcomes(listed: Iterable[ListedBatch]) -> list[Outcome | Unreadable]:
         return list(filter(None, site.each(lambda one: outcome_of(site, folder, one), listed)))
 
-    due = site.due(batches)
-    page = max(1, min(page, math.ceil(len(due) / RUNS)))
-    runs = outcomes(due[(page - 1) * RUNS :][:RUNS])[::-1]
+    ahead = site.ahead(timeline, "batches")
+    due = timeline.total("batches") - len(ahead)
+    page = max(1, min(page, math.ceil(due / RUNS)))
+    runs = outcomes(islice(site.due(timeline, "batches"), (page - 1) * RUNS, page * RUNS))[::-1]
     readable = [run for run in runs if isinstance(run, Outcome)]
-    waiting = [batch for batch in batches if batch.is_held or int(batch.last.waiting)]
-    horizon = site.horizon
-    ahead = [batch for batch in batches if batch.check.as_of > horizon] if len(due) < len(batches) else []
     contract = standing.contract
     column_rules: dict[str, list[Rule]] = {}
     if contract:
@@ -56,12 +56,12 @@ def contract_page(site: Site, name: str, page: int = 1) -> str:
         slots=RUNS,
         most_rows=axis_top([run.life.total for run in readable], 10),
         most_share=axis_top([share for run in readable for share in (run.bad_share, run.tolerated_share)], 0.001),
-        records=rule_records(site, folder, runs, site.due(enforced(batches))),
-        changes=version_changes(site, folder, runs, to_date=page == 1),
+        records=rule_records(site, folder, runs, site.due(timeline, counting(timeline))),
+        changes=version_changes(site, timeline, runs, to_date=page == 1),
         acted_on=[run for run in reversed(readable) if run.batch.current.action],
-        waiting=outcomes(waiting[:_LISTED]),
-        more_waiting=max(0, len(waiting) - _LISTED),
+        waiting=outcomes(islice(timeline.ranked("unresolved", min), _LISTED)),
+        more_waiting=max(0, timeline.total("unresolved") - _LISTED),
         ahead=outcomes(ahead[:_LISTED]),
         page=page,
-        has_earlier=len(due) > page * RUNS,
+        has_earlier=due > page * RUNS,
     )

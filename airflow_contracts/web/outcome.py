@@ -10,7 +10,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.gate.tolerances import was_over_tolerance
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.deliveries import Deliveries
-from airflow_contracts.store.history import PURGED, ListedBatch
+from airflow_contracts.store.entries import PURGED, ListedBatch
 from airflow_contracts.store.life import Life
 from airflow_contracts.web.site import Site
 
@@ -124,12 +124,12 @@ def listed_state(listed: ListedBatch) -> tuple[str, str]:
     verdict = listed.check.standing
     if listed.last.is_check or verdict == "passed":
         return verdict, verdict
-    if listed.is_held:
+    if listed.held:
         return "failed", "failed"
     if listed.last.standing == "discarded":
         return "discarded", f"{verdict}, then discarded"
     if listed.last.step == PURGED:
         return "purged", f"{verdict}, since purged"
-    if int(listed.last.waiting):
+    if listed.rows:
         return "partial", "partial" if verdict == "partial" else "failed, then published in part"
     return "resolved", f"{verdict}, then resolved"

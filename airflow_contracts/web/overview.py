@@ -13,8 +13,7 @@ def overview_page(site: Site, search: str = "") -> str:
     declared = declared_contracts(site.contract_folders)
 
     def line_of(name: str) -> Standing | None:
-        folder = site.store.root / name
-        return standing_of(site, folder, site.batches(folder), declared.get(name))
+        return standing_of(site, site.timeline(site.store.root / name), declared.get(name))
 
     names = {folder.name for folder in site.store.contract_folders()} | declared.keys()
     found = list(filter(None, site.each(line_of, names)))

@@ -1,9 +1,9 @@
 """The store as one viewer may see it. Every page reads through this."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,12 +11,14 @@ from airflow_contracts.alerts.cases import Trouble, open_incidents
 from airflow_contracts.alerts.incident import Incident
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location
+from airflow_contracts.base.report import Origin
 from airflow_contracts.interop.contract_files import loadable
 from airflow_contracts.store.batches import StoredBatch, current_in, intact_check
 from airflow_contracts.store.damage import noticing_damage
-from airflow_contracts.store.history import HistoryEntry, ListedBatch, entries, listed_batches
+from airflow_contracts.store.entries import Count, ListedBatch, stamp
 from airflow_contracts.store.layout import BATCHES, Store, children, started_at
 from airflow_contracts.store.personal import personal_paths
+from airflow_contracts.store.timeline import Timeline, attempt_folder
 from airflow_contracts.web.viewer import NotShownError, Viewer
 
 T = TypeVar("T")
@@ -27,10 +29,6 @@ _LEEWAY = timedelta(days=1)
 """A run may be as of the end of today, and a date counts as the end of its day."""
 
 
-def attempt_folder(contract_folder: Location, check: HistoryEntry) -> Location:
-    return contract_folder / BATCHES / check.batch / check.attempt
-
-
 @dataclass(frozen=True)
 class Site:
     store: Store
@@ -38,20 +36,32 @@ class Site:
     now: datetime
     contract_folders: Sequence[Path] = ()
 
-    def batches(self, folder: Location) -> list[ListedBatch]:
-        """The latest first. One that was judged as of a time still to come stands at the time of its check."""
-        seen = (batch for batch in listed_batches(folder) if self.viewer.sees_key(batch.check.dag))
-        return sorted(seen, key=lambda batch: min(batch.check.as_of, batch.check.attempt), reverse=True)
+    def timeline(self, folder: Location) -> Timeline:
+        return Timeline(folder, self.viewer.sees_key)
 
     @property
     def horizon(self) -> str:
         """The latest time that is not in the future, as the history's names spell it."""
-        return f"{(self.now + _LEEWAY).astimezone(UTC):%Y%m%dT%H%M%S}"
+        return stamp(self.now + _LEEWAY)
 
-    def due(self, batches: list[ListedBatch]) -> list[ListedBatch]:
-        """Without those that were judged as of the future, unless there are no others."""
+    def due(self, timeline: Timeline, count: Count) -> Iterator[ListedBatch]:
+        """The latest first, without those that were judged as of the future, unless there are no others.
+
+        One that was judged as of a time still to come stands at the time of its check.
+        """
+        return (
+            timeline.ranked(count, min, self.horizon) if self._has_due(timeline, count) else timeline.ranked(count, min)
+        )
+
+    def ahead(self, timeline: Timeline, count: Count) -> list[ListedBatch]:
+        """Those that ``due`` leaves out."""
+        if not self._has_due(timeline, count):
+            return []
         horizon = self.horizon
-        return [batch for batch in batches if batch.check.as_of <= horizon] or batches
+        return [batch for batch in timeline.batches(count, first=horizon) if batch.check.as_of > horizon]
+
+    def _has_due(self, timeline: Timeline, count: Count) -> bool:
+        return any(timeline.batches(count, last=self.horizon))
 
     def opened(self, folder: Location, listed: ListedBatch) -> StoredBatch | None:
         """Raises StoreError if it is damaged. An attempt with no report yet gives way to the one before it."""
@@ -67,12 +77,16 @@ class Site:
             try:
                 stored = intact_check(attempt) if started_at(attempt.name) else None
             except StoreError:
-                history = entries(self.store.contract_folder(contract))
-                if any(entry.attempt == attempt.name and self.viewer.sees_key(entry.dag) for entry in history):
+                if self.timeline(self.store.contract_folder(contract)).entries_of_attempt(attempt.name):
                     raise
                 raise NotShownError from None
             if stored and stored.check.mode == "enforce":
                 return
+
+    def mutes(self, name: str, incidents: Iterable[Origin]) -> bool:
+        """By every DAG that enforces the contract, whether or not the viewer sees it."""
+        tallies = Timeline(self.store.contract_folder(name)).tallies
+        return self.viewer.mutes({tally.dag for tally in tallies if tally.enforced}, incidents)
 
     def incidents(self, folder: Location) -> list[tuple[Incident, Trouble]]:
         found = (found for found in open_incidents(folder) if self.viewer.sees(found[1].origin))

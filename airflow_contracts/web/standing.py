@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
+from itertools import islice
 
 from airflow_contracts.alerts.cases import Trouble, open_incidents
 from airflow_contracts.alerts.events import Level
@@ -14,8 +15,9 @@ from airflow_contracts.base.locations import Location
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.deprecation import Deprecation
 from airflow_contracts.store.damage import noticing_damage
-from airflow_contracts.store.history import PURGED, ListedBatch, entries
+from airflow_contracts.store.entries import Count, ListedBatch
 from airflow_contracts.store.life import Life
+from airflow_contracts.store.timeline import Timeline
 from airflow_contracts.web.outcome import Outcome, Unreadable, listed_state, outcome_of
 from airflow_contracts.web.site import Site
 
@@ -88,16 +90,15 @@ class Standing:
         return all(any(word in text.casefold() for text in texts) for word in search.casefold().split())
 
 
-def enforced(batches: list[ListedBatch]) -> list[ListedBatch]:
+def counting(timeline: Timeline) -> Count:
     """Observed batches count only if there are no enforced ones, since they do not affect the pipeline."""
-    return [batch for batch in batches if batch.check.standing != "observed"] or batches
+    return "enforced" if timeline.total("enforced") else "observed"
 
 
-def standing_of(
-    site: Site, folder: Location, batches: list[ListedBatch], declared: Contract | None = None
-) -> Standing | None:
+def standing_of(site: Site, timeline: Timeline, declared: Contract | None = None) -> Standing | None:
     """None where the viewer may see nothing of it. What is damaged takes nothing else down with it."""
-    standing = _of_batches(site, folder, enforced(batches))
+    folder = timeline.folder
+    standing = _of_batches(site, timeline)
     try:
         with noticing_damage(folder):
             standing = replace(standing, incidents=site.incidents(folder))
@@ -113,7 +114,11 @@ def standing_of(
 def _is_new(site: Site, folder: Location) -> bool:
     """A contract with no record belongs to no DAG. One with records of other DAGs belongs to those."""
     viewer = site.viewer
-    return viewer.sees(None) and all(viewer.sees_key(one.dag) for one in entries(folder)) and not open_incidents(folder)
+    return (
+        viewer.sees(None)
+        and all(viewer.sees_key(one.dag) for one in Timeline(folder).tallies)
+        and not open_incidents(folder)
+    )
 
 
 def _named(standing: Standing, declared: Contract | None, now: datetime) -> Standing:
@@ -136,41 +141,41 @@ def _sunsets(contract: Contract, now: datetime) -> list[Sunset]:
     return sorted(found, key=lambda one: (not one.is_whole, one.day))
 
 
-def _of_batches(site: Site, folder: Location, batches: list[ListedBatch]) -> Standing:
+def _of_batches(site: Site, timeline: Timeline) -> Standing:
+    folder = timeline.folder
+    count = counting(timeline)
     opened = {}
     contract = None
-    for listed in site.due(batches)[:STRIP]:
+    for listed in islice(site.due(timeline, count), STRIP):
         outcome = outcome_of(site, folder, listed)
         if outcome is None:
-            batches = [batch for batch in batches if batch is not listed]
+            timeline.leave_out(listed)
             continue
         opened[listed] = outcome
         if isinstance(outcome, Outcome):
-            contract = _latest_contract(site, folder, batches, outcome)
+            contract = _latest_contract(site, timeline, count, outcome)
             break
     if not opened:
         return Standing(folder.name)
-    due = site.due(batches)
-    held = [batch for batch in batches if batch.is_held]
-    repaired = [batch for batch in batches if batch.last.standing == "published" and batch.last.step != PURGED]
+    due = list(islice(site.due(timeline, count), STRIP))
     undelivered = 0
-    for listed in repaired[:STRIP]:
+    for listed in islice(timeline.ranked("repaired", min), STRIP):
         if outcome := opened.get(listed) or outcome_of(site, folder, listed):
             opened[listed], rows = _with_undelivered(outcome)
             undelivered += rows
     return Standing(
         folder.name,
-        strip=due[:STRIP][::-1],
-        rows_waiting=sum(int(batch.last.waiting) for batch in batches),
+        strip=due[::-1],
+        rows_waiting=timeline.total("rows"),
         rows_undelivered=undelivered,
-        is_undelivered_whole=len(repaired) <= STRIP,
+        is_undelivered_whole=timeline.total("repaired") <= STRIP,
         batches_unreadable=sum(isinstance(one, Unreadable) for listed, one in opened.items() if listed != due[0]),
-        batches_held=len(held),
-        batches_uncounted=sum(not int(batch.last.waiting) for batch in held),
-        batches_ahead=len(batches) - len(due),
+        batches_held=timeline.total("held"),
+        batches_uncounted=timeline.total("uncounted"),
+        batches_ahead=len(site.ahead(timeline, count)),
         opened=opened,
         contract=contract,
-        age=_age(site, contract, due) if contract else None,
+        age=_age(site, contract, timeline) if contract else None,
     )
 
 
@@ -185,11 +190,11 @@ def _with_undelivered(outcome: Outcome | Unreadable) -> tuple[Outcome | Unreadab
         return Unreadable(outcome.as_of, str(error)), 0
 
 
-def _latest_contract(site: Site, folder: Location, batches: list[ListedBatch], last: Outcome) -> Contract:
+def _latest_contract(site: Site, timeline: Timeline, count: Count, last: Outcome) -> Contract:
     """The one that was used last, which may have been for an old day."""
-    newest = max(batches, key=lambda batch: batch.check.attempt)
+    newest = next(timeline.last_checked(count))
     if newest.check.attempt > last.batch.current.attempt:
-        other = outcome_of(site, folder, newest)
+        other = outcome_of(site, timeline.folder, newest)
         last = other if isinstance(other, Outcome) else last
     with suppress(StoreError):
         if last.batch.current.action:
@@ -197,13 +202,27 @@ def _latest_contract(site: Site, folder: Location, batches: list[ListedBatch], l
     return last.contract
 
 
-def _age(site: Site, contract: Contract, batches: list[ListedBatch]) -> Age | None:
+def _newest(site: Site, timeline: Timeline) -> str:
+    """The time of the newest published row. A day is listed only where its tally reaches into the future."""
+    horizon = site.horizon
+    has_ahead = bool(site.ahead(timeline, "enforced"))
+    times = [""]
+    for tally in timeline.tallies:
+        if tally.newest <= horizon and tally.day < horizon[:8]:
+            times.append(tally.newest)
+            continue
+        end_of_day = f"{tally.day}T235959"
+        batches = timeline.batches("with_rows", tally.day, min(end_of_day, horizon) if has_ahead else end_of_day)
+        # A row with a mistyped year must not keep the data fresh until then.
+        times += (batch.last.newest if batch.last.newest <= horizon else batch.check.as_of for batch in batches)
+    return max(times)
+
+
+def _age(site: Site, contract: Contract, timeline: Timeline) -> Age | None:
     promise = contract.freshness
     if promise is None:
         return None
-    # A row with a mistyped year must not keep the data fresh until then.
-    horizon = site.horizon
-    newest = max(batch.last.newest if batch.last.newest <= horizon else batch.check.as_of for batch in batches)
+    newest = _newest(site, timeline)
     if not newest:
         return None
     time = datetime.fromisoformat(newest).replace(tzinfo=UTC)

@@ -13,14 +13,18 @@ from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Report
 from airflow_contracts.contract import Contract
 from airflow_contracts.store.batches import intact_check
-from airflow_contracts.store.history import PURGED, HistoryEntry, entries
+from airflow_contracts.store.entries import HistoryEntry
+from airflow_contracts.store.timeline import Timeline, attempt_folder
 from airflow_contracts.web.outcome import Outcome, Unreadable
-from airflow_contracts.web.site import Site, attempt_folder
+from airflow_contracts.web.site import Site
+from airflow_contracts.web.standing import counting
 
 _ALL_READ = 8
 """So few checks between two under one contract are all read, to find a version that was soon taken back."""
 _REPLAYS = "replays"
 """They count as a DAG of their own, since a replay under another version does not change a gate's."""
+_NEVER = "99"
+"""Sorts after every attempt."""
 _REMEMBERED_BATCHES = 50_000
 
 
@@ -51,22 +55,24 @@ class _ListedUse:
 
 
 class _Uses:
-    """A contract's uses, numbered in the order that they ran, superseded ones too. Each is read only when needed."""
+    """The uses around those shown, in the order that they ran, superseded ones too. Each is read only when needed."""
 
-    def __init__(self, site: Site, folder: Location, shown: Iterable[Outcome | Unreadable]) -> None:
-        seen = [entry for entry in entries(folder) if site.viewer.sees_key(entry.dag)]
-        checks = [entry for entry in seen if entry.is_check]
-        enforced = [entry for entry in checks if entry.standing != "observed"] or checks
-        listed = [_ListedUse(entry.attempt, entry.dag, entry) for entry in enforced]
-        self._folder = folder
-        self._listed = sorted([*listed, *_replays(site, folder, seen)], key=lambda use: use.attempt)
+    def __init__(self, site: Site, timeline: Timeline, shown: Iterable[Outcome | Unreadable], *, to_date: bool) -> None:
+        self._folder = timeline.folder
+        self._to_date = to_date
         self._read = {one.report.attempt: Use(one.report, one.contract) for one in shown if isinstance(one, Outcome)}
+        first = min(self._read, default=_NEVER)
+        last = _NEVER if to_date else max(self._read, default="")
+        standings = ("observed",) if counting(timeline) == "observed" else ("passed", "partial", "failed")
+        checks = (entry for entry in _entries_around(timeline, first, last) if entry.standing in standings)
+        listed = [_ListedUse(entry.attempt, entry.dag, entry) for entry in checks if entry.is_check]
+        self._listed = sorted([*listed, *_replays(site, timeline, first)], key=lambda use: use.attempt)
 
-    def around_those_shown(self, *, to_date: bool) -> list[int]:
+    def around_those_shown(self) -> list[int]:
         shown = [number for number, use in enumerate(self._listed) if use.attempt in self._read]
         if not shown:
             return []
-        end = len(self._listed) if to_date else shown[-1]
+        end = len(self._listed) if self._to_date else shown[-1]
         before = self._first_readable(reversed(range(shown[0])))
         replays = [self._first_readable([n]) for n in range(shown[0], end) if self._listed[n].dag == _REPLAYS]
         latest = self._first_readable(range(end - 1, shown[-1], -1))
@@ -106,9 +112,20 @@ class _Uses:
         return None
 
 
-def _replays(site: Site, folder: Location, history: Sequence[HistoryEntry]) -> list[_ListedUse]:
-    """The history's names say which batches have had a step, but not when."""
-    last_steps = {entry.attempt: entry for entry in reversed(history) if not entry.is_check and entry.step != PURGED}
+def _entries_around(timeline: Timeline, first: str, last: str) -> list[HistoryEntry]:
+    """Of the days that have an attempt from ``first`` to ``last``, and of each DAG's day before those."""
+    tallies = sorted(timeline.tallies, key=lambda tally: tally.last_attempt)
+    before = {(tally.dag, bool(tally.enforced)): tally for tally in tallies if tally.last_attempt < first}
+    within = (tally for tally in tallies if first <= tally.last_attempt and tally.first_attempt <= last)
+    return timeline.entries_of([*before.values(), *within])
+
+
+def _replays(site: Site, timeline: Timeline, first: str) -> list[_ListedUse]:
+    """Of the batches that have had a step since the attempt ``first``."""
+    folder = timeline.folder
+    since = first[: len("YYYYMMDDTHHMMSS")]
+    steps = timeline.entries_of(tally for tally in timeline.tallies if tally.last_step >= since)
+    last_steps = {entry.attempt: entry for entry in steps if entry.is_later_step and entry.latest_at >= since}
 
     def read(entry: HistoryEntry) -> list[_ListedUse]:
         with suppress(StoreError):
@@ -128,11 +145,11 @@ def _steps_under_another_contract(check: Location, _last_step: str) -> tuple[str
 
 
 def version_changes(
-    site: Site, folder: Location, shown: Sequence[Outcome | Unreadable], *, to_date: bool
+    site: Site, timeline: Timeline, shown: Sequence[Outcome | Unreadable], *, to_date: bool
 ) -> list[VersionChange]:
     """The changes while these batches were checked, and with ``to_date`` since then too. The latest comes first."""
-    uses = _Uses(site, folder, shown)
-    found = (change for pair in pairwise(uses.around_those_shown(to_date=to_date)) for change in uses.changes(*pair))
+    uses = _Uses(site, timeline, shown, to_date=to_date)
+    found = (change for pair in pairwise(uses.around_those_shown()) for change in uses.changes(*pair))
     # A gate may take up a version some batches after a replay, or another gate, first used it.
     firsts = [next(same) for _, same in groupby(found, key=lambda change: change[1].contract)]
     return [

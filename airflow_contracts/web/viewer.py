@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from airflow_contracts.base.report import Origin
-from airflow_contracts.store.history import ListedBatch, dag_key
+from airflow_contracts.store.entries import dag_key
 
 
 class NotShownError(Exception):
@@ -55,13 +55,12 @@ class Viewer:
     def edits(self, origin: Origin | None) -> bool:
         return self.edits_key(dag_key(origin.dag_id if origin else None))
 
-    def mutes(self, batches: Iterable[ListedBatch], incidents: Iterable[Origin]) -> bool:
+    def mutes(self, enforcing: Collection[str], incidents: Iterable[Origin]) -> bool:
         """A mute silences every DAG that enforces the contract, so it takes the right to edit them all.
 
         Incidents count only where there is no such DAG, since the watchdog's belong to no team's DAG.
         """
-        keys = {batch.check.dag for batch in batches if batch.check.standing != "observed"}
-        keys = keys or {dag_key(origin.dag_id) for origin in incidents}
+        keys = enforcing or {dag_key(origin.dag_id) for origin in incidents}
         deciding = set(filter(self._exists, keys)) or {dag_key(None)}
         return all(map(self.edits_key, deciding))
 

@@ -51,7 +51,7 @@ def test_rows_and_their_folders_are_on_the_disk_before_their_report_exists(gate,
     replay(contract(BODY % (1, -1)), **place) if step == "replay" else gate(int(step == "check"))
     (report,) = reports()
     written = set(store.rglob("*")) - before - {report, report.with_name("committed")}
-    data = {path for path in written if path.parent.name != "history"}
+    data = {path for path in written if {"timeline", "undelivered"}.isdisjoint(path.parts)}
     assert {".csv" if step == "held" else ".parquet"} < {path.suffix for path in data}
     assert [path for path in {*data, report.parent} if (path.stat().st_ino, False) not in flushed] == []
     assert report.stat().st_ino in dict(flushed)

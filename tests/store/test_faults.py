@@ -24,10 +24,12 @@ from airflow_contracts import StoreError, UsageError, check, release, replay
 from airflow_contracts.base.locations import locate
 from airflow_contracts.store import layout
 from airflow_contracts.store.batches import find_batch
-from airflow_contracts.store.history import current_batches
+from airflow_contracts.store.history import confirmed
 from airflow_contracts.store.layout import Store
-from airflow_contracts.store.life import record_delivery_by_hand
+from airflow_contracts.store.life import Life, record_delivery_by_hand
 from airflow_contracts.store.purge import removals, remove
+from airflow_contracts.store.timeline import Timeline
+from airflow_contracts.store.unfinished import Unfinished
 from tests.kit import PROJECT, contract, write
 
 NUMBERS = [1, -1, 2, -2, -3]
@@ -43,8 +45,12 @@ def seen(store):
     """What a reader finds: the published rows and the waiting ones. It fails if any of it is not whole."""
     results = Store(locate(store))
     batch = find_batch(results, "sample", "b")
-    indexed = list(current_batches(results.contract_folder("sample"), "passed", "partial", "failed"))
-    assert indexed == ([batch] if batch else [])
+    timeline = Timeline(results.contract_folder("sample"))
+    assert list(confirmed(timeline.folder, timeline.batches("enforced"))) == ([batch] if batch else [])
+    if batch and batch.published:
+        assert batch in confirmed(timeline.folder, timeline.batches("published"))
+    if batch and (batch.is_unresolved or Life.of(batch).undelivered):
+        assert [life.batch for life in Unfinished(timeline.folder).lives()] == [batch]
     if batch is None or batch.is_purged:
         return None
     published = [n for report in batch.published for n in pq.read_table(report.accepted)["n"].to_pylist()]

@@ -9,6 +9,7 @@ from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.mapped import default_batch
 from tests.kit import contract, write
+from tests.store.flat_history import flatten_history
 
 WHEN = "asset_triggered__2026-10-20T09:00:00.123456+00:00_AbCdEfGh"
 
@@ -68,9 +69,10 @@ def test_a_folder_may_change_its_index_and_its_files(run, files):
     assert run(files[0].parent, 0) == first
 
 
-def test_a_batch_with_an_index_in_its_id_goes_on_with_its_source(run, files):
+def test_a_batch_with_an_index_in_its_id_goes_on_with_its_source(run, files, tmp_path):
     first, second = (run(files[index], index, f"dag/gate[{index}]/{WHEN}") for index in range(2))
-    assert run(files[1], 0) == second
+    flatten_history(tmp_path / "store/sample")
+    assert run(files[1], 0) == second  # which also migrates the history
     assert run(files[2], 1) not in (first, second)
     assert run(files[0].parent / "*.csv", 2) == first
 
@@ -84,12 +86,14 @@ def test_sources_that_only_look_alike_never_take_each_others_batch(run, files, t
 def test_a_glob_does_not_take_the_indexed_batch_of_a_folder_below_it(run, files, tmp_path):
     write(tmp_path / "top.csv", "n\n1\n")
     stored = run(files[0], 0, f"dag/gate[0]/{WHEN}")
+    flatten_history(tmp_path / "store/sample")
     assert run(tmp_path / "*.csv", 0) != stored
 
 
-def test_two_indexed_batches_of_one_file_are_not_guessed_at(run, files):
+def test_two_indexed_batches_of_one_file_are_not_guessed_at(run, files, tmp_path):
     for index in range(2):
         run(files[0], index, f"dag/gate[{index}]/{WHEN}")
+    flatten_history(tmp_path / "store/sample")
     with pytest.raises(UsageError, match="lose or double rows"):
         run(files[0], 0)
 

@@ -12,9 +12,9 @@ from airflow_contracts import File, SourceError, UsageError, check, mark_deliver
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.gate.freshness import look
 from airflow_contracts.store import versioned
-from airflow_contracts.store.history import unresolved_batches
 from airflow_contracts.store.layout import Store, write_bytes
 from airflow_contracts.store.purge import removals, remove
+from airflow_contracts.store.unfinished import Unfinished
 from airflow_contracts.web.batch import batch_page, find
 from airflow_contracts.web.overview import overview_page
 from airflow_contracts.web.site import Site
@@ -62,7 +62,7 @@ def test_check_replay_and_purge(root, conn_id):
     with ThreadPoolExecutor(2 if conn_id else 1) as pool:
         reports = list(pool.map(lambda _: replay(numbers(-2), **place), range(2)))
     assert [rows(report) for report in reports if report.accepted] == [[-1, -2]]
-    assert [batch.current.rows.quarantined for batch in unresolved_batches(store.contract_folder("sample"))] == [1]
+    assert [life.waiting for life in Unfinished(store.contract_folder("sample")).lives()] == [1]
 
     for _ in range(3):
         versioned.change(store.root / "counter", lambda stored: ({"n": stored.get("n", 0) + 1}, None))

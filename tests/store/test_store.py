@@ -37,7 +37,7 @@ def run(tmp_path, store):
 
 
 def files_in(folder):
-    return sorted(path.name for path in folder.rglob("*") if path.is_file() and path.parent.name != "history")
+    return sorted(path.name for path in folder.rglob("*") if path.is_file() and "~" not in path.name)
 
 
 def test_without_a_store_nothing_is_written(tmp_path, monkeypatch):
@@ -70,7 +70,7 @@ def test_the_report_is_written_last(run, monkeypatch):
         "report.json",
         "committed",
     ]
-    assert len(history) == 1
+    assert len(history) == 3
 
 
 def test_a_failed_batch_keeps_its_source_and_no_accepted_rows(run, store, monkeypatch):

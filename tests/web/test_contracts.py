@@ -108,7 +108,7 @@ def test_a_deleted_report_is_marked_and_outlasts_a_purge(pages):
         replay(pages.contract(), store=pages.store.root, batch="today")
     pages.check(GOOD, "today")
     assert "Unreadable" not in contract_of(pages).text
-    assert [removal.why for removal in removals(pages.store, pages.contract(), later)] == ["leftover"] * 2
+    assert [removal.why for removal in removals(pages.store, pages.contract(), later)] == ["leftover"]
 
 
 def test_an_attempt_with_no_report_is_not_the_last_verdict(pages):
@@ -172,6 +172,8 @@ def test_a_contract_shows_when_each_rule_began_to_fail(pages):
 
 def test_pages_read_no_more_as_batches_pile_up(pages, monkeypatch):
     monkeypatch.setattr(contract_page, "RUNS", 3)
+    monkeypatch.setattr(trends, "_READ_TOGETHER", 4)
+    monkeypatch.setattr(trends, "_MOST_READ", 8)
     touched = []
     for owner, name in ((LocalFileSystem, "cat_file"), (layout.os, "listdir")):
         real = getattr(owner, name)
@@ -185,8 +187,9 @@ def test_pages_read_no_more_as_batches_pile_up(pages, monkeypatch):
         pages.get("/"), pages.get("/contract", name="sample"), pages.batch("b0")
         return len(touched)
 
-    assert 0 < cost_after(range(12)) == cost_after(range(12, 30))
+    assert 0 < cost_after(range(16)) == cost_after(range(16, 30))
     assert "2026-07-13 09:00 UTC to 2026-07-15 09:00 UTC" in pages.get("/contract", name="sample", page=10).text
+    assert "Failing since 2026-08-04 09:00 UTC or earlier" in contract_of(pages).text
 
 
 def test_the_page_gives_each_rules_own_tolerance(pages):

@@ -21,7 +21,7 @@ def test_a_command_from_a_page_releases_the_held_batch(tmp_path):
     home = tmp_path / "demo ui"
     write_history(home, days=0)
     site = Site(Store(locate(home / "contracts-store")), Viewer(reads_any_dag=True), datetime.now(UTC))
-    (listed,) = site.batches(site.store.contract_folder("payments"))
+    (listed,) = site.timeline(site.store.contract_folder("payments")).batches("batches")
     page = Page(batch_page(site, find(site, "payments", listed.check.batch, None), None, 1))
     (command,) = (code for code in page.all("code") if code.startswith("airflow contracts release"))
     activation = example_airflow(home).write_activation()

@@ -1,7 +1,7 @@
 """Chooses the tables for a batch when the user names none: those of its gate, or those it was loaded into."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 import sqlalchemy as sa
 
@@ -9,9 +9,10 @@ from airflow_contracts.base.connecting import Connector
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.store.batches import current_in
 from airflow_contracts.store.deliveries import WITHHELD, Destination, Partition
-from airflow_contracts.store.history import dag_key, listed_batches
+from airflow_contracts.store.entries import dag_key
 from airflow_contracts.store.layout import BATCHES
 from airflow_contracts.store.life import Life
+from airflow_contracts.store.timeline import Timeline
 
 _BATCHES_TRIED = 200
 
@@ -46,9 +47,9 @@ def _destinations_of_latest_batch(life: Life) -> list[Destination]:
     folder = life.batch.contract_folder
     if gate is None:
         return []
-    of_dag = [listed.check for listed in listed_batches(folder) if listed.check.dag == dag_key(gate.dag_id)]
-    for entry in islice(sorted(of_dag, key=lambda entry: entry.rank, reverse=True), _BATCHES_TRIED):
-        other = current_in(folder / BATCHES / entry.batch)
+    of_dag = Timeline(folder, lambda key: key == dag_key(gate.dag_id))
+    for listed in islice(chain(of_dag.last_checked("enforced"), of_dag.last_checked("observed")), _BATCHES_TRIED):
+        other = current_in(folder / BATCHES / listed.check.batch)
         if other and other.check.origin and other.check.origin.task_id == gate.task_id:
             return [route for route in Life.of(other).deliveries.routes.values() if route and route.fixed]
     return []

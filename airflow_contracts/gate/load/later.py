@@ -1,27 +1,28 @@
 """Finds in the store what other batches and checks have written to a table."""
 
 from collections.abc import Collection, Iterator
+from itertools import dropwhile, islice
 
 from airflow_contracts.connectors.sql.ledger import LedgerEntry
 from airflow_contracts.gate.load.loading import Loading
 from airflow_contracts.gate.load.marks import batch_mark, step_of
 from airflow_contracts.gate.load.rows import AcceptedRows
 from airflow_contracts.gate.load.sending import StepRows
-from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
-from airflow_contracts.store.history import listed_batches
-from airflow_contracts.store.layout import BATCHES, Store
+from airflow_contracts.store.batches import StoredBatch, checks_in
+from airflow_contracts.store.entries import stamp
+from airflow_contracts.store.history import confirmed
+from airflow_contracts.store.layout import Store
+from airflow_contracts.store.timeline import Timeline
 
 
 def columns_unwritten_by_later_batches(batch: StoredBatch, columns: Collection[str]) -> Iterator[tuple[str, set[str]]]:
     """For each later batch in turn, its mark, and the columns that it and all batches in between lacked."""
-    earliest_first = [listed.check for listed in reversed(listed_batches(batch.contract_folder))]
-    attempts = [entry.attempt for entry in earliest_first]
-    if batch.check.attempt not in attempts:
-        return
+    timeline = Timeline(batch.contract_folder)
+    since = timeline.batches("published", first=stamp(batch.check.as_of), earliest_first=True)
+    from_own = dropwhile(lambda listed: listed.check.attempt != batch.check.attempt, since)
     unwritten = set(columns)
-    for entry in earliest_first[attempts.index(batch.check.attempt) + 1 :]:
-        later = current_in(batch.contract_folder / BATCHES / entry.batch)
-        if later is None or not later.published:
+    for later in confirmed(timeline.folder, islice(from_own, 1, None)):
+        if not later.published:
             continue
         for step in later.published:
             unwritten -= AcceptedRows.of(later, step).columns.keys()

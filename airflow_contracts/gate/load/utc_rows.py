@@ -9,7 +9,8 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.gate.load.marks import FORMAT_1_LENGTH
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.history import current_batches
+from airflow_contracts.store.history import confirmed
+from airflow_contracts.store.timeline import Timeline
 
 
 def refuse_to_mix_with_utc(target: Target, contract: Contract, batch: StoredBatch, place: str) -> None:
@@ -22,7 +23,7 @@ def refuse_to_mix_with_utc(target: Target, contract: Contract, batch: StoredBatc
     if not target.has_row(sa.func.length(target.column(LOAD)) == FORMAT_1_LENGTH, has_time):
         return
     # The statement marks whole rows as converted, so it must cover what any version of the contract wrote.
-    checks = current_batches(batch.contract_folder, "passed", "partial", "failed")
+    checks = confirmed(batch.contract_folder, Timeline(batch.contract_folder).batches("published"))
     versions = (other.contract(step) for other in checks for step in other.published if step.format == 1)
     written = {folded(name): column for version in versions for name, column in version.columns.items()}
     for name, capacity in target.capacities.items():

@@ -78,7 +78,7 @@ class BulkReplayOperator(_OnChosenRows):
         from airflow_contracts.gate.load.delivery import deliver
         from airflow_contracts.provider import task
         from airflow_contracts.provider.alerting import TaskAlerts
-        from airflow_contracts.store.life import unfinished_lives
+        from airflow_contracts.store.unfinished import Unfinished
 
         store = task.store_of(context)
         step_id = task.origin_of(context).instance
@@ -86,7 +86,7 @@ class BulkReplayOperator(_OnChosenRows):
             return replay_all(contract, set=self.set, replay_id=step_id, then=self.log_report, **arguments)
         finally:
             # Found in the store, so that a retry also loads what an earlier try released.
-            for life in list(unfinished_lives(store.contract_folder(contract.name))):
+            for life in list(Unfinished(store.contract_folder(contract.name)).lives()):
                 for step in (step for step in life.steps if step.action and step.action.id == step_id):
                     for line in deliver(store, contract.name, step.batch, arguments["runtime"]):
                         self.log.info("%s", line)

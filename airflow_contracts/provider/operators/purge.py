@@ -27,7 +27,7 @@ class ContractPurgeOperator(BaseOperator):
         from airflow_contracts.interop.contract_files import load_contract
         from airflow_contracts.provider import connections, settings, task
         from airflow_contracts.store.layout import Store
-        from airflow_contracts.store.purge import removals, remove
+        from airflow_contracts.store.purge import finish_purge, removals, remove
 
         now = datetime.now(UTC)
         with task.no_retry_on_usage_error():
@@ -39,6 +39,8 @@ class ContractPurgeOperator(BaseOperator):
         ]
         if not self.only_log:
             planned = remove(planned, now, connections.connect)
+            for contract in contracts:
+                finish_purge(store, contract, now, unresolved=self.unresolved)
         for removal in planned:
             self.log.info("%s %s (%s)", "Would delete" if self.only_log else "Deleted", removal.place, removal.why)
         return len(planned)
