@@ -181,8 +181,15 @@ def pages() -> None:
     subprocess.run([PYTHON, "-m", "benchmarks.pages", DATA / "pages"], check=True)
 
 
+def history() -> None:
+    subprocess.run([PYTHON, "-m", "benchmarks.history"], check=True)
+
+
 # An installed package has its bytecode, as the peers do.
 compileall.compile_dir("airflow_contracts", quiet=1)
-PARTS = {part.__name__: part for part in (peers, shapes, dirty, scale, start, postgres, in_place, repeats, pages, huge)}
+PARTS = {
+    part.__name__: part
+    for part in (peers, shapes, dirty, scale, start, postgres, in_place, repeats, pages, history, huge)
+}
 for name in sys.argv[1:] or list(PARTS)[:-1]:
     PARTS[name]() if name in PARTS else sys.exit(f"Choose from: {', '.join(PARTS)}.")

@@ -12,8 +12,9 @@ from airflow_contracts.alerts.recipients import Recipient
 from airflow_contracts.base.commands import WHOEVER_RUNS_IT, command_line
 from airflow_contracts.base.report import RuleResult
 from airflow_contracts.base.wording import counted, listed, moment, printable, shortened
-from airflow_contracts.store.history import published_reports, unresolved_batches
+from airflow_contracts.store.history import published_reports
 from airflow_contracts.store.layout import Store
+from airflow_contracts.store.timeline import Timeline
 
 # These keep a message within Slack's 50 blocks and PagerDuty's 512 KB.
 MAX_FINDINGS = 15
@@ -160,7 +161,7 @@ class Composer:
     def _quarantined_batches(self) -> int | None:
         if self.store is None:
             return None
-        return sum(1 for _ in unresolved_batches(self.store.contract_folder(self.event.subject.name)))
+        return Timeline(self.store.contract_folder(self.event.subject.name)).total("unresolved")
 
     def _commands(self) -> tuple[tuple[str, str], ...]:
         """Commands use the contract's name, since its path differs between machines."""

@@ -27,9 +27,10 @@ from airflow_contracts.gate.choice import Choice
 from airflow_contracts.gate.verdicts import Decide, report_of
 from airflow_contracts.store.accepted import parts_in
 from airflow_contracts.store.batches import OvertakenError, StoredBatch, open_batch
-from airflow_contracts.store.history import earlier_reports, note_step
+from airflow_contracts.store.history import earlier_reports
 from airflow_contracts.store.keys import KeyStore
 from airflow_contracts.store.layout import ACCEPTED, SKIPPED_ROWS, Store, new_attempt_id
+from airflow_contracts.store.life import note_step
 from airflow_contracts.store.personal import personal_paths
 from airflow_contracts.store.relations import required_relations
 from airflow_contracts.store.step_attempt import StepAttempt

@@ -23,9 +23,10 @@ from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter
 from airflow_contracts.store.batches import OvertakenError, StoredBatch
-from airflow_contracts.store.history import note_check
+from airflow_contracts.store.history import note_abandoned, note_check, note_superseded
 from airflow_contracts.store.keys import KeyStore
 from airflow_contracts.store.layout import Store
+from airflow_contracts.store.migration import migrate
 from airflow_contracts.store.ownership import Claimant
 from airflow_contracts.store.pages import IndexWriter
 from airflow_contracts.store.partitions import QUARANTINE_PARTS, PartitionWriter, SharedFolder, join_quarantine
@@ -33,6 +34,7 @@ from airflow_contracts.store.personal import note_personal
 from airflow_contracts.store.quarantine import quarantine_lines
 from airflow_contracts.store.relations import keep_judged, keep_uploaded
 from airflow_contracts.store.skipped import SkippedWriter
+from airflow_contracts.store.touched import touch
 from airflow_contracts.store.typed_rows import packed
 
 if TYPE_CHECKING:
@@ -59,6 +61,7 @@ class Attempt:
 
     def __enter__(self) -> Self:
         # Written first, so that a store that cannot be written is found before the source is read.
+        self._touched = touch(self._batch_folder, self.id)
         layout.write_bytes(self.folder / layout.CONTRACT, self.contract.text.encode())
         return self
 
@@ -74,6 +77,11 @@ class Attempt:
                     self._keys.discard_written()
                 if layout.RELATIONS not in layout.names_in(self.folder):
                     layout.delete(self.folder)
+                    layout.delete(self._touched)
+
+    @property
+    def _batch_folder(self) -> Location:
+        return self.folder.parent
 
     def write_bad(self, chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> None:
         if self._keeps_typed_rows and (typed := packed(chunk, bad)):
@@ -190,12 +198,20 @@ class CheckAttempt(Attempt):
         is_awaited = report.origin or layout.names_in(stored.deliveries_folder)
         if report.verdict == "passed" and report.published_rows and is_awaited:
             layout.write_bytes(stored.undelivered_mark, b"")
-        layout.flush(self._store, self.folder, note_check(self._store, report))
-        self._write_report(self.folder / layout.REPORT, report)
+        self._may_be_committed = True  # after a fault from here on, a purge deletes it and takes it out of the history
+        layout.flush(self._store, self.folder, self._touched, note_check(self._store, report))
+        try:
+            self._write_report(self.folder / layout.REPORT, report)
+        except OvertakenError:
+            note_abandoned(stored)
+            raise
         layout.flush(self._store, self.folder / layout.REPORT)
         # It tells a report that was deleted from one that was never written. The check stands without it.
         with suppress(StoreError):
             layout.write_bytes(self.folder / layout.COMMITTED, b"")
+        note_superseded(self.folder.parent)
+        with suppress(StoreError):  # the next check goes on with it
+            migrate(self._store, report.contract)
         return layout.resolved(report, self.folder)
 
     def _write_without_keys(self, file: Location, report: bytes) -> bool:

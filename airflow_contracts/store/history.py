@@ -50,6 +50,13 @@ def note_publishing(store: Store, batch: StoredBatch) -> None:
     flush(store, *add_entries(batch.contract_folder, [check_entry(batch.check)._replace(step=PUBLISHING)]))
 
 
+def note_abandoned(batch: StoredBatch) -> None:
+    """For a check that has its entry, and will never commit."""
+    add_entries(batch.contract_folder, [check_entry(batch.check).noting(SUPERSEDED)])
+    with faults_as(StoreError, f"delete {batch.undelivered_mark}"):
+        delete(batch.undelivered_mark)
+
+
 def note_superseded(batch_folder: Location) -> None:
     """After a check's commit. Of two at once, the second to commit sees both, whichever of them is current."""
     attempts = [attempt for attempt in children(batch_folder) if started_at(attempt.name)]

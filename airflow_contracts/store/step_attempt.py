@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from airflow_contracts.base.errors import StoreError
-from airflow_contracts.base.locations import faults_as
+from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import Report
 from airflow_contracts.base.scratch import scratch_faults, scratch_file
 from airflow_contracts.connectors.batch import Batch
@@ -16,6 +16,7 @@ from airflow_contracts.contract.types.json import written
 from airflow_contracts.store import layout
 from airflow_contracts.store.attempt import Attempt
 from airflow_contracts.store.batches import OvertakenError, StoredBatch, find_batch
+from airflow_contracts.store.history import note_publishing
 from airflow_contracts.store.keys import KeyStore
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.pages import IndexWriter
@@ -39,6 +40,10 @@ class StepAttempt(Attempt):
         self._stored = stored
         # Typed rows are stored once, by the first step that publishes.
         self._keeps_typed_rows = stored.is_held
+
+    @property
+    def _batch_folder(self) -> Location:
+        return self._stored.folder.parent
 
     def record_changes(self, terms: Mapping[str, object], changes: Mapping[int, str]) -> None:
         """The first line has the terms with their values. Each other has a row before and after."""
@@ -83,7 +88,9 @@ class StepAttempt(Attempt):
             held_table = stored.check.held_table
             report = replace(report, held_source=None if held_table else layout.HELD_SOURCE, held_table=held_table)
             store_repairs(self.folder / layout.REPAIRS, self.repairs)
-        layout.flush(self._store, self.folder)
+        if report.is_published:
+            note_publishing(self._store, stored)
+        layout.flush(self._store, self.folder, self._touched)
         now = find_batch(self._store, report.contract, report.batch)
         if now is None or now.check.attempt != stored.check.attempt or now.is_purged:
             raise OvertakenError

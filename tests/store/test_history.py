@@ -13,6 +13,7 @@ from airflow_contracts import StoreError, check, discard, mark_delivered, releas
 from airflow_contracts.base.locations import locate
 from airflow_contracts.store import migration, timeline, touched
 from airflow_contracts.store.history import checks_between, earlier_reports
+from airflow_contracts.store.keys import KeyStore
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.migration import migrate
 from airflow_contracts.store.purge import batches_to_purge, finish_purge, removals, remove
@@ -145,6 +146,20 @@ def test_tasks_at_once_leave_true_counts(tmp_path):
     assert total == 6
     assert sorted(batches) == [f"b{number}" for number in range(6)]
     assert len(list(tmp_path.glob("sample/timeline/*~*"))) == 2
+
+
+def test_a_check_that_loses_a_key_and_starts_again_is_counted_once(tmp_path, monkeypatch):
+    terms = contract("tolerance: 100%\nprimary_key: [n]\ndeduplicate: 1d\ncolumns: {n: {type: integer, min: 0}}")
+    commit = KeyStore.commit
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        check(terms, GOOD, store=tmp_path, batch="fast")
+        return commit(*arguments)
+
+    monkeypatch.setattr(KeyStore, "commit", overtaken)
+    assert check(terms, PARTIAL, store=tmp_path, batch="slow").skipped_rows == 1
+    assert unfinished(tmp_path) == (1, ["slow"])
 
 
 @pytest.mark.parametrize("act", ["check", "release"])
