@@ -1,9 +1,10 @@
 """Retention: deletes rows that are old enough, and what killed attempts left. Reports stay, as history."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Literal
 
 from airflow_contracts.base import connecting
@@ -16,12 +17,14 @@ from airflow_contracts.store import history, layout
 from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
 from airflow_contracts.store.damage import has_had_report
 from airflow_contracts.store.entries import RESTORED, SUPERSEDED, batches_in
+from airflow_contracts.store.key_expiry import days_of_keys, has_expired
 from airflow_contracts.store.layout import Store, children, started_at
 from airflow_contracts.store.life import Life, update_mark
 from airflow_contracts.store.migration import migrate
 from airflow_contracts.store.relations import drop_relations
 from airflow_contracts.store.timeline import Timeline, add_entries
 from airflow_contracts.store.touched import LEFTOVER_AGE, Sweep
+from airflow_contracts.store.turns import settled_turn
 
 _QUARANTINE = frozenset((layout.QUARANTINE, layout.QUARANTINE_INDEX))
 _FOR_A_REPLAY = frozenset((layout.ACCEPTED, layout.RELATIONS, layout.SOURCES, layout.TYPED_ROWS, layout.SKIPPED_ROWS))
@@ -40,6 +43,8 @@ class Removal:
     """The check that this removal purges. It is marked as purged first, so no reader finds it half deleted."""
     seen: Life | None = None
     """The batch as it was when this was planned. If it has changed since, nothing of it is deleted."""
+    is_still_due: Callable[[], bool] | None = None
+    """For keys, which go last, and only if the batches that needed them were purged as planned."""
 
 
 def removals(
@@ -81,6 +86,11 @@ def removals(
         attempt, _, name = mark.name.partition("~")
         if name in opened and (attempt not in committed or attempt in superseded) and _is_leftover(attempt, now):
             found.append(Removal(mark, "leftover"))
+    being_purged = {removal.ends.folder for removal in found if removal.ends}
+    for day in days_of_keys(root):
+        is_due = partial(has_expired, day, contract, as_of or now)
+        if is_due(being_purged):
+            found.append(Removal(day, "expired", is_still_due=is_due))
     return found
 
 
@@ -115,7 +125,11 @@ def remove(planned: list[Removal], now: datetime, connect: Connector = connectin
     """Gives what was deleted. Planning takes a while, so each batch is looked at again first."""
     by_batch: dict[Location | None, list[Removal]] = {}
     for removal in planned:
-        by_batch.setdefault(removal.seen.batch.folder if removal.seen else None, []).append(removal)
+        if not removal.is_still_due:
+            by_batch.setdefault(removal.seen.batch.folder if removal.seen else None, []).append(removal)
+    # An attempt that was killed after it took its turn is committed, and no leftover.
+    for contract_folder in {_contract_folder_of(one) for one in planned if started_at(one.place.name)}:
+        settled_turn(contract_folder)
     done = []
     undropped = []
     for group in by_batch.values():
@@ -137,9 +151,18 @@ def remove(planned: list[Removal], now: datetime, connect: Connector = connectin
             with faults_as(StoreError, f"delete {removal.place}"):
                 layout.delete(removal.place)
             done.append(removal)
+    for keys in planned:
+        if keys.is_still_due and keys.is_still_due():
+            with faults_as(StoreError, f"delete {keys.place}"):
+                layout.delete(keys.place)
+            done.append(keys)
     if undropped:
         raise undropped[0]
     return done
+
+
+def _contract_folder_of(leftover: Removal) -> Location:
+    return leftover.seen.batch.contract_folder if leftover.seen else leftover.place.parent.parent.parent
 
 
 def _note_deletion(attempt: Location) -> None:

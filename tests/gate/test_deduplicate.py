@@ -4,7 +4,7 @@ import hashlib
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from threading import Barrier
 
@@ -13,9 +13,11 @@ import pyarrow as pa
 import pytest
 
 from airflow_contracts import StoreError, UsageError, check, discard, load, release, replay
+from airflow_contracts.base.locations import locate
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.contract.rules.deduplicate import comparison
 from airflow_contracts.store import layout
+from airflow_contracts.store.purge import removals, remove
 from tests.kit import AS_OF, Checked, contract, write
 
 COLUMNS = "columns: {id: {type: integer}, n: {type: integer, min: 0}}"
@@ -41,6 +43,11 @@ def send(store):
         return Checked.of(check(contract(terms), source, store=store, batch=batch, as_of=as_of, **options))
 
     return send
+
+
+def purge(store, terms=KEYED, **options):
+    now = datetime.now(UTC) + timedelta(days=99)
+    return remove(removals(layout.Store(locate(store)), contract(terms), now, **options), now)
 
 
 def test_a_copy_is_skipped_and_a_changed_row_names_the_batch_that_has_its_key(send):
@@ -262,7 +269,8 @@ def test_a_batch_with_other_keys_makes_none_start_again(send):
     assert len(passes) == 1
 
 
-def test_a_check_that_dies_after_its_turn_is_committed_by_the_next(send, store, monkeypatch):
+@pytest.mark.parametrize("is_purged", [False, True])
+def test_a_check_that_dies_after_its_turn_is_committed_by_whoever_comes_next(send, store, monkeypatch, is_purged):
     write_new = layout.write_new
 
     def dying(file, data):
@@ -274,8 +282,40 @@ def test_a_check_that_dies_after_its_turn_is_committed_by_the_next(send, store, 
     with pytest.raises(StoreError):
         send("a", [(1, 1)])
     monkeypatch.undo()
+    if is_purged:
+        purge(store, as_of=AS_OF)
     assert send("b", [(1, 1)]).report.rows.skipped == 1
     assert len(list(store.glob("sample/batches/a/*/report.json"))) == 1
+
+
+def test_keys_outlast_their_rows_until_the_span_has_passed(send, store):
+    terms = KEYED.replace("3d", "3650d")
+    send("a", [(1, 1)], terms)
+    purge(store, terms)
+    assert not list(store.glob("sample/batches/a/*/accepted"))
+    with_a_new_column = terms.replace("columns: {", "columns: {note: {type: string}, ")
+    assert send("b", [(1, 1)], with_a_new_column).report.rows.skipped == 1
+
+
+def test_keys_expire_only_once_no_row_that_waits_could_meet_them(send, store):
+    send("a", [(1, 1)])
+    send("b", [(1, 2), (2, 2)], day=3)
+    send("later", [(7, 7)], day=9)
+    purge(store)
+    assert len(list(store.glob("sample/keys/*/*.parquet"))) == 2
+    assert replay(contract(KEYED), store=store, batch="b").rows.accepted == 0
+    purge(store, unresolved=True)
+    assert not list(store.glob("sample/keys/*/*.parquet"))
+
+
+def test_after_that_a_batch_that_skipped_rows_is_held_if_it_is_checked_again(send, store):
+    send("a", [(1, 1)])
+    send("b", [(1, 1), (2, 2)])
+    purge(store)
+    again = send("b", [(1, 1), (2, 2)]).report
+    assert again.verdict == "failed"
+    assert 'the keys of the batch "a" have expired' in again.summary
+    assert 'Not compared with the batch "a"' in send("c", [(3, 3)]).rule("deduplicate.new_rows").message
 
 
 def test_damaged_keys_are_an_error_and_deleted_ones_are_made_again(send, store):
