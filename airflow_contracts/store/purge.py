@@ -123,15 +123,31 @@ def _unreadable_since(current: StoredBatch | None, folder: Location) -> set[str]
 
 def remove(planned: list[Removal], now: datetime, connect: Connector = connecting.connect) -> list[Removal]:
     """Gives what was deleted. Planning takes a while, so each batch is looked at again first."""
-    by_batch: dict[Location | None, list[Removal]] = {}
-    for removal in planned:
-        if not removal.is_still_due:
-            by_batch.setdefault(removal.seen.batch.folder if removal.seen else None, []).append(removal)
     # An attempt that was killed after it took its turn is committed, and no leftover.
     for contract_folder in {_contract_folder_of(one) for one in planned if started_at(one.place.name)}:
         settled_turn(contract_folder)
     done = []
     undropped = []
+    for removal in _still_due(planned, now):
+        try:
+            drop_relations(removal.place, connect)
+        except GateError as error:
+            undropped.append(error)  # its note stays for the next purge, and other batches need not wait
+            continue
+        with faults_as(StoreError, f"delete {removal.place}"):
+            layout.delete(removal.place)
+        done.append(removal)
+    if undropped:
+        raise undropped[0]
+    return done
+
+
+def _still_due(planned: list[Removal], now: datetime) -> Iterator[Removal]:
+    """Each is marked or noted as gone just before it is given."""
+    by_batch: dict[Location | None, list[Removal]] = {}
+    for removal in planned:
+        if not removal.is_still_due:
+            by_batch.setdefault(removal.seen.batch.folder if removal.seen else None, []).append(removal)
     for group in by_batch.values():
         seen = group[0].seen
         if seen and not _is_unchanged(seen):
@@ -143,22 +159,8 @@ def remove(planned: list[Removal], now: datetime, connect: Connector = connectin
                 continue  # the attempt was only slow, and has committed since
             if removal.seen is None and started_at(removal.place.name):
                 _note_deletion(removal.place)
-            try:
-                drop_relations(removal.place, connect)
-            except GateError as error:
-                undropped.append(error)  # its note stays for the next purge, and other batches need not wait
-                continue
-            with faults_as(StoreError, f"delete {removal.place}"):
-                layout.delete(removal.place)
-            done.append(removal)
-    for keys in planned:
-        if keys.is_still_due and keys.is_still_due():
-            with faults_as(StoreError, f"delete {keys.place}"):
-                layout.delete(keys.place)
-            done.append(keys)
-    if undropped:
-        raise undropped[0]
-    return done
+            yield removal
+    yield from (keys for keys in planned if keys.is_still_due and keys.is_still_due())
 
 
 def _contract_folder_of(leftover: Removal) -> Location:
