@@ -1,5 +1,6 @@
 """Judging in SQLite. It has no decimals, times or patterns, so the worker judges those."""
 
+import math
 from typing import Any
 
 import sqlalchemy as sa
@@ -33,6 +34,12 @@ class SqliteJudging(Judging):
         "is_ascii": "length(CAST({0} AS BLOB)) = length({0})",
         "copy": "+{0}",  # with no affinity, the copy converts no value
     }
+
+    def __init__(self, connection: sa.Connection) -> None:
+        super().__init__(connection)
+        # Only some builds of SQLite have it.
+        driver: Any = connection.connection.driver_connection
+        driver.create_function("ln", 1, lambda number: None if number is None else math.log(number))
 
     def current_schema(self) -> None:
         return None
