@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 Verdict = Literal["passed", "partial", "failed"]
 Mode = Literal["enforce", "observe"]
+MeasureKind = Literal["rows", "nulls", "size", "zeros", "negatives", "category", "segment"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,34 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Measure:
+    """A figure about a batch, and the band that earlier batches gave it. There is none during the warm-up."""
+
+    kind: MeasureKind
+    value: float
+    low: float | None = None
+    high: float | None = None
+    label: str | None = None
+    """Which category or segment."""
+
+    @property
+    def is_unusual(self) -> bool:
+        return (self.low is not None and self.value < self.low) or (self.high is not None and self.value > self.high)
+
+    @property
+    def expected(self) -> str:
+        low = self.written(self.low or 0)
+        if self.high is None:
+            return f"at least {low}"
+        return low if self.low == self.high else f"{low} to {self.written(self.high)}"
+
+    def written(self, figure: float) -> str:
+        if self.kind not in ("rows", "segment", "size"):
+            return f"{figure * 100:.3g}%"
+        return f"{figure:,.0f}" if 100 <= figure < 1e15 else f"{figure:.3g}"
+
+
+@dataclass(frozen=True)
 class RuleResult:
     id: str
     column: str | None
@@ -52,7 +81,10 @@ class RuleResult:
     message: str
     samples: tuple[Sample, ...] = ()
     judged_by: str | None = None
-    """The GX expectation that ran, or ``reader``, ``database`` or ``spark``. None if nothing did, and in format 1."""
+    """The GX expectation that ran, or ``reader``, ``database``, ``spark`` or ``history``. None if nothing did."""
+    tells_owner: bool = False
+    """Whether its failure is worth a message to the owner, even where it only warns."""
+    measures: tuple[Measure, ...] = ()
 
     @property
     def blocks(self) -> bool:

@@ -21,6 +21,8 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.deduplicate.keys import PublishedKeys
 from airflow_contracts.contract.rules.references import Referenced
 from airflow_contracts.contract.types.column import Column
+from airflow_contracts.engine.anomalies.earlier import History
+from airflow_contracts.engine.anomalies.sample import Sample
 from airflow_contracts.engine.gx.feed import Feed
 from airflow_contracts.engine.seen_keys import SeenKeys
 
@@ -38,8 +40,15 @@ class BatchContext:
     """The rows that this batch has already published, or found published. Their keys are taken."""
     discarded: Sequence[Part] = ()
     published_keys: PublishedKeys | None = None
+    history: History | None = None
+    """Given where a whole batch is judged into a store. It is then profiled."""
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _closing: ExitStack = field(default_factory=ExitStack, init=False)
+
+    @cached_property
+    def sample(self) -> Sample | None:
+        """The executor fills it."""
+        return Sample(self.contract) if self.history else None
 
     @cached_property
     def gx(self) -> Feed:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from airflow_contracts.base.errors import GateError
+from airflow_contracts.base.profile import Profile
 from airflow_contracts.base.report import RuleResult
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.contract.rules.state import READER, Outcome, RuleState
 from airflow_contracts.contract.rules.structure import Readable
+from airflow_contracts.engine.anomalies.judging import judge_by_history
 from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.executors import executor_for
 from airflow_contracts.engine.sink import Sink
@@ -32,6 +34,7 @@ class Findings:
     newest: datetime | None = None
     only_limited: Mapping[frozenset[str], int] = field(default_factory=dict)
     """As in the ledger's account."""
+    profile: Profile | None = None
 
 
 def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState] | None = None) -> Findings:
@@ -54,6 +57,8 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
     structure = structure_results(batch) | {readable.id: batch_result(readable, kept(readable, READER), warns=False)}
     if stopped := _stopped(batch, structure):
         return stopped
+    profile, by_history = judge_by_history(context, batch.addresses, ledger.total)
+    outcomes = by_history | outcomes
     whole = {
         rule.id: batch_result(rule, outcomes[rule.id], warns=contract.only_warns(rule))
         for rule in contract.rules
@@ -72,6 +77,7 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
         skipped=ledger.account.skipped,
         only_limited=ledger.account.only_limited,
         newest=next((outcome.newest for outcome in outcomes.values() if outcome.newest), None),
+        profile=profile,
     )
 
 

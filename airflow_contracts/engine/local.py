@@ -44,6 +44,8 @@ class LocalExecutor:
                 breaches, bad = judge.enter(chunk, found)
                 quarantine(partial(sink.write_bad, chunk, breaches, bad))
                 accept(partial(sink.write_good, chunk, bad, found.skipped))
+                if context.sample:
+                    context.sample.see(chunk.rows, bad)
                 self._report_progress(batch)
             return judge.ledger, judge.outcomes()
 

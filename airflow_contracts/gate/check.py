@@ -26,6 +26,7 @@ from airflow_contracts.store.keys import KeyStore
 from airflow_contracts.store.layout import Store, new_attempt_id
 from airflow_contracts.store.mapped import is_named_by
 from airflow_contracts.store.ownership import Claimant
+from airflow_contracts.store.profiles import StoredHistory, write_profile
 
 _TRIES = 20
 
@@ -72,8 +73,10 @@ def _check_into(store: Store, context: BatchContext, claimant: Claimant) -> Repo
     keys = KeyStore.of(store, contract, claimant.batch, context.as_of)
     context.published_keys = keys
     context.earlier_reports = partial(earlier_reports, store, contract.name, claimant.batch, context.as_of)
+    context.history = StoredHistory(store, contract.name, claimant.batch)
     with CheckAttempt(store, contract, claimant, keys) as attempt:
         findings = judge_batch(context, attempt)
+        write_profile(attempt.folder, findings.profile)
         report = report_of(context, findings, decide_check, claimant.batch, attempt.id)
         report = attempt.commit(replace(report, mode=claimant.mode), findings.batch, context.snapshot)
     if claimant.mode == "enforce":

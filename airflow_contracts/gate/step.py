@@ -32,6 +32,7 @@ from airflow_contracts.store.keys import KeyStore
 from airflow_contracts.store.layout import ACCEPTED, SKIPPED_ROWS, Store, new_attempt_id
 from airflow_contracts.store.life import note_step
 from airflow_contracts.store.personal import personal_paths
+from airflow_contracts.store.profiles import StoredHistory, write_profile
 from airflow_contracts.store.relations import required_relations
 from airflow_contracts.store.step_attempt import StepAttempt
 
@@ -70,7 +71,11 @@ class Step:
         as_of = datetime.fromisoformat(check.as_of)
         earlier = partial(earlier_reports, self.store, check.contract, check.batch, as_of)
         context = BatchContext(self.contract, snapshot, as_of, self.runtime, earlier, published, discarded, self.keys)
+        if self.stored.is_held:  # only then is the whole batch judged
+            context.history = StoredHistory(self.store, check.contract, check.batch)
         findings = judge_batch(context, sink or self.attempt or NoSink(), given)
+        if self.attempt:
+            write_profile(self.attempt.folder, findings.profile)
         report = report_of(context, findings, decide, check.batch, self._id)
         sources = tuple(with_masked_folders(source, self.contract.personal_source_keys) for source in check.sources)
         return replace(report, sources=sources, position=check.position), findings.batch

@@ -23,6 +23,7 @@ from airflow_contracts.base.report import FORMAT, Report
 REPORT = "report.json"
 COMMITTED = "committed"
 GX_RESULT = "gx_result.json"
+PROFILE = "profile.json"
 CONTRACT = "contract.yaml"
 ACCEPTED = "accepted"
 QUARANTINE = "quarantine.jsonl"

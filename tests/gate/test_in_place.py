@@ -286,7 +286,7 @@ def test_more_rules_take_no_more_scans_and_only_bad_rows_and_samples_come_back(
         copy = next(text.split()[2] for text in statements if "FROM staging" in text and "row_number" in text)
         reads = [text for text in statements if "WHERE false" not in text]
         scans.append([sum(text.count(f"FROM {table}") for text in reads) for table in ("staging", copy)])
-    assert scans == [[1, 3], [1, 3]]
+    assert scans == [[1, 4], [1, 4]]
     assert sizes == [7, 7]
 
 

@@ -64,6 +64,7 @@ def test_the_report_is_written_last(run, monkeypatch):
     assert [name for name in written if name not in history] == [
         "contract.yaml",
         "quarantine.jsonl",
+        "profile.json",
         "part-000000.parquet",
         "gx_result.json",
         "sources.json",
@@ -82,6 +83,7 @@ def test_a_failed_batch_keeps_its_source_and_no_accepted_rows(run, store, monkey
         "contract.yaml",
         "gx_result.json",
         "in.csv",
+        "profile.json",
         "quarantine.jsonl",
         "report.json",
         "sources.json",
@@ -104,6 +106,7 @@ def test_observing_keeps_the_bad_rows_and_publishes_nothing(run, store):
         "committed",
         "contract.yaml",
         "gx_result.json",
+        "profile.json",
         "quarantine.jsonl",
         "report.json",
         "sources.json",

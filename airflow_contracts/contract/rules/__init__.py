@@ -15,6 +15,7 @@ _REGISTRY = (
     "patterns:Format",
     "references:References",
     "row_count:RowCount",
+    "unusual:Anomalies",
     "freshness:Freshness",
     "keys:PrimaryKey",
     "deduplicate.rules:Deduplicate",

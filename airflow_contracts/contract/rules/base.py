@@ -51,6 +51,10 @@ class Rule(ABC):
     """Whether its state previews the whole batch, as the other rules split it, before it judges any row."""
     runs_in_partitions: ClassVar[bool] = False
     """Whether it is right when each partition has a state of its own, and those are merged."""
+    tells_owner: ClassVar[bool] = False
+    """Whether the owner is told, once, when it fails and only warns."""
+    is_implied: ClassVar[bool] = False
+    """Whether another rule stands for it in a diff, and among what an export leaves out."""
 
     @property
     @abstractmethod

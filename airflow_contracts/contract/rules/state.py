@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, Self, TypeAlias, TypeVar
 
 import polars as pl
 
-from airflow_contracts.base.report import Report
+from airflow_contracts.base.report import Measure, Report
 from airflow_contracts.contract.rules.questions import GreatExpectations, Question
 from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.contract.types.column import Column
@@ -68,6 +68,7 @@ class Outcome:
     judged_by: str | None = None
     newest: datetime | None = None
     """From the freshness rule: the newest time among the good rows."""
+    measures: tuple[Measure, ...] = ()
 
 
 NO_RECORDS = Outcome("not_run", "There are no records to judge")

@@ -22,6 +22,7 @@ from airflow_contracts.contract.rules.structure import Type
 from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.database.plan import Plan
 from airflow_contracts.engine.database.repeats import flagged_with_repeats
+from airflow_contracts.engine.database.sampling import Sampler
 from airflow_contracts.engine.database.worker import Worker
 from airflow_contracts.engine.judge import Judge
 from airflow_contracts.engine.sink import Sink
@@ -75,6 +76,8 @@ class _Check:
         total, outcomes = self._figures(table)
         ledger = self._quarantine(flagged, counts, sink)
         ledger.take_counts(total, counts, dict.fromkeys(ledger.account.rules, DATABASE) | self._worker.judged_by)
+        if self._context.sample:
+            Sampler(workspace, plan).fill(self._context.sample, table, total)
         return ledger, outcomes | self._outcomes_on_worker(table, total)
 
     def _flagged(self, table: sa.TableClause) -> sa.TableClause:

@@ -33,7 +33,7 @@ def export_suite(contract: Contract, *, exact: bool = False) -> Export:
         exported = _as_the_gate_runs_it(rule, contract) if exact else _built_in(rule, contract)
         if exported.expectation:
             expectations.append(_configured(rule, exported.expectation, warns=contract.only_warns(rule)))
-        if exported.caveat:
+        if exported.caveat and not rule.is_implied:
             (approximated if exported.expectation else left_out)[rule.id] = exported.caveat
     formats = [f"the format of {column.name}" for column in contract.paths if column.time_format]
     left_out |= dict.fromkeys(reading_settings(contract) + formats, "GX starts from rows that were already read")

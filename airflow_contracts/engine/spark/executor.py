@@ -30,8 +30,12 @@ class SparkExecutor:
         states = {rule.id: started.get(rule.id) or rule.start(self._context) for rule in contract.rules}
         judge = Judge(contract, states, self._context.gx)
         with spark_faults(f"check {self._frame.address}"):
+            sizes = self._partition_sizes()
+            rows_before = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
+            if sample := self._context.sample:
+                sample.total = sum(sizes.values())
             work = Partitions(
-                contract, states, self._context.gx, sink.for_partition(), self._frame.schema, self._rows_before()
+                contract, states, self._context.gx, sink.for_partition(), self._frame.schema, rows_before, sample
             )
             tallies = on_each_partition(self._across.with_repeats(), work.judge)
             tallies.sort(key=lambda tally: tally.first_row)
@@ -39,14 +43,14 @@ class SparkExecutor:
                 judge.ledger.merge(tally.account)
                 for rule_id, state in tally.states.items():
                     states[rule_id].merge(state)
+                if sample and tally.sample:
+                    sample.merge(tally.sample)
             sink.gather([tally.sink for tally in tallies], self._in_one_task)
             aggregates = self._across.outcomes(self._context.gx, judge.ledger.total)
         return judge.ledger, judge.outcomes() | aggregates
 
-    def _rows_before(self) -> dict[int, int]:
-        """For each partition, how many rows come before it."""
-        sizes = dict(sorted(self._frame.checkpoint.groupBy(sql.shiftright(ID, PLACE_BITS)).count().collect()))
-        return dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
+    def _partition_sizes(self) -> dict[int, int]:
+        return dict(sorted(self._frame.checkpoint.groupBy(sql.shiftright(ID, PLACE_BITS)).count().collect()))
 
     def _in_one_task(self, work: Callable[[], None]) -> None:
         on_each_partition(self._frame.checkpoint.sparkSession.range(1, numPartitions=1), lambda _: work())

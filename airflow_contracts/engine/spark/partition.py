@@ -12,6 +12,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.keys import KeyRule
 from airflow_contracts.contract.rules.state import Broken, ChunkRows, RuleState
+from airflow_contracts.engine.anomalies.sample import Sample
 from airflow_contracts.engine.gx.feed import Feed
 from airflow_contracts.engine.judge import Judge, without_exempt
 from airflow_contracts.engine.sink import PartitionSink
@@ -21,12 +22,13 @@ from airflow_contracts.engine.verdict.ledger import Account
 
 @dataclass
 class Tally:
-    """What goes back to the driver. It has counts and a few samples, and no rows."""
+    """What goes back to the driver. It has counts, a few bad values, and its share of the profile's sample."""
 
     account: Account
     states: Mapping[str, RuleState]
     """Of the rules about the whole batch."""
     sink: PartitionSink
+    sample: Sample | None
     first_row: int = 0
 
 
@@ -38,18 +40,21 @@ class Partitions:
     sink: PartitionSink
     schema: pa.Schema
     rows_before: Mapping[int, int]
+    sample: Sample | None
 
     def judge(self, batches: Iterable[pa.RecordBatch]) -> Tally:
         row_rules = {rule.id for rule in self.contract.rules_of(RowRule)}
         own = {rule_id: deepcopy(state) for rule_id, state in self.states.items() if rule_id not in row_rules}
         judge = Judge(self.contract, {**self.states, **own}, self.gx)
-        tally = Tally(judge.ledger.account, own, deepcopy(self.sink))
+        tally = Tally(judge.ledger.account, own, deepcopy(self.sink), deepcopy(self.sample))
         for rows, added in pieces_of(batches, self.schema):
             numbers = self._numbers(added)
             tally.first_row = tally.first_row or numbers[0]
             batch, chunk = typed(self.contract, rows, numbers)
             breaches, bad = judge.split(chunk, self._broken_keys(chunk.rows, added))
             tally.sink.write(batch, chunk, breaches, bad)
+            if tally.sample:
+                tally.sample.see(chunk.rows, bad)
         return tally
 
     def _numbers(self, added: pa.Table) -> pl.Series:

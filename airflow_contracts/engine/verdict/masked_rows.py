@@ -75,7 +75,9 @@ def masked_report(report: Report, contract: Contract, personal: frozenset[str]) 
             f"What {rule.id} found is not shown, since its column is now personal" if may_quote_values else rule.message
         )
         summary = summary.replace(rule.message, message)
-        rules.append(replace(rule, message=message, samples=tuple(replace(s, value=None) for s in rule.samples)))
+        samples = tuple(replace(sample, value=None) for sample in rule.samples)
+        measures = () if rule.id in affected_rules else rule.measures
+        rules.append(replace(rule, message=message, samples=samples, measures=measures))
     return replace(
         report,
         rules=tuple(rules),

@@ -1,6 +1,7 @@
 """From a rule's outcome to its result in the report."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 from airflow_contracts.base.report import RuleResult
@@ -18,9 +19,8 @@ def batch_result(rule: Rule, outcome: Outcome, *, warns: bool) -> RuleResult:
     column = rule.columns[0].name if len(rule.columns) == 1 else None
     count = int(outcome.status == "failed")
     severity: Literal["block", "warn"] = "warn" if warns else "block"
-    return RuleResult(
-        rule.id, column, rule.kind, severity, outcome.status, count, outcome.message, (), outcome.judged_by
-    )
+    result = RuleResult(rule.id, column, rule.kind, severity, outcome.status, count, outcome.message)
+    return replace(result, judged_by=outcome.judged_by, tells_owner=rule.tells_owner, measures=outcome.measures)
 
 
 def with_those_not_run(contract: Contract, known: Mapping[str, RuleResult]) -> tuple[RuleResult, ...]:

@@ -5,7 +5,7 @@ Between cells of free text, neither leaves a sign.
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
@@ -134,6 +134,30 @@ def slips_in(data: Parsed, broken: Collection[str], contract: Contract, personal
         return Slips({path.name for path in contract.paths}, set())
     cells = _cells(data, broken, contract, personal)
     return Slips(_likely(cells), _possible(cells))
+
+
+def personal_value_test(contract: Contract) -> Callable[[str, str], bool]:
+    """Tells by a column's name and a good row's value whether that could be personal, whatever else the row has."""
+    columns = {path.name: path for path in contract.paths}
+    rules = _rules_by_column(contract)
+    sources = []
+    for column in (path for path in columns.values() if path.pii):
+        own = rules.get(column.name, [])
+        usual = "name@example.com" if _NAMES_ADDRESS.search(column.name) else _NAMES[0]
+        sources.append(_Cell(column, "" if any(map(_is_strict, own)) else usual, own, (), True, is_spaced=False))
+
+    def could_be_personal(name: str, text: str) -> bool:
+        own = rules.get(name, [])
+        if any(isinstance(rule, Allowed) and text in rule.choices.texts for rule in own):
+            return False
+        # A good row may have broken a rule that only warns.
+        vouching = [rule for rule in own if not contract.only_warns(rule) or _accepts(rule, text)]
+        cell = _Cell(columns[name], text, vouching, (), False, is_spaced=False)
+        if cell.column.type != "string":
+            return looks_personal(text) or bool(sources and _SERIAL.fullmatch(text))
+        return _is_contact(cell) or any(_could_pass_for(cell, source) for source in sources)
+
+    return could_be_personal
 
 
 def _possible(cells: Sequence[_Cell]) -> set[str]:
@@ -279,10 +303,7 @@ def _shifts(cells: Sequence[_Cell], astray: Sequence[_Cell]) -> Iterator[tuple[_
 
 def _cells(data: Parsed, broken: Collection[str], contract: Contract, personal: frozenset[str]) -> list[_Cell]:
     """In the record's order, and then a null for each personal path that it lacks."""
-    rules: dict[str, list[Rule]] = {}
-    for rule in contract.rules:
-        for column in rule.columns:
-            rules.setdefault(column.name, []).append(rule)
+    rules = _rules_by_column(contract)
     whole = Column("", "object", parts=tuple(contract.columns.values()))
     texts = list(_texts(data, whole))
     seen = {column.name for column, _ in texts}
@@ -298,6 +319,14 @@ def _cells(data: Parsed, broken: Collection[str], contract: Contract, personal: 
         own_broken = set(broken) - kept if kept else broken
         cells.append(_Cell(column, text, own, own_broken, is_personal, is_spaced=received.startswith(" ")))
     return cells
+
+
+def _rules_by_column(contract: Contract) -> dict[str, list[Rule]]:
+    rules: dict[str, list[Rule]] = {}
+    for rule in contract.rules:
+        for column in rule.columns:
+            rules.setdefault(column.name, []).append(rule)
+    return rules
 
 
 def _texts(value: Parsed, column: Column) -> Iterator[tuple[Column, str]]:

@@ -1,0 +1,1 @@
+"""Profiles each batch, and judges it by the profiles of earlier ones."""
