@@ -16,8 +16,8 @@ from airflow_contracts.contract.types.column import Column
 def rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
     """Skips the rules of added and removed columns, which the column's own change covers."""
     shared = {column.name for column in old.paths} & {column.name for column in new.paths}
-    before = _comparable_rules(old, shared)
-    after = _comparable_rules(new, shared)
+    before = _comparable_rules(old, shared, old.warn ^ new.warn)
+    after = _comparable_rules(new, shared, old.warn ^ new.warn)
     for rule_id, rule in after.items():
         unpaired = (r for r in before.values() if r.id not in after and _definition(r) == _definition(rule))
         earlier = before.get(rule_id) or next(unpaired, None)
@@ -39,11 +39,12 @@ def rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
         yield Change(rule.id, f"{gone} {rule.sentence}.", shift)
 
 
-def _comparable_rules(contract: Contract, shared: set[str]) -> dict[str, Rule]:
+def _comparable_rules(contract: Contract, shared: set[str], switched: frozenset[str]) -> dict[str, Rule]:
     return {
         rule.id: rule
         for rule in contract.rules
         if not isinstance(rule, Type | ExtraColumns) and (not isinstance(rule, OnColumn) or rule.column.name in shared)
+        if not rule.is_implied or rule.id in switched
     }
 
 

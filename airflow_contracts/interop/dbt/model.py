@@ -84,7 +84,7 @@ class Model:
         }
 
     def _export_rule(self, rule: Rule) -> None:
-        if isinstance(rule, Readable | Record | Present | Type):
+        if isinstance(rule, Readable | Record | Present | Type) or rule.is_implied:
             return  # a table is readable, and an enforced contract fixes its columns and their types
         if any(column.name not in self._columns for column in rule.columns):
             raise InexactError("dbt does not look inside arrays and objects")

@@ -71,8 +71,8 @@ class RecordSchema:
         """Raises ValueError, with the reason, for a rule that is left out."""
         if isinstance(rule, Type):
             self.lost += (f"Approximated: {rule.id} ({caveat})" for caveat in _type_caveats(rule.column))
-        elif isinstance(rule, Readable | Record | Present | ExtraColumns):
-            return  # they say that a record is an object with these properties
+        elif isinstance(rule, Readable | Record | Present | ExtraColumns) or rule.is_implied:
+            return  # they say that a record is an object with these properties, or another rule stands for them
         elif self._contract.only_warns(rule):
             raise ValueError("it is not enforced" if isinstance(rule, Unenforced) else "it only warns")
         elif isinstance(rule, Required):
