@@ -1,6 +1,6 @@
 """Words each alert, so that one message is enough to act on."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -56,6 +56,19 @@ class Composer:
         message = self._base_message(state, _HEADLINES[state] + _HEADLINE_SUFFIXES.get(occasion, ""), facts)
         return self._for_consumer(message) if recipient.is_consumer else self._for_owner(message)
 
+    def warning(self, rule_ids: Collection[str]) -> Message:
+        """For the owner, in the words of the rules themselves."""
+        report = self.event.report
+        failures = [rule for rule in report.failures if rule.id in rule_ids] if report else []
+        headline = f"warning ({_line(listed([rule.id for rule in failures], 1), 60)})"
+        message = self._for_owner(self._base_message("warning", headline, self._facts(None)))
+        more = [f"These are the first {MAX_FINDINGS} of {len(failures):,} warnings."] * (len(failures) > MAX_FINDINGS)
+        return replace(
+            message,
+            summary=(message.summary[0], _CONSEQUENCES["late"], *more),
+            findings=tuple(map(_finding, failures[:MAX_FINDINGS])),
+        )
+
     def _base_message(self, state: State, headline: str, facts: Iterable[tuple[str, str | None]]) -> Message:
         subject = self.event.subject
         report = self.event.report
@@ -88,7 +101,7 @@ class Composer:
             summary=tuple(map(_line, summary)),
             findings=tuple(map(_finding, failures[:MAX_FINDINGS])),
             facts=message.facts + _labelled([("Source", listed(event.sources, 3)), *places]),
-            commands=self._commands() if message.state != "columns_changed" else (),
+            commands=self._commands() if message.state not in ("columns_changed", "warning") else (),
             footnote=self._footnote(message.state),
         )
 
@@ -194,6 +207,8 @@ class Composer:
             return f"This run is for a past time. Such runs of one task send at most {BACKFILL_ALERTS} alerts a day."
         if state == "columns_changed":
             return "This is said once. If the change is meant, put it in the contract."
+        if state == "warning":
+            return "This is said once, however long it lasts."
         return "You will hear again if it gets worse, if it lasts 24 hours, and when it recovers."
 
 

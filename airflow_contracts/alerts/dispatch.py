@@ -1,7 +1,7 @@
 """Records an event in its incident, and sends the alerts that are due. Nothing here can change a verdict."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -193,6 +193,7 @@ class _Dispatch:
                 self._post(case, occasion, recipient)
                 incident.mark_told(event, self._rules, recipient, self._now)
         self._report_changed_columns(case, already_shown=allowed)
+        self._report_warnings(case, shown_to=due if allowed else ())
         if due:
             return [] if allowed else ["No alert was sent: this task's backfills have used up today's alerts."]
         if event.rules and not self._rules:
@@ -211,18 +212,41 @@ class _Dispatch:
         if digest is None or not unmuted([ExtraColumns.id], self._mutes):
             return
         if digest not in incident.columns_seen and not already_shown:
-            owners = [r for r in self._recipients.values() if not r.is_consumer and not r.route.pages]
+            owners = self._unpaged_owners
             if not owners or not incident.may_alert(self._event, self._now, opening=False):
                 return
             for recipient in owners:
                 self._post(case, "columns_changed", recipient)
         incident.see_columns(digest, self._now)
 
+    def _report_warnings(self, case: Case, shown_to: Container[Recipient]) -> None:
+        """``shown_to`` have just been sent an alert, which lists the warnings too."""
+        failed = self._event.warnings
+        incident = case.incident
+        if failed is None:
+            return
+        incident.see_warnings(failed, self._event.as_of)
+        new = unmuted(failed - incident.warned.keys(), self._mutes)
+        if not new or not self._unpaged_owners:
+            return
+        untold = [recipient for recipient in self._unpaged_owners if recipient not in shown_to]
+        if untold and not incident.may_alert(self._event, self._now, opening=False):
+            return
+        for recipient in untold:
+            self._queue(case, self._composer.warning(new), recipient, sorted(new))
+        incident.warned |= dict.fromkeys(new, self._event.as_of)
+
+    @property
+    def _unpaged_owners(self) -> list[Recipient]:
+        return [r for r in self._recipients.values() if not r.is_consumer and not r.route.pages]
+
     def _post(self, case: Case, occasion: Occasion, recipient: Recipient) -> None:
         message = self._composer.message(occasion, recipient, case.incident)
         rules = [ExtraColumns.id] if occasion == "columns_changed" else sorted(self._rules)
-        letter = Letter(secrets.token_hex(8), recipient.key, message, [] if occasion == "flowing" else rules)
-        case.outbox.post(letter, recipient, self._now)
+        self._queue(case, message, recipient, [] if occasion == "flowing" else rules)
+
+    def _queue(self, case: Case, message: Message, recipient: Recipient, rules: list[str]) -> None:
+        case.outbox.post(Letter(secrets.token_hex(8), recipient.key, message, rules), recipient, self._now)
         case.sender = self._event.origin
 
     def _deliver(self, letter: Letter, result: Result) -> bool:

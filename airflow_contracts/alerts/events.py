@@ -81,6 +81,13 @@ class Event:
         return self.report.columns_digest if self.report and self.report.mode == "enforce" else None
 
     @property
+    def warnings(self) -> frozenset[str] | None:
+        """The failed rules that only warn, and ask that the owner be told. None unless a batch was just checked."""
+        if self.report is None or self.report.mode == "observe" or self.report.action:
+            return None
+        return frozenset(rule.id for rule in self.report.failures if rule.tells_owner and not rule.blocks)
+
+    @property
     def incident(self) -> str:
         """Stable for a contract, DAG and task, and short enough to be PagerDuty's key."""
         names = [self.subject.name, self.origin.dag_id, self.origin.task_id]

@@ -13,6 +13,7 @@ BACKFILL_AGE = timedelta(hours=24)
 BACKFILL_OPENINGS = 2
 BACKFILL_ALERTS = 4
 _COLUMNS_MEMORY = timedelta(days=7)
+_WARNING_SPELL = timedelta(hours=6)
 
 Occasion = Literal["opened", "worse", "reminder", "flowing", "recovered", "columns_changed"]
 
@@ -57,6 +58,8 @@ class Incident:
     unannounced: bool = False
     """True if a backfill failed after its daily alerts were used up."""
     columns_seen: dict[str, datetime] = field(default_factory=dict)
+    warned: dict[str, datetime] = field(default_factory=dict)
+    """The warnings that the owner knows of, each with the time of the last batch that had it."""
 
     @property
     def level(self) -> Level:
@@ -131,6 +134,13 @@ class Incident:
         """Recent sets are remembered too, so that a column that comes and goes is reported once."""
         recent = {seen: at for seen, at in self.columns_seen.items() if now - at < _COLUMNS_MEMORY}
         self.columns_seen = recent | ({digest: now} if digest else {})
+
+    def see_warnings(self, failed: frozenset[str], as_of: datetime) -> None:
+        """One is over at a batch that is without it some hours on, so a quick feed that wavers is reported once."""
+        over = {rule for rule, last in self.warned.items() if abs(as_of - last) >= _WARNING_SPELL} - failed
+        self.warned = {
+            rule: as_of if rule in failed else last for rule, last in self.warned.items() if rule not in over
+        }
 
 
 def is_backfill(event: Event, now: datetime) -> bool:

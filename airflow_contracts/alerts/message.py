@@ -6,7 +6,7 @@ from typing import Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-State = Literal["failed", "stale", "fault", "partial", "late", "columns_changed", "recovered"]
+State = Literal["failed", "stale", "fault", "partial", "late", "columns_changed", "warning", "recovered"]
 
 _MARKUP = re.compile(r"<(?=[^\s=>])")
 

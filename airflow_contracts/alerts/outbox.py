@@ -40,6 +40,8 @@ class Outbox:
         def outdated(waiting: Letter) -> bool:
             if waiting.recipient != letter.recipient or waiting.is_taken(now):
                 return False
+            if "warning" in (letter.message.state, waiting.message.state):
+                return letter.message.state == waiting.message.state and set(waiting.rules) <= set(letter.rules)
             if "columns_changed" in (letter.message.state, waiting.message.state):
                 return letter.message.state == waiting.message.state
             return not letter.is_good_news or recipient.route.pages
