@@ -177,6 +177,10 @@ def repeats() -> None:
         )
 
 
+def anomalies() -> None:
+    subprocess.run([PYTHON, "-m", "benchmarks.anomalies"], check=True)
+
+
 def pages() -> None:
     subprocess.run([PYTHON, "-m", "benchmarks.pages", DATA / "pages"], check=True)
 
@@ -189,7 +193,7 @@ def history() -> None:
 compileall.compile_dir("airflow_contracts", quiet=1)
 PARTS = {
     part.__name__: part
-    for part in (peers, shapes, dirty, scale, start, postgres, in_place, repeats, pages, history, huge)
+    for part in (peers, shapes, dirty, scale, start, postgres, in_place, repeats, pages, history, anomalies, huge)
 }
 for name in sys.argv[1:] or list(PARTS)[:-1]:
     PARTS[name]() if name in PARTS else sys.exit(f"Choose from: {', '.join(PARTS)}.")

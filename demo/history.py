@@ -25,6 +25,7 @@ runbook: https://wiki.example.com/billing/payments
 description: One row per attempt to charge a card or a wallet.
 tolerance: 2%
 freshness: {{column: paid_at, max_age: 26h}}
+anomalies: {{per: currency}}
 primary_key: [payment_id]
 columns:
   payment_id: {{type: integer, required: true}}
@@ -67,10 +68,11 @@ def _order(ago: int, number: int, time: datetime) -> dict[str, object]:
 
 
 def _payment(ago: int, number: int, time: datetime) -> dict[str, object]:
+    scale = 100 if ago == 6 else 1  # for a day, the amounts came in cents
     return {
         "payment_id": ago * 10_000 + number,
         "holder": f"Customer {number}",
-        "amount": _rarely(0.06 if ago == 0 else 0.008 * (ago < 4), "0.00", f"{chance.uniform(1, 400):.2f}"),
+        "amount": _rarely(0.06 if ago == 0 else 0.008 * (ago < 4), "0.00", f"{chance.uniform(1, 400) * scale:.2f}"),
         "currency": _rarely(0.012 * (ago < 18), "SGD", chance.choice(("IDR", "USD"))),
         "paid_at": time - timedelta(seconds=number * 30),
     }

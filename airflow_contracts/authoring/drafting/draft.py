@@ -64,6 +64,7 @@ def _draft(
     writer.put("name", name or _name_of(first), None if name else "from the source's name")
     writer.put("version", "1.0.0")
     writer.put("owner", owner or NO_OWNER, None if owner else "name the team that produces the data")
+    writer.put("anomalies", True)
     writer.put_key()
     writer.put_freshness(now)
     writer.put_csv(describer, given)
