@@ -8,6 +8,7 @@ from airflow_contracts.contract.rules.base import ColumnRule, OnColumn, Rule
 from airflow_contracts.contract.rules.structure import Readable, Record
 from airflow_contracts.store.entries import ListedBatch
 from airflow_contracts.web.declared import declared_contracts
+from airflow_contracts.web.measures import measure_charts
 from airflow_contracts.web.outcome import Outcome, Unreadable, outcome_of
 from airflow_contracts.web.render import render
 from airflow_contracts.web.site import Site
@@ -56,6 +57,7 @@ def contract_page(site: Site, name: str, page: int = 1) -> str:
         slots=RUNS,
         most_rows=axis_top([run.life.total for run in readable], 10),
         most_share=axis_top([share for run in readable for share in (run.bad_share, run.tolerated_share)], 0.001),
+        measures=measure_charts(runs, site.personal(name)),
         records=rule_records(site, folder, runs, site.due(timeline, counting(timeline))),
         changes=version_changes(site, timeline, runs, to_date=page == 1),
         acted_on=[run for run in reversed(readable) if run.batch.current.action],

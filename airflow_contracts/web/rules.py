@@ -14,6 +14,7 @@ _NOT_GX = {
     "reader": "The reader, not Great Expectations",
     "spark": "Spark, across its partitions",
     "database": "The database, in place",
+    "history": "The batches before it",
 }
 _NOT_SHOWN = ("column_type", "column_types")
 
