@@ -100,6 +100,11 @@ class Rows:
     skipped: int = 0
     """Exact copies of rows that this batch has, or that another has published."""
 
+    @property
+    def can_be_released(self) -> bool:
+        """For a held batch. One with only copies publishes no row, but replaces its earlier check."""
+        return bool(self.held or self.skipped)
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -165,6 +170,8 @@ class Report:
     """Stands for the source's set of columns, where that is not the contract's."""
     absent_columns: tuple[str, ...] = ()
     """Those of the contract that the source lacks. An upsert leaves them alone."""
+    copies_of: tuple[str, ...] = ()
+    """The other batches that published the rows which it skipped."""
     newest: str | None
     """The newest time among the good rows, unless it is personal data."""
     as_of: str

@@ -65,10 +65,11 @@ def _totals(life: Life) -> str:
     if life.batch.check.mode == "observe":
         return life.batch.check.whereabouts
     discarded = f", {life.discarded:,} discarded" if life.discarded else ""
+    skipped = f", {life.skipped:,} skipped" if life.skipped else ""
     undelivered = f" ({life.undelivered:,} not delivered)" if life.undelivered else ""
     return (
         f"Of {counted(life.total, 'row')}: {life.published:,} published{undelivered}, "
-        f"{life.waiting or 0:,} waiting{discarded}."
+        f"{life.waiting or 0:,} waiting{discarded}{skipped}."
     )
 
 

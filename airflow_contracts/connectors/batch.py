@@ -56,19 +56,25 @@ class Chunk:
             self.fields,
             malformed,
             self.row_numbers,
-            received=self.records.received,
+            malformed_text=self._malformed_text,
             start=self.first_row - 1,
-            undeclared=self._undeclared_text,
+            undeclared=self._undeclared_values,
             undeclared_members=self.undeclared_members,
         )
 
-    def _undeclared_text(self) -> dict[str, pl.Series]:
+    def _undeclared_values(self) -> dict[str, pl.Series]:
         by_key = {folded(name): cells for name, cells in self.records.cells.items()}
-        text = pa.large_string()
-        return {
-            name: pl.Series("", _undeclared_values(by_key.get(folded(name)), text, self.size))
-            for name in self.undeclared
-        }
+        found = {}
+        for name, array in self.undeclared.items():
+            is_number = array.type in (pa.float32(), pa.float64()) or pa.types.is_decimal128(array.type)
+            kind = array.type if is_number else pa.large_string()
+            found[name] = pl.Series("", _undeclared_values(by_key.get(folded(name)), kind, self.size))
+        return found
+
+    def _malformed_text(self) -> pl.Series:
+        received = self.records.received(self.records.malformed)
+        text = received.str.json_path_match("$").fill_null(received)
+        return text + "".join(f"\n{value}" for value in (self.records.folders or {}).values() if value)
 
     def retyped(self, column: Column) -> pl.Series:
         """For rows that were published under another type of the column: the same values, under today's."""
@@ -150,7 +156,11 @@ class Batch:
                         keys.see(records)
                     own = self._without_foreign(records, records.folders or folders) if has_own_keys else records
                     whole = with_folder_columns(own, records.folders or folders, columns)
-                    whole = replace(whole, places=self._places(records, file, row - first_row + 1))
+                    whole = replace(
+                        whole,
+                        folders=records.folders or folders,
+                        places=self._places(records, file, row - first_row + 1),
+                    )
                     chunk = replace(self._typed_chunk(whole, row, file, columns), text_header=text_header)
                     if follower:
                         follower.see(records, chunk.fields.values())

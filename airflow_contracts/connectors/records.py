@@ -87,7 +87,7 @@ class Records:
     file: str | None = None
     """Their original file; set only on replay."""
     folders: Mapping[str, str | None] | None = None
-    """The columns that the original file had from its folders; set only on replay."""
+    """The columns that the original file had from its folders. A reader sets it only on replay."""
     originals: Mapping[str, pa.Array] = field(default_factory=dict)
     """The columns that carry their own types, as they were before any repair."""
     places: Places | None = None

@@ -20,7 +20,7 @@ from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.deduplicate.keys import PublishedKeys
 from airflow_contracts.contract.rules.references import Referenced
-from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.types.column import Column, Dialect
 from airflow_contracts.engine.anomalies.earlier import History
 from airflow_contracts.engine.anomalies.sample import Sample
 from airflow_contracts.engine.gx.feed import Feed
@@ -53,6 +53,10 @@ class BatchContext:
     @cached_property
     def gx(self) -> Feed:
         return Feed(self.runtime.expectation_modules)
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.contract.dialect
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._shared:

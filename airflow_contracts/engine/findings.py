@@ -31,6 +31,7 @@ class Findings:
     """None if the check stopped before the rows were judged."""
     bad: int = 0
     skipped: int = 0
+    copies_of: tuple[str, ...] = ()
     newest: datetime | None = None
     only_limited: Mapping[frozenset[str], int] = field(default_factory=dict)
     """As in the ledger's account."""
@@ -75,6 +76,7 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
         total=ledger.total,
         bad=ledger.account.bad,
         skipped=ledger.account.skipped,
+        copies_of=tuple(sorted(ledger.account.copies_of)),
         only_limited=ledger.account.only_limited,
         newest=next((outcome.newest for outcome in outcomes.values() if outcome.newest), None),
         profile=profile,

@@ -53,7 +53,7 @@ class Judge:
         """As ``split``, given what every rule found."""
         if odd := found.broken.keys() ^ self._row_rules.keys():
             raise _misjudged(odd)
-        breaches, bad = self.ledger.enter(chunk, found.broken, found.skipped.positions)
+        breaches, bad = self.ledger.enter(chunk, found.broken, found.skipped)
         rows = chunk.rows
         for state in self.states.values():
             state.see_split(rows, bad)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from airflow_contracts.base.errors import GateError
+from airflow_contracts.base.errors import SourceError
 from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.scratch import scratch_faults, scratch_file
 from airflow_contracts.connectors.batch import Batch, Chunk
@@ -44,7 +44,7 @@ def judging_pass(
     with read_ahead(batch.chunks(context.runtime.chunk_bytes)) as chunks:
         for chunk in chunks:
             found = judge.find(chunk.rows, leaders)
-            bad = judge.ledger.bad_rows(chunk, found.broken, found.skipped.positions)
+            bad = judge.ledger.bad_rows(chunk, found.broken, found.skipped)
             for state in states:
                 state.preview_split(chunk.rows, bad, found.skipped)
             with scratch_faults(_HOLDING):
@@ -57,7 +57,7 @@ def judging_pass(
     def find(chunk: Chunk) -> Found:
         size, found = pickle.load(file)  # noqa: S301 - this process wrote it, and it has no name
         if size != chunk.size:
-            raise GateError("The source changed while it was being checked. Try again once it is complete.")
+            raise SourceError("The source changed while it was being checked. Try again once it is complete.")
         return Found({**found.broken, **judge.find(chunk.rows, followers).broken}, found.skipped)
 
     return find

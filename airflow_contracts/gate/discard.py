@@ -24,6 +24,7 @@ from airflow_contracts.gate.chosen import choose
 from airflow_contracts.gate.step import Step, ever_personal, take_step
 from airflow_contracts.gate.verdicts import decide_replay
 from airflow_contracts.store.batches import StoredBatch
+from airflow_contracts.store.key_holders import counting_on_undelivered
 from airflow_contracts.store.layout import new_attempt_id
 from airflow_contracts.store.quarantine import quarantined_rows
 from airflow_contracts.store.waiting import waiting_rows
@@ -61,7 +62,7 @@ def _discard(step: Step, choice: Choice) -> Report:
             f'The batch "{stored.check.batch}" is held, and can be discarded only whole. '
             "To keep its good rows, release it, and then discard the bad ones."
         )
-    if stored.is_held and step.keys and (others := step.keys.counting_on_undelivered()):
+    if stored.is_held and (others := counting_on_undelivered(stored)):
         raise UsageError(
             f'An earlier check of the batch "{stored.check.batch}" published rows that were never delivered, and other '
             f"batches skipped their copies of them. First check those again: {listed(others)}."

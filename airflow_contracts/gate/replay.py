@@ -22,6 +22,7 @@ from airflow_contracts.connectors.part import Part
 from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule
+from airflow_contracts.contract.rules.deduplicate.rules import Deduplicate
 from airflow_contracts.contract.rules.references import References
 from airflow_contracts.contract.rules.state import Broken, ChunkRows, EachChunk, Outcome, RuleState, Settled
 from airflow_contracts.contract.types.json import written
@@ -106,7 +107,16 @@ def release(
     """
     require_person(by, reason)
     action = Action("release", release_id or new_attempt_id(), by, reason, dry_run=dry_run)
-    return take_step(store, contract.name, batch, action, runtime or Runtime(), StoredBatch.contract, _release, after)
+    return take_step(
+        store,
+        contract.name,
+        batch,
+        action,
+        runtime or Runtime(),
+        StoredBatch.contract,
+        partial(_release, today=contract),
+        after,
+    )
 
 
 def _replay(step: Step, choice: Choice, fixed: PathOrUrl | File | None) -> Report:
@@ -171,13 +181,18 @@ def _judge_waiting(step: Step, changes: Mapping[int, str], chosen: Collection[in
     return step.judge(Snapshot([rows]), decide, skipped, step.published_rows(), discarded=discarded)
 
 
-def _release(step: Step) -> Report:
+def _release(step: Step, today: Contract) -> Report:
     stored = step.stored
     if not stored.is_held:
         raise NotHeldError(stored)
-    if not stored.current.rows or not stored.current.rows.held:
+    if not stored.current.rows or not stored.current.rows.can_be_released:
         raise UsageError(
             f'The batch "{stored.check.batch}" has no good row to release. {stored.current.summary} Replay it.'
+        )
+    if today.rules_of(Deduplicate) and not step.contract.rules_of(Deduplicate):
+        raise UsageError(
+            f'The batch "{stored.check.batch}" was judged without deduplicate, so its rows may have been published '
+            "since. Replay it under today's contract, and then release it."
         )
     decide = partial(decide_release, by=step.action.by, reason=step.action.reason)
     with _all_repairs(stored, {}) as repairs, _held_rows(step, repairs) as snapshot:

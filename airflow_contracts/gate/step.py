@@ -101,6 +101,7 @@ class Step:
             accepted_table=None,
             held_source=None,
             held_table=None,
+            copies_of=(),
             newest=None,
             checked_at=datetime.now(UTC).isoformat(),
             action=self.action,

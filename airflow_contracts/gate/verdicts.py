@@ -90,6 +90,7 @@ def report_of(context: BatchContext, findings: Findings, decide: Decide, batch_i
         title_lines=batch.skipped_lines,
         columns_digest=batch.columns_digest(),
         absent_columns=tuple(batch.lacking),
+        copies_of=findings.copies_of,
         newest=findings.newest.isoformat() if findings.newest else None,
         as_of=context.as_of.isoformat(),
         checked_at=datetime.now(UTC).isoformat(),

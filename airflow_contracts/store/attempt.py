@@ -127,7 +127,7 @@ class Attempt:
                 self._index.finish(self.folder)
             else:
                 layout.delete(self.folder / layout.QUARANTINE)
-            self._skipped.finish(batch.schema() if published and batch and quarantined else None)
+            self._skipped.finish(batch.schema() if published and batch else None)
             if published and batch:
                 published.finish(batch.schema())
             else:
@@ -150,7 +150,7 @@ class Attempt:
         try:
             if self._keys and report.mode == "enforce":
                 if report.is_published:
-                    self._keys.write_taken(self.id)
+                    self._keys.write_taken(report)
                 is_written = self._keys.commit(self.folder, file, as_stored(report))
             else:
                 is_written = self._write_without_keys(file, as_stored(report))

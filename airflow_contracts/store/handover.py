@@ -89,9 +89,8 @@ def _record_handover(life: Life, taker: Taker) -> None:
     deliveries = life.deliveries
     if life.batch.check.origin == taker.origin:
         current_attempts = {step.attempt for step in life.steps}
-        deliveries.handovers = [
-            handover for handover in deliveries.handovers if current_attempts.intersection(handover.reports)
-        ]
+        if life.batch.published:  # until then, a task still has the rows of the check before
+            deliveries.handovers = [one for one in deliveries.handovers if current_attempts.intersection(one.reports)]
         deliveries.routes = {}
         deliveries.has_loader = taker.has_loader
         deliveries.has_own_task = taker.has_own_task

@@ -1,57 +1,49 @@
-"""The steps whose rows count as published, and so hold their keys."""
+"""The steps whose rows count as published, and so hold their keys, and the batches that skipped copies of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import TypeVar
 
-import polars as pl
-
-from airflow_contracts.base.errors import StoreError
-from airflow_contracts.base.locations import Location, faults_as
+from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Report
-from airflow_contracts.base.specs import File
-from airflow_contracts.connectors.batch import Batch, Chunk
-from airflow_contracts.connectors.files.file import SourceFile
-from airflow_contracts.contract import Contract
-from airflow_contracts.contract.rules.deduplicate.digests import ROW, Digester
 from airflow_contracts.store import layout
-from airflow_contracts.store.accepted import parts_in
 from airflow_contracts.store.batches import StoredBatch, intact_check
 from airflow_contracts.store.history import checks_between
-from airflow_contracts.store.life import Life
+from airflow_contracts.store.life import Life, is_untracked
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_READERS = 8
+"""For object storage, where a small file's time is its round trip."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Holder:
+    as_of: datetime
     attempt: str
     batch: str
-    as_of: datetime
-    published: int = field(compare=False)
-    skipped: int = field(compare=False)
-    accepted: Location | None = field(compare=False)
-    """The folder of its rows, unless they are purged or in a database."""
+    has_published: bool = field(compare=False)
+    copies_of: tuple[str, ...] = field(compare=False)
+    folder: Location | None = field(compare=False)
+    """Of its rows, unless they are purged."""
 
 
 def holders_of(check: StoredBatch) -> list[Holder]:
     as_of = datetime.fromisoformat(check.check.as_of)
 
     def holder(step: Report) -> Holder:
-        has_folder = step.accepted and not check.is_purged
-        accepted = check.data_folder(step) / layout.ACCEPTED if has_folder else None
-        return Holder(step.attempt, step.batch, as_of, step.published_rows, step.skipped_rows, accepted)
+        folder = None if check.is_purged else check.data_folder(step)
+        return Holder(as_of, step.attempt, step.batch, bool(step.published_rows), step.copies_of, folder)
 
     return list(map(holder, check.published))
 
 
-def enforced_checks(batch_folder: Location) -> Iterator[StoredBatch]:
-    """The latest first. A damaged one raises StoreError, since it may hold keys."""
-    attempts = (folder for folder in reversed(layout.children(batch_folder)) if layout.started_at(folder.name))
-    return (check for check in filter(None, map(intact_check, attempts)) if check.check.mode == "enforce")
-
-
 def holders_in(batch_folder: Location) -> list[Holder]:
     """A check that is held or discarded replaces no row, so what an earlier one has delivered keeps its keys."""
-    checks = enforced_checks(batch_folder)
+    checks = _enforced_checks(batch_folder)
     current = next(checks, None)
     if current is None or current.published:
         return holders_of(current) if current else []
@@ -59,39 +51,62 @@ def holders_in(batch_folder: Location) -> list[Holder]:
     delivered = {attempt for load in deliveries.loads if not load.is_copy for attempt in load.reports}
     delivered |= {attempt for one in deliveries.handovers if one.reached_own_task for attempt in one.reports}
     for earlier in checks:
+        delivered |= {step.attempt for step in earlier.published if is_untracked(step)}
         if holders := [holder for holder in holders_of(earlier) if holder.attempt in delivered]:
             return holders
     return []
 
 
-def holders_around(
-    batch_folder: Location,
-    as_of: datetime,
-    span: timedelta,
-    each: Callable[[Callable[[Location], list[Holder]], Sequence[Location]], Iterable[list[Holder]]],
-) -> list[Holder]:
-    """Of the other batches, the earliest first."""
-    batches = batch_folder.parent
-    names = {entry.batch for entry in checks_between(batches.parent, as_of - span, as_of + span)}
-    found = each(holders_in, [batches / name for name in names - {batch_folder.name}])
-    within = (holder for holders in found for holder in holders if abs(holder.as_of - as_of) <= span)
-    return sorted(within, key=lambda holder: (holder.as_of, holder.attempt))
+def replaced_holders(batch_folder: Location, own: StoredBatch | None) -> list[Holder]:
+    """Of the latest check that published, other than ``own``."""
+    earlier = (check for check in _enforced_checks(batch_folder) if check != own)
+    return next(filter(None, map(holders_of, earlier)), [])
 
 
-def digests_of_accepted(folder: Location, contract: Contract, digester: Digester) -> list[pl.DataFrame]:
-    """Empty if a purge has taken the rows."""
-    with faults_as(StoreError, f"read {folder}"):
-        files = [SourceFile(part, File(part.path), part.fs.info(part.path)) for part in parts_in(folder)]
-        batch = Batch(contract, files)
-        batch.open()
-        digests = (digester.digests(_as_typed_today(chunk, contract).rows) for chunk in batch.chunks())
-        return [frame.filter("has_key").select(ROW) for frame in digests]
+def holders_around(batch_folder: Location, as_of: datetime, span: timedelta, also: Collection[str]) -> list[Holder]:
+    """Of the other batches within the span, and of those whose ids are in ``also``. The earliest first."""
+    entries = checks_between(batch_folder.parent.parent, as_of - span, as_of + span)
+    names = {entry.batch for entry in entries} | set(map(layout.folder_name, also))
+    holders = _of_other_batches(batch_folder, names)
+    return sorted(holder for holder in holders if abs(holder.as_of - as_of) <= span or holder.batch in also)
 
 
-def _as_typed_today(chunk: Chunk, contract: Contract) -> Chunk:
-    fields = dict(chunk.fields)
-    for name, column in contract.columns.items():
-        if not column.parts:
-            typed = replace(fields[name].typed, values=chunk.retyped(column))
-            fields[name] = replace(fields[name], typed=typed, unread=typed.mistyped.clear())
-    return replace(chunk, fields=fields)
+def note_copies(batch_folder: Location, report: Report) -> list[Location]:
+    """Before the commit, so that a new check of those batches finds this one, whatever their times."""
+    others = (batch_folder.parent / layout.folder_name(other) for other in report.copies_of)
+    marks = [other / layout.COPIED_BY / batch_folder.name for other in others]
+    list(each(batch_folder, lambda mark: layout.write_bytes(mark, b""), marks))
+    return marks
+
+
+def holders_with_copies(batch_folder: Location, batch: str) -> list[Holder]:
+    """Those that skipped rows because this batch had published them."""
+    marked = _of_other_batches(batch_folder, layout.names_in(batch_folder / layout.COPIED_BY))
+    return sorted(holder for holder in marked if batch in holder.copies_of)
+
+
+def counting_on_undelivered(held: StoredBatch) -> list[str]:
+    """The batches that skipped copies of rows which this one's earlier check published, and never delivered."""
+    folder = held.folder.parent
+    with_copies = holders_with_copies(folder, held.check.batch)
+    if not with_copies or set(replaced_holders(folder, held)) <= set(holders_in(folder)):
+        return []
+    # One that began after the batch was held could count only on delivered rows.
+    held_at = datetime.fromisoformat(held.check.checked_at)
+    return sorted({one.batch for one in with_copies if (layout.started_at(one.attempt) or held_at) <= held_at})
+
+
+def each(place: Location, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    with ThreadPoolExecutor(1 if place.is_local else _READERS) as pool:
+        yield from pool.map(work, items)
+
+
+def _of_other_batches(batch_folder: Location, names: Iterable[str]) -> Iterator[Holder]:
+    folders = [batch_folder.parent / name for name in names if name != batch_folder.name]
+    return (holder for holders in each(batch_folder, holders_in, folders) for holder in holders)
+
+
+def _enforced_checks(batch_folder: Location) -> Iterator[StoredBatch]:
+    """The latest first. A damaged one raises StoreError, since it may hold keys."""
+    attempts = (folder for folder in reversed(layout.children(batch_folder)) if layout.started_at(folder.name))
+    return (check for check in filter(None, map(intact_check, attempts)) if check.check.mode == "enforce")

@@ -48,6 +48,7 @@ UNDELIVERED = "undelivered"
 HISTORY = "history"
 BATCHES = "batches"
 KEYS = "keys"
+COPIED_BY = "copied-by"
 SECRET = "secret.json"  # noqa: S105 - a file's name
 TURNS = "turns"
 RUNS = "_runs"

@@ -18,6 +18,7 @@ from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
 from airflow_contracts.store.damage import has_had_report
 from airflow_contracts.store.entries import RESTORED, SUPERSEDED, batches_in
 from airflow_contracts.store.key_expiry import days_of_keys, has_expired
+from airflow_contracts.store.key_holders import counting_on_undelivered
 from airflow_contracts.store.layout import Store, children, started_at
 from airflow_contracts.store.life import Life, update_mark
 from airflow_contracts.store.migration import migrate
@@ -210,9 +211,9 @@ def _removals_for_check(
     if not batch.is_purged and (now - life.last_change <= retention or (is_current and life.undelivered)):
         return
     has_waiting_rows = is_current and batch.is_unresolved
-    keep_for_replay = has_waiting_rows and not unresolved
+    keep_for_replay = has_waiting_rows and (not unresolved or bool(batch.is_held and counting_on_undelivered(batch)))
     why: Why = "expired" if is_current else "superseded"
-    if has_waiting_rows and unresolved:
+    if has_waiting_rows and not keep_for_replay:
         why = "unresolved"
     for report in batch.reports:
         needed = _needed_for_replay(batch, report) if keep_for_replay else set()

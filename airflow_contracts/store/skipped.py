@@ -15,7 +15,7 @@ from airflow_contracts.store.accepted import AcceptedWriter
 
 
 class SkippedWriter:
-    """Lists them all. Those that another batch published are also kept, for a replay to judge their neighbours by."""
+    """Lists them all. Copies of other batches' rows are kept too, for a replay, and to make their keys again."""
 
     def __init__(self, attempt: Location, contract: Contract, *, keeps_rows: bool) -> None:
         self._attempt = attempt
@@ -40,7 +40,7 @@ class SkippedWriter:
             self._list.close()
 
     def finish(self, schema: pa.Schema | None) -> None:
-        """Without a schema, no replay will need the rows."""
+        """Without a schema, the attempt publishes nothing, and the rows go."""
         self.close()
         if self._rows and schema:
             self._rows.finish(schema)

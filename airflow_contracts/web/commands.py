@@ -44,7 +44,7 @@ def _steps(life: Life, report: Report, contract: str) -> Iterator[tuple[str, lis
         discard = [*this, "--rule", commonest.id, *_signed(f"Rows that break {commonest.id} will not be repaired")]
         label = "Discard rows that will never be good. To do it, drop --dry-run"
         yield label, ["quarantine", "discard", *discard, "--dry-run"]
-    if batch.is_held and report.rows and report.rows.held:
+    if batch.is_held and report.rows and report.rows.can_be_released:
         release = [*this, *_signed(f"The good rows are needed despite {broken}")]
         yield "Publish the good rows anyway. Your login name and this reason go on record", ["release", *release]
 

@@ -82,6 +82,7 @@ class Outcome:
             ("held", held),
             ("dropped", life.discarded or 0),
             ("quarantined", (life.waiting or 0) - held),
+            ("skipped", life.skipped),
         ]
 
     @property

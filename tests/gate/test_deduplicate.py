@@ -14,9 +14,11 @@ import pytest
 
 from airflow_contracts import StoreError, UsageError, check, discard, load, release, replay
 from airflow_contracts.base.locations import locate
+from airflow_contracts.base.report import Origin
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.contract.rules.deduplicate import comparison
 from airflow_contracts.store import layout
+from airflow_contracts.store.handover import Taker, hand_on
 from airflow_contracts.store.purge import removals, remove
 from tests.kit import AS_OF, Checked, contract, write
 
@@ -107,7 +109,7 @@ def test_a_new_check_that_lacks_a_row_which_another_batch_skipped_is_held(send, 
     assert send("a", [(1, 1)], terms).report.verdict == "passed"
     lacking = send("a", [(2, 2)], terms, day=9).report
     assert lacking.verdict == "failed"
-    assert 'lacks 1 row that the batch had published, and that the batch "b" skipped' in lacking.summary
+    assert 'lacks or quarantines 1 row that the batch had published, and that the batch "b" skipped' in lacking.summary
     release(contract(terms), store=store, batch="a", **PERSON)
     assert send("b", [(1, 1), (3, 3)], terms).values("id") == [1, 3]
 
@@ -130,8 +132,73 @@ def test_a_held_batch_is_not_discarded_while_another_counts_on_rows_that_it_neve
     send("a", [(1, -1)])
     with pytest.raises(UsageError, match="First check those again: b"):
         discard(contract(KEYED), store=store, batch="a", **PERSON)
+    purge(store, unresolved=True, batch="a")
     assert send("b", [(1, 1)]).values("id") == [1]
     assert discard(contract(KEYED), store=store, batch="a", **PERSON).action.rows == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "terms"),
+    [
+        ([(1, -1), (2, 2)], KEYED),
+        ([(2, 2)], KEYED.replace("3d", "1h")),
+        ([(2, 2)], KEYLESS),
+        ([{"id": "2", "n": 2}], KEYED.replace("id: {type: integer}", "id: {type: string}")),
+    ],
+)
+def test_so_is_one_that_quarantines_the_row_or_lacks_it_under_other_terms(send, rows, terms):
+    send("a", [(1, 1), (2, 2)])
+    send("b", [(1, 1)], day=1)
+    assert 'the batch "b" skipped' in send("a", rows, terms).report.summary
+
+
+def test_such_a_batch_can_be_released_though_it_has_only_copies(send, store):
+    send("a", [(1, 1)])
+    send("b", [(1, 1), (2, 2)])
+    assert send("a", [(2, 2)]).report.verdict == "failed"
+    assert release(contract(KEYED), store=store, batch="a", **PERSON).is_published
+
+
+def test_a_batch_that_is_checked_again_as_of_another_time_still_skips_its_copies(send):
+    send("a", [(1, 1)])
+    for day in (1, 10, 20):
+        assert send("b", [(1, 1), (2, 2)], day=day).report.copies_of == ("a",)
+
+
+def test_after_a_failed_check_the_rows_that_a_task_took_keep_their_keys(send, store):
+    origin = Origin("orders", "gate", "run")
+    for rows in ([(1, 1)], [(1, -1)]):
+        report = send("a", rows, runtime=Runtime(origin=origin)).report
+        hand_on(layout.Store(locate(store)), report, Taker(origin, has_own_task=True))
+    assert send("b", [(1, 1)]).report.rows.skipped == 1
+
+
+def test_a_batch_that_was_held_before_the_key_was_added_is_replayed_first(send, store):
+    send("a", [(1, 1), (2, -1)], COLUMNS)
+    send("b", [(1, 1)])
+    with pytest.raises(UsageError, match="Replay it under today's contract"):
+        release(contract(KEYED), store=store, batch="a", **PERSON)
+
+
+def test_after_a_purge_a_wider_scale_still_tells_copies_from_other_values(send, store):
+    terms = "deduplicate: 3650d\ncolumns: {price: {type: decimal, scale: 2}}"
+    send("a", [{"price": "15.00"}], terms)
+    purge(store, terms)
+    prices = send("b", [{"price": "15"}, {"price": "1.500"}], terms.replace("2}", "3}")).values("price")
+    assert list(map(str, prices)) == ["1.500"]
+
+
+@pytest.mark.parametrize("after", ["extra_columns: drop\ncolumns: {", "columns: {price: {type: decimal, scale: 2}, "])
+def test_an_undeclared_column_may_be_dropped_or_declared(send, tmp_path, after):
+    terms = 'deduplicate: 1d\ncsv: {delimiter: ";", decimal: ","}\ncolumns: {id: {type: integer}}'
+    source = write(tmp_path / "in.csv", "id;price\n1;1,50\n")
+    send("a", source, terms)
+    assert send("b", source, terms.replace("columns: {", after)).report.rows.skipped == 1
+
+
+def test_an_undeclared_number_is_the_same_whatever_type_its_neighbours_give_it(send):
+    send("a", pl.DataFrame({"id": [1], "n": [1], "size": [10]}))
+    assert send("b", pl.DataFrame({"id": [1, 2], "n": [1, 1], "size": [10.0, 0.5]})).report.rows.skipped == 1
 
 
 def test_without_a_key_each_published_row_excuses_one_copy_however_often_the_batches_are_checked(send):
@@ -206,7 +273,7 @@ def test_the_stored_digests_are_those_of_every_release(send, store):
         "items": [{"tags": ["a"]}],
     }
     send("a", [row], TYPES)
-    text = "s2:at=7:10000005:items=17:=13:4:tags=4:=1:a2:ok=4:true5:price=3:1504:size=19:46094342186137026564:text=2:é"
+    text = "s2:at=11:t10000000005:items=17:=13:4:tags=4:=1:a2:ok=4:true5:price=3:1.54:size=3:1.54:text=2:é"
     digest = hashlib.blake2s(text.encode()).digest()
     (keys,) = store.glob("sample/keys/*/*.parquet")
     assert pl.read_parquet(keys).row(0) == tuple(int.from_bytes(digest[at : at + 8], "little") for at in (0, 8, 16))
@@ -314,8 +381,8 @@ def test_after_that_a_batch_that_skipped_rows_is_held_if_it_is_checked_again(sen
     purge(store)
     again = send("b", [(1, 1), (2, 2)]).report
     assert again.verdict == "failed"
-    assert 'the keys of the batch "a" have expired' in again.summary
-    assert 'Not compared with the batch "a"' in send("c", [(3, 3)]).rule("deduplicate.new_rows").message
+    assert 'with the batch "a", and their keys have expired' in again.summary
+    assert 'Not fully compared with the batch "a"' in send("c", [(3, 3)]).rule("deduplicate.new_rows").message
 
 
 def test_damaged_keys_are_an_error_and_deleted_ones_are_made_again(send, store):

@@ -91,7 +91,9 @@ class Deduplicating(RuleBasedStateMachine):
         good, bad, copies = self.split(name, own)
         if not own.published:
             relied_on = {key for other in self.others(name) for key, _ in other.copies}
-            withdraws = relied_on & dict(own.replaced.rows).keys() - dict(own.waiting).keys()
+            withdraws = relied_on & dict(own.replaced.rows).keys() - {
+                key for key, n in own.waiting if (key, n) not in bad
+            }
             self.seen["withdrawn"] += bool(withdraws)
             if len(bad) == len(own.waiting) or (not is_release and (len(bad) > tolerance or withdraws)):
                 return own

@@ -55,6 +55,32 @@ def test_a_ragged_line_keeps_its_order_waiting_in_a_replay(tmp_path):
     assert Checked.of(replay(TERMS, **place)).values("o") == ["A"]
 
 
+@pytest.mark.parametrize(
+    ("name", "terms", "text"),
+    [
+        ("a.jsonl", "", '{"o": "José"}\n{"o": "Jos\\u00e9", "n\n{"o": "Jos"}\n'),
+        ("a.jsonl", "", '{"o": "INV/1"}\n{"o": "INV\\/1", "n\n{"o": "INV/11"}\n'),
+        ("a.csv", 'csv: {delimiter: "^"}', "o^n\nDoe, J[1]^1\nDoe, J[1]^1^x\nDoe, K^1\n"),
+        ("a.csv", "", 'n,o\n1,"a ""b"""\n"x\ny",z,"a ""b"""\n1,c\n'),
+        ("a.csv", 'csv: {delimiter: ";", thousands: ".", decimal: ","}', "id;n\n1.200;1\n1.200;7;x\n200;1\n"),
+    ],
+)
+def test_a_malformed_record_takes_the_group_whose_key_is_in_its_text(name, terms, text):
+    key = "id: {type: integer}" if text.startswith("id") else "o: {type: string}"
+    body = f"tolerance: 100%\n{terms}\ngroup: {{by: {key.split(':', maxsplit=1)[0]}}}\ncolumns: {{{key}, n: {{type: integer}}}}"
+    assert checked(body, text, name).bad == {1: ["group"], 2: ["record"]}
+
+
+def test_a_folder_may_hold_a_part_of_that_key(tmp_path):
+    write(tmp_path / "in/shop=x/a.csv", "o,n\nA,1\nA,1,1\n")
+    write(tmp_path / "in/shop=y/a.csv", "o,n\nA,1\n")
+    columns = "columns: {shop: {type: string}, o: {type: string}, n: {type: integer}}"
+    terms = contract(f"tolerance: 100%\ngroup: {{by: [shop, o]}}\n{columns}")
+    place = {"store": tmp_path / "store", "batch": "b"}
+    assert Checked.of(check(terms, tmp_path / "in", **place)).values("shop") == ["y"]
+    assert replay(terms, **place).rows.accepted == 0
+
+
 def test_a_release_leaves_whole_groups_behind(tmp_path):
     strict = contract(f"{GROUP}\n{COLUMNS}")
     check(strict, write(tmp_path / "in.csv", LINES), store=tmp_path, batch="b")

@@ -12,7 +12,7 @@ import polars as pl
 from airflow_contracts.base.report import Measure, Report
 from airflow_contracts.contract.rules.questions import GreatExpectations, Question
 from airflow_contracts.contract.types.cells import no_positions
-from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.types.column import Column, Dialect
 from airflow_contracts.contract.types.nested import Field, Undeclared
 from airflow_contracts.contract.types.series import all_but
 
@@ -83,12 +83,12 @@ class ChunkRows:
     malformed: Broken
     numbers: Callable[[pl.Series], pl.Series]
     """Gives the row numbers in the batch for positions in the chunk."""
-    received: Callable[[pl.Series], pl.Series]
-    """Gives the records at some positions, as JSON. A malformed one is a string, with its raw text."""
+    malformed_text: Callable[[], pl.Series]
+    """Gives the raw text of each malformed record, and on further lines, the values of its file's folders."""
     start: int
     """How many rows came before it in this pass."""
     undeclared: Callable[[], Mapping[str, pl.Series]]
-    """Gives the undeclared columns that are published, as text."""
+    """Gives the undeclared columns that are published: fractions as numbers, and all else as text."""
     undeclared_members: Undeclared
     is_settled: bool = False
     """On a replay, true for the rows that earlier steps published, skipped or discarded. They are not judged."""
@@ -115,6 +115,9 @@ class Context(Protocol):
 
     @property
     def as_of(self) -> datetime: ...
+
+    @property
+    def dialect(self) -> Dialect: ...
 
     @property
     def gx(self) -> GreatExpectations: ...

@@ -13,7 +13,7 @@ from airflow_contracts.base.report import RuleResult, Sample
 from airflow_contracts.connectors.batch import Chunk
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import OnColumn, RowRule
-from airflow_contracts.contract.rules.state import Broken, Outcome
+from airflow_contracts.contract.rules.state import Broken, Outcome, Skipped
 from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.types.json import DECODER
@@ -67,6 +67,7 @@ class Account:
     total: int = 0
     bad: int = 0
     skipped: int = 0
+    copies_of: set[str] = field(default_factory=set)
     only_limited: Counter[frozenset[str]] = field(default_factory=Counter)
     """The bad rows whose blocking rules all have tolerances of their own, by the ids of those rules."""
 
@@ -100,7 +101,7 @@ class Ledger:
             account.count = counts[rule_id]
             account.judged_by = judged_by[rule_id]
 
-    def enter(self, chunk: Chunk, broken: Mapping[str, Broken], skipped: pl.Series) -> tuple[list[Breach], pl.Series]:
+    def enter(self, chunk: Chunk, broken: Mapping[str, Broken], skipped: Skipped) -> tuple[list[Breach], pl.Series]:
         """Count a chunk. Gives its blocking breaches, and the positions of the rows that have one."""
         for rule_id, account in self.account.rules.items():
             account.judged_by = broken[rule_id].judged_by
@@ -117,18 +118,19 @@ class Ledger:
             self.footers.see(chunk, bad)
         self.account.total += chunk.size
         self.account.bad += len(bad)
-        self.account.skipped += len(skipped)
+        self.account.skipped += len(skipped.positions)
+        self.account.copies_of.update(skipped.batches.drop_nulls().unique())
         self._count_only_limited(blocking)
         return blocking, bad
 
-    def bad_rows(self, chunk: Chunk, broken: Mapping[str, Broken], skipped: pl.Series) -> pl.Series:
+    def bad_rows(self, chunk: Chunk, broken: Mapping[str, Broken], skipped: Skipped) -> pl.Series:
         """The positions that these rules would quarantine. It counts nothing."""
         breaches = self._breaches(chunk, broken, skipped)
         return _positions_of([breach for breach in breaches if not self._contract.only_warns(breach.rule)])
 
-    def _breaches(self, chunk: Chunk, broken: Mapping[str, Broken], skipped: pl.Series) -> list[Breach]:
+    def _breaches(self, chunk: Chunk, broken: Mapping[str, Broken], skipped: Skipped) -> list[Breach]:
         rules = (rule for rule in self._rules if rule.id in broken and len(broken[rule.id].positions))
-        breaches = (_breach(rule, chunk, broken[rule.id]).without(skipped) for rule in rules)
+        breaches = (_breach(rule, chunk, broken[rule.id]).without(skipped.positions) for rule in rules)
         return [breach for breach in breaches if len(breach.positions)]
 
     def results(self, absent: set[Column]) -> dict[str, RuleResult]:

@@ -13,7 +13,7 @@ _JOINED_AT_ONCE = 500_000
 
 @dataclass(frozen=True)
 class Withdrawal:
-    """Rows that a new check of a batch lacks, and that other batches skipped because it had published them."""
+    """Rows that a batch had published and a new check does not, of which other batches skipped copies."""
 
     rows: int
     batches: list[str]
@@ -72,7 +72,7 @@ def _excused(
     published: pl.DataFrame,
     skipped: pl.DataFrame,
 ) -> pl.DataFrame:
-    counts = others.group_by(KEY).agg(pl.col("batch").first(), by_others=pl.len().cast(pl.Int64))
+    counts = _counted(others, "by_others")
     most_received = _counted(received, "most_received", "batch").group_by(KEY).agg(pl.max("most_received"))
     own = (_counted(replaced, "replaced"), _counted(published, "published"), _counted(skipped, "skipped"))
     for more in (most_received, *own):
@@ -80,9 +80,10 @@ def _excused(
     # A batch that is checked again keeps the rows that others counted on. They published only their further copies.
     counted_on = pl.min_horizontal("replaced", pl.col("most_received") - pl.col("by_others"))
     first = (counted_on - pl.col("published")).clip(0)
-    end = first + pl.col("by_others") - pl.col("skipped")
-    copies = rows.with_columns(copy=pl.int_range(pl.len()).over(KEY)).join(counts, KEY)
-    return _marked(copies.filter(pl.col("copy").is_between(first, end, "left")), is_copy=True)
+    number = pl.int_range(pl.len()).over(KEY)
+    copies = rows.with_columns(copy=number).join(counts, KEY).filter(pl.col("copy") >= first)
+    paired = copies.with_columns(excuse=pl.col("copy") - first + pl.col("skipped"))
+    return _marked(paired.join(others.with_columns(excuse=number), [*KEY, "excuse"]), is_copy=True)
 
 
 def _counted(digests: pl.DataFrame, name: str, *also_by: str) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,21 +27,25 @@ _HASHED_AT_ONCE = 100_000
 class Digester:
     key: tuple[Column, ...]
     columns: tuple[Column, ...]
+    drops_undeclared: bool
     secret: str
 
     @property
     def key_form(self) -> str:
         """Keys compare only if they were made in the same form."""
-        return self._form(self.key)
+        return self._form([sorted(folded(column.name) for column in self.key)])
 
     @property
     def row_form(self) -> str:
-        return self._form(path for column in self.columns for path in column.walk())
+        """Under another, the same record might be published with other values."""
+        paths = sorted((folded(path.name), path.type) for column in self.columns for path in column.walk())
+        return self._form([paths, self.drops_undeclared])
 
     def digests(self, rows: ChunkRows) -> pl.DataFrame:
         """With two flags: ``has_key``, and ``is_whole``, for a row that also has a typed value in every cell."""
         texts = {folded(column.name): _text(rows.fields[column.name], rows) for column in self.columns}
-        of_rows = self._hashed(_joined(texts | _by_folded_name(rows.undeclared()), rows.size))
+        texts |= {folded(name): _scalar_text(values) for name, values in rows.undeclared().items()}
+        of_rows = self._hashed(_joined(texts, rows.size))
         key_texts = {folded(column.name): _text(rows.fields[column.name], rows) for column in self.key}
         of_keys = self._hashed(_joined(key_texts, rows.size)) if self.key else of_rows
         is_whole = all_but(_unread_rows(rows), rows.size)
@@ -57,9 +61,8 @@ class Digester:
             digests += b"".join([hashlib.blake2s(text).digest() for text in secret_texts])
         return np.frombuffer(digests, "<u8").reshape(-1, 4)
 
-    def _form(self, columns: Iterable[Column]) -> str:
-        types = sorted((folded(column.name), column.type, column.scale, column.unit) for column in columns)
-        return hashlib.blake2s(json.dumps([self.secret, types]).encode()).hexdigest()[:8]
+    def _form(self, terms: list[object]) -> str:
+        return hashlib.blake2s(json.dumps([self.secret, *terms]).encode()).hexdigest()[:8]
 
 
 def _unread_rows(rows: ChunkRows) -> pl.Series:
@@ -68,10 +71,6 @@ def _unread_rows(rows: ChunkRows) -> pl.Series:
         for field in rows.fields.values()
     )
     return pl.concat([rows.malformed.positions, *unread])
-
-
-def _by_folded_name(texts: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
-    return {folded(name): text for name, text in texts.items()}
 
 
 def _text(field: Field, rows: ChunkRows) -> pl.Series:
@@ -85,11 +84,27 @@ def _text(field: Field, rows: ChunkRows) -> pl.Series:
             everywhere = pl.int_range(len(values), eager=True)
             members |= {folded(name): cells.shown(everywhere) for name, cells in field.others.items()}
         return null_unless(_joined(members, len(values)), values.is_not_null())
-    if field.column.type == "number":
-        # Its bits, since how a float is printed may change. Adding zero turns -0.0 into 0.0.
-        bits = pl.Series("", (values.to_numpy() + 0.0).view(np.int64))
-        return null_unless(bits.cast(pl.String), values.is_not_null())
-    return values.to_physical().cast(pl.String)
+    return _scalar_text(values)
+
+
+def _scalar_text(values: pl.Series) -> pl.Series:
+    """The same for a number of any type or scale, and for a time in any unit, since a contract may change those."""
+    kind = values.dtype
+    if isinstance(kind, pl.Datetime):
+        ticks = values.to_physical().cast(pl.String)
+        return "t" + (ticks if kind.time_unit == "ns" else (ticks + "000").replace("0000", "0"))
+    if kind == pl.Date:
+        return "d" + values.to_physical().cast(pl.String)
+    text = values.cast(pl.String)
+    if kind.is_float() or (isinstance(kind, pl.Decimal) and kind.scale):
+        text = text.str.strip_chars_end("0").str.strip_suffix(".").replace("-0", "0")
+    if kind.is_float():
+        # Whether the others are printed with an exponent may change, so they go by their bits.
+        is_plain = (values == 0) | values.abs().is_between(1e-4, 1e15)
+        if not is_plain.all():
+            bits = pl.Series("", values.cast(pl.Float64).to_numpy().view(np.int64))
+            text = text.zip_with(is_plain.fill_null(True), "f" + bits.cast(pl.String))
+    return text
 
 
 def _items_text(lengths: pl.Series, items: pl.Series) -> pl.Series:

@@ -21,15 +21,14 @@ class PublishedKeys(Protocol):
     def uncompared(self) -> Sequence[str]:
         """The batches within the span that published rows whose keys are no longer known."""
 
-    @property
-    def has_skipped_before(self) -> bool:
-        """Whether the check that this one replaces skipped any row."""
+    def unverifiable(self) -> Sequence[str]:
+        """The batches that skipped rows of this one's earlier check, or it of theirs, where the keys are not known."""
 
     def published_by_others(self, keys: pl.DataFrame) -> pl.DataFrame:
         """With a column ``batch``."""
 
     def skipped_by_others(self, keys: pl.DataFrame) -> pl.DataFrame:
-        """With a column ``batch``. Of the batches within the span of the check that this one replaces."""
+        """With a column ``batch``. Of the batches that skipped any row of this one."""
 
     def published_so_far(self, keys: pl.DataFrame) -> pl.DataFrame:
         """By this check's earlier steps."""

@@ -7,13 +7,14 @@ from typing import ClassVar, Self
 
 from airflow_contracts.base.wording import counted, duration
 from airflow_contracts.contract.rules.base import ContractRule, Declared, RowRule, Rule
+from airflow_contracts.contract.rules.deduplicate.digests import Digester
 from airflow_contracts.contract.rules.deduplicate.state import Deduplication
 from airflow_contracts.contract.rules.freshness import read_duration
 from airflow_contracts.contract.rules.keys import PrimaryKey
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, WEAKENED, Shift, moved
 from airflow_contracts.contract.rules.state import AtTheEnd, Context, RuleState
 from airflow_contracts.contract.types.column import Column
-from airflow_contracts.contract.yaml import TEXT, Fields, Key
+from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Deduplicate(ContractRule, RowRule):
     key: tuple[Column, ...]
     compared: tuple[Column, ...] = field(compare=False)
     """The contract's top-level columns."""
+    drops_undeclared: bool = field(compare=False)
     id: ClassVar[str] = "deduplicate"
     takes_first_pass = True
     keys = (Key("deduplicate", TEXT, "Skips the rows that other batches published within this span, such as 7d."),)
@@ -33,7 +35,9 @@ class Deduplicate(ContractRule, RowRule):
         key = tuple(part for rule in declared.rules if isinstance(rule, PrimaryKey) for part in rule.parts)
         paths = [column for column in declared.columns.values() if column]
         inner = {part.name for column in paths for part in column.parts}
-        rule = cls(read_duration(fields["deduplicate"]), key, tuple(one for one in paths if one.name not in inner))
+        compared = tuple(one for one in paths if one.name not in inner)
+        drops_undeclared = fields.get("extra_columns", Node.text) == "drop"
+        rule = cls(read_duration(fields["deduplicate"]), key, compared, drops_undeclared)
         yield from (rule, NewRows(rule), Recheck(rule))
 
     @property
@@ -57,8 +61,12 @@ class Deduplicate(ContractRule, RowRule):
         rows = counted(count, "row has", "rows have")
         return f"{rows} a key ({self._names}) that was published before, with other values"
 
+    def digester(self, secret: str) -> Digester:
+        return Digester(self.key, self.compared, self.drops_undeclared, secret)
+
     def start(self, context: Context) -> Deduplication:
-        return context.shared(self, lambda: Deduplication(self.key, self.compared, context.published_keys))
+        keys = context.published_keys
+        return context.shared(self, lambda: Deduplication(self.digester(keys.secret if keys else ""), keys))
 
     def shift_from(self, old: Self) -> Shift:
         if {part.name for part in old.key} != {part.name for part in self.key}:

@@ -11,7 +11,7 @@ from airflow_contracts.contract.rules.deduplicate.comparison import repeats_by_k
 from airflow_contracts.contract.rules.deduplicate.digests import DIGESTS, ROW, Digester
 from airflow_contracts.contract.rules.deduplicate.keys import PublishedKeys
 from airflow_contracts.contract.rules.state import HISTORY, NO_RECORDS, Broken, ChunkRows, Outcome, RuleState, Skipped
-from airflow_contracts.contract.types.column import Column
+from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.contract.types.series import all_but
 
 _NO_STORE = Outcome("not_run", "There is no store, so the batch was compared with no other")
@@ -19,11 +19,12 @@ _BATCHES_NAMED = 3
 
 
 class Deduplication(RuleState):
-    def __init__(self, key: tuple[Column, ...], columns: tuple[Column, ...], keys: PublishedKeys | None) -> None:
-        self._digester = Digester(key, columns, keys.secret if keys else "")
+    def __init__(self, digester: Digester, keys: PublishedKeys | None) -> None:
+        self._digester = digester
         self._keys = keys
         self._previewed = [pl.DataFrame(schema={**DIGESTS, "has_key": pl.Boolean, "is_whole": pl.Boolean})]
         self._has_new_rows = False
+        self._bad_rows = [no_positions()]
         self._copied_from: Counter[str] = Counter()
 
     def preview(self, rows: ChunkRows) -> None:
@@ -41,6 +42,7 @@ class Deduplication(RuleState):
     def see_split(self, rows: ChunkRows, bad: pl.Series) -> None:
         skipped = self.skipped(rows)
         is_published = all_but(pl.concat([bad, skipped.positions]), rows.size)
+        self._bad_rows.append(bad + rows.start)
         self._has_new_rows |= is_published.any()
         self._copied_from.update(dict(skipped.batches.drop_nulls().value_counts(name="rows").iter_rows()))
         digests = self._digests.slice(rows.start, rows.size).lazy()
@@ -61,23 +63,25 @@ class Deduplication(RuleState):
         found = f"{counted(copies, 'row was', 'rows were')} published before, by {by}"
         if self._has_new_rows:
             return Outcome("passed", found + self._not_compared, HISTORY)
-        return Outcome("failed", f"The batch has nothing new: {found}", HISTORY)
+        return Outcome("failed", f"The batch has no new good row: {found}", HISTORY)
 
     def recheck(self) -> Outcome:
         if self._keys is None:
             return _NO_STORE
-        gone = withdrawal(self._digests.filter("has_key"), self._keys)
+        gone = withdrawal(
+            self._digests.filter("has_key", all_but(pl.concat(self._bad_rows), len(self._digests))), self._keys
+        )
         if gone.rows:
             message = (
-                f"This check lacks {counted(gone.rows, 'row')} that the batch had published, and that "
+                f"This check lacks or quarantines {counted(gone.rows, 'row')} that the batch had published, and that "
                 f"{_batches(gone.batches)} skipped as copies. Release it, and then check those again, so that their "
                 "copies are published"
             )
             return Outcome("failed", message, HISTORY)
-        if self._keys.uncompared and self._keys.has_skipped_before:
+        if others := self._keys.unverifiable():
             message = (
-                f"The batch's last check skipped rows, and the keys of {_batches(self._keys.uncompared)} have expired, "
-                "so this check could publish those rows again. Release it if that is right, or else discard it"
+                f"This batch shares skipped rows with {_batches(others)}, and their keys have expired, so checking it "
+                "again could lose or double them. Release it if that is right, or else discard it"
             )
             return Outcome("failed", message, HISTORY)
         return Outcome("passed", "Checking the batch again, if it was, loses and doubles no row", HISTORY)
@@ -85,7 +89,7 @@ class Deduplication(RuleState):
     @property
     def _not_compared(self) -> str:
         gone = self._keys.uncompared if self._keys else ()
-        return f". Not compared with {_batches(gone)}, whose keys are no longer known" if gone else ""
+        return f". Not fully compared with {_batches(gone)}, whose keys or rows are gone" if gone else ""
 
     @cached_property
     def _digests(self) -> pl.DataFrame:
