@@ -15,6 +15,7 @@ from airflow_contracts.store.layout import Store
 from airflow_contracts.store.life import Life, update_mark
 from airflow_contracts.store.mapped import note_indexed_batch
 from airflow_contracts.store.timeline import attempt_folder, flat_entries, supersessions, tally_days, write_entry
+from airflow_contracts.store.touched import touch, touch_all
 
 BATCHES_AT_ONCE = 200
 _REQUESTS_AT_ONCE = 16
@@ -35,7 +36,8 @@ def migrate(store: Store, contract: str, *, whole: bool = False) -> None:
         with ThreadPoolExecutor(1 if folder.is_local else _REQUESTS_AT_ONCE) as pool:
             written = list(chain.from_iterable(pool.map(partial(_copy, store, folder), some)))
             tally_days(folder, {entry.day for entry in entries})
-            layout.flush(store, *written)
+            # What a killed attempt left has no entry, and may be too young for this purge.
+            layout.flush(store, *written, touch_all(folder))
             with faults_as(StoreError, f"tidy {folder / layout.HISTORY}"):
                 list(pool.map(partial(_delete_flat, folder), entries))
 
@@ -43,6 +45,7 @@ def migrate(store: Store, contract: str, *, whole: bool = False) -> None:
 def _copy(store: Store, folder: Location, entries: list[HistoryEntry]) -> list[Location]:
     """Writes one batch's entries, with what format 1 left to be found in the reports."""
     times: dict[tuple[str, str], str] = {}
+    marks = []
     notes = supersessions(folder, entries)
     for check in (entry for entry in entries if entry.is_check):
         attempt = attempt_folder(folder, check)
@@ -51,12 +54,14 @@ def _copy(store: Store, folder: Location, entries: list[HistoryEntry]) -> list[L
             if stored := intact_check(attempt):
                 times |= {(check.attempt, f"{n:06}"): stamp(one.checked_at) for n, one in enumerate(stored.reports)}
                 note_indexed_batch(store, stored.check)
+                life = Life.of(stored)
+                marks.append(touch(attempt.parent, check.attempt, life.last_change))
                 if len(stored.reports) > 1 and stored == current_in(attempt.parent):
-                    update_mark(Life.of(stored))
+                    update_mark(life)
             elif not layout.names_in(attempt):  # it failed before its commit, and left only its name
                 notes.append(check._replace(step=SUPERSEDED))
     dated = (e._replace(at=times.get((e.attempt, e.step), "")) if e.is_later_step else e for e in entries)
-    return [write_entry(folder, entry) for entry in (*notes, *dated)]
+    return marks + [write_entry(folder, entry) for entry in (*notes, *dated)]
 
 
 def _delete_flat(folder: Location, entry: HistoryEntry) -> None:

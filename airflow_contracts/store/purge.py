@@ -16,7 +16,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.store import history, layout
 from airflow_contracts.store.batches import StoredBatch, checks_in, current_in
 from airflow_contracts.store.damage import has_had_report
-from airflow_contracts.store.entries import RESTORED, SUPERSEDED, batches_in
+from airflow_contracts.store.entries import PURGED, RESTORED, SUPERSEDED, batches_in
 from airflow_contracts.store.key_expiry import days_of_keys, has_expired
 from airflow_contracts.store.key_holders import counting_on_undelivered
 from airflow_contracts.store.layout import Store, children, started_at
@@ -24,7 +24,7 @@ from airflow_contracts.store.life import Life, update_mark
 from airflow_contracts.store.migration import migrate
 from airflow_contracts.store.relations import drop_relations
 from airflow_contracts.store.timeline import Timeline, add_entries
-from airflow_contracts.store.touched import LEFTOVER_AGE, Sweep
+from airflow_contracts.store.touched import LEFTOVER_AGE, Sweep, touch
 from airflow_contracts.store.turns import settled_turn
 
 _QUARANTINE = frozenset((layout.QUARANTINE, layout.QUARANTINE_INDEX))
@@ -190,6 +190,9 @@ def _mark_purged(batch: StoredBatch, now: datetime) -> bool:
     The marker takes the file name of the next replay's report, so only one of the two can commit.
     """
     mark = json.dumps({"format": FORMAT, "purged_at": now.isoformat()}).encode()
+    if batch.is_unresolved:
+        # The usual purge has passed this batch by, and must finish the work if this one is interrupted.
+        touch(batch.folder.parent, PURGED)
     if batch.check.mode == "enforce" and not batch.is_purged:
         layout.write_new(batch.next_step, mark)
         if not StoredBatch(batch.folder, batch.check).is_purged:

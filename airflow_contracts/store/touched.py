@@ -12,11 +12,19 @@ from airflow_contracts.store.layout import BATCHES, children, names_in, read_jso
 TOUCHED = "touched"
 LEFTOVER_AGE = timedelta(days=1)
 """An attempt with no report may still be running until then."""
+_ALL = "all"
 
 
-def touch(batch_folder: Location, why: str) -> Location:
+def touch(batch_folder: Location, why: str, when: datetime | None = None) -> Location:
     """Before the change. ``why`` is an attempt's id, or a word."""
-    mark = batch_folder.parent.parent / TOUCHED / _day(datetime.now(UTC)) / f"{why}~{batch_folder.name}"
+    mark = batch_folder.parent.parent / TOUCHED / _day(when or datetime.now(UTC)) / f"{why}~{batch_folder.name}"
+    write_bytes(mark, b"")
+    return mark
+
+
+def touch_all(contract_folder: Location) -> Location:
+    """Where it is not known which batches have changed."""
+    mark = contract_folder / TOUCHED / _day(datetime.now(UTC)) / _ALL
     write_bytes(mark, b"")
     return mark
 
@@ -41,7 +49,10 @@ class Sweep:
             return children(batches)
         days = children(self.contract_folder / TOUCHED)
         chosen = (day for day in days if day.name >= changed_since or due_since <= day.name <= _day(self.cutoff))
-        names = {name.partition("~")[2] for day in chosen for name in names_in(day)}
+        marks = {mark for day in chosen for mark in names_in(day)}
+        if _ALL in marks:
+            return children(batches)
+        names = {mark.partition("~")[2] for mark in marks}
         return [batches / name for name in sorted(names) if name]
 
     def finish(self) -> None:

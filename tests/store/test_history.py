@@ -14,7 +14,7 @@ from airflow_contracts.base.locations import locate
 from airflow_contracts.store import migration, timeline, touched
 from airflow_contracts.store.history import checks_between, earlier_reports
 from airflow_contracts.store.keys import KeyStore
-from airflow_contracts.store.layout import Store
+from airflow_contracts.store.layout import Store, new_attempt_id
 from airflow_contracts.store.migration import migrate
 from airflow_contracts.store.purge import batches_to_purge, finish_purge, removals, remove
 from airflow_contracts.store.timeline import Timeline
@@ -25,7 +25,7 @@ from airflow_contracts.web.overview import overview_page
 from airflow_contracts.web.site import Site
 from airflow_contracts.web.viewer import Viewer
 from benchmarks.history import Feed, counting_calls
-from tests.kit import PROJECT, contract
+from tests.kit import PROJECT, contract, write
 from tests.store.flat_history import flatten_history
 from tests.store.test_faults import FailingWrites
 
@@ -174,13 +174,13 @@ def test_a_kill_at_any_write_to_the_history_hides_nothing_and_a_retry_mends_the_
         root = shutil.copytree(tmp_path / "start", tmp_path / str(allowed))
         writes = count()
 
-        def write(file, data, writes=writes, allowed=allowed, real=timeline.write_bytes):
+        def killed(file, data, writes=writes, allowed=allowed, real=timeline.write_bytes):
             if next(writes) >= allowed:
                 raise KeyboardInterrupt
             real(file, data)
 
         with pytest.MonkeyPatch.context() as patch, suppress(KeyboardInterrupt):
-            patch.setattr(timeline, "write_bytes", write)
+            patch.setattr(timeline, "write_bytes", killed)
             take(root)
         (life,) = Unfinished(locate(root / "sample")).lives()
         assert earlier(root) == (["a"] if life.published else [])
@@ -201,6 +201,15 @@ def purge(root, days_on, **options):
     return [folder.name for folder in opened], sorted({removal.why for removal in done})
 
 
+def touch_later(monkeypatch, days):
+    class Later(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) + timedelta(days=days)
+
+    monkeypatch.setattr(touched, "datetime", Later)
+
+
 def test_a_purge_opens_only_what_has_changed_or_become_due(tmp_path, monkeypatch):
     checked(tmp_path, "good", GOOD)
     checked(tmp_path, "waits", PARTIAL)
@@ -212,17 +221,37 @@ def test_a_purge_opens_only_what_has_changed_or_become_due(tmp_path, monkeypatch
     assert purge(tmp_path, 33) == (every, ["expired"])
     assert purge(tmp_path, 34) == ([], [])
 
-    class Later(datetime):
-        @classmethod
-        def now(cls, zone):
-            return datetime.now(zone) + timedelta(days=34)
-
-    monkeypatch.setattr(touched, "datetime", Later)
+    touch_later(monkeypatch, 34)
     mark_delivered(report, store=tmp_path, by="a script")
     assert purge(tmp_path, 35) == (["repaired"], ["expired"])
     assert purge(tmp_path, 36, unresolved=True) == (every, ["unresolved"])
     assert not list(tmp_path.rglob("*.parquet"))
     assert unfinished(tmp_path) == (0, [])
+
+
+def test_what_format_1_left_goes_when_it_is_due_though_the_first_purge_came_sooner(tmp_path, monkeypatch):
+    checked(tmp_path, "good", GOOD)
+    flatten_history(tmp_path / "sample")
+    write(tmp_path / "sample/batches/killed" / new_attempt_id() / "quarantine.jsonl", "Siti")
+    assert purge(tmp_path, 0)[1] == []
+    assert purge(tmp_path, 3)[1] == ["leftover"]
+    assert purge(tmp_path, 4) == ([], [])
+    flatten_history(tmp_path / "sample")
+    touch_later(monkeypatch, 10)
+    assert purge(tmp_path, 10)[1] == []
+    assert purge(tmp_path, 13)[1] == []
+    assert purge(tmp_path, 33) == (["good"], ["expired"])
+
+
+def test_the_usual_purge_finishes_an_interrupted_one_of_waiting_rows(tmp_path, monkeypatch):
+    checked(tmp_path, "waits", PARTIAL)
+    purge(tmp_path, 33)
+    touch_later(monkeypatch, 34)
+    with monkeypatch.context() as patch, suppress(ZeroDivisionError):
+        patch.setattr("airflow_contracts.store.purge.drop_relations", lambda *_: 1 / 0)
+        purge(tmp_path, 34, unresolved=True)
+    assert purge(tmp_path, 35) == (["waits"], ["expired"])
+    assert not list(tmp_path.rglob("quarantine.jsonl"))
 
 
 def test_a_purge_takes_a_killed_check_out_of_the_counts(tmp_path, monkeypatch):
