@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import FORMAT
 from airflow_contracts.store.entries import stamp
-from airflow_contracts.store.layout import BATCHES, children, names_in, read_json, write_bytes
+from airflow_contracts.store.layout import BATCHES, HISTORY, children, names_in, read_json, write_bytes
 
 TOUCHED = "touched"
 LEFTOVER_AGE = timedelta(days=1)
@@ -39,7 +39,7 @@ class Sweep:
     unresolved: bool
 
     def batch_folders(self) -> list[Location]:
-        """All of them, if no such purge has finished before."""
+        """All of them, if no such purge has finished before, or format 1 has left changes unmarked."""
         batches = self.contract_folder / BATCHES
         try:
             last = read_json(self._record) or {}
@@ -50,7 +50,7 @@ class Sweep:
         days = children(self.contract_folder / TOUCHED)
         chosen = (day for day in days if day.name >= changed_since or due_since <= day.name <= _day(self.cutoff))
         marks = {mark for day in chosen for mark in names_in(day)}
-        if _ALL in marks:
+        if _ALL in marks or names_in(self.contract_folder / HISTORY):
             return children(batches)
         names = {mark.partition("~")[2] for mark in marks}
         return [batches / name for name in sorted(names) if name]
