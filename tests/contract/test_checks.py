@@ -95,6 +95,14 @@ BROKEN = [
 ]
 
 
+def test_a_decimal_with_many_places_gives_its_nearest_float():
+    columns = "columns: {d: {type: decimal, precision: 38, scale: 18}, f: {type: number}}"
+    rows = "".join(
+        f"{text},{text}\n" for text in ("", *(f"{cents / 100:.2f}" for cents in range(-(10**7), 10**7, 99_991)))
+    )
+    assert not checked(f"checks: {{cast: CAST(d AS DOUBLE) = f, mixed: d = f}}\n{columns}", f"d,f\n{rows}").failed
+
+
 def test_conditions_are_true_false_unknown_or_broken():
     false = [f"NOT ({condition})" for condition in TRUE]
     conditions = TRUE + UNKNOWN + BROKEN + false

@@ -15,6 +15,7 @@ Kind = TypeName | Literal["null", "interval"]
 NUMBERS: tuple[Kind, ...] = ("integer", "decimal", "number")
 NANOS_A_DAY = 86_400 * 10**9
 _LARGEST = 1e38
+_EXACT_AS_FLOAT = 2.0**53
 _STORAGE: dict[Kind, type[pl.DataType]] = {"boolean": pl.Boolean, "string": pl.String, "number": pl.Float64}
 
 
@@ -107,8 +108,7 @@ def as_kind(operand: Operand, kind: Kind, timezone: str) -> Operand:
         case "integer", "decimal":
             return replace(operand, kind=kind)
         case "integer" | "decimal", "number":
-            values = operand.values.cast(pl.Float64) / operand.denominators.cast(pl.Float64)
-            return Operand(kind, values, operand.invalid)
+            return Operand(kind, _nearest_floats(operand), operand.invalid)
         case "date", "timestamp":
             seconds = day_starts(operand.values, timezone).cast(pl.Int128)
             return operand.giving(kind, seconds * filled(10**9, len(seconds)))
@@ -119,3 +119,13 @@ def as_kind(operand: Operand, kind: Kind, timezone: str) -> Operand:
                 raise SqlError(f"'{operand.values[0]}' is not {column.noun}. Write it in ISO 8601.")
             return Operand.of(column, time.new_from_index(0, len(operand.values)))
     return operand.require(kind)
+
+
+def _nearest_floats(operand: Operand) -> pl.Series:
+    above = operand.values.cast(pl.Float64)
+    below = operand.denominators.cast(pl.Float64)
+    # Two floats that were rounded already would be rounded again. Python divides integers with one rounding.
+    is_large = (above.abs() >= _EXACT_AS_FLOAT) | (below.abs() >= _EXACT_AS_FLOAT)
+    places = (is_large & above.is_not_null() & (below != 0) & (below != 1)).arg_true()
+    pairs = zip(operand.values.gather(places), operand.denominators.gather(places), strict=True)
+    return (above / below).scatter(places, pl.Series([a / b for a, b in pairs], dtype=pl.Float64))
