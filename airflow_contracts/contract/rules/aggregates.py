@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from functools import partial
@@ -32,8 +33,16 @@ from airflow_contracts.contract.rules.state import NO_RECORDS, Context, Outcome,
 from airflow_contracts.contract.rules.whole_batch import WholeColumns, about_batch
 
 
+@dataclass(frozen=True)
 class BatchExpectation(NamedExpectation):
     """About an aggregate, or about rows against each other."""
+
+    is_beside_pii: bool = field(compare=False)
+
+    @property
+    def quotes_cells(self) -> bool:
+        """A value that stands out is the very one that may be personal, and have slipped in from another column."""
+        return not self.is_beside_pii and self.reads[0].type != "string"
 
     def start(self, context: Context) -> RuleState:
         return WholeColumns(self.reads, partial(self.judge, context.gx))
@@ -95,8 +104,8 @@ class BatchExpectation(NamedExpectation):
                 else sum(map(Fraction, columns[0].drop_nulls()), Fraction())
             )
         if "value" in self.signature.arguments.values():
-            if self.reads[0].type == "string":
-                return None  # it would quote a cell, into which a personal value may have slipped
+            if not self.quotes_cells:
+                return None
             _, by_rank = ranked([columns[0], *(literal.values for literal in self._literals.values())])
             return shortened(str(by_rank[int(observed)]), 80) if observed >= 0 else None
         return f"{observed / 10**self._scale if self.signature.feed == 'numbers' else observed:.12g}"

@@ -9,7 +9,6 @@ from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED
 from airflow_contracts.contract.rules.custom import CUSTOM_SCHEMA, read_custom
 from airflow_contracts.contract.rules.expectation import (
     ExistsExpectation,
-    NamedExpectation,
     RowExpectation,
     ShareExpectation,
 )
@@ -22,10 +21,6 @@ from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
 
 _BUILT_IN = {"type": "object", "required": ["type"], "properties": {"type": {"enum": list(CATALOGUE)}}}
 _SCHEMA = {"anyOf": [_BUILT_IN, CUSTOM_SCHEMA]}
-_WITH_OWN_STATE: dict[str, type[NamedExpectation]] = {
-    COLUMN_EXISTS: ExistsExpectation,
-    **dict.fromkeys(SET_COMPARISONS, SetExpectation),
-}
 
 
 class ExpectationSection(ContractRule):
@@ -68,6 +63,11 @@ def _read_one(name: str, node: Node, declared: Declared) -> Rule:
     if signature.scope == "rows" and "mostly" not in arguments:
         fix = "Use unique or primary_key to quarantine repeats, or add" if "unique" in kind else "Add"
         node.refuse(f"{node.label} compares rows with each other. {fix} mostly: 1 to judge the batch as a whole.")
+    if kind == COLUMN_EXISTS:
+        return ExistsExpectation(name, kind, columns, arguments)
     if signature.scope != "row":
-        return _WITH_OWN_STATE.get(kind, BatchExpectation)(name, kind, columns, arguments)
+        has_pii = any(column and column.pii for column in declared.columns.values())
+        return (SetExpectation if kind in SET_COMPARISONS else BatchExpectation)(
+            name, kind, columns, arguments, has_pii
+        )
     return (ShareExpectation if "mostly" in arguments else RowExpectation)(name, kind, columns, arguments)

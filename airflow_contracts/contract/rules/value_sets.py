@@ -69,8 +69,7 @@ class _Distinct(RuleState):
         if not self.rows_outside or self.rule.type == _CONTAINS:
             return None
         found = f"{counted(self.rows_outside, 'row has', 'rows have')} another value"
-        # A text is not quoted, since a personal value may have slipped into its cell.
-        if self.rule.reads_pii or self.rule.reads[0].type == "string":
+        if not self.rule.quotes_cells:
             return found
         others = self.seen.filter(~self._is_listed(self.seen)).sort().cast(pl.String)
         return f"{found} ({', '.join(others.head(_NAMED))}{' and more' if len(others) > _NAMED else ''})"

@@ -76,9 +76,27 @@ what a set lacks is named, and texts from the data are not:
   says:
     - "holds: us, apac are missing |"
     - "holds: 1 row has another value |"
-    - "2 is missing; 1 row has another value (3.5)"
+    - "2 is missing; 1 row has another value |"
     - "1 value is missing; 1 row has another value"
-  never: [Siti, "(987654"]
+  never: [Siti, "(987654", "(3.5"]
+
+a maximum that slipped in from a personal column is not quoted:
+  contract: |
+    columns: {phone: {type: string, pii: true}, n: {type: integer}}
+    expectations: {most: {type: expect_column_max_to_be_between, column: n, max_value: 3}}
+  csv: "phone,n\n2,81234567890\n"
+  verdict: failed
+  failed: {expect.most: 1}
+  never: ["81234567890"]
+
+with no personal column that they could have slipped from, numbers outside a set are named:
+  contract: |
+    columns: {n: {type: decimal, scale: 1}}
+    expectations: {same: {type: expect_column_distinct_values_to_equal_set, column: n, value_set: [1, 2]}}
+  csv: "n\n1.0\n3.5\n"
+  verdict: failed
+  failed: {expect.same: 1}
+  says: ["2 is missing; 1 row has another value (3.5)"]
 
 a group check reads the clock, and has a limit of its own:
   contract: |
