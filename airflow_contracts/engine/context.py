@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
 import polars as pl
@@ -25,6 +25,7 @@ from airflow_contracts.engine.anomalies.earlier import History
 from airflow_contracts.engine.anomalies.sample import Sample
 from airflow_contracts.engine.gx.feed import Feed
 from airflow_contracts.engine.seen_keys import SeenKeys
+from airflow_contracts.engine.verdict.slips import personal_value_test
 
 T = TypeVar("T")
 
@@ -57,6 +58,8 @@ class BatchContext:
     @property
     def dialect(self) -> Dialect:
         return self.contract.dialect
+    def could_be_personal(self) -> Callable[[str, str], bool]:
+        return partial(_could_be_personal, self.contract)  # unlike the test itself, this can be pickled
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._shared:
@@ -96,3 +99,7 @@ class BatchContext:
 
     def close(self) -> None:
         self._closing.close()
+
+
+def _could_be_personal(contract: Contract, column: str, text: str) -> bool:
+    return personal_value_test(contract)(column, text)

@@ -98,6 +98,7 @@ def test_late_segments_warn_and_the_watchdog_ages_the_stalest_published_one(gate
     [
         (BODY % ", pii: true", "Siti", "1 of 2 segments of region is stale (a name", "stale (a name"),
         (PLAIN + BESIDE_PII, "siti@example.com", "stale (a name", "stale (a name"),
+        (PLAIN + "  name: {type: string, pii: true}\n", "Siti Aminah", "stale (a name", "stale (a name"),
         (PLAIN + BESIDE_PII, "apac", "stale: apac", "stale (a name"),
         (BODY % ", max_length: 4" + BESIDE_PII, "Siti Aminah", "stale (a name", "stale (a name"),
         (BODY % ", allowed: [eu, apac]" + BESIDE_PII, "apac", "stale: apac", "stale: apac"),
@@ -113,6 +114,12 @@ def test_no_personal_value_is_named(tmp_path, body, region, gate_says, sensor_sa
     ):
         assert words in message
         assert "siti" not in message.lower()
+
+
+def test_no_day_is_named_beside_a_personal_one():
+    body = PLAIN.replace("string", "date") + "  born: {type: date, pii: true}\n"
+    result = checked(body, "n,region,seen,born\n1,1971-02-03,2026-10-01,2026-10-01\n")
+    assert "is stale (a name" in result.rule("freshness").message
 
 
 def test_the_message_and_the_memory_are_bounded(monkeypatch):

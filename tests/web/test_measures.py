@@ -15,3 +15,12 @@ def test_each_measure_is_drawn_with_its_band_until_its_column_is_personal(pages)
     assert page.source.count('<circle class="over"') == 1
     write(pages.folder / "contracts/sample.yaml", pages.contract(BODY % ", pii: true").text)
     assert "Bandung" not in pages.get("/contract", name="sample").source
+
+
+def test_a_segment_is_hidden_once_the_column_that_it_slipped_from_is_personal(pages):
+    body = "anomalies: {per: city}\nfreshness: {column: at, max_age: 1h, per: city}\n"
+    body += "columns: {at: {type: date}, city: {type: string}, name: {type: string%s}}\n"
+    pages.check("at,city,name\n2026-10-01,Siti,Bandung\n", body=body % "")
+    assert "Siti" in pages.batch().source
+    write(pages.folder / "contracts/sample.yaml", pages.contract(body % ", pii: true").text)
+    assert "Siti" not in pages.batch().source + pages.get("/contract", name="sample").source

@@ -1,7 +1,7 @@
 """Follows the newest time through a batch, for the gate and the sensor alike."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -51,6 +51,7 @@ class Newest(RuleState):
         self._as_of = as_of
         self._horizon = horizon_of(as_of)
         self._in_future = 0
+        self._could_be_personal: Callable[[str, str], bool] | None = None
         self._segments = Segments(promise.per, promise.column) if promise.per and promise.column else None
         if promise.column is None:
             times = pl.Series(modified_times, dtype=pl.Datetime("us", "UTC"))
@@ -58,7 +59,10 @@ class Newest(RuleState):
 
     @classmethod
     def start(cls, promise: "Freshness", context: Context) -> Self:
-        return cls(promise, context.as_of, () if promise.column else context.modified_times())
+        newest = cls(promise, context.as_of, () if promise.column else context.modified_times())
+        if promise.per and promise.per.is_beside_pii:
+            newest._could_be_personal = context.could_be_personal
+        return newest
 
     @classmethod
     def in_sql(cls, promise: "Freshness", rows: SqlRows) -> Figures:
@@ -140,7 +144,7 @@ class Newest(RuleState):
             return worst
         # An age takes long to work out where days are skipped, so few segments are asked.
         count = bisect_left(range(len(times)), True, key=lambda at: self._reading_of(time_at(at)).state != worst.state)
-        names = segments.names(min(count, _SEGMENTS_NAMED))
+        names = segments.names(min(count, _SEGMENTS_NAMED), self._could_be_personal)
         shown = [name + self._age_in_brackets(time_at(place)) for place, name in enumerate(names) if name]
         more = f" and {count - len(shown):,} more" if count > len(shown) else ""
         which = f": {', '.join(shown)}{more}" if shown else ""

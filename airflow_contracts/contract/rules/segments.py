@@ -1,7 +1,7 @@
 """The newest time of each segment of a batch, for ``freshness.per``."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -28,12 +28,12 @@ class Segmenting:
     """If the column lists its values, no other is a segment."""
     is_beside_pii: bool = field(compare=False)
 
-    def name_of(self, key: str, *, has_good_row: bool) -> str | None:
-        """None if it may be personal. Only a good row shows that no value slipped in from a personal column."""
+    def name_of(self, key: str, *, is_vouched_for: bool) -> str | None:
+        """None if it may be personal."""
         if self.column.pii:
             return None
         if self.allowed is None:
-            if self.is_beside_pii and not (has_good_row and _PLAIN_NAME.fullmatch(key[:_KEY_CHARACTERS])):
+            if self.is_beside_pii and not (is_vouched_for and _PLAIN_NAME.fullmatch(key[:_KEY_CHARACTERS])):
                 return None
             if key.lstrip().startswith(("[", "{")):  # it may hold undeclared members
                 return None
@@ -73,10 +73,15 @@ class Segments:
         self._found = self._found.sort("newest", "key")
         return self._found["newest"]
 
-    def names(self, count: int) -> Sequence[str | None]:
-        """Of the first segments in that order."""
-        first = self._found.head(count).select("key", "has_good_row")
-        return [self._per.name_of(key, has_good_row=has_good_row) for key, has_good_row in first.rows()]
+    def names(self, count: int, could_be_personal: Callable[[str, str], bool] | None) -> Sequence[str | None]:
+        """Of the first segments in that order. A name and a city may change places, and leave their row good."""
+
+        def name(key: str, *, has_good_row: bool) -> str | None:
+            if has_good_row and could_be_personal and not could_be_personal(self._per.column.name, key):
+                return self._per.name_of(key, is_vouched_for=True)
+            return self._per.name_of(key, is_vouched_for=False)
+
+        return [name(**row) for row in self._found.head(count).select("key", "has_good_row").to_dicts()]
 
     def stalest_of_good_rows(self) -> pl.Series:
         """One time, or none."""

@@ -126,6 +126,10 @@ class Context(Protocol):
     def published_keys(self) -> "PublishedKeys | None":
         """None without a store, or without ``deduplicate``."""
 
+    @property
+    def could_be_personal(self) -> Callable[[str, str], bool]:
+        """By a column's name and a good row's value. A state may keep this too."""
+
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
         """The same object for every rule that asks with this key."""
 

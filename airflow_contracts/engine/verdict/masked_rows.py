@@ -9,6 +9,9 @@ from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.report import Action, Report
 from airflow_contracts.base.wording import counted, printable, shortened, stand_in
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.aggregates import BatchExpectation
+from airflow_contracts.contract.rules.base import Rule
+from airflow_contracts.contract.rules.freshness import Freshness, Lateness
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import Parsed, written
 from airflow_contracts.engine.verdict.masking import MASK, SAMPLE_CHARACTERS, looks_nested, shape
@@ -64,6 +67,10 @@ def masked_report(report: Report, contract: Contract, personal: frozenset[str]) 
     affected_rules = {
         rule.id for rule in contract.rules if any(folded(column.name) in newly_personal for column in rule.columns)
     }
+    if affected_rules:
+        # A value of that column may have slipped into another, and be quoted as a segment, a category or an extreme.
+        affected_rules |= {rule.id for rule in contract.rules if _quotes_cells(rule)}
+        affected_rules |= {rule.id for rule in report.rules if any(measure.label for measure in rule.measures)}
     rules = []
     summary = report.summary
     for rule in report.rules:
@@ -72,7 +79,7 @@ def masked_report(report: Report, contract: Contract, personal: frozenset[str]) 
             rule.id in affected_rules and not rule.samples and not rule.id.endswith((".present", ".type"))
         )
         message = (
-            f"What {rule.id} found is not shown, since its column is now personal" if may_quote_values else rule.message
+            f"What {rule.id} found is not shown, since a column is now personal" if may_quote_values else rule.message
         )
         summary = summary.replace(rule.message, message)
         samples = tuple(replace(sample, value=None) for sample in rule.samples)
@@ -85,6 +92,12 @@ def masked_report(report: Report, contract: Contract, personal: frozenset[str]) 
         sources=tuple(masked_address(source, contract, personal) for source in report.sources),
         action=report.action and _masked_action(report.action, newly_personal),
     )
+
+
+def _quotes_cells(rule: Rule) -> bool:
+    if isinstance(rule, Freshness | Lateness):
+        return len(rule.columns) > 1
+    return isinstance(rule, BatchExpectation) and bool(rule.reads) and rule.quotes_cells
 
 
 def _masked_action(action: Action, newly_personal: frozenset[str]) -> Action:

@@ -153,6 +153,8 @@ def personal_value_test(contract: Contract) -> Callable[[str, str], bool]:
         # A good row may have broken a rule that only warns.
         vouching = [rule for rule in own if not contract.only_warns(rule) or _accepts(rule, text)]
         cell = _Cell(columns[name], text, vouching, (), False, is_spaced=False)
+        if cell.column.type in TEMPORAL:
+            return any(source.column.type in TEMPORAL for source in sources)
         if cell.column.type != "string":
             return looks_personal(text) or bool(sources and _SERIAL.fullmatch(text))
         return _is_contact(cell) or any(_could_pass_for(cell, source) for source in sources)
