@@ -80,6 +80,13 @@ def test_hours_and_weekdays_are_those_of_the_contracts_zone():
     assert outcome.message == "5,000 rows; Tuesdays at 07:00 have 4,545 to 5,500"
 
 
+def test_on_an_uneven_schedule_a_batch_is_compared_with_the_nearest_in_time():
+    feed = Feed(lambda time: 100 * time.hour, HOUR, since=20 * DAY)
+    hourly = feed.reports
+    feed.reports = lambda before: (one for one in hourly(before) if one.as_of[11:13] in ("02", "09", "10", "17"))
+    assert feed.judge(900).message == "900 rows; Tuesdays at 09:00 have 818 to 990"
+
+
 def test_a_weekly_feed_warms_up_by_batches():
     assert Feed(weekly, 7 * DAY, 35 * DAY).judge(1).message == "Warming up: it needs 3 more batches"
     assert Feed(weekly, 7 * DAY, 56 * DAY).judge(500).status == "failed"

@@ -133,14 +133,53 @@ def test_the_warm_up_says_what_is_left_and_a_backfill_sees_only_earlier_batches(
     assert "no store" in rule(check(WARNS, trips())).message
 
 
-def test_history_is_there_when_it_is_turned_on_and_per_warms_up_alone(tmp_path):
+def test_history_is_there_when_it_is_turned_on_and_per_warms_up_alone_if_it_has_many_values(tmp_path):
     feed = Feed(tmp_path)
     for day in range(-16, 0, 2):
         feed.check(trips(), day, OFF)
     report = feed.check(trips().with_columns(pl.col("fare") * 100))
     assert list(said(report)) == ["fare.unusual"]
-    assert rule(report, "vendor.unusual").status == "passed"
-    assert "segments are warming up" in rule(report, "vendor.unusual").message
+    assert rule(report, "vendor.unusual").message == "vendor is as usual"
+    missing = said(feed.check(trips().with_columns(vendor=1)))["vendor.unusual"]
+    assert missing.startswith("vendor 2 is missing; it was in all of the last 8 batches")
+    assert "typically" not in missing
+    by_note = feed.check(trips(), terms=contract("anomalies: {per: note}" + COLUMNS))
+    assert "segments are warming up" in rule(by_note, "note.unusual").message
+
+
+def alarms(tmp_path, columns, rows_of_day, days):
+    """The rules that the last of these days breaks."""
+    feed = Feed(tmp_path)
+    return [said(feed.check(rows_of_day(day), day, contract(columns))) for day in days][-1]
+
+
+def test_a_column_that_repeats_the_date_changes_with_it(tmp_path):
+    def rows(day):
+        dated = AS_OF + timedelta(days=day - 1)
+        version = "old" if dated.month == AS_OF.month else "new"
+        return [{"month": dated.month, "name": f"{dated:%b}", "day": dated.day, "version": version}] * 9
+
+    columns = "{month: {type: integer}, name: {type: string}, day: {type: integer}, version: {type: string}}"
+    found = alarms(tmp_path, f"anomalies: true\ncolumns: {columns}", rows, range(-3, 14, 2))
+    assert list(found) == ["version.unusual"]
+
+
+def test_a_value_that_only_just_missed_the_commonest_ten_was_not_absent(tmp_path):
+    def rows(day):
+        left_out = 0 if day % 7 == 0 and day else 10
+        return [{"hour": hour} for hour in range(11) for _ in range(49 if hour == left_out else 50)]
+
+    assert alarms(tmp_path, "anomalies: true\ncolumns: {hour: {type: integer}}", rows, range(-14, 1)) == {}
+
+
+@pytest.mark.parametrize(("others_come_and_go", "found"), [(False, ["shop.unusual"]), (True, [])])
+def test_a_tiny_segment_may_be_missing_only_where_others_come_and_go(tmp_path, others_come_and_go, found):
+    def rows(day):
+        is_open = not (others_come_and_go and day in (-24, -12, -8))
+        return [{"shop": shop} for shop in [1] * 200 + [2] * (day < 0) + [3] * is_open]
+
+    columns = "anomalies: {per: shop}\ncolumns: {shop: {type: integer}}"
+    assert list(alarms(tmp_path, columns, rows, range(-28, 1, 2))) == found
 
 
 def test_held_batches_teach_nothing_until_one_is_released(feed):

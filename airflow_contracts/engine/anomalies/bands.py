@@ -44,6 +44,8 @@ def bands_of(
     forecasts = forecast(scaled[:-1], days, today)
     # Among many measures, one is more often far out by chance.
     crowd = 1.1 + math.log(len(measures)) / 20
+    # Where some segments come and go, a small one may, however steady it has been.
+    has_irregular = any(one.kind == "segment" and _spells_of_absence(one, days) > 1 for one in measures)
     bands = []
     for one, value, expected in zip(measures, scaled[-1], forecasts, strict=True):
         deviations = _DEVIATIONS * _WIDTHS[level] * (1 if one.kind == "rows" else crowd)
@@ -57,7 +59,8 @@ def bands_of(
             low = math.ceil(round(min(low, fewest), 6))
             high = math.floor(round(max(high, most), 6))
         if one.kind == "segment":
-            low = _of_segment(one, low, _unscaled(lowest, one), days, today)
+            rows = _unscaled(lowest, one)
+            low = 0 if has_irregular and rows < _SURELY_PRESENT else _of_segment(one, low, rows, days, today)
             high = math.inf
         bands.append(Band(low, high, float(value - expected.settled)))
     return bands
@@ -109,12 +112,23 @@ def _by_chance(measure: Series, lowest: float, highest: float, deviations: float
 
 def _of_segment(measure: Series, low: float, expected: float, days: Sequence[date], today: date) -> float:
     """One that comes and goes has no lower limit. One that has always been there has at least a row."""
-    known = [(day.weekday(), rows) for day, rows in zip(days, measure.values, strict=False) if not math.isnan(rows)]
+    known = _with_weekdays(measure, days)
     open_days = {weekday for weekday, rows in known if rows}
-    spells = groupby(rows > 0 for weekday, rows in known if weekday in open_days)
-    spells_of_absence = sum(not is_present for is_present, _ in spells)
+    spells_of_absence = _spells_of_absence(measure, days)
     is_regular = spells_of_absence <= 1 and sum(rows > 0 for _, rows in known) >= _REGULAR * len(known)
     if not is_regular or today.weekday() in {weekday for weekday, _ in known} - open_days:
         return 0
     is_sure = not spells_of_absence and min(rows for _, rows in known if rows) >= _SURELY_PRESENT
     return max(low, 1) if is_sure and expected >= _SURELY_PRESENT else low
+
+
+def _spells_of_absence(segment: Series, days: Sequence[date]) -> int:
+    """Weekdays that it always has off do not count."""
+    known = _with_weekdays(segment, days)
+    open_days = {weekday for weekday, rows in known if rows}
+    spells = groupby(rows > 0 for weekday, rows in known if weekday in open_days)
+    return sum(not is_present for is_present, _ in spells)
+
+
+def _with_weekdays(segment: Series, days: Sequence[date]) -> list[tuple[int, float]]:
+    return [(day.weekday(), rows) for day, rows in zip(days, segment.values, strict=False) if not math.isnan(rows)]

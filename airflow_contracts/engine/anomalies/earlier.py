@@ -109,16 +109,24 @@ class Earlier:
         return SequenceMatcher(None, ours, theirs).ratio()
 
     def _at_this_time(self) -> Iterator[Report]:
-        found = None
+        near: list[Report] = []
         for days in range(1, WINDOW + 1):
             # By the contract's clock, which daylight saving moves.
             wanted = (self._local - days * _DAY).astimezone(UTC)
-            if found is None or _time(found) >= wanted + self._gap / 2:
-                found = next(self._one_for_each_time(wanted + self._gap / 2), None)
-            if found is None:
+            if not near or _time(near[-1]) > wanted:
+                near = list(self._around(wanted))
+            if not near:
                 return
-            if wanted - _time(found) <= max(self._gap / 2, _SAME_TIME):
-                yield found
+            distances = [abs(_time(check) - wanted) for check in near]
+            if min(distances) <= max(self._gap / 2, _SAME_TIME):
+                yield near[distances.index(min(distances))]
+
+    def _around(self, time: datetime) -> Iterator[Report]:
+        """The batches soon after it, which are several on an uneven schedule, and the last one up to it."""
+        for check in islice(self._one_for_each_time(time + self._gap / 2), _RECENT):
+            yield check
+            if _time(check) <= time:
+                return
 
     def _day_of(self, check: Report) -> date:
         """A batch that is due about midnight stands for the same day, whichever side of it it falls."""

@@ -45,8 +45,8 @@ def judge_by_history(
         return batch.profile, {}
     (settings,) = contract.rules_of(Anomalies)
     earlier = Earlier(context.history, context.as_of, contract.timezone, sources)
-    measures = list(series_of(batch, [past.profile for past in earlier.batches]))
     days = [past.day for past in earlier.batches]
+    measures = list(series_of(batch, [past.profile for past in earlier.batches], [*days, earlier.today]))
     ready = [one for one in measures if not _warm_up_left(one, earlier)]
     found = bands_of(ready, days, earlier.today, earlier.lessons, settings.sensitivity) if ready else []
     bands = {one.key: _rounded(band, one) for one, band in zip(ready, found, strict=True)}

@@ -15,7 +15,7 @@ from airflow_contracts.engine.anomalies.labels import Labels, is_among, is_maske
 from airflow_contracts.engine.anomalies.sample import MAX_SEGMENTS, Sample
 from airflow_contracts.engine.anomalies.summary import FEWEST_VALUES, MAX_DISTINCT, Summary, is_counted, is_sized
 
-_MAX_CATEGORIES = 10
+MAX_CATEGORIES = 10
 _MAX_MIXES = 100
 _MAX_LOGARITHM = 230
 """It keeps a size and its band finite."""
@@ -31,9 +31,11 @@ class Profiled:
         self._sampled, self._summaries = sample.summaries()
         naming = (rule for rule in contract.rules if isinstance(rule, KeyRule | References | Allowed))
         self._codes = {column.name for rule in naming for column in rule.columns}
+        per = sample.per
+        if per:
+            self._codes.add(per.name)
         self._mixes = 0
         columns = {name: self._column(self.columns[name]) for name in self._summaries}
-        per = sample.per
         self.profile = Profile(total, self._sampled, columns, per.name if per else None, self._listed_segments())
 
     def mix(self, column: Column) -> Counter[str]:
@@ -60,7 +62,7 @@ class Profiled:
             profile = _with_numbers(summary, filled)
         if is_counted(column) and self._mixes < _MAX_MIXES and summary.distinct <= MAX_DISTINCT:
             self._mixes += 1
-            common = self.mix(column).most_common(_MAX_CATEGORIES)
+            common = self.mix(column).most_common(MAX_CATEGORIES)
             profile = replace(profile, mix={label: rows for label, rows in common if rows >= FEWEST_VALUES})
         return profile
 

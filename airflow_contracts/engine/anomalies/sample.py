@@ -32,6 +32,11 @@ _CELLS = 500_000
 _RANK = "rank"
 
 
+def sample_size(columns: int) -> int:
+    """Of all a batch's rows, before the bad ones are left out."""
+    return min(5000, max(500, _CELLS // columns))
+
+
 class Sample:
     def __init__(self, contract: Contract) -> None:
         self.columns = [path for path in contract.paths if not path.in_array]
@@ -40,7 +45,7 @@ class Sample:
         """The batch's number of rows, from an executor that knows it beforehand."""
         self.segments: Counter[str] = Counter()
         self._summaries: tuple[int, dict[str, Summary]] | None = None
-        self._size = min(5000, max(500, _CELLS // len(self.columns)))
+        self._size = sample_size(len(self.columns))
         self._seen = 0
         self._parts: list[pl.DataFrame] = []
 

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from airflow_contracts.base.profile import ColumnProfile, Profile
 from airflow_contracts.base.report import MeasureKind
 from airflow_contracts.contract.types.column import Column
-from airflow_contracts.engine.anomalies.profiling import Profiled
-from airflow_contracts.engine.anomalies.sample import MAX_SEGMENTS
+from airflow_contracts.engine.anomalies.dates import follows_the_date
+from airflow_contracts.engine.anomalies.profiling import MAX_CATEGORIES, Profiled
+from airflow_contracts.engine.anomalies.sample import MAX_SEGMENTS, sample_size
 from airflow_contracts.engine.anomalies.summary import FEWEST_VALUES, is_counted
 
 _RECURRING = 0.8
@@ -40,39 +42,53 @@ class Series:
         return not self.is_count and self.kind != "size"
 
 
-def series_of(batch: Profiled, earlier: Sequence[Profile]) -> Iterator[Series]:
+def series_of(batch: Profiled, earlier: Sequence[Profile], days: Sequence[date]) -> Iterator[Series]:
+    """``days`` ends with the batch's own."""
     profiles = [*earlier, batch.profile]
     yield Series("rows", None, [profile.rows for profile in profiles])
     if not batch.profile.sampled:
         return
     for name in batch.profile.columns:
-        yield from (one for one in _of_column(batch, batch.columns[name], profiles) if not math.isnan(one.values[-1]))
+        own = _of_column(batch, batch.columns[name], profiles, days)
+        yield from (one for one in own if not math.isnan(one.values[-1]))
     if per := batch.profile.per:
         yield from _segments(batch, batch.columns[per], earlier)
 
 
-def _of_column(batch: Profiled, column: Column, profiles: Sequence[Profile]) -> Iterator[Series]:
+def _of_column(batch: Profiled, column: Column, profiles: Sequence[Profile], days: Sequence[date]) -> Iterator[Series]:
     name = column.name
     found = [profile.columns.get(name) for profile in profiles]
     rows = [profile.sampled for profile in profiles]
     filled = [count - own.nulls if own else 0 for own, count in zip(found, rows, strict=True)]
     yield _shares("nulls", name, [own.nulls if own else None for own in found], rows)
     own = batch.profile.columns[name]
+    mixes = [one.mix if one else None for one in found[:-1]]
+    if follows_the_date([*mixes, own.mix], days):
+        return
     if own.zeros is not None:
         sizes = [one.size if one and one.size else _NEVER for one in found]
         yield Series("size", name, sizes, list(map(_noise_of_size, found, filled)))
         yield _shares("zeros", name, [one.zeros if one else None for one in found], filled)
         yield _shares("negatives", name, [one.negatives if one else None for one in found], filled)
-    mixes = [one.mix if one else None for one in found[:-1]]
     if any(mixes) and is_counted(column) and filled[-1] >= FEWEST_VALUES:
         measured = sum(count >= FEWEST_VALUES for count in filled[:-1])
-        for label, counts in _by_label(batch, column, mixes, batch.mix(column)).items():
-            if sum(map(bool, counts[:-1])) >= _RECURRING * measured:
-                yield _shares("category", name, counts, filled, label)
+        unlisted = list(map(_rows_of_unlisted, mixes, filled))
+        for label, (*before, rows_now) in _by_label(batch, column, mixes, batch.mix(column)).items():
+            if sum(map(bool, before)) >= _RECURRING * measured:
+                counts = [count or guess for count, guess in zip(before, unlisted, strict=True)]
+                yield _shares("category", name, [*counts, rows_now], filled, label)
+
+
+def _rows_of_unlisted(mix: Mapping[str, int] | None, filled: int) -> int | None:
+    """A value that is usually listed, and was not, may only just have missed the list."""
+    if mix is None:
+        return None
+    most = min(mix.values()) if len(mix) == MAX_CATEGORIES else FEWEST_VALUES - 1
+    return min(most, filled - sum(mix.values()))
 
 
 def _segments(batch: Profiled, per: Column, earlier: Sequence[Profile]) -> Iterator[Series]:
-    listed = [profile.segments if profile.per == per.name and profile.sampled else None for profile in earlier]
+    listed = [_segments_in(profile, per.name) for profile in earlier]
     current = batch.segments({label for counts in listed for label in counts or ()})
     # With the batch's own among them, so that a new segment is measured at once.
     for label, (*before, _, own) in _by_label(batch, per, [*listed, batch.profile.segments], current).items():
@@ -80,6 +96,17 @@ def _segments(batch: Profiled, per: Column, earlier: Sequence[Profile]) -> Itera
         first = next((at for at, rows in enumerate(counts) if rows), len(before))
         since_first = [_NEVER if rows is None or at < first else rows for at, rows in enumerate(counts)]
         yield Series("segment", per.name, since_first, label=label)
+
+
+def _segments_in(profile: Profile, per: str) -> Mapping[str, int] | None:
+    """From before ``per`` was set, the column's mix tells them, if it lists every value."""
+    if profile.per == per and profile.sampled:
+        return profile.segments
+    column = profile.columns.get(per)
+    if column is None or not column.mix or sum(column.mix.values()) < profile.sampled - column.nulls:
+        return None
+    scale = max(1, profile.rows / sample_size(len(profile.columns)))
+    return {label: round(rows * scale) for label, rows in column.mix.items()}
 
 
 def _by_label(
