@@ -116,7 +116,7 @@ def test_an_unusual_batch_is_published_with_a_warning_that_says_what_was_expecte
 
 def test_a_missing_segment_is_named(feed):
     message = said(feed.check(trips().with_columns(vendor=1)))["vendor.unusual"]
-    assert message.startswith("vendor 2 is missing; it was in all of the last 16 batches")
+    assert message == "vendor 2 is missing; it was in all of the last 16 batches"
 
 
 def test_each_weekday_has_its_own_band_which_the_report_keeps(feed):

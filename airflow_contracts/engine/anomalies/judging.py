@@ -74,6 +74,8 @@ def _outcome(own: Sequence[Series], bands: dict[str, Band], earlier: Earlier) ->
     usual = [kept for one, kept in pairs if not kept.is_unusual and (one.kind == "nulls" or any(one.values))]
     measures = (*(kept for _, kept in unusual), *usual)[:_KEPT]
     if unusual:
+        if any(one.kind == "segment" for one, _ in unusual):
+            unusual = [pair for pair in unusual if pair[0].kind != "category"]  # they would say the same again
         said = [_sentence(*pair, earlier) for pair in unusual[:_SAID]]
         more = [f"{counted(len(unusual) - _SAID, 'more measure is', 'more measures are')} unusual"]
         return Outcome("failed", ". ".join(said + more * (len(unusual) > _SAID)), HISTORY, measures=measures)
