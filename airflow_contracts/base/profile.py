@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,9 @@ class ColumnProfile:
     negatives: int | None = None
     mix: Mapping[str, int] | None = None
     """By label, the common values of a column that has few."""
+    old: int | None = None
+    """Of the column that `freshness` names, the times that were older than ``old_age``."""
+    old_age: timedelta | None = None
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 Verdict = Literal["passed", "partial", "failed"]
 Mode = Literal["enforce", "observe"]
-MeasureKind = Literal["rows", "nulls", "size", "zeros", "negatives", "category", "segment"]
+MeasureKind = Literal["rows", "nulls", "size", "zeros", "negatives", "old", "category", "segment"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Measure:
     low: float | None = None
     high: float | None = None
     label: str | None = None
-    """Which category or segment."""
+    """Which category or segment, or what age is old."""
 
     @property
     def is_unusual(self) -> bool:

@@ -49,7 +49,7 @@ class BatchContext:
     @cached_property
     def sample(self) -> Sample | None:
         """The executor fills it."""
-        return Sample(self.contract) if self.history else None
+        return Sample(self.contract, self.as_of) if self.history else None
 
     @cached_property
     def gx(self) -> Feed:

@@ -16,6 +16,7 @@ _TITLES: dict[MeasureKind, str] = {
     "size": "{column}: typical size",
     "zeros": "{column}: share of zeros",
     "negatives": "{column}: share below zero",
+    "old": "{column}: share over {label} old",
     "category": "{column}: share of {label}",
     "segment": "Rows of {column} {label}",
 }

@@ -182,6 +182,18 @@ def test_a_tiny_segment_may_be_missing_only_where_others_come_and_go(tmp_path, o
     assert list(alarms(tmp_path, columns, rows, range(-28, 1, 2))) == found
 
 
+def test_an_old_file_with_one_fresh_row_is_unusual(tmp_path):
+    def rows(day):
+        fresh = AS_OF + timedelta(days=day, hours=-1)
+        return [{"at": fresh}] + [{"at": fresh - timedelta(days=0 if day else 14)}] * 199
+
+    columns = "anomalies: true\nfreshness: {column: at, max_age: 24h}\ncolumns: {at: {type: timestamp}}"
+    assert alarms(tmp_path, columns, rows, [*range(-14, 0, 2), -1, 0]) == {
+        "at.unusual": "at is over 48 hours old in 99.5% of its values; Tuesdays have 0% to 3.9%"
+    }
+    assert alarms(tmp_path, columns.replace("24h", "2d"), rows, [0]) == {}
+
+
 def test_held_batches_teach_nothing_until_one_is_released(feed):
     held = [feed.check(trips(40), day, BLOCKS) for day in (0, 1, 2)]
     assert [report.verdict for report in held] == ["failed"] * 3
@@ -325,6 +337,24 @@ columns:
     assert in_place["columns"]["price"] == {"nulls": 0, "size": 2.1, "spread": 0.35, "zeros": 6, "negatives": 6}
 
 
+@pytest.mark.parametrize(
+    ("kind", "stored", "times"),
+    [
+        ("type: timestamp", "text", ("2026-10-17 20:59:59", "2026-10-17 21:00:00")),
+        ("type: timestamp, format: '%d/%m/%Y %H.%M'", "text", ("17/10/2026 20.59", "17/10/2026 21.00")),
+        ("type: date", "date", ("2026-10-16", "2026-10-17")),
+    ],
+)
+def test_in_place_the_same_rows_are_old(any_database, tmp_path, kind, stored, times):
+    terms = contract(f"timezone: Etc/GMT+12\nfreshness: {{column: sent, max_age: 24h}}\ncolumns: {{sent: {{{kind}}}}}")
+    values = ", ".join([f"('{times[0]}')"] * 2 + [f"('{times[1]}')"] * 4 + ["(NULL)"])
+    any_database.run(f"CREATE TABLE sales (sent {stored})", f"INSERT INTO sales VALUES {values}")
+    feed = Feed(tmp_path / "store")
+    for in_place in (False, True):
+        report = feed.check(Table("sales", any_database.url, in_place=in_place), 0, terms, f"b{in_place}")
+        assert feed.profile(report)["columns"]["sent"] == {"nulls": 1, "old": 2, "old_age": "P2D"}
+
+
 def test_a_batch_that_is_held_in_place_is_released_and_teaches(feed, sqlite):
     terms = contract("anomalies: {block: true}\ncolumns: {email: {type: string, pii: true}}")
     sqlite.run("CREATE TABLE trips (email text)", "INSERT INTO trips VALUES ('a'), ('b')")
@@ -340,6 +370,13 @@ def test_on_spark_the_profile_and_the_judgement_are_the_same(local_profile, feed
     profile = feed.profile(report)
     assert {key: profile[key] for key in local_profile} == local_profile
     assert said(report)["row_count.unusual"] == "12,000 rows; Tuesdays have 339 to 466"
+
+
+def test_on_spark_the_same_rows_are_old(spark, tmp_path):
+    terms = contract("freshness: {column: sent, max_age: 24h}\ncolumns: {sent: {type: date}}")
+    rows = spark.createDataFrame([("2026-10-17",)] * 2 + [("2026-10-20",)] * 4, "sent string")
+    feed = Feed(tmp_path)
+    assert feed.profile(feed.check(rows, terms=terms))["columns"]["sent"]["old"] == 2
 
 
 @pytest.mark.parametrize(

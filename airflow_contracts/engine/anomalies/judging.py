@@ -28,6 +28,7 @@ _SENTENCES = {
     "size": "{column} is typically {value}",
     "zeros": "{column} is zero in {value} of its values",
     "negatives": "{column} is negative in {value} of its values",
+    "old": "{column} is over {label} old in {value} of its values",
     "category": "{column} is {label} in {value} of its values",
 }
 

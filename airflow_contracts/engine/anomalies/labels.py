@@ -22,7 +22,7 @@ class Labels:
         self._could_be_personal = cache(personal_value_test(contract))
 
     def of(self, column: Column, text: str) -> str:
-        return _masked(text) if self._could_be_personal(column.name, text) else _PLAIN + text
+        return _masked(text) if self._could_be_personal(column.name, text) else plain(text)
 
     def counted(self, column: Column, counts: Mapping[str, int]) -> Counter[str]:
         labelled: Counter[str] = Counter()
@@ -36,9 +36,13 @@ class Labels:
         return {old: unmasked.get(old, old) if is_masked(old) else self.of(column, old[1:]) for old in earlier}
 
 
+def plain(text: str) -> str:
+    return _PLAIN + text
+
+
 def is_among(text: str, labels: Container[str]) -> bool:
     """Whether it is there, plain or masked."""
-    return _PLAIN + text in labels or _masked(text) in labels
+    return plain(text) in labels or _masked(text) in labels
 
 
 def is_masked(label: str) -> bool:

@@ -58,6 +58,8 @@ class Profiled:
         filled = self._sampled - summary.nulls
         if filled < FEWEST_VALUES:
             return profile
+        if self._sample.old and summary.old is not None:
+            return replace(profile, old=summary.old, old_age=self._sample.old.age)
         if is_sized(column) and column.name not in self._codes:
             profile = _with_numbers(summary, filled)
         if is_counted(column) and self._mixes < _MAX_MIXES and summary.distinct <= MAX_DISTINCT:

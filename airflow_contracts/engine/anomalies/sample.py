@@ -4,6 +4,8 @@ Rows are chosen by their numbers, so the sample is the same for every executor a
 """
 
 from collections import Counter
+from dataclasses import replace
+from datetime import datetime
 from typing import Self
 
 import numpy as np
@@ -14,6 +16,7 @@ from airflow_contracts.contract.rules.state import ChunkRows
 from airflow_contracts.contract.rules.unusual import Anomalies
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.types.series import all_but
+from airflow_contracts.engine.anomalies.age import old_rows_of
 from airflow_contracts.engine.anomalies.summary import (
     MAX_CHARACTERS,
     Summary,
@@ -38,9 +41,10 @@ def sample_size(columns: int) -> int:
 
 
 class Sample:
-    def __init__(self, contract: Contract) -> None:
+    def __init__(self, contract: Contract, as_of: datetime) -> None:
         self.columns = [path for path in contract.paths if not path.in_array]
         self.per = next((rule.per for rule in contract.rules_of(Anomalies)), None)
+        self.old = old_rows_of(contract, as_of)
         self.total = 0
         """The batch's number of rows, from an executor that knows it beforehand."""
         self.segments: Counter[str] = Counter()
@@ -69,10 +73,18 @@ class Sample:
         if not len(positions):
             return
         # By number, since Polars takes some names for patterns.
-        measured = {str(at): _measured(rows.values(column), column) for at, column in enumerate(self.columns)}
+        measured = {str(at): self._measured(rows.values(column), column) for at, column in enumerate(self.columns)}
         self._parts.append(_copied(pl.DataFrame({_RANK: ranks, **measured})[positions]))
         if sum(map(len, self._parts)) > 2 * self._size:
             self._parts = [_copied(self._within_limit())]
+
+    def _measured(self, values: pl.Series, column: Column) -> pl.Series:
+        """Of a column whose values are not measured, only which are null, or old, leaves the chunk."""
+        if is_counted(column) or is_sized(column):
+            return values
+        if self.old and self.old.column.name == column.name:
+            return values < self.old.before
+        return values.is_not_null() | pl.Series([None], dtype=pl.Boolean)
 
     def _count_segments(self, values: pl.Series) -> None:
         counts = values.drop_nulls().alias("value").value_counts(name="rows").top_k(COUNTED_SEGMENTS, by="rows")
@@ -96,7 +108,13 @@ class Sample:
         rows = self._within_limit() if self._parts else pl.DataFrame()
         if rows.is_empty():
             return 0, {}
-        return len(rows), {column.name: summary_of(rows[str(at)], column) for at, column in enumerate(self.columns)}
+        return len(rows), {column.name: self._summary(rows[str(at)], column) for at, column in enumerate(self.columns)}
+
+    def _summary(self, measured: pl.Series, column: Column) -> Summary:
+        summary = summary_of(measured, column)
+        return (
+            replace(summary, old=int(measured.sum())) if self.old and self.old.column.name == column.name else summary
+        )
 
     def _within_limit(self) -> pl.DataFrame:
         rows = pl.concat(self._parts)
@@ -106,10 +124,3 @@ class Sample:
 def _copied(rows: pl.DataFrame) -> pl.DataFrame:
     """Through Arrow's plain strings, since a view of a string keeps its whole chunk in memory."""
     return pl.DataFrame(rows.with_columns(pl.col(pl.String).str.head(MAX_CHARACTERS)).to_arrow())
-
-
-def _measured(values: pl.Series, column: Column) -> pl.Series:
-    """Of a column whose values are not measured, only which are null leaves the chunk."""
-    if is_counted(column) or is_sized(column):
-        return values
-    return values.is_not_null() | pl.Series([None], dtype=pl.Boolean)

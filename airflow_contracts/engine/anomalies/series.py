@@ -7,8 +7,10 @@ from datetime import date
 
 from airflow_contracts.base.profile import ColumnProfile, Profile
 from airflow_contracts.base.report import MeasureKind
+from airflow_contracts.base.wording import duration
 from airflow_contracts.contract.types.column import Column
 from airflow_contracts.engine.anomalies.dates import follows_the_date
+from airflow_contracts.engine.anomalies.labels import plain
 from airflow_contracts.engine.anomalies.profiling import MAX_CATEGORIES, Profiled
 from airflow_contracts.engine.anomalies.sample import MAX_SEGMENTS, sample_size
 from airflow_contracts.engine.anomalies.summary import FEWEST_VALUES, is_counted
@@ -27,7 +29,7 @@ class Series:
     noise: Sequence[float] = ()
     """For each value but a count, its standard deviation by chance alone, on the scale that it is judged on."""
     label: str = ""
-    """Of a category or a segment."""
+    """Of a category or a segment, or the age that is old."""
 
     @property
     def key(self) -> str:
@@ -62,6 +64,9 @@ def _of_column(batch: Profiled, column: Column, profiles: Sequence[Profile], day
     filled = [count - own.nulls if own else 0 for own, count in zip(found, rows, strict=True)]
     yield _shares("nulls", name, [own.nulls if own else None for own in found], rows)
     own = batch.profile.columns[name]
+    if own.old_age:
+        olds = [one.old if one and one.old_age == own.old_age else None for one in found]
+        yield _shares("old", name, olds, filled, plain(duration(own.old_age)))
     mixes = [one.mix if one else None for one in found[:-1]]
     if follows_the_date([*mixes, own.mix], days):
         return

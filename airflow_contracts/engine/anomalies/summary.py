@@ -26,6 +26,7 @@ class Summary:
     mean_logarithm: float = 0
     """Of the numbers other than zero, without their signs."""
     mean_squared_logarithm: float = 0
+    old: int | None = None
 
 
 def is_counted(column: Column) -> bool:

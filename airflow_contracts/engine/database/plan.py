@@ -45,7 +45,7 @@ class Plan:
         self._judging = snapshot.workspace.judging
         kinds = kinds_of(snapshot.workspace, snapshot.rows, snapshot.names)
         self.cells = Cells.of(contract, self._judging, kinds)
-        self._rows = Rows(snapshot.workspace, context, self.cells)
+        self.rows = Rows(snapshot.workspace, context, self.cells)
         in_sql = {rule.id: self._sql_of(rule) for rule in contract.rules if rule.id not in left_to_worker}
         self._conditions = {rule_id: found for rule_id, found in in_sql.items() if isinstance(found, Condition)}
         self.figure_rules = [rule for rule in contract.rules if isinstance(in_sql.get(rule.id), Figures)]
@@ -76,12 +76,12 @@ class Plan:
 
     def _broken_now(self, flags: Flags) -> list[Any]:
         """The flags' words, from SQL that knows where the typed values are by now."""
-        found = {rule.id: rule.in_sql(self._rows) for rule in self._contract.rules if rule.id in flags.rule_ids}
+        found = {rule.id: rule.in_sql(self.rows) for rule in self._contract.rules if rule.id in flags.rule_ids}
         return flags.in_sql({rule_id: own.broken for rule_id, own in found.items() if isinstance(own, Condition)})
 
     def _sql_of(self, rule: Rule) -> Condition | Figures | None:
         try:
-            return rule.in_sql(self._rows)
+            return rule.in_sql(self.rows)
         except NotInSqlError:
             return None
 
@@ -111,7 +111,7 @@ class Plan:
                 read = found.column(cells.label(name))
                 values[name] = sql("coalesce({0}, {1})", cells.value(name), read) if name in cells.in_sql else read
         cells.stored = set(values)
-        self._rows.flagged = lambda rule_id: self.breaks_any([rule_id])
+        self.rows.flagged = lambda rule_id: self.breaks_any([rule_id])
         typed = sa.select(
             *self._received(),
             *(value.label(cells.label(name)) for name, value in values.items()),
@@ -124,8 +124,8 @@ class Plan:
 
     def _with_flags(self, typed: Any, *flags: Any) -> Any:
         rows = typed.subquery("typed")
-        for known, column in self._rows.joins.values():
-            rows = rows.outerjoin(known, known.c[0] == self._rows.key(column))
+        for known, column in self.rows.joins.values():
+            rows = rows.outerjoin(known, known.c[0] == self.rows.key(column))
         values = (named(self.cells.label(name)) for name in sorted(self.cells.stored))
         no_repeats = (sql("0").label(name) for name in self.keys.words)
         return sa.select(
@@ -137,7 +137,7 @@ class Plan:
 
     def key_hashes(self) -> list[Any]:
         keys = (rule.columns for rule in self._contract.rules if rule.id in self.keys.rule_ids)
-        return [self._judging.hash_of([(self._rows.key(column), column) for column in key]) for key in keys]
+        return [self._judging.hash_of([(self.rows.key(column), column) for column in key]) for key in keys]
 
     def breaks_any(self, rule_ids: Collection[str]) -> Any:
         return any_of([sql("{0} <> 0", word) for word in self._masked(rule_ids)])
@@ -164,8 +164,8 @@ class Plan:
         return sa.select(*words, sql("count(*)"), unsure).select_from(flagged).group_by(*words)
 
     def figures(self) -> Mapping[str, Figures]:
-        self._rows.good = sql("NOT {0}", self.breaks_any(self.blocking))
-        return {rule.id: found for rule in self.figure_rules if isinstance(found := rule.in_sql(self._rows), Figures)}
+        self.rows.good = sql("NOT {0}", self.breaks_any(self.blocking))
+        return {rule.id: found for rule in self.figure_rules if isinstance(found := rule.in_sql(self.rows), Figures)}
 
     def is_shown(self, table: sa.TableClause, warnings: Collection[str]) -> Any:
         """The bad rows, and enough of the others to have the first samples of each warning."""

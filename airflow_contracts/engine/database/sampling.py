@@ -8,7 +8,9 @@ import sqlalchemy as sa
 
 from airflow_contracts.connectors.sql.expressions import named, sql
 from airflow_contracts.connectors.sql.in_place.workspace import NUMBER, Workspace
+from airflow_contracts.contract.rules.in_database import NotInSqlError
 from airflow_contracts.contract.types.column import Column
+from airflow_contracts.engine.anomalies.age import Old
 from airflow_contracts.engine.anomalies.sample import COUNTED_SEGMENTS, MULTIPLIER, RANKS, Sample
 from airflow_contracts.engine.anomalies.summary import (
     FEWEST_VALUES,
@@ -21,6 +23,7 @@ from airflow_contracts.engine.anomalies.summary import (
 from airflow_contracts.engine.database.plan import Plan
 
 _COLUMNS_AT_ONCE = 100
+_BEFORE = "_contract_before"
 _FIGURES = ("nulls", "distinct", "zeros", "negatives", "mean_logarithm", "mean_squared_logarithm")
 
 
@@ -29,6 +32,7 @@ class Sampler:
         self._workspace = workspace
         self._judging = workspace.judging
         self._cells = plan.cells
+        self._literals = plan.rows.literals
         self._is_good = sql("NOT {0}", plan.breaks_any(plan.blocking))
 
     def fill(self, sample: Sample, table: sa.TableClause, total: int) -> None:
@@ -43,6 +47,8 @@ class Sampler:
         if size:
             for start in range(0, len(columns), _COLUMNS_AT_ONCE):
                 summaries |= self._summaries(columns[start : start + _COLUMNS_AT_ONCE], chosen)
+        if (old := sample.old) and old.column.name in summaries:
+            summaries[old.column.name] = replace(summaries[old.column.name], old=self._count_old(old, chosen))
         sample.take_summaries(int(size), summaries)
         if sample.per:
             self._count_segments(sample, sample.per, table)
@@ -87,6 +93,19 @@ class Sampler:
         texts = self._texts(named(self._cells.label(column.name)), table, sql("TRUE"))
         counts = sa.select(sql(str(at)), texts.c.value, sql("count(*)")).group_by(texts.c.value)
         return counts.having(sql(f"count(*) >= {fewest}"))
+
+    def _count_old(self, old: Old, table: sa.TableClause) -> int:
+        is_old = sql("{0} < {1}", named(self._cells.label(old.column.name)), self._time_before(old))
+        ((count,),) = self._rows(sa.select(sql("count(*)")).select_from(table).where(is_old))
+        return int(count)
+
+    def _time_before(self, old: Old) -> Any:
+        try:
+            return self._literals(old.before, old.column)[0]
+        except NotInSqlError:
+            # The worker typed the column, so this time is sent as its values were.
+            table = self._workspace.upload({_BEFORE: old.column}, [[old.before]])
+            return sa.select(named(_BEFORE)).select_from(table).scalar_subquery()
 
     def _count_segments(self, sample: Sample, per: Column, table: sa.TableClause) -> None:
         if per.name not in self._cells.contract.columns:
