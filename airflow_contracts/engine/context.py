@@ -58,6 +58,8 @@ class BatchContext:
     @property
     def dialect(self) -> Dialect:
         return self.contract.dialect
+
+    @property
     def could_be_personal(self) -> Callable[[str, str], bool]:
         return partial(_could_be_personal, self.contract)  # unlike the test itself, this can be pickled
 

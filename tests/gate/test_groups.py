@@ -66,8 +66,9 @@ def test_a_ragged_line_keeps_its_order_waiting_in_a_replay(tmp_path):
     ],
 )
 def test_a_malformed_record_takes_the_group_whose_key_is_in_its_text(name, terms, text):
-    key = "id: {type: integer}" if text.startswith("id") else "o: {type: string}"
-    body = f"tolerance: 100%\n{terms}\ngroup: {{by: {key.split(':', maxsplit=1)[0]}}}\ncolumns: {{{key}, n: {{type: integer}}}}"
+    key, kind = ("id", "integer") if text.startswith("id") else ("o", "string")
+    columns = f"columns: {{{key}: {{type: {kind}}}, n: {{type: integer}}}}"
+    body = f"tolerance: 100%\n{terms}\ngroup: {{by: {key}}}\n{columns}"
     assert checked(body, text, name).bad == {1: ["group"], 2: ["record"]}
 
 
