@@ -49,7 +49,7 @@ def test_a_partial_batch_prints_its_owner_first_and_cells_as_text(cli, tmp_path)
 def test_json_is_the_report_and_a_failed_batch_exits_1(cli):
     status, out, _ = cli("check", "contracts/daily_orders.yaml", "orders.csv", "--as-of=2026-11-01", "--json")
     assert status == 1
-    assert json.loads(out)["rows"] == {"total": 30, "accepted": 0, "quarantined": 0, "held": 30}
+    assert json.loads(out)["rows"] == {"total": 30, "accepted": 0, "quarantined": 0, "held": 30, "skipped": 0}
 
 
 @pytest.mark.parametrize(

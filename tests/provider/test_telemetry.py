@@ -22,6 +22,7 @@ def test_gate_and_sensor_send_metrics(live):
         "rows.accepted:1|c",
         "rows.held:0|c",
         "rows.quarantined:1|c",
+        "rows.skipped:0|c",
         "sensor.fresh:1|c",
         "source_age_seconds:32400.0|g",
     ]
