@@ -115,7 +115,9 @@ def _waiting(report: Report) -> int:
 
 def _entry(check: Report, step: str, standing: str, waiting: int, reports: Sequence[Report]) -> HistoryEntry:
     published = (report for report in reports if report.published_rows)
-    newest = max((stamp(report.newest or report.as_of) for report in published), default="")
+    # A replay of some rows does not judge freshness, and must not make its batch look newer than it is.
+    times = (report.newest or reports[0].newest or report.as_of for report in published)
+    newest = max(map(stamp, times), default="")
     dag = dag_key(check.origin.dag_id if check.origin else None)
     return HistoryEntry(
         stamp(check.as_of), check.attempt, step, standing, str(waiting), newest, dag, folder_name(check.batch)

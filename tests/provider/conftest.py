@@ -9,7 +9,7 @@ import pytest
 
 from demo.inbox import Inbox, free_port
 from demo.local_airflow import LocalAirflow, wait_for
-from tests.kit import PROJECT
+from tests.kit import PROJECT, write
 from tests.provider.browser import page, site  # noqa: F401 - fixtures
 from tests.provider.live import Live
 from tests.servers import SPARK, statsd_server
@@ -25,6 +25,7 @@ def live(tmp_path_factory):
     for example in EXAMPLES:
         shutil.copy(PROJECT / f"dags/{example}.py", home / "dags")
     shutil.copy(PROJECT / "contracts/daily_orders.yaml", home / "dags/contracts")
+    write(home / "plugins/preloading.py", (HERE / "preloading.py").read_text())
     closed_port = f"http://127.0.0.1:{free_port()}"
     with Inbox() as inbox, statsd_server() as statsd:
         airflow = LocalAirflow(

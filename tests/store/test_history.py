@@ -331,3 +331,13 @@ def test_a_store_of_format_1_gives_the_same_answers_once_migrated(tmp_path, samp
     purge(root, -9999)
     assert not list(root.glob("sample/history/*"))
     assert answers(root) == before
+
+
+def test_a_replay_does_not_make_its_batch_look_newer(tmp_path):
+    columns = "columns: {n: {type: integer, min: 0}, at: {type: timestamp}}"
+    terms = contract(f"tolerance: 1\nfreshness: {{column: at, max_age: 1d}}\n{columns}")
+    rows = [{"n": n, "at": "2026-10-20 01:00"} for n in (1, -1)]
+    check(terms, rows, store=tmp_path, batch="a", as_of=NOON)
+    replay(terms, store=tmp_path, batch="a", set="n = 1")
+    (batch,) = Timeline(locate(tmp_path / "sample")).batches("repaired")
+    assert batch.last.newest == "20261020T010000"

@@ -8,6 +8,7 @@ from dataclasses import replace
 from airflow_contracts.base.profile import ColumnProfile, Profile
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.allowed import Allowed
+from airflow_contracts.contract.rules.group.rules import Group
 from airflow_contracts.contract.rules.keys import KeyRule
 from airflow_contracts.contract.rules.references import References
 from airflow_contracts.contract.types.column import Column
@@ -29,7 +30,7 @@ class Profiled:
         self.columns = {path.name: path for path in contract.paths}
         self._sample = sample
         self._sampled, self._summaries = sample.summaries()
-        naming = (rule for rule in contract.rules if isinstance(rule, KeyRule | References | Allowed))
+        naming = (rule for rule in contract.rules if isinstance(rule, KeyRule | Group | References | Allowed))
         self._codes = {column.name for rule in naming for column in rule.columns}
         per = sample.per
         if per:
