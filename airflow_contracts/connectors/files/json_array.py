@@ -1,17 +1,30 @@
-"""A ``.json`` file: an array of records, records one after another, or envelopes. It is read a record at a time."""
+"""A ``.json`` file: an array of records, records one after another, or envelopes. It is never held whole."""
 
 import codecs
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 
+import polars as pl
+
 from airflow_contracts.connectors.files.file import SourceFile
-from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, JsonLinesReader, gathered
+from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, JsonLinesReader, records_of
 from airflow_contracts.connectors.files.text import TextFile
-from airflow_contracts.connectors.records import MAX_RECORD_BYTES, Header, Reader, Records, UnreadableError, too_long
+from airflow_contracts.connectors.records import (
+    CHUNK_ROWS,
+    MAX_RECORD_BYTES,
+    Header,
+    Reader,
+    Records,
+    UnreadableError,
+    too_long,
+)
 from airflow_contracts.contract.types.column import Dialect, folded
 from airflow_contracts.contract.types.json import MAX_DEPTH
+from airflow_contracts.contract.types.json_split import is_surely_valid, leading_items
 
+WORTH_A_RUN = 50_000
+"""The characters of an array that are read a record at a time, since it may be a short one."""
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LINE_BREAK = re.compile(r"[\r\n][ \t\r\n]*")
 _ONE_LINE_OBJECT = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]+\{")
@@ -36,12 +49,46 @@ class JsonReader:
             return
         with self._text.decoding():
             pieces = codecs.iterdecode(self._text.pieces(min(chunk_bytes, _PIECE_BYTES)), "utf-8")
-            yield from gathered(_Cursor(pieces, self._path).values(), only, chunk_bytes // PYTHON_OVERHEAD + 1)
+            for lines in _chunks(_Cursor(pieces, self._path).values(), chunk_bytes // PYTHON_OVERHEAD):
+                yield from records_of(lines, only, chunk_bytes)
+
+
+def _chunks(values: Iterator[str | pl.Series], max_bytes: int) -> Iterator[pl.Series]:
+    runs: list[pl.Series] = []
+    singles: list[str] = []
+    size = 0
+    count = 0
+    for value in values:
+        length = len(value) if isinstance(value, str) else int(value.str.len_bytes().sum())
+        if count and (size + length > max_bytes or count >= CHUNK_ROWS):
+            yield pl.concat([*runs, pl.Series(singles, dtype=pl.String)], rechunk=True)
+            runs = []
+            singles = []
+            size = 0
+            count = 0
+        size += length
+        if isinstance(value, str):
+            singles.append(value)
+            count += 1
+        else:
+            runs += [pl.Series(singles, dtype=pl.String), value]
+            singles = []
+            count += len(value)
+    if count:
+        yield pl.concat([*runs, pl.Series(singles, dtype=pl.String)], rechunk=True)
 
 
 def open_lines(file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> Reader:
     """JSON Lines, unless each line is an envelope, as when an API's pages are saved one after another."""
     return (JsonLinesReader if dialect.records is None else JsonReader)(file, dialect, declared)
+
+
+def _is_one_value(text: str) -> bool:
+    try:
+        _SCANNER.decode(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 class _Cursor:
@@ -52,8 +99,8 @@ class _Cursor:
         self._at = 0
         self._records = 0
 
-    def values(self) -> Iterator[str]:
-        """Each record's text, on one line."""
+    def values(self) -> Iterator[str | pl.Series]:
+        """Each record's text, on one line: alone, or in a run of them."""
         if not self._peek():
             raise UnreadableError("it is empty")
         if self._path is None and self._peek() == "[":
@@ -63,11 +110,31 @@ class _Cursor:
         while self._peek():
             yield from [self._record()] if self._path is None else self._records_at(folded(self._path))
 
-    def _records_here(self) -> Iterator[str]:
+    def _records_here(self) -> Iterator[str | pl.Series]:
+        seen = 0
         for _ in self._items():
-            yield self._record()
+            # The array may end at any point, so look only a few times as far ahead as it has gone.
+            if seen > WORTH_A_RUN and len(run := self._run(4 * seen)):
+                seen += int(run.str.len_bytes().sum())
+                yield run
+            else:
+                record = self._record()
+                seen += len(record)
+                yield record
 
-    def _records_at(self, path: str) -> Iterator[str]:
+    def _run(self, characters: int) -> pl.Series:
+        """The next records, as far as they are valid and a comma follows them."""
+        items = leading_items(self._buffer[self._at : self._at + characters])
+        texts = items.str.strip_chars(" \t\r\n")
+        unsure = (~is_surely_valid(texts)).arg_true()
+        invalid = (at for at, text in zip(unsure, texts.gather(unsure), strict=True) if not _is_one_value(text))
+        count = next(invalid, len(texts))
+        if count:
+            self._at += int(items.head(count).str.len_chars().sum()) + count - 1
+            self._records += count
+        return texts.head(count).str.replace_all(_LINE_BREAK.pattern, " ")
+
+    def _records_at(self, path: str) -> Iterator[str | pl.Series]:
         """In an envelope, or in each of an array of them. A key may itself hold points."""
         for _ in self._items():
             if not self._skip("{"):

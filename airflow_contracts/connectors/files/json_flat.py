@@ -8,13 +8,12 @@ import re
 import polars as pl
 
 from airflow_contracts.contract.types.column import folded
-from airflow_contracts.contract.types.json import JSON_KINDS, JsonCells
-from airflow_contracts.contract.types.series import VALUE, computed, null_unless
+from airflow_contracts.contract.types.json_split import NUMBER_OR_WORD, STRING
+from airflow_contracts.contract.types.series import null_unless
 
 MAX_KEYS = 300
 
-_STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u(?:[0-9a-cA-Ce-fE-F][0-9a-fA-F]|[dD][0-7])[0-9a-fA-F]{2})*"'
-_SCALAR = rf"{_STRING}|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|true|false|null"
+_SCALAR = f"{STRING}|{NUMBER_OR_WORD}"
 _MEMBER = re.compile(rf'([{{,] *")(([^",\\\x00-\x1f]*)" *: *)(?:{_SCALAR})')
 _END = re.compile(r" *\}")
 
@@ -43,24 +42,3 @@ def tokens_like(example: str, lines: pl.Series) -> dict[str, pl.Series] | None:
     if surplus.null_count() < len(lines):
         tokens = [null_unless(token, surplus.is_null()) for token in tokens]
     return dict(zip(names, tokens, strict=True))
-
-
-def cells_of(tokens: pl.Series) -> JsonCells:
-    # Comparing looks only at a text's first bytes, which is much quicker than searching it.
-    is_text = VALUE < "#"
-    is_word = VALUE > "a"
-    kind = (
-        pl.when(is_text)
-        .then(pl.lit("text", JSON_KINDS))
-        .when(~is_word)
-        .then(pl.lit("a number", JSON_KINDS))
-        .when(VALUE != "null")
-        .then(pl.lit("true or false", JSON_KINDS))
-    )
-    kinds = computed(tokens, kind)
-    text = null_unless(tokens, kinds.is_not_null())
-    if (kinds == "text").any():
-        text = text.str.strip_chars('"')
-        if len(escaped := tokens.str.contains("\\", literal=True).arg_true()):
-            text = text.scatter(escaped, tokens.gather(escaped).str.json_decode(pl.String))
-    return JsonCells(text, kinds)

@@ -8,7 +8,7 @@ import polars as pl
 
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.grammar import Grammar
-from airflow_contracts.connectors.files.json_flat import cells_of, tokens_like
+from airflow_contracts.connectors.files.json_flat import MAX_KEYS, tokens_like
 from airflow_contracts.connectors.files.line_numbers import LineCounter
 from airflow_contracts.connectors.files.text import TextFile
 from airflow_contracts.connectors.records import (
@@ -23,7 +23,9 @@ from airflow_contracts.connectors.records import (
 )
 from airflow_contracts.contract.types.cells import json_strings
 from airflow_contracts.contract.types.column import Dialect, folded
-from airflow_contracts.contract.types.json import JsonCells, Parsed, json_cells, parse_json
+from airflow_contracts.contract.types.json import JsonCells, Parsed, cells_of_tokens, json_cells, parse_json
+from airflow_contracts.contract.types.json_split import as_written, members_of
+from airflow_contracts.contract.types.series import null_unless
 
 WORTH_A_PATTERN = 200
 _MAX_LAYOUTS = 6
@@ -65,21 +67,63 @@ class JsonLinesReader:
             raise UnreadableError("it is empty")
 
 
+class _Layouts:
+    """The lines that were split without the parser."""
+
+    def __init__(self, lines: pl.Series) -> None:
+        self.lines = lines
+        self.unmatched = pl.int_range(len(lines), dtype=pl.UInt32, eager=True)
+        self.found: list[tuple[pl.Series, dict[str, pl.Series]]] = []
+        self.examples: list[pl.Series] = []
+        """For each key, the first line that has it."""
+
+    @property
+    def rest(self) -> pl.Series:
+        return self.lines.gather(self.unmatched) if self.found else self.lines
+
+    def split_flat(self) -> None:
+        for attempt in range(_MAX_LAYOUTS):
+            rest = self.rest
+            if len(rest) > WORTH_A_PATTERN + attempt and (tokens := tokens_like(rest[attempt], rest)):
+                matches = next(iter(tokens.values())).is_not_null()
+                self.examples.append(self.unmatched.filter(matches).head(1))
+                self._add(tokens, matches)
+
+    def split_others(self) -> None:
+        if len(self.unmatched) <= WORTH_A_PATTERN:
+            return
+        plain = as_written(self.rest)
+        members = members_of(null_unless(plain, plain.str.starts_with("{")), CHUNK_CELLS)
+        if members and 0 < len(members.values) <= MAX_KEYS:
+            self.examples += [self.unmatched.filter(one.is_not_null()).head(1) for one in members.values.values()]
+            self._add(members.values, members.is_split)
+
+    def _add(self, tokens: dict[str, pl.Series], matches: pl.Series) -> None:
+        self.found.append((self.unmatched, {folded(name): values for name, values in tokens.items()}))
+        self.unmatched = self.unmatched.filter(~matches)
+
+
 def records_of(lines: pl.Series, only: Collection[str], chunk_bytes: int) -> Iterator[Records]:
-    """Lines with one of the few commonest layouts take the fast path, and the rest go to the JSON parser."""
+    """The few commonest flat layouts are the quickest to split. What cannot be split goes to the JSON parser."""
     characters = chunk_bytes // PYTHON_OVERHEAD + 1
-    unmatched = pl.int_range(len(lines), dtype=pl.UInt32, eager=True)
-    layouts: list[tuple[pl.Series, dict[str, pl.Series]]] = []
-    examples = []
-    for attempt in range(_MAX_LAYOUTS):
-        rest = lines.gather(unmatched) if layouts else lines
-        if len(rest) > WORTH_A_PATTERN + attempt and (tokens := tokens_like(rest[attempt], rest)):
-            matches = next(iter(tokens.values())).is_not_null()
-            layouts.append((unmatched, {folded(name): values for name, values in tokens.items()}))
-            examples.append(unmatched.filter(matches).head(1))
-            unmatched = unmatched.filter(~matches)
-    # The parser also sees the first line of each layout, and so knows every key, in the order of first occurrence.
-    unmatched = pl.concat([unmatched, *examples]).sort()
+    layouts = _Layouts(lines)
+    layouts.split_flat()
+    if layouts.rest.str.len_bytes().sum() <= characters:
+        yield from _records(layouts, only, characters)
+        return
+    # Nested values take much more memory than their text.
+    start = 0
+    for size in (lines.str.len_bytes().cast(pl.Int64).cum_sum() // characters).rle().struct.field("len"):
+        yield from _records(_Layouts(lines.slice(start, size)), only, characters)
+        start += size
+
+
+def _records(split: _Layouts, only: Collection[str], characters: int) -> Iterator[Records]:
+    split.split_others()
+    lines = split.lines
+    layouts = split.found
+    # The parser also sees the examples, and so knows every key, in the order of first occurrence.
+    unmatched = pl.concat([split.unmatched, *split.examples]).unique().sort()
     parsed, *more = islice(gathered(iter(lines.gather(unmatched)), only, characters), 2) if layouts else [None]
     if parsed is None or more or len(parsed.cells) * len(lines) > 2 * CHUNK_CELLS:
         yield from gathered(iter(lines), only, characters)
@@ -99,7 +143,7 @@ def _column(key: str, layouts: list[tuple[pl.Series, dict[str, pl.Series]]], siz
     for rows, layout in others:
         if key in layout:
             tokens = tokens.scatter(rows, layout[key])
-    return cells_of(tokens)
+    return cells_of_tokens(tokens)
 
 
 def gathered(texts: Iterator[str], only: Collection[str], characters: int) -> Iterator[Records]:

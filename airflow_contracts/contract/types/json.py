@@ -15,11 +15,14 @@ import pyarrow as pa
 from airflow_contracts.contract.types.cells import Cells, Typed, json_strings, mistyped_between, typed_text
 from airflow_contracts.contract.types.column import PLAIN, Column, TypeName, folded
 from airflow_contracts.contract.types.hints import notation_hints
+from airflow_contracts.contract.types.json_split import as_written, items_of, members_of
 from airflow_contracts.contract.types.series import VALUE, computed, null_unless
 from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
 
 MAX_DEPTH = 64
 MAX_MEMBER_CELLS = 30_000_000
+WORTH_SPLITTING = 200
+"""The parser is quicker for so few texts."""
 
 
 class TooSparseError(Exception):
@@ -139,8 +142,58 @@ def json_cells(values: Sequence[Parsed]) -> JsonCells:
     )
 
 
+def cells_of_tokens(tokens: pl.Series) -> JsonCells:
+    """From valid JSON values, of which the arrays and objects are as ``written`` gives them."""
+    # Comparing looks only at a text's first bytes, which is much quicker than searching it.
+    is_text = VALUE < "#"
+    kind = (
+        pl.when(is_text)
+        .then(pl.lit("text", JSON_KINDS))
+        .when(VALUE < "A")
+        .then(pl.lit("a number", JSON_KINDS))
+        .when(VALUE < "a")
+        .then(pl.lit("a list", JSON_KINDS))
+        .when(VALUE > "z")
+        .then(pl.lit("an object", JSON_KINDS))
+        .when(VALUE != "null")
+        .then(pl.lit("true or false", JSON_KINDS))
+    )
+    kinds = computed(tokens, kind)
+    text = null_unless(tokens, kinds.is_not_null())
+    if (kinds == "text").any():
+        text = text.str.strip_chars('"')
+        if len(escaped := (tokens.str.contains("\\", literal=True) & (kinds == "text")).arg_true()):
+            text = text.scatter(escaped, tokens.gather(escaped).str.json_decode(pl.String))
+    return JsonCells(text, kinds)
+
+
 def opened_json(text: pl.Series, arrived: pl.Series, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
     """Parses arrays or objects from JSON text. Any other value that is not null is mistyped."""
+    split = _split(text, column) if len(text) > WORTH_SPLITTING else None
+    shape, inner = split or _parsed(text, column)
+    mistyped = mistyped_between(arrived, shape)
+    return Typed(shape, mistyped, pl.Series(dtype=pl.String).clear(len(mistyped))), inner
+
+
+def _split(text: pl.Series, column: Column) -> tuple[pl.Series, dict[str, JsonCells]] | None:
+    is_array = column.type == "array"
+    plain = as_written(text)
+    unsure = (plain.is_null() & text.is_not_null()).arg_true()
+    if len(unsure) > len(text) / 2:
+        return None
+    parsed = (_container(one, list if is_array else tuple) for one in text.gather(unsure))
+    plain = plain.scatter(unsure, pl.Series([None if one is None else written(one) for one in parsed], dtype=pl.String))
+    plain = null_unless(plain, plain.str.starts_with("[" if is_array else "{"))
+    if is_array:
+        lengths, items = items_of(plain)
+        return lengths, {"": cells_of_tokens(items)}
+    if not (members := members_of(plain, MAX_MEMBER_CELLS)):
+        return None
+    shape = null_unless(members.is_split, members.is_split)
+    return shape, {name: cells_of_tokens(tokens) for name, tokens in members.values.items()}
+
+
+def _parsed(text: pl.Series, column: Column) -> tuple[pl.Series, dict[str, JsonCells]]:
     values = [_container(one, list if column.type == "array" else tuple) for one in text]
     if column.type == "array":
         shape = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
@@ -156,8 +209,7 @@ def opened_json(text: pl.Series, arrived: pl.Series, column: Column) -> tuple[Ty
                     members[key] = (name.strip(), [None] * len(values))
                 members[key][1][position] = member
         inner = {name: json_cells(cells) for name, cells in members.values()}
-    mistyped = mistyped_between(arrived, shape)
-    return Typed(shape, mistyped, pl.Series(dtype=pl.String).clear(len(mistyped))), inner
+    return shape, inner
 
 
 def _container(text: str | None, kind: Any) -> Any:
