@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -15,6 +17,8 @@ from openpyxl.utils.escape import unescape
 from openpyxl.xml import functions
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
+from airflow_contracts.connectors.files import sheet_xml
+
 # The built-in formats of East Asia and Thailand, which a file names only by number and openpyxl does not know.
 _REGIONAL_FORMATS = dict.fromkeys([*range(27, 37), *range(50, 59), *range(71, 82)], "yyyy-mm-dd") | {79: "[h]:mm:ss"}
 _LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
@@ -25,6 +29,9 @@ class _Reader(ExcelReader):
         """Keeps the escapes. openpyxl removes every x005F_, after which an escape and its look-alike are the same."""
         package: Any = self.package
         if part := package.find(SHARED_STRINGS):
+            with self.archive.open(part.PartName[1:]) as source, suppress(sheet_xml.UnusualError):
+                self.shared_strings.extend(sheet_xml.shared_texts(source))
+                return
             with self.archive.open(part.PartName[1:]) as source:
                 for _, node in functions.iterparse(source):
                     if node.tag == f"{{{SHEET_MAIN_NS}}}si":
@@ -42,6 +49,26 @@ def load(raw: IO[bytes], *, formulas: bool) -> Any:
     return reader.wb
 
 
+def quick_lines(sheet: Any, decimal_mark: str, marked: Callable[[str], str]) -> Iterator[list[str] | None]:
+    """The texts of each row. A last None means that the rest must be read cell by cell."""
+
+    def of_cell(cell: Any) -> str:
+        text, is_marked = text_of(cell, decimal_mark)
+        return marked(text) if is_marked else text
+
+    texts = sheet_xml.CellTexts(
+        sheet,
+        of_cell=of_cell,
+        of_text=_unescaped,
+        of_number=lambda text: marked(text.replace(".", decimal_mark)) if "." in text else text,
+        is_plain_number=lambda cell: _kind_of(_format_of(cell)) == "number",
+    )
+    try:
+        yield from sheet_xml.lines(sheet, texts)
+    except sheet_xml.UnusualError:
+        yield None
+
+
 def text_of(cell: Any, decimal_mark: str) -> tuple[str, bool]:
     """Also tells whether the cell is an error, a percentage or a fraction, which a text may look like."""
     value = cell.value
@@ -53,7 +80,7 @@ def text_of(cell: Any, decimal_mark: str) -> tuple[str, bool]:
         return str(value).upper(), False
     if not isinstance(value, int | float):
         return _time_text(value), False
-    number_format = _REGIONAL_FORMATS.get(cell.style_array.numFmtId) or cell.number_format
+    number_format = _format_of(cell)
     kind = _kind_of(number_format)
     if kind in ("date", "duration"):
         try:
@@ -68,6 +95,10 @@ def text_of(cell: Any, decimal_mark: str) -> tuple[str, bool]:
         return "-" * (number < 0) + f"{abs(number):f}".zfill(len(number_format)), False
     text = f"{number:f}"
     return text.replace(".", decimal_mark), "." in text
+
+
+def _format_of(cell: Any) -> str:
+    return _REGIONAL_FORMATS.get(cell.style_array.numFmtId) or str(cell.number_format)
 
 
 @lru_cache

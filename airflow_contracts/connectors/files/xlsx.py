@@ -3,9 +3,9 @@
 import zipfile
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from itertools import islice, repeat
+from itertools import compress, islice, repeat
 from types import ModuleType
 from typing import IO, Any
 
@@ -19,6 +19,7 @@ from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.header import HEAD_LINES, HeaderRow, likeliest_header
 from airflow_contracts.connectors.records import CHUNK_CELLS, Header, Places, Records, UnreadableError
 from airflow_contracts.contract.types.column import Dialect
+from airflow_contracts.contract.types.series import all_but
 from airflow_contracts.contract.types.sheet import SheetCells
 
 MAX_SHEET_BYTES = 2 * 1024**3
@@ -56,11 +57,13 @@ class XlsxReader:
     def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         self._skipped = 0
         for rows in self._rows(chunk_bytes):
-            cells = pl.Series(list(rows.values()), dtype=pl.List(pl.String))
-            repeats = set(self._row.repeats(cells, self._dialect.footer))
+            # Many times quicker than through Polars.
+            cells = pl.Series("", pa.array(list(rows.values()), pa.large_list(pa.large_string())))
+            repeats = self._row.repeats(cells, self._dialect.footer)
             self._skipped += len(repeats)
-            if numbers := [number for at, number in enumerate(rows) if at not in repeats]:
-                records = self._as_records([rows[number] for number in numbers])
+            kept = all_but(repeats, len(cells))
+            if numbers := list(compress(rows, kept)):
+                records = self._as_records([rows[number] for number in numbers], cells.filter(kept))
                 yield replace(records, places=Places("sheet_row", offsets=pl.Series(numbers)))
         self.header = replace(self.header, footer_lines=self._skipped)
 
@@ -68,11 +71,12 @@ class XlsxReader:
         """By their numbers in the sheet."""
         rows: dict[int, list[str]] = {}
         cells = size = 0
-        with self._workbook() as workbook, self._workbook(formulas=True) as formulas:
-            lines = self._lines(workbook[self._sheet], formulas[self._sheet])
+        with self._workbook() as workbook:
+            lines = self._lines(workbook[self._sheet], checks_formulas=True)
             for number, whole in self._body(islice(lines, self._row.at + 1, None)):
                 line = self._without_margin(whole)
-                if place := next((cell for cell in line if isinstance(cell, _Uncalculated)), None):
+                if _Uncalculated in map(type, line):
+                    place = next(cell for cell in line if isinstance(cell, _Uncalculated))
                     raise UnreadableError(f"the formula in {place} has no saved result. Open the file and save it")
                 rows[number] = line + [""] * (len(self._names) - len(line))
                 cells = cells + len(rows[number])
@@ -87,9 +91,11 @@ class XlsxReader:
 
     def _body(self, lines: Iterator[list[str]]) -> Iterator[tuple[int, list[str]]]:
         """Without the footer or blank rows. In a table of one column, a blank row above a record is a null."""
-        rows = _without_blank_end(self._without_footer(_without_blank_end(lines)))
-        numbered = enumerate(rows, self._row.at + 2)
-        return ((number, row) for number, row in numbered if len(self._names) == 1 or _is_filled(row))
+        rows = self._without_footer(_without_blank_end(lines)) if self._footer else lines
+        first = self._row.at + 2
+        if len(self._names) == 1:
+            return enumerate(_without_blank_end(rows), first)
+        return ((number, row) for number, row in enumerate(rows, first) if _is_filled(row))
 
     def _without_footer(self, lines: Iterator[list[str]]) -> Iterator[list[str]]:
         waiting: deque[list[str]] = deque()
@@ -105,12 +111,13 @@ class XlsxReader:
 
     def _without_margin(self, line: Sequence[str]) -> list[str]:
         """Cells left of the table move to the row's end, so that the row is malformed and no value is lost."""
+        if not self._margin:
+            return list(line)
         margin = line[: self._margin]
         cells = list(line[self._margin :])
         return [*cells, *[""] * (self._width - len(cells)), *margin] if any(margin) else cells
 
-    def _as_records(self, rows: list[list[str]]) -> Records:
-        cells = pl.Series(rows, dtype=pl.List(pl.String))
+    def _as_records(self, rows: list[list[str]], cells: pl.Series) -> Records:
         plain = cells_as_records(cells, cells.list.join("\t"), self._names, range(len(self._names)), self._dialect)
         # The quarantine's JSON cannot tell an error from a text, so these are stored beside it.
         not_text = {
@@ -145,7 +152,15 @@ class XlsxReader:
             )
         return best[0], found[best[0]]
 
-    def _lines(self, sheet: Any, with_formulas: Any = None) -> Iterator[list[str]]:
+    def _lines(self, sheet: Any, *, checks_formulas: bool = False) -> Iterator[list[str]]:
+        for done, line in enumerate(_openpyxl().quick_lines(sheet, self._dialect.decimal_mark, _NotText)):
+            if line is None:
+                with self._workbook(formulas=True) if checks_formulas else nullcontext() as formulas:
+                    yield from islice(self._parsed_lines(sheet, formulas and formulas[sheet.title]), done, None)
+            else:
+                yield _without_empty_end(line)
+
+    def _parsed_lines(self, sheet: Any, with_formulas: Any) -> Iterator[list[str]]:
         text_of = _openpyxl().text_of
         # A sheet states its own size, and a wrong one would silently cut rows off.
         for view in filter(None, (sheet, with_formulas)):
@@ -159,9 +174,7 @@ class XlsxReader:
                 for at in blanks:
                     if formulas and formulas[at].data_type == "f":
                         line[at] = _Uncalculated(formulas[at].coordinate)
-            while line and not line[-1]:
-                line.pop()
-            yield line
+            yield _without_empty_end(line)
 
     @contextmanager
     def _workbook(self, *, formulas: bool = False) -> Iterator[Any]:
@@ -187,17 +200,25 @@ def _openpyxl() -> ModuleType:
     return workbook
 
 
+def _without_empty_end(line: list[str]) -> list[str]:
+    while line and not line[-1]:
+        line.pop()
+    return line
+
+
 def _without_blank_end(lines: Iterator[list[str]]) -> Iterator[list[str]]:
     blanks = 0
     for line in lines:
         if _is_filled(line):
             yield from repeat([], blanks)
             yield line
-        blanks = 0 if _is_filled(line) else blanks + 1
+            blanks = 0
+        else:
+            blanks += 1
 
 
 def _is_filled(line: Sequence[str]) -> bool:
-    return any(cell.strip() for cell in line)
+    return any(map(str.strip, line))
 
 
 def _may_lack_its_result(cell: Any) -> bool:
