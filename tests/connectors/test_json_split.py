@@ -117,3 +117,10 @@ def test_usual_records_need_no_parser():
         "a": ['[1.10, {"b": "é, :"}]', None],
         "C": ["{}", "null"],
     }
+
+
+def test_nested_records_come_in_small_chunks():
+    lines = pl.Series([f'{{"a":[{number}]}}' for number in range(1000, 3000)])
+    chunks = list(json_lines.records_of(lines, (), 24_000))
+    assert max(chunk.size for chunk in chunks) <= 501
+    assert [text for chunk in chunks for text in chunk.cells["a"].text] == [f"[{n}]" for n in range(1000, 3000)]
