@@ -58,7 +58,7 @@ class XlsxReader:
         self._skipped = 0
         for rows in self._rows(chunk_bytes):
             # Many times quicker than through Polars.
-            cells = pl.Series("", pa.array(list(rows.values()), pa.large_list(pa.large_string())))
+            cells = pl.Series("", pa.array(list(rows.values()), pa.large_list(pa.string_view())))
             repeats = self._row.repeats(cells, self._dialect.footer)
             self._skipped += len(repeats)
             kept = all_but(repeats, len(cells))
