@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NoReturn, TypeVar, overload
 
 import yaml
@@ -66,7 +66,7 @@ class Node:
         return suppress(_RefusedError)
 
     def called(self, label: str) -> "Node":
-        return replace(self, label=label)
+        return Node(self.raw, label, self.problems)
 
     @property
     def is_mapping(self) -> bool:

@@ -60,7 +60,7 @@ def _plain(node: Node, unquoted: Callable[[str], Any]) -> Any:
     if node.is_mapping:
         return {key: _plain(value.called(f'"{key}"'), unquoted) for key, value in node.entries().items()}
     if isinstance(node.raw, yaml.SequenceNode):
-        return [_plain(item.called(node.label), unquoted) for item in node.items()]
+        return [_plain(Node(item, node.label, node.problems), unquoted) for item in node.raw.value]
     text = str(node.raw.value)
     return text if getattr(node.raw, "style", None) else unquoted(text)
 

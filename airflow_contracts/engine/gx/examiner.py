@@ -5,6 +5,7 @@ with one plan for all chunks: GX lists the metrics that the expectation needs, c
 them. Those classes are not marked public: only this module knows them, and a test holds its answers to the public ones.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,8 @@ class Examiner:
             self._expectation = ExpectationConfiguration(expectation.type, dict(expectation.kwargs)).to_domain_obj()
         except Exception as error:  # noqa: BLE001 - GX has no common base for these
             raise UsageError(f"Great Expectations refuses the arguments of {rule_id}: {error}") from None
+        if not is_a_teams_own(type(self._expectation)):
+            _copy_arguments_once(self._expectation)
 
     def rows(self, columns: Values, memory: object = None) -> RowsAnswer:
         with expectations.remembering(memory):
@@ -105,6 +108,17 @@ class _Plan(NamedTuple):
 
 def is_a_teams_own(kind: type) -> bool:
     return kind.__module__.partition(".")[0] != "great_expectations" and kind.__module__ != expectations.__name__
+
+
+def _copy_arguments_once(expectation: Any) -> None:
+    """Whenever GX looks up one argument, it copies all of them with ``dict``, item by item. Ours never change."""
+    arguments = expectation.dict(exclude_defaults=True)
+    copy = partial(type(expectation).dict, expectation.copy())
+
+    def as_dict(**options: Any) -> Any:
+        return dict(arguments) if options == {"exclude_defaults": True} else copy(**options)
+
+    vars(expectation)["dict"] = as_dict
 
 
 def _for_pandas(values: pl.Series) -> Any:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from airflow_contracts.engine.gx.examiner import Examiner
 
 _REMEMBERED_VALUES = 10_000
+"""Besides as many as a list allows."""
 _MANY_RANGES = 8
 
 
@@ -84,15 +85,17 @@ class Feed:
         ((name, values),) = question.columns.items()
         distinct = values.unique().sort()
         verdicts = self._verdicts.setdefault(_key(question), {})
+        most = _REMEMBERED_VALUES + len(question.expectation.kwargs.get("value_set") or ())
         # Python would cut times short of their nanoseconds.
-        if max(len(distinct), len(verdicts)) > _REMEMBERED_VALUES or values.dtype == pl.Datetime:
+        if max(len(distinct), len(verdicts)) > most or values.dtype == pl.Datetime:
             bad = distinct.gather(self._unexpected_in({name: distinct}, question, rule_id))
         else:
-            new = distinct.filter(pl.Series([value not in verdicts for value in distinct], dtype=pl.Boolean))
+            each = distinct.to_list()
+            new = distinct.filter(pl.Series([value not in verdicts for value in each], dtype=pl.Boolean))
             if len(new):
                 named = set(self._unexpected_in({name: new}, question, rule_id))
                 verdicts |= {value: position in named for position, value in enumerate(new)}
-            bad = distinct.filter(pl.Series([verdicts[value] for value in distinct], dtype=pl.Boolean))
+            bad = distinct.filter(pl.Series([verdicts[value] for value in each], dtype=pl.Boolean))
         if len(bad) == 1:
             return values.eq_missing(bad).arg_true()
         return values.is_in(bad.implode(), nulls_equal=True).arg_true() if len(bad) else no_positions()
