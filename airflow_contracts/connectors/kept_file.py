@@ -13,9 +13,10 @@ from airflow_contracts.base.specs import File
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.records import Header, Opener, Reader, Records, check_names
-from airflow_contracts.connectors.stored_rows import StoredRow, as_records
+from airflow_contracts.connectors.stored_rows import as_records, filled_block
 from airflow_contracts.contract.types.column import Dialect
 from airflow_contracts.contract.types.json import DECODER
+from airflow_contracts.contract.types.series import all_but
 
 
 @dataclass
@@ -96,10 +97,18 @@ class Repaired:
             if records.originals and repairs.keys().isdisjoint(range(first, first + records.size)):
                 yield records
                 continue
-            received = list(enumerate(records.received(pl.int_range(records.size, eager=True)), first))
-            for row, data in received:
-                if row in self._repairs.originals and (source.delimiter or not source.names):
-                    self._repairs.confirm_same_record(row, data)
-            rows = [StoredRow(row, repairs.get(row, data), is_repaired=row in repairs) for row, data in received]
+            received = records.received(pl.int_range(records.size, eager=True))
+            numbers = range(first, first + records.size)
+            if source.delimiter or not source.names:
+                for row in sorted(self._repairs.originals.keys() & numbers):
+                    self._repairs.confirm_same_record(row, received[row - first])
+            repaired = sorted(repairs.keys() & numbers)
+            positions = pl.Series(repaired, dtype=pl.Int64) - first
+            columns = {
+                "row": numbers,
+                "data": received.scatter(positions, pl.Series([repairs[row] for row in repaired], dtype=pl.String)),
+                "is_repaired": ~all_but(positions, records.size),
+            }
+            rows = filled_block(pl.DataFrame(columns))
             yield from as_records(rows, source, self._dialect, chunk_bytes, records.originals, places=records.places)
         self.header = replace(self._reader.header, types={})

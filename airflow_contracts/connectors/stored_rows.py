@@ -1,18 +1,18 @@
 """Records that are read again from their stored form, as their own source would have given them."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
-from itertools import chain, groupby
-from typing import IO, Any, Protocol
+from dataclasses import replace
+from itertools import chain
+from typing import IO, Any, NamedTuple, Protocol
 
 import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.connectors.envelopes import with_foreign_objects_malformed
 from airflow_contracts.connectors.files.grammar import Grammar
-from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, gathered
+from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, records_of
 from airflow_contracts.connectors.part import OwnReader, Provenance
 from airflow_contracts.connectors.records import Header, Places, Reader, Records, Unit
 from airflow_contracts.contract.types.arrow import ArrowCells
@@ -24,48 +24,85 @@ from airflow_contracts.contract.types.recalled import RecalledCells, StillMistyp
 from airflow_contracts.contract.types.series import VALUE, computed
 from airflow_contracts.contract.types.sheet import SheetCells, errors_in
 
-_ROWS_AT_ONCE = 20_000
 _DOUBTFUL = "it is a header or a footer, or has escapes that were read as text: discard it, or check its file again"
 
 
-@dataclass(frozen=True)
-class StoredRow:
+_PLAIN_VALUE = r'": (?:"[^"]*"|[^,}]*)'
+SCHEMA = pl.Schema(
+    {
+        "row": pl.Int64(),
+        "data": pl.String(),
+        "file": pl.String(),
+        "is_repaired": pl.Boolean(),
+        "mistyped": pl.List(pl.String),
+        "is_doubtful": pl.Boolean(),
+        "unit": pl.String(),
+        "place": pl.Int64(),
+        "is_plain": pl.Boolean(),
+    }
+)
+"""Of a block of stored rows."""
+
+
+class StoredRow(NamedTuple):
     row: int
     data: str
     """As JSON: an object, or a string for the raw text of a malformed record."""
-    file: str | None = None
+    file: str = "null"
+    """As JSON, since a name need not be UTF-8."""
     is_repaired: bool = False
-    mistyped: frozenset[str] = frozenset()
+    mistyped: Sequence[str] | None = None
     """The folded names of the columns that are known to fail their type, though their JSON may not show it."""
     is_doubtful: bool = False
     """Whether a check would now read its line differently, or not as a record."""
-    place: tuple[Unit, int] | None = None
+    unit: Unit | None = None
+    place: int | None = None
+    is_plain: bool = False
+    """Whether ``data`` is known to have no escape and no nested value."""
+
+
+def block_of(rows: Sequence[StoredRow]) -> pl.DataFrame:
+    return pl.DataFrame(dict(zip(SCHEMA, zip(*rows, strict=True), strict=False)) or None, SCHEMA)
+
+
+def filled_block(columns: pl.DataFrame) -> pl.DataFrame:
+    """The columns that it lacks get their defaults."""
+    defaults = StoredRow._field_defaults
+    return columns.select(
+        pl.col(name).cast(kind) if name in columns else pl.lit(defaults[name], kind).alias(name)
+        for name, kind in SCHEMA.items()
+    )
 
 
 class Originals(Protocol):
-    def file_of(self, row: int) -> int: ...
+    def files_of(self, rows: pl.Series) -> pl.Series: ...
 
     def fetch(self, rows: pl.Series) -> Mapping[str, pa.Array]: ...
 
 
 class StoredRows(OwnReader):
-    """Calls ``rows`` again for each pass, since there may be too many to hold in memory."""
+    """Calls ``blocks`` again for each pass, since there may be too many to hold in memory."""
 
     def __init__(
-        self, rows: Callable[[], Iterable[StoredRow]], originals: Originals, sources: list[Provenance], dialect: Dialect
+        self,
+        blocks: Callable[[], Iterable[pl.DataFrame]],
+        originals: Originals,
+        sources: Sequence[Provenance],
+        dialect: Dialect,
     ) -> None:
         self.name = self.address = "the quarantine"
         self.header = Header(None)
-        self._rows = rows
+        self._blocks = blocks
         self._originals = originals
         self._sources = sources
+        self._source_of = source_finder(sources)
         self._dialect = dialect
         self._declared: Mapping[str, str] = {}
 
     def reader(self, declared: Mapping[str, str]) -> Reader:
         """Rows from a source with a header get one again, so that a renamed column is not released as nulls."""
         self._declared = declared
-        named = (row.data for row in self._rows() if self._source_of(row.file).names and row.data.startswith("{"))
+        named = self._named_layouts() if any(source.names for source in self._sources) else ()
         in_folders = {declared[key] for source in self._sources for key in source.folders if key in declared}
         own_keys = dict.fromkeys(tuple(key.strip() for key, _ in DECODER.decode(data)) for data in named)
         key_lists = [(*keys, *sorted(in_folders - {declared.get(folded(key)) for key in keys})) for keys in own_keys]
@@ -80,49 +117,59 @@ class StoredRows(OwnReader):
             self.header = Header(next(filter(may_have_rename, key_lists), all_keys))
         return self
 
-    def _source_of(self, file: str | None) -> Provenance:
-        return source_of(file, self._sources)
+    def _named_layouts(self) -> Iterator[str]:
+        """Of the objects whose source has a header, at least the first with each list of keys."""
+        data = pl.col("data")
+        layout = pl.when("is_plain").then(data.str.replace_all(_PLAIN_VALUE, '"')).otherwise(data)
+        for block in self._blocks():
+            firsts = block.filter(data.str.starts_with("{"), pl.struct("file", layout).is_first_distinct())
+            for file, text in firsts.select("file", "data").iter_rows():
+                if self._source_of(json.loads(file)).names:
+                    yield text
 
     def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
-        for (file, _), rows in groupby(self._rows(), lambda row: (row.file, self._originals.file_of(row.row))):
+        for rows in chain.from_iterable(self._runs(block, chunk_bytes) for block in self._blocks()):
+            file = json.loads(rows["file"][0])
             source = self._source_of(file)
-            while some := _next_rows(rows, chunk_bytes):
-                originals = self._originals.fetch(pl.Series([row.row for row in some]))
-                for records in as_records(some, source, self._dialect, chunk_bytes, originals, places=_places(some)):
-                    keys = (self._declared.keys(), source.folders.keys())
-                    judged = records if source.names else with_foreign_objects_malformed(records, *keys)
-                    yield replace(judged, file=file, folders=source.folders)
+            folders = source.folders
+            originals = self._originals.fetch(rows["row"])
+            for records in as_records(rows, source, self._dialect, chunk_bytes, originals, places=_places(rows)):
+                keys = (self._declared.keys(), folders.keys())
+                judged = records if source.names else with_foreign_objects_malformed(records, *keys)
+                yield replace(judged, file=file, folders=folders)
+
+    def _runs(self, block: pl.DataFrame, chunk_bytes: int) -> Iterator[pl.DataFrame]:
+        """Each has about a chunk of rows at most, from one source and one file of originals."""
+        sizes = block["data"].str.len_bytes().cast(pl.Int64) * PYTHON_OVERHEAD
+        keys = block.select(
+            "file", originals=self._originals.files_of(block["row"]), chunk=(sizes.cum_sum() - sizes) // chunk_bytes
+        )
+        start = 0
+        for length in keys.to_struct().rle().struct.field("len"):
+            yield block.slice(start, length)
+            start += length
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         raise NotImplementedError("a replay keeps no copy")
 
 
-def _next_rows(rows: Iterator[StoredRow], chunk_bytes: int) -> list[StoredRow]:
-    some = []
-    size = 0
-    for row in rows:
-        some.append(row)
-        size += len(row.data)
-        if len(some) == _ROWS_AT_ONCE or size * PYTHON_OVERHEAD >= chunk_bytes:
-            break
-    return some
-
-
-def _places(rows: list[StoredRow]) -> Places | None:
+def _places(rows: pl.DataFrame) -> Places | None:
     """Of rows from one file. Earlier releases stored none."""
-    known = [row.place for row in rows if row.place]
-    if len(known) < len(rows):
-        return None
-    return Places(known[0][0], offsets=pl.Series([number for _, number in known]))
+    return None if rows["place"].has_nulls() else Places(rows["unit"][0], offsets=rows["place"].alias(""))
+
+
+def source_finder(sources: Sequence[Provenance]) -> Callable[[str | None], Provenance]:
+    """Gives the source of a row's file. A row names its file only where the batch has several."""
+    by_address: dict[str | None, Provenance] = {source.address: source for source in reversed(sources)}
+    return lambda file: by_address.get(file) or sources[0]
 
 
 def source_of(file: str | None, sources: list[Provenance]) -> Provenance:
-    """A row names its file only where the batch has several."""
     return next((source for source in sources if source.address == file), sources[0])
 
 
 def as_records(
-    rows: list[StoredRow],
+    rows: pl.DataFrame,
     source: Provenance,
     dialect: Dialect,
     chunk_bytes: int,
@@ -131,23 +178,25 @@ def as_records(
     places: Places | None,
 ) -> Iterator[Records]:
     """``originals`` has the same rows, where their source carried its own types."""
-    numbers = pl.Series([row.row for row in rows], dtype=pl.Int64)
+    numbers = rows["row"].alias("")
+    odd = (rows["is_doubtful"] | rows["data"].str.starts_with('"')).arg_true()
+    parsed_again = [_as_object(StoredRow(*row), source, dialect) for row in rows[odd].iter_rows()]
+    objects = rows["data"].alias("").scatter(odd, pl.Series(parsed_again, dtype=pl.String))
     start = 0
-    for records in gathered((_as_object(row, source, dialect) for row in rows), (), chunk_bytes // PYTHON_OVERHEAD):
+    for records in records_of(objects, (), chunk_bytes):
         original_slices = {name: array.slice(start, records.size) for name, array in originals.items()}
         by_key = {folded(name): ArrowCells(array) for name, array in original_slices.items()}
-        row_slice = rows[start : start + records.size]
+        row_slice = rows.slice(start, records.size)
         cells = {
             name: _as_judged(name, column_cells, by_key.get(folded(name)), row_slice, source, dialect)
             for name, column_cells in records.cells.items()
         }
-        flaws = [
-            _DOUBTFUL if row_slice[at].is_doubtful else "its cells do not fit the header" for at in records.malformed
-        ]
+        doubts = row_slice["is_doubtful"].gather(records.malformed)
+        flaws = [_DOUBTFUL if is_doubtful else "its cells do not fit the header" for is_doubtful in doubts]
         yield replace(
             records,
             cells=cells,
-            received=pl.Series([row.data for row in row_slice], dtype=pl.String).gather,
+            received=row_slice["data"].alias("").gather,
             numbers=numbers.slice(start, records.size),
             flaws=pl.Series(flaws, dtype=pl.String) if source.delimiter else records.flaws,
             originals=original_slices,
@@ -178,7 +227,7 @@ def _as_object(row: StoredRow, source: Provenance, dialect: Dialect) -> str:
 
 
 def _as_judged(
-    name: str, cells: Any, original: ArrowCells | None, rows: list[StoredRow], source: Provenance, dialect: Dialect
+    name: str, cells: Any, original: ArrowCells | None, rows: pl.DataFrame, source: Provenance, dialect: Dialect
 ) -> Cells:
     received = _as_received(name, cells, source, dialect)
     if not isinstance(received, JsonCells):
@@ -188,7 +237,7 @@ def _as_judged(
     if original is not None:
         recalled = RecalledCells.of(original, cells)
         return replace(recalled, edits=received.where(~recalled.unchanged))
-    mistyped = pl.Series([folded(name) in row.mistyped for row in rows])
+    mistyped = rows["mistyped"].list.contains(folded(name)).fill_null(False).alias("")
     return StillMistyped(received, mistyped) if mistyped.any() else received
 
 

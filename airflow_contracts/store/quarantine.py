@@ -1,14 +1,16 @@
 """The quarantine's format: one line of JSON for each bad row."""
 
+import io
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import get_args
+from functools import partial
+from typing import TypeAlias, TypeVar, get_args
 
 import polars as pl
 
 from airflow_contracts.base.errors import StoreError
-from airflow_contracts.base.locations import faults_as
+from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import Report
 from airflow_contracts.connectors.batch import Chunk
 from airflow_contracts.connectors.records import Unit
@@ -17,7 +19,11 @@ from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store.batches import StoredBatch
 from airflow_contracts.store.layout import DISCARDED, QUARANTINE
 
+T = TypeVar("T")
+Parse: TypeAlias = Callable[[list[bytes]], Iterable[T]]
+
 _ROWS_AT_ONCE = 25_000
+_FEW_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
@@ -57,24 +63,38 @@ def quarantined_row(line: bytes) -> QuarantinedRow:
 
 def quarantined_rows(batch: StoredBatch, report: Report, *, missing_ok: bool = False) -> Iterator[QuarantinedRow]:
     """With ``missing_ok``, a quarantine that was purged has no entries."""
+    return read_quarantine(batch, report, partial(map, quarantined_row), _FEW_BYTES, missing_ok=missing_ok)
+
+
+def read_quarantine(
+    batch: StoredBatch, report: Report, parse: Parse[T], size: int, *, missing_ok: bool = False
+) -> Iterator[T]:
+    """``parse`` is given about ``size`` bytes of lines at a time."""
     file = batch.data_folder(report) / QUARANTINE
     with faults_as(StoreError, f"read {file}"):
         if not report.quarantine or (missing_ok and not file.fs.exists(file.path)):
             return
-        with file.fs.open(file.path, "rb") as lines:
-            count = 0
-            for count, line in enumerate(lines, 1):  # noqa: B007 - it is used after the loop
-                yield quarantined_row(line)
+        count = 0
+        for lines in _lines_of(file, size):
+            count += len(lines)
+            yield from parse(lines)
     if report.rows and count != report.rows.quarantined:
         raise StoreError(
             f"{file} has {count:,} rows, and its report says {report.rows.quarantined:,}. Restore the file."
         )
 
 
-def discarded_by(batch: StoredBatch, discard: Report) -> Iterator[QuarantinedRow]:
+def read_discarded(batch: StoredBatch, discard: Report, parse: Parse[T], size: int) -> Iterator[T]:
     file = batch.data_folder(discard) / DISCARDED
-    with faults_as(StoreError, f"read {file}"), file.fs.open(file.path, "rb") as lines:
-        yield from map(quarantined_row, lines)
+    with faults_as(StoreError, f"read {file}"):
+        for lines in _lines_of(file, size):
+            yield from parse(lines)
+
+
+def _lines_of(file: Location, size: int) -> Iterator[list[bytes]]:
+    with file.fs.open(file.path, "rb") as raw:
+        while piece := raw.read(size):
+            yield io.BytesIO(piece if piece.endswith(b"\n") else piece + raw.readline()).readlines()
 
 
 def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[tuple[pl.Series, pl.Series]]:

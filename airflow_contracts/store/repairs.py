@@ -15,7 +15,7 @@ from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.text import TextFile
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.records import MAX_RECORD_BYTES, UnreadableError
-from airflow_contracts.connectors.stored_rows import source_of
+from airflow_contracts.connectors.stored_rows import source_finder
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.types.json import DECODER, Parsed, parse_json, written
@@ -68,11 +68,12 @@ def read_repairs(
     with repaired_rows() as repairs:
         is_json = _read_file(file, batch.assigned_since, repairs)
         known = set(batch.released)
+        source_of = source_finder(batch.sources)
         types = {key: column.type for column in contract.columns.values() for key in column.source_keys}
         for entry in (entry for entry in waiting if entry.row in repairs):
             known.add(entry.row)
             # Delimited text is parsed later with the contract's decimal and thousands marks, so edits stay text.
-            source = source_of(entry.file, batch.sources)
+            source = source_of(entry.file)
             read_as = {key: types[key] for key in types.keys() & source.folders.keys()} if source.delimiter else types
             repair = DECODER.decode(repairs[entry.row])
             repaired = dict(repair)["data"] if is_json else _apply_csv_edits(entry.data, dict(repair), read_as)

@@ -1,7 +1,5 @@
 """Quarantined rows of a source with types, in their original form. A replay needs more of them than JSON holds."""
 
-from bisect import bisect_right
-
 import polars as pl
 import pyarrow as pa
 
@@ -31,15 +29,15 @@ class TypedRows:
     def __init__(self, attempt: Location) -> None:
         self._folder = attempt / TYPED_ROWS
         self._names = [name for name in names_in(self._folder) if name.endswith(".arrow")]
-        self._first_rows = [int(name.removesuffix(".arrow")) for name in self._names]
+        self._first_rows = pl.Series([int(name.removesuffix(".arrow")) for name in self._names], dtype=pl.Int64)
         self._cached: tuple[int, pa.RecordBatch] | None = None
 
-    def file_of(self, row: int) -> int:
-        return bisect_right(self._first_rows, row) - 1
+    def files_of(self, rows: pl.Series) -> pl.Series:
+        return self._first_rows.search_sorted(rows, side="right").cast(pl.Int64) - 1
 
     def fetch(self, rows: pl.Series) -> dict[str, pa.Array]:
         """The columns of some rows of one file. There are none if the rows are from a source with no types."""
-        file = self.file_of(rows[0])
+        file = self.files_of(rows.head(1)).item()
         if file < 0:
             return {}
         stored = self._read(file)

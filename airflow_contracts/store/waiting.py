@@ -1,25 +1,29 @@
 """The rows that wait in a published batch's quarantine, or were discarded from it, as a replay is to judge them."""
 
+import json
 import math
-from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
 from airflow_contracts.base.errors import UsageError
-from airflow_contracts.connectors.files.footer import is_total
+from airflow_contracts.connectors.files.footer import MAY_BE_TOTAL, is_total
 from airflow_contracts.connectors.part import Provenance
-from airflow_contracts.connectors.stored_rows import StoredRow, StoredRows, source_of
+from airflow_contracts.connectors.stored_rows import StoredRow, StoredRows, block_of, filled_block, source_finder
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.column import PLAIN, Column, folded
 from airflow_contracts.contract.types.json import DECODER, Parsed, written
+from airflow_contracts.contract.types.series import all_but
 from airflow_contracts.contract.types.text import from_text
 from airflow_contracts.store.attempt import read_sources
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.quarantine import QuarantinedRow, discarded_by, quarantined_rows
+from airflow_contracts.store.plain_rows import plain_rows
+from airflow_contracts.store.quarantine import Parse, QuarantinedRow, quarantined_row, read_discarded, read_quarantine
 from airflow_contracts.store.typed_rows import TypedRows
 
+_BLOCK_BYTES = 8 * 1024 * 1024
 _SAMPLE_ISO_TIMES = pl.Series(["2026-03-04", "2026-03-04 05:06:07", "2026-03-04 05:06:07.000000"])
 
 
@@ -27,21 +31,21 @@ def waiting_rows(
     stored: StoredBatch, repairs: Mapping[int, str], contract: Contract, chosen: Container[int] | None = None
 ) -> StoredRows:
     """Those of a held batch come without their original types, and serve only to choose among them."""
-
-    def entries() -> Iterator[QuarantinedRow]:
-        return (entry for entry in quarantined_rows(stored, stored.current) if chosen is None or entry.row in chosen)
-
-    return _stored_rows(stored, entries, repairs, contract)
+    return _stored_rows(stored, partial(read_quarantine, stored, stored.current), repairs, contract, chosen)
 
 
 def discarded_rows(stored: StoredBatch, contract: Contract) -> list[StoredRows]:
     """Of each discard."""
     discards = (step for step in stored.reports if step.action and step.action.kind == "discard")
-    return [_stored_rows(stored, partial(discarded_by, stored, step), {}, contract) for step in discards]
+    return [_stored_rows(stored, partial(read_discarded, stored, step), {}, contract, None) for step in discards]
 
 
 def _stored_rows(
-    stored: StoredBatch, entries: Callable[[], Iterator[QuarantinedRow]], repairs: Mapping[int, str], contract: Contract
+    stored: StoredBatch,
+    read: Callable[[Parse[pl.DataFrame], int], Iterator[pl.DataFrame]],
+    repairs: Mapping[int, str],
+    contract: Contract,
+    chosen: Container[int] | None,
 ) -> StoredRows:
     sources = read_sources(stored)
     first = stored.published[0] if stored.published else stored.current
@@ -62,26 +66,53 @@ def _stored_rows(
         if name in before and _type_settings(before[name]) == _type_settings(candidate)
     ]
 
-    def rows() -> Iterator[StoredRow]:
-        for entry in entries():
-            repair = repairs.get(entry.row)
-            row = StoredRow(
-                entry.row, repair or written(entry.data), entry.file, is_repaired=repair is not None, place=entry.place
-            )
-            source = source_of(entry.file, sources)
-            if source.delimiter and isinstance(data := DECODER.decode(repair) if repair else entry.data, tuple):
-                cells = [value for name, value in data if name in source.names and isinstance(value, str)]
-                has_escapes = has_new_escapes and not (repair or source.is_workbook) and "\\" in "".join(cells)
-                has_totals = entry.row in source.totals or is_total(cells)
-                is_footer = entry.row > last_record or (contract.dialect.footer != 0 and has_totals)
-                row = replace(
-                    row, is_doubtful=has_escapes or is_footer or (len(cells) > 1 and cells == list(source.names))
-                )
-            if source in untyped:
-                row = replace(row, mistyped=_still_mistyped(entry, row.data, unchanged))
-            yield row
+    source_of = source_finder(sources)
 
-    return StoredRows(rows, TypedRows(stored.data_folder(first)), sources, contract.dialect)
+    def exact(entry: QuarantinedRow) -> StoredRow:
+        repair = repairs.get(entry.row)
+        text = repair or written(entry.data)
+        source = source_of(entry.file)
+        is_doubtful = False
+        if source.delimiter and isinstance(data := DECODER.decode(repair) if repair else entry.data, tuple):
+            cells = [value for name, value in data if name in source.names and isinstance(value, str)]
+            has_escapes = has_new_escapes and not (repair or source.is_workbook) and "\\" in "".join(cells)
+            has_totals = entry.row in source.totals or is_total(cells)
+            is_footer = entry.row > last_record or (contract.dialect.footer != 0 and has_totals)
+            is_doubtful = has_escapes or is_footer or (len(cells) > 1 and cells == list(source.names))
+        mistyped = _still_mistyped(entry, text, unchanged) if untyped and _has_types(source) else None
+        unit, place = entry.place or (None, None)
+        return StoredRow(
+            entry.row, text, json.dumps(entry.file), repair is not None, mistyped, is_doubtful, unit, place
+        )
+
+    needs_exact = pl.lit(True) if untyped else _may_be_doubtful(sources, last_record)
+
+    def blocks(lines: list[bytes]) -> Iterator[pl.DataFrame]:
+        plain = plain_rows(lines, repairs).filter(~needs_exact)
+        entries = (quarantined_row(lines[at]) for at in all_but(plain["position"], len(lines)).arg_true())
+        others = [exact(entry) for entry in entries if chosen is None or entry.row in chosen]
+        if chosen is not None:
+            plain = plain.filter(pl.Series([row in chosen for row in plain["row"]], dtype=pl.Boolean))
+        if len(block := pl.concat([filled_block(plain), block_of(others)])):
+            yield block.sort("row", maintain_order=True)
+
+    originals = TypedRows(stored.data_folder(first))
+    return StoredRows(partial(read, blocks, _BLOCK_BYTES), originals, sources, contract.dialect)
+
+
+def _may_be_doubtful(sources: Sequence[Provenance], last_record: float) -> pl.Expr:
+    """True of every plain row that may be a header or a footer, and of few others."""
+    delimited = [source for source in sources if source.delimiter]
+    if not delimited:
+        return pl.lit(False)
+    first_names = {f'": "{name}"' for source in delimited for name in source.names[:1]}
+    totals = pl.Series([row for source in delimited for row in source.totals], dtype=pl.Int64)
+    return pl.any_horizontal(
+        pl.col("row") > last_record,
+        pl.col("row").is_in(totals.implode()),
+        pl.col("data").str.contains(f'": "{MAY_BE_TOTAL}'),
+        *(pl.col("data").str.contains(name, literal=True) for name in first_names),
+    )
 
 
 def _has_types(source: Provenance) -> bool:
@@ -92,7 +123,7 @@ def _type_settings(column: Column) -> list[Column]:
     return [replace(path, description=None, pii=None, parts=()) for path in column.walk()]
 
 
-def _still_mistyped(entry: QuarantinedRow, data: str, columns: Collection[Column]) -> frozenset[str]:
+def _still_mistyped(entry: QuarantinedRow, data: str, columns: Collection[Column]) -> list[str]:
     broken = {reason["rule"] for reason in entry.reasons}
     failed = (
         folded(candidate.name)
@@ -101,7 +132,7 @@ def _still_mistyped(entry: QuarantinedRow, data: str, columns: Collection[Column
     )
     before = _by_key(entry.data)
     after = _by_key(DECODER.decode(data))
-    return frozenset(key for key in failed if before.get(key) == after.get(key))
+    return [key for key in failed if before.get(key) == after.get(key)]
 
 
 def _by_key(data: Parsed) -> dict[str, Parsed]:

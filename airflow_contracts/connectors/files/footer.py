@@ -20,6 +20,8 @@ _UNIT_CHARACTERS = 3
 _TOTAL = re.compile(r"(?i)(?:grand |sub-?)?totals?(?: [a-z]+)? *(?::.*)?|(?:sum|jumlah) *:?")
 _SUMMARY = re.compile(r"(?i)\b(?:(?:sub)?totals?|sum|balance|average|count|checksum|jumlah|saldo)\b")
 _ROW_COUNT = re.compile(r"(?i)\(?[0-9][0-9,.]* (?:rows?|records?)(?: selected| affected)?\)?\.?")
+MAY_BE_TOTAL = r'[^"a-zA-Z0-9]*(?i:(?:grand |sub-?)?total|sum|jumlah|[0-9][0-9,.]* r)'
+"""For Polars: one cell of every line that ``is_total`` starts like this."""
 _NOTICE = re.compile(
     r"(?i)\(?[0-9][0-9,.]* (?:rows?|records?)\b|(?:row|record)s?(?: count)? *[:=]"
     r"|\u00a9|copyright (?:\u00a9|\(c\)|[0-9]{4})"
