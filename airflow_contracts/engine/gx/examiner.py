@@ -5,7 +5,6 @@ with one plan for all chunks: GX lists the metrics that the expectation needs, c
 them. Those classes are not marked public: only this module knows them, and a test holds its answers to the public ones.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +18,15 @@ from great_expectations.validator.metrics_calculator import MetricsCalculator
 
 from airflow_contracts.base.errors import GateError, UsageError
 from airflow_contracts.contract.rules.exact import fit_in_floats
-from airflow_contracts.contract.rules.questions import NOT_NULL, BatchAnswer, Expectation, RowsAnswer, Values
+from airflow_contracts.contract.rules.questions import (
+    EXACTLY_IN_SET,
+    IN_SET,
+    NOT_NULL,
+    BatchAnswer,
+    Expectation,
+    RowsAnswer,
+    Values,
+)
 from airflow_contracts.engine.gx import expectations
 from airflow_contracts.engine.gx.polars_array import PolarsArray
 
@@ -44,12 +51,13 @@ class Examiner:
         self._engine = PandasExecutionEngine(caching=False)
         self._calculator = MetricsCalculator(self._engine, show_progress_bars=False)
         self._plan: _Plan | None = None
+        arguments = dict(expectation.kwargs)
+        if self.type in (IN_SET, EXACTLY_IN_SET) and isinstance(arguments.get("value_set"), list):
+            arguments["value_set"] = _copied_whole(arguments["value_set"])
         try:
-            self._expectation = ExpectationConfiguration(expectation.type, dict(expectation.kwargs)).to_domain_obj()
+            self._expectation = ExpectationConfiguration(expectation.type, arguments).to_domain_obj()
         except Exception as error:  # noqa: BLE001 - GX has no common base for these
             raise UsageError(f"Great Expectations refuses the arguments of {rule_id}: {error}") from None
-        if not is_a_teams_own(type(self._expectation)):
-            _copy_arguments_once(self._expectation)
 
     def rows(self, columns: Values, memory: object = None) -> RowsAnswer:
         with expectations.remembering(memory):
@@ -110,15 +118,17 @@ def is_a_teams_own(kind: type) -> bool:
     return kind.__module__.partition(".")[0] != "great_expectations" and kind.__module__ != expectations.__name__
 
 
-def _copy_arguments_once(expectation: Any) -> None:
-    """Whenever GX looks up one argument, it copies all of them with ``dict``, item by item. Ours never change."""
-    arguments = expectation.dict(exclude_defaults=True)
-    copy = partial(type(expectation).dict, expectation.copy())
+def _copied_whole(items: list[Any]) -> list[Any]:
+    """Whenever GX looks up an argument, pydantic copies every list, by giving its class a slow generator of its items.
 
-    def as_dict(**options: Any) -> Any:
-        return dict(arguments) if options == {"exclude_defaults": True} else copy(**options)
+    This list's class knows them already.
+    """
 
-    vars(expectation)["dict"] = as_dict
+    class Items(list[Any]):
+        def __init__(self, _same_items: object = None) -> None:
+            super().__init__(items)
+
+    return Items()
 
 
 def _for_pandas(values: pl.Series) -> Any:
