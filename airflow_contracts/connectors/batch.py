@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
@@ -16,7 +16,9 @@ from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.connectors.endings import Follower
 from airflow_contracts.connectors.envelopes import KeysSeen, NoColumnsError, with_foreign_objects_malformed
+from airflow_contracts.connectors.files.delimited import DelimitedReader
 from airflow_contracts.connectors.folder_columns import with_folder_columns
+from airflow_contracts.connectors.joined import Piece, joined, runs
 from airflow_contracts.connectors.part import Part, Provenance
 from airflow_contracts.connectors.records import Header, Places, Reader, Records, UnreadableError
 from airflow_contracts.connectors.undeclared import UndeclaredName, UndeclaredNames
@@ -24,11 +26,15 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.state import READER, Broken, ChunkRows
 from airflow_contracts.contract.types.aliases import TwoValuesError, cells_of
-from airflow_contracts.contract.types.cells import Cells, typed_text
+from airflow_contracts.contract.types.cells import Cells, Typed, typed_text
 from airflow_contracts.contract.types.column import PLAIN, Column, folded
 from airflow_contracts.contract.types.json import TooSparseError
 from airflow_contracts.contract.types.nested import Field, published, published_type, read_field
 from airflow_contracts.contract.types.series import all_but
+
+_WORTH_A_THREAD = 64 * 1024
+_JOINED_SHARE = 8
+"""Joined files make a chunk this many times smaller than others."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ class Chunk:
     undeclared_members: Mapping[str, Sequence[str]]
     text_header: Header | None = None
     """Given where the chunk is of a delimited file or a sheet."""
+    pieces: Sequence[Piece] = ()
+    """Given, in place of ``file`` and ``text_header``, where small files were joined."""
 
     @property
     def size(self) -> int:
@@ -88,6 +96,15 @@ class Chunk:
     def row_numbers(self, positions: pl.Series) -> pl.Series:
         numbers = self.records.numbers
         return positions.cast(pl.Int64) + self.first_row if numbers is None else numbers.gather(positions)
+
+    def by_file(self, bad: pl.Series) -> Iterator[tuple["Chunk", pl.Series]]:
+        """Each joined file with its own bad positions, and as much as tells how it ends."""
+        for piece in self.pieces:
+            start = piece.first_row - self.first_row
+            size = piece.records.size
+            fields = {name: _sliced(field, start, size) for name, field in self.fields.items()}
+            chunk = Chunk(piece.first_row, piece.part.address, piece.records, fields, {}, {}, piece.header)
+            yield chunk, _within(bad, start, size)
 
     def without(self, bad: pl.Series, columns: Sequence[str]) -> pa.Table:
         """The rows to publish. Declared strings are views, which spares copying them."""
@@ -137,8 +154,32 @@ class Batch:
         """Start new readers, for another pass."""
         self._readers = [part.opener()(self.contract.dialect, self._declared) for part in self.parts]
 
-    def chunks(self, chunk_bytes: int = CHUNK_BYTES, only: Sequence[Column] = ()) -> Generator[Chunk, None, None]:
+    def chunks(
+        self, chunk_bytes: int = CHUNK_BYTES, only: Sequence[Column] = (), *, joins_files: bool = False
+    ) -> Generator[Chunk, None, None]:
         columns = list(dict.fromkeys(map(self.contract.column_holding, only)) or self.contract.columns.values())
+        # How many members a nested value may have depends on its chunk's size.
+        joins_files &= all(column.type not in ("array", "object") for column in columns)
+        with closing(self._pieces(chunk_bytes, columns, only=bool(only), joins_files=joins_files)) as pieces:
+            for run in runs(pieces, chunk_bytes // _JOINED_SHARE + 1):
+                with _name_file_in_errors(run[0].part):
+                    chunk = self._chunk_of(run, columns)
+                yield chunk
+
+    def _chunk_of(self, run: Sequence[Piece], columns: list[Column]) -> Chunk:
+        first = run[0]
+        records, pieces = joined(run, self.contract.dialect) if len(run) > 1 else (first.records, [])
+        whole = replace(with_folder_columns(records, first.folders, columns), folders=first.folders)
+        chunk = self._typed_chunk(whole, first.first_row, first.part, columns)
+        if pieces:
+            return replace(chunk, file=None, pieces=pieces)
+        if first.follower:
+            first.follower.see(records, chunk.fields.values())
+        return replace(chunk, text_header=first.header if first.header.delimiter else None)
+
+    def _pieces(
+        self, chunk_bytes: int, columns: list[Column], *, only: bool, joins_files: bool
+    ) -> Generator[Piece, None, None]:
         row = 1
         for file, reader in zip(self.parts, self._readers, strict=True):
             first_row = row
@@ -150,21 +191,19 @@ class Batch:
             keys = KeysSeen(self._declared) if file.is_file and has_own_keys else None
             checks_footer = self.contract.dialect.footer and self.contract.dialect.check_footer and not only
             follower = Follower(text_header) if text_header and checks_footer else None
-            with _name_file_in_errors(file), read_ahead(parsing) as parsed:
+            may_join = joins_files and isinstance(reader, DelimitedReader) and not follower
+            in_folders = {key: value for key, value in folders.items() if key in self._declared}
+            is_small = file.is_file and 0 < file.size < _WORTH_A_THREAD
+            with _name_file_in_errors(file), closing(parsing) if is_small else read_ahead(parsing) as parsed:
                 for records in parsed:
                     if keys:
                         keys.see(records)
-                    own = self._without_foreign(records, records.folders or folders) if has_own_keys else records
-                    whole = with_folder_columns(own, records.folders or folders, columns)
-                    whole = replace(
-                        whole,
-                        folders=records.folders or folders,
-                        places=self._places(records, file, row - first_row + 1),
-                    )
-                    chunk = replace(self._typed_chunk(whole, row, file, columns), text_header=text_header)
-                    if follower:
-                        follower.see(records, chunk.fields.values())
-                    yield chunk
+                    own_folders = records.folders or folders
+                    own = self._without_foreign(records, own_folders) if has_own_keys else records
+                    own = replace(own, places=self._places(records, file, row - first_row + 1))
+                    joins = may_join and row == first_row and own.places and not len(own.malformed)
+                    kind = (tuple(own.cells), in_folders) if joins else None
+                    yield Piece(file, reader.header, own, row, own_folders, follower, kind)
                     row += records.size
                 if keys:
                     keys.confirm_records()
@@ -272,6 +311,20 @@ class Batch:
         }
         address = file.address if len(self.parts) > 1 else records.file
         return Chunk(row, address, records, fields, undeclared, self._published_members())
+
+
+def _within(positions: pl.Series, start: int, size: int) -> pl.Series:
+    """Counted from ``start``."""
+    found = positions.to_numpy()
+    return pl.Series(found[(found >= start) & (found < start + size)] - start, dtype=pl.UInt32)
+
+
+def _sliced(field: Field, start: int, size: int) -> Field:
+    """Without its cells and hints."""
+    typed = field.typed
+    mistyped = _within(typed.mistyped, start, size) if len(typed.mistyped) else typed.mistyped
+    values = typed.values.slice(start, size)
+    return replace(field, cells=None, typed=Typed(values, mistyped, typed.hints.head(0)), unread=mistyped)
 
 
 def shown_address(part: Part, contract: Contract) -> str:

@@ -14,6 +14,8 @@ from airflow_contracts.engine.verdict.ledger import Ledger
 
 _HEAD_START_COLUMNS = 44
 """How much is read while GX is imported: eight chunks of five columns, or two wide ones."""
+_PARTS_PER_REPORT = 1000
+"""Progress adds up all parts, so with many it is told less often."""
 
 
 class LocalExecutor:
@@ -34,19 +36,23 @@ class LocalExecutor:
             find = judging_pass(context, batch, judge, followers)
         head_start = min(8, max(2, _HEAD_START_COLUMNS // (len(contract.paths) + len(batch.undeclared))))
         with (
-            read_ahead(batch.chunks(context.runtime.chunk_bytes), head_start) as chunks,
+            read_ahead(batch.chunks(context.runtime.chunk_bytes, joins_files=not followers), head_start) as chunks,
             write_behind() as quarantine,
             write_behind() as accept,
         ):
             judge = judge or self._judge(started)
-            for chunk in chunks:
+            for number, chunk in enumerate(chunks):
                 found = find(chunk) if find else judge.find(chunk.rows, judge.states)
                 breaches, bad = judge.enter(chunk, found)
+                if contract.dialect.footer is None:
+                    for of_one_file, its_bad in chunk.by_file(bad):
+                        judge.ledger.footers.see(of_one_file, its_bad)
                 quarantine(partial(sink.write_bad, chunk, breaches, bad))
                 accept(partial(sink.write_good, chunk, bad, found.skipped))
                 if context.sample:
                     context.sample.see(chunk.rows, bad)
-                self._report_progress(batch)
+                if number % (len(batch.parts) // _PARTS_PER_REPORT + 1) == 0:
+                    self._report_progress(batch)
             return judge.ledger, judge.outcomes()
 
     def _judge(self, started: Mapping[str, RuleState]) -> Judge:

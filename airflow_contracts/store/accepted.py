@@ -23,11 +23,13 @@ class AcceptedWriter:
         self._folder = folder
         self._never_null = never_null
         self._buffered: list[pa.Table] = []
+        self._buffered_bytes = 0
         self._schemas: list[pa.Schema] = []
 
     def write(self, rows: pa.Table) -> None:
         self._buffered.append(rows)
-        if sum(table.get_total_buffer_size() for table in self._buffered) >= _PART_BYTES:
+        self._buffered_bytes += rows.get_total_buffer_size()
+        if self._buffered_bytes >= _PART_BYTES:
             self._flush(_without_views(rows.schema))
 
     def finish(self, schema: pa.Schema) -> None:
@@ -44,6 +46,7 @@ class AcceptedWriter:
         self._write_part(len(self._schemas), self._buffered, schema)
         self._schemas.append(schema)
         self._buffered = []
+        self._buffered_bytes = 0
 
     def _part(self, number: int) -> Location:
         return self._folder / f"part-{number:06}.parquet"

@@ -99,7 +99,9 @@ def _lines_of(file: Location, size: int) -> Iterator[list[bytes]]:
 
 def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[tuple[pl.Series, pl.Series]]:
     """Gives some lines at a time, with the positions of their rows."""
-    file = f',"file":{json.dumps(chunk.file)}' if chunk.file else ""
+    files = [piece.part.address for piece in chunk.pieces] or [chunk.file]
+    members = pl.Series([f',"file":{json.dumps(file)}' if file else "" for file in files])
+    starts = pl.Series([piece.first_row - chunk.first_row for piece in chunk.pieces] or [0], dtype=bad.dtype)
     places = chunk.records.places
     for start in range(0, len(bad), _ROWS_AT_ONCE):
         positions = bad.slice(start, _ROWS_AT_ONCE)
@@ -113,7 +115,7 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
         line = pl.concat_str(
             pl.lit('{"row":'),
             pl.lit(chunk.row_numbers(positions)),
-            pl.lit(file),
+            pl.lit(members.gather(starts.search_sorted(positions, side="right") - 1)),
             *place,
             pl.lit(',"data":'),
             pl.lit(chunk.records.received(positions)),

@@ -110,7 +110,7 @@ class DelimitedReader:
             if any(column.null_count() < frame.height for column in columns[named:]):
                 return None
             suspects = self._row.may_repeat(columns[self._row.first_named]).arg_true()
-            if self._row.may_repeat(columns[named - 1].gather(suspects)).any():
+            if len(suspects) and self._row.may_repeat(columns[named - 1].gather(suspects)).any():
                 return None
             spans_lines = has_quotes and _spans_lines(body, frame)
             places = self._lines.of_quoted(body) if spans_lines else self._lines.of_single_lines(frame.height)
@@ -118,7 +118,7 @@ class DelimitedReader:
                 kept = all_but(blank, frame.height)
                 columns = [column.filter(kept) for column in columns]
                 places = places.filter(kept)
-            records = _as_records({self._names[at]: columns[at] for at in wanted}, len(columns[0]), self._dialect)
+            records = text_records({self._names[at]: columns[at] for at in wanted}, len(columns[0]), self._dialect)
             return replace(records, places=places), end
         return None
 
@@ -227,7 +227,7 @@ def cells_as_records(
     is_name = (cells.list.get(0, null_on_oob=True) == names[0]).fill_null(False) & (len(names) == 1)
     is_malformed |= is_name
     cells = null_unless(cells, ~is_malformed) if is_malformed.any() else cells
-    well_formed = _as_records({names[at]: cells.list.get(at, null_on_oob=True) for at in wanted}, len(lines), dialect)
+    well_formed = text_records({names[at]: cells.list.get(at, null_on_oob=True) for at in wanted}, len(lines), dialect)
 
     def received(positions: pl.Series) -> pl.Series:
         return json_strings(lines.gather(positions)).zip_with(
@@ -241,7 +241,7 @@ def cells_as_records(
     )
 
 
-def _as_records(columns: dict[str, pl.Series], size: int, dialect: Dialect) -> Records:
+def text_records(columns: dict[str, pl.Series], size: int, dialect: Dialect) -> Records:
     def received(positions: pl.Series) -> pl.Series:
         cells = pl.DataFrame({name: column.gather(positions).fill_null("") for name, column in columns.items()})
         return cells.to_struct("").struct.json_encode()

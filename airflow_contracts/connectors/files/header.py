@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import polars as pl
 
 from airflow_contracts.connectors.files.footer import is_total
-from airflow_contracts.connectors.files.grammar import Grammar
+from airflow_contracts.connectors.files.grammar import LINE_END, Grammar
 from airflow_contracts.connectors.files.text import check_is_text
 from airflow_contracts.connectors.records import UnreadableError, check_names
 from airflow_contracts.contract.types.column import Dialect, folded
@@ -15,6 +16,7 @@ from airflow_contracts.contract.types.column import Dialect, folded
 HEAD_BYTES = 2 * 1024 * 1024
 HEAD_LINES = 100
 _DELIMITERS = ",;\t|"
+_LINE = re.compile(rf"[^\r\n]*{LINE_END}|[^\r\n]+")
 _EXCEL_HINT = re.compile(r'"?sep=([ -/:-@\[-`{-~\t])"?[,;\t]*(?:\r\n|\n|\r)', re.IGNORECASE)
 
 
@@ -88,12 +90,9 @@ class HeaderRow:
 
 
 def likeliest_header(lines: Sequence[Sequence[str]], declared: Mapping[str, str]) -> HeaderRow | None:
-    rows = (
-        HeaderRow(lines, at, len(declared.keys() & map(folded, line)), declared)
-        for at, line in enumerate(lines)
-        if _filled(line)
-    )
-    return max(rows, key=lambda row: row.matches, default=None)
+    matches = [len(declared.keys() & map(folded, line)) for line in lines]
+    best_first = sorted(range(len(lines)), key=matches.__getitem__, reverse=True)
+    return next((HeaderRow(lines, at, matches[at], declared) for at in best_first if _filled(lines[at])), None)
 
 
 def find_header(head: str, dialect: Dialect, declared: Mapping[str, str]) -> tuple[Grammar, HeaderRow, int]:
@@ -105,18 +104,30 @@ def find_header(head: str, dialect: Dialect, declared: Mapping[str, str]) -> tup
     usual = sorted(_DELIMITERS, key=lambda mark: mark in (dialect.decimal_mark, dialect.thousands))
     found = []
     for grammar in (Grammar.of(mark, dialect) for mark in dialect.delimiter or (hint[1] if hint else usual)):
-        written = grammar.records(head[start:]).head(HEAD_LINES)
-        records = written.str.strip_chars_end("\r\n")
-        unclosed = grammar.unclosed(records).arg_true()
-        lines = grammar.cells(records.head(unclosed[0]) if len(unclosed) else records).to_list()
+        written, lines = first_lines(head[start:], grammar)
         if row := likeliest_header(lines, declared):
-            found.append((grammar, row, head[:start] + written.head(row.at + 1).str.join().item()))
+            found.append((grammar, row, head[:start] + "".join(written[: row.at + 1])))
     if not found:
         raise UnreadableError("it has an unclosed quote in its header" if '"' in head else "it is empty")
     grammar, row, top = max(found, key=lambda one: (one[1].matches, -one[1].at, one[1].width))
     if len(top.encode()) > HEAD_BYTES // 2:
         raise UnreadableError(f"its header does not end within the limit of {HEAD_BYTES >> 21} MiB")
     return grammar, row, len(top.encode())
+
+
+def first_lines(text: str, grammar: Grammar) -> tuple[list[str], list[list[str]]]:
+    """The first records as written, and their cells. Lines with no quote or escape need no grammar."""
+    plain = [line[0] for line in islice(_LINE.finditer(text), HEAD_LINES)]
+    if any(mark in line for mark in grammar.marks for line in plain):
+        return first_lines_by_grammar(text, grammar)
+    return plain, [line.rstrip("\r\n").split(grammar.delimiter) for line in plain]
+
+
+def first_lines_by_grammar(text: str, grammar: Grammar) -> tuple[list[str], list[list[str]]]:
+    written = grammar.records(text).head(HEAD_LINES)
+    records = written.str.strip_chars_end("\r\n")
+    unclosed = grammar.unclosed(records).arg_true()
+    return written.to_list(), grammar.cells(records.head(unclosed[0]) if len(unclosed) else records).to_list()
 
 
 def _filled(line: Sequence[str]) -> int:
