@@ -99,7 +99,7 @@ def _lines_of(file: Location, size: int) -> Iterator[list[bytes]]:
 
 def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[tuple[pl.Series, pl.Series]]:
     """Gives some lines at a time, with the positions of their rows."""
-    files = [piece.part.address for piece in chunk.pieces] or [chunk.file]
+    files: list[str | None] = [piece.part.address for piece in chunk.pieces] or [chunk.file]
     members = pl.Series([f',"file":{json.dumps(file)}' if file else "" for file in files])
     starts = pl.Series([piece.first_row - chunk.first_row for piece in chunk.pieces] or [0], dtype=bad.dtype)
     places = chunk.records.places
