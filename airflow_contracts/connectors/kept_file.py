@@ -104,10 +104,12 @@ class Repaired:
                     self._repairs.confirm_same_record(row, received[row - first])
             repaired = sorted(repairs.keys() & numbers)
             positions = pl.Series(repaired, dtype=pl.Int64) - first
+            is_original = all_but(positions, records.size)
             columns = {
                 "row": numbers,
                 "data": received.scatter(positions, pl.Series([repairs[row] for row in repaired], dtype=pl.String)),
-                "is_repaired": ~all_but(positions, records.size),
+                "is_repaired": ~is_original,
+                "is_original": is_original,
             }
             rows = filled_block(pl.DataFrame(columns))
             yield from as_records(rows, source, self._dialect, chunk_bytes, records.originals, places=records.places)

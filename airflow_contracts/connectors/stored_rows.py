@@ -39,6 +39,7 @@ SCHEMA = pl.Schema(
         "unit": pl.String(),
         "place": pl.Int64(),
         "is_plain": pl.Boolean(),
+        "is_original": pl.Boolean(),
     }
 )
 """Of a block of stored rows."""
@@ -59,6 +60,8 @@ class StoredRow(NamedTuple):
     place: int | None = None
     is_plain: bool = False
     """Whether ``data`` is known to have no escape and no nested value."""
+    is_original: bool = False
+    """Whether ``data`` has just been written from the row's originals, and so need not be compared with them."""
 
 
 def block_of(rows: Sequence[StoredRow]) -> pl.DataFrame:
@@ -235,7 +238,7 @@ def _as_judged(
             return SheetCells.of(received.text, errors_in(received.text), dialect) if source.is_workbook else received
         return SheetCells.of(received.text, original.array, dialect)
     if original is not None:
-        recalled = RecalledCells.of(original, cells)
+        recalled = RecalledCells.of(original, cells, rows["is_original"] & cells.text.is_not_null())
         return replace(recalled, edits=received.where(~recalled.unchanged))
     mistyped = rows["mistyped"].list.contains(folded(name)).fill_null(False).alias("")
     return StillMistyped(received, mistyped) if mistyped.any() else received

@@ -23,7 +23,7 @@ from airflow_contracts.store.plain_rows import plain_rows
 from airflow_contracts.store.quarantine import Parse, QuarantinedRow, quarantined_row, read_discarded, read_quarantine
 from airflow_contracts.store.typed_rows import TypedRows
 
-_BLOCK_BYTES = 8 * 1024 * 1024
+_BLOCK_BYTES = 2 * 1024 * 1024
 _SAMPLE_ISO_TIMES = pl.Series(["2026-03-04", "2026-03-04 05:06:07", "2026-03-04 05:06:07.000000"])
 
 

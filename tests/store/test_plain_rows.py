@@ -111,3 +111,19 @@ def test_a_row_has_the_first_source_with_its_address_or_else_the_first_of_all():
     sources = [Provenance("a"), Provenance("b", "csv"), Provenance("b", "jsonl")]
     source_of = stored_rows.source_finder(sources)
     assert [source_of(file) for file in ("b", None, "c")] == [sources[1], sources[0], sources[0]]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_repair_in_a_held_parquet_batch_leaves_the_other_rows_as_a_check_has_them(seed, tmp_path):
+    rng = random.Random(seed)
+    held = contract("columns: {n: {type: integer, min: 0}, x: {type: number}, note: {type: string}}")
+    rows = pl.DataFrame(
+        [(rng.randrange(-1, 9), rng.choice([None, rng.random()]), _text(rng)) for _ in range(300)],
+        {"n": pl.Int8, "x": pl.Float32, "note": pl.String},
+        orient="row",
+    )
+    check(held, write(tmp_path / "a.parquet", rows.to_arrow()), store=tmp_path / "store", batch="b")
+    repaired = replay(held, store=tmp_path / "store", batch="b", rule="n.range", set="n = 1")
+    mended = write(tmp_path / "b.parquet", rows.with_columns(pl.col("n").abs()).to_arrow())
+    assert repaired.rows.accepted == len(rows)
+    assert Checked.of(repaired).accepted == Checked.of(check(held, mended, store=tmp_path / "store")).accepted

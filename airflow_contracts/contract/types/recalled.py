@@ -28,13 +28,14 @@ class RecalledCells:
 
     @classmethod
     def of(cls, original: ArrowCells, stored: JsonCells, known_unchanged: pl.Series | None = None) -> Self:
-        everywhere = pl.int_range(len(stored.text), eager=True)
-        unchanged = original.as_json(everywhere) == stored.as_json(everywhere)
+        unchanged = pl.repeat(False, len(stored.text), eager=True) if known_unchanged is None else known_unchanged
+        unknown = (~unchanged).arg_true()
+        as_stored = stored.as_json(unknown)
+        is_same = original.as_json(unknown) == as_stored
         widened = retyped(original.array, lambda leaf: pa.float64() if is_narrow_float(leaf) else leaf)
         if widened is not original.array:  # which is how earlier versions wrote it
-            unchanged |= ArrowCells(widened).as_json(everywhere) == stored.as_json(everywhere)
-        if known_unchanged is not None:
-            unchanged |= known_unchanged
+            is_same |= ArrowCells(widened).as_json(unknown) == as_stored
+        unchanged = unchanged.clone().scatter(unknown, is_same) if len(unknown) else unchanged
         return cls(original, stored.where(~unchanged), unchanged)
 
     def typed(self, column: Column) -> Typed:
