@@ -167,10 +167,6 @@ def source_finder(sources: Sequence[Provenance]) -> Callable[[str | None], Prove
     return lambda file: by_address.get(file) or sources[0]
 
 
-def source_of(file: str | None, sources: list[Provenance]) -> Provenance:
-    return next((source for source in sources if source.address == file), sources[0])
-
-
 def as_records(
     rows: pl.DataFrame,
     source: Provenance,

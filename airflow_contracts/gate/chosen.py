@@ -14,7 +14,7 @@ from airflow_contracts.base.wording import counted, printable, suggestion
 from airflow_contracts.connectors.batch import Batch, Chunk
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.records import UnreadableError
-from airflow_contracts.connectors.stored_rows import source_of
+from airflow_contracts.connectors.stored_rows import source_finder
 from airflow_contracts.contract.rules.keys import KeyRule
 from airflow_contracts.contract.rules.sql.operand import Operand
 from airflow_contracts.contract.rules.sql.received import NoValueError, cell_of
@@ -84,7 +84,7 @@ class _Chooser:
         self._as_of = datetime.fromisoformat(stored.check.as_of)
         self._choice = choice
         self._changes = changes
-        self._sources = read_sources(stored)
+        self._source_of = source_finder(read_sources(stored))
         self._paths = {column: self._path_to(column) for column in (*choice.reads, *choice.assignments)}
         # Running one command twice must not turn total * 100 into total * 10,000.
         self._changed_before: dict[Column, set[int]] = {target: set() for target in choice.assignments}
@@ -122,7 +122,7 @@ class _Chooser:
         data = entry.data
         try:
             for target, result in due.items():
-                value = _as_in_source(cell_of(result, position, target), target, source_of(entry.file, self._sources))
+                value = _as_in_source(cell_of(result, position, target), target, self._source_of(entry.file))
                 data = _with_value(data, self._paths[target], value)
         except NoValueError:
             self.chosen.without_value += 1
@@ -147,7 +147,7 @@ class _Chooser:
         """In delimited text, a number that is given as text is read under the contract's marks."""
         cells = dict(data) if isinstance(data, tuple) else {}
         cell = next((value for key, value in cells.items() if folded(key) in target.source_keys), None)
-        is_text = isinstance(cell, str) and source_of(entry.file, self._sources).delimiter
+        is_text = isinstance(cell, str) and self._source_of(entry.file).delimiter
         if not is_text or target.type not in NUMERIC or _is_masked(shown):
             return shown
         number = from_text(pl.Series([cell]), target, self._choice.contract.dialect).item()
