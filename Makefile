@@ -49,7 +49,7 @@ schema: .venv/.dev  ## Write the contract's JSON Schema again
 # Without PySpark, which GX would import.
 .bench/own/.installed: pyproject.toml
 	$(PYTHON) -m venv .bench/own
-	.bench/own/bin/python -m pip install --quiet --editable '.[demo]' httpx 'psycopg[binary]'
+	.bench/own/bin/python -m pip install --quiet --editable '.[demo,xlsx]' httpx 'psycopg[binary]' python-calamine XlsxWriter
 	@touch $@
 
 .bench/peers/.installed: benchmarks/peers/requirements.txt

@@ -185,6 +185,11 @@ def pages() -> None:
     subprocess.run([PYTHON, "-m", "benchmarks.pages", DATA / "pages"], check=True)
 
 
+def awkward() -> None:
+    for module in ("formats", "small_pieces"):
+        subprocess.run([PYTHON, "-m", f"benchmarks.{module}"], check=True)
+
+
 def history() -> None:
     subprocess.run([PYTHON, "-m", "benchmarks.history"], check=True)
 
@@ -193,7 +198,21 @@ def history() -> None:
 compileall.compile_dir("airflow_contracts", quiet=1)
 PARTS = {
     part.__name__: part
-    for part in (peers, shapes, dirty, scale, start, postgres, in_place, repeats, pages, history, anomalies, huge)
+    for part in (
+        peers,
+        shapes,
+        awkward,
+        dirty,
+        scale,
+        start,
+        postgres,
+        in_place,
+        repeats,
+        pages,
+        history,
+        anomalies,
+        huge,
+    )
 }
 for name in sys.argv[1:] or list(PARTS)[:-1]:
     PARTS[name]() if name in PARTS else sys.exit(f"Choose from: {', '.join(PARTS)}.")
