@@ -2,6 +2,7 @@
 
 import os
 import random
+import tracemalloc
 
 import polars as pl
 import pytest
@@ -124,3 +125,16 @@ def test_nested_records_come_in_small_chunks():
     chunks = list(json_lines.records_of(lines, (), 24_000))
     assert max(chunk.size for chunk in chunks) <= 501
     assert [text for chunk in chunks for text in chunk.cells["a"].text] == [f"[{n}]" for n in range(1000, 3000)]
+
+
+@pytest.mark.parametrize(("key", "text"), [("a", "x" * 500_000), ("k" * 500_000, "x")], ids=["value", "key"])
+def test_a_very_long_first_record(key, text):
+    lines = pl.Series([f'{{"{key}":"{text}"}}', *['{"b":1}'] * 300])
+    tracemalloc.start()
+    try:
+        (chunk,) = json_lines.records_of(lines, (), 2**25)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert chunk.cells[key].text[0] == text
+    assert peak < 30 * 1024**2

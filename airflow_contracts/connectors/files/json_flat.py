@@ -12,6 +12,8 @@ from airflow_contracts.contract.types.json_split import NUMBER_OR_WORD, STRING
 from airflow_contracts.contract.types.series import null_unless
 
 MAX_KEYS = 300
+_MAX_EXAMPLE_BYTES = 100_000
+"""Python takes over 200 bytes to match each character of a text, and Polars refuses a pattern with very long keys."""
 
 _SCALAR = f"{STRING}|{NUMBER_OR_WORD}"
 _MEMBER = re.compile(rf'([{{,] *")(([^",\\\x00-\x1f]*)" *: *)(?:{_SCALAR})')
@@ -20,6 +22,8 @@ _END = re.compile(r" *\}")
 
 def tokens_like(example: str, lines: pl.Series) -> dict[str, pl.Series] | None:
     """For each key of the example, each line's value as it is written, or null where the line has another layout."""
+    if len(example.encode()) > _MAX_EXAMPLE_BYTES:
+        return None
     members = []
     at = 0
     while (member := _MEMBER.match(example, at)) and member[1].startswith("," if at else "{"):
