@@ -129,3 +129,16 @@ def test_the_usual_layout_takes_it(parts):
     lines = list(workbook.quick_lines(workbook.load(io.BytesIO(data), formulas=False).active, ".", str))
     assert len(lines) >= 10
     assert None not in lines
+
+
+def test_rows_of_different_heights_do_not_each_parse_the_head():
+    book = Workbook()
+    for number in range(1, 21):
+        book.active.append([number])
+        book.active.row_dimensions[number].height = 10 + number
+    file = io.BytesIO()
+    book.save(file)
+    with patch.object(sheet_xml, "_rows_in", wraps=sheet_xml._rows_in) as parse:
+        lines = list(workbook.quick_lines(workbook.load(file, formulas=False).active, ".", str))
+    assert lines == [[str(number)] for number in range(1, 21)]
+    assert parse.call_count == 2

@@ -33,6 +33,7 @@ _TEXT = r'<t(?: xml:space="preserve")?>([^<>&\x00-\x1f\ufffe\uffff]+)</t>'
 _SHARED_TEXT = re.compile(f"{_TEXT}</si>")
 _CELL_START = re.compile(r'<c r="([A-Z]{1,3})[1-9][0-9]{0,8}"')
 _ROW_ATTRIBUTES = re.compile(r'(?: (?!xmlns)[\w:]+="[\w:. -]*")* ?/?>')
+_VALUES = re.compile(r'"[^"]*"')
 _PLAIN_CELL = re.compile(
     r'(?: s="([0-9]{1,9})")?(?:'
     r' t="s"><v>([0-9]+)</v>'
@@ -148,11 +149,16 @@ def lines(sheet: Any, texts: CellTexts) -> Iterator[list[str]]:
         head, _ = next(pieces)
         _require(len(head) < _MAX_HEAD and _HEAD.fullmatch(head) and head.endswith("<sheetData>"))
 
+        @lru_cache
+        def check_row(rest: str) -> None:
+            _require(_rows_in(f'{head}<row r="1"{rest}</sheetData></worksheet>') == [(1, [])])
+
         @lru_cache(4096)
         def is_empty(attributes: str) -> bool:
             _require(_ROW_ATTRIBUTES.fullmatch(attributes))
             end = "" if attributes.endswith("/>") else "</row>"
-            _require(_rows_in(f'{head}<row r="1"{attributes}{end}</sheetData></worksheet>') == [(1, [])])
+            # Only the names matter. Each row may have a height of its own, and the head is slow to parse.
+            check_row(_VALUES.sub('""', attributes) + end)
             return not end
 
         done = 0
