@@ -81,3 +81,12 @@ def test_first_lines_are_as_the_grammar_splits_them(seed):
         text = "".join(rng.choices(pieces, k=rng.choice([1, 3, 12, 600])))
         grammar = Grammar(rng.choice(",;\t "), quotes=rng.random() < 0.7, escapes=rng.random() < 0.3)
         assert first_lines(text, grammar) == first_lines_by_grammar(text, grammar)
+
+
+def test_batches_with_as_many_copies_are_named_in_the_order_of_the_files(tmp_path):
+    once = contract("deduplicate: 7d\ncolumns: {id: {type: string}}")
+    files = [write(tmp_path / f"{name}.csv", f"id\n{name}\n") for name in "abcdef"]
+    for file in files:
+        check(once, file, store=tmp_path / "store", batch=file.stem)
+    again = Checked.of(check(once, files, store=tmp_path / "store", batch="all"))
+    assert again.rule("deduplicate.new_rows").message.endswith('"a", "b", "c" and 3 more')

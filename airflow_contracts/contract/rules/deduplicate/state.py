@@ -44,7 +44,9 @@ class Deduplication(RuleState):
         is_published = all_but(pl.concat([bad, skipped.positions]), rows.size)
         self._bad_rows.append(bad + rows.start)
         self._has_new_rows |= is_published.any()
-        self._copied_from.update(dict(skipped.batches.drop_nulls().value_counts(name="rows").iter_rows()))
+        # In the order of the rows, which decides among batches with as many copies.
+        batches = skipped.batches.drop_nulls()
+        self._copied_from.update(dict(zip(batches.unique(maintain_order=True), batches.unique_counts(), strict=True)))
         digests = self._digests.slice(rows.start, rows.size).lazy()
         if self._keys and is_published.any():
             self._keys.take("published", digests.filter(is_published).filter("has_key").select(ROW))
