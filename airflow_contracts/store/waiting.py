@@ -89,12 +89,13 @@ def _stored_rows(
 
     def blocks(lines: list[bytes]) -> Iterator[pl.DataFrame]:
         plain = plain_rows(lines, repairs).filter(~needs_exact)
-        entries = (quarantined_row(lines[at]) for at in all_but(plain["position"], len(lines)).arg_true())
-        others = [exact(entry) for entry in entries if chosen is None or entry.row in chosen]
+        entries = ((at, quarantined_row(lines[at])) for at in all_but(plain["position"], len(lines)).arg_true())
+        others = {at: exact(entry) for at, entry in entries if chosen is None or entry.row in chosen}
         if chosen is not None:
             plain = plain.filter(pl.Series([row in chosen for row in plain["row"]], dtype=pl.Boolean))
-        if len(block := pl.concat([filled_block(plain), block_of(others)])):
-            yield block.sort("row", maintain_order=True)
+        if len(block := pl.concat([filled_block(plain), block_of(list(others.values()))])):
+            # In the order of the lines, since a choice pairs the rows with them.
+            yield block[pl.concat([plain["position"], pl.Series(list(others), dtype=pl.UInt32)]).arg_sort()]
 
     originals = TypedRows(stored.data_folder(first))
     return StoredRows(partial(read, blocks, _BLOCK_BYTES), originals, sources, contract.dialect)

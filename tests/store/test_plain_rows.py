@@ -127,3 +127,11 @@ def test_a_repair_in_a_held_parquet_batch_leaves_the_other_rows_as_a_check_has_t
     mended = write(tmp_path / "b.parquet", rows.with_columns(pl.col("n").abs()).to_arrow())
     assert repaired.rows.accepted == len(rows)
     assert Checked.of(repaired).accepted == Checked.of(check(held, mended, store=tmp_path / "store")).accepted
+
+
+def test_a_choice_repairs_its_own_row_whatever_the_order_of_the_lines(tmp_path):
+    source = write(tmp_path / "a.csv", "id,n,note\na,-1,\nb,-2,\\\nc,-3,\nd,4,\n")
+    file = tmp_path / check(STRICT, source, store=tmp_path / "store", batch="b").quarantine
+    file.write_bytes(b"".join(reversed(file.read_bytes().splitlines(keepends=True))))
+    repaired = replay(STRICT, store=tmp_path / "store", batch="b", where="n = -1", set="n = 1")
+    assert Checked.of(repaired).values("id") == ["a"]
