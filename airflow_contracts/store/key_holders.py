@@ -89,11 +89,13 @@ def counting_on_undelivered(held: StoredBatch) -> list[str]:
     """The batches that skipped copies of rows which this one's earlier check published, and never delivered."""
     folder = held.folder.parent
     with_copies = holders_with_copies(folder, held.check.batch)
-    if not with_copies or set(replaced_holders(folder, held)) <= set(holders_in(folder)):
+    delivered = holders_in(folder) if with_copies else []
+    if delivered and set(replaced_holders(folder, held)) <= set(delivered):
         return []
-    # One that began after the batch was held could count only on delivered rows.
-    held_at = datetime.fromisoformat(held.check.checked_at)
-    return sorted({one.batch for one in with_copies if (layout.started_at(one.attempt) or held_at) <= held_at})
+    if delivered:  # in part, and a step that began after the batch was held could count only on that part
+        held_at = datetime.fromisoformat(held.check.checked_at)
+        with_copies = [one for one in with_copies if (layout.started_at(one.attempt) or held_at) <= held_at]
+    return sorted({holder.batch for holder in with_copies})
 
 
 def each(place: Location, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

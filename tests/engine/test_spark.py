@@ -66,8 +66,9 @@ def test_a_rule_that_cannot_run_there_is_refused_by_name(gate, spark):
     body = (
         NUMBERS % (0, 0)
         + "\nexpectations: {middle: {type: expect_column_median_to_be_between, column: n, min_value: 1}}"
+        + "\ndeduplicate: 1d\ngroup: {by: n}"
     )
-    with pytest.raises(UsageError, match=r"cannot run on Spark: expect\.middle"):
+    with pytest.raises(UsageError, match=r"cannot run on Spark: deduplicate, .*group, expect\.middle"):
         gate(body, spark.range(1))
 
 
