@@ -44,7 +44,9 @@ def test_a_sensor_and_a_gate_on_a_spark_connection(live):
 def test_threads_share_a_spark_connection_and_its_errors_print_no_cell(tmp_path):
     program("java", "install Java 17, such as Debian's package default-jre-headless")
     code = """
+import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from airflow_contracts import GateError, Query
 from airflow_contracts.gate.freshness import look
 from airflow_contracts.provider.settings import airflow_runtime
@@ -58,14 +60,16 @@ def state(time):
     except GateError:
         return "fault"
 
-print(list(ThreadPoolExecutor(3).map(state, ["'2026-10-20'", "concat('bu', 'di', id)", "'2020-01-01'"])))
+states = ThreadPoolExecutor(3).map(state, ["'2026-10-20'", "concat('bu', 'di', id)", "'2020-01-01'"])
+# Not printed, since Py4J's threads log to the same stream as they close.
+Path(os.environ["AIRFLOW_HOME"], "states").write_text(" ".join(states))
 """
     connection = json.dumps({"conn_type": "spark", "host": "local[1]", "extra": {"conf": SPARK}})
     environment = LocalAirflow(tmp_path, tmp_path, AIRFLOW_CONN_S=connection).environment
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=PROJECT, env=environment, capture_output=True, text=True, check=True
     )
-    assert "['fresh', 'fault', 'stale']" in done.stdout.splitlines()
+    assert (tmp_path / "states").read_text() == "fresh fault stale"
     assert "budi" not in done.stdout + done.stderr
 
 
