@@ -23,7 +23,8 @@ from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.base.specs import Relation, Table
 from airflow_contracts.base.wording import listed
-from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.connectors.part import NO_MODIFICATION_TIME, OwnReader, Provenance
 from airflow_contracts.connectors.records import Header, Records, UnreadableError, check_names, typed_records
 from airflow_contracts.connectors.snapshot import CopyFolder, Snapshot

@@ -12,7 +12,8 @@ import polars as pl
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.report import Report
 from airflow_contracts.base.runtime import Runtime
-from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.connectors.references import from_contract_folder, referenced_values

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from airflow_contracts.base.errors import GateError
-from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.questions import Question

@@ -10,7 +10,8 @@ import polars as pl
 from airflow_contracts.base.errors import SourceError
 from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.scratch import scratch_faults, scratch_file
-from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.contract.rules.state import NONE_SKIPPED, RuleState
 from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.engine.context import BatchContext

@@ -5,7 +5,8 @@ from typing import Any, Protocol, Self
 
 import polars as pl
 
-from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.contract.rules.state import Skipped
 from airflow_contracts.engine.verdict.ledger import Breach
 

@@ -11,7 +11,8 @@ import polars as pl
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.wording import counted, printable, suggestion
-from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.connectors.stored_rows import source_finder

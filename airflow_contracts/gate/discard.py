@@ -12,7 +12,7 @@ from airflow_contracts.base.report import Action, Report, Rows
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.specs import PathOrUrl
 from airflow_contracts.base.wording import counted, listed
-from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.keys import PrimaryKey, Unique

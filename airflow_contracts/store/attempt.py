@@ -13,7 +13,8 @@ import polars as pl
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import FORMAT, Report, from_stored
-from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract

@@ -146,10 +146,14 @@ def intact_check(attempt: Location) -> StoredBatch | None:
         return stored
 
 
-def intact_current(batch_folder: Location) -> StoredBatch | None:
-    """The latest enforced check. A damaged one may have superseded those before it, so it raises StoreError."""
+def enforced_checks(batch_folder: Location) -> Iterator[StoredBatch]:
+    """The latest first. A damaged one may have superseded those before it, so it raises StoreError."""
     attempts = (folder for folder in reversed(children(batch_folder)) if started_at(folder.name))
-    return next((batch for batch in filter(None, map(intact_check, attempts)) if batch.check.mode == "enforce"), None)
+    return (batch for batch in filter(None, map(intact_check, attempts)) if batch.check.mode == "enforce")
+
+
+def intact_current(batch_folder: Location) -> StoredBatch | None:
+    return next(enforced_checks(batch_folder), None)
 
 
 def known_batch(store: Store, contract: str, batch: str) -> StoredBatch:

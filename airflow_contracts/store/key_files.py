@@ -18,7 +18,8 @@ from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import FORMAT
 from airflow_contracts.base.specs import File
-from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.deduplicate.digests import DIGESTS, ROW

@@ -9,7 +9,7 @@ from typing import TypeVar
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Report
 from airflow_contracts.store import layout
-from airflow_contracts.store.batches import StoredBatch, intact_check
+from airflow_contracts.store.batches import StoredBatch, enforced_checks
 from airflow_contracts.store.history import checks_between
 from airflow_contracts.store.life import Life, is_untracked
 
@@ -43,7 +43,7 @@ def holders_of(check: StoredBatch) -> list[Holder]:
 
 def holders_in(batch_folder: Location) -> list[Holder]:
     """A check that is held or discarded replaces no row, so what an earlier one has delivered keeps its keys."""
-    checks = _enforced_checks(batch_folder)
+    checks = enforced_checks(batch_folder)
     current = next(checks, None)
     if current is None or current.published:
         return holders_of(current) if current else []
@@ -59,7 +59,7 @@ def holders_in(batch_folder: Location) -> list[Holder]:
 
 def replaced_holders(batch_folder: Location, own: StoredBatch | None) -> list[Holder]:
     """Of the latest check that published, other than ``own``."""
-    earlier = (check for check in _enforced_checks(batch_folder) if check != own)
+    earlier = (check for check in enforced_checks(batch_folder) if check != own)
     return next(filter(None, map(holders_of, earlier)), [])
 
 
@@ -106,9 +106,3 @@ def each(place: Location, work: Callable[[T], R], items: Iterable[T]) -> Iterato
 def _of_other_batches(batch_folder: Location, names: Iterable[str]) -> Iterator[Holder]:
     folders = [batch_folder.parent / name for name in names if name != batch_folder.name]
     return (holder for holders in each(batch_folder, holders_in, folders) for holder in holders)
-
-
-def _enforced_checks(batch_folder: Location) -> Iterator[StoredBatch]:
-    """The latest first. A damaged one raises StoreError, since it may hold keys."""
-    attempts = (folder for folder in reversed(layout.children(batch_folder)) if layout.started_at(folder.name))
-    return (check for check in filter(None, map(intact_check, attempts)) if check.check.mode == "enforce")

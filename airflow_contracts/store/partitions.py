@@ -13,7 +13,8 @@ import polars as pl
 
 from airflow_contracts.base.errors import StoreError, UsageError
 from airflow_contracts.base.locations import Location, faults_as
-from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import parquet_of

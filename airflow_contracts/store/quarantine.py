@@ -12,7 +12,7 @@ import polars as pl
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import Report
-from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.connectors.records import Unit
 from airflow_contracts.contract.types.json import DECODER, Parsed
 from airflow_contracts.engine.verdict.ledger import Breach

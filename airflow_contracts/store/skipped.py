@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 
 from airflow_contracts.base.locations import Location
-from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.state import Skipped
 from airflow_contracts.contract.types.series import all_but

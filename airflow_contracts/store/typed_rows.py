@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
-from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.store.layout import TYPED_ROWS, names_in
 
 

@@ -1,7 +1,7 @@
 """What every rule knows: its YAML keys, its sentence, how to judge a batch, and how it has changed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -17,7 +17,7 @@ from airflow_contracts.contract.rules.in_database import (
 from airflow_contracts.contract.rules.questions import Expectation, GxExport, Question
 from airflow_contracts.contract.rules.shift import UNCLASSIFIED, WEAKENED, Shift
 from airflow_contracts.contract.rules.state import ChunkRows, Context, EachChunk, RuleState
-from airflow_contracts.contract.types.column import SCALARS, Column, TypeName
+from airflow_contracts.contract.types.column import SCALARS, Column, TypeName, folded
 from airflow_contracts.contract.yaml import Fields, Key, Node
 
 
@@ -38,6 +38,18 @@ class Declared:
         if column.parts or column.in_array:
             node.refuse(f'{node.label} names "{name}", which is not one value for each row. Name a plain column.')
         return column
+
+    def key(self, node: Node) -> tuple[Column, ...]:
+        parts = node.each(self.named)
+        if not parts or len(set(parts)) < len(parts):
+            node.refuse(f"{node.label} must name one or more columns, each once.")
+        return tuple(parts)
+
+    def in_any_case(self, node: Node, names: Iterable[str]) -> tuple[Column, ...]:
+        """The columns that SQL names, each once."""
+        spelled = {folded(name): name for name in self.columns}
+        own_names = dict.fromkeys(spelled.get(folded(name), name) for name in names)
+        return tuple(self.named(node, name) for name in own_names)
 
 
 class Rule(ABC):

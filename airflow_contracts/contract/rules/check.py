@@ -20,7 +20,7 @@ from airflow_contracts.contract.rules.questions import (
 )
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, Shift
 from airflow_contracts.contract.rules.state import ChunkRows, Context, EachChunk, RuleState
-from airflow_contracts.contract.types.column import Column, folded
+from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, map_of
 
 
@@ -42,10 +42,8 @@ class Check(ContractRule, ValueRule):
     def _read_one(cls, name: str, node: Node, declared: Declared) -> "Check":
         from airflow_contracts.contract.rules import sql  # noqa: PLC0415 - the parser is slow to import
 
-        spelled = {folded(name): name for name in declared.columns}
         try:
-            names = [spelled.get(folded(name), name) for name in sql.column_names(node.text())]
-            reads = tuple(declared.named(node, name) for name in dict.fromkeys(names))
+            reads = declared.in_any_case(node, sql.column_names(node.text()))
             if not reads:
                 node.refuse(f"{node.label} reads no column. Write a condition such as shipped_at >= created_at.")
             rule = cls(name, node.text().strip(), reads, declared.timezone)

@@ -92,11 +92,7 @@ class PrimaryKey(ContractRule, KeyRule):
     def read(cls, fields: Fields, declared: Declared) -> Iterator[Rule]:
         if "primary_key" not in fields:
             return
-        node = fields["primary_key"]
-        parts = node.each(declared.named)
-        if not parts or len(set(parts)) < len(parts):
-            node.refuse(f"{node.label} must name one or more columns, each once.")
-        yield cls(tuple(parts))
+        yield cls(declared.key(fields["primary_key"]))
 
     @property
     def columns(self) -> tuple[Column, ...]:

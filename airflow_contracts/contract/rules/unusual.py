@@ -13,8 +13,6 @@ from airflow_contracts.contract.yaml import FLAG, TEXT, Fields, Key, Node, objec
 
 Sensitivity: TypeAlias = Literal["low", "medium", "high"]
 
-HISTORY = "history"
-"""The ``judged_by`` of these rules."""
 CATEGORICAL: tuple[TypeName, ...] = ("string", "integer", "boolean")
 _SENSITIVITIES: tuple[Sensitivity, ...] = get_args(Sensitivity)
 _KEYS = (

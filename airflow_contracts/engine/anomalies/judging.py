@@ -8,8 +8,8 @@ from dataclasses import replace
 from airflow_contracts.base.profile import Profile
 from airflow_contracts.base.report import Measure
 from airflow_contracts.base.wording import counted
-from airflow_contracts.contract.rules.state import Outcome
-from airflow_contracts.contract.rules.unusual import HISTORY, Anomalies, Unusual, UnusualColumn
+from airflow_contracts.contract.rules.state import HISTORY, Outcome
+from airflow_contracts.contract.rules.unusual import Anomalies, Unusual, UnusualColumn
 from airflow_contracts.engine.anomalies.bands import Band, bands_of
 from airflow_contracts.engine.anomalies.earlier import Earlier
 from airflow_contracts.engine.anomalies.labels import shown

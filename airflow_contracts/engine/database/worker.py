@@ -9,7 +9,8 @@ import polars as pl
 import sqlalchemy as sa
 
 from airflow_contracts.base.spool import spooled
-from airflow_contracts.connectors.batch import Batch, Chunk
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.connectors.sql.expressions import sql
 from airflow_contracts.connectors.sql.in_place.accepted import sendable
 from airflow_contracts.connectors.sql.in_place.snapshot import InPlaceSnapshot

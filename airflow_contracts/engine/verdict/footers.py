@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.connectors.endings import Follower
 from airflow_contracts.connectors.files.footer import LAST_LINES, LAST_ROWS
 from airflow_contracts.connectors.records import UnreadableError

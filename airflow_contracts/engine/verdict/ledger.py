@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from airflow_contracts.base.report import RuleResult, Sample
-from airflow_contracts.connectors.batch import Chunk
+from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import OnColumn, RowRule
 from airflow_contracts.contract.rules.state import Broken, Outcome, Skipped

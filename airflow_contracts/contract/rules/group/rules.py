@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import ClassVar, Self
 
 from airflow_contracts.base.wording import counted
@@ -10,7 +9,7 @@ from airflow_contracts.contract.rules.base import ContractRule, Declared, RowRul
 from airflow_contracts.contract.rules.group.companions import Companions
 from airflow_contracts.contract.rules.shift import REWORDED, UNCLASSIFIED, Shift
 from airflow_contracts.contract.rules.state import Context, RuleState
-from airflow_contracts.contract.types.column import Column, folded
+from airflow_contracts.contract.types.column import Column
 from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, list_of, map_of, object_of
 
 _KEYS = (
@@ -41,9 +40,7 @@ class Group(ContractRule, RowRule):
         own = fields["group"].fields(_KEYS)
         if "by" not in own:
             own.node.give_up()
-        by = tuple(own["by"].each(declared.named))
-        if not by or len(set(by)) < len(by):
-            own["by"].refuse(f"{own['by'].label} must name one or more columns, each once.")
+        by = declared.key(own["by"])
         yield cls(by)
         for name, node in (own.get("checks", Node.entries) or {}).items():
             with node.collect_errors():
@@ -85,11 +82,9 @@ class GroupCheck(RowRule):
         from airflow_contracts.contract.rules import sql  # noqa: PLC0415 - the parser is slow to import
         from airflow_contracts.contract.rules.group.condition import GroupCondition  # noqa: PLC0415 - as above
 
-        spelled = {folded(name): name for name in declared.columns}
         try:
-            names = [spelled.get(folded(name), name) for name in sql.column_names(node.text())]
-            reads = tuple(declared.named(node, name) for name in dict.fromkeys(names))
-            GroupCondition(node.text(), by, reads, declared.timezone, datetime.now(UTC)).try_out()
+            reads = declared.in_any_case(node, sql.column_names(node.text()))
+            GroupCondition(node.text(), by, reads, declared.timezone, sql.EPOCH).try_out()
         except sql.SqlError as error:
             node.refuse(f"{node.label} cannot run: {error}")
         return cls(name, node.text().strip(), by, reads, declared.timezone)
