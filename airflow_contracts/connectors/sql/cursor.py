@@ -1,4 +1,4 @@
-"""A transaction for reading, and the rows of one statement as lines of JSON."""
+"""A transaction for reading, and the rows of one statement as lines of text."""
 
 import os
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from airflow_contracts.base.errors import MissingSourceError, SourceError
 from airflow_contracts.base.specs import Query, Relation, Table
 from airflow_contracts.connectors.sql.databases import reading_for
 from airflow_contracts.connectors.sql.databases.driver import driver_of
-from airflow_contracts.connectors.sql.databases.reading import Declared
+from airflow_contracts.connectors.sql.databases.reading import Declared, Split
 from airflow_contracts.connectors.sql.faults import database_faults
 from airflow_contracts.connectors.sql.names import everything_in, split_name, statement_of
 from airflow_contracts.connectors.sql.probe import prove_reading
@@ -52,7 +52,13 @@ def column_names(connection: sa.Connection, rows: Any) -> tuple[str, ...]:
 
 class Cursor:
     def __init__(self, connection: sa.Connection, statement: Any, declared: Declared) -> None:
-        self.names, self._fetch = reading_for(connection).open(statement, declared)
+        database = reading_for(connection)
+        self.split: Split | None = None
+        """None where the lines are JSON."""
+        if opened := database.open_as_text(statement):
+            self.names, self._fetch, self.split = opened
+        else:
+            self.names, self._fetch = database.open(statement, declared)
 
     def lines(self, count: int) -> list[str]:
         return self._fetch(count)

@@ -1,30 +1,22 @@
-"""A table or a query as a batch. Its rows arrive as JSON Lines that have a header."""
+"""A table or a query as a batch. Its rows are judged, and held, as JSON Lines that have a header."""
 
 from collections.abc import Collection, Generator, Iterator, Mapping
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from io import SEEK_END
 from typing import IO, Any
 
-import polars as pl
 import pyarrow as pa
 import sqlalchemy as sa
 
 from airflow_contracts.base.errors import SourceError
-from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.runtime import CHUNK_BYTES
-from airflow_contracts.base.scratch import scratch_faults
-from airflow_contracts.connectors.files.json_lines import records_of
+from airflow_contracts.base.scratch import scratch_faults, scratch_file
 from airflow_contracts.connectors.part import OwnReader, Provenance
-from airflow_contracts.connectors.records import (
-    CHUNK_ROWS,
-    MAX_RECORD_BYTES,
-    Header,
-    Records,
-    UnreadableError,
-    check_names,
-)
+from airflow_contracts.connectors.records import CHUNK_CELLS, CHUNK_ROWS, Header, Records, check_names
 from airflow_contracts.connectors.sql.cursor import Cursor
 from airflow_contracts.connectors.sql.faults import database_faults
+from airflow_contracts.connectors.sql.pieces import JsonPieces, TextPieces
 from airflow_contracts.contract import Contract
 
 HOLDING = "the table's rows"
@@ -56,10 +48,14 @@ class Selection(OwnReader):
         with database_faults(SourceError, f"read {address}"):
             self._cursor = Cursor(connection, statement, declared)
         self.header = Header(tuple(name.strip() for name in self._cursor.names))
+        split = self._cursor.split
+        self._form = TextPieces(self._cursor.names, split) if split else JsonPieces()
         self._spool = spool
         self._spooled: list[tuple[int, int]] = []
         """The size of each piece in the spool, compressed and uncompressed."""
         self._rows_per_fetch = _FIRST_ROWS
+        self._upcoming: Future[list[str]] | None = None
+        """The next rows, or their fault. A pass that stops early leaves them to the next."""
 
     @property
     def label(self) -> str:
@@ -73,53 +69,54 @@ class Selection(OwnReader):
         return self
 
     def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
-        with read_ahead(self._all_lines(chunk_bytes)) as pieces:
-            for lines in pieces:
-                if (lines.str.len_bytes() > MAX_RECORD_BYTES).any():
-                    raise UnreadableError(
-                        f"a row is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB. Select fewer columns"
-                    )
-                yield from records_of(lines, only, chunk_bytes)
+        with closing(self._all_pieces(chunk_bytes)) as pieces:
+            for piece in pieces:
+                yield from self._form.records(piece, only, chunk_bytes)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         assert self._spool  # noqa: S101 - it was opened to be read twice
-        for _ in self._new_lines(CHUNK_BYTES):  # spool the rest, in case the check stopped early
-            pass
-        self._spool.seek(0)
-        yield self._spool
+        if isinstance(self._form, JsonPieces):
+            for _ in self._new_pieces(CHUNK_BYTES):  # spool the rest, in case the check stopped early
+                pass
+            self._spool.seek(0)
+            yield self._spool
+            return
+        with scratch_file(HOLDING) as copy, closing(self._all_pieces(CHUNK_BYTES)) as pieces:
+            for piece in pieces:
+                for lines in self._form.as_json_lines(piece):
+                    _append(copy, lines)
+            copy.seek(0)
+            yield copy
 
-    def _all_lines(self, chunk_bytes: int) -> Generator[pl.Series, None, None]:
+    def _all_pieces(self, chunk_bytes: int) -> Generator[bytes, None, None]:
         if self._spool:
             self._spool.seek(0)
             for packed_size, size in self._spooled:
                 with scratch_faults(HOLDING):
-                    text = pa.decompress(self._spool.read(packed_size), size, "zstd", asbytes=True).decode()
-                yield pl.Series(text.split("\n")[:-1], dtype=pl.String)
-        yield from self._new_lines(chunk_bytes)
+                    piece = pa.decompress(self._spool.read(packed_size), size, "zstd", asbytes=True)
+                yield piece
+        yield from self._new_pieces(chunk_bytes)
 
-    def _new_lines(self, chunk_bytes: int) -> Generator[pl.Series, None, None]:
-        while fetched := self._fetch(min(chunk_bytes, _PIECE_BYTES)):
-            # A json column keeps its own line breaks, which are only white space.
-            lines = pl.Series(fetched, dtype=pl.String).str.replace_many(["\n", "\r"], [" "])
-            if self._spool:
-                text = (lines + "\n").str.join().cast(pl.Binary).item()
-                packed = pa.compress(text, "zstd", asbytes=True)
-                with scratch_faults(HOLDING):
-                    self._spool.seek(0, SEEK_END)
-                    self._spool.write(packed)
-                    self._spool.flush()
-                self._spooled.append((len(packed), len(text)))
-            yield lines
+    def _new_pieces(self, chunk_bytes: int) -> Iterator[bytes]:
+        """The database works only while it is asked for rows, so a thread does nothing but ask."""
+        max_bytes = min(chunk_bytes, _PIECE_BYTES)
+        with ThreadPoolExecutor(1, "contracts-fetch") as pool:
+            self._upcoming = self._upcoming or pool.submit(self._fetch, max_bytes)
+            while fetched := self._upcoming.result():
+                self._upcoming = pool.submit(self._fetch, max_bytes)
+                piece = self._form.joined(fetched)
+                if self._spool:
+                    self._spooled.append((_append(self._spool, piece), len(piece)))
+                yield piece
 
     def _fetch(self, max_bytes: int) -> list[str]:
         """A few rows at a time, since the next may be far longer than those so far."""
         lines: list[str] = []
         size = 0
+        max_rows = min(CHUNK_ROWS, CHUNK_CELLS // max(1, len(self._cursor.names)))
         with database_faults(SourceError, f"read {self.address}"):
-            while (
-                size < max_bytes and len(lines) < CHUNK_ROWS and (fetched := self._cursor.lines(self._rows_per_fetch))
-            ):
+            while size < max_bytes and len(lines) < max_rows and (fetched := self._cursor.lines(self._rows_per_fetch)):
                 lines += fetched
                 length = sum(map(len, fetched))
                 size += length
@@ -127,3 +124,13 @@ class Selection(OwnReader):
                     1, min(_MAX_ROWS_PER_FETCH, self._rows_per_fetch * _GROWTH, max_bytes * len(fetched) // length)
                 )
         return lines
+
+
+def _append(file: IO[bytes], text: bytes) -> int:
+    """Gives its compressed size."""
+    packed = pa.compress(text, "zstd", asbytes=True)
+    with scratch_faults(HOLDING):
+        file.seek(0, SEEK_END)
+        file.write(packed)
+        file.flush()
+    return len(packed)

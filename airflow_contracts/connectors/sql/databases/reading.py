@@ -16,10 +16,12 @@ import sqlalchemy as sa
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.connectors.sql.names import as_subquery, everything_in
 from airflow_contracts.contract.types.column import TypeName, folded
-from airflow_contracts.contract.types.json import Parsed, from_python, written
+from airflow_contracts.contract.types.json import JsonCells, Parsed, from_python, written
 
 Fetch: TypeAlias = Callable[[int], list[str]]
 """Gives up to so many more lines, and none at the end."""
+Split: TypeAlias = Callable[[bytes], list[JsonCells]]
+"""From rows in a database's own text, with a line break after each, to the cells that their JSON would give."""
 Declared: TypeAlias = Mapping[str, TypeName]
 """The contract's types, by folded name."""
 Scale: TypeAlias = Literal["number", "date", "local time", "instant"]
@@ -61,6 +63,10 @@ class Reading:
         has_booleans = self.connection.dialect.supports_native_boolean
         is_flag = [declared.get(folded(name)) == "boolean" and not has_booleans for name in names]
         return names, lambda count: [_line(names, row, is_flag) for row in result.fetchmany(count)]
+
+    def open_as_text(self, statement: Any) -> tuple[tuple[str, ...], Fetch, Split] | None:
+        """Like ``open``, with rows in a form that is cheaper than JSON. None if these columns have no such form."""
+        return None
 
     def exactly(self, column: Any) -> Any:
         """A value that differs wherever the column's text does, under any collation. None if there is no such thing."""
