@@ -1,8 +1,14 @@
-"""python -m benchmarks.postgres fill|copy|by_hand|tidy|load URL PATH: the orders in PostgreSQL, and the floors."""
+"""python -m benchmarks.postgres fill|copy|ratio|by_hand|tidy|load URL PATH: the orders in PostgreSQL, and the floors.
+
+``ratio`` takes the contract's path. It times COPY out and a streamed check by turns, and prints their medians as JSON.
+"""
 
 import json
+import statistics
 import sys
+import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psycopg
 
@@ -18,6 +24,37 @@ CREATE TABLE judged AS SELECT *,
   created_at IS NULL AS no_time
 FROM orders
 """
+TURNS = 5
+
+
+def copy_out(cursor: psycopg.Cursor, path: Path | str) -> None:
+    with cursor.copy("COPY orders TO STDOUT (FORMAT csv)") as copy, open(path, "wb") as file:
+        file.writelines(copy)
+
+
+def ratio(cursor: psycopg.Cursor, url: str, path: str) -> dict[str, float]:
+    from airflow_contracts import Table, check, load_contract  # noqa: PLC0415 - the floors do without it
+    from airflow_contracts.base.tuning import tuned_interpreter  # noqa: PLC0415
+
+    contract = load_contract(path)
+    (rows,) = cursor.execute("SELECT count(*) FROM orders").fetchone()
+    floors = []
+    checks = []
+    for _ in range(1 + TURNS):
+        with TemporaryDirectory() as folder, tuned_interpreter():
+            start = time.perf_counter()
+            copy_out(cursor, Path(folder, "orders.csv"))
+            copied = time.perf_counter()
+            report = check(contract, Table("orders", url), store=folder, as_of="2026-10-20T09:00Z")
+            checks.append(time.perf_counter() - copied)
+            floors.append(copied - start)
+        if (report.rows.total, report.rows.quarantined) != (rows, rows // 125):
+            sys.exit(f"Expected {rows // 125} planted faults in {rows} rows, but got {report.rows}.")
+    # The first turn pays for the imports.
+    floor = statistics.median(floors[1:])
+    seconds = statistics.median(checks[1:])
+    return {"rows": rows, "seconds": seconds, "floor_seconds": floor, "ratio": seconds / floor}
+
 
 command, url, path = sys.argv[1:]
 with psycopg.connect(url.replace("+psycopg", "")) as connection, connection.cursor() as cursor:
@@ -35,8 +72,9 @@ with psycopg.connect(url.replace("+psycopg", "")) as connection, connection.curs
         connection.autocommit = True
         cursor.execute("VACUUM ANALYZE orders")
     elif command == "copy":
-        with cursor.copy("COPY orders TO STDOUT (FORMAT csv)") as copy, open(path, "wb") as file:
-            file.writelines(copy)
+        copy_out(cursor, path)
+    elif command == "ratio":
+        print(json.dumps(ratio(cursor, url, path)))
     elif command == "by_hand":
         cursor.execute(BY_HAND)
     elif command == "tidy":
