@@ -73,6 +73,6 @@ def _misjudged(rule_ids: Iterable[str]) -> GateError:
 
 def without_exempt(broken: Broken, rule: RowRule, rows: ChunkRows) -> Broken:
     """A cell that could not be read looks like a null, and is left to ``type`` and ``record``."""
-    if not len(broken.positions):
+    if not len(broken.positions) or not len(exempt := rule.exempt(rows)):
         return broken
-    return replace(broken, positions=broken.positions.filter(~broken.positions.is_in(rule.exempt(rows).implode())))
+    return replace(broken, positions=broken.positions.filter(~broken.positions.is_in(exempt.implode())))

@@ -10,10 +10,12 @@ import pyarrow.parquet as pq
 from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.contract.types.arrow_types import stored_type
-from airflow_contracts.store.layout import children, create
+from airflow_contracts.store.layout import children, create, flush_early
 
 _PART_BYTES = 8 * 1024 * 1024
-_SAMPLE_ROWS = 500
+_SAMPLE_ROWS = 2000
+_DISTINCT_SHARE = 0.95
+"""Of the sample. A column of 20,000 different values has about that, and with more a dictionary saves no time."""
 _CELLS_AT_ONCE = 1_000_000
 _NULLABLE_IN_PANDAS = {"int64": "Int64", "uint64": "UInt64", "bool": "boolean"}
 
@@ -31,6 +33,7 @@ class AcceptedWriter:
         self._buffered_bytes += rows.get_total_buffer_size()
         if self._buffered_bytes >= _PART_BYTES:
             self._flush(_without_views(rows.schema))
+            flush_early(self._part(len(self._schemas) - 1))
 
     def finish(self, schema: pa.Schema) -> None:
         if self._buffered or not self._schemas:
@@ -94,8 +97,12 @@ def _without_views(schema: pa.Schema) -> pa.Schema:
 
 def _low_cardinality_columns(rows: pa.Table) -> list[str]:
     sample = rows.slice(0, _SAMPLE_ROWS)
-    flat = (f.name for f in rows.schema if stored_type(f.type) == pa.large_string() or pa.types.is_integer(f.type))
-    return [name for name in flat if len(sample[name].unique()) < _SAMPLE_ROWS / 2]
+    flat = (f.name for f in rows.schema if stored_type(f.type) == pa.large_string() or _is_whole(f.type))
+    return [name for name in flat if len(sample[name].unique()) < len(sample) * _DISTINCT_SHARE]
+
+
+def _is_whole(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_temporal(kind))
 
 
 def _pandas_metadata(schema: pa.Schema, never_null: set[str]) -> dict[str, str]:

@@ -250,6 +250,12 @@ def flush(store: Store, *places: Location) -> None:
             _sync(path)
 
 
+def flush_early(file: Location) -> None:
+    """Sync a large file while other work goes on, so that the commit need not wait for it."""
+    if file.is_local:
+        _sync(file.path)
+
+
 def _sync(path: str | Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:

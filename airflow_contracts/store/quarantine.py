@@ -14,6 +14,7 @@ from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import Report
 from airflow_contracts.connectors.chunk import Chunk
 from airflow_contracts.connectors.records import Unit
+from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.types.json import DECODER, Parsed
 from airflow_contracts.engine.verdict.ledger import Breach
 from airflow_contracts.store.batches import StoredBatch
@@ -127,12 +128,17 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
 
 
 def _reasons(breach: Breach, first: int, last: int) -> pl.DataFrame:
-    rule = breach.rule
+    found = breach.positions.to_frame("position")
+    in_range = pl.col("position").is_between(first, last)
     details = [pl.lit(detail) for detail in (breach.places, breach.hints) if detail is not None]
-    detail = pl.concat_str(details, separator=": ", ignore_nulls=True) if details else pl.lit("")
-    found = breach.positions.to_frame("position").with_columns(detail=detail)
-    found = found.filter(pl.col("position").is_between(first, last))
+    if not details:
+        return found.lazy().filter(in_range).with_columns(reason=pl.lit(_reason(breach.rule, ""))).collect()
+    found = found.with_columns(detail=pl.concat_str(details, separator=": ", ignore_nulls=True)).filter(in_range)
     distinct = found["detail"].unique().to_list()
-    messages = (f"{rule.reason} ({detail})" if detail else rule.reason for detail in distinct)
-    texts = [json.dumps({"rule": rule.id, "kind": rule.kind, "message": m}, ensure_ascii=False) for m in messages]
+    texts = [_reason(breach.rule, detail) for detail in distinct]
     return found.select("position", reason=pl.col("detail").replace_strict(distinct, texts, return_dtype=pl.String))
+
+
+def _reason(rule: RowRule, detail: str) -> str:
+    message = f"{rule.reason} ({detail})" if detail else rule.reason
+    return json.dumps({"rule": rule.id, "kind": rule.kind, "message": message}, ensure_ascii=False)

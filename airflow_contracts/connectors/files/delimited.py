@@ -34,7 +34,7 @@ from airflow_contracts.connectors.records import (
 from airflow_contracts.contract.types.cells import json_strings
 from airflow_contracts.contract.types.column import Dialect, folded
 from airflow_contracts.contract.types.delimited import TextCells
-from airflow_contracts.contract.types.series import all_but, null_unless
+from airflow_contracts.contract.types.series import VALUE, all_but, computed, null_unless
 
 _LINES_IN_A_CELL = 100
 _WIDE = 30
@@ -279,12 +279,9 @@ def _last_record_end(block: bytes) -> int:
 
 
 def _blank_rows(columns: list[pl.Series]) -> pl.Series:
-    def empty(cells: pl.Series) -> pl.Series:
-        return (cells.str.strip_chars() == "").fill_null(True)
-
     # Comparing looks only at a text's first bytes, and rules out all that begins with a visible ASCII character.
-    blank = ((columns[0] < "!") | (columns[0] > "~")).fill_null(True).arg_true()
-    for column in columns:
+    blank = computed(columns[0], ((VALUE < "!") | (VALUE > "~")).fill_null(True).arg_true())
+    for column in reversed(columns):
         if len(blank):
-            blank = blank.filter(empty(column.gather(blank)))
+            blank = blank.filter(computed(column.gather(blank), (VALUE.str.strip_chars() == "").fill_null(True)))
     return blank

@@ -106,8 +106,14 @@ class Range(ColumnRule, ValueRule):
 
     def question(self, rows: ChunkRows) -> Question:
         values = rows.values(self.column)
+        if self.expectation.type != BETWEEN:
+            return Question.of(self.expectation, values)
+        # A null passes, as a value on a bound does, and GX would copy the column twice to leave it out.
+        passing = next((bound for bound in (self.lower, self.upper) if bound and not bound.strict), None)
+        if passing and values.has_nulls():
+            values = values.fill_null(passing.stored)
         # The built-in expectation is fast on floats, and calls Python for each nullable integer.
-        return Question.of(self.expectation, values.cast(pl.Float64) if self.expectation.type == BETWEEN else values)
+        return Question.of(self.expectation, values.cast(pl.Float64))
 
     def in_sql(self, rows: SqlRows) -> Condition:
         lower, upper = (

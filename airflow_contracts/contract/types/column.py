@@ -84,7 +84,7 @@ class Column:
         return replace(self, aliases=(), symbol=None, timezone="UTC", time_format=None, untyped=False)
 
     def nulls(self, count: int) -> pl.Series:
-        return pl.Series(dtype=self.dtype).clear(count)
+        return pl.Series([None], dtype=self.dtype).new_from_index(0, count)
 
 
 @dataclass(frozen=True)

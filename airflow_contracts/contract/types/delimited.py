@@ -54,8 +54,18 @@ class TextCells:
         return self._with_nulls(trim=self.dialect.trim).to_arrow()
 
     def _with_nulls(self, *, trim: bool) -> pl.Series:
-        text = self.text.str.strip_chars() if trim else self.text
-        if text.str.len_bytes().sum() == self.text.str.len_bytes().sum():
-            text = self.text  # so that the copy is freed
+        text = _trimmed(self.text) if trim else self.text
         null = text.is_in(["", *self.dialect.null_values]) if self.dialect.null_values else text == ""
         return null_unless(text, ~null) if null.any() else text
+
+
+def _trimmed(text: pl.Series) -> pl.Series:
+    """Few cells have space around them, and a look at their ends costs less than a copy."""
+    last = text.cast(pl.Binary).bin.get(-1, null_on_oob=True)
+    may_be_padded = (text < "!") | (text > "~") | (last < ord("!")) | (last > ord("~"))
+    if not may_be_padded.any():
+        return text
+    suspects = text.filter(may_be_padded)
+    if len(suspects) < len(text) / 2 and suspects.str.strip_chars().equals(suspects):
+        return text
+    return text.str.strip_chars()

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from airflow_contracts.contract.types.column import NUMERIC, PLAIN, TEMPORAL, Column, Dialect
 from airflow_contracts.contract.types.epochs import counts_as_text, likely_format
-from airflow_contracts.contract.types.series import VALUE, computed, null_unless
+from airflow_contracts.contract.types.series import VALUE, computed, has_digits, null_unless
 from airflow_contracts.contract.types.symbols import DECORATED, LIKE_A_SYMBOL, WELL_KNOWN
 from airflow_contracts.contract.types.text import from_text, other_columns
 from airflow_contracts.contract.types.time_formats import EPOCH_UNITS
@@ -35,8 +35,10 @@ def text_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimited: 
     hints: list[pl.Expr] = [
         pl.when(from_text(numerals, as_column, as_dialect).is_not_null()).then(pl.lit(hint))
         for hint, as_column, as_dialect in others
+        if numerals.null_count() < len(numerals)
     ]
-    hints.append(pl.lit(notation_hints(distinct, column, dialect, delimited=delimited)))
+    if has_digits(distinct):
+        hints.append(pl.lit(notation_hints(distinct, column, dialect, delimited=delimited)))
     if column.type in TEMPORAL:
         unread = VALUE.str.contains(_DATE_LIKE) & ~VALUE.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}")
         advice = 'only the form 2026-10-20 is read unaided: set the column\'s format, such as "%d/%m/%Y"'

@@ -3,7 +3,7 @@
 import polars as pl
 
 from airflow_contracts.contract.types.column import Column, Dialect
-from airflow_contracts.contract.types.series import VALUE, computed, null_unless, with_fallback
+from airflow_contracts.contract.types.series import VALUE, computed, has_digits, null_unless, with_fallback
 
 _PARTS = r"^(?<sign>[+-]?)(?<whole>[0-9]*)(?:\.(?<fraction>[0-9]*))?(?:[eE](?<exponent>[+-]?[0-9]{1,4}))?$"
 _NUMERAL = "^[0-9.eE+\u2212-]+$"
@@ -12,8 +12,10 @@ _NONZERO_MANTISSA = r"^[^eE]*[1-9]"
 _LOOKALIKES = {" ": "[ \u00a0\u202f]", "'": "['\u2019]"}
 
 
-def integers(text: pl.Series, _column: Column, dialect: Dialect) -> pl.Series:
+def integers(text: pl.Series, column: Column, dialect: Dialect) -> pl.Series:
     def parse_slowly(rest: pl.Series) -> pl.Series:
+        if not has_digits(rest):
+            return column.nulls(len(rest))
         if not (dialect.decimal or dialect.thousands):
             rest = null_unless(rest, ~rest.str.contains(_MAY_BE_THOUSANDS))
         rest = _normalised(rest, dialect)

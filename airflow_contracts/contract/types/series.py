@@ -18,6 +18,16 @@ def null_unless(values: pl.Series, where: pl.Series) -> pl.Series:
     return computed(values, pl.when(where).then(VALUE))
 
 
+def copied(values: pl.Series) -> pl.Series:
+    """Through Arrow's plain strings, since a view of a string keeps its whole chunk in memory."""
+    return pl.Series("", values.to_arrow())
+
+
+def has_digits(text: pl.Series) -> bool:
+    """Most cells that fail to be numbers are words, such as N/A, on which no slower parser need be tried."""
+    return text.str.contains("[0-9]").any()
+
+
 def all_but(positions: pl.Series, size: int) -> pl.Series:
     """A mask that is false only at the positions."""
     return pl.repeat(True, size, eager=True).scatter(positions, False)

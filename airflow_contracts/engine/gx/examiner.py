@@ -5,6 +5,7 @@ with one plan for all chunks: GX lists the metrics that the expectation needs, c
 them. Those classes are not marked public: only this module knows them, and a test holds its answers to the public ones.
 """
 
+from graphlib import TopologicalSorter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,7 +87,9 @@ class Examiner:
         try:
             self._engine.batch_manager.load_batch_list([Batch(data=frame)])
             plan = self._plan = self._plan or self._planned(result_format)
-            computed, _ = self._calculator.resolve_validation_graph(plan.graph, plan.runtime)
+            computed: dict[Any, Any] = {}
+            for step in plan.steps:
+                computed |= self._engine.resolve_metrics(step, computed, plan.runtime)
             metrics = {name: computed[metric.id] for name, metric in plan.metrics.items()}
             answer = self._expectation._validate(
                 metrics=metrics, runtime_configuration=plan.runtime, execution_engine=self._engine
@@ -105,13 +108,28 @@ class Examiner:
             # GX would copy out the unexpected values, and then leave them out of its result.
             metrics = {name: metric for name, metric in metrics.items() if not name.endswith(".unexpected_values")}
         graph = self._calculator.build_metric_dependency_graph(list(metrics.values()), runtime)
-        return _Plan(metrics, graph, runtime | {"result_format": needed.result_format})
+        return _Plan(metrics, _in_steps(graph), runtime | {"result_format": needed.result_format})
 
 
 class _Plan(NamedTuple):
     metrics: dict[str, Any]
-    graph: Any
+    steps: list[list[Any]]
     runtime: dict[str, Any]
+
+
+def _in_steps(graph: Any) -> list[list[Any]]:
+    """Each step has the metrics that need only those of earlier steps."""
+    metrics: dict[Any, Any] = {}
+    order: TopologicalSorter[Any] = TopologicalSorter()
+    for edge in graph.edges:
+        metrics.setdefault(edge.left.id, edge.left)
+        order.add(edge.left.id, *([edge.right.id] if edge.right else []))
+    order.prepare()
+    steps = []
+    while ready := order.get_ready():
+        steps.append([metrics[metric_id] for metric_id in ready])
+        order.done(*ready)
+    return steps
 
 
 def is_a_teams_own(kind: type) -> bool:

@@ -37,7 +37,7 @@ from airflow_contracts.contract.types.column import PLAIN, Column
 from airflow_contracts.contract.types.nested import read_field
 from airflow_contracts.contract.types.series import all_but
 from airflow_contracts.contract.types.text import from_text
-from airflow_contracts.engine.gx.polars_array import PolarsArray
+from airflow_contracts.engine.gx.polars_array import PolarsArray, as_flags
 from airflow_contracts.engine.one_rule import rows_breaking
 from airflow_contracts.engine.seen_keys import FIRST, REPEATED, SeenKeys
 
@@ -85,7 +85,7 @@ def _literals(texts: Sequence[str], column: Column) -> pl.Series:
 
 def _met(condition: pl.Series, frame: pd.Series | pd.DataFrame) -> pd.Series:
     """A null condition passes."""
-    return pd.Series(condition.fill_null(True).to_numpy(), index=frame.index)
+    return pd.Series(as_flags(condition.fill_null(True)), index=frame.index, copy=False)
 
 
 class _ColumnMetric(ColumnMapMetricProvider):

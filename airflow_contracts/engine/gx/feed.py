@@ -3,6 +3,7 @@
 GX takes seconds to import, so that waits until it is needed.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,8 @@ import polars as pl
 
 from airflow_contracts.contract.rules.questions import BETWEEN, BatchAnswer, Expectation, Question, RowsAnswer, Values
 from airflow_contracts.contract.types.cells import no_positions
+from airflow_contracts.contract.types.series import all_but, copied
+from airflow_contracts.engine.gx.importing import import_gx
 
 if TYPE_CHECKING:
     from airflow_contracts.engine.gx.examiner import Examiner
@@ -27,13 +30,16 @@ class Feed:
         self._modules = modules
         self._in_use = list(in_use)
         self._examiners: dict[str, Examiner] = {}
-        self._verdicts: dict[str, dict[object, bool]] = {}
+        self._verdicts: dict[str, tuple[pl.Series, pl.Series]] = {}
+        """For each question about few values, those that GX has found good and bad."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process starts with no examiners."""
         return Feed, (self._modules, self._in_use)
 
     def load(self) -> None:
+        if "great_expectations" not in sys.modules:
+            import_gx()
         for module in (f"{__package__}.examiner", *self._in_use):
             import_module(module)
 
@@ -83,22 +89,20 @@ class Feed:
     def _by_distinct_values(self, question: Question, rule_id: str) -> pl.Series:
         """GX sees each value once in a batch, and its answer holds for every row that has that value."""
         ((name, values),) = question.columns.items()
-        distinct = values.unique().sort()
-        verdicts = self._verdicts.setdefault(_key(question), {})
-        most = _REMEMBERED_VALUES + len(question.expectation.kwargs.get("value_set") or ())
-        # Python would cut times short of their nanoseconds.
-        if max(len(distinct), len(verdicts)) > most or values.dtype == pl.Datetime:
-            bad = distinct.gather(self._unexpected_in({name: distinct}, question, rule_id))
-        else:
-            each = distinct.to_list()
-            new = distinct.filter(pl.Series([value not in verdicts for value in each], dtype=pl.Boolean))
-            if len(new):
-                named = set(self._unexpected_in({name: new}, question, rule_id))
-                verdicts |= {value: position in named for position, value in enumerate(new)}
-            bad = distinct.filter(pl.Series([verdicts[value] for value in each], dtype=pl.Boolean))
-        if len(bad) == 1:
-            return values.eq_missing(bad).arg_true()
-        return values.is_in(bad.implode(), nulls_equal=True).arg_true() if len(bad) else no_positions()
+        key = _key(question)
+        good, bad = self._verdicts.get(key) or (values.clear(), values.clear())
+        distinct = values.unique()
+        new = distinct.filter(~_is_among(distinct, pl.concat([good, bad]))).sort()
+        if len(new):
+            named = self._unexpected_in({name: new}, question, rule_id)
+            good = pl.concat([good, new.filter(all_but(named, len(new)))])
+            bad = pl.concat([bad, new.gather(named)])
+            if len(good) + len(bad) <= _REMEMBERED_VALUES + len(question.expectation.kwargs.get("value_set") or ()):
+                self._verdicts[key] = (copied(good), copied(bad))
+        present = distinct.filter(_is_among(distinct, bad))
+        if len(present) == 1:
+            return values.eq_missing(present).arg_true()
+        return _is_among(values, present).arg_true() if len(present) else no_positions()
 
     def _stacked(self, questions: Mapping[str, Question]) -> dict[str, pl.Series]:
         """Columns with the same expectation are judged as one long column."""
@@ -133,6 +137,10 @@ def _from_the_nearer_bound(question: Question) -> Question:
             with np.errstate(over="ignore"):
                 distance = np.minimum(distance, (values.to_numpy() - nearest_allowed) * sign)
     return Question.of(Expectation(BETWEEN, {"column": "distance", "min_value": 0}), pl.Series(distance))
+
+
+def _is_among(values: pl.Series, known: pl.Series) -> pl.Series:
+    return values.is_in(known.implode(), nulls_equal=True)
 
 
 def _key(question: Question) -> str:

@@ -8,6 +8,13 @@ from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray, ExtensionDtype
 
 
+def as_flags(mask: pl.Series) -> NDArray[np.bool_]:
+    """For a mask with no nulls. NumPy unpacks bits several times faster than Polars does."""
+    array = mask.to_arrow()
+    bits = np.unpackbits(np.frombuffer(array.buffers()[1] or b"", np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(np.bool_)
+
+
 class PolarsDtype(ExtensionDtype):
     name = "polars"
     type = object
@@ -42,7 +49,7 @@ class PolarsArray(ExtensionArray):
         return iter(self.series.to_list())
 
     def isna(self) -> NDArray[np.bool_]:
-        return self.series.is_null().to_numpy() if self.series.has_nulls() else np.zeros(len(self), np.bool_)
+        return as_flags(self.series.is_null())
 
     def take(self, indexer: Any, *_: Any, **__: Any) -> Self:
         return type(self)(self.series.gather(indexer))
