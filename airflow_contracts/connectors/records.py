@@ -15,7 +15,8 @@ from airflow_contracts.contract.types.column import Dialect, folded
 from airflow_contracts.contract.types.json import JsonCells
 
 CHUNK_CELLS = 3_000_000
-CHUNK_ROWS = 250_000
+CHUNK_ROWS = 330_000
+"""A chunk costs about 20 ms however small it is, and about seven are in memory at once."""
 MAX_RECORD_BYTES = 32 * 1024 * 1024
 MAX_COLUMNS = 10_000
 

@@ -12,8 +12,8 @@ from airflow_contracts.engine.passes import first_pass, judging_pass
 from airflow_contracts.engine.sink import Sink
 from airflow_contracts.engine.verdict.ledger import Ledger
 
-_HEAD_START_COLUMNS = 44
-"""How much is read while GX is imported: eight chunks of five columns, or two wide ones."""
+_HEAD_START_COLUMNS = 33
+"""How much is read while GX is imported: five narrow chunks, or two wide ones."""
 _PARTS_PER_REPORT = 1000
 """Progress adds up all parts, so with many it is told less often."""
 
@@ -34,7 +34,7 @@ class LocalExecutor:
         if followers := [rule.id for rule in own_rules if rule.follows_other_rules]:
             judge = self._judge(started)
             find = judging_pass(context, batch, judge, followers)
-        head_start = min(8, max(2, _HEAD_START_COLUMNS // (len(contract.paths) + len(batch.undeclared))))
+        head_start = min(5, max(2, _HEAD_START_COLUMNS // (len(contract.paths) + len(batch.undeclared))))
         with (
             read_ahead(batch.chunks(context.runtime.chunk_bytes, joins_files=not followers), head_start) as chunks,
             write_behind() as quarantine,

@@ -1,4 +1,4 @@
-"""Remembers the keys of a batch in about 10 bytes of memory each.
+"""Remembers the keys of a batch in about 10 bytes of memory each, or none while they rise.
 
 An entry is a 64-bit integer: 40 bits of the key's hash, then 24 of its row. Entries are kept in a few sorted runs,
 behind a Bloom filter. Hashes can collide, so on a match the keys are fetched from a temporary file and compared.
@@ -12,9 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from airflow_contracts.engine.key_spill import KeySpillFile
-
-Entries = NDArray[np.uint64]
+from airflow_contracts.engine.key_spill import Entries, KeySpillFile
 
 FIRST = 1
 REPEATED = 2
@@ -38,10 +36,20 @@ class _Run:
     """The maximum of the keys' first column."""
 
 
+@dataclass(frozen=True)
+class _Spilled:
+    """A chunk whose entries wait in the file."""
+
+    chunk: int
+    first_row: int
+    end_row: int
+    highest: Any
+
+
 class SeenKeys:
     def __init__(self) -> None:
         self._runs: list[_Run] = []
-        self._not_indexed: list[_Run] = []
+        self._not_indexed: list[_Spilled] = []
         self._bloom_filter = _BloomFilter(0)
         self._spill = KeySpillFile()
 
@@ -58,17 +66,17 @@ class SeenKeys:
         complete = keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
         entries = hashes_of(keys) & ~_ROW_MASK
         entries |= np.arange(keys.height, dtype=np.uint64)
-        entries = entries[complete]
+        entries = entries if complete.all() else entries[complete]
         if not len(entries):
-            self._spill.put(keys)
+            self._spill.put(keys, entries)
             return complete.astype(np.int8)
         entries.sort()
 
         # Keys often ascend through a file, so a chunk is indexed only once a later chunk overlaps its range.
         lowest, highest = _min_and_max(keys.to_series())
-        for run in [run for run in self._not_indexed if run.highest >= lowest]:
-            self._index_run(run)
-        self._not_indexed = [run for run in self._not_indexed if run.highest < lowest]
+        for one in [one for one in self._not_indexed if one.highest >= lowest]:
+            self._index_run(_Run(one.first_row, one.end_row, self._spill.take_entries(one.chunk), one.highest))
+        self._not_indexed = [one for one in self._not_indexed if one.highest < lowest]
         candidates, earlier = self._hash_matches(entries, [run for run in self._runs if run.highest >= lowest])
         occurrence = complete.astype(np.int8)
         if len(candidates):
@@ -78,8 +86,9 @@ class SeenKeys:
             key = compared.to_series() if compared.width == 1 else compared.to_struct()
             occurrence[in_order[~key.is_first_distinct().tail(len(rows)).to_numpy()]] = REPEATED
             entries = np.delete(entries, candidates[occurrence[rows] == REPEATED])
-        self._not_indexed.append(_Run(self._spill.size, self._spill.size + keys.height, entries, highest))
-        self._spill.put(keys)
+        first_row = self._spill.size
+        chunk = self._spill.put(keys, entries)
+        self._not_indexed.append(_Spilled(chunk, first_row, self._spill.size, highest))
         return occurrence
 
     def _hash_matches(self, entries: Entries, runs: list[_Run]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

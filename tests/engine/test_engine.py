@@ -175,3 +175,12 @@ def test_repeats_are_exact_even_when_hashes_collide(chunks, distinct_hashes):
             parts = [pl.Series([key[at] for key in chunk], dtype=kind) for at, kind in enumerate((pl.Int64, pl.String))]
             assert index.occurrences(parts).to_list() == expected
         index.close()
+
+
+def test_keys_that_rose_for_many_chunks_are_found_when_they_come_again():
+    index = seen.SeenKeys()
+    for start in range(0, 60, 10):
+        assert index.occurrences([pl.Series([start, None, start + 1, start])]).to_list() == [1, 0, 1, 2]
+    assert index.occurrences([pl.Series([31, 32, 50])]).to_list() == [2, 1, 2]
+    assert index.occurrences([pl.Series([0, 1, 2, 11, 20, 32, 41])]).to_list() == [2, 2, 1, 2, 2, 2, 2]
+    index.close()

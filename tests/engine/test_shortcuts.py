@@ -52,7 +52,7 @@ def test_scipy_is_imported_only_for_an_expectation_that_needs_it(tmp_path):
         "partition_object: {values: [1, 2], weights: [0.5, 0.5]}}}"
     )
     (tmp_path / "plain.yaml").write_text(HEAD + "columns: {n: {type: integer, min: 0}}\n")
-    (tmp_path / "diverges.yaml").write_text(HEAD + "columns: {n: integer}\n" + diverges)
+    (tmp_path / "diverges.yaml").write_text(HEAD + "columns: {n: {type: integer}}\n" + diverges)
     script = """
 import sys
 from airflow_contracts import check, load_contract
@@ -65,5 +65,5 @@ print(verdict("diverges.yaml", 1, 2), verdict("diverges.yaml", *[1] * 9, 2))
 import altair
 print(type(altair).__name__)
 """
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True)
     assert done.stdout.splitlines() == ["failed []", "passed failed", "module"]

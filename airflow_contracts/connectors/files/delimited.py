@@ -207,7 +207,7 @@ class DelimitedReader:
         """Splits a piece further if its cells are shorter than the first lines', since memory grows with each cell."""
         usual = self._row_bytes * min(CHUNK_ROWS, CHUNK_CELLS // self._width)
         # Each column of each chunk has a fixed cost, so only wide files get the largest chunks.
-        most = CHUNK_BYTES if self._width > _WIDE else CHUNK_BYTES // 2
+        most = CHUNK_BYTES if self._width > _WIDE else CHUNK_BYTES * 2 // 3
         for piece in self._text.pieces(min(chunk_bytes, most, usual), self._start):
             sample = piece[::_STRIDE]
             rows = (sample.count(b"\n") or sample.count(b"\r")) * _STRIDE
