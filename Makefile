@@ -5,7 +5,7 @@ AT_THE_FLOOR := tests/contract tests/cli/test_cli.py tests/store/test_store.py t
 	$(filter-out %/test_spark.py,$(wildcard tests/engine/test_*.py)) \
 	$(addprefix tests/gate/test_,cases.py deduplicate.py freshness.py groups.py properties.py repair.py) \
 	$(addprefix tests/connectors/test_,dialects.py frames.py many_files.py nested.py parquet.py xlsx.py avro.py folders.py) \
-	tests/connectors/test_databases.py \
+	tests/connectors/test_databases.py tests/connectors/test_row_text.py \
 	$(addprefix tests/connectors/lakehouse/test_,reading.py where.py folders.py freshness.py) \
 	tests/alerts/test_messages.py tests/interop/test_dbt_import.py tests/gate/test_replay.py \
 	tests/connectors/test_conformance.py tests/gate/test_loading.py \
@@ -40,7 +40,7 @@ lint: .venv/.dev  ## Check style, types, layers, dependencies and the Compose fi
 	$(BIN)/check-jsonschema --builtin-schema vendor.compose-spec docker-compose.yml
 	$(BIN)/airflow-contracts lint contracts
 
-bench: .bench/own/.installed .bench/peers/.installed  ## Time the gate against the floor and its peers; ONLY= picks parts
+bench: .bench/own/.installed .bench/peers/.installed .venv/.dev  ## Time the gate against the floor and its peers; ONLY= picks parts
 	.bench/own/bin/python -m benchmarks $(ONLY)
 
 schema: .venv/.dev  ## Write the contract's JSON Schema again
@@ -62,7 +62,7 @@ schema: .venv/.dev  ## Write the contract's JSON Schema again
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct $(EXTRAS:%=--extra %) pyproject.toml \
 		--output-file .venv/oldest/floors.txt >/dev/null
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/oldest --requirement .venv/oldest/floors.txt --editable . \
-		aiosmtpd apache-airflow-providers-sqlite httpx hypothesis jsonschema 'psycopg[binary]' pymysql pytest pytest-xdist statsd
+		aiosmtpd apache-airflow-providers-sqlite httpx hypothesis jsonschema 'psycopg[binary]' psycopg2-binary pymysql pytest pytest-xdist statsd
 	@touch $@
 
 # dbt has an environment of its own, since its pins are not Airflow's. Later versions fetch a binary from GitHub.

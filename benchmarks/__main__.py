@@ -5,11 +5,13 @@ import json
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.chart import chart
-from benchmarks.measure import OUT, Run, best, once
+from benchmarks.measure import OUT, RUNS, Run, by_turns, once
 from benchmarks.workloads import FILES
 from demo import local_postgres
 
@@ -18,7 +20,7 @@ DATA = Path(".bench/data")
 PYTHON = sys.executable
 AS_OF = "--as-of=2026-10-20T09:00Z"
 OURS = "airflow-contracts"
-PEERS = {"Pandera on Polars": "pandera", "dataframely": "dataframely", "GX on pandas": "gx"}
+POSTGRES = (PYTHON, "-m", "benchmarks.postgres")
 
 
 def orders(rows: int) -> Path:
@@ -37,15 +39,16 @@ def workload(name: str, rows: int = ROWS) -> tuple[Path, Path]:
     return folder / f"{name}.yaml", folder / f"{name}.{FILES[name]}"
 
 
-def gate(contract: Path, source: Path | str, quarantined: int, *more: str, **options: object) -> Run:
-    command = (PYTHON, "-m", "airflow_contracts", "check", contract, source, AS_OF, "--store=.bench/out", "--json")
-    return confirmed(best(*command, *more, **options), quarantined)
+def gate(contract: Path, source: Path | str, *more: str) -> tuple[object, ...]:
+    return (PYTHON, "-m", "airflow_contracts", "check", contract, source, AS_OF, f"--store={OUT}", "--json", *more)
 
 
-def usual(rows: int, **options: int) -> tuple[Run, Run]:
-    folder = orders(rows)
-    floor = best(PYTHON, "-m", "benchmarks.orders", "floor", folder, **options)
-    return floor, gate(folder / "orders.yaml", folder / "orders.csv", rows // 125, **options)
+def usual(rows: int) -> tuple[object, ...]:
+    return gate(orders(rows) / "orders.yaml", orders(rows) / "orders.csv")
+
+
+def floor_of(rows: int) -> tuple[object, ...]:
+    return (PYTHON, "-m", "benchmarks.orders", "floor", orders(rows))
 
 
 def confirmed(run: Run, quarantined: int) -> Run:
@@ -56,21 +59,19 @@ def confirmed(run: Run, quarantined: int) -> Run:
 
 
 def show(name: str, run: Run, base: Run, base_name: str = "the floor") -> None:
-    ratio = f"{run.seconds / base.seconds:.1f} x {base_name} ({base.seconds:.1f} s)"
-    print(f"{name:<32}{run.seconds:7.2f} s {run.cpu_seconds:6.1f} s CPU {run.mebibytes:7.0f} MiB   {ratio}", flush=True)
+    spread = "({:.1f} to {:.1f})".format(*run.spread) if run.spread else ""
+    cost = f"{run.seconds:7.2f} s {spread:<16}{run.cpu_seconds:6.1f} s CPU {run.mebibytes:7.0f} MiB"
+    print(f"{name:<32}{cost}   {run.seconds / base.seconds:.2f} x {base_name} ({base.seconds:.1f} s)", flush=True)
 
 
 def peers() -> None:
-    floor, ours = usual(ROWS)
-    runs = {"Floor": floor, OURS: ours}
-    for name, module in PEERS.items():
-        command = (
-            ".bench/peers/bin/python",
-            f"benchmarks/peers/with_{module}.py",
-            orders(ROWS) / "orders.csv",
-            ".bench/out",
-        )
-        runs[name] = confirmed(best(*command, **({"runs": 1} if module == "gx" else {})), ROWS // 125)
+    def peer(module: str) -> tuple[object, ...]:
+        return (".bench/peers/bin/python", f"benchmarks/peers/with_{module}.py", orders(ROWS) / "orders.csv", OUT)
+
+    floor, *others = by_turns(floor_of(ROWS), usual(ROWS), peer("dataframely"), peer("pandera"), runs=max(RUNS, 5))
+    others.append(once(*peer("gx")))
+    names = (OURS, "dataframely", "Pandera on Polars", "GX on pandas")
+    runs = {"Floor": floor} | {name: confirmed(run, ROWS // 125) for name, run in zip(names, others, strict=True)}
     for name, run in runs.items():
         show(name, run, floor)
     Path(".bench/performance.svg").write_text(chart(runs, OURS))
@@ -84,73 +85,89 @@ def shapes() -> None:
         ("rich", ROWS // 4, ROWS // 4 // 500),
     ):
         files = workload(name, rows)
-        show(name, gate(*files, bad), best(PYTHON, "-m", "benchmarks.workloads", "floor", name, orders(ROWS)))
+        ours, floor = by_turns(gate(*files), (PYTHON, "-m", "benchmarks.workloads", "floor", name, orders(ROWS)))
+        show(name, confirmed(ours, bad), floor)
 
 
 def dirty() -> None:
-    _, base = usual(ROWS)
+    base, half_bad, repeated = by_turns(usual(ROWS), gate(*workload("half_bad")), gate(*workload("repeated")))
     # Beside what is planted here, the orders have their own faults in rows 2 and 4, or 3 and 4, of every 500.
-    for name, bad in (("half_bad", ROWS // 2 + ROWS // 250), ("repeated", ROWS // 2 + ROWS // 500)):
-        show(name, gate(*workload(name), bad), base, "the usual case")
+    show("half_bad", confirmed(half_bad, ROWS // 2 + ROWS // 250), base, "the usual case")
+    show("repeated", confirmed(repeated, ROWS // 2 + ROWS // 500), base, "the usual case")
 
 
-def scale() -> None:
-    floor, ours = usual(ROWS // 10)
-    show("2 million rows", ours, floor)
+def scale(rows: int = ROWS // 10, runs: int = RUNS) -> None:
+    floor, ours = by_turns(floor_of(rows), usual(rows), runs=runs)
+    show(f"{rows // 10**6} million rows", confirmed(ours, rows // 125), floor)
 
 
 def huge() -> None:
-    floor, ours = usual(ROWS * 10, runs=1)
-    show("200 million rows", ours, floor)
+    scale(ROWS * 10, runs=1)
 
 
 def start() -> None:
     four = orders(4) / "lenient.yaml"
     four.write_text((orders(4) / "orders.yaml").read_text().replace("1%", "100%"))
-    show(
-        "four rows",
-        gate(four, orders(4) / "orders.csv", 3),
-        best(PYTHON, "-c", "import great_expectations"),
-        "importing GX",
-    )
+    ours, importing = by_turns(gate(four, orders(4) / "orders.csv"), (PYTHON, "-c", "import great_expectations"))
+    show("four rows", confirmed(ours, 3), importing, "importing GX")
     sdk = "from airflow.sdk import DAG, BaseOperator, BaseSensorOperator"
     timed = sdk + "; from time import perf_counter as now; start = now(); {}; print(now() - start)"
     operators = "from airflow_contracts import ContractFreshnessSensor, ContractGateOperator, QuarantineOperator"
-    beyond = float(best(PYTHON, "-c", timed.format(operators)).printed.split()[-1])
+    beyond = float(once(PYTHON, "-c", timed.format(operators)).printed.split()[-1])
     print(f"{'importing the operators':<32}{beyond:7.2f} s beyond airflow.sdk")
     contract, source = workload("parquet")
-    sensor = (PYTHON, "-m", "airflow_contracts", "freshness", contract)
-    show("sensor on Parquet", best(*sensor, source, AS_OF), best(*sensor, orders(4) / "orders.csv", AS_OF), "four rows")
+    sensor = (PYTHON, "-m", "airflow_contracts", "freshness", contract, AS_OF)
+    show("sensor on Parquet", *by_turns((*sensor, source), (*sensor, orders(4) / "orders.csv")), "four rows")
+
+
+@contextmanager
+def orders_in_postgres(rows: int) -> Iterator[str]:
+    with local_postgres.serving() as server:
+        once(*POSTGRES, "fill", f"{server}/postgres", orders(rows) / "orders.csv")
+        yield f"{server}/postgres"
+
+
+def load_last_check(url: str) -> Run:
+    with TemporaryDirectory() as kept:
+        return once(*POSTGRES, "load", url, shutil.move(OUT, kept))
 
 
 def postgres() -> None:
-    folder, rows = orders(ROWS // 2), ROWS // 2
-    with local_postgres.serving() as server:
-        url, job = f"{server}/postgres", (PYTHON, "-m", "benchmarks.postgres")
-        once(*job, "fill", url, folder / "orders.csv")
-        floor = best(*job, "copy", url, ".bench/out/orders.csv")
-        ours = gate(folder / "orders.yaml", f"--conn-id={url}", rows // 125, "--table=orders")
-        show("10 million rows of PostgreSQL", ours, floor, "COPY out")
-        with TemporaryDirectory() as kept:
-            show("loading them", once(*job, "load", url, shutil.move(OUT, kept)), floor, "COPY out")
+    rows = ROWS // 10
+    with orders_in_postgres(rows) as url:
+        timed = json.loads(once(*POSTGRES, "ratio", url, orders(rows) / "orders.yaml").printed)
+    ratio = f"{timed['ratio']:.2f} x COPY out ({timed['floor_seconds']:.1f} s), in one process"
+    print(f"{'2 million rows of PostgreSQL':<32}{timed['seconds']:7.2f} s   {ratio}", flush=True)
+    rows = ROWS // 2
+    with orders_in_postgres(rows) as url:
+        streamed = gate(orders(rows) / "orders.yaml", f"--conn-id={url}", "--table=orders")
+        floor, ours = by_turns((*POSTGRES, "copy", url, OUT / "orders.csv"), streamed)
+        show("10 million rows of PostgreSQL", confirmed(ours, rows // 125), floor, "COPY out")
+        show("loading them", load_last_check(url), floor, "COPY out")
 
 
 def in_place() -> None:
-    folder, rows = orders(ROWS // 2), ROWS // 2
-    with local_postgres.serving() as server:
-        url, job = f"{server}/postgres", (PYTHON, "-m", "benchmarks.postgres")
-        once(*job, "fill", url, folder / "orders.csv")
-        tidy = (*job, "tidy", url, "")  # or the server would still be writing out and vacuuming the last run's table
-        floor = best(*job, "by_hand", url, "", before=tidy)
-        ours = gate(
-            folder / "orders.yaml", f"--conn-id={url}", rows // 125, "--table=orders", "--in-place", before=tidy
+    rows = ROWS // 2
+    with orders_in_postgres(rows) as url:
+        floor, peer, ours = by_turns(
+            (*POSTGRES, "by_hand", url, ""),
+            (PYTHON, "benchmarks/peers/with_gx_on_sql.py", url),
+            gate(orders(rows) / "orders.yaml", f"--conn-id={url}", "--table=orders", "--in-place"),
+            # Or the server would still be writing out and vacuuming the last run's table.
+            before=(*POSTGRES, "tidy", url, ""),
         )
-        show("10 million rows in place", ours, floor, "CREATE TABLE AS")
-        with TemporaryDirectory() as kept:
-            show("promoting them", once(*job, "load", url, shutil.move(OUT, kept)), floor, "CREATE TABLE AS")
-        show(
-            "GX on SQL", best(PYTHON, "benchmarks/peers/with_gx_on_sql.py", url, before=tidy), floor, "CREATE TABLE AS"
-        )
+        show("10 million rows in place", confirmed(ours, rows // 125), floor, "CREATE TABLE AS")
+        show("promoting them", load_last_check(url), floor, "CREATE TABLE AS")
+        show("GX on SQL", peer, floor, "CREATE TABLE AS")
+
+
+def spark() -> None:
+    rows = ROWS // 2
+    timed = json.loads(once(".venv/bin/python", "-m", "benchmarks.spark", orders(rows), OUT).printed.splitlines()[-1])
+    if timed["quarantined"] != rows // 125:
+        sys.exit(f"Expected {rows // 125} planted faults, but got {timed['quarantined']}.")
+    ratio = f"{timed['seconds'] / timed['floor_seconds']:.2f} x Spark's own copy ({timed['floor_seconds']:.1f} s)"
+    print(f"{'10 million rows on Spark':<32}{timed['seconds']:7.2f} s   {ratio}", flush=True)
 
 
 def repeats() -> None:
@@ -160,21 +177,17 @@ def repeats() -> None:
         folder.mkdir(parents=True)
         subprocess.run([PYTHON, "-m", "benchmarks.repeats", folder], check=True)
         (folder / "made").touch()
-    plain = gate(folder / "plain.yaml", folder / "today.csv", 1000)
-    # The last --store counts.
-    month = (f"--store={folder / 'store'}", "--batch=today")
-    forget = ("rm", "-rf", folder / "store/lines/batches/today")
-    ours = gate(folder / "deduplicate.yaml", folder / "today.csv", 1000, *month, before=forget)
-    show("1 against 30 million keys", ours, plain, "without deduplicate")
+    ours, plain = by_turns(
+        # The last --store counts.
+        gate(folder / "deduplicate.yaml", folder / "today.csv", f"--store={folder / 'store'}", "--batch=today"),
+        gate(folder / "plain.yaml", folder / "today.csv"),
+        before=("rm", "-rf", folder / "store/lines/batches/today"),
+    )
+    show("1 against 30 million keys", confirmed(ours, 1000), confirmed(plain, 1000), "without deduplicate")
     for rows in (2_000_000, 10_000_000):
-        source = folder / f"{rows}.csv"
-        ours = gate(folder / "group.yaml", source, rows // 1000)
-        show(
-            f"{rows // 10**6} million rows in groups",
-            ours,
-            gate(folder / "plain.yaml", source, rows // 1000),
-            "without group",
-        )
+        runs = by_turns(*(gate(folder / f"{name}.yaml", folder / f"{rows}.csv") for name in ("group", "plain")))
+        ours, plain = (confirmed(run, rows // 1000) for run in runs)
+        show(f"{rows // 10**6} million rows in groups", ours, plain, "without group")
 
 
 def anomalies() -> None:
@@ -186,8 +199,11 @@ def pages() -> None:
 
 
 def awkward() -> None:
-    for module in ("formats", "small_pieces"):
-        subprocess.run([PYTHON, "-m", f"benchmarks.{module}"], check=True)
+    subprocess.run([PYTHON, "-m", "benchmarks.awkward"], check=True)
+
+
+def tenfold() -> None:
+    subprocess.run([PYTHON, "-m", "benchmarks.awkward", "--tenfold"], check=True)
 
 
 def history() -> None:
@@ -202,11 +218,13 @@ PARTS = {
         peers,
         shapes,
         awkward,
+        tenfold,
         dirty,
         scale,
         start,
         postgres,
         in_place,
+        spark,
         repeats,
         pages,
         history,

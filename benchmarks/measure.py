@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 OUT = Path(".bench/out")
@@ -19,6 +19,8 @@ class Run:
     cpu_seconds: float
     mebibytes: float
     printed: str
+    spread: tuple[float, float] | None = None
+    """The least and the most seconds, of several runs."""
 
 
 def once(*command: object) -> Run:
@@ -34,12 +36,18 @@ def once(*command: object) -> Run:
     return Run(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak, printed)
 
 
-def best(*command: object, runs: int = RUNS, before: Sequence[object] = ()) -> Run:
-    """The quickest run, since other load only adds time, with the highest memory of any."""
-    done = []
+def by_turns(*commands: Sequence[object], runs: int = RUNS, before: Sequence[object] = ()) -> list[Run]:
+    """The median run of each command, with the highest memory of any. Taking turns spreads other load evenly."""
+    done: list[list[Run]] = [[] for _ in commands]
     for _ in range(runs):
-        if before:
-            once(*before)
-        done.append(once(*command))
-    quickest = min(done, key=lambda run: run.seconds)
-    return Run(quickest.seconds, quickest.cpu_seconds, max(run.mebibytes for run in done), quickest.printed)
+        for command, its_runs in zip(commands, done, strict=True):
+            if before:
+                once(*before)
+            its_runs.append(once(*command))
+    return list(map(_median, done))
+
+
+def _median(runs: list[Run]) -> Run:
+    runs = sorted(runs, key=lambda run: run.seconds)
+    peak = max(run.mebibytes for run in runs)
+    return replace(runs[len(runs) // 2], mebibytes=peak, spread=(runs[0].seconds, runs[-1].seconds))
