@@ -1,23 +1,14 @@
-"""Nested JSON Lines, a .json array and a workbook, each against a library that only reads and writes it.
+"""Nested JSON Lines, .json arrays and a workbook, each against a library that only reads and writes it."""
 
-python -m benchmarks.formats [SHAPE...]. The times are CPU seconds in this process, after imports. The workbook needs
-python-calamine and XlsxWriter. SCALE multiplies the rows.
-"""
-
-import os
-import sys
-import time
 from collections.abc import Callable
 from datetime import date, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from airflow_contracts import check, load_contract
-from benchmarks.measure import RUNS
+from benchmarks.shape import Shape, Work, expect
 
-SCALE = float(os.environ.get("SCALE", "1"))
 _HEAD = "name: sample\nversion: 1.0.0\nowner: checkout\ntolerance: 1%\nprimary_key: [id]\ncolumns:\n"
 _ORDER = """
   id: {type: string}
@@ -75,47 +66,56 @@ def read_workbook(path: Path) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=names, orient="row")
 
 
+def one_file(
+    title: str,
+    size: int,
+    name: str,
+    columns: str,
+    write: Callable[[int, Path], None],
+    read: Callable[[Path], pl.DataFrame],
+    *,
+    library: str = "Polars",
+) -> Shape:
+    def ours(rows: int, data: Path, scratch: Path) -> Work:
+        (scratch / "contract.yaml").write_text(_HEAD + columns)
+        contract = load_contract(scratch / "contract.yaml")
+        bad = rows // 1000
+        return lambda: expect(
+            check(contract, data / name, store=scratch / "store"), accepted=rows - bad, quarantined=bad
+        )
+
+    def floor(_rows: int, data: Path, scratch: Path) -> Work:
+        return lambda: read(data / name).write_parquet(scratch / "floor.parquet")
+
+    return Shape(title, library, size, lambda rows, data: write(rows, data / name), ours, floor)
+
+
 SHAPES = {
-    "nested.jsonl": (400_000, _ORDER + _NESTED, lambda rows, path: events(rows).write_ndjson(path), pl.read_ndjson),
-    "flat.json": (400_000, _ORDER, lambda rows, path: orders(rows).write_json(path), pl.read_json),
-    "nested.json": (400_000, _ORDER + _NESTED, lambda rows, path: events(rows).write_json(path), pl.read_json),
-    "workbook.xlsx": (100_000, _SHEET, write_workbook, read_workbook),
+    "nested.jsonl": one_file(
+        "{:,} nested events in JSON Lines",
+        400_000,
+        "events.jsonl",
+        _ORDER + _NESTED,
+        lambda rows, path: events(rows).write_ndjson(path),
+        pl.read_ndjson,
+    ),
+    "flat.json": one_file(
+        "{:,} flat rows in a .json array",
+        400_000,
+        "orders.json",
+        _ORDER,
+        lambda rows, path: orders(rows).write_json(path),
+        pl.read_json,
+    ),
+    "nested.json": one_file(
+        "{:,} nested events in a .json array",
+        400_000,
+        "events.json",
+        _ORDER + _NESTED,
+        lambda rows, path: events(rows).write_json(path),
+        pl.read_json,
+    ),
+    "workbook.xlsx": one_file(
+        "A workbook of {:,} rows", 100_000, "orders.xlsx", _SHEET, write_workbook, read_workbook, library="calamine"
+    ),
 }
-
-
-def cpu_seconds(job: Callable[[], object]) -> float:
-    times = []
-    for _ in range(RUNS):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
-def measure(name: str, folder: Path) -> None:
-    rows, columns, write, read = SHAPES[name]
-    rows = int(rows * SCALE)
-    source = folder / name
-    (folder / "contract.yaml").write_text(_HEAD + columns)
-    contract = load_contract(folder / "contract.yaml")
-
-    def gate(size: int) -> None:
-        with TemporaryDirectory() as store:
-            report = check(contract, source, store=store)
-        if (report.rows.total, report.rows.quarantined) != (size, size // 1000):
-            sys.exit(f"Expected {size // 1000} planted faults, but got {report.rows}.")
-
-    write(1000, source)
-    gate(1000)  # for the imports
-    write(rows, source)
-    floor = cpu_seconds(lambda: read(source).write_parquet(folder / "floor.parquet"))
-    ours = cpu_seconds(lambda: gate(rows))
-    print(
-        f"{f'{rows:,} rows, {name}':<32}{ours:7.2f} s CPU   {ours / floor:.1f} x the floor ({floor:.2f} s)", flush=True
-    )
-
-
-if __name__ == "__main__":
-    for shape in sys.argv[1:] or SHAPES:
-        with TemporaryDirectory() as temporary:
-            measure(shape, Path(temporary))

@@ -1,27 +1,18 @@
-"""Work that comes in many small pieces, each against its plain form: python -m benchmarks.small_pieces [NAME ...].
-
-Figures are CPU seconds in one process, after imports.
-"""
+"""Work that comes in many small pieces, each against its plain form."""
 
 import json
-import sys
-import time
-from collections.abc import Callable
+import shutil
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from airflow_contracts import Contract, check, load_contract, replay
+from benchmarks.shape import Shape, Work, expect
 
-CODES = 20_000
-CODED_ROWS = 1_000_000
-HELD_ROWS = 50_000
-REPAIRS = 2_000
-FILES = 1_000
+ROWS_PER_CODE = 50
+ROWS_PER_REPAIR = 25
 FILE_ROWS = 20
-REPLAYED_ROWS = 300_000
 _CONTRACT = """name: orders
 version: 1.0.0
 owner: checkout
@@ -34,16 +25,14 @@ columns:
   day: {{type: date}}
 """
 
-Pair = tuple[Callable[[], object], Callable[[], object]]
-"""The work to measure, and what it is measured against."""
 
-
-def orders(count: int) -> pl.DataFrame:
+def orders(count: int, codes: int = 20_000) -> pl.DataFrame:
+    """One total in ``ROWS_PER_REPAIR`` is zero."""
     number = pl.int_range(count)
     return pl.select(
         id=pl.format("ORDER-{}", number),
-        code=pl.format("C{}", number * 7919 % CODES),
-        total=number % (HELD_ROWS // REPAIRS),
+        code=pl.format("C{}", number * 7919 % codes),
+        total=number % ROWS_PER_REPAIR,
         price=number % 1000 / 4,
         day=(number % 365 + 20_000).cast(pl.Date),
     )
@@ -55,77 +44,111 @@ def contract(folder: Path, *, tolerance: str = "100%", least: int = 0, allowed: 
     return load_contract(file)
 
 
-def allowed_list(folder: Path) -> Pair:
+def replay_of(rows: int, wanted: Contract, store: Path, scratch: Path, fixed: Path | None = None) -> Work:
+    """On a copy of the store, since a replay changes it."""
+    shutil.copytree(store, scratch / "store")
+    return lambda: expect(replay(wanted, store=scratch / "store", batch="stored", fixed=fixed), accepted=rows)
+
+
+def make_coded(codes: int, data: Path) -> None:
+    orders(codes * ROWS_PER_CODE, codes).write_csv(data / "orders.csv")
+
+
+def check_coded(codes: int, data: Path, scratch: Path, *, has_list: bool) -> Work:
     """Loading the contract is part of the work."""
-    source = folder / "orders.csv"
-    orders(CODED_ROWS).write_csv(source)
-    codes = ", ".join(f"C{number}" for number in range(CODES))
+    allowed = f", allowed: [{', '.join(f'C{number}' for number in range(codes))}]" if has_list else ""
 
-    def run(allowed: str) -> None:
-        check(contract(folder, allowed=allowed), source, store=folder / "store")
+    def work() -> None:
+        report = check(contract(scratch, allowed=allowed), data / "orders.csv", store=scratch / "store")
+        expect(report, accepted=codes * ROWS_PER_CODE)
 
-    return partial(run, f", allowed: [{codes}]"), partial(run, "")
+    return work
 
 
-def scattered_repairs(folder: Path) -> Pair:
-    strict = contract(folder, tolerance="0", least=1)
-    orders(HELD_ROWS).write_parquet(folder / "parquet")
-    orders(HELD_ROWS).write_csv(folder / "csv")
-
-    def held(kind: str) -> Callable[[], object]:
-        source = (folder / kind).rename(folder / f"orders.{kind}")
-        report = check(strict, source, store=folder / "store", batch=kind)
+def make_held(repairs: int, data: Path) -> None:
+    rows = orders(repairs * ROWS_PER_REPAIR)
+    rows.write_parquet(data / "orders.parquet")
+    rows.write_csv(data / "orders.csv")
+    strict = contract(data, tolerance="0", least=1)
+    for kind in ("parquet", "csv"):
+        report = check(strict, data / f"orders.{kind}", store=data / kind, batch="stored")
         entries = map(json.loads, Path(str(report.quarantine)).read_text().splitlines())
-        fixed = folder / f"{kind}.jsonl"
-        fixed.write_text("\n".join(json.dumps(entry | {"data": entry["data"] | {"total": 1}}) for entry in entries))
-        return partial(replay, strict, store=folder / "store", batch=kind, fixed=fixed)
-
-    return held("parquet"), held("csv")
+        fixed = (json.dumps(entry | {"data": entry["data"] | {"total": 1}}) for entry in entries)
+        (data / f"{kind}.jsonl").write_text("\n".join(fixed))
 
 
-def many_files(folder: Path) -> Pair:
-    files = [folder / f"part-{number}.csv" for number in range(FILES)]
-    for file, rows in zip(files, orders(FILES * FILE_ROWS).iter_slices(FILE_ROWS), strict=True):
-        rows.write_csv(file)
-    run = partial(check, contract(folder, least=1), folder / "*.csv", store=folder / "store")
-    return run, lambda: [pl.read_csv(file) for file in files]
+def repair_held(repairs: int, data: Path, scratch: Path, *, kind: str) -> Work:
+    strict = contract(scratch, tolerance="0", least=1)
+    return replay_of(repairs * ROWS_PER_REPAIR, strict, data / kind, scratch, data / f"{kind}.jsonl")
 
 
-def long_replay(folder: Path) -> Pair:
+def make_files(files: int, data: Path) -> None:
+    for number, rows in enumerate(orders(files * FILE_ROWS).iter_slices(FILE_ROWS)):
+        rows.write_csv(data / f"part-{number}.csv")
+
+
+def check_files(files: int, data: Path, scratch: Path) -> Work:
+    """Four files in five have a bad row."""
+    run = partial(check, contract(scratch, least=1), data / "*.csv", store=scratch / "store", batch="stored")
+    bad = files * FILE_ROWS // ROWS_PER_REPAIR
+    return lambda: expect(run(), accepted=files * FILE_ROWS - bad, quarantined=bad)
+
+
+def read_files(files: int, data: Path, _scratch: Path) -> Work:
+    return lambda: [pl.read_csv(data / f"part-{number}.csv") for number in range(files)]
+
+
+def make_checked_files(files: int, data: Path) -> None:
+    make_files(files, data)
+    check_files(files, data, data)()
+
+
+def replay_files(files: int, data: Path, scratch: Path) -> Work:
+    return replay_of(files * FILE_ROWS // ROWS_PER_REPAIR, contract(scratch), data / "store", scratch)
+
+
+def make_waiting(rows: int, data: Path) -> None:
     """All rows but one wait in the quarantine, and a wider contract releases them."""
-    source = folder / "orders.csv"
-    orders(REPLAYED_ROWS).with_columns(total=pl.int_range(0, -REPLAYED_ROWS, -1)).write_csv(source)
-    check(contract(folder), source, store=folder / "store", batch="waiting")
-    wider = contract(folder, least=-REPLAYED_ROWS)
-    return (
-        partial(replay, wider, store=folder / "store", batch="waiting"),
-        partial(check, wider, source, store=folder / "store"),
-    )
+    orders(rows).with_columns(total=pl.int_range(0, -rows, -1)).write_csv(data / "orders.csv")
+    check(contract(data), data / "orders.csv", store=data / "store", batch="stored")
+
+
+def replay_waiting(rows: int, data: Path, scratch: Path) -> Work:
+    return replay_of(rows - 1, contract(scratch, least=-rows), data / "store", scratch)
+
+
+def check_waiting(rows: int, data: Path, scratch: Path) -> Work:
+    run = partial(check, contract(scratch, least=-rows), data / "orders.csv", store=scratch / "store")
+    return lambda: expect(run(), accepted=rows)
 
 
 SHAPES = {
-    "allowed": (allowed_list, f"An allowed list of {CODES:,} codes, against none"),
-    "repairs": (scattered_repairs, f"{REPAIRS:,} repairs in a held Parquet batch, against CSV"),
-    "files": (many_files, f"{FILES:,} files of {FILE_ROWS} rows, against Polars reading each"),
-    "replay": (long_replay, f"Replaying {REPLAYED_ROWS:,} rows, against checking them"),
+    "allowed": Shape(
+        "An allowed list of {:,} codes",
+        "none",
+        20_000,
+        make_coded,
+        partial(check_coded, has_list=True),
+        partial(check_coded, has_list=False),
+    ),
+    "repairs": Shape(
+        "{:,} repairs in a held Parquet batch",
+        "CSV",
+        2_000,
+        make_held,
+        partial(repair_held, kind="parquet"),
+        partial(repair_held, kind="csv"),
+    ),
+    "files": Shape(
+        f"{{:,}} files of {FILE_ROWS} rows", "Polars reading each", 1_000, make_files, check_files, read_files
+    ),
+    "files-replay": Shape(
+        "Replaying the bad rows of {:,} files",
+        "checking the files",
+        1_000,
+        make_checked_files,
+        replay_files,
+        check_files,
+    ),
+    "replay": Shape("Replaying {:,} rows", "checking them", 300_000, make_waiting, replay_waiting, check_waiting),
 }
-
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def main(names: list[str]) -> None:
-    with TemporaryDirectory() as scratch:
-        check(contract(Path(scratch)), orders(10), store=scratch)  # imports GX
-    for name in names or SHAPES:
-        prepare, title = SHAPES[name]
-        with TemporaryDirectory() as scratch:
-            ours, plain = map(cpu_seconds, prepare(Path(scratch)))
-        print(f"{title}: {ours:.2f} s and {plain:.2f} s, {ours / plain:.1f} times", flush=True)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
