@@ -48,7 +48,9 @@ class DelimitedReader:
         self._text = TextFile(file, dialect.encoding)
         self._dialect = dialect
         head = self._text.head(HEAD_BYTES)
-        self._grammar, self._row, self._start = find_header(head, dialect, declared)
+        self._grammar, row, self._start = find_header(head, dialect, declared)
+        # A batch holds a reader for each of its files, so the lines below the header must not stay in memory.
+        self._row = replace(row, lines=row.lines[: row.at + 1])
         self._row_bytes = len(head) // (head.count("\n") or head.count("\r") or 1) + 1
         self._names = self._row.names(declared)
         self._width = self._row.width
