@@ -86,7 +86,8 @@ class Records:
     numbers: pl.Series | None = None
     """Original row numbers; set only on replay and on Spark."""
     file: str | None = None
-    """Their original file; set only on replay."""
+    files: pl.Series | None = None
+    """Each record's original file as JSON, or null if its batch had only one; set only on replay."""
     folders: Mapping[str, str | None] | None = None
     """The columns that the original file had from its folders. A reader sets it only on replay."""
     originals: Mapping[str, pa.Array] = field(default_factory=dict)

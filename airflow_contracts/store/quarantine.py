@@ -100,9 +100,6 @@ def _lines_of(file: Location, size: int) -> Iterator[list[bytes]]:
 
 def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -> Iterator[tuple[pl.Series, pl.Series]]:
     """Gives some lines at a time, with the positions of their rows."""
-    files: list[str | None] = [piece.part.address for piece in chunk.pieces] or [chunk.file]
-    members = pl.Series([f',"file":{json.dumps(file)}' if file else "" for file in files])
-    starts = pl.Series([piece.first_row - chunk.first_row for piece in chunk.pieces] or [0], dtype=bad.dtype)
     places = chunk.records.places
     for start in range(0, len(bad), _ROWS_AT_ONCE):
         positions = bad.slice(start, _ROWS_AT_ONCE)
@@ -116,7 +113,7 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
         line = pl.concat_str(
             pl.lit('{"row":'),
             pl.lit(chunk.row_numbers(positions)),
-            pl.lit(members.gather(starts.search_sorted(positions, side="right") - 1)),
+            (',"file":' + pl.lit(_files(chunk, positions))).fill_null(""),
             *place,
             pl.lit(',"data":'),
             pl.lit(chunk.records.received(positions)),
@@ -125,6 +122,16 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
             pl.lit("]}\n"),
         )
         yield reasons.select(line).to_series(), positions
+
+
+def _files(chunk: Chunk, positions: pl.Series) -> pl.Series:
+    """As JSON. Null where the batch has only one."""
+    if chunk.records.files is not None:
+        return chunk.records.files.gather(positions)
+    files: list[str | None] = [piece.part.address for piece in chunk.pieces] or [chunk.file]
+    starts = pl.Series([piece.first_row - chunk.first_row for piece in chunk.pieces] or [0], dtype=positions.dtype)
+    as_json = pl.Series([file and json.dumps(file) for file in files], dtype=pl.String)
+    return as_json.gather(starts.search_sorted(positions, side="right") - 1)
 
 
 def _reasons(breach: Breach, first: int, last: int) -> pl.DataFrame:
