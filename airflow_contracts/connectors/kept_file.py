@@ -14,8 +14,9 @@ from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.records import Header, Opener, Reader, Records, check_names
 from airflow_contracts.connectors.stored_rows import as_records, filled_block
+from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.column import Dialect
-from airflow_contracts.contract.types.json import DECODER
+from airflow_contracts.contract.types.json import DECODER, written
 from airflow_contracts.contract.types.series import all_but
 
 
@@ -90,27 +91,49 @@ class Repaired:
 
     def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         source = self._reader.header.describing(Provenance(self._address))
-        repairs = self._repairs.data
         for records in self._reader.records(chunk_bytes, only):
-            first = self._repairs.next_row
+            numbers = range(self._repairs.next_row, self._repairs.next_row + records.size)
             self._repairs.next_row += records.size
-            if records.originals and repairs.keys().isdisjoint(range(first, first + records.size)):
+            repaired = sorted(self._repairs.data.keys() & numbers)
+            if records.originals and not repaired:
                 yield records
-                continue
-            received = records.received(pl.int_range(records.size, eager=True))
-            numbers = range(first, first + records.size)
-            if source.delimiter or not source.names:
-                for row in sorted(self._repairs.originals.keys() & numbers):
-                    self._repairs.confirm_same_record(row, received[row - first])
-            repaired = sorted(repairs.keys() & numbers)
-            positions = pl.Series(repaired, dtype=pl.Int64) - first
-            is_original = all_but(positions, records.size)
-            columns = {
-                "row": numbers,
-                "data": received.scatter(positions, pl.Series([repairs[row] for row in repaired], dtype=pl.String)),
-                "is_repaired": ~is_original,
-                "is_original": is_original,
-            }
-            rows = filled_block(pl.DataFrame(columns))
-            yield from as_records(rows, source, self._dialect, chunk_bytes, records.originals, places=records.places)
+            else:
+                yield from self._with_repairs(records, numbers, repaired, source, chunk_bytes)
         self.header = replace(self._reader.header, types={})
+
+    def _with_repairs(
+        self, records: Records, numbers: range, repaired: list[int], source: Provenance, chunk_bytes: int
+    ) -> Iterator[Records]:
+        if source.delimiter or not source.names:
+            known = sorted(self._repairs.originals.keys() & numbers)
+            for row, text in zip(known, records.received(_positions(known, numbers)), strict=True):
+                self._repairs.confirm_same_record(row, text)
+        if _is_all_typed(records):
+            # The other rows are judged from their originals, so only those that turn out bad are written as JSON.
+            stand_in = written(tuple((name, b"0") for name in records.cells))
+            data = pl.repeat(stand_in, records.size, eager=True)
+        else:
+            data = records.received(pl.int_range(records.size, eager=True))
+        positions = _positions(repaired, numbers)
+        data = data.scatter(positions, pl.Series([self._repairs.data[row] for row in repaired], dtype=pl.String))
+        is_original = all_but(positions, records.size)
+        columns = {"row": numbers, "data": data, "is_repaired": ~is_original, "is_original": is_original}
+        rows = filled_block(pl.DataFrame(columns))
+
+        def received(start: int, own_positions: pl.Series) -> pl.Series:
+            at = own_positions + start
+            return records.received(at).zip_with(is_original.gather(at), data.gather(at))
+
+        start = 0
+        for part in as_records(rows, source, self._dialect, chunk_bytes, records.originals, places=records.places):
+            yield replace(part, received=partial(received, start))
+            start += part.size
+
+
+def _positions(rows: list[int], numbers: range) -> pl.Series:
+    return pl.Series(rows, dtype=pl.Int64) - numbers.start
+
+
+def _is_all_typed(records: Records) -> bool:
+    is_typed = (isinstance(cells, ArrowCells) and name in records.originals for name, cells in records.cells.items())
+    return bool(records.originals) and not len(records.malformed) and all(is_typed)

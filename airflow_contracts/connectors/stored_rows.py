@@ -10,24 +10,24 @@ from typing import IO, Any, NamedTuple, Protocol
 import polars as pl
 import pyarrow as pa
 
+from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.connectors.envelopes import with_foreign_objects_malformed
 from airflow_contracts.connectors.files.grammar import Grammar
 from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD, records_of
 from airflow_contracts.connectors.part import OwnReader, Provenance
 from airflow_contracts.connectors.records import Header, Places, Reader, Records, Unit
+from airflow_contracts.contract import Contract
 from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import Dialect, folded
 from airflow_contracts.contract.types.delimited import TextCells
-from airflow_contracts.contract.types.json import DECODER, JSON_KINDS, JsonCells
+from airflow_contracts.contract.types.json import JSON_KINDS, JsonCells
 from airflow_contracts.contract.types.recalled import RecalledCells, StillMistyped
-from airflow_contracts.contract.types.series import VALUE, computed
+from airflow_contracts.contract.types.series import VALUE, computed, null_unless
 from airflow_contracts.contract.types.sheet import SheetCells, errors_in
 
 _DOUBTFUL = "it is a header or a footer, or has escapes that were read as text: discard it, or check its file again"
 
-
-_PLAIN_VALUE = r'": (?:"[^"]*"|[^,}]*)'
 SCHEMA = pl.Schema(
     {
         "row": pl.Int64(),
@@ -38,7 +38,6 @@ SCHEMA = pl.Schema(
         "is_doubtful": pl.Boolean(),
         "unit": pl.String(),
         "place": pl.Int64(),
-        "is_plain": pl.Boolean(),
         "is_original": pl.Boolean(),
     }
 )
@@ -58,10 +57,8 @@ class StoredRow(NamedTuple):
     """Whether a check would now read its line differently, or not as a record."""
     unit: Unit | None = None
     place: int | None = None
-    is_plain: bool = False
-    """Whether ``data`` is known to have no escape and no nested value."""
     is_original: bool = False
-    """Whether ``data`` has just been written from the row's originals, and so need not be compared with them."""
+    """Whether the row is known to be as its originals have it, so that only the keys of ``data`` count."""
 
 
 def block_of(rows: Sequence[StoredRow]) -> pl.DataFrame:
@@ -89,25 +86,28 @@ class StoredRows(OwnReader):
     def __init__(
         self,
         blocks: Callable[[], Iterable[pl.DataFrame]],
+        key_lists: Callable[[], Iterable[Sequence[str]]],
         originals: Originals,
         sources: Sequence[Provenance],
-        dialect: Dialect,
+        contract: Contract,
     ) -> None:
         self.name = self.address = "the quarantine"
         self.header = Header(None)
         self._blocks = blocks
+        self._key_lists = key_lists
         self._originals = originals
         self._sources = sources
         self._source_of = source_finder(sources)
-        self._dialect = dialect
+        self._dialect = contract.dialect
+        # How many members a nested value may have depends on its chunk's size.
+        self._joins_files = all(column.type not in ("array", "object") for column in contract.columns.values())
         self._declared: Mapping[str, str] = {}
 
     def reader(self, declared: Mapping[str, str]) -> Reader:
         """Rows from a source with a header get one again, so that a renamed column is not released as nulls."""
         self._declared = declared
-        named = self._named_layouts() if any(source.names for source in self._sources) else ()
         in_folders = {declared[key] for source in self._sources for key in source.folders if key in declared}
-        own_keys = dict.fromkeys(tuple(key.strip() for key, _ in DECODER.decode(data)) for data in named)
+        own_keys = dict.fromkeys(tuple(map(str.strip, keys)) for keys in self._key_lists())
         key_lists = [(*keys, *sorted(in_folders - {declared.get(folded(key)) for key in keys})) for keys in own_keys]
 
         def may_have_rename(names: tuple[str, ...]) -> bool:
@@ -120,44 +120,53 @@ class StoredRows(OwnReader):
             self.header = Header(next(filter(may_have_rename, key_lists), all_keys))
         return self
 
-    def _named_layouts(self) -> Iterator[str]:
-        """Of the objects whose source has a header, at least the first with each list of keys."""
-        data = pl.col("data")
-        layout = pl.when("is_plain").then(data.str.replace_all(_PLAIN_VALUE, '"')).otherwise(data)
-        for block in self._blocks():
-            firsts = block.filter(data.str.starts_with("{"), pl.struct("file", layout).is_first_distinct())
-            for file, text in firsts.select("file", "data").iter_rows():
-                if self._source_of(json.loads(file)).names:
-                    yield text
-
     def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
-        for rows in chain.from_iterable(self._runs(block, chunk_bytes) for block in self._blocks()):
-            file = json.loads(rows["file"][0])
-            source = self._source_of(file)
-            folders = source.folders
-            originals = self._originals.fetch(rows["row"])
-            for records in as_records(rows, source, self._dialect, chunk_bytes, originals, places=_places(rows)):
-                keys = (self._declared.keys(), folders.keys())
-                judged = records if source.names else with_foreign_objects_malformed(records, *keys)
-                yield replace(judged, file=file, folders=folders)
+        runs = (rows for block in self._blocks() for rows in self._runs(block, chunk_bytes))
+        with read_ahead(runs) as ahead:
+            for rows in ahead:
+                yield from self._records(rows, chunk_bytes)
+
+    def _records(self, rows: pl.DataFrame, chunk_bytes: int) -> Iterator[Records]:
+        source = self._source_of(json.loads(rows["file"][0]))
+        folders = source.folders
+        originals = self._originals.fetch(rows["row"])
+        files = null_unless(rows["file"], rows["file"] != "null")
+        start = 0
+        for records in as_records(rows, source, self._dialect, chunk_bytes, originals, places=_places(rows)):
+            keys = (self._declared.keys(), folders.keys())
+            judged = records if source.names else with_foreign_objects_malformed(records, *keys)
+            yield replace(judged, files=files.slice(start, records.size), folders=folders)
+            start += records.size
 
     def _runs(self, block: pl.DataFrame, chunk_bytes: int) -> Iterator[pl.DataFrame]:
-        """Each has about a chunk of rows at most, from one source and one file of originals."""
+        """Each has about a chunk of rows at most, from sources of one kind, and one file of originals."""
         sizes = block["data"].str.len_bytes().cast(pl.Int64) * PYTHON_OVERHEAD
+        files = block["file"].unique()
+        numbers: dict[object, int] = {}
+        kinds = [numbers.setdefault(self._kind_of(file), len(numbers)) for file in files]
         keys = block.select(
-            "file", originals=self._originals.files_of(block["row"]), chunk=(sizes.cum_sum() - sizes) // chunk_bytes
+            pl.col("file").replace_strict(files, pl.Series(kinds)),
+            originals=self._originals.files_of(block["row"]),
+            chunk=(sizes.cum_sum() - sizes) // chunk_bytes,
         )
         start = 0
         for length in keys.to_struct().rle().struct.field("len"):
             yield block.slice(start, length)
             start += length
 
+    def _kind_of(self, file: str) -> object:
+        """Delimited files that are read alike share a chunk, which costs milliseconds however few its rows."""
+        source = self._source_of(json.loads(file))
+        if not self._joins_files or not source.delimiter or source.is_workbook:
+            return file
+        return source.delimiter, tuple(source.names), tuple(source.folders.items())
+
     def open(self) -> AbstractContextManager[IO[bytes]]:
         raise NotImplementedError("a replay keeps no copy")
 
 
 def _places(rows: pl.DataFrame) -> Places | None:
-    """Of rows from one file. Earlier releases stored none."""
+    """Of rows from one kind of file. Earlier releases stored none."""
     return None if rows["place"].has_nulls() else Places(rows["unit"][0], offsets=rows["place"].alias(""))
 
 
@@ -243,6 +252,8 @@ def _as_judged(
 def _as_received(name: str, cells: Any, source: Provenance, dialect: Dialect) -> JsonCells | TextCells:
     if source.delimiter and not source.is_from_folder(name):
         # A repair may be written as a JSON number, whose decimal mark is always a point.
+        if dialect.decimal_mark == ".":
+            return TextCells(cells.text, dialect)
         marked = cells.text.str.replace(".", dialect.decimal_mark, literal=True)
         return TextCells(marked.zip_with((cells.kinds == "a number").fill_null(False), cells.text), dialect)
     if folded(name) in map(folded, source.decimals):

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeAlias
 
 import polars as pl
 
@@ -19,12 +20,17 @@ from airflow_contracts.contract.types.series import all_but
 from airflow_contracts.contract.types.text import from_text
 from airflow_contracts.store.attempt import read_sources
 from airflow_contracts.store.batches import StoredBatch
-from airflow_contracts.store.plain_rows import plain_rows
+from airflow_contracts.store.plain_rows import layout_of, plain_rows, without_known_keys
 from airflow_contracts.store.quarantine import Parse, QuarantinedRow, quarantined_row, read_discarded, read_quarantine
 from airflow_contracts.store.typed_rows import TypedRows
 
-_BLOCK_BYTES = 2 * 1024 * 1024
+_BLOCK_BYTES = 6 * 1024 * 1024
+_FIRST_LINES = 100
+_NAME_START = 200
+"""Polars refuses a very long pattern."""
 _SAMPLE_ISO_TIMES = pl.Series(["2026-03-04", "2026-03-04 05:06:07", "2026-03-04 05:06:07.000000"])
+
+_Read: TypeAlias = Callable[[Parse[pl.DataFrame], int], Iterator[pl.DataFrame]]
 
 
 def waiting_rows(
@@ -42,7 +48,7 @@ def discarded_rows(stored: StoredBatch, contract: Contract) -> list[StoredRows]:
 
 def _stored_rows(
     stored: StoredBatch,
-    read: Callable[[Parse[pl.DataFrame], int], Iterator[pl.DataFrame]],
+    read: _Read,
     repairs: Mapping[int, str],
     contract: Contract,
     chosen: Container[int] | None,
@@ -89,6 +95,9 @@ def _stored_rows(
 
     def blocks(lines: list[bytes]) -> Iterator[pl.DataFrame]:
         plain = plain_rows(lines, repairs).filter(~needs_exact)
+        if len(plain) == len(lines) and chosen is None:
+            yield filled_block(plain)
+            return
         entries = ((at, quarantined_row(lines[at])) for at in all_but(plain["position"], len(lines)).arg_true())
         others = {at: exact(entry) for at, entry in entries if chosen is None or entry.row in chosen}
         if chosen is not None:
@@ -97,8 +106,34 @@ def _stored_rows(
             # In the order of the lines, since a choice pairs the rows with them.
             yield block[pl.concat([plain["position"], pl.Series(list(others), dtype=pl.UInt32)]).arg_sort()]
 
+    key_lists = partial(_key_lists, read, blocks, sources, repairs)
     originals = TypedRows(stored.data_folder(first))
-    return StoredRows(partial(read, blocks, _BLOCK_BYTES), originals, sources, contract.dialect)
+    return StoredRows(partial(read, blocks, _BLOCK_BYTES), key_lists, originals, sources, contract)
+
+
+def _key_lists(
+    read: _Read, blocks: Parse[pl.DataFrame], sources: Sequence[Provenance], repairs: Mapping[int, str]
+) -> list[tuple[str, ...]]:
+    """Of the objects whose source has a header. Most have the same keys as the last, and are not taken apart."""
+    if not any(source.names for source in sources):
+        return []
+    source_of = source_finder(sources)
+    found: dict[tuple[str, ...], None] = {}
+    last: tuple[str, ...] = ()
+
+    def new_blocks(lines: list[bytes]) -> Iterator[pl.DataFrame]:
+        for part in [lines] if last else [lines[:_FIRST_LINES], lines[_FIRST_LINES:]]:
+            if rest := without_known_keys(part, last, repairs):
+                yield from blocks(rest)
+
+    data = pl.col("data")
+    for block in read(new_blocks, _BLOCK_BYTES):
+        firsts = block.filter(data.str.starts_with("{"), pl.struct("file", layout_of(data)).is_first_distinct())
+        for file, text in firsts.select("file", "data").iter_rows():
+            if source_of(json.loads(file)).names:
+                last = tuple(key for key, _ in DECODER.decode(text))
+                found[last] = None
+    return list(found)
 
 
 def _may_be_doubtful(sources: Sequence[Provenance], last_record: float) -> pl.Expr:
@@ -106,13 +141,13 @@ def _may_be_doubtful(sources: Sequence[Provenance], last_record: float) -> pl.Ex
     delimited = [source for source in sources if source.delimiter]
     if not delimited:
         return pl.lit(False)
-    first_names = {f'": "{name}"' for source in delimited for name in source.names[:1]}
+    first_names = {f'"{name}"'[:_NAME_START] for source in delimited for name in source.names[:1]}
     totals = pl.Series([row for source in delimited for row in source.totals], dtype=pl.Int64)
     return pl.any_horizontal(
         pl.col("row") > last_record,
         pl.col("row").is_in(totals.implode()),
-        pl.col("data").str.contains(f'": "{MAY_BE_TOTAL}'),
-        *(pl.col("data").str.contains(name, literal=True) for name in first_names),
+        pl.col("data").str.contains(f'": ?"{MAY_BE_TOTAL}'),
+        *(pl.col("data").str.contains(f": ?{pl.escape_regex(name)}") for name in first_names),
     )
 
 

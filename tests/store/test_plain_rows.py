@@ -3,6 +3,7 @@
 import json
 import os
 import random
+from unittest.mock import Mock
 
 import polars as pl
 import pytest
@@ -12,9 +13,9 @@ from airflow_contracts.connectors import stored_rows
 from airflow_contracts.connectors.files.footer import MAY_BE_TOTAL, is_total
 from airflow_contracts.connectors.files.json_lines import gathered
 from airflow_contracts.connectors.part import Provenance
-from airflow_contracts.contract.types.json import written
+from airflow_contracts.contract.types.json import DECODER
 from airflow_contracts.store import waiting
-from airflow_contracts.store.plain_rows import plain_rows
+from airflow_contracts.store.plain_rows import plain_rows, without_known_keys
 from airflow_contracts.store.quarantine import quarantined_row
 from tests.kit import AS_OF, Checked, contract, write
 
@@ -56,7 +57,9 @@ def test_a_plain_row_is_as_the_parser_reads_it(seed):
         assert row["row"] == entry.row
         assert json.loads(row["file"]) == entry.file
         assert (row["unit"], row["place"]) == (entry.place or (None, None))
-        assert row["data"] == repairs.get(entry.row, written(entry.data))
+        assert DECODER.decode(row["data"]) == (
+            DECODER.decode(repairs[entry.row]) if entry.row in repairs else entry.data
+        )
         assert row["is_repaired"] == (entry.row in repairs)
 
 
@@ -94,6 +97,7 @@ def test_a_replay_agrees_with_one_that_parses_every_line(seed, tmp_path, monkeyp
     ]
     fast = _replayed(files, tmp_path / "fast")
     monkeypatch.setattr(waiting, "plain_rows", lambda _lines, repairs: plain_rows([], repairs))
+    monkeypatch.setattr(waiting, "without_known_keys", lambda lines, _keys, _repairs: lines)
     monkeypatch.setattr(stored_rows, "records_of", lambda lines, only, size: gathered(iter(lines), only, size))
     assert fast == _replayed(files, tmp_path / "exact")
 
@@ -135,3 +139,50 @@ def test_a_choice_repairs_its_own_row_whatever_the_order_of_the_lines(tmp_path):
     file.write_bytes(b"".join(reversed(file.read_bytes().splitlines(keepends=True))))
     repaired = replay(STRICT, store=tmp_path / "store", batch="b", where="n = -1", set="n = 1")
     assert Checked.of(repaired).values("id") == ["a"]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_line_is_left_out_only_if_it_has_the_known_keys_and_no_repair(seed):
+    rng = random.Random(seed)
+    lines = [_line(rng, row) for row in range(1, 3000)]
+    repairs = dict.fromkeys(rng.sample(range(1, 3000), 500), "{}")
+    left_out = set(lines) - set(without_known_keys(lines, [""], repairs))
+    assert left_out
+    for entry in map(quarantined_row, left_out):
+        assert [key for key, _ in entry.data] == [""]
+        assert entry.row not in repairs
+
+
+def test_a_renamed_column_far_down_the_quarantine_stops_the_replay(tmp_path):
+    usual = write(tmp_path / "a.csv", "id,n,note\nk,1,x\n" + "k,-1,x\n" * 150)
+    renamed = write(tmp_path / "b.csv", "id,n,remark\nk,-1,x\n")
+    loose = contract("tolerance: 100%\nextra_columns: keep\ncolumns: {id: {type: string}, n: {type: integer, min: 0}}")
+    check(loose, [usual, renamed], store=tmp_path / "store", batch="b")
+    report = replay(WIDER, store=tmp_path / "store", batch="b")
+    assert report.verdict == "failed"
+    assert report.rows is None
+
+
+def test_rows_of_small_files_share_a_chunk_and_keep_their_own_files_and_folders(tmp_path, monkeypatch):
+    def by_region(least):
+        return contract(f"tolerance: 100%\ncolumns: {{n: {{type: integer, min: {least}}}, region: {{type: string}}}}")
+
+    names = ["region=eu/a.csv", "region=eu/b.csv", "region=us/c.csv"]
+    files = [write(tmp_path / name, "n\n1\n" + "2\n" * at + "-1\n-9\n") for at, name in enumerate(names)]
+    check(by_region(0), files, store=tmp_path / "store", batch="b")
+    spy = Mock(wraps=stored_rows.as_records)
+    monkeypatch.setattr(stored_rows, "as_records", spy)
+    replayed = Checked.of(replay(by_region(-5), store=tmp_path / "store", batch="b"))
+    assert spy.call_count == 2
+    assert replayed.values("region") == ["eu", "eu", "us"]
+    assert [entry["file"] for entry in replayed.quarantined] == list(map(str, files))
+    assert [entry["line"] for entry in replayed.quarantined] == [4, 5, 6]
+
+
+def test_a_held_parquet_batch_quarantines_its_unrepaired_rows_as_they_were(tmp_path):
+    held = contract("columns: {n: {type: integer, min: 0}, x: {type: number}}")
+    rows = pl.DataFrame({"n": [1, -1, -2, -3], "x": [0.5, 1.5, None, 2.5]})
+    check(held, write(tmp_path / "a.parquet", rows.to_arrow()), store=tmp_path / "store", batch="b")
+    replayed = Checked.of(replay(held, store=tmp_path / "store", batch="b", where="n = -2", set="n = -7"))
+    expected = [{"n": -1, "x": 1.5}, {"n": -7, "x": None}, {"n": -3, "x": 2.5}]
+    assert [entry["data"] for entry in replayed.quarantined] == expected
