@@ -223,7 +223,7 @@ class Batch:
             field.name: undeclared_array(by_key.get(folded(field.name)), field.type, records.size)
             for field in self._published_fields()
         }
-        address = file.address if len(self.parts) > 1 else records.file
+        address = file.address if len(self.parts) > 1 else None
         return Chunk(row, address, records, fields, undeclared, self._published_members())
 
 

@@ -85,7 +85,6 @@ class Records:
     """What is wrong with each malformed record."""
     numbers: pl.Series | None = None
     """Original row numbers; set only on replay and on Spark."""
-    file: str | None = None
     files: pl.Series | None = None
     """Each record's original file as JSON, or null if its batch had only one; set only on replay."""
     folders: Mapping[str, str | None] | None = None
