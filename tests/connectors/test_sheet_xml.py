@@ -116,6 +116,7 @@ def test_it_agrees_with_openpyxl(parts, seed, damage, monkeypatch):
     rng = random.Random(seed)
     reader = Reader(made(rng, parts, damage), rng.choice(".,"))
     monkeypatch.setattr(sheet_xml, "_BLOCK_BYTES", rng.choice([7, 10_000]))
+    monkeypatch.setattr(sheet_xml, "_JOINED", 3)
     quick = reader.outcome()
     with patch.object(sheet_xml, "_pieces", side_effect=sheet_xml.UnusualError):
         assert quick == reader.outcome()

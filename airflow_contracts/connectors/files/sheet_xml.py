@@ -7,23 +7,25 @@ Plain texts and numbers are taken as they stand, and openpyxl reads any other ce
 import codecs
 import io
 import re
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import repeat
+from itertools import accumulate, islice, repeat
 from typing import IO, Any
 from xml.etree.ElementTree import fromstring
 
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.cell.text import Text
 from openpyxl.utils import column_index_from_string, get_column_letter
-from openpyxl.worksheet._reader import WorkSheetParser
+from openpyxl.worksheet._reader import WorkSheetParser, _cast_number  # type: ignore[attr-defined]
 from openpyxl.xml.constants import SHEET_MAIN_NS
 
 _BLOCK_BYTES = 256 * 1024
 _MAX_HEAD = 64 * 1024
 _MAX_PIECE = 16 * 1024**2
 _MAX_REMEMBERED = 1024**2
+_JOINED = 1024
 _LETTERS = list(map(get_column_letter, range(1, 1000)))
 # No other encoding, and no entity, comment or instruction, in which a tag may mean something else.
 _HEAD = re.compile(
@@ -42,6 +44,7 @@ _PLAIN_CELL = re.compile(
     rf'| t="inlineStr"><is>{_TEXT}</is>'
     r")</c>"
 )
+_NUMBER_CELL = re.compile(r'(?: s="([0-9]{1,9})")?(?: t="n")?><v>([-+.0-9Ee]+)</v></c>')
 
 
 class UnusualError(Exception):
@@ -78,24 +81,48 @@ def _element(tag: str, rest: str) -> Any:
     return fromstring(f'<{tag} xmlns="{SHEET_MAIN_NS}"{rest}')  # noqa: S314 - no entity can be declared after a tag
 
 
-def shared_texts(source: IO[bytes]) -> list[str]:
+class SharedTexts:
+    """A sheet may refer to any of them at any point. Joined, they take a fraction of a list's memory."""
+
+    def __init__(self, texts: Iterator[str]) -> None:
+        self._blocks: list[str] = []
+        self._starts = array("I")
+        self._ends = array("I")
+        while block := list(islice(texts, _JOINED)):
+            offsets = list(accumulate(map(len, block), initial=0))
+            self._blocks.append("".join(block))
+            self._starts.fromlist(offsets[:-1])
+            self._ends.fromlist(offsets[1:])
+
+    def __len__(self) -> int:
+        return len(self._ends)
+
+    def __getitem__(self, number: int) -> str:
+        start = self._starts[number]
+        return self._blocks[number % len(self._ends) // _JOINED][start : self._ends[number]]
+
+
+def shared_texts(source: IO[bytes]) -> SharedTexts:
     with _any_error_as_unusual():
-        pieces = _pieces(source, "<si>")
-        head, _ = next(pieces)
-        _require(len(head) < _MAX_HEAD and _HEAD.fullmatch(head))
-        probe = fromstring(f"{head}<si/></sst>")  # noqa: S314 - the head declares no entity
-        _require([child.tag for child in probe] == [f"{{{SHEET_MAIN_NS}}}si"])
-        texts = []
-        for piece, is_last in pieces:
-            item = piece
-            if is_last:
-                item, end, tail = piece.rpartition("</sst>")
-                _require(end and not tail.strip(" \t\r\n"))
-            plain = _SHARED_TEXT.fullmatch(item)
-            text: Any = None if plain else Text.from_tree(_element("si", f">{item}"))
-            texts.append(plain[1] if plain else text.content)
+        texts = SharedTexts(_each_shared_text(source))
         _require(texts)
         return texts
+
+
+def _each_shared_text(source: IO[bytes]) -> Iterator[str]:
+    pieces = _pieces(source, "<si>")
+    head, _ = next(pieces)
+    _require(len(head) < _MAX_HEAD and _HEAD.fullmatch(head))
+    probe = fromstring(f"{head}<si/></sst>")  # noqa: S314 - the head declares no entity
+    _require([child.tag for child in probe] == [f"{{{SHEET_MAIN_NS}}}si"])
+    for piece, is_last in pieces:
+        item = piece
+        if is_last:
+            item, end, tail = piece.rpartition("</sst>")
+            _require(end and not tail.strip(" \t\r\n"))
+        plain = _SHARED_TEXT.fullmatch(item)
+        text: Any = None if plain else Text.from_tree(_element("si", f">{item}"))
+        yield plain[1] if plain else text.content
 
 
 class CellTexts(dict[str, str]):
@@ -111,7 +138,7 @@ class CellTexts(dict[str, str]):
         is_plain_number: Callable[[Any], bool],
     ) -> None:
         self._sheet = sheet
-        self._shared: list[str] = sheet._shared_strings
+        self._shared: SharedTexts | list[str] = sheet._shared_strings
         self._parser: Any = WorkSheetParser(io.BytesIO(), sheet._shared_strings, data_only=True)
         self._of_cell = of_cell
         self._of_text = of_text
@@ -135,6 +162,8 @@ class CellTexts(dict[str, str]):
                 return self._of_text(inline or self._shared[int(shared)])
             if self._is_plain_style(style or 0):
                 return self._of_number(number)
+        if other := _NUMBER_CELL.fullmatch(xml):
+            return self._of_cell(ReadOnlyCell(self._sheet, 1, 1, _cast_number(other[2]), "n", int(other[1] or 0)))
         element = _element("c", f' r="A1"{xml}')
         cell = ReadOnlyCell(self._sheet, **self._parser.parse_cell(element))
         is_formula = element.find(f"{{{SHEET_MAIN_NS}}}f") is not None

@@ -25,12 +25,14 @@ _LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
 
 
 class _Reader(ExcelReader):
+    shared_strings: Any
+
     def read_strings(self) -> None:
         """Keeps the escapes. openpyxl removes every x005F_, after which an escape and its look-alike are the same."""
         package: Any = self.package
         if part := package.find(SHARED_STRINGS):
             with self.archive.open(part.PartName[1:]) as source, suppress(sheet_xml.UnusualError):
-                self.shared_strings.extend(sheet_xml.shared_texts(source))
+                self.shared_strings = sheet_xml.shared_texts(source)
                 return
             with self.archive.open(part.PartName[1:]) as source:
                 for _, node in functions.iterparse(source):

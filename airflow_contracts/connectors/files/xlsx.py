@@ -4,8 +4,8 @@ import zipfile
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
-from itertools import compress, islice, repeat
+from dataclasses import dataclass, field, replace
+from itertools import islice, repeat
 from types import ModuleType
 from typing import IO, Any
 
@@ -36,6 +36,16 @@ class _Uncalculated(str):
     """The place of a formula that has no saved result."""
 
 
+@dataclass
+class _Rows:
+    """Their cells are in one list, since a list for each row keeps the garbage collector busy."""
+
+    numbers: list[int] = field(default_factory=list)
+    """In the sheet."""
+    cells: list[str] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=lambda: [0])
+
+
 class XlsxReader:
     def __init__(self, file: SourceFile, dialect: Dialect, declared: Mapping[str, str]) -> None:
         self._file = file
@@ -49,7 +59,7 @@ class XlsxReader:
         # A table need not start in column A.
         table = [row.lines[row.at], *first[: max(0, len(first) - self._footer)]]
         self._margin = min(next(at for at, cell in enumerate(line) if cell) for line in table)
-        self._row = replace(row, lines=list(map(self._without_margin, row.lines)))
+        self._row = replace(row, lines=list(map(self._without_margin, row.lines[: row.at + 1])))
         self._names = self._row.names(declared)
         self._skipped = 0
         self.header = Header(self._names, row.title_lines, delimiter="\t")
@@ -58,19 +68,21 @@ class XlsxReader:
         self._skipped = 0
         for rows in self._rows(chunk_bytes):
             # Many times quicker than through Polars.
-            cells = pl.Series("", pa.array(list(rows.values()), pa.large_list(pa.string_view())))
+            cells = pl.Series("", pa.LargeListArray.from_arrays(rows.offsets, pa.array(rows.cells, pa.string_view())))
             repeats = self._row.repeats(cells, self._dialect.footer)
             self._skipped += len(repeats)
             kept = all_but(repeats, len(cells))
-            if numbers := list(compress(rows, kept)):
-                records = self._as_records([rows[number] for number in numbers], cells.filter(kept))
-                yield replace(records, places=Places("sheet_row", offsets=pl.Series(numbers)))
+            if kept.any():
+                records = self._as_records(rows, kept, cells.filter(kept))
+                yield replace(records, places=Places("sheet_row", offsets=pl.Series(rows.numbers).filter(kept)))
         self.header = replace(self.header, footer_lines=self._skipped)
 
-    def _rows(self, chunk_bytes: int) -> Iterator[dict[int, list[str]]]:
-        """By their numbers in the sheet."""
-        rows: dict[int, list[str]] = {}
-        cells = size = 0
+    def _rows(self, chunk_bytes: int) -> Iterator[_Rows]:
+        rows = _Rows()
+        size = 0
+        width = len(self._names)
+        most_cells = CHUNK_CELLS / _PYTHON_OVERHEAD
+        most_size = chunk_bytes / _PYTHON_OVERHEAD
         with self._workbook() as workbook:
             lines = self._lines(workbook[self._sheet], checks_formulas=True)
             for number, whole in self._body(islice(lines, self._row.at + 1, None)):
@@ -78,15 +90,17 @@ class XlsxReader:
                 if _Uncalculated in map(type, line):
                     place = next(cell for cell in line if isinstance(cell, _Uncalculated))
                     raise UnreadableError(f"the formula in {place} has no saved result. Open the file and save it")
-                rows[number] = line + [""] * (len(self._names) - len(line))
-                cells = cells + len(rows[number])
-                size = size + sum(map(len, line))
-                if max(cells / CHUNK_CELLS, size / chunk_bytes) * _PYTHON_OVERHEAD >= 1:
+                rows.numbers.append(number)
+                rows.cells += line
+                if len(line) < width:
+                    rows.cells += [""] * (width - len(line))
+                rows.offsets.append(len(rows.cells))
+                size += sum(map(len, line))
+                if len(rows.cells) >= most_cells or size >= most_size:
                     yield rows
-                    rows = {}
-                    cells = 0
+                    rows = _Rows()
                     size = 0
-        if rows:
+        if rows.numbers:
             yield rows
 
     def _body(self, lines: Iterator[list[str]]) -> Iterator[tuple[int, list[str]]]:
@@ -117,14 +131,13 @@ class XlsxReader:
         cells = list(line[self._margin :])
         return [*cells, *[""] * (self._width - len(cells)), *margin] if any(margin) else cells
 
-    def _as_records(self, rows: list[list[str]], cells: pl.Series) -> Records:
+    def _as_records(self, rows: _Rows, kept: pl.Series, cells: pl.Series) -> Records:
         plain = cells_as_records(cells, cells.list.join("\t"), self._names, range(len(self._names)), self._dialect)
         # The quarantine's JSON cannot tell an error from a text, so these are stored beside it.
-        not_text = {
-            name: pa.array([row[at] if isinstance(row[at], _NotText) else None for row in rows])
-            for at, name in enumerate(self._names)
-        }
-        everywhere = pl.int_range(len(rows), eager=True)
+        marks = pa.array([cell if type(cell) is _NotText else None for cell in rows.cells], pa.string())
+        starts = pl.Series(rows.offsets[:-1]).filter(kept)
+        not_text = {name: marks.take((starts + at).to_arrow()) for at, name in enumerate(self._names)}
+        everywhere = pl.int_range(len(cells), eager=True)
         marked = {
             name: SheetCells.of(column.shown(everywhere), not_text[name], self._dialect)
             for name, column in plain.cells.items()
