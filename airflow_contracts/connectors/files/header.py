@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 import polars as pl
@@ -12,6 +13,7 @@ from airflow_contracts.connectors.files.grammar import LINE_END, Grammar
 from airflow_contracts.connectors.files.text import check_is_text
 from airflow_contracts.connectors.records import UnreadableError, check_names
 from airflow_contracts.contract.types.column import Dialect, folded
+from airflow_contracts.contract.types.series import VALUE, computed
 
 HEAD_BYTES = 2 * 1024 * 1024
 HEAD_LINES = 100
@@ -55,11 +57,7 @@ class HeaderRow:
 
     def may_repeat(self, cells: pl.Series) -> pl.Series:
         """Whether each cell is one of the header's. It tries the usual spellings, as folding every cell is slow."""
-        spellings = set()
-        for cell in filter(str.strip, (*self.cells, *self.declared)):
-            cased = {change(cell.strip()) for change in (str, str.lower, str.upper, str.title)} | {cell}
-            spellings |= {form.format(name) for name in cased for form in ("{}", " {}", "\ufeff{}", '\ufeff"{}"')}
-        return cells.is_in(list(spellings))
+        return computed(cells, _is_spelling_of((*self.cells, *self.declared)))
 
     @property
     def first_named(self) -> int:
@@ -87,6 +85,16 @@ class HeaderRow:
 
     def _column_called(self, cell: str) -> str:
         return self.declared.get(folded(cell), folded(cell))
+
+
+@lru_cache(4)
+def _is_spelling_of(names: tuple[str, ...]) -> pl.Expr:
+    """Cached, since a batch may have thousands of small files with one header."""
+    spellings = set()
+    for cell in filter(str.strip, names):
+        cased = {change(cell.strip()) for change in (str, str.lower, str.upper, str.title)} | {cell}
+        spellings |= {form.format(name) for name in cased for form in ("{}", " {}", "\ufeff{}", '\ufeff"{}"')}
+    return VALUE.is_in(list(spellings))
 
 
 def likeliest_header(lines: Sequence[Sequence[str]], declared: Mapping[str, str]) -> HeaderRow | None:
