@@ -138,12 +138,16 @@ def postgres() -> None:
         timed = json.loads(once(*POSTGRES, "ratio", url, orders(rows) / "orders.yaml").printed)
     ratio = f"{timed['ratio']:.2f} x COPY out ({timed['floor_seconds']:.1f} s), in one process"
     print(f"{'2 million rows of PostgreSQL':<32}{timed['seconds']:7.2f} s   {ratio}", flush=True)
-    rows = ROWS // 2
-    with orders_in_postgres(rows) as url:
-        streamed = gate(orders(rows) / "orders.yaml", f"--conn-id={url}", "--table=orders")
-        floor, ours = by_turns((*POSTGRES, "copy", url, OUT / "orders.csv"), streamed)
-        show("10 million rows of PostgreSQL", confirmed(ours, rows // 125), floor, "COPY out")
-        show("loading them", load_last_check(url), floor, "COPY out")
+    for rows in (ROWS // 20, ROWS // 2):
+        with orders_in_postgres(rows) as url:
+            floor, by_psql, ours = by_turns(
+                (*POSTGRES, "copy", url, OUT / "orders.csv"),
+                ("psql", "-qc", f"\\copy orders TO '{OUT}/orders.csv' csv", url.replace("+psycopg", "")),
+                gate(orders(rows) / "orders.yaml", f"--conn-id={url}", "--table=orders"),
+            )
+            show(f"{rows // 10**6} million rows of PostgreSQL", confirmed(ours, rows // 125), floor, "COPY out")
+            show("COPY out by psql", by_psql, floor, "COPY out")
+            show("loading them", load_last_check(url), floor, "COPY out")
 
 
 def in_place() -> None:

@@ -59,11 +59,10 @@ def write_workbook(rows: int, path: Path) -> None:
             sheet.write_row(number, 0, [key, date(2026, 1, 1) + timedelta(number % 365), *rest])
 
 
-def read_workbook(path: Path) -> pl.DataFrame:
+def read_workbook(path: Path) -> None:
     from python_calamine import CalamineWorkbook  # noqa: PLC0415
 
-    names, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
-    return pl.DataFrame(rows, schema=names, orient="row")
+    CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
 
 
 def one_file(
@@ -72,7 +71,7 @@ def one_file(
     name: str,
     columns: str,
     write: Callable[[int, Path], None],
-    read: Callable[[Path], pl.DataFrame],
+    read: Callable[[Path], pl.DataFrame | None],
     *,
     library: str = "Polars",
 ) -> Shape:
@@ -85,7 +84,12 @@ def one_file(
         )
 
     def floor(_rows: int, data: Path, scratch: Path) -> Work:
-        return lambda: read(data / name).write_parquet(scratch / "floor.parquet")
+        def work() -> None:
+            rows = read(data / name)
+            if rows is not None:
+                rows.write_parquet(scratch / "floor.parquet")
+
+        return work
 
     return Shape(title, library, size, lambda rows, data: write(rows, data / name), ours, floor)
 

@@ -34,14 +34,13 @@ def copy_out(cursor: psycopg.Cursor, path: Path | str) -> None:
 
 def ratio(cursor: psycopg.Cursor, url: str, path: str) -> dict[str, float]:
     from airflow_contracts import Table, check, load_contract  # noqa: PLC0415 - the floors do without it
-    from airflow_contracts.base.tuning import tuned_interpreter  # noqa: PLC0415
 
     contract = load_contract(path)
     (rows,) = cursor.execute("SELECT count(*) FROM orders").fetchone()
     floors = []
     checks = []
     for _ in range(1 + TURNS):
-        with TemporaryDirectory() as folder, tuned_interpreter():
+        with TemporaryDirectory() as folder:
             start = time.perf_counter()
             copy_out(cursor, Path(folder, "orders.csv"))
             copied = time.perf_counter()

@@ -1,8 +1,6 @@
 """The program. Commands import what they need when they run, so that help is instant."""
 
-import atexit
 import errno
-import gc
 import os
 import sys
 import traceback
@@ -74,7 +72,6 @@ def _options(
 def main(
     arguments: Sequence[str] | None = None, environment: CliEnvironment | None = None, name: str | None = None
 ) -> None:
-    atexit.register(gc.freeze)  # or Python would take half a second to collect GX's classes as it exits
     try:
         _run(arguments, environment, name or "airflow-contracts")
     except GateError as error:

@@ -15,7 +15,7 @@ def packed(chunk: Chunk, bad: pl.Series) -> tuple[str, bytes] | None:
     if not originals or not len(bad):
         return None
     numbers = chunk.row_numbers(bad)
-    # to_arrow locks its Series while it holds the GIL, which deadlocks with another thread that reads the same one.
+    # to_arrow locks its Series while it holds the GIL, which deadlocks with another thread's to_numpy of the same one.
     positions = bad.clone().to_arrow()
     columns = [numbers.to_arrow(), *(array.take(positions) for array in originals.values())]
     rows = pa.record_batch(columns, names=["row", *originals])

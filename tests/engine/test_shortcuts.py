@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from airflow_contracts.contract.types import hints, numbers
 from airflow_contracts.contract.types.column import Column, Dialect
 from airflow_contracts.contract.types.delimited import TextCells
 from airflow_contracts.engine.gx.polars_array import as_flags
@@ -46,7 +47,23 @@ def test_a_null_is_within_any_bounds_and_is_published_as_a_null(kind, bounds, ou
     assert result.values("n")[0] is None
 
 
-def test_scipy_is_imported_only_for_an_expectation_that_needs_it(tmp_path):
+@given(
+    st.lists(st.text("1.,e-$ aN/\u0663", min_size=1, max_size=4), min_size=1, max_size=3),
+    st.sampled_from(["integer", "decimal", "date"]),
+)
+def test_a_cell_with_no_digit_gets_the_value_and_the_hint_that_every_parser_would_give(cells, kind):
+    def typed():
+        found = TextCells(pl.Series(cells), Dialect()).typed(Column("c", kind))
+        return found.values.to_list(), found.mistyped.to_list(), found.hints.to_list()
+
+    quick = typed()
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (hints, numbers):
+            patch.setattr(module, "has_digits", lambda _text: True)
+        assert quick == typed()
+
+
+def test_two_threads_import_gx_at_once_and_scipy_waits_for_an_expectation_that_needs_it(tmp_path):
     diverges = (
         "expectations: {e: {type: expect_column_kl_divergence_to_be_less_than, column: n, threshold: 0.1, "
         "partition_object: {values: [1, 2], weights: [0.5, 0.5]}}}"
@@ -55,15 +72,17 @@ def test_scipy_is_imported_only_for_an_expectation_that_needs_it(tmp_path):
     (tmp_path / "diverges.yaml").write_text(HEAD + "columns: {n: {type: integer}}\n" + diverges)
     script = """
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from airflow_contracts import check, load_contract
 
 def verdict(name, *values):
     return check(load_contract(name), [{"n": value} for value in values]).verdict
 
-print(verdict("plain.yaml", -1), sorted({"scipy.stats", "altair"} & set(sys.modules)))
+verdicts = list(ThreadPoolExecutor().map(verdict, ["plain.yaml"] * 2, [-1, 1]))
+print(*verdicts, sorted({"scipy.stats", "altair"} & set(sys.modules)))
 print(verdict("diverges.yaml", 1, 2), verdict("diverges.yaml", *[1] * 9, 2))
 import altair
 print(type(altair).__name__)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True)
-    assert done.stdout.splitlines() == ["failed []", "passed failed", "module"]
+    assert done.stdout.splitlines() == ["failed passed []", "passed failed", "module"]

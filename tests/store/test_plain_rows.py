@@ -92,6 +92,8 @@ def test_a_replay_agrees_with_one_that_parses_every_line(seed, tmp_path, monkeyp
     typed = rows().with_columns(pl.col("n").cast(pl.Int64, strict=False))
     files = [
         write(tmp_path / "a.csv", rows().write_csv() + "short\n"),
+        write(tmp_path / "a2.csv", rows().head(30).write_csv()),
+        write(tmp_path / "a3.csv", rows().head(30).select("n", "note", "id").write_csv(separator=";")),
         write(tmp_path / "b.jsonl", typed.write_ndjson() + "broken\n"),
         write(tmp_path / "c.parquet", typed.to_arrow()),
     ]
@@ -99,6 +101,7 @@ def test_a_replay_agrees_with_one_that_parses_every_line(seed, tmp_path, monkeyp
     monkeypatch.setattr(waiting, "plain_rows", lambda _lines, repairs: plain_rows([], repairs))
     monkeypatch.setattr(waiting, "without_known_keys", lambda lines, _keys, _repairs: lines)
     monkeypatch.setattr(stored_rows, "records_of", lambda lines, only, size: gathered(iter(lines), only, size))
+    monkeypatch.setattr(stored_rows.StoredRows, "_kind_of", lambda _self, file: file)
     assert fast == _replayed(files, tmp_path / "exact")
 
 

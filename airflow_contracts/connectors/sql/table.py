@@ -49,7 +49,7 @@ class Selection(OwnReader):
             self._cursor = Cursor(connection, statement, declared)
         self.header = Header(tuple(name.strip() for name in self._cursor.names))
         split = self._cursor.split
-        self._form = TextPieces(self._cursor.names, split) if split else JsonPieces()
+        self._pieces = TextPieces(self._cursor.names, split) if split else JsonPieces()
         self._spool = spool
         self._spooled: list[tuple[int, int]] = []
         """The size of each piece in the spool, compressed and uncompressed."""
@@ -71,12 +71,12 @@ class Selection(OwnReader):
     def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
         with closing(self._all_pieces(chunk_bytes)) as pieces:
             for piece in pieces:
-                yield from self._form.records(piece, only, chunk_bytes)
+                yield from self._pieces.records(piece, only, chunk_bytes)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         assert self._spool  # noqa: S101 - it was opened to be read twice
-        if isinstance(self._form, JsonPieces):
+        if isinstance(self._pieces, JsonPieces):
             for _ in self._new_pieces(CHUNK_BYTES):  # spool the rest, in case the check stopped early
                 pass
             self._spool.seek(0)
@@ -84,7 +84,7 @@ class Selection(OwnReader):
             return
         with scratch_file(HOLDING) as copy, closing(self._all_pieces(CHUNK_BYTES)) as pieces:
             for piece in pieces:
-                for lines in self._form.as_json_lines(piece):
+                for lines in self._pieces.as_json_lines(piece):
                     _append(copy, lines)
             copy.seek(0)
             yield copy
@@ -105,7 +105,7 @@ class Selection(OwnReader):
             self._upcoming = self._upcoming or pool.submit(self._fetch, max_bytes)
             while fetched := self._upcoming.result():
                 self._upcoming = pool.submit(self._fetch, max_bytes)
-                piece = self._form.joined(fetched)
+                piece = self._pieces.joined(fetched)
                 if self._spool:
                     self._spooled.append((_append(self._spool, piece), len(piece)))
                 yield piece

@@ -3,7 +3,6 @@
 GX takes seconds to import, so that waits until it is needed.
 """
 
-import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -38,8 +37,7 @@ class Feed:
         return Feed, (self._modules, self._in_use)
 
     def load(self) -> None:
-        if "great_expectations" not in sys.modules:
-            import_gx()
+        import_gx()
         for module in (f"{__package__}.examiner", *self._in_use):
             import_module(module)
 
