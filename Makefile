@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := slack pagerduty webhook openlineage spark xlsx avro delta iceberg duckdb
+EXTRAS := slack pagerduty webhook openlineage spark xlsx avro delta iceberg duckdb kafka
 AT_THE_FLOOR := tests/contract tests/cli/test_cli.py tests/store/test_store.py tests/authoring/test_init.py \
 	$(filter-out %/test_spark.py,$(wildcard tests/engine/test_*.py)) \
 	$(addprefix tests/gate/test_,cases.py deduplicate.py freshness.py groups.py properties.py repair.py) \

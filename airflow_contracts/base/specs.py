@@ -134,6 +134,33 @@ class Query(InDatabase):
         return f"{connection_name(self.conn_id)}/query-{_digest(self.sql, self.parameters)}"
 
 
+@dataclass
+class Topic(Spec):
+    """The messages of a Kafka topic that have arrived since the last batch.
+
+    :param conn_id: An Airflow Kafka connection. Outside Airflow, ``kafka://host:port``.
+    :param registry_conn_id: An Airflow HTTP connection to the schema registry. Outside Airflow, its URL.
+    :param avro_schema: The path of the writer's ``.avsc`` file, for Avro that has no framing.
+    :param dead_letter: Also send bad messages to ``dlq.<name>.schema`` or ``dlq.<name>.business``.
+    :param max_messages: The most that one batch takes.
+    :param group: The consumer group that shows our lag. By default, ``airflow-contracts.<contract>``.
+    """
+
+    template_fields: ClassVar[tuple[str, ...]] = ("name", "conn_id", "registry_conn_id", "avro_schema", "group")
+
+    name: str
+    conn_id: str
+    registry_conn_id: str | None = None
+    avro_schema: str | None = None
+    dead_letter: bool = False
+    max_messages: int = 5_000_000
+    group: str | None = None
+
+    @property
+    def address(self) -> str:
+        return f"{connection_name(self.conn_id)}/{self.name}"
+
+
 def _digest(sql: str, parameters: dict[str, Any] | None) -> str:
     """SQL is named by a hash, since it may hold personal values."""
     return hashlib.sha256(repr((sql, parameters)).encode(errors="replace")).hexdigest()[:12]

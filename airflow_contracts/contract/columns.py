@@ -15,6 +15,7 @@ from airflow_contracts.contract.yaml import COUNT, FLAG, TEXT, Fields, Key, Node
 _TYPES: tuple[TypeName | Literal["any"], ...] = (*TYPES, "any")
 _PII = ("direct", "indirect", "sensitive", "pseudo")
 _AMBIGUOUS: tuple[Literal["earliest", "latest"], ...] = ("earliest", "latest")
+_MESSAGE_PARTS: tuple[Literal["header", "key"], ...] = ("header", "key")
 _UNITS: tuple[Literal["us", "ns"], ...] = ("us", "ns")
 COLUMN: Schema = {"$ref": "#/definitions/column"}
 _SETTINGS: dict[TypeName, tuple[Key, ...]] = {
@@ -35,6 +36,7 @@ COLUMN_KEYS = (
     Key("type", {"enum": list(_TYPES)}, f"It is one of {', '.join(_TYPES)}.", indonesian="tipe", needed=True),
     Key("description", TEXT, "What the column means.", indonesian="deskripsi"),
     Key("aliases", {"anyOf": [TEXT, list_of(TEXT)]}, "Other names that the source may use for the column."),
+    Key("from", {"enum": list(_MESSAGE_PARTS)}, "Where a Kafka message has the column, if not in its value."),
     _SYMBOL,
     DEPRECATED,
     Key("pii", {"enum": [*_PII, True, False]}, "Personal data: its values never appear in a report or an alert."),
@@ -88,6 +90,7 @@ class ColumnsRead:
             description=description,
             pii=fields.get("pii", _pii) or (parent.pii if parent else None),
             aliases=tuple(fields.get("aliases", lambda given: _aliases(given, placeholder), [])),
+            message_part=fields.get("from", lambda given: _message_part(given, parent)),
             timezone=self.timezone,
         )
         column = _with_settings(column, fields)
@@ -160,6 +163,12 @@ def _aliases(node: Node, column: Column) -> list[str]:
     if "" in aliases:
         node.refuse("an alias is blank. Remove it.")
     return [alias for key, alias in aliases.items() if key != folded(column.key)]
+
+
+def _message_part(node: Node, parent: Column | None) -> Literal["header", "key"]:
+    if parent:
+        node.refuse(f'{node.label} is for a whole column. Move it to "{parent.name}", or remove it.')
+    return node.choice(_MESSAGE_PARTS)
 
 
 def _symbol(node: Node) -> str:

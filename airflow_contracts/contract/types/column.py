@@ -23,6 +23,8 @@ class Column:
     pii: str | None = None
     aliases: tuple[str, ...] = ()
     """Other names that the source may use."""
+    message_part: Literal["header", "key"] | None = None
+    """Where a Kafka message has it, if not in its value. Any other source has it as a usual column."""
     symbol: str | None = None
     """A currency sign or a unit that may stand beside a number."""
     precision: int = 38

@@ -1,0 +1,1 @@
+"""A Kafka topic as a source, and its schema registry."""
