@@ -12,21 +12,21 @@ from airflow_contracts.base.wording import suggestion
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.contract.loader import identity_in
 from airflow_contracts.contract.yaml import read_text
-from airflow_contracts.contract.yaml.plain import read_plain
+from airflow_contracts.contract.yaml.plain import JSON_SUFFIXES, read_plain
 from airflow_contracts.interop import dbt
 from airflow_contracts.interop.draft import Draft
 from airflow_contracts.interop.importing import Imported, imported, objects_in
 from airflow_contracts.interop.jsonschema import is_fragment
 
 TEAMS_FILES = ("teams.yaml", "teams.yml")
-SUFFIXES = (".yaml", ".yml", ".json")
-_FILE_ENDINGS = (".yaml", ".yml", ".odcs.yaml", ".schema.json", ".odcs.json", ".json")
+SUFFIXES = (".yaml", ".yml", *JSON_SUFFIXES)
+_FILE_ENDINGS = (".yaml", ".yml", ".odcs.yaml", ".schema.json", ".odcs.json", *JSON_SUFFIXES)
 _OUR_KEYS = {"columns", "kolom", "owner", "pemilik"}
-_CHOICE = re.compile(r"(?is)(.*?\.(?:ya?ml|json))#(.+)")
+_CHOICE = re.compile(r"(?is)(.*?\.(?:ya?ml|json|avsc))#(.+)")
 
 
 def load_contract(path: str | os.PathLike[str]) -> Contract:
-    """Load a contract, or an ODCS, JSON Schema, AsyncAPI, dbt or GX file. A ContractError lists every problem."""
+    """Load a contract, or an ODCS, JSON Schema, AsyncAPI, Avro, dbt or GX file. A ContractError lists every problem."""
     file, name = split_choice(path)
     if (objects := _objects(file)) is not None:
         return replace(imported(objects, file, name).contract, file=os.fspath(path))
@@ -42,7 +42,7 @@ def import_contract(
     document = read_plain(file)
     if (objects := objects_in(document, file)) is None:
         raise ContractError(
-            f"{file}: only ODCS, JSON Schema, AsyncAPI, dbt and GX suites are imported, and it is none of them."
+            f"{file}: only ODCS, JSON Schema, AsyncAPI, Avro, dbt and GX suites are imported, and it is none of them."
         )
     if warehouse:
         if not dbt.recognises(document):
@@ -137,7 +137,7 @@ def _objects(file: Path) -> Mapping[str, Callable[[], Draft]] | None:
     try:
         document = read_plain(file)
     except ContractError:
-        if file.suffix.lower() == ".json":
+        if file.suffix.lower() in JSON_SUFFIXES:
             raise
         return None  # the contract loader will report the same error
     return objects_in(document, file)

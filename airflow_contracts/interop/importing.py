@@ -10,11 +10,12 @@ from airflow_contracts.base.wording import listed, suggestion
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.contract.writer import write_contract
 from airflow_contracts.interop import asyncapi, dbt, gx, jsonschema, odcs
+from airflow_contracts.interop.avro import importer as avro
 from airflow_contracts.interop.draft import Draft, Importer
 
 NO_OWNER = "default"
 """The fallback team for alerts."""
-_IMPORTERS: tuple[Importer, ...] = (odcs, asyncapi, dbt, gx, jsonschema)
+_IMPORTERS: tuple[Importer, ...] = (odcs, asyncapi, avro, dbt, gx, jsonschema)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Imported:
 
 def objects_in(document: Any, file: Path) -> Mapping[str, Callable[[], Draft]] | None:
     """The tables, models or messages in a document, or None if no importer recognises it."""
+    if file.suffix.lower() == avro.SUFFIX:
+        return avro.objects(document, file)
     if not isinstance(document, dict):
         return None
     # A schema may have keywords of its own, such as "columns" or "sources", by which another format is known.

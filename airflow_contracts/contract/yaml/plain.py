@@ -13,6 +13,7 @@ from airflow_contracts.contract.yaml.cache import once_per_text
 from airflow_contracts.contract.yaml.nodes import Node
 from airflow_contracts.contract.yaml.parse import MAX_DEPTH, parse_document, read_text
 
+JSON_SUFFIXES = (".json", ".avsc")
 _NUMBER = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _KEYWORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 
@@ -24,7 +25,7 @@ class Number(str):
 def read_plain(path: Path) -> Any:
     """Gives dictionaries, lists, None, booleans, strings and Numbers, by the rules of YAML 1.2."""
     text = read_text(path)
-    if path.suffix.lower() != ".json":
+    if path.suffix.lower() not in JSON_SUFFIXES:
         return as_plain(parse_document(text, str(path), "the document"))
     return _parse_json(text, str(path))
 
