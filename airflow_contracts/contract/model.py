@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from airflow_contracts.contract.deprecation import Deprecation
 from airflow_contracts.contract.rules.base import Rule
 from airflow_contracts.contract.rules.freshness import Freshness
+from airflow_contracts.contract.rules.lag import Lag
 from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.structure import ExtraPolicy
 from airflow_contracts.contract.tolerance import RuleLimit, Tolerance
@@ -58,6 +59,12 @@ class Contract:
     @property
     def freshness(self) -> Freshness | None:
         return next(iter(self.rules_of(Freshness)), None)
+
+    @property
+    def max_lag(self) -> timedelta | None:
+        """How old the oldest unread message of a topic may be."""
+        default = self.freshness.max_age if self.freshness else None
+        return next((rule.longest for rule in self.rules_of(Lag)), default)
 
     @property
     def deprecations(self) -> dict[str, Deprecation]:

@@ -7,6 +7,7 @@ from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import OnColumn, Rule
 from airflow_contracts.contract.rules.freshness import Freshness
+from airflow_contracts.contract.rules.lag import Lag
 from airflow_contracts.contract.rules.shift import REWORDED, TIGHTENED, UNCLASSIFIED, Bump, Shift
 from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Type
 from airflow_contracts.contract.rules.unenforced import Unenforced
@@ -18,6 +19,10 @@ def rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
     shared = {column.name for column in old.paths} & {column.name for column in new.paths}
     before = _comparable_rules(old, shared, old.warn ^ new.warn)
     after = _comparable_rules(new, shared, old.warn ^ new.warn)
+    if old.max_lag and new.max_lag and Lag.id in before | after:
+        # Where max_lag is not written, max_age stands for it.
+        before.setdefault(Lag.id, Lag(old.max_lag))
+        after.setdefault(Lag.id, Lag(new.max_lag))
     for rule_id, rule in after.items():
         unpaired = (r for r in before.values() if r.id not in after and _definition(r) == _definition(rule))
         earlier = before.get(rule_id) or next(unpaired, None)

@@ -16,6 +16,7 @@ from airflow_contracts.contract.rules.in_database import (
     Figures,
     SqlRows,
 )
+from airflow_contracts.contract.rules.lag import Lag
 from airflow_contracts.contract.rules.newest import Newest, NewestForWarning, Reading
 from airflow_contracts.contract.rules.questions import (
     GxExport,
@@ -30,14 +31,17 @@ from airflow_contracts.contract.yaml import TEXT, Fields, Key, Node, list_of, ob
 
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _DAY = timedelta(days=1)
+_MAX_AGE = Key("max_age", TEXT, "It says how old the data may be, such as 90m, 24h, 2d or PT6H.")
 _KEYS = (
     Key("column", TEXT, "The date or timestamp column whose newest value counts. By default, the file's own time."),
-    Key("max_age", TEXT, "It says how old the data may be, such as 90m, 24h, 2d or PT6H.", needed=True),
+    _MAX_AGE,
+    Key("max_lag", TEXT, "How old the oldest unread message of a topic may be. By default, max_age."),
     Key("per", TEXT, "A column, such as region, each of whose values must have fresh data."),
     Key("warn_after", TEXT, "An age below max_age at which the owner is told, and nobody is paged."),
     Key("skip_days", list_of({"enum": list(_DAYS)}), "Days of the week on which data does not age."),
     Key("holidays", list_of(TEXT), "Dates on which data does not age."),
 )
+_AGE_OR_ONLY_LAG = {"anyOf": [{"required": ["max_age"]}, {"required": ["max_lag"], "maxProperties": 1}]}
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class Freshness(ContractRule):
     id: ClassVar[str] = "freshness"
     runs_in_partitions = True
     keys = (
-        Key("freshness", object_of(_KEYS), "How recent the data must be."),
+        Key("freshness", object_of(_KEYS) | _AGE_OR_ONLY_LAG, "How recent the data must be."),
         Key("sla_freshness_jam", {"type": "number"}, "Freshness in hours, on the first timestamp column."),
     )
 
@@ -65,8 +69,13 @@ class Freshness(ContractRule):
                 node.refuse('the contract has both "freshness" and "sla_freshness_jam". Keep one.')
             yield _in_hours(node, declared)
         elif "freshness" in fields:
-            rule = _promise(fields["freshness"].fields(_KEYS), declared)
-            yield from (rule, Lateness(rule, rule.warn_after)) if rule.warn_after else (rule,)
+            given = fields["freshness"].fields(_KEYS)
+            max_lag = given.get("max_lag", read_duration)
+            if given.nodes.keys() != {"max_lag"}:
+                rule = _promise(given, declared)
+                yield from (rule, Lateness(rule, rule.warn_after)) if rule.warn_after else (rule,)
+            if max_lag:
+                yield Lag(max_lag)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -169,6 +178,8 @@ class Lateness(Rule):
 
 
 def _promise(fields: Fields, declared: Declared) -> Freshness:
+    if "max_age" not in fields:
+        fields.node.note(f'{fields.node.label} has no "max_age". Add it. {_MAX_AGE.help}')
     column = fields.get("column", declared.named)
     max_age = fields.get("max_age", read_duration)
     warn_after = fields.get("warn_after", read_duration)

@@ -41,7 +41,7 @@ def export(contract: Contract) -> Exported:
     warn = sorted(contract.warn - set(read.document.pop("warn", ())) - {"extra_columns"})
     changed = difference(ours, read.document) | ({"warn": warn} if warn else {})
     document["schema"][0] |= custom_properties(changed, read.document)
-    carried += _only_in_custom_properties(changed, read.document)
+    carried += [key for key in _only_in_custom_properties(changed, read.document) if key != "freshness"]
     carried += [f"freshness.{key}" for key in changed.get("freshness", ())]
     if "tolerance" in read.document:
         carried += [f"tolerance.{key}" for key, limit in changed.get("tolerance", {}).items() if limit is not None]
