@@ -30,7 +30,7 @@ def is_epoch(column: Column) -> bool:
     return column.time_format in EPOCH_UNITS
 
 
-def reading_settings(contract: Contract) -> list[str]:
+def reading_settings(contract: Contract, *, with_message_parts: bool = True) -> list[str]:
     """The names of those that are set, for an export to list as left out."""
     settings = {
         "csv": replace(contract.dialect, records=None) != Dialect(),
@@ -39,4 +39,5 @@ def reading_settings(contract: Contract) -> list[str]:
     for column in contract.paths:
         settings[f"the aliases of {column.name}"] = bool(column.aliases)
         settings[f"the symbol of {column.name}"] = bool(column.symbol)
+        settings[f'the "from" of {column.name}'] = with_message_parts and bool(column.message_part)
     return [name for name, is_set in settings.items() if is_set]

@@ -16,7 +16,7 @@ channels:
   refunds:
     messages:
       paid: {x-pii: true, payload: {properties: {iban: {type: string}}}}
-      avro: {payload: {schemaFormat: application/vnd.apache.avro;version=1.9.0, schema: {type: record}}}
+      proto: {payload: {schemaFormat: application/vnd.google.protobuf;version=3, schema: {$ref: a.proto}}}
       remote: {$ref: 'https://x.invalid/messages.yaml#/a'}
       circle: {$ref: '#/channels/refunds/messages/circle'}
       bare: {summary: Nothing.}
@@ -26,7 +26,7 @@ components:
     placed:
       traits:
         - {description: Overridden.}
-        - {description: An order was placed., headers: {required: [trace]}}
+        - {description: An order was placed., headers: {required: [trace], properties: {trace: {type: integer}}}}
       payload:
         type: object
         required: [buyer]
@@ -48,7 +48,7 @@ def shop(tmp_path):
 
 def test_each_message_is_offered_once(shop):
     names = [str(path).partition("#")[2] for path in contracts_in(shop)]
-    assert names == ["placed", "paid", "refunds.paid", "avro", "remote", "circle", "bare", "odd"]
+    assert names == ["placed", "paid", "refunds.paid", "proto", "remote", "circle", "bare", "odd"]
 
 
 def test_a_message_is_a_contract_on_its_payload(shop):
@@ -58,9 +58,9 @@ def test_a_message_is_a_contract_on_its_payload(shop):
     assert contract.owner == "checkout"
     assert contract.description == "An order was placed."
     assert contract.personal == {"buyer.mail"}
-    result = checked(contract, '{"buyer": {}}\n{"buyer": {}, "lines": [{"count": 0}]}\n{}', "in.jsonl")
-    assert result.bad == {2: ["lines.count.range"], 3: ["buyer.required"]}
-    assert result.rule("not_enforced.headers").status == "not_run"
+    rows = '{"buyer": {}}\n{"buyer": {}, "lines": [{"count": 0}], "trace": 1}\n{"trace": 1}'
+    result = checked(contract, rows, "in.jsonl")
+    assert result.bad == {1: ["trace.required"], 2: ["lines.count.range"], 3: ["buyer.required"]}
 
 
 def test_a_message_in_another_file(shop):
@@ -80,7 +80,13 @@ def test_a_version_of_another_kind_is_noted(shop):
 
 @pytest.mark.parametrize(
     ("name", "said"),
-    [("avro", "avro"), ("remote", "never fetched"), ("circle", "circle"), ("bare", "payload"), ("odd", "Write a list")],
+    [
+        ("proto", "Protobuf"),
+        ("remote", "never fetched"),
+        ("circle", "circle"),
+        ("bare", "payload"),
+        ("odd", "Write a list"),
+    ],
 )
 def test_a_message_that_cannot_be_read_says_why(shop, name, said):
     with pytest.raises(ContractError, match=f"asyncapi.yaml: at #/channels/refunds/messages/{name}.*: .*{said}"):
@@ -122,7 +128,7 @@ def placed(tmp_path, **keys):
         ("document", "sla: {freshness: 5m}", "sla: {freshness: 5m}"),
         ("channel", "bindings: {kafka: {partitions: 3, topicConfiguration: {retention.ms: 9}}}", "retention.ms: 9"),
         ("channel", "parameters: {id: {location: $message.payload#/a}}", "$message.payload#/a"),
-        ("message", "bindings: {kafka: {key: {type: string}}}", "key: {type: string}"),
+        ("message", "bindings: {kafka: {key: {type: long}}}", "key: {type: long}"),
         ("message", "correlationId: {location: $message.header#/id}", "correlationId"),
         ("operation", "traits: [{$ref: 'https://schemas.invalid/trait.yaml'}]", "trait.yaml"),
         ("value", "maxLength: 1", "this draft ignores"),
@@ -146,6 +152,6 @@ def test_a_payload_may_name_a_later_draft(tmp_path):
     assert checked(contract, '{"a": "xx"}', "in.jsonl").bad == {1: ["a.length"]}
 
 
-def test_version_2_is_refused(shop):
-    with pytest.raises(ContractError, match="asyncapi convert"):
-        load_contract(write(shop, SHOP.replace("3.0.0", "2.6.0")))
+def test_version_1_is_refused(shop):
+    with pytest.raises(ContractError, match="only 2 and 3"):
+        load_contract(write(shop, SHOP.replace("3.0.0", "1.2.0")))

@@ -119,6 +119,7 @@ def test_a_file_is_found_named_and_owned(tmp_path):
     second = record("a.Refund", {"line": "Line"}, **{"x-owner": "care", "x-version": "2.1"})
     file = write(tmp_path / "shop.avsc", json.dumps([first, second]))
     write(tmp_path / "state.avsc", json.dumps(TYPES["state"][0]))
+    write(tmp_path / "named.avsc", json.dumps({"Order": first}))
     assert [path.name for path in contracts_in(tmp_path)] == ["shop.avsc#Order", "shop.avsc#Refund"]
     order = import_contract(file, "Order", None)
     assert (order.contract.owner, order.contract.version) == ("default", "1.0.0")

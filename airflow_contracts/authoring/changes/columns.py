@@ -60,6 +60,9 @@ def _compare_column(before: Column, after: Column, old: Contract, new: Contract)
                     name, f'The {key} of "{name}"', getattr(before, field), getattr(after, field), UNCLASSIFIED
                 )
         yield from _compare_lists(before.parts, after.parts, old, new)
+    if before.message_part != after.message_part:
+        was, now = (f"the {column.message_part or 'value'}" for column in (before, after))
+        yield Change(name, f'The column "{name}" came from {was} of a message, and now comes from {now}.', UNCLASSIFIED)
     yield from _alias_changes(before, after)
     if before.symbol != after.symbol:
         yield from_to(name, f'The symbol of "{name}"', before.symbol, after.symbol, _symbol_shift(before, after))

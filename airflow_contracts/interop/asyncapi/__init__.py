@@ -1,4 +1,4 @@
-"""AsyncAPI 3 messages, both ways."""
+"""AsyncAPI messages, both ways."""
 
 from airflow_contracts.interop.asyncapi.exporter import export
 from airflow_contracts.interop.asyncapi.importer import objects, recognises

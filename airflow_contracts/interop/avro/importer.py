@@ -53,6 +53,8 @@ def recognises(document: Mapping[str, Any]) -> bool:
 
 def objects(document: Any, file: Path) -> Mapping[str, Callable[[], Draft]]:
     """A file may hold a list of types. Each record among them is offered."""
+    if isinstance(document, dict) and "type" not in document:
+        return {}  # schemas by name, for another document to refer to
     root = Place(document, file, "pointer")
     types = NamedTypes(root)
     records = [one for one in types.branches(root, "") if one.kind in RECORDS]

@@ -39,6 +39,8 @@ class Position:
 class Columns:
     collector: ClauseCollector
     draft: Draft = field(default_factory=Draft)
+    is_flat: bool = False
+    """Whether each value is text, as a message's headers are."""
     paths: set[str] = field(default_factory=set)
     closed: dict[str, Clause | None] = field(default_factory=dict)
     """For each object's path, the clause that forbids other members."""
@@ -58,14 +60,14 @@ class Columns:
         for key in keys:
             inner = position.member(key)
             if key.strip() and "\0" not in key and spellings[folded(key)] == 1 and inner.path not in self.paths:
-                columns[key] = self._column(schemas[key], inner, key in required)
+                columns[key] = self.column(schemas[key], inner, key in required)
             else:
                 reason = "its name is blank, or matches another; a record with two spellings of one name is malformed"
                 self.draft.not_enforced(f"{inner.path}_property", f'the property "{inner.path}"', reason)
         self.closed[position.path] = _no_extra_properties_clause(clauses, keys) if len(columns) == len(keys) else None
         return columns
 
-    def _column(self, schemas: list[Subschema], position: Position, present: bool) -> Keys:
+    def column(self, schemas: list[Subschema], position: Position, present: bool) -> Keys:
         self.paths.add(position.path)
         clauses = self.collector.collect(schemas)
         types = clauses.types()
@@ -91,6 +93,8 @@ class Columns:
         if others:
             clauses.drop(clauses.of("type") if types | {"null"} == set(TYPES) else [])
             return _untyped(clauses, "the value has no single type")
+        if kind in ("array", "object") and self.is_flat:
+            return _untyped(clauses, "a header or a key is read as one value")
         if kind in ("array", "object") and position.level >= MAX_LEVELS:
             return _untyped(clauses, f"it is nested deeper than the limit of {MAX_LEVELS} levels")
         column: Keys = {"type": kind}
@@ -101,7 +105,7 @@ class Columns:
                 return _untyped(clauses, "none of its properties can be a column")
             column["columns"] = members
         elif kind == "array":
-            column["items"] = self._column(item_schemas(clauses), position.item(), present=True)
+            column["items"] = self.column(item_schemas(clauses), position.item(), present=True)
         elif kind == "integer" and not position.in_array:
             self._multiples(clauses, position.path)
         clauses.take("type")

@@ -31,7 +31,13 @@ def export(contract: Contract) -> Exported:
     record = RecordSchema(contract)
     head = {"$schema": DRAFT_07, "title": contract.name, "description": contract.description}
     schema = without_none(head | {"x-version": contract.version, "x-owner": contract.owner}) | record.schema
-    return Exported(json.dumps(schema, indent=2, ensure_ascii=False) + "\n", record.lost + settings_lost(contract))
+    outside = [
+        f"Left out: {column.name}, from the {column.message_part} (the schema describes only a message's value)"
+        for column in contract.columns.values()
+        if column.message_part
+    ]
+    text = json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
+    return Exported(text, outside + record.lost + settings_lost(contract))
 
 
 def without_none(keywords: Keywords) -> Keywords:
@@ -50,22 +56,32 @@ def settings_lost(contract: Contract, carried: Collection[str] = ()) -> list[str
         "extra_columns: drop": contract.extra_columns == "drop",
     } | {f"the deprecation of {name}": True for name in contract.deprecated_columns}
     names = [name for name, is_set in settings.items() if is_set and name not in carried]
-    names += reading_settings(contract)
+    names += reading_settings(contract, with_message_parts=False)
     return [f"Left out: {', '.join(names)} (the format has no place for it)"] if names else []
 
 
 class RecordSchema:
-    def __init__(self, contract: Contract) -> None:
+    def __init__(self, contract: Contract, carried: Collection[str] = ()) -> None:
+        """``carried`` has the ids of rules that the document around the schema holds."""
         self.lost: list[str] = []
         self._contract = contract
         self._keywords: dict[str, Keywords] = {column.name: {} for column in contract.paths}
         self._required: set[str] = set()
-        for rule in contract.rules:
+        for rule in (rule for rule in contract.rules if rule.id not in carried):
             try:
                 self._export_rule(rule)
             except ValueError as error:
                 self.lost.append(f"Left out: {rule.id}, that {rule.sentence} ({error})")
-        self.schema = {"type": "object"} | self._members(contract.columns.values())
+        self.schema = {"type": "object"} | self._members(self.columns_from(None))
+
+    def columns_from(self, part: str | None) -> list[Column]:
+        return [column for column in self._contract.columns.values() if column.message_part == part]
+
+    def object_from(self, part: str) -> Keywords | None:
+        """Always open, since what the contract does not name in the headers or the key is not read."""
+        if not (columns := self.columns_from(part)):
+            return None
+        return without_none({"type": "object"} | self._members(columns) | {"additionalProperties": None})
 
     def _export_rule(self, rule: Rule) -> None:
         """Raises ValueError, with the reason, for a rule that is left out."""
@@ -85,13 +101,13 @@ class RecordSchema:
     def _members(self, columns: Collection[Column]) -> Keywords:
         return without_none(
             {
-                "properties": {column.key: self._value(column) for column in columns},
+                "properties": {column.key: self.value(column) for column in columns},
                 "required": [column.key for column in columns if column.name in self._required] or None,
                 "additionalProperties": False if self._contract.extra_columns == "block" else None,
             }
         )
 
-    def _value(self, column: Column) -> Keywords:
+    def value(self, column: Column) -> Keywords:
         nullable = column.name not in self._required
         kind = "number" if is_epoch(column) else _JSON_TYPES.get(column.type, column.type)
         types: str | list[str] | None = [kind, "null"] if nullable else kind
@@ -105,7 +121,7 @@ class RecordSchema:
         if nullable and "enum" in schema:
             schema["enum"].append(None)
         if column.type == "array":
-            schema["items"] = self._value(column.parts[0])
+            schema["items"] = self.value(column.parts[0])
         return schema | self._members(column.parts) if column.type == "object" else schema
 
 

@@ -116,8 +116,8 @@ class References:
         return found
 
     def _open(self, address: str, source: Place) -> Place:
-        if os.path.isabs(address) or not address.isprintable() or not re.search(r"(?i)\.(json|ya?ml)$", address):
-            source.refuse(f'"{address}" is not the relative path of a .json, .yaml or .yml file. Refer to one.')
+        if os.path.isabs(address) or not address.isprintable() or not re.search(r"(?i)\.(json|ya?ml|avsc)$", address):
+            source.refuse(f'"{address}" is not the relative path of a .json, .yaml, .yml or .avsc file. Refer to one.')
         real = Path(os.path.realpath(source.file.parent / address))
         if real not in self._files:
             if not real.is_relative_to(self._folder):
