@@ -25,7 +25,7 @@ ui: .venv/.demo  ## Start Airflow on loopback, with some weeks of example histor
 quick: .venv/.dev  ## Run the fast tests that need no server
 	$(BIN)/pytest -n 2 --dist worksteal --maxfail 5 -m 'not server and not slow'
 
-test: .venv/.dev .venv/dbt/.installed  ## Run every test
+test: .venv/.dev .venv/dbt/.installed $(if $(shell command -v mvn),.venv/kafka/.installed)  ## Run every test
 	$(BIN)/pytest -n 2 --dist loadgroup --maxfail 5
 
 test-oldest: .venv/oldest/.installed  ## Run the core's tests and some live DAGs, with every dependency at its floor
@@ -69,6 +69,11 @@ schema: .venv/.dev  ## Write the contract's JSON Schema again
 .venv/dbt/.installed: | $(BIN)/python
 	$(PYTHON) -m venv .venv/dbt
 	.venv/dbt/bin/python -m pip install --quiet 'dbt-core>=1.10.8,<1.12' dbt-duckdb
+	@touch $@
+
+.venv/kafka/.installed: demo/kafka.pom.xml
+	mvn --quiet --batch-mode --file $< org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies \
+		-DoutputDirectory=$(CURDIR)/.venv/kafka
 	@touch $@
 
 $(BIN)/python:

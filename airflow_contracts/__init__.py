@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from airflow_contracts.base.errors import ContractError, GateError, LoadError, SourceError, StoreError, UsageError
     from airflow_contracts.base.report import Report
-    from airflow_contracts.base.specs import File, Query, Table
+    from airflow_contracts.base.specs import File, Query, Table, Topic
     from airflow_contracts.contract import Contract
     from airflow_contracts.engine.gx.expectations import register_expectations
     from airflow_contracts.gate.bulk import discard_all, replay_all
@@ -50,6 +50,7 @@ __all__ = [
     "SourceError",
     "StoreError",
     "Table",
+    "Topic",
     "UsageError",
     "check",
     "contract_problems",
@@ -88,6 +89,7 @@ _MODULES = {
     "SourceError": "base.errors",
     "StoreError": "base.errors",
     "Table": "base.specs",
+    "Topic": "base.specs",
     "UsageError": "base.errors",
     "check": "gate.check",
     "contract_problems": "provider.operators.testing",

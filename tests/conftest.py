@@ -21,7 +21,7 @@ os.environ["AIRFLOW_HOME"] = _HOME.name
 
 
 # Tests that share one of these run in one process, so that it starts once.
-SHARED_SERVERS = ("live", "spark", "managed", "azure", "proxy")
+SHARED_SERVERS = ("live", "spark", "managed", "azure", "proxy", "broker")
 SERVERS = {*SHARED_SERVERS, "postgres_server", "mysql_server", "s3", "packages"}
 
 
@@ -65,6 +65,26 @@ def postgres(postgres_server):
     name = f"test_{uuid.uuid4().hex}"
     Database(f"{postgres_server}/postgres").run(f"CREATE DATABASE {name}")
     return Database(f"{postgres_server}/{name}")
+
+
+@pytest.fixture(scope="session")
+def broker():
+    from demo.local_kafka import JARS, serving
+    from tests.kit import program
+
+    program("java", "install Java 17, such as Debian's package default-jre-headless")
+    if not (JARS / ".installed").exists():
+        program("kafka", "install Debian's package maven, and run make test", JARS)
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture
+def topic(broker):
+    """An empty one, with two partitions."""
+    from tests.connectors.kafka.topics import LiveTopic
+
+    return LiveTopic(broker, f"events.{uuid.uuid4().hex[:8]}")
 
 
 @pytest.fixture(scope="session")

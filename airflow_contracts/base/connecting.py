@@ -36,6 +36,12 @@ class IcebergCatalog:
     """Whether the machine's own credentials open the files where the catalog gives none."""
 
 
+@dataclass(frozen=True)
+class KafkaConnection:
+    settings: Mapping[str, Any] = field(repr=False)
+    """As librdkafka names them."""
+
+
 @contextmanager
 def connect(conn_id: str) -> Iterator[Any]:
     """Without Airflow, a connection is a SQLAlchemy URL, or iceberg://NAME."""
@@ -44,6 +50,9 @@ def connect(conn_id: str) -> Iterator[Any]:
             f'The connection "{conn_id}" is known only to Airflow. Use an operator or `airflow contracts`, '
             "or give a URL such as postgresql://host/database."
         )
+    if conn_id.startswith("kafka://"):
+        yield _kafka_at(conn_id.removeprefix("kafka://").removesuffix("/"))
+        return
     if conn_id.startswith("iceberg://"):
         yield _configured_catalog(conn_id.removeprefix("iceberg://"))
         return
@@ -71,6 +80,12 @@ def missing_driver(error: BaseException) -> str | None:
         package = _PACKAGES.get(dialect[1])
         return package and f"its dialect is not installed. Run pip install '{package}'"
     return None
+
+
+def _kafka_at(brokers: str) -> KafkaConnection:
+    if not re.fullmatch(r"[\w.:,\[\]-]+", brokers):
+        raise UsageError("kafka:// takes only host:port, or several with commas. To sign in, use an Airflow connection.")
+    return KafkaConnection({"bootstrap.servers": brokers})
 
 
 def _configured_catalog(name: str) -> IcebergCatalog:

@@ -25,6 +25,7 @@ from airflow_contracts.cli import (
     replay,
     review,
     selftest,
+    topics,
 )
 from airflow_contracts.cli.context import COULD_NOT_CHECK, CliEnvironment, tell
 
@@ -49,6 +50,7 @@ for command in (
     replay.release,
     delivery.status,
     delivery.load,
+    topics.skip_lost,
     selftest.selftest,
 ):
     app.command()(command)

@@ -11,6 +11,7 @@ import typer
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.specs import Query, Table
 from airflow_contracts.cli import context as shared
+from airflow_contracts.cli import topics
 
 if TYPE_CHECKING:
     from airflow_contracts.store.batches import StoredBatch
@@ -32,6 +33,12 @@ def check(
     where: shared.WhereOption = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Have the database judge and keep the rows.")] = False,
     work_schema: Annotated[str | None, typer.Option(metavar="NAME", help="Where --in-place makes its tables.")] = None,
+    topic: topics.TopicOption = None,
+    registry_conn_id: topics.RegistryOption = None,
+    avro_schema: topics.AvroSchemaOption = None,
+    group: topics.GroupOption = None,
+    dead_letter: Annotated[bool, typer.Option("--dead-letter", help="Also send a topic's bad messages on.")] = False,
+    max_messages: Annotated[int | None, typer.Option(metavar="N", help="The most to take of a topic.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the result as one web page.")] = None,
     as_json: shared.JsonOption = False,
 ) -> None:
@@ -41,13 +48,15 @@ def check(
 
     environment = shared.environment_of(context)
     loaded_contract = environment.contract(contract)
-    source = shared.source(sources, table, query, conn_id, file_format, sheet, table_version, where)
+    source = shared.source(sources, table, query, conn_id, file_format, sheet, table_version, where, topic, registry_conn_id=registry_conn_id, avro_schema=avro_schema, group=group, dead_letter=dead_letter, max_messages=max_messages)
     if in_place or work_schema:
         if not isinstance(source, Table | Query):
             raise UsageError("--in-place and --work-schema are for a --table or a --query.")
         if html and not store:
             raise UsageError("With --in-place, --html needs a --store, which keeps track of the work tables.")
         source = replace(source, in_place=in_place, work_schema=work_schema)
+    if topic and not store and (html or dead_letter):
+        raise UsageError("With a --topic, --html and --dead-letter need a --store, which keeps its offsets.")
     if html and not (html.suffix.lower() in (".html", ".htm") and html.parent.is_dir()):
         raise UsageError(f"--html is {html}. Give a name that ends in .html, in a folder that exists.")
     # The page shows quarantined rows, so without --store they go to a temporary one.

@@ -16,7 +16,7 @@ from typing import IO, TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 
 from airflow_contracts.base.errors import UsageError
-from airflow_contracts.base.specs import File, Query, Source, Table
+from airflow_contracts.base.specs import File, Query, Source, Table, Topic
 
 if TYPE_CHECKING:
     from airflow_contracts.base.locations import Location
@@ -174,9 +174,18 @@ def source(
     sheet: str | None,
     version: str | None = None,
     where: str | None = None,
+    topic: str | None = None,
+    **topic_options: Any,
 ) -> Source:
-    if [bool(paths), bool(table), bool(query)].count(True) != 1 or not (paths or conn_id):
-        raise UsageError("Name one source: files, or --table or --query with its --conn-id.")
+    if [bool(paths), bool(table), bool(query), bool(topic)].count(True) != 1 or not (paths or conn_id):
+        raise UsageError("Name one source: files, or --table, --query or --topic with its --conn-id.")
+    given = {name: value for name, value in topic_options.items() if value is not None and value is not False}
+    if topic and (file_format or sheet or version or where):
+        raise UsageError("--format, --sheet, --table-version and --where are not for a topic. Leave them out.")
+    if topic:
+        return Topic(topic, str(conn_id), **given)
+    if given:
+        raise UsageError(f"--{next(iter(given)).replace('_', '-')} is for a --topic.")
     if paths:
         return [File(path, conn_id, file_format, sheet, version=version, where=where) for path in paths]
     if table:

@@ -3,6 +3,7 @@
 import typer
 
 from airflow_contracts.cli import context as shared
+from airflow_contracts.cli import topics
 
 
 def freshness(
@@ -17,6 +18,10 @@ def freshness(
     conn_id: shared.ConnectionOption = None,
     table_version: shared.TableVersionOption = None,
     where: shared.WhereOption = None,
+    topic: topics.TopicOption = None,
+    registry_conn_id: topics.RegistryOption = None,
+    avro_schema: topics.AvroSchemaOption = None,
+    group: topics.GroupOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Tell whether a source is as fresh as its contract promises. One that does not exist is stale."""
@@ -29,7 +34,7 @@ def freshness(
     time = judging_time(as_of, loaded.timezone)
     reading = look(
         loaded,
-        shared.source(sources, table, query, conn_id, file_format, sheet, table_version, where),
+        shared.source(sources, table, query, conn_id, file_format, sheet, table_version, where, topic, registry_conn_id=registry_conn_id, avro_schema=avro_schema, group=group),
         time,
         runtime=environment.runtime,
     )

@@ -27,6 +27,7 @@ def row_as_json(row: ShownRow) -> dict[str, Any]:
     return {
         "row": entry.row,
         **({"file": row.file} if row.file else {}),
+        **({} if entry.partition is None else {"partition": entry.partition}),
         **dict([entry.place] if entry.place else []),
         "data": row.data,
         "masked": list(dict.fromkeys(_stand_ins(row.data, ""))),

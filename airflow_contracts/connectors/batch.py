@@ -130,6 +130,10 @@ class Batch:
         return sum(reader.header.title_lines + reader.header.footer_lines for reader in self._readers)
 
     @property
+    def tombstones(self) -> int:
+        return sum(reader.header.tombstones for reader in self._readers)
+
+    @property
     def addresses(self) -> list[str]:
         return [shown_address(part, self.contract) for part in self.parts]
 

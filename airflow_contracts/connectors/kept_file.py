@@ -11,6 +11,7 @@ from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.specs import File
 from airflow_contracts.connectors.files.file import SourceFile
+from airflow_contracts.connectors.kafka import decoded
 from airflow_contracts.connectors.part import Provenance
 from airflow_contracts.connectors.records import Header, Opener, Reader, Records, check_names
 from airflow_contracts.connectors.stored_rows import as_records, filled_block
@@ -51,9 +52,10 @@ class KeptFile(SourceFile):
         self.repairs = repairs
         self._modified = source.modified
         self._names = tuple(source.names)
+        self.is_file = source.format != decoded.FORMAT
 
     def opener(self) -> Opener:
-        return partial(self._reader, super().opener())
+        return partial(self._reader, super().opener() if self.is_file else partial(decoded.KeptMessages, self))
 
     def _reader(self, opener: Opener, dialect: Dialect, declared: Mapping[str, str]) -> Reader:
         self.repairs.next_row = 1  # every pass opens all files before it reads any

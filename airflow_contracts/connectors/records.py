@@ -41,13 +41,15 @@ class Header:
     """With any repeats of the header. It is known once the records have been read."""
     footer_start: Sequence[str] = ()
     """The cells of the footer's first line that is not blank. They are known then too."""
+    tombstones: int = 0
+    """Messages with no value. They are known then too."""
 
     def describing(self, source: Provenance) -> Provenance:
         decimals = [name for name, kind in self.types.items() if pa.types.is_decimal(kind)]
         return replace(source, delimiter=self.delimiter, names=self.names or (), decimals=decimals)
 
 
-Unit: TypeAlias = Literal["line", "sheet_row", "record"]
+Unit: TypeAlias = Literal["line", "sheet_row", "record", "offset"]
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Places:
     first: int = 0
     offsets: pl.Series | None = None
     """Each record's distance from ``first``. None where they follow one another."""
+    partitions: pl.Series | None = None
+    """For messages, whose offsets count from 0."""
 
     def at(self, positions: pl.Series) -> pl.Series:
         return (positions if self.offsets is None else self.offsets.gather(positions)).cast(pl.Int64) + self.first
@@ -68,7 +72,8 @@ class Places:
     def slice(self, start: int, size: int) -> Self:
         if self.offsets is None:
             return replace(self, first=self.first + start)
-        return replace(self, offsets=self.offsets.slice(start, size))
+        partitions = None if self.partitions is None else self.partitions.slice(start, size)
+        return replace(self, offsets=self.offsets.slice(start, size), partitions=partitions)
 
 
 @dataclass(frozen=True)

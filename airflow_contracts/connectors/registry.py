@@ -15,6 +15,7 @@ _OPENERS = {
     "base.specs:File": "connectors.files.source:open_files",
     "base.specs:Table": "connectors.sql.source:open_relation",
     "base.specs:Query": "connectors.sql.source:open_relation",
+    "base.specs:Topic": "connectors.kafka.source:open_topic",
     "base.specs:InMemory": "connectors.memory:open_rows",
 }
 """From a spec's class to the function that opens it."""

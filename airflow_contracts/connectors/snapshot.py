@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING, Protocol
 
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.bookkeeping import Bookkeeping
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.freshness import Freshness
@@ -34,6 +35,8 @@ class Request:
     """Whether its rows are to be judged. Only then does ``in_place`` apply."""
     pin: Callable[[str], str] = str
     """Stores a position for this batch before it is read. A later try gets the first try's, and reads the same rows."""
+    books: Bookkeeping | None = None
+    """Given where there is a store."""
 
 
 class CopyFolder(Protocol):
@@ -57,6 +60,8 @@ class Snapshot:
     """What the report must say of how the source was read."""
     position: str | None = None
     """A table's version or a topic's offsets, for the report."""
+    is_stream = False
+    """Whether a batch is what has arrived since the last, and so may well be empty."""
     workspace: "Workspace | None" = None
     """Where its rows are kept in a database, in place of the store."""
 
@@ -86,6 +91,10 @@ class Snapshot:
             read_times(batch, newest, only=())
         return newest
 
+    def oldest_unread(self) -> datetime | None:
+        """When the oldest message that no batch has judged was sent."""
+        return None
+
     def confirm_settled(self, seconds: float) -> None:
         """For the sensor: raise MissingSourceError if the source changes within this long."""
 
@@ -99,8 +108,9 @@ class Snapshot:
     def confirm_unchanged(self) -> None:
         """Called just before the result is committed. Raise a SourceError if what was read has changed since."""
 
-    def acknowledge(self) -> None:
-        """Called once an enforced result is in the store, so that the source may move past this batch."""
+    def acknowledge(self) -> Sequence[str]:
+        """Called once an enforced result is in the store, so that the source may move past it. Gives notices."""
+        return ()
 
 
 def read_times(batch: Batch, newest: Newest, only: Sequence[Column]) -> bool:

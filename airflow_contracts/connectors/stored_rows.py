@@ -39,6 +39,7 @@ SCHEMA = pl.Schema(
         "unit": pl.String(),
         "place": pl.Int64(),
         "is_original": pl.Boolean(),
+        "partition": pl.Int64(),
     }
 )
 """Of a block of stored rows."""
@@ -59,6 +60,7 @@ class StoredRow(NamedTuple):
     place: int | None = None
     is_original: bool = False
     """Whether the row is known to be as its originals have it, so that only the keys of ``data`` count."""
+    partition: int | None = None
 
 
 def block_of(rows: Sequence[StoredRow]) -> pl.DataFrame:
@@ -167,7 +169,10 @@ class StoredRows(OwnReader):
 
 def _places(rows: pl.DataFrame) -> Places | None:
     """Of rows from one kind of file. Earlier releases stored none."""
-    return None if rows["place"].has_nulls() else Places(rows["unit"][0], offsets=rows["place"].alias(""))
+    if rows["place"].has_nulls():
+        return None
+    partitions = None if rows["partition"].has_nulls() else rows["partition"].alias("")
+    return Places(rows["unit"][0], offsets=rows["place"].alias(""), partitions=partitions)
 
 
 def source_finder(sources: Sequence[Provenance]) -> Callable[[str | None], Provenance]:

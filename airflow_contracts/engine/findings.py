@@ -10,6 +10,7 @@ from airflow_contracts.base.profile import Profile
 from airflow_contracts.base.report import RuleResult
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.records import UnreadableError
+from airflow_contracts.contract.rules.row_count import RowCount
 from airflow_contracts.contract.rules.state import READER, Outcome, RuleState
 from airflow_contracts.contract.rules.structure import Readable
 from airflow_contracts.engine.anomalies.judging import judge_by_history
@@ -18,6 +19,8 @@ from airflow_contracts.engine.executors import executor_for
 from airflow_contracts.engine.sink import Sink
 from airflow_contracts.engine.verdict.results import batch_result, kept, with_those_not_run
 from airflow_contracts.engine.verdict.structure import structure_results
+
+_NOTHING_ARRIVED = Outcome("not_run", "No new record has arrived")
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
         return stopped
     profile, by_history = judge_by_history(context, batch.addresses, ledger.total)
     outcomes = by_history | outcomes
+    if context.snapshot.is_stream and not ledger.total:
+        outcomes |= {rule_id: _NOTHING_ARRIVED for rule_id in outcomes if not rule_id.startswith(RowCount.id)}
     whole = {
         rule.id: batch_result(rule, outcomes[rule.id], warns=contract.only_warns(rule))
         for rule in contract.rules
@@ -73,9 +78,9 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
         batch,
         results=tuple(results[rule.id] for rule in contract.rules),
         blocking=[result for result in whole.values() if result.blocks],
-        total=ledger.total,
+        total=ledger.total + batch.tombstones,
         bad=ledger.account.bad,
-        skipped=ledger.account.skipped,
+        skipped=ledger.account.skipped + batch.tombstones,
         copies_of=tuple(sorted(ledger.account.copies_of)),
         only_limited=ledger.account.only_limited,
         newest=next((outcome.newest for outcome in outcomes.values() if outcome.newest), None),

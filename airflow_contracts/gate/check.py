@@ -18,6 +18,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.engine.context import BatchContext
 from airflow_contracts.engine.findings import judge_batch
 from airflow_contracts.engine.sink import NoSink
+from airflow_contracts.gate.bookkeeping import StoreBookkeeping
 from airflow_contracts.gate.verdicts import decide_check, report_of
 from airflow_contracts.store.attempt import CheckAttempt, pin_position
 from airflow_contracts.store.batches import OvertakenError
@@ -43,8 +44,8 @@ def check(
 ) -> Report:
     """Judge a batch. Bad data gives a verdict; a GateError means that the batch could not be checked.
 
-    :param source: Paths, URLs, globs or Files; a Table or a Query; a pandas, Polars or Spark DataFrame; or a list
-        of dictionaries.
+    :param source: Paths, URLs, globs or Files; a Table, a Query or a Topic; a pandas, Polars or Spark DataFrame; or a
+        list of dictionaries.
     :param store: Where the accepted rows, the quarantine and the report go. Without it nothing is written.
     :param batch: The batch's id, by default a new one. Checking an id again supersedes the earlier attempt.
     :param as_of: The time that freshness is judged by, by default now.
@@ -57,7 +58,7 @@ def check(
     batch_id = new_attempt_id().lower() if batch is None else str(batch)
     results = None if store is None else Store(runtime.locate(store, None))
 
-    request = _request(contract, runtime, results, batch_id, mode)
+    request = _request(contract, runtime, results, batch_id, mode, time)
     for _ in range(_TRIES):
         # Of two batches with the same key, the second to commit is judged again, and finds the key taken.
         with suppress(OvertakenError), open_source(source, request) as snapshot:
@@ -80,7 +81,7 @@ def _check_into(store: Store, context: BatchContext, claimant: Claimant) -> Repo
         report = report_of(context, findings, decide_check, claimant.batch, attempt.id)
         report = attempt.commit(replace(report, mode=claimant.mode), findings.batch, context.snapshot)
     if claimant.mode == "enforce":
-        context.snapshot.acknowledge()
+        report = replace(report, notices=(*report.notices, *context.snapshot.acknowledge()))
     return report
 
 
@@ -93,13 +94,15 @@ def _refuse_misuse(contract: object, batch: str | None, mode: str) -> None:
         raise UsageError("batch must not be empty. Give it an id, or leave it out.")
 
 
-def _request(contract: Contract, runtime: Runtime, store: Store | None, batch_id: str, mode: Mode) -> Request:
+def _request(
+    contract: Contract, runtime: Runtime, store: Store | None, batch_id: str, mode: Mode, as_of: datetime
+) -> Request:
+    books = store and StoreBookkeeping(store, contract, runtime, as_of, batch_id, mode == "enforce")
     if store is None or mode == "observe":
         reads_twice = any(rule.reads_batch_twice for rule in contract.rules)
-        return Request(runtime, contract, reads_twice, is_check=True)
-    return Request(
-        runtime, contract, reads_twice=True, is_check=True, pin=partial(pin_position, store, contract.name, batch_id)
-    )
+        return Request(runtime, contract, reads_twice, is_check=True, books=books)
+    pin = partial(pin_position, store, contract.name, batch_id)
+    return Request(runtime, contract, reads_twice=True, is_check=True, pin=pin, books=books)
 
 
 def _check_without_store(context: BatchContext, batch_id: str, mode: Mode) -> Report:

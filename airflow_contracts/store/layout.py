@@ -50,6 +50,7 @@ BATCHES = "batches"
 KEYS = "keys"
 COPIED_BY = "copied-by"
 SECRET = "secret.json"  # noqa: S105 - a file's name
+TOPICS = "topics"
 TURNS = "turns"
 RUNS = "_runs"
 """No contract's folder starts with an underscore."""

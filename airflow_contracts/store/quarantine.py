@@ -38,6 +38,8 @@ class QuarantinedRow:
     """Where the record starts in its file, if that is known."""
     masked: tuple[str, ...] = ()
     """The paths that an earlier step masked. They stay so, though what showed a slip may have been mended."""
+    partition: int | None = None
+    """Of a message, whose place is its offset."""
 
     @property
     def broken(self) -> list[str]:
@@ -51,6 +53,8 @@ class QuarantinedRow:
 
     @property
     def place_in_words(self) -> str | None:
+        if self.place and self.partition is not None:
+            return f"partition {self.partition}, offset {self.place[1]}"
         return f"{self.place[0].replace('_', ' ')} {self.place[1]:,}" if self.place else None
 
 
@@ -59,7 +63,9 @@ def quarantined_row(line: bytes) -> QuarantinedRow:
     place = next(((unit, int(record[unit])) for unit in get_args(Unit) if unit in record), None)
     reasons = list(map(dict, record["reasons"]))
     masked = tuple(record.get("masked", ()))
-    return QuarantinedRow(line, int(record["row"]), record.get("file"), record["data"], reasons, place, masked)
+    partition = int(record["partition"]) if "partition" in record else None
+    row = int(record["row"])
+    return QuarantinedRow(line, row, record.get("file"), record["data"], reasons, place, masked, partition)
 
 
 def quarantined_rows(batch: StoredBatch, report: Report, *, missing_ok: bool = False) -> Iterator[QuarantinedRow]:
@@ -110,6 +116,8 @@ def quarantine_lines(chunk: Chunk, breaches: Sequence[Breach], bad: pl.Series) -
             .agg("reason")
         )
         place = [pl.lit(f',"{places.unit}":'), pl.lit(places.at(positions))] if places else []
+        if places and places.partitions is not None:
+            place = [pl.lit(',"partition":'), pl.lit(places.partitions.gather(positions)), *place]
         line = pl.concat_str(
             pl.lit('{"row":'),
             pl.lit(chunk.row_numbers(positions)),

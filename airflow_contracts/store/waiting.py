@@ -87,9 +87,8 @@ def _stored_rows(
             is_doubtful = has_escapes or is_footer or (len(cells) > 1 and cells == list(source.names))
         mistyped = _still_mistyped(entry, text, unchanged) if untyped and _has_types(source) else None
         unit, place = entry.place or (None, None)
-        return StoredRow(
-            entry.row, text, json.dumps(entry.file), repair is not None, mistyped, is_doubtful, unit, place
-        )
+        row = StoredRow(entry.row, text, json.dumps(entry.file), repair is not None, mistyped, is_doubtful, unit, place)
+        return row._replace(partition=entry.partition)
 
     needs_exact = pl.lit(True) if untyped else _may_be_doubtful(sources, last_record)
 

@@ -31,6 +31,7 @@ class LogSnapshot(Snapshot):
 
     def acknowledge(self):
         self.offset_file.write_text(str(self.end))
+        return ()
 
 
 @contextmanager

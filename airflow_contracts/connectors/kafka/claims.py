@@ -1,0 +1,200 @@
+"""Which batch reads which offsets. Every offset belongs to one batch, whoever else is running.
+
+The topic's document has the offsets that come ``next``, and the claims that are still ``open``. Once a batch has its
+result, its claim moves to a document of its own, so that a cleared task reads the same messages.
+"""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from airflow_contracts.base.errors import SourceError, UsageError
+from airflow_contracts.base.secrets import connection_name
+from airflow_contracts.base.specs import Topic
+from airflow_contracts.connectors.bookkeeping import Bookkeeping, Document
+from airflow_contracts.connectors.kafka.offsets import Extent, Span, as_position, in_words, shortened, size_of, spans_of
+
+ABANDONED_AFTER = timedelta(hours=1)
+"""A batch that has no result so long after its last try began gives its offsets up to the next."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    topic_id: str
+    spans: list[Span]
+    notices: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, stored: Document) -> "Claim":
+        return cls(stored["topic_id"], spans_of(stored["spans"]), tuple(stored["notices"]))
+
+    @property
+    def stored(self) -> Document:
+        return {"topic_id": self.topic_id, "spans": list(map(list, self.spans)), "notices": list(self.notices)}
+
+
+class Claims:
+    def __init__(self, topic: Topic, contract: str, books: Bookkeeping, extent: Callable[[], Extent]) -> None:
+        self.books = books
+        self.of_topic = (topic.name if topic.group is None else f"{topic.name} {topic.group}",)
+        self._topic = topic
+        self._contract = contract
+        self._extent = extent
+
+    def of_batch(self, batch: str) -> tuple[str, ...]:
+        return (*self.of_topic, "batches", batch)
+
+    def take(self) -> Claim:
+        if self.books.is_enforced:
+            return self.books.change(self.of_topic, self._claim)
+        return self._claim(self.books.read(self.of_topic))
+
+    def confirm(self, claim: Claim) -> None:
+        """Just before the commit. It also keeps others from taking the claim over meanwhile."""
+
+        def renew(state: Document) -> None:
+            held = self._held_by(self.books.batch, state)
+            if held is None or held.spans != claim.spans:
+                raise SourceError("This batch took so long that a later one has read its messages. Try again.")
+
+        self._refuse_if_lost(claim, self._extent(), [])
+        self.books.change(self.of_topic, renew)
+
+    def with_results(self) -> dict[str, Claim]:
+        """The open claims whose batches have been judged."""
+        claims = {batch: Claim.of(one) for batch, one in self.books.read(self.of_topic).get("open", {}).items()}
+        return {batch: claim for batch, claim in claims.items() if self._has_result(batch, claim)}
+
+    def keep(self, batch: str, claim: Claim) -> None:
+        """Before the claim leaves the open ones."""
+        self.books.change(self.of_batch(batch), lambda own: own.update(claim=claim.stored))
+
+    def unread(self, extent: Extent) -> dict[int, int] | None:
+        """For each partition, the first offset that no batch has judged. None if none has read this topic."""
+        state = self.books.read(self.of_topic)
+        if state.get("topic_id") != extent.topic_id:
+            return None
+        offsets = _next(state)
+        for batch, stored in state["open"].items():
+            claim = Claim.of(stored)
+            if not self._has_result(batch, claim):
+                offsets |= {span.partition: min(span.start, offsets[span.partition]) for span in claim.spans}
+        return offsets
+
+    def skip_lost(self, by: str) -> str | None:
+        """Give up what the topic no longer has. Gives what that was."""
+
+        def skip(state: Document) -> str | None:
+            extent = self._extent()
+            waiting = {batch: Claim.of(stored) for batch, stored in state["open"].items()}
+            waiting = {batch: claim for batch, claim in waiting.items() if not self._has_result(batch, claim)}
+            unread = [span for claim in waiting.values() for span in claim.spans]
+            if self._is_another_topic(state, extent):
+                lost = f"whatever {self._topic.name} held unread before it was made again"
+                state.update(topic_id=extent.topic_id, next={})
+                state["open"] = {batch: one for batch, one in state["open"].items() if batch not in waiting}
+            elif expired := extent.expired([*unread, *extent.after(_next(state))]):
+                lost = in_words(sorted(expired))
+                state["next"] = {str(at): max(offset, extent.spans[at].start) for at, offset in _next(state).items()}
+                for batch, claim in waiting.items():
+                    state["open"][batch]["spans"] = list(map(list, extent.kept(claim.spans)))
+            else:
+                return None
+            state["untold"].append(f"{by} gave up {lost}.")
+            return lost
+
+        return self.books.change(self.of_topic, skip)
+
+    def _claim(self, state: Document) -> Claim:
+        # Only after the document is read, or another batch may have claimed offsets beyond it.
+        extent = self._extent()
+        if held := self._held_by(self.books.batch, state):
+            self._refuse_if_lost(held, extent, held.spans)
+            return held
+        if not state:
+            state.update(topic_id=extent.topic_id, next={}, open={}, early={}, untold=[])
+        if self._is_another_topic(state, extent):
+            raise self._made_again()
+        notices = state["untold"]
+        spans = self._abandoned(state, notices)
+        arrived = extent.after(_next(state))
+        self._refuse_if_lost(Claim(extent.topic_id, spans), extent, [*spans, *arrived])
+        new = shortened(arrived, self._topic.max_messages - size_of(spans))
+        claim = Claim(extent.topic_id, sorted(span for span in (*spans, *new) if span.size), tuple(notices))
+        state.update(next={str(span.partition): span.end for span in new}, untold=[])
+        state["open"][self.books.batch] = claim.stored | {"at": _now().isoformat()}
+        return claim
+
+    def _held_by(self, batch: str, state: Document) -> Claim | None:
+        if stored := state.get("open", {}).get(batch):
+            stored["at"] = _now().isoformat()
+        stored = stored or self.books.read(self.of_batch(batch)).get("claim")
+        return Claim.of(stored) if stored else None
+
+    def _abandoned(self, state: Document, notices: list[str]) -> list[Span]:
+        spans: list[Span] = []
+        for batch, stored in list(state["open"].items()):
+            claim = Claim.of(stored)
+            is_old = _now() - datetime.fromisoformat(stored["at"]) >= ABANDONED_AFTER
+            fits = not spans or size_of([*spans, *claim.spans]) <= self._topic.max_messages
+            if is_old and fits and not self._has_result(batch, claim):
+                spans += claim.spans
+                notices += claim.notices
+                if claim.spans:
+                    notices.append(f'It also has the messages of "{batch}", which never got a result.')
+                del state["open"][batch]
+        return spans
+
+    def _has_result(self, batch: str, claim: Claim) -> bool:
+        report = self.books.result(batch)
+        return report is not None and report.position == as_position(claim.spans)
+
+    def _is_another_topic(self, state: Document, extent: Extent) -> bool:
+        """Offsets also go back where a broker has lost messages, or has no ids for its topics."""
+        read = (Span(partition, offset, offset) for partition, offset in _next(state).items())
+        return state["topic_id"] != extent.topic_id or not extent.reaches(read)
+
+    def _refuse_if_lost(self, claim: Claim, extent: Extent, needed: list[Span]) -> None:
+        is_same = claim.topic_id == extent.topic_id and extent.reaches(claim.spans)
+        if is_same and not extent.expired(needed):
+            return
+        if self._has_result(self.books.batch, claim):
+            raise cannot_check_again(self._topic, self.books.batch)
+        if not is_same:
+            raise self._made_again()
+        raise UsageError(
+            f"{self._topic.name} has deleted messages that no batch has judged: {in_words(extent.expired(needed))}. "
+            f"Ask its producer to send them again, and raise its retention. To go on without them, run: {self._command}"
+        )
+
+    def _made_again(self) -> UsageError:
+        return UsageError(
+            f"{self._topic.name} was deleted and made again, or has lost messages, so whatever it held unread is gone. "
+            f"If it is another cluster's topic, give it a group of its own. To read it from its beginning, run: "
+            f"{self._command}"
+        )
+
+    @property
+    def _command(self) -> str:
+        topic = self._topic
+        words = [self._contract, "--topic", topic.name, "--conn-id", connection_name(topic.conn_id)]
+        words += ["--group", topic.group] if topic.group else []
+        if "://" in topic.conn_id:
+            return f"airflow-contracts skip-lost {shlex.join(words)} --store DIR --by NAME"
+        return f"airflow contracts skip-lost {shlex.join(words)} --by NAME"
+
+
+def cannot_check_again(topic: Topic, batch: str) -> UsageError:
+    return UsageError(
+        f'{topic.name} no longer has all the messages of "{batch}", so that batch cannot be checked again. '
+        "Nothing is lost: its result stands, and its rows can still be replayed and loaded."
+    )
+
+
+def _next(state: Document) -> dict[int, int]:
+    return {int(partition): offset for partition, offset in state["next"].items()}
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)

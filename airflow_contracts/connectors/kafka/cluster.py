@@ -1,0 +1,183 @@
+"""All that talks to Kafka's brokers."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from airflow_contracts.base.connecting import KafkaConnection
+from airflow_contracts.base.errors import MissingSourceError, SourceError, UsageError
+from airflow_contracts.connectors.kafka.offsets import Extent, Span
+
+try:
+    import confluent_kafka as kafka
+    from confluent_kafka import admin
+except ImportError:
+    raise UsageError("Reading a topic needs an extra: pip install 'airflow-contracts[kafka]'") from None
+
+PATIENCE_SECONDS = 30.0
+"""How long the brokers may stay silent before that is a fault."""
+_MESSAGES_AT_ONCE = 2000
+_ROOM_FOR_OUR_HEADERS = 64 * 1024
+_READING = {
+    "enable.auto.commit": False,
+    "enable.partition.eof": True,
+    "auto.offset.reset": "error",
+    "isolation.level": "read_committed",
+    # By default, the client would idle for up to a second after each partition, and whenever its queue is full.
+    "fetch.wait.max.ms": 10,
+    "fetch.queue.backoff.ms": 10,
+}
+_WRITING = {"enable.idempotence": True, "acks": "all", "compression.type": "zstd", "message.max.bytes": 10**9}
+_NOT_OURS = ("group.instance.id", "transactional.id", "logger", "on_commit")
+"""A connection may be shared with other tasks, which set these for themselves."""
+
+
+class Cluster:
+    def __init__(self, connection: KafkaConnection, name: str, group: str) -> None:
+        self.name = name
+        self._group = group
+        self._trouble = ""
+        shared = {key: value for key, value in connection.settings.items() if key not in _NOT_OURS}
+        self._settings = {"log_level": 0, **shared, "allow.auto.create.topics": False, "error_cb": self._note_trouble}
+        self._admin = self._client(admin.AdminClient)
+
+    def extent(self, topic: str) -> Extent:
+        """It ends before any transaction that is still open."""
+        with self._faults(f"look at the topic {topic}"):
+            topics = kafka.TopicCollection([topic])
+            try:
+                described = self._result(self._admin.describe_topics(topics, request_timeout=PATIENCE_SECONDS)[topic])
+            except kafka.KafkaException as error:
+                if error.args[0].code() == kafka.KafkaError.UNKNOWN_TOPIC_OR_PART:
+                    raise MissingSourceError(f"{self.name} has no topic {topic}. Check its name.") from None
+                raise
+            partitions = sorted(partition.id for partition in described.partitions)
+            starts = self._listed(topic, partitions, admin.OffsetSpec.earliest())
+            ends = self._listed(topic, partitions, admin.OffsetSpec.latest())
+        spans = (Span(number, starts[number].offset, ends[number].offset) for number in partitions)
+        return Extent(str(described.topic_id), {span.partition: span for span in spans})
+
+    def messages(self, topic: str, spans: Sequence[Span], at_once: int = _MESSAGES_AT_ONCE) -> Iterator[list[Any]]:
+        """A partition after another, so that the same spans always give the same order. Each list is of one."""
+        if not any(span.size for span in spans):
+            return
+        with self._faults(f"read the topic {topic}"), closing(self._consumer()) as consumer:
+            for span in spans:
+                if span.size:
+                    consumer.assign([kafka.TopicPartition(topic, span.partition, span.start)])
+                    yield from self._until_end(consumer, span, at_once)
+
+    def _until_end(self, consumer: Any, span: Span, at_once: int) -> Iterator[list[Any]]:
+        """Transactions and compaction leave gaps, so the span's last offset may never come. Silence is no end."""
+        reached = span.start
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while reached < span.end:
+            messages = consumer.consume(min(at_once, span.end - reached), timeout=0.05)
+            if any(map(kafka.Message.error, messages)):
+                for event in filter(kafka.Message.error, messages):
+                    if event.error().code() != kafka.KafkaError._PARTITION_EOF:
+                        raise kafka.KafkaException(event.error())
+                    if event.partition() == span.partition:
+                        reached = max(reached, event.offset())
+                messages = [message for message in messages if not message.error()]
+            if messages:
+                reached = max(reached, messages[-1].offset() + 1)
+                if reached > span.end:
+                    messages = [message for message in messages if message.offset() < span.end]
+                if messages:
+                    yield messages
+                deadline = time.monotonic() + PATIENCE_SECONDS
+            elif reached < span.end and time.monotonic() > deadline:
+                raise kafka.KafkaException(kafka.KafkaError(kafka.KafkaError._TIMED_OUT))
+
+    def committed(self, topic: str, partitions: Sequence[int]) -> dict[int, int]:
+        asked = [kafka.TopicPartition(topic, partition) for partition in partitions]
+        with self._faults(f"read the offsets of the group {self._group}"), closing(self._consumer()) as consumer:
+            return {one.partition: one.offset for one in consumer.committed(asked, PATIENCE_SECONDS) if one.offset >= 0}
+
+    def commit(self, topic: str, offsets: Mapping[int, int]) -> None:
+        positions = [kafka.TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
+        request = [kafka.ConsumerGroupTopicPartitions(self._group, positions)]
+        with self._faults(f"commit the offsets of the group {self._group}"):
+            answers = self._admin.alter_consumer_group_offsets(request, request_timeout=PATIENCE_SECONDS)
+            for position in self._result(answers[self._group]).topic_partitions:
+                if position.error:
+                    raise kafka.KafkaException(position.error)
+
+    def extent_once_made(self, topic: str, like: str, retention: timedelta) -> Extent:
+        """A topic that exists is left as it is. A new one takes messages as large as ``like`` does."""
+        with suppress(MissingSourceError):
+            return self.extent(topic)
+        settings = {"retention.ms": str(retention // timedelta(milliseconds=1)), "cleanup.policy": "delete"}
+        with suppress(kafka.KafkaException):  # it takes a right of its own, and few messages are that large
+            (described,) = self._admin.describe_configs([admin.ConfigResource("topic", like)]).values()
+            largest = int(self._result(described)["max.message.bytes"].value)
+            settings["max.message.bytes"] = str(min(largest + _ROOM_FOR_OUR_HEADERS, 2**31 - 1))
+        with self._faults(f"create the topic {topic}"):
+            try:
+                new = admin.NewTopic(topic, -1, -1, config=settings)
+                self._result(self._admin.create_topics([new], request_timeout=PATIENCE_SECONDS)[topic])
+            except kafka.KafkaException as error:
+                if error.args[0].code() != kafka.KafkaError.TOPIC_ALREADY_EXISTS:
+                    raise
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < deadline:  # until every broker has heard of it
+            with suppress(SourceError):
+                return self.extent(topic)
+            time.sleep(0.1)
+        return self.extent(topic)
+
+    def producer(self, within_seconds: float) -> Any:
+        return self._client(kafka.Producer, _WRITING | {"message.timeout.ms": int(within_seconds * 1000)})
+
+    def send(self, producer: Any, letters: Sequence[Mapping[str, Any]]) -> None:
+        """Returns once the brokers have them all."""
+        errors: list[Any] = []
+        with self._faults("send dead letters"):
+            for letter in letters:
+                producer.produce(**letter, on_delivery=lambda error, _message: errors.append(error))
+            producer.flush()
+            if error := next(filter(None, errors), None):
+                raise kafka.KafkaException(error)
+
+    def _consumer(self) -> Any:
+        return self._client(kafka.Consumer, _READING | {"group.id": self._group})
+
+    def _client(self, kind: Any, own: Mapping[str, Any] | None = None) -> Any:
+        try:
+            return kind({**self._settings, **(own or {})})
+        except kafka.KafkaException as error:
+            raise UsageError(f"The settings of {self.name} are wrong: {error.args[0].str()}.") from None
+
+    def _listed(self, topic: str, partitions: Sequence[int], spec: Any) -> dict[int, Any]:
+        answers = self._admin.list_offsets(
+            {kafka.TopicPartition(topic, partition): spec for partition in partitions},
+            isolation_level=kafka.IsolationLevel.READ_COMMITTED,
+            request_timeout=PATIENCE_SECONDS,
+        )
+        return {asked.partition: self._result(answer) for asked, answer in answers.items()}
+
+    def _result(self, answer: Future[Any]) -> Any:
+        while not wait([answer], 0.05).done:
+            self._admin.poll(0)  # runs the callbacks that fetch a token, or tell of trouble
+        return answer.result()
+
+    def _note_trouble(self, error: Any) -> None:
+        if error.code() != kafka.KafkaError._ALL_BROKERS_DOWN:
+            self._trouble = error.str()
+
+    @contextmanager
+    def _faults(self, doing: str) -> Iterator[None]:
+        try:
+            yield
+        except kafka.KafkaException as error:
+            cause = f" The last trouble was: {self._trouble}" if self._trouble else ""
+            raise SourceError(f"Could not {doing} at {self.name}: {error.args[0].str().rstrip('.')}.{cause}") from None
+
+
+def time_of(message: Any) -> datetime:
+    """One that is beyond the calendar counts as its end."""
+    return datetime.fromtimestamp(min(max(0, message.timestamp()[1]) / 1000, 253_402_214_400), UTC)

@@ -1,0 +1,123 @@
+"""Adds the columns that come from a message's headers or key to its JSON, so that a replay has them too."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from airflow_contracts.connectors.kafka.decoding import Decoded, Decoder, header_schema_id
+from airflow_contracts.contract.types.cells import json_strings
+from airflow_contracts.contract.types.column import Column, folded
+from airflow_contracts.contract.types.json import parse_json, written
+from airflow_contracts.contract.types.json_split import NUMBER_OR_WORD
+
+_AS_WRITTEN = ("integer", "number", "decimal", "boolean")
+
+
+class MessageParts:
+    def __init__(self, columns: Sequence[Column], key_decoder: Decoder) -> None:
+        self._columns = [column for column in columns if column.message_part]
+        self._key_decoder = key_decoder
+        self._names = {key: column.name for column in self._columns for key in column.source_keys}
+
+    def add_to(self, values: Decoded, messages: Sequence[Any]) -> None:
+        if not self._columns:
+            return
+        tokens = {}
+        for column in self._columns:
+            read = self._from_key if column.message_part == "key" else _from_header
+            part = read(column, messages)
+            values.flaws = {at: f"{column.name}: {flaw}" for at, flaw in part.flaws.items()} | values.flaws
+            tokens[column.name] = part.texts.fill_null("null").alias("")
+        texts = self._without_namesakes(values.texts, tokens)
+        members = (pl.lit(f"{json.dumps(name, ensure_ascii=False)}:") + pl.lit(one) for name, one in tokens.items())
+        rest = pl.lit(texts).str.slice(1)
+        comma = pl.when(rest.str.contains(r"^\s*\}")).then(pl.lit("")).otherwise(pl.lit(","))
+        whole = "{" + pl.concat_str(list(members), separator=",") + comma + rest
+        values.texts = pl.select(pl.when(texts.str.starts_with("{")).then(whole).otherwise(texts)).to_series()
+
+    def _without_namesakes(self, texts: pl.Series, tokens: dict[str, pl.Series]) -> pl.Series:
+        """A value may have a member of such a name too. If it says something else, it is kept as ``value.<name>``."""
+        names = "|".join(map(pl.escape_regex, self._names))
+        suspects = texts.str.contains(rf'(?i)"\s*(?:{names})\s*"\s*:').arg_true()
+        own = {name: one.gather(suspects).to_list() for name, one in tokens.items()}
+        changed = texts.gather(suspects).to_list()
+        for at, text in enumerate(changed):
+            with suppress(ValueError):
+                if isinstance(record := parse_json(text), tuple):
+                    kept = []
+                    for key, value in record:
+                        name = self._names.get(folded(key))
+                        if name is None:
+                            kept.append((key, value))
+                        elif written(value) != own[name][at]:
+                            kept.append((f"value.{key}", value))
+                    changed[at] = written(tuple(kept))
+        return texts.scatter(suspects, pl.Series(changed, dtype=pl.String)) if changed else texts
+
+    def _from_key(self, column: Column, messages: Sequence[Any]) -> Decoded:
+        """A key that is a record gives its member of the column's name. Any other is the column's value."""
+        keys = [message.key() for message in messages]
+        ids = [header_schema_id(message.headers(), "__key_schema_id") for message in messages]
+        framed = [at for at, key in enumerate(keys) if key and (ids[at] or (key[0] == 0 and len(key) >= 5))]
+        part = _as_tokens(column, keys)
+        records = [at for at, key in enumerate(keys) if key and key[0] == ord("{") and at not in part.flaws]
+        texts: dict[int, str | None] = {at: keys[at].decode() for at in records}
+        if framed:
+            decoded = self._key_decoder.decode([keys[at] for at in framed], [ids[at] for at in framed])
+            is_framed = set(framed)
+            part.flaws = {at: flaw for at, flaw in part.flaws.items() if at not in is_framed}
+            part.flaws |= {framed[at]: flaw for at, flaw in decoded.flaws.items()}
+            texts |= dict(zip(framed, decoded.texts, strict=True))
+        tokens = {at: token for at, text in texts.items() if text and (token := _member(column, text))}
+        if tokens:
+            part.texts = part.texts.scatter(list(tokens), pl.Series(list(tokens.values()), dtype=pl.String))
+        part.flaws |= {at: "not valid JSON" for at in framed if at not in tokens and at not in part.flaws}
+        return part
+
+
+def _member(column: Column, text: str) -> str | None:
+    try:
+        key = parse_json(text)
+    except ValueError:
+        return None
+    if not isinstance(key, tuple) or column.type == "object" or column.untyped:
+        return written(key)
+    return written(next((value for name, value in key if folded(name) in column.source_keys), None))
+
+
+def _from_header(column: Column, messages: Sequence[Any]) -> Decoded:
+    """The last of that name counts, as it does to Kafka's own clients."""
+    matches: dict[str, bool] = {}
+    values = []
+    for message in messages:
+        found = None
+        for name, value in message.headers() or ():
+            if name not in matches:
+                matches[name] = folded(name) in column.source_keys
+            if matches[name]:
+                found = value
+        values.append(found)
+    return _as_tokens(column, values)
+
+
+def _as_tokens(column: Column, values: Sequence[bytes | None]) -> Decoded:
+    """Bytes have no types, so a text that spells a number or a flag is one where the column wants it."""
+    raw = pl.Series("", values, pl.Binary)
+    texts = raw.cast(pl.String, strict=False)
+    tokens = json_strings(texts)
+    if column.type in _AS_WRITTEN or column.time_format:
+        is_bare = texts.str.contains(f"^(?:{NUMBER_OR_WORD})$") & (texts != "null")
+        tokens = texts.zip_with(is_bare.fill_null(False), tokens)
+    elif column.type in ("array", "object"):
+        parsed = [text and _nested(text) for text in texts]
+        tokens = pl.Series(parsed, dtype=pl.String).replace("", None).fill_null(tokens)
+    return Decoded(tokens, dict.fromkeys((raw.is_not_null() & texts.is_null()).arg_true(), "it is not UTF-8 text"))
+
+
+def _nested(text: str) -> str | None:
+    with suppress(ValueError):
+        return written(parse_json(text))
+    return None

@@ -1,0 +1,154 @@
+"""Some offsets of a topic, as the one part of a batch. They are fetched and decoded once."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from io import SEEK_END
+from typing import IO, Any
+
+import polars as pl
+
+from airflow_contracts.base.errors import UsageError
+from airflow_contracts.base.runtime import CHUNK_BYTES
+from airflow_contracts.base.scratch import scratch_faults
+from airflow_contracts.base.specs import Topic
+from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD
+from airflow_contracts.connectors.kafka import decoded
+from airflow_contracts.connectors.kafka.cluster import Cluster, time_of
+from airflow_contracts.connectors.kafka.decoding import PROTOBUF, Decoder, as_base64, header_schema_id
+from airflow_contracts.connectors.kafka.message_parts import MessageParts
+from airflow_contracts.connectors.kafka.offsets import Span, size_of
+from airflow_contracts.connectors.part import OwnReader, Provenance
+from airflow_contracts.connectors.records import CHUNK_ROWS, Reader
+
+HOLDING = "the topic's messages"
+_LAST_MESSAGES = 100
+
+
+class Messages(OwnReader, decoded.BlockReader):
+    has_places = True
+
+    def __init__(
+        self, topic: Topic, cluster: Cluster, spans: Sequence[Span], decoder: Decoder, parts: MessageParts, spool: Any
+    ) -> None:
+        self.name = f"{topic.name}.{decoded.FORMAT}"
+        self.address = topic.address
+        self.size = size_of(spans)
+        self.count = 0
+        """Of the messages fetched so far."""
+        self._topic = topic
+        self._cluster = cluster
+        self._spans = spans
+        self._decoder = decoder
+        self._parts = parts
+        self._spool: IO[bytes] = spool
+        self._fetched = cluster.messages(topic.name, spans)
+        self._fault: Exception | None = None
+        self._newest: datetime | None = None
+        self._protobuf = 0
+        self._with_values = 0
+
+    @property
+    def label(self) -> str:
+        return self.address
+
+    def provenance(self) -> Provenance:
+        return Provenance(self.address, decoded.FORMAT, modified=self.modified().isoformat(), has_places=True)
+
+    def modified(self) -> datetime:
+        """When the batch's newest message was sent. With none, the beginning of time."""
+        if self._newest is None:
+            times = map(time_of, last_messages(self._cluster, self._topic.name, self._spans))
+            self._newest = max(times, default=datetime.fromtimestamp(0, UTC))
+        return self._newest
+
+    def reader(self, declared: Mapping[str, str]) -> Reader:
+        return self
+
+    def blocks(self, chunk_bytes: int) -> Iterator[pl.DataFrame]:
+        with scratch_faults(HOLDING):
+            self._spool.seek(0)
+            yield from decoded.read_blocks(self._spool)
+        yield from self._new_blocks(chunk_bytes)
+
+    def fetch_the_rest(self) -> None:
+        """A check may have stopped early."""
+        deque(self._new_blocks(CHUNK_BYTES), maxlen=0)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        self.fetch_the_rest()
+        self._spool.seek(0)
+        yield self._spool
+
+    def close(self) -> None:
+        self._fetched.close()
+
+    def _new_blocks(self, chunk_bytes: int) -> Iterator[pl.DataFrame]:
+        # A fault in reading ahead may go unseen, and what is left of the fetch would then seem to be its end.
+        if self._fault:
+            raise self._fault
+        try:
+            while pieces := self._pieces(chunk_bytes // PYTHON_OVERHEAD):
+                block = pl.concat(pieces, rechunk=True)
+                with scratch_faults(HOLDING):
+                    self._spool.seek(0, SEEK_END)
+                    decoded.write_block(self._spool, block)
+                yield block
+            if 0 < self._protobuf == self._with_values:
+                raise UsageError(f"{self._topic.name} carries Protobuf, which cannot be read. Only JSON and Avro can.")
+        except Exception as fault:
+            self._fault = fault
+            raise
+
+    def _pieces(self, max_bytes: int) -> list[pl.DataFrame]:
+        pieces = []
+        size = rows = 0
+        for messages in self._fetched:
+            pieces.append(self._decoded(messages))
+            size += int(pieces[-1]["text"].str.len_bytes().sum())
+            rows += len(messages)
+            self.bytes_read = self.count = self.count + len(messages)
+            if size >= max_bytes * 0.9 or rows >= CHUNK_ROWS:
+                break
+        return pieces
+
+    def _decoded(self, messages: list[Any]) -> pl.DataFrame:
+        values = [message.value() for message in messages]
+        filled = messages
+        if None in values:
+            filled = [message for message, value in zip(messages, values, strict=True) if value is not None]
+        bodies = [value for value in values if value is not None]
+        ids = None
+        if self._topic.registry_conn_id:
+            ids = [header_schema_id(message.headers(), "__value_schema_id") for message in filled]
+        found = self._decoder.decode(bodies, ids)
+        self._with_values += len(bodies)
+        self._protobuf += list(found.flaws.values()).count(PROTOBUF)
+        self._parts.add_to(found, filled)
+        texts = found.texts
+        flaws = pl.Series(dtype=pl.String).clear(len(bodies))
+        if flawed := sorted(found.flaws):
+            texts = texts.scatter(flawed, pl.Series([as_base64(bodies[at]) for at in flawed]))
+            flaws = flaws.scatter(flawed, pl.Series([found.flaws[at] for at in flawed]))
+        offsets = [message.offset() for message in filled]
+        columns = {"partition": messages[0].partition(), "offset": offsets, "text": texts, "flaw": flaws}
+        piece = pl.DataFrame(columns, decoded.SCHEMA) if filled else decoded.SCHEMA.to_frame()
+        return piece.vstack(piece.clear(len(messages) - len(filled)))
+
+
+def last_spans(spans: Sequence[Span], count: int) -> list[Span]:
+    return [span._replace(start=max(span.start, span.end - count)) for span in spans]
+
+
+def last_messages(cluster: Cluster, topic: str, spans: Sequence[Span]) -> Iterator[Any]:
+    """Some of each span's last. Its last offsets may hold none, after an aborted transaction."""
+    count = _LAST_MESSAGES
+    while spans:
+        found = set()
+        for messages in cluster.messages(topic, last_spans(spans, count)):
+            found.add(messages[0].partition())
+            yield from messages
+        spans = [span for span in spans if span.partition not in found and span.size > count]
+        count *= 100
