@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from airflow_contracts.base import http_service
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.secrets import connection_name
 
@@ -55,6 +56,9 @@ def connect(conn_id: str) -> Iterator[Any]:
         return
     if conn_id.startswith("iceberg://"):
         yield _configured_catalog(conn_id.removeprefix("iceberg://"))
+        return
+    if conn_id.startswith(http_service.SCHEMES):
+        yield http_service.HttpService.at(conn_id)
         return
     import sqlalchemy  # noqa: PLC0415 - slow to import, and files do not need it
 

@@ -17,7 +17,7 @@ from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.locations import AZURE_URL, Location, faults_as
 from airflow_contracts.base.secrets import without_secrets
 from airflow_contracts.base.specs import PathOrUrl
-from airflow_contracts.provider import kafka, spark
+from airflow_contracts.provider import http_service, kafka, spark
 
 _TESTED = ("postgres", "mysql", "duckdb", "sqlite")
 """Each of these types has the name of its provider."""
@@ -75,6 +75,8 @@ def connect(conn_id: str) -> Iterator[Any]:
         opened = spark.session_of(connection)
     elif connection.conn_type == "kafka":
         opened = nullcontext(kafka.kafka_connection(conn_id))
+    elif connection.conn_type in http_service.TYPES:
+        opened = nullcontext(http_service.service_of(connection))
     elif connection.conn_type == "iceberg":
         opened = nullcontext(_catalog_of(connection))
     else:
