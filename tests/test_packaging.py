@@ -15,11 +15,13 @@ from tests.kit import PROJECT, write
 
 PINNED = {
     "apache-airflow": "3.2.1 3.3.1",
+    "apache-airflow-providers-apache-kafka": "1.13.2 1.15.1",
     "apache-airflow-providers-http": "6.0.2 6.0.5",
     "apache-airflow-providers-openlineage": "2.16.0 2.20.0",
     "apache-airflow-providers-pagerduty": "5.2.5 5.2.6",
     "apache-airflow-providers-slack": "9.10.0 9.10.2",
     "apache-airflow-providers-smtp": "2.4.5 3.0.3",
+    "confluent-kafka": "2.14.0 2.15.0",
     "defusedxml": "0.7.1",
     "deltalake": "",
     "duckdb": "",
