@@ -4,6 +4,7 @@ Its level is always BACKWARD, and it compares only the top-level fields of a sch
 """
 
 import json
+import ssl
 import threading
 import uuid
 from collections.abc import Iterator
@@ -92,7 +93,7 @@ def _types(schema: Schema) -> list[Any]:
 
 def _avro_errors(old: Schema, new: Schema) -> Iterator[tuple[str, str]]:
     written = {one["name"]: one for one in old["fields"]}
-    if old["name"] != new["name"]:
+    if old["name"].rpartition(".")[2] != new["name"].rpartition(".")[2]:
         yield "NAME_MISMATCH", "/name"
     for one in new["fields"]:
         if one["name"] not in written:
@@ -122,7 +123,7 @@ def _json_errors(old: Schema, new: Schema) -> Iterator[tuple[str, str]]:
 
 
 @contextmanager
-def serving(registry: Registry | None = None) -> Iterator[str]:
+def serving(registry: Registry | None = None, tls: ssl.SSLContext | None = None) -> Iterator[str]:
     """Gives the registry's URL."""
     served = registry or Registry()
     lock = threading.Lock()
@@ -149,8 +150,10 @@ def serving(registry: Registry | None = None) -> Iterator[str]:
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()

@@ -22,6 +22,7 @@ from airflow_contracts.cli import (
     lint,
     mute,
     quarantine,
+    registry,
     replay,
     review,
     selftest,
@@ -56,6 +57,7 @@ for command in (
     app.command()(command)
 app.command("import")(exchange.import_)
 app.add_typer(quarantine.app, name="quarantine")
+app.add_typer(registry.app, name="registry")
 
 
 def _print_version(asked: bool) -> None:

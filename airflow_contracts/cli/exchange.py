@@ -13,6 +13,7 @@ from airflow_contracts.cli import context as shared
 
 if TYPE_CHECKING:
     from airflow_contracts.contract import Contract
+    from airflow_contracts.interop.importing import Imported
 
 
 class Target(StrEnum):
@@ -20,6 +21,7 @@ class Target(StrEnum):
     ODCS = "odcs"
     JSONSCHEMA = "jsonschema"
     ASYNCAPI = "asyncapi"
+    AVRO = "avro"
     DBT = "dbt"
     BACKSTAGE = "backstage"
 
@@ -36,13 +38,17 @@ def import_(
     ] = None,
 ) -> None:
     """Print another format's file as a contract, and list each clause that will not be enforced."""
-    from airflow_contracts.contract.rules.unenforced import Unenforced
     from airflow_contracts.interop.contract_files import import_contract
     from airflow_contracts.interop.dbt import Warehouse
 
     if schema and not conn_id:
         raise UsageError("--schema goes only with --conn-id. Name the connection too.")
-    result = import_contract(file, name, owner, Warehouse(conn_id, schema) if conn_id else None)
+    print_imported(import_contract(file, name, owner, Warehouse(conn_id, schema) if conn_id else None))
+
+
+def print_imported(result: "Imported") -> None:
+    from airflow_contracts.contract.rules.unenforced import Unenforced
+
     shared.print_file(result.contract.text)
     for line in (*result.notes, *(f"Not enforced: {rule.sentence}" for rule in result.contract.rules_of(Unenforced))):
         shared.tell(printable(line))

@@ -3,6 +3,8 @@
 import base64
 import io
 import socket
+import ssl
+import subprocess
 from dataclasses import replace
 from uuid import UUID, uuid4
 
@@ -15,6 +17,7 @@ from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.connectors.avro_schema import avro_type
 from airflow_contracts.connectors.kafka.registry import SchemaRegistry, WriterSchema
 from demo.local_registry import Registry, serving
+from tests.kit import program
 
 
 def record(name, **fields):
@@ -119,3 +122,20 @@ def test_a_login_comes_from_the_url_and_no_mistake_shows_it(registry, url):
     assert "hunter2" not in str(raised.value)
     with pytest.raises(UsageError, match="is not a schema registry"):
         opened("sqlite://")
+
+
+def test_tls_needs_the_authority_and_may_need_our_certificate(tmp_path):
+    cert = str(tmp_path / "cert.pem")
+    key = str(tmp_path / "key.pem")
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    openssl = program("openssl", "install Debian's package openssl")
+    subprocess.run([openssl, *request.split(), "-keyout", key, "-out", cert], check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=cert)
+    tls.load_cert_chain(cert, key)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    with serving(tls=tls) as url:
+        with pytest.raises(SourceError, match="REQUESTS_CA_BUNDLE"):
+            opened(url).writer_schema(1)
+        with pytest.raises(SourceError, match="could not be reached"):
+            SchemaRegistry(HttpService(url, verify=cert)).writer_schema(1)
+        assert SchemaRegistry(HttpService(url, verify=cert, cert=(cert, key))).writer_schema(1) is None

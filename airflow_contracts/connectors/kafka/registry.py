@@ -51,6 +51,10 @@ class IncompatibleSchemaError(UsageError):
     """The registry would not take a schema. The message is its own."""
 
 
+class _UnknownPathError(SourceError):
+    pass
+
+
 class SchemaRegistry:
     def __init__(self, service: HttpService) -> None:
         self._service = service
@@ -82,12 +86,18 @@ class SchemaRegistry:
 
     def objections(self, subject: str, kind: Kind, text: str) -> list[str]:
         """Why the subject, which must exist, would not take the schema. Empty if it would."""
-        # With no version named, it judges as it would a push: against all versions, if the level is transitive.
-        answer = self._ask(f"/compatibility{_path_of(subject)}?verbose=true", {"schemaType": kind, "schema": text})
+        body = {"schemaType": kind, "schema": text}
+        try:
+            # With no version named, it judges as it would a push: against all versions, if the level is transitive.
+            answer = self._ask(f"/compatibility{_path_of(subject)}?verbose=true", body)
+        except _UnknownPathError:  # as from Apicurio 2
+            answer = self._ask(f"/compatibility{_path_of(subject)}/latest?verbose=true", body)
         with self._reading_answer():
             if answer["is_compatible"] is True:
                 return []
-            return [printable(reason) for reason in answer.get("messages") or ["The registry gives no reason."]]
+            return [
+                printable(reason) for reason in answer.get("messages") or ["It is incompatible. (No reason is given.)"]
+            ]
 
     def register(self, subject: str, kind: Kind, text: str) -> int:
         """Gives the schema's id. A schema that the subject already has adds no version."""
@@ -155,8 +165,8 @@ class SchemaRegistry:
             return UsageError(f"{said}. A login is not sent on to another address, so give the URL that it leads to.")
         if status == HTTPStatus.NOT_FOUND and code in (_NO_SUBJECT, _NO_VERSION):
             return SourceError(f"{said}: that subject or version is gone. Register it again.")
-        if status == HTTPStatus.NOT_FOUND:
-            return SourceError(f"{said}, and not as a registry does. Check the URL's path, and any proxy before it.")
+        if status in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
+            return _UnknownPathError(f"{said}, as if it had no such path. Check the URL's path, and any proxy.")
         return SourceError(f"{said}. Try again, and see its log if that goes on.")
 
     def _send(self, path: str, body: dict[str, str] | None) -> requests.Response:

@@ -27,11 +27,11 @@ def read_plain(path: Path) -> Any:
     text = read_text(path)
     if path.suffix.lower() not in JSON_SUFFIXES:
         return as_plain(parse_document(text, str(path), "the document"))
-    return _parse_json(text, str(path))
+    return parse_json(text, str(path))
 
 
 @once_per_text
-def _parse_json(text: str, file: str) -> Any:
+def parse_json(text: str, file: str) -> Any:
     try:
         data = json.loads(text, parse_int=Number, parse_float=Number, parse_constant=str)
         _check_depth(data, MAX_DEPTH)
