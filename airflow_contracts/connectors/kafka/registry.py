@@ -172,13 +172,15 @@ class SchemaRegistry:
     def _send(self, path: str, body: dict[str, str] | None) -> requests.Response:
         """The errors' own texts are left out, since they may quote a header or a proxy's password."""
         service = self._service
+        # As bytes, or requests would send it in Latin-1.
+        login: Any = service.login and tuple(part.encode() for part in service.login)
         try:
             return requests.request(
                 "POST" if body else "GET",
                 service.url + path,
                 json=body,
                 headers={"Accept": f"{_MEDIA_TYPE}, application/json", "Content-Type": _MEDIA_TYPE, **service.headers},
-                auth=(service.login[0].encode(), service.login[1].encode()) if service.login else None,
+                auth=login,
                 verify=service.verify,
                 cert=service.cert,
                 proxies=dict(service.proxies),
