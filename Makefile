@@ -9,15 +9,20 @@ AT_THE_FLOOR := tests/contract tests/cli/test_cli.py tests/store/test_store.py t
 	$(addprefix tests/connectors/lakehouse/test_,reading.py where.py folders.py freshness.py) \
 	tests/alerts/test_messages.py tests/interop/test_dbt_import.py tests/gate/test_replay.py \
 	tests/connectors/test_conformance.py tests/gate/test_loading.py \
+	$(addprefix tests/connectors/kafka/test_,batches.py messages.py dead_letters.py) \
 	tests/provider/test_followers.py tests/provider/test_run_time.py \
 	tests/provider/test_alerts.py::test_the_commands_in_an_alert_work_and_the_next_good_run_recovers \
 	tests/provider/test_telemetry.py::test_gate_and_sensor_send_metrics \
 	tests/provider/test_telemetry.py::test_gate_and_sensor_give_openlineage_their_assertions
 
-.PHONY: demo ui quick test test-oldest lint schema bench
+.PHONY: demo demo-kafka ui quick test test-oldest lint schema bench
 
 demo: .venv/.demo  ## Run the example DAG in real Airflow, on four batches
 	$(BIN)/python -m demo
+
+demo-kafka: .venv/.demo .venv/kafka/.installed  ## Gate a topic of a real broker; it needs Java 17 and Maven
+	$(BIN)/python -m pip install --quiet --editable '.[kafka]'
+	$(BIN)/python -m demo.kafka .demo-kafka
 
 ui: .venv/.demo  ## Start Airflow on loopback, with some weeks of example history
 	$(BIN)/python -m demo.ui
@@ -40,7 +45,7 @@ lint: .venv/.dev  ## Check style, types, layers, dependencies and the Compose fi
 	$(BIN)/check-jsonschema --builtin-schema vendor.compose-spec docker-compose.yml
 	$(BIN)/airflow-contracts lint contracts
 
-bench: .bench/own/.installed .bench/peers/.installed .venv/.dev  ## Time the gate against the floor and its peers; ONLY= picks parts
+bench: .bench/own/.installed .bench/peers/.installed .venv/.dev .venv/kafka/.installed  ## Time the gate against the floor and its peers; ONLY= picks parts
 	.bench/own/bin/python -m benchmarks $(ONLY)
 
 schema: .venv/.dev  ## Write the contract's JSON Schema again
@@ -49,7 +54,7 @@ schema: .venv/.dev  ## Write the contract's JSON Schema again
 # Without PySpark, which GX would import.
 .bench/own/.installed: pyproject.toml
 	$(PYTHON) -m venv .bench/own
-	.bench/own/bin/python -m pip install --quiet --editable '.[demo,xlsx]' httpx 'psycopg[binary]' python-calamine XlsxWriter
+	.bench/own/bin/python -m pip install --quiet --editable '.[demo,xlsx,kafka]' httpx 'psycopg[binary]' python-calamine XlsxWriter
 	@touch $@
 
 .bench/peers/.installed: benchmarks/peers/requirements.txt
@@ -66,9 +71,9 @@ schema: .venv/.dev  ## Write the contract's JSON Schema again
 	@touch $@
 
 # dbt has an environment of its own, since its pins are not Airflow's. Later versions fetch a binary from GitHub.
-.venv/dbt/.installed: | $(BIN)/python
-	$(PYTHON) -m venv .venv/dbt
-	.venv/dbt/bin/python -m pip install --quiet 'dbt-core>=1.10.8,<1.12' dbt-duckdb
+.venv/dbt/.installed: | .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/dbt
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/dbt 'dbt-core>=1.10.8,<1.12' dbt-duckdb
 	@touch $@
 
 .venv/kafka/.installed: demo/kafka.pom.xml
@@ -80,8 +85,13 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-# The pip that comes with Python 3.11 searches for more than ten minutes for versions of the AWS libraries that agree.
-.venv/.demo .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.demo: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --upgrade pip
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --editable '.[demo]'
+	@touch $@
+
+# uv takes a third of pip's time over this many packages.
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
 	@touch $@

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.chart import chart
 from benchmarks.measure import OUT, RUNS, Run, by_turns, once
 from benchmarks.workloads import FILES
-from demo import local_postgres
+from demo import local_kafka, local_postgres
 
 ROWS = 20_000_000
 DATA = Path(".bench/data")
@@ -174,6 +174,19 @@ def spark() -> None:
     print(f"{'10 million rows on Spark':<32}{timed['seconds']:7.2f} s   {ratio}", flush=True)
 
 
+def topic() -> None:
+    rows = ROWS // 10
+    contract = DATA / "events.yaml"
+    DATA.mkdir(parents=True, exist_ok=True)
+    with local_kafka.serving() as broker:
+        job = (PYTHON, "-m", "benchmarks.topic")
+        once(*job, "fill", broker.address, rows, contract)
+        floor, ours = by_turns(
+            (*job, "parse", broker.address, rows, contract), gate(contract, "--topic=events", f"--conn-id={broker.url}")
+        )
+    show("2 million events of a topic", confirmed(ours, rows // 1000), floor, "a bare loop")
+
+
 def repeats() -> None:
     folder = DATA / "repeats"
     if not (folder / "made").exists():
@@ -229,6 +242,7 @@ PARTS = {
         postgres,
         in_place,
         spark,
+        topic,
         repeats,
         pages,
         history,

@@ -28,6 +28,7 @@ _NESTED = """
       columns: {sku: {type: string, required: true}, count: {type: integer, min: 1}}
 """
 _SHEET = _ORDER.replace("at: {type: timestamp", "day: {type: date")
+EVENTS_CONTRACT = _HEAD + _ORDER + _NESTED
 _NUMBER = pl.int_range(pl.len())
 
 

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from airflow_contracts.alerts.events import Kind
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.newest import Reading
 from airflow_contracts.store.entries import stamp
 from airflow_contracts.store.history import confirmed
 from airflow_contracts.store.layout import Store
@@ -32,3 +33,11 @@ def watch(contract: Contract, store: Store, now: datetime, missed_since: datetim
         reading.message if report.newest else f"It was judged as of {report.as_of}, and has no time that may be shown"
     )
     return kind, f"The last published batch is {report.batch}. {found}"
+
+
+def with_topic(contract: Contract, published: tuple[Kind, str] | None, topic: Reading) -> tuple[Kind, str]:
+    """The worse of the two. Where they are as bad, the topic tells the cause."""
+    only_warns = contract.freshness and contract.only_warns(contract.freshness) and not topic.is_only_lag
+    kind: Kind = "good" if topic.state == "fresh" else "late" if only_warns else topic.state
+    found: list[tuple[Kind, str]] = [(kind, topic.message), *([published] if published else [])]
+    return max(found, key=lambda one: ("good", "late", "stale").index(one[0]))

@@ -88,7 +88,9 @@ def missing_driver(error: BaseException) -> str | None:
 
 def _kafka_at(brokers: str) -> KafkaConnection:
     if not re.fullmatch(r"[\w.:,\[\]-]+", brokers):
-        raise UsageError("kafka:// takes only host:port, or several with commas. To sign in, use an Airflow connection.")
+        raise UsageError(
+            "kafka:// takes only host:port, or several with commas. To sign in, use an Airflow connection."
+        )
     return KafkaConnection({"bootstrap.servers": brokers})
 
 

@@ -48,7 +48,22 @@ def check(
 
     environment = shared.environment_of(context)
     loaded_contract = environment.contract(contract)
-    source = shared.source(sources, table, query, conn_id, file_format, sheet, table_version, where, topic, registry_conn_id=registry_conn_id, avro_schema=avro_schema, group=group, dead_letter=dead_letter, max_messages=max_messages)
+    source = shared.source(
+        sources,
+        table,
+        query,
+        conn_id,
+        file_format,
+        sheet,
+        table_version,
+        where,
+        topic,
+        registry_conn_id=registry_conn_id,
+        avro_schema=avro_schema,
+        group=group,
+        dead_letter=dead_letter,
+        max_messages=max_messages,
+    )
     if in_place or work_schema:
         if not isinstance(source, Table | Query):
             raise UsageError("--in-place and --work-schema are for a --table or a --query.")

@@ -1,5 +1,7 @@
 """``freshness``: look once, as the sensor does."""
 
+from typing import Annotated
+
 import typer
 
 from airflow_contracts.cli import context as shared
@@ -22,6 +24,7 @@ def freshness(
     registry_conn_id: topics.RegistryOption = None,
     avro_schema: topics.AvroSchemaOption = None,
     group: topics.GroupOption = None,
+    store: Annotated[str | None, typer.Option(metavar="DIR", help="The store, for a topic's lag.")] = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Tell whether a source is as fresh as its contract promises. One that does not exist is stale."""
@@ -34,9 +37,23 @@ def freshness(
     time = judging_time(as_of, loaded.timezone)
     reading = look(
         loaded,
-        shared.source(sources, table, query, conn_id, file_format, sheet, table_version, where, topic, registry_conn_id=registry_conn_id, avro_schema=avro_schema, group=group),
+        shared.source(
+            sources,
+            table,
+            query,
+            conn_id,
+            file_format,
+            sheet,
+            table_version,
+            where,
+            topic,
+            registry_conn_id=registry_conn_id,
+            avro_schema=avro_schema,
+            group=group,
+        ),
         time,
         runtime=environment.runtime,
+        store=environment.store(store) if topic and (store or environment.default_store) else None,
     )
     if as_json:
         identity = {

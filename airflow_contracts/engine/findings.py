@@ -64,7 +64,9 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
     profile, by_history = judge_by_history(context, batch.addresses, ledger.total)
     outcomes = by_history | outcomes
     if context.snapshot.is_stream and not ledger.total:
-        outcomes |= {rule_id: _NOTHING_ARRIVED for rule_id in outcomes if not rule_id.startswith(RowCount.id)}
+        # Every contract wants one record by default, so only a higher count is a promise of a busy stream.
+        promised = {rule.id for rule in contract.rules_of(RowCount) if rule.fewest > 1}
+        outcomes |= dict.fromkeys(outcomes.keys() - promised, _NOTHING_ARRIVED)
     whole = {
         rule.id: batch_result(rule, outcomes[rule.id], warns=contract.only_warns(rule))
         for rule in contract.rules

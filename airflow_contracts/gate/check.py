@@ -97,7 +97,7 @@ def _refuse_misuse(contract: object, batch: str | None, mode: str) -> None:
 def _request(
     contract: Contract, runtime: Runtime, store: Store | None, batch_id: str, mode: Mode, as_of: datetime
 ) -> Request:
-    books = store and StoreBookkeeping(store, contract, runtime, as_of, batch_id, mode == "enforce")
+    books = StoreBookkeeping(store, contract, runtime, as_of, batch_id, mode == "enforce") if store else None
     if store is None or mode == "observe":
         reads_twice = any(rule.reads_batch_twice for rule in contract.rules)
         return Request(runtime, contract, reads_twice, is_check=True, books=books)

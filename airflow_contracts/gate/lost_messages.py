@@ -21,6 +21,8 @@ def skip_lost(contract: Contract, topic: Topic, store: Store, by: str, runtime: 
     books = StoreBookkeeping(store, contract, runtime, datetime.now(UTC))
     claims = Claims(topic, contract.name, books, lambda: cluster.extent(topic.name))
     if not books.read(claims.of_topic):
-        raise UsageError(f"No batch of {contract.name} in {store.root} has read {topic.name}. Check those, and --group.")
+        raise UsageError(
+            f"No batch of {contract.name} in {store.root} has read {topic.name}. Check those, and --group."
+        )
     lost = claims.skip_lost(by)
     return f"Gave up {lost}. The next batch goes on, and says so." if lost else f"{topic.name} has lost nothing."

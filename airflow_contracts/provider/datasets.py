@@ -9,7 +9,7 @@ from airflow.providers.openlineage.sqlparser import DatabaseInfo, SQLParser
 from airflow.sdk import BaseHook
 
 from airflow_contracts.base.connecting import IcebergCatalog
-from airflow_contracts.base.specs import File, InMemory, Relation, Source, Table, parts_of
+from airflow_contracts.base.specs import File, InMemory, Relation, Source, Table, Topic, parts_of
 from airflow_contracts.connectors.lakehouse.folders import ICEBERG_METADATA, METADATA_FILE
 from airflow_contracts.connectors.sql.databases.driver import Driver, driver_of
 from airflow_contracts.connectors.sql.names import split_name
@@ -25,6 +25,9 @@ def datasets_of(source: Source | InMemory) -> list[tuple[str, str]]:
         return _table_datasets(source)
     if isinstance(source, InMemory):
         return []
+    if isinstance(source, Topic):
+        with connections.connect(source.conn_id) as connection:
+            return [(f"kafka://{connection.settings['bootstrap.servers'].partition(',')[0]}", source.name)]
     by_namespace: dict[str, list[str]] = {}
     for namespace, name in (_file_dataset(part) for part in parts_of(source) if isinstance(part, File)):
         by_namespace.setdefault(namespace, []).append(name)

@@ -26,7 +26,8 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
     A source that does not exist yet is stale. On timeout the owner is told, and the task fails without a retry.
 
     :param contract: A contract's name, or the path of its file. (templated)
-    :param source: A path, URL, glob or ``File``, or a list of these; or a ``Table`` or a ``Query``. (templated)
+    :param source: A path, URL, glob or ``File``, or a list of these; a ``Table`` or a ``Query``; or a ``Topic``,
+        whose lag is judged too. (templated)
     :param as_of: The time that freshness is judged by. By default, the end of the run's data interval. (templated)
     :param notifiers: Airflow notifiers that get the owner's alerts too, as ``{{ alert }}``.
     :param timeout: How long to wait, by default one hour. With 0 it looks once.
@@ -63,9 +64,16 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         with task.no_retry_on_usage_error():
             contract = task.contract_of(self.contract, context)
             as_of = task.time_of(self.as_of, contract.timezone, context)
-            self._reading = look(contract, self.source, as_of, settings.airflow_runtime(), self.settle)
+            self._reading = look(
+                contract,
+                self.source,
+                as_of,
+                settings.airflow_runtime(),
+                self.settle,
+                settings.store_of_topic(self.source, self.executor),
+            )
         self.log.info("%s. %s.", self._reading.state.title(), printable(self._reading.message))
-        return self._reading.fresh
+        return self._reading.ends_the_wait
 
     def execute(self, context: Context) -> None:
         from airflow_contracts.provider import task
@@ -135,7 +143,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         contract = task.contract_of(self.contract, context)
         alerts = self.alerts(context)
         self.reached_a_verdict = True
-        only_warns = Freshness.id in contract.warn and not reading.fresh
+        only_warns = Freshness.id in contract.warn and not reading.ends_the_wait
         state = "late" if only_warns else reading.state
         event = alerts.event(
             Subject.of(contract),
@@ -149,7 +157,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
         if promise := contract.freshness:
             outcome = Outcome("passed" if reading.fresh else "failed", reading.message)
             self._rule_result = batch_result(promise, outcome, warns=contract.only_warns(promise))
-        if not reading.fresh:
+        if not reading.ends_the_wait:
             error_class = AirflowSkipException if self.soft_fail or self.never_fail else AirflowSensorTimeout
             raise error_class(printable(f"{contract.name} is stale. {reading.message}. {told}"))
         if told:

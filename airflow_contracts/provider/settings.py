@@ -1,6 +1,7 @@
 """The ``[contracts]`` section, and its defaults."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from airflow.sdk import conf
@@ -9,7 +10,9 @@ from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Origin
 from airflow_contracts.base.runtime import Runtime, module_names
+from airflow_contracts.base.specs import Topic
 from airflow_contracts.provider.connections import connect, locate
+from airflow_contracts.store.layout import Store
 
 
 def _setting(name: str) -> str | None:
@@ -29,6 +32,13 @@ def contract_folders(bundle: Path | None = None) -> tuple[Path, ...]:
         return (Path(folder).expanduser(),)
     dags = dags_folder()
     return ((bundle or dags) / "contracts", dags.parent / "contracts")
+
+
+def store_of_topic(source: object, task_executor: str | None = None) -> Store | None:
+    """It knows how far a topic has been read. A sensor needs none for other sources, and can do without."""
+    with suppress(UsageError):
+        return Store(store_location(task_executor)) if isinstance(source, Topic) else None
+    return None
 
 
 def store_location(task_executor: str | None = None) -> Location:

@@ -13,7 +13,7 @@ from airflow_contracts.base.errors import GateError
 from airflow_contracts.connectors.registry import source_from
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.gate.freshness import look
-from airflow_contracts.provider.settings import airflow_runtime
+from airflow_contracts.provider.settings import airflow_runtime, store_of_topic
 
 HANDOVER_SECONDS = 15
 """The shortest first wait. A task that resumes before the scheduler sees it deferred counts as killed."""
@@ -53,7 +53,7 @@ class FreshnessTrigger(BaseTrigger):
                 max(minimum_wait, min(self.poke_interval, (deadline - datetime.now(UTC)).total_seconds()))
             )
             reading = await asyncio.to_thread(self._look)
-            if reading["state"] in ("fresh", "late") or datetime.now(UTC) >= deadline:
+            if reading["state"] in ("fresh", "late") or reading.get("is_only_lag") or datetime.now(UTC) >= deadline:
                 yield TriggerEvent(reading)
                 return
             self.log.info("Still waiting. %s.", reading["message"])
@@ -62,7 +62,8 @@ class FreshnessTrigger(BaseTrigger):
         contract = parse_contract(self.contract_text, "contract")
         as_of = datetime.fromisoformat(self.as_of)
         try:
-            return asdict(look(contract, source_from(self.source), as_of, airflow_runtime(), self.settle))
+            source = source_from(self.source)
+            return asdict(look(contract, source, as_of, airflow_runtime(), self.settle, store_of_topic(source)))
         except GateError as fault:
             # The storage may be back by the next look. If it never is, the sensor raises this.
             return {"state": "fault", "message": str(fault).removesuffix(".")}

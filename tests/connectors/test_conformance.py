@@ -1,5 +1,6 @@
 """One contract means the same for a file, a database's table, a lakehouse table and Spark."""
 
+import json
 import random
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -9,6 +10,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from airflow_contracts import Query
+from tests.connectors.kafka.test_messages import avro
 from tests.connectors.lakehouse.tables import Delta, Iceberg
 from tests.kit import write
 
@@ -133,6 +135,23 @@ def test_mysql_gets_the_judgement_of_a_file(gate, tmp_path, mysql):
     rows.write_csv(tmp_path / "in.csv")
     result = gate(body, as_table(mysql, rows, "decimal(30, 3)"), "MySQL")
     for own, theirs in zip(judgement(result), judgement(gate(body, tmp_path / "in.csv")), strict=True):
+        assert own == theirs
+
+
+def test_a_topic_gets_the_judgement_of_a_file(gate, tmp_path, topic):
+    """Apart from the others, since one process has the broker and another has Spark."""
+    rows = dirty_rows()
+    body = BODY % write(tmp_path / "shops.csv", "shop\nSolo\nsolo\nBogor é\n")
+    rows.write_csv(tmp_path / "in.csv")
+    with as_avro(tmp_path / "in.avro", rows).open("rb") as file:
+        schema = json.loads(fastavro.reader(file).metadata["avro.schema"])
+    for partition, some in enumerate(rows.iter_slices(1500)):
+        topic.send(*(avro(schema, row) for row in some.to_dicts()), partition=partition)
+    result = gate(body, topic.source(avro_schema=str(write(tmp_path / "in.avsc", json.dumps(schema)))), "Kafka")
+    expected = judgement(gate(body, tmp_path / "in.csv"))
+    # Messages have no header row, as JSON Lines have none.
+    expected[3].update({f"{name}.present": ("not_run", 0, []) for name in rows.columns})
+    for own, theirs in zip(judgement(result), expected, strict=True):
         assert own == theirs
 
 

@@ -1,7 +1,7 @@
 """All that talks to Kafka's brokers."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -60,7 +60,9 @@ class Cluster:
         spans = (Span(number, starts[number].offset, ends[number].offset) for number in partitions)
         return Extent(str(described.topic_id), {span.partition: span for span in spans})
 
-    def messages(self, topic: str, spans: Sequence[Span], at_once: int = _MESSAGES_AT_ONCE) -> Iterator[list[Any]]:
+    def messages(
+        self, topic: str, spans: Sequence[Span], at_once: int = _MESSAGES_AT_ONCE
+    ) -> Generator[list[Any], None, None]:
         """A partition after another, so that the same spans always give the same order. Each list is of one."""
         if not any(span.size for span in spans):
             return

@@ -110,9 +110,22 @@ def as_base64(value: bytes) -> str:
     return "base64:" + base64.b64encode(value[: MAX_RECORD_BYTES // 2]).decode()
 
 
+def as_utf8(raw: pl.Series) -> pl.Series:
+    """Null for bytes that are not."""
+    with suppress(pl.exceptions.ComputeError):
+        return raw.cast(pl.String)
+    return pl.Series("", list(map(_text_of, raw)), pl.String)
+
+
+def _text_of(value: bytes | None) -> str | None:
+    with suppress(UnicodeError):
+        return None if value is None else value.decode()
+    return None
+
+
 def _from_json(bodies: Sequence[bytes] | pl.Series) -> Decoded:
     raw = pl.Series("", bodies, pl.Binary)
-    texts = raw.cast(pl.String, strict=False).str.strip_prefix("\ufeff").str.strip_chars(" \t\r\n")
+    texts = as_utf8(raw).str.strip_prefix("\ufeff").str.strip_chars(" \t\r\n")
     flaws = dict.fromkeys(texts.is_null().arg_true(), "it is not UTF-8 text. If it is Avro, name its schema")
     flaws |= dict.fromkeys((raw.bin.size() > MAX_RECORD_BYTES).arg_true(), f"it is over {MAX_RECORD_BYTES >> 20} MiB")
     breaks = (texts.str.contains("\n", literal=True) | texts.str.contains("\r", literal=True)).arg_true()

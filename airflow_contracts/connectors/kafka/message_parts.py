@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from airflow_contracts.connectors.kafka.decoding import Decoded, Decoder, header_schema_id
+from airflow_contracts.connectors.kafka.decoding import Decoded, Decoder, as_utf8, header_schema_id
 from airflow_contracts.contract.types.cells import json_strings
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import parse_json, written
@@ -106,7 +106,7 @@ def _from_header(column: Column, messages: Sequence[Any]) -> Decoded:
 def _as_tokens(column: Column, values: Sequence[bytes | None]) -> Decoded:
     """Bytes have no types, so a text that spells a number or a flag is one where the column wants it."""
     raw = pl.Series("", values, pl.Binary)
-    texts = raw.cast(pl.String, strict=False)
+    texts = as_utf8(raw)
     tokens = json_strings(texts)
     if column.type in _AS_WRITTEN or column.time_format:
         is_bare = texts.str.contains(f"^(?:{NUMBER_OR_WORD})$") & (texts != "null")

@@ -28,6 +28,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.freshness import Freshness
 from airflow_contracts.contract.rules.newest import Newest
 
+_LONGEST_NAME = 249
 _SENSOR_READS = 1000
 """Of each partition."""
 
@@ -63,7 +64,7 @@ class TopicSnapshot(Snapshot):
 
     def oldest_unread(self) -> datetime | None:
         extent = self._extent()
-        times = []
+        times: list[datetime] = []
         for span in extent.kept(self._unread(extent)):
             with closing(self._cluster.messages(self._topic.name, [span], at_once=1)) as messages:
                 times += map(time_of, next(messages, []))
@@ -107,6 +108,8 @@ def open_topic(topic: Topic, request: Request) -> Iterator[Snapshot]:
         raise UsageError("A topic is read by a contract. Draft one from its schema with `registry pull`.")
     if isinstance(topic.max_messages, bool) or not isinstance(topic.max_messages, int) or topic.max_messages < 1:
         raise UsageError(f"max_messages is {topic.max_messages!r}. Give a whole number above zero.")
+    if topic.dead_letter and len(f"dlq.{topic.name}.business") > _LONGEST_NAME:
+        raise UsageError(f"A dead-letter topic's name would be over {_LONGEST_NAME} characters. Shorten the topic's.")
     if topic.avro_schema and topic.registry_conn_id:
         raise UsageError("avro_schema is for messages that have no registry's framing. Give it or registry_conn_id.")
     with ExitStack() as stack:

@@ -29,6 +29,13 @@ class Reading:
     message: str
     age_seconds: float | None = None
     """None where it is unknown, or would tell personal data."""
+    is_only_lag: bool = False
+    """Whether a topic has new messages, and the trouble is that old ones are unread."""
+
+    @property
+    def ends_the_wait(self) -> bool:
+        """Waiting cannot mend lag, and the gate that can may come after the sensor."""
+        return self.fresh or self.is_only_lag
 
     @property
     def fresh(self) -> bool:

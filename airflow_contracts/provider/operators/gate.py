@@ -22,8 +22,8 @@ class ContractGateOperator(ContractTask, PublishingOperator):
     Its XCom is the report without its rules, whole and key by key: ``gate.output["accepted"]`` is the good rows' path.
 
     :param contract: A contract's name, or the path of its file. (templated)
-    :param source: A path, URL, glob or ``File``, or a list of these; a ``Table`` or a ``Query``; or rows from
-        another task. (templated)
+    :param source: A path, URL, glob or ``File``, or a list of these; a ``Table``, a ``Query`` or a ``Topic``; or
+        rows from another task. (templated)
     :param batch: The batch's id. By default, of the DAG, the task, its source if mapped, and the date. (templated)
     :param as_of: The time that freshness is judged by. By default, the end of the run's data interval. (templated)
     :param notifiers: Airflow notifiers that get the owner's alerts too, as ``{{ alert }}``.

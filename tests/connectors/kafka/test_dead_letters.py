@@ -1,0 +1,93 @@
+"""Dead letters and later tries, on the real broker."""
+
+from datetime import timedelta
+
+import pytest
+from confluent_kafka.admin import ConfigResource
+
+from airflow_contracts import SourceError, load
+from airflow_contracts.connectors.kafka import dead_letters
+from airflow_contracts.connectors.kafka.cluster import Cluster
+from tests.connectors.kafka.topics import origin
+from tests.kit import AS_OF, write
+
+BODY = """
+tolerance: 100%
+retention: 3d
+columns:
+  n: {type: integer, min: 0}
+  email: {type: string, format: email, pii: direct}
+"""
+
+
+def origins(topic, kind):
+    return sorted(map(origin, topic.dead_letters(kind)))
+
+
+def test_a_bad_message_goes_byte_for_byte_to_the_topic_of_its_kind_once(gate, topic):
+    topic.send({"n": 1}, b"\xff\0", {"n": "x", "email": "budi at home"})
+    topic.send(b' {"n":  -1}\n', key=b"\xfe", headers=[("trace", b"1"), ("trace", None)], partition=1)
+    for _ in range(2):
+        gate(BODY, topic.source(dead_letter=True))
+    assert origins(topic, "schema") == [(0, 1), (0, 2)]
+    assert topic.dead_letters("schema")[0].value() == b"\xff\0"
+    assert "budi" not in str(topic.dead_letters("schema")[1].headers())
+    (letter,) = topic.dead_letters("business")
+    assert (letter.key(), letter.value()) == (b"\xfe", b' {"n":  -1}\n')
+    assert letter.headers()[:2] == [("trace", b"1"), ("trace", None)]
+    assert dict(letter.headers())["contracts.rules"] == b"n.range"
+    assert dict(letter.headers())["contracts.topic"] == topic.name.encode()
+    (described,) = topic.admin.describe_configs([ConfigResource("topic", letter.topic())]).values()
+    assert described.result()["retention.ms"].value == str(3 * 86_400_000)
+
+    gate(BODY.replace("min: 0", "min: 2"), topic.source(dead_letter=True))
+    assert origins(topic, "business") == [(0, 0), (1, 0)]
+
+
+@pytest.mark.parametrize("next_batch", ["b", "another"])
+def test_a_crash_while_sending_loses_none_and_repeats_none(next_batch, gate, topic, monkeypatch):
+    monkeypatch.setattr(dead_letters, "LEASE_SECONDS", 1.5)
+    topic.send({"n": -1}, {"n": -2}, {"n": -3})
+    send = Cluster.send
+
+    def send_one(self, producer, letters):
+        send(self, producer, letters[:1])
+        raise SourceError("The worker died.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Cluster, "send", send_one)
+        with pytest.raises(SourceError, match="died"):
+            gate(BODY, topic.source(dead_letter=True))
+    gate(BODY, topic.source(dead_letter=True), next_batch)
+    assert origins(topic, "business") == [(0, 0), (0, 1), (0, 2)]
+
+
+@pytest.mark.parametrize("tolerance", ["100%", "0"])
+def test_an_early_message_is_tried_three_more_times_and_is_then_a_dead_letter(tolerance, gate, topic, store, sqlite):
+    shops = write(store.parent / "shops.csv", "shop\nknown\n")
+    body = f"tolerance: {tolerance}\ncolumns: {{shop: {{type: string, references: {{file: '{shops}'}}}}}}"
+
+    def run(minutes):
+        as_of = AS_OF + timedelta(minutes=minutes)
+        return gate(body, topic.source(dead_letter=True), f"at {minutes}", as_of=as_of).report
+
+    def tries():
+        return len(list(store.glob("*/batches/at-0.*/*/replays/*.json")))
+
+    topic.send({"shop": "known"}, {"shop": "soon"}, {"shop": "never"})
+    first = run(0)
+    if first.accepted:
+        load(first, store=store, conn_id=sqlite.url, table="events")
+    for minutes, expected in ((0.5, 0), (1, 1), (10, 1)):
+        run(minutes)
+        assert tries() == expected
+    write(shops, "shop\nknown\nsoon\n")
+    notices = run(11).notices
+    if first.accepted:
+        assert 'Tried the early messages of "at 0" again, and released 1 row.' in notices
+        assert sqlite.run("SELECT shop FROM events ORDER BY 1") == [("known",), ("soon",)]
+    run(70)
+    assert (tries(), origins(topic, "business")) == (2, [])
+    run(71)
+    run(500)
+    assert (tries(), origins(topic, "business")) == (3, [(0, 2)])

@@ -1,0 +1,139 @@
+"""How a message's bytes become a row, on the real broker."""
+
+import io
+import json
+import uuid
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import fastavro
+import pytest
+
+from airflow_contracts import SourceError, UsageError, replay
+from demo.local_registry import Registry, serving
+from tests.kit import Checked, contract, write
+
+LENIENT = "tolerance: 100%\n"
+AMOUNT = {"type": "bytes", "logicalType": "decimal", "precision": 30, "scale": 2}
+TIME = {"type": "long", "logicalType": "timestamp-micros"}
+FIRST = {"type": "record", "name": "E", "fields": [{"name": "n", "type": "long"}]}
+SECOND = FIRST | {"fields": [{"name": "amount", "type": AMOUNT}, {"name": "at", "type": TIME}, *FIRST["fields"]]}
+EVENTS = LENIENT + "columns: {n: {type: integer}, amount: {type: decimal, scale: 2}, at: {type: timestamp}}"
+
+
+def avro(schema, value):
+    data = io.BytesIO()
+    fastavro.schemaless_writer(data, schema, value)
+    return data.getvalue()
+
+
+def framed(known, body):
+    return b"\0" + known["id"].to_bytes(4) + body
+
+
+def flaws(result):
+    return {one["offset"]: one["reasons"][0]["message"].rpartition("(")[2][:-1] for one in result.quarantined}
+
+
+@pytest.fixture
+def registry():
+    with serving(known := Registry()) as url:
+        known.url = url
+        yield known
+
+
+def test_json_is_read_as_producers_send_it_and_a_replay_agrees(gate, topic, store):
+    good = [b'{"n": 9007199254740993}', b'\xef\xbb\xbf{\r\n  "n": 2\r\n}\n', b'\0\0\0\0\7{"n": 3}']
+    bad = [b"", b"[1]", b'{"n": 1}{"n": 2}', b'{"n": 1, "s": "a\nb"}', b'{"s": "\xe9"}', b"\0\0\0\0\7\2", b'{"x": 1}']
+    topic.send(*good, *bad)
+    result = gate(EVENTS, topic.source())
+    assert result.values("n") == [2**53 + 1, 2, 3]
+    assert list(flaws(result)) == list(range(3, 10))
+    assert "registry_conn_id" in flaws(result)[8]
+    again = Checked.of(replay(contract(EVENTS), store=store, batch="b"))
+    assert [(one["offset"], one["data"]) for one in again.quarantined] == [
+        (one["offset"], one["data"]) for one in result.quarantined
+    ]
+
+
+def test_each_message_is_read_by_its_writers_schema(gate, topic, registry):
+    first = registry.add("s", FIRST)
+    second = registry.add("s", SECOND)
+    value = {"n": 2, "amount": Decimal("12345678901234567890.10"), "at": datetime(2026, 1, 2, 3, 4, 5, 6, UTC)}
+    topic.send(framed(first, avro(FIRST, {"n": 1})), framed(second, avro(SECOND, value)))
+    topic.send(framed(registry.add("j", {"type": "object"}, "JSON"), b'{"n": 3}'), {"n": 4})
+    topic.send(avro(FIRST, {"n": 5}), headers={"__value_schema_id": b"\1" + uuid.UUID(first["guid"]).bytes})
+    topic.send(framed(second, b"\2"), framed(first, b"\2\2"), framed({"id": 99}, b"\2"))
+    topic.send(framed(registry.add("p", 'syntax = "proto3";', "PROTOBUF"), b"\0\x08\1"))
+    result = gate(EVENTS, topic.source(registry_conn_id=registry.url))
+    assert result.values("n") == [1, 2, 3, 4, 5]
+    assert result.accepted.to_pylist()[1] == value
+    assert flaws(result) == {
+        5: "it does not fit its Avro schema",
+        6: "it does not fit its Avro schema",
+        7: "the registry does not have its schema",
+        8: "it is Protobuf, which cannot be read: send JSON or Avro",
+    }
+
+
+def test_a_registry_that_is_down_is_a_fault_and_a_protobuf_topic_is_refused(gate, topic, registry):
+    topic.send(framed(registry.add("s", FIRST), avro(FIRST, {"n": 1})))
+    source = topic.source(registry_conn_id=registry.url)
+    registry.outage = (503, {})
+    with pytest.raises(SourceError):
+        gate(EVENTS, source)
+    registry.outage = None
+    assert gate(EVENTS, source).values("n") == [1]
+    topic.send(framed(registry.add("p", 'syntax = "proto3";', "PROTOBUF"), b"\0\x08\1"))
+    with pytest.raises(UsageError, match="carries Protobuf"):
+        gate(EVENTS, source, "next")
+
+
+def test_bare_avro_is_read_by_the_schema_that_is_named(gate, topic, tmp_path):
+    topic.send(avro(FIRST, {"n": 0}), avro(FIRST, {"n": -(2**63)}), b"")
+    result = gate(EVENTS, topic.source(avro_schema=str(write(tmp_path / "e.avsc", json.dumps(FIRST)))))
+    assert result.values("n") == [0, -(2**63)]
+    assert list(flaws(result)) == [2]
+
+
+def test_columns_come_from_headers_and_the_key_and_make_the_consumer_idempotent(gate, topic, store):
+    body = """
+tolerance: 100%
+extra_columns: keep
+primary_key: [event_id]
+deduplicate: 7d
+columns:
+  event_id: {type: string, from: header, required: true, aliases: [ce_id]}
+  tries: {type: integer, from: header}
+  shop: {type: string, from: key}
+  n: {type: integer, min: 0}
+"""
+    topic.send({"n": 1}, {"n": 1}, key=b"12", headers=[("event_id", b"old"), ("Event_ID", b'e"1'), ("tries", b"2")])
+    topic.send({"n": 2, "event_id": "e2"}, key=b'{"shop": "Solo"}', headers={"ce_id": b"e2"})
+    topic.send({"event_id": "other"}, headers={"event_id": b"e3"})
+    topic.send({"n": 4, "event_id": "only in the value"})
+    topic.send({"n": 5}, headers={"event_id": b"\xff"})
+    topic.send({"n": -6}, key=b"k", headers={"event_id": b"e6"})
+    first = gate(body, topic.source(), "first")
+    assert first.accepted.to_pylist() == [
+        {"event_id": 'e"1', "tries": 2, "shop": "12", "n": 1, "value.event_id": None},
+        {"event_id": "e2", "tries": None, "shop": "Solo", "n": 2, "value.event_id": None},
+        {"event_id": "e3", "tries": None, "shop": None, "n": None, "value.event_id": "other"},
+    ]
+    assert first.report.rows.skipped == 1
+    assert flaws(first)[5] == "event_id: it is not UTF-8 text"
+    repaired = Checked.of(replay(contract(body), store=store, batch="first", where="n = -6", set="n = 6"))
+    assert (repaired.values("event_id"), repaired.values("shop")) == (["e6"], ["k"])
+
+    topic.send({"n": 2}, key=b"Solo", headers={"event_id": b"e2"}, partition=1)
+    assert gate(body, topic.source(), "second").report.rows.skipped == 1
+
+
+def test_a_key_may_have_the_registrys_framing(gate, topic, registry):
+    body = LENIENT + "columns: {n: {type: integer, from: key}, x: {type: integer}}"
+    topic.send({"x": 1}, key=framed(registry.add("k", '"long"'), avro("long", 7)))
+    topic.send({}, key=framed(registry.add("r", FIRST), avro(FIRST, {"n": 8})))
+    topic.send({"x": 3}, key=(9).to_bytes(8))
+    result = gate(body, topic.source(registry_conn_id=registry.url))
+    assert result.values("n") == [7, 8]
+    assert list(flaws(result)) == [2]
