@@ -7,6 +7,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from typer import echo
+
 from airflow_contracts.base.connecting import KafkaConnection
 from airflow_contracts.connectors.kafka.cluster import Cluster
 from demo import local_kafka, local_registry
@@ -24,13 +26,13 @@ def show_dead_letters(address: str) -> None:
         for letters in cluster.messages(name, list(cluster.extent(name).spans.values())):
             for headers in (dict(letter.headers()) for letter in letters):
                 offset, rules = (headers[f"contracts.{key}"].decode() for key in ("offset", "rules"))
-                print(f"{name} has the message of offset {offset}, which broke {rules}.")
+                echo(f"{name} has the message of offset {offset}, which broke {rules}.")
 
 
-def main(home: Path) -> None:
+def run(home: Path, broker: local_kafka.Broker) -> None:
     shutil.rmtree(home, ignore_errors=True)
-    print("Starting Kafka and a schema registry, and setting up Airflow...")
-    with Inbox() as inbox, local_kafka.serving() as broker, local_registry.serving(local_registry.Registry()) as url:
+    echo("Starting a schema registry, and setting up Airflow...")
+    with Inbox() as inbox, local_registry.serving(local_registry.Registry()) as url:
         airflow = LocalAirflow(
             home,
             PROJECT / "dags",
@@ -39,20 +41,21 @@ def main(home: Path) -> None:
             AIRFLOW_CONN_REGISTRY=json.dumps({"conn_type": "http", "host": url}),
         )
         airflow.run("db", "migrate")
-        print(
+        echo(
             airflow.run("contracts", "registry", "push", "order_events", f"{TOPIC}-value", "--conn-id=registry").stdout
         )
         for day in DAYS:
-            print(f"Running order_events for {day}...")
+            echo(f"Running order_events for {day}...")
             done = airflow.run("dags", "test", "order_events", f"{day}T09:00Z")
             (home / f"{day}.log").write_text(done.stdout + done.stderr)
         batch = f"order_events/gate/{DAYS[-1]}T09:00:00+00:00"
-        print(airflow.run("contracts", "quarantine", "show", "order_events", "--batch", batch).stdout)
+        echo(airflow.run("contracts", "quarantine", "show", "order_events", "--batch", batch).stdout)
         show_dead_letters(broker.address)
     with closing(sqlite3.connect(home / "warehouse.db")) as warehouse:
         rows, events = warehouse.execute("SELECT count(*), count(DISTINCT event_id) FROM order_events").fetchone()
-    print(f"The table order_events has {rows} rows, of {events} different events.")
+    echo(f"The table order_events has {rows} rows, of {events} different events.")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    with local_kafka.serving() as running:
+        run(Path(sys.argv[1]).absolute(), running)

@@ -35,6 +35,7 @@ _CONSEQUENCES = {
     "late": "This is a warning: nobody has been paged.",
     "fault": "Nothing was published: the task failed before it reached a verdict.",
 }
+_LAGGING = "Messages have waited in its topic for longer than its contract promises."
 _FLOWING = "Data is flowing again, though not every promise is kept yet."
 _HEADLINE_SUFFIXES = {"reminder": " (reminder)", "worse": " (worse)"}
 
@@ -92,7 +93,10 @@ class Composer:
         event = self.event
         report = self.event.report
         failures = report.failures if report else []
-        summary = [report.whereabouts, report.summary] if report else [_CONSEQUENCES[event.kind], f"{event.finding}."]
+        if report:
+            summary = [report.whereabouts, report.summary]
+        else:
+            summary = [_LAGGING if event.is_only_lag else _CONSEQUENCES[event.kind], f"{event.finding}."]
         if len(failures) > MAX_FINDINGS:
             summary.append(f"These are the first {MAX_FINDINGS} of {len(failures):,} broken rules.")
         places = [place for place in report.places if place[0] != "Accepted"] if report else []
@@ -110,7 +114,8 @@ class Composer:
         subject = self.event.subject
         report = self.event.report
         broken = [rule for rule in report.failures if rule.blocks][:MAX_FINDINGS] if report else []
-        what = report.whereabouts if report else "Its newest data is older than its contract promises."
+        why = _LAGGING if self.event.is_only_lag else "Its newest data is older than its contract promises."
+        what = report.whereabouts if report else why
         after = f"You get this as a consumer of {subject.name}. You will be told when it recovers."
         return replace(
             message,

@@ -11,6 +11,8 @@ from typing import Literal, Self
 from airflow_contracts.base.report import Origin, Report
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.freshness import Freshness, Lateness
+from airflow_contracts.contract.rules.lag import Lag
+from airflow_contracts.contract.rules.row_count import RowCount
 from airflow_contracts.interop.contract_files import identity_of
 
 Kind = Literal["good", "late", "partial", "failed", "stale", "fault"]
@@ -60,6 +62,8 @@ class Event:
     link: str | None = None
     page: str | None = None
     """The URL of the result's page in the Airflow UI."""
+    is_only_lag: bool = False
+    """Whether a topic has new messages, and the trouble is that old ones are unread."""
     backfill: bool = False
     clearing_group: str = "dags"
     """The Airflow command group that can ``clear`` one run."""
@@ -73,7 +77,17 @@ class Event:
         """The ids of the broken rules, without those that only warn."""
         if self.report and self.kind in ("partial", "failed"):
             return frozenset(rule.id for rule in self.report.failures if rule.blocks or rule.id == Lateness.id)
+        if self.is_only_lag and self.kind in ("late", "stale"):
+            return frozenset({Lag.id})
         return frozenset({"late": [Lateness.id], "stale": [Freshness.id], "fault": [FAULT]}.get(self.kind, []))
+
+    @property
+    def saw_no_record(self) -> bool:
+        """A stream's empty batch shows that its task works, and nothing about its data."""
+        report = self.report
+        if report is None or report.action or report.verdict != "passed":
+            return False
+        return any(rule.id == RowCount.id and rule.status == "not_run" for rule in report.rules)
 
     @property
     def changed_columns(self) -> str | None:

@@ -28,6 +28,7 @@ class Failure:
     run_id: str
     passed_over_by: datetime | None = None
     """The first later run in which another mapped instance did better."""
+    is_fault: bool = False
 
 
 @dataclass
@@ -75,7 +76,9 @@ class Incident:
         self.failures = [failure for failure in self.failures if not _is_resolved_by(failure, event, now)]
         if event.level:
             same = [f for f in self.failures if (f.map_index, f.level) == (event.origin.map_index, event.level)]
-            own = Failure(event.origin.map_index, event.level, event.as_of, event.origin.run_id)
+            own = Failure(
+                event.origin.map_index, event.level, event.as_of, event.origin.run_id, is_fault=event.kind == "fault"
+            )
             latest = max([own, *same], key=lambda failure: failure.as_of)
             self.failures = [f for f in self.failures if f not in same]
             self.failures.append(latest)
@@ -148,6 +151,8 @@ def is_backfill(event: Event, now: datetime) -> bool:
 
 
 def _is_resolved_by(failure: Failure, event: Event, now: datetime) -> bool:
+    if event.saw_no_record and not failure.is_fault:
+        return False
     # A run for a mistyped date in the future must not keep the incident open until then.
     supersedes = event.as_of >= failure.as_of or (event.as_of <= now < failure.as_of and not is_backfill(event, now))
     if event.level >= failure.level or not (supersedes or event.origin.run_id == failure.run_id):

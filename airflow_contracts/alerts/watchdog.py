@@ -1,8 +1,9 @@
 """Judges a contract by what was last published, so that a pipeline that does not run is noticed too."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
-from airflow_contracts.alerts.events import Kind
+from airflow_contracts.alerts.events import Event, Kind
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.newest import Reading
 from airflow_contracts.store.entries import stamp
@@ -35,9 +36,9 @@ def watch(contract: Contract, store: Store, now: datetime, missed_since: datetim
     return kind, f"The last published batch is {report.batch}. {found}"
 
 
-def with_topic(contract: Contract, published: tuple[Kind, str] | None, topic: Reading) -> tuple[Kind, str]:
+def with_topic(published: Event, contract: Contract, topic: Reading) -> Event:
     """The worse of the two. Where they are as bad, the topic tells the cause."""
     only_warns = contract.freshness and contract.only_warns(contract.freshness) and not topic.is_only_lag
     kind: Kind = "good" if topic.state == "fresh" else "late" if only_warns else topic.state
-    found: list[tuple[Kind, str]] = [(kind, topic.message), *([published] if published else [])]
-    return max(found, key=lambda one: ("good", "late", "stale").index(one[0]))
+    of_topic = replace(published, kind=kind, finding=topic.message, is_only_lag=topic.is_only_lag)
+    return max(of_topic, published, key=lambda event: event.level)

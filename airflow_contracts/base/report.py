@@ -98,7 +98,7 @@ class Rows:
     quarantined: int
     held: int
     skipped: int = 0
-    """Exact copies of rows that this batch has, or that another has published."""
+    """Exact copies of rows that this batch has, or that another has published, and tombstones."""
 
     @property
     def can_be_released(self) -> bool:
@@ -164,6 +164,8 @@ class Report:
     sources: tuple[str, ...]
     position: str | None = None
     """Where in its source the batch was read, for a source that has versions or offsets."""
+    tombstones: int = 0
+    """How many of the skipped rows were messages with no value."""
     title_lines: int
     """How many lines were no records: titles above the header, footers, and repeats of the header."""
     columns_digest: str | None
@@ -217,7 +219,9 @@ class Report:
             return "Nothing was published: the check stopped before any row was judged."
         rows = self.rows
         total = counted(rows.total, "row")
-        skipped = f"{rows.skipped:,} skipped as {'a copy' if rows.skipped == 1 else 'copies'}, " if rows.skipped else ""
+        copies = rows.skipped - min(self.tombstones, rows.skipped)
+        skipped = f"{copies:,} skipped as {'a copy' if copies == 1 else 'copies'}, " if copies else ""
+        skipped += f"{counted(self.tombstones, 'tombstone')} skipped, " if copies < rows.skipped else ""
         if self.mode == "observe":
             would = f"{rows.accepted:,} would go on and {rows.quarantined:,} to quarantine"
             return f"Observed only: of {total}, {skipped}{would}."

@@ -143,7 +143,7 @@ class Topic(Spec):
     :param avro_schema: The path of the writer's ``.avsc`` file, for Avro that has no framing.
     :param dead_letter: Also send bad messages to ``dlq.<name>.schema`` or ``dlq.<name>.business``.
     :param max_messages: The most that one batch takes.
-    :param group: The consumer group that shows our lag. By default, ``airflow-contracts.<contract>``.
+    :param group: The consumer group, by default ``airflow-contracts.<contract>``. A new one starts at the beginning.
     """
 
     template_fields: ClassVar[tuple[str, ...]] = ("name", "conn_id", "registry_conn_id", "avro_schema", "group")
@@ -159,6 +159,9 @@ class Topic(Spec):
     @property
     def address(self) -> str:
         return f"{connection_name(self.conn_id)}/{self.name}"
+
+    def group_of(self, contract: str) -> str:
+        return self.group or f"airflow-contracts.{contract}"
 
 
 def _digest(sql: str, parameters: dict[str, Any] | None) -> str:

@@ -21,6 +21,9 @@ def skip_lost(
     topic: Annotated[str, typer.Option(metavar="NAME", help="The Kafka topic.")],
     conn_id: Annotated[str, typer.Option(metavar="ID", help="An Airflow connection, or kafka://host:port.")],
     by: Annotated[str, typer.Option(metavar="NAME", help="Who decided, for the record.")],
+    offsets: Annotated[
+        str | None, typer.Option(metavar="P:FIRST-LAST", help="Give up these instead, which cannot be read.")
+    ] = None,
     group: GroupOption = None,
     store: shared.StoreOption = None,
 ) -> None:
@@ -30,4 +33,4 @@ def skip_lost(
     environment = shared.environment_of(context)
     source = Topic(topic, conn_id, group=group)
     loaded = environment.contract(contract)
-    typer.echo(lost_messages.skip_lost(loaded, source, environment.store(store), by, environment.runtime))
+    typer.echo(lost_messages.skip_lost(loaded, source, environment.store(store), by, environment.runtime, offsets))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from airflow_contracts.base.report import Report
 
@@ -16,10 +16,10 @@ class Refused(NamedTuple):
     partition: int
     offset: int
     rules: Sequence[str]
-    kind: str
+    kind: Literal["schema", "business"]
     """``schema`` if any of those rules is of that kind, and otherwise ``business``."""
     may_be_early: bool
-    """Whether it broke only ``references``."""
+    """Whether it broke only ``references``, or waits for a member of its group that may have."""
 
 
 class Bookkeeping(Protocol):
@@ -43,7 +43,7 @@ class Bookkeeping(Protocol):
     def result(self, batch: str) -> Report | None:
         """Of its latest enforced check."""
 
-    def refused(self, batch: str) -> Iterator[Refused]: ...
+    def refused(self, batch: str, *, only_early: bool) -> Iterator[Refused]: ...
 
     def try_again(self, batch: str, number: int) -> list[str]:
         """Replay the rows that broke ``references``, and load those that now pass. Gives what a person should know."""

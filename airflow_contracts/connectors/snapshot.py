@@ -62,6 +62,8 @@ class Snapshot:
     """A table's version or a topic's offsets, for the report."""
     is_stream = False
     """Whether a batch is what has arrived since the last, and so may well be empty."""
+    is_behind = False
+    """Whether it is only the oldest part of what has arrived, and so says nothing of freshness."""
     workspace: "Workspace | None" = None
     """Where its rows are kept in a database, in place of the store."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from airflow_contracts.base.errors import GateError
@@ -10,6 +10,7 @@ from airflow_contracts.base.profile import Profile
 from airflow_contracts.base.report import RuleResult
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.records import UnreadableError
+from airflow_contracts.contract.rules.freshness import Freshness, Lateness
 from airflow_contracts.contract.rules.row_count import RowCount
 from airflow_contracts.contract.rules.state import READER, Outcome, RuleState
 from airflow_contracts.contract.rules.structure import Readable
@@ -21,6 +22,7 @@ from airflow_contracts.engine.verdict.results import batch_result, kept, with_th
 from airflow_contracts.engine.verdict.structure import structure_results
 
 _NOTHING_ARRIVED = Outcome("not_run", "No new record has arrived")
+_BEHIND = Outcome("not_run", "Newer records have arrived, and wait for the next batch")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Findings:
     only_limited: Mapping[frozenset[str], int] = field(default_factory=dict)
     """As in the ledger's account."""
     profile: Profile | None = None
+    tombstones: int = 0
+    """Among the total and the skipped. They are no records, so no tolerance is a share of them."""
 
 
 def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState] | None = None) -> Findings:
@@ -67,6 +71,9 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
         # Every contract wants one record by default, so only a higher count is a promise of a busy stream.
         promised = {rule.id for rule in contract.rules_of(RowCount) if rule.fewest > 1}
         outcomes |= dict.fromkeys(outcomes.keys() - promised, _NOTHING_ARRIVED)
+    if context.snapshot.is_behind:
+        for rule_id in outcomes.keys() & {Freshness.id, Lateness.id}:
+            outcomes[rule_id] = replace(_BEHIND, newest=outcomes[rule_id].newest)
     whole = {
         rule.id: batch_result(rule, outcomes[rule.id], warns=contract.only_warns(rule))
         for rule in contract.rules
@@ -87,6 +94,7 @@ def judge_batch(context: BatchContext, sink: Sink, given: Mapping[str, RuleState
         only_limited=ledger.account.only_limited,
         newest=next((outcome.newest for outcome in outcomes.values() if outcome.newest), None),
         profile=profile,
+        tombstones=batch.tombstones,
     )
 
 

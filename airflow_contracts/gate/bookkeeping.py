@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import reduce
+from functools import partial, reduce
 from operator import truediv
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Report
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.wording import counted
 from airflow_contracts.connectors.bookkeeping import Document, Refused, T
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.group.rules import Group
 from airflow_contracts.contract.rules.references import References
 from airflow_contracts.store import versioned
 from airflow_contracts.store.batches import StoredBatch, intact_current, open_batch
@@ -44,15 +46,21 @@ class StoreBookkeeping:
         stored = self._current(batch)
         return stored.check if stored else None
 
-    def refused(self, batch: str) -> Iterator[Refused]:
+    def refused(self, batch: str, *, only_early: bool) -> Iterator[Refused]:
         stored = self._current(batch)
         if stored is None or not stored.is_unresolved:
             return
-        references = {rule.id for rule in stored.contract().rules_of(References)}
+        references = _broken_references(stored)
+        if only_early and not references:
+            return
+        may_pass_later = {*references, Group.id} if references else set()
         for entry in quarantined_rows(stored, stored.current):
-            if entry.partition is not None and entry.place:
-                kind = "schema" if any(reason["kind"] == "schema" for reason in entry.reasons) else "business"
-                yield Refused(entry.partition, entry.place[1], entry.broken, kind, references >= set(entry.broken))
+            may_be_early = may_pass_later >= set(entry.broken)
+            if entry.partition is not None and entry.place and (may_be_early or not only_early):
+                is_schema = any(reason["kind"] == "schema" for reason in entry.reasons)
+                yield Refused(
+                    entry.partition, entry.place[1], entry.broken, "schema" if is_schema else "business", may_be_early
+                )
 
     def try_again(self, batch: str, number: int) -> list[str]:
         # Slow to import, and few checks need them.
@@ -62,15 +70,15 @@ class StoreBookkeeping:
         stored = self._current(batch)
         if stored is None or stored.is_purged or stored.is_discarded:
             return []
-        early = {rule for one in self.refused(batch) if one.may_be_early for rule in one.rules}
-        released = 0
-        for rule in sorted(early):
-            replay_id = f"retry {number} of {rule}"
-            report = replay(
-                self.contract, store=self.store.root, batch=batch, rule=rule, replay_id=replay_id, runtime=self._runtime
-            )
-            released += report.published_rows
-        lines = [f'Tried the early messages of "{batch}" again, and released {counted(released, "row")}.']
+        # Under a looser contract, it would publish what nobody has released. References are relative to today's file.
+        contract = replace(stored.contract(), file=self.contract.file)
+        take = partial(replay, contract, store=self.store.root, batch=batch, runtime=self._runtime)
+        try:
+            reports = [take(rule=rule, replay_id=f"try {number} of {rule}") for rule in _broken_references(stored)]
+            released = counted(sum(report.published_rows for report in reports), "row")
+            lines = [f'Tried the early messages of "{batch}" again, and released {released}.']
+        except UsageError as error:  # it counts as a try, since the next would end the same way
+            lines = [f'Could not try the early messages of "{batch}" again: {error}']
         lines += deliver(self.store, self.contract.name, batch, self._runtime)
         if undelivered := Life.of(open_batch(self.store, self.contract.name, batch)).undelivered:
             lines.append(f"Not delivered: {counted(undelivered, 'row')}. That batch's `status` says how to.")
@@ -85,3 +93,8 @@ class StoreBookkeeping:
 
     def _folder(self, names: Sequence[str]) -> Location:
         return reduce(truediv, map(folder_name, names), self.store.contract_folder(self.contract.name) / TOPICS)
+
+
+def _broken_references(stored: StoredBatch) -> list[str]:
+    blocking = {rule.id for rule in stored.current.failures if rule.blocks}
+    return [rule.id for rule in stored.contract().rules_of(References) if rule.id in blocking]

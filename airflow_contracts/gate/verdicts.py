@@ -28,16 +28,17 @@ def decide_check(findings: Findings, total: int) -> Decision:
     contract = findings.batch.contract
     bad = findings.bad
     causes = [result.message for result in findings.blocking]
-    if bad and bad == total:
+    records = total - findings.tombstones
+    if bad and bad == records:
         causes.append("Every row broke a rule")
     else:
-        causes += excesses(contract, findings.results, bad, total, findings.only_limited)
+        causes += excesses(contract, findings.results, bad, records, findings.only_limited)
     rows = _split(findings, total)
     if causes:
         return Decision("failed", replace(rows, accepted=0, held=rows.accepted), _summary(causes))
     if bad:
         within = "the tolerances" if contract.limits else f"the tolerance of {contract.tolerance}"
-        return Decision("partial", rows, f"{share_of(bad, total)} broke a rule, within {within}.")
+        return Decision("partial", rows, f"{share_of(bad, records)} broke a rule, within {within}.")
     return Decision("passed", rows, "No blocking rule was broken.")
 
 
@@ -59,8 +60,8 @@ def decide_replay(findings: Findings, judged: int, *, not_chosen: int, dry_run: 
 
 def decide_release(findings: Findings, total: int, *, by: str | None, reason: str | None) -> Decision:
     bad = findings.bad
-    if bad and bad == total:
-        return Decision("failed", Rows(total, 0, bad, 0), "No row is good, so none was released.")
+    if bad and bad == total - findings.tombstones:
+        return Decision("failed", Rows(total, 0, bad, 0, findings.tombstones), "No row is good, so none was released.")
     return Decision("partial" if bad else "passed", _split(findings, total), f"Released by {by}: {reason}")
 
 
@@ -83,11 +84,15 @@ def report_of(context: BatchContext, findings: Findings, decide: Decide, batch_i
         summary=decision.summary,
         rows=decision.rows,
         rules=weighed(
-            contract, findings.results, findings.total or 0, is_held=bool(decision.rows and decision.rows.held)
+            contract,
+            findings.results,
+            (findings.total or 0) - findings.tombstones,
+            is_held=bool(decision.rows and decision.rows.held),
         ),
         sources=tuple(batch.addresses),
         position=context.snapshot.position,
         title_lines=batch.skipped_lines,
+        tombstones=findings.tombstones,
         columns_digest=batch.columns_digest(),
         absent_columns=tuple(batch.lacking),
         copies_of=findings.copies_of,

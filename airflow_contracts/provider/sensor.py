@@ -136,6 +136,7 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
     def _conclude(self, reading: "Reading", context: Context) -> None:
         from airflow_contracts.alerts.events import Subject
         from airflow_contracts.contract.rules.freshness import Freshness
+        from airflow_contracts.contract.rules.lag import Lag
         from airflow_contracts.contract.rules.state import Outcome
         from airflow_contracts.engine.verdict.results import batch_result
         from airflow_contracts.provider import task, telemetry
@@ -150,11 +151,12 @@ class ContractFreshnessSensor(ContractTask, BaseSensorOperator):
             "good" if state == "fresh" else state,
             task.time_of(self.as_of, contract.timezone, context),
             finding=reading.message,
+            is_only_lag=reading.is_only_lag,
             sources=tuple(part.address for part in parts_of(self.source)),
         )
         told = str(alerts.send_and_note(event, reading.state))
         telemetry.measure_source(contract, reading)
-        if promise := contract.freshness:
+        if promise := Lag(contract.max_lag) if reading.is_only_lag and contract.max_lag else contract.freshness:
             outcome = Outcome("passed" if reading.fresh else "failed", reading.message)
             self._rule_result = batch_result(promise, outcome, warns=contract.only_warns(promise))
         if not reading.ends_the_wait:

@@ -6,6 +6,7 @@ import uuid
 import pytest
 import requests
 
+from airflow_contracts.authoring.registry.schemas import proposal_for
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.connectors.kafka.registry import SchemaRegistry
 from airflow_contracts.contract import parse_contract
@@ -138,6 +139,17 @@ def test_pull_follows_references(run_cli, registry, local, monkeypatch):
     for subject in ("avro", "json"):
         contract = parse_contract(run_cli("registry", "pull", subject), "pulled")
         assert [(path.name, path.type) for path in contract.paths] == [("total", "object"), ("total.cents", "integer")]
+
+
+def test_a_pulled_contract_is_pushed_with_the_subjects_units_of_time(run_cli, registry, local, tmp_path):
+    millis = {"type": "long", "logicalType": "timestamp-millis"}
+    stop = {"type": "record", "name": "Stop", "fields": [{"name": "at", "type": ["null", millis], "default": None}]}
+    fields = {"first": stop, "last": "Stop", "local": millis | {"logicalType": "local-timestamp-millis"}}
+    registry.add("s", {"type": "record", "name": "T", "fields": [{"name": n, "type": t} for n, t in fields.items()]})
+    file = write(tmp_path / "pulled.yaml", run_cli("registry", "pull", "s", "--conn-id", local))
+    latest = SchemaRegistry.open(local, Runtime()).version("s")
+    pushed = proposal_for(parse_contract(file.read_text(), str(file)), "s", latest, None).text
+    assert (pushed.count('"timestamp-millis"'), pushed.count('"local-timestamp-millis"')) == (2, 1)
 
 
 def test_protobuf_and_an_outage_could_not_be_checked(ask, run_cli, registry, local, subject):

@@ -12,6 +12,7 @@ from airflow_contracts.contract.yaml import read_text
 from airflow_contracts.contract.yaml.plain import parse_json
 from airflow_contracts.interop import avro, jsonschema
 from airflow_contracts.interop.avro import importer as avro_importer
+from airflow_contracts.interop.avro.time_units import keep_time_units
 from airflow_contracts.interop.importing import Imported, imported
 from airflow_contracts.interop.message_value import value_only
 
@@ -36,7 +37,10 @@ def proposal_for(contract: Contract, subject: str, latest: SubjectVersion | None
     if is_avsc:
         return Proposal("AVRO", read_text(Path(contract.file)), [])
     exported = avro.export(contract, _record_name(latest))
-    return Proposal("AVRO", exported.text, exported.lost)
+    schema = json.loads(exported.text)
+    if latest and latest.kind == "AVRO":
+        keep_time_units(schema, latest.avro)
+    return Proposal("AVRO", json.dumps(schema, indent=2, ensure_ascii=False) + "\n", exported.lost)
 
 
 def drafted(subject: str, version: SubjectVersion, name: str | None = None, owner: str | None = None) -> Imported:

@@ -6,7 +6,7 @@ result, its claim moves to a document of its own, so that a cleared task reads t
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from airflow_contracts.base.errors import SourceError, UsageError
@@ -24,20 +24,25 @@ class Claim:
     topic_id: str
     spans: list[Span]
     notices: tuple[str, ...] = ()
+    dead_letter: bool = False
+    """Whoever finishes the batch's work sends its dead letters, whatever their own settings."""
+    is_behind: bool = False
+    """Whether newer messages had arrived, and were left for the next batch."""
 
     @classmethod
     def of(cls, stored: Document) -> "Claim":
-        return cls(stored["topic_id"], spans_of(stored["spans"]), tuple(stored["notices"]))
+        spans = spans_of(stored["spans"])
+        return cls(stored["topic_id"], spans, tuple(stored["notices"]), stored["dead_letter"], stored["is_behind"])
 
     @property
     def stored(self) -> Document:
-        return {"topic_id": self.topic_id, "spans": list(map(list, self.spans)), "notices": list(self.notices)}
+        return vars(self) | {"spans": list(map(list, self.spans)), "notices": list(self.notices)}
 
 
 class Claims:
     def __init__(self, topic: Topic, contract: str, books: Bookkeeping, extent: Callable[[], Extent]) -> None:
         self.books = books
-        self.of_topic = (topic.name if topic.group is None else f"{topic.name} {topic.group}",)
+        self.of_topic = (f"{topic.name} {topic.group_of(contract)}",)
         self._topic = topic
         self._contract = contract
         self._extent = extent
@@ -58,6 +63,7 @@ class Claims:
             if held is None or held.spans != claim.spans:
                 raise SourceError("This batch took so long that a later one has read its messages. Try again.")
 
+        self._refuse_anothers_batch(claim)
         self._refuse_if_lost(claim, self._extent(), [])
         self.books.change(self.of_topic, renew)
 
@@ -79,18 +85,26 @@ class Claims:
         for batch, stored in state["open"].items():
             claim = Claim.of(stored)
             if not self._has_result(batch, claim):
-                offsets |= {span.partition: min(span.start, offsets[span.partition]) for span in claim.spans}
+                for span in claim.spans:
+                    offsets[span.partition] = min(span.start, offsets[span.partition])
         return offsets
 
-    def skip_lost(self, by: str) -> str | None:
-        """Give up what the topic no longer has. Gives what that was."""
+    def skip_lost(self, by: str, unreadable: Span | None = None) -> str | None:
+        """Give up what the topic no longer has, or else some claimed offsets. Gives what that was."""
 
         def skip(state: Document) -> str | None:
             extent = self._extent()
             waiting = {batch: Claim.of(stored) for batch, stored in state["open"].items()}
             waiting = {batch: claim for batch, claim in waiting.items() if not self._has_result(batch, claim)}
             unread = [span for claim in waiting.values() for span in claim.spans]
-            if self._is_another_topic(state, extent):
+            if unreadable:
+                if not (named := [part for span in unread if (part := span.within(unreadable)).size]):
+                    return None
+                lost = in_words(named)
+                for batch, claim in waiting.items():
+                    rest = (part for span in claim.spans for part in span.without(unreadable))
+                    state["open"][batch]["spans"] = list(map(list, rest))
+            elif self._is_another_topic(state, extent):
                 lost = f"whatever {self._topic.name} held unread before it was made again"
                 state.update(topic_id=extent.topic_id, next={})
                 state["open"] = {batch: one for batch, one in state["open"].items() if batch not in waiting}
@@ -111,7 +125,8 @@ class Claims:
         extent = self._extent()
         if held := self._held_by(self.books.batch, state):
             self._refuse_if_lost(held, extent, held.spans)
-            return held
+            return replace(held, dead_letter=held.dead_letter or self._topic.dead_letter)
+        self._refuse_anothers_batch(None)
         if not state:
             state.update(topic_id=extent.topic_id, next={}, open={}, early={}, untold=[])
         if self._is_another_topic(state, extent):
@@ -121,7 +136,8 @@ class Claims:
         arrived = extent.after(_next(state))
         self._refuse_if_lost(Claim(extent.topic_id, spans), extent, [*spans, *arrived])
         new = shortened(arrived, self._topic.max_messages - size_of(spans))
-        claim = Claim(extent.topic_id, sorted(span for span in (*spans, *new) if span.size), tuple(notices))
+        spans = sorted(span for span in (*spans, *new) if span.size)
+        claim = Claim(extent.topic_id, spans, tuple(notices), self._topic.dead_letter, size_of(new) < size_of(arrived))
         state.update(next={str(span.partition): span.end for span in new}, untold=[])
         state["open"][self.books.batch] = claim.stored | {"at": _now().isoformat()}
         return claim
@@ -148,7 +164,18 @@ class Claims:
 
     def _has_result(self, batch: str, claim: Claim) -> bool:
         report = self.books.result(batch)
-        return report is not None and report.position == as_position(claim.spans)
+        if report is None or report.position != as_position(claim.spans):
+            return False
+        return [source.rpartition("/")[2] for source in report.sources] == [self._topic.name]
+
+    def _refuse_anothers_batch(self, claim: Claim | None) -> None:
+        """A new result would take the earlier one's rows out of the table, and nothing would read them again."""
+        batch = self.books.batch
+        if self.books.is_enforced and self.books.result(batch) and not (claim and self._has_result(batch, claim)):
+            raise UsageError(
+                f'The batch "{batch}" was checked on another source or group, and that result stands. '
+                "Give this check another batch id."
+            )
 
     def _is_another_topic(self, state: Document, extent: Extent) -> bool:
         """Offsets also go back where a broker has lost messages, or has no ids for its topics."""

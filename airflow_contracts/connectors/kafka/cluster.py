@@ -5,10 +5,13 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from operator import methodcaller
 from typing import Any
 
 from airflow_contracts.base.connecting import KafkaConnection
 from airflow_contracts.base.errors import MissingSourceError, SourceError, UsageError
+from airflow_contracts.connectors.kafka.decoding import Headers
 from airflow_contracts.connectors.kafka.offsets import Extent, Span
 
 try:
@@ -19,7 +22,9 @@ except ImportError:
 
 PATIENCE_SECONDS = 30.0
 """How long the brokers may stay silent before that is a fault."""
+_FIRST_MESSAGES = 16
 _MESSAGES_AT_ONCE = 2000
+_BYTES_AT_ONCE = 8 * 1024 * 1024
 _ROOM_FOR_OUR_HEADERS = 64 * 1024
 _READING = {
     "enable.auto.commit": False,
@@ -30,7 +35,16 @@ _READING = {
     "fetch.wait.max.ms": 10,
     "fetch.queue.backoff.ms": 10,
 }
-_WRITING = {"enable.idempotence": True, "acks": "all", "compression.type": "zstd", "message.max.bytes": 10**9}
+_WRITING = {
+    "enable.idempotence": True,
+    "acks": "all",
+    "compression.type": "zstd",
+    "message.max.bytes": 10**9,
+    "batch.size": 32 * 1024,  # a topic's limit is on a whole batch
+}
+_UNREADABLE = (kafka.KafkaError._BAD_COMPRESSION, kafka.KafkaError._BAD_MSG)
+_HEADERS = methodcaller("headers")
+"""Unlike a plain call, it always notices an error that the client sets and does not return."""
 _NOT_OURS = ("group.instance.id", "transactional.id", "logger", "on_commit")
 """A connection may be shared with other tasks, which set these for themselves."""
 
@@ -76,16 +90,14 @@ class Cluster:
         """Transactions and compaction leave gaps, so the span's last offset may never come. Silence is no end."""
         reached = span.start
         deadline = time.monotonic() + PATIENCE_SECONDS
+        count = _FIRST_MESSAGES
         while reached < span.end:
-            messages = consumer.consume(min(at_once, span.end - reached), timeout=0.05)
+            messages = consumer.consume(min(count, at_once, span.end - reached), timeout=0.05)
             if any(map(kafka.Message.error, messages)):
-                for event in filter(kafka.Message.error, messages):
-                    if event.error().code() != kafka.KafkaError._PARTITION_EOF:
-                        raise kafka.KafkaException(event.error())
-                    if event.partition() == span.partition:
-                        reached = max(reached, event.offset())
+                reached = max(reached, *(self._reached_at(one, span) for one in messages if one.error()))
                 messages = [message for message in messages if not message.error()]
             if messages:
+                count = min(count * 4, at_once, _BYTES_AT_ONCE * len(messages) // (sum(map(len, messages)) + 1) + 1)
                 reached = max(reached, messages[-1].offset() + 1)
                 if reached > span.end:
                     messages = [message for message in messages if message.offset() < span.end]
@@ -94,6 +106,20 @@ class Cluster:
                 deadline = time.monotonic() + PATIENCE_SECONDS
             elif reached < span.end and time.monotonic() > deadline:
                 raise kafka.KafkaException(kafka.KafkaError(kafka.KafkaError._TIMED_OUT))
+
+    def _reached_at(self, event: Any, span: Span) -> int:
+        """The client reads ahead, so it may meet trouble beyond the span's end."""
+        code = event.error().code()
+        is_own = event.partition() == span.partition
+        if code == kafka.KafkaError._PARTITION_EOF or (code in _UNREADABLE and is_own and event.offset() >= span.end):
+            return int(event.offset()) if is_own else 0
+        if code in _UNREADABLE:
+            raise SourceError(
+                f"Cannot read offset {event.offset()} of partition {event.partition()} at {self.name}: "
+                f"{event.error().str()}. To go on without it, run skip-lost with "
+                f"--offsets {event.partition()}:{event.offset()}."
+            )
+        raise kafka.KafkaException(event.error())
 
     def committed(self, topic: str, partitions: Sequence[int]) -> dict[int, int]:
         asked = [kafka.TopicPartition(topic, partition) for partition in partitions]
@@ -135,15 +161,21 @@ class Cluster:
     def producer(self, within_seconds: float) -> Any:
         return self._client(kafka.Producer, _WRITING | {"message.timeout.ms": int(within_seconds * 1000)})
 
-    def send(self, producer: Any, letters: Sequence[Mapping[str, Any]]) -> None:
-        """Returns once the brokers have them all."""
-        errors: list[Any] = []
+    def send(self, producer: Any, letters: Sequence[Mapping[str, Any]]) -> list[bool]:
+        """Returns once the brokers have answered. Gives, for each, whether it was small enough for its topic."""
+        errors: dict[int, Any] = {}
+
+        def note(number: int, error: Any, _message: Any) -> None:
+            errors[number] = error
+
         with self._faults("send dead letters"):
-            for letter in letters:
-                producer.produce(**letter, on_delivery=lambda error, _message: errors.append(error))
+            for number, letter in enumerate(letters):
+                producer.produce(**letter, on_delivery=partial(note, number))
             producer.flush()
-            if error := next(filter(None, errors), None):
-                raise kafka.KafkaException(error)
+            for error in filter(None, errors.values()):
+                if error.code() != kafka.KafkaError.MSG_SIZE_TOO_LARGE:
+                    raise kafka.KafkaException(error)
+        return [errors[number] is None for number in range(len(letters))]
 
     def _consumer(self) -> Any:
         return self._client(kafka.Consumer, _READING | {"group.id": self._group})
@@ -178,6 +210,14 @@ class Cluster:
         except kafka.KafkaException as error:
             cause = f" The last trouble was: {self._trouble}" if self._trouble else ""
             raise SourceError(f"Could not {doing} at {self.name}: {error.args[0].str().rstrip('.')}.{cause}") from None
+
+
+def headers_of(message: Any) -> Headers | None:
+    """None if a header's name is not UTF-8."""
+    try:
+        return _HEADERS(message) or ()
+    except (SystemError, UnicodeError):
+        return None
 
 
 def time_of(message: Any) -> datetime:

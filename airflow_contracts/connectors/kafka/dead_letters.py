@@ -7,13 +7,14 @@ messages would reach every consumer that has Kafka's default isolation.
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, TypeAlias
 
 from airflow_contracts.base.errors import SourceError
 from airflow_contracts.base.wording import counted
 from airflow_contracts.connectors.bookkeeping import Document, Refused
 from airflow_contracts.connectors.kafka.claims import Claim, Claims
-from airflow_contracts.connectors.kafka.cluster import Cluster
+from airflow_contracts.connectors.kafka.cluster import Cluster, headers_of
 from airflow_contracts.connectors.kafka.offsets import Span
 from airflow_contracts.contract import Contract
 
@@ -51,7 +52,10 @@ class DeadLetters:
         self._books.change(self._document, lambda own: self._finish(own, sent | now_sent))
         notices = [f"Sent {counted(len(now_sent), 'dead letter')} to {' and '.join(ends)}."] if now_sent else []
         if gone := len(pending) - len(now_sent):
-            notices.append(f'{counted(gone, "bad message")} of "{self._batch}" left the topic, and so are only stored.')
+            notices.append(
+                f'Only the quarantine of "{self._batch}" has {counted(gone, "bad message")}: gone from the topic, '
+                "or too large for the dead-letter topic."
+            )
         return notices
 
     def _send(self, claim: Claim, pending: Mapping[Origin, Refused]) -> set[Origin]:
@@ -64,8 +68,8 @@ class DeadLetters:
             bad = {origin: one for one in messages if (origin := (partition, one.offset())) in pending}
             if bad:
                 self._renew_lease()
-                self._cluster.send(producer, [self._letter(one, pending[origin]) for origin, one in bad.items()])
-                sent |= bad.keys()
+                letters = [self._letter(one, pending[origin]) for origin, one in bad.items()]
+                sent.update(compress(bad, self._cluster.send(producer, letters)))
         return sent
 
     def _letter(self, message: Any, refused: Refused) -> dict[str, Any]:
@@ -76,7 +80,10 @@ class DeadLetters:
             "contracts.timestamp": str(message.timestamp()[1]),
             "contracts.rules": ",".join(refused.rules),
         }
-        headers = [*(message.headers() or ()), *((name, text.encode(errors="replace")) for name, text in ours.items())]
+        theirs = headers_of(message)
+        if theirs is None:
+            ours["contracts.headers"] = "left out, since a name is not UTF-8"
+        headers = [*(theirs or ()), *((name, text.encode(errors="replace")) for name, text in ours.items())]
         return {"topic": self._name(refused), "key": message.key(), "value": message.value(), "headers": headers}
 
     def _name(self, refused: Refused) -> str:
@@ -92,7 +99,9 @@ class DeadLetters:
             extent = self._cluster.extent_once_made(name, self._topic, self._contract.retention)
             spans = extent.kept(extent.after({int(partition): end for partition, end in ends.items()}))
             for messages in self._cluster.messages(name, spans):
-                for headers in (dict(message.headers() or ()) for message in messages):
+                for headers in (
+                    {key: value or b"" for key, value in headers_of(message) or ()} for message in messages
+                ):
                     if common.items() <= headers.items():
                         yield int(headers["contracts.partition"]), int(headers["contracts.offset"])
 

@@ -7,19 +7,24 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 from uuid import UUID
 
 import polars as pl
 
 from airflow_contracts.connectors.avro_values import AvroValues
 from airflow_contracts.connectors.kafka.registry import SchemaRegistry
-from airflow_contracts.connectors.records import MAX_RECORD_BYTES, UnreadableError
+from airflow_contracts.connectors.records import MAX_COLUMNS, MAX_RECORD_BYTES, UnreadableError
+from airflow_contracts.contract.types.json import parse_json
 from airflow_contracts.contract.types.series import null_unless
+
+Headers: TypeAlias = Sequence[tuple[str, bytes | None]]
 
 PROTOBUF = "it is Protobuf, which cannot be read: send JSON or Avro"
 _FRAME_BYTES = 5
 """A zero, and the schema's id."""
+_MOST_MEMBERS = MAX_COLUMNS // 2
+"""So that one message cannot make its whole batch too wide to read."""
 _NO_REGISTRY = "it seems to have a registry's framing: give the topic a registry_conn_id"
 _NO_BREAK_IN_A_TEXT = r'^(?:[^"]|"(?:[^"\\\n\r]|\\[^\n\r])*")*$'
 
@@ -98,7 +103,7 @@ def avro_values(schema: Any) -> AvroValues:
     return AvroValues(schema) if is_record else _Single(schema)
 
 
-def header_schema_id(headers: Sequence[tuple[str, bytes | None]] | None, name: str) -> int | UUID | None:
+def header_schema_id(headers: Headers | None, name: str) -> int | UUID | None:
     value = next((value for key, value in reversed(headers or ()) if key == name), None) or b""
     if len(value) >= 17 and value[0] == 1:
         return UUID(bytes=value[1:17])
@@ -107,7 +112,8 @@ def header_schema_id(headers: Sequence[tuple[str, bytes | None]] | None, name: s
 
 def as_base64(value: bytes) -> str:
     """Stands for a message that cannot be decoded. It is no JSON, so a replay does not take it for a record."""
-    return "base64:" + base64.b64encode(value[: MAX_RECORD_BYTES // 2]).decode()
+    kept = value[: MAX_RECORD_BYTES // 2]
+    return ("base64:" if kept == value else "base64, cut short:") + base64.b64encode(kept).decode()
 
 
 def as_utf8(raw: pl.Series) -> pl.Series:
@@ -128,12 +134,23 @@ def _from_json(bodies: Sequence[bytes] | pl.Series) -> Decoded:
     texts = as_utf8(raw).str.strip_prefix("\ufeff").str.strip_chars(" \t\r\n")
     flaws = dict.fromkeys(texts.is_null().arg_true(), "it is not UTF-8 text. If it is Avro, name its schema")
     flaws |= dict.fromkeys((raw.bin.size() > MAX_RECORD_BYTES).arg_true(), f"it is over {MAX_RECORD_BYTES >> 20} MiB")
+    for at in (raw.bin.size() > _MOST_MEMBERS * len('"":0,')).arg_true():
+        if at not in flaws and _has_too_many_members(texts[at]):
+            flaws[at] = f"it has over {_MOST_MEMBERS:,} members"
     breaks = (texts.str.contains("\n", literal=True) | texts.str.contains("\r", literal=True)).arg_true()
     if len(breaks):
         lines = texts.gather(breaks)
         flaws |= dict.fromkeys(breaks.filter(~lines.str.contains(_NO_BREAK_IN_A_TEXT)), "not valid JSON")
         texts = texts.scatter(breaks, lines.str.replace_all("[\n\r]", " "))
     return Decoded(texts.scatter(list(flaws), None) if flaws else texts, flaws)
+
+
+def _has_too_many_members(text: str) -> bool:
+    if text.count(":") > _MOST_MEMBERS:
+        with suppress(ValueError):
+            record = parse_json(text)
+            return isinstance(record, tuple) and len(record) > _MOST_MEMBERS
+    return False
 
 
 def _from_framed_json(bodies: list[bytes]) -> Decoded:

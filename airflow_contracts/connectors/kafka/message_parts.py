@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from airflow_contracts.connectors.kafka.decoding import Decoded, Decoder, as_utf8, header_schema_id
+from airflow_contracts.connectors.kafka.decoding import Decoded, Decoder, Headers, as_utf8, header_schema_id
 from airflow_contracts.contract.types.cells import json_strings
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import parse_json, written
@@ -18,17 +18,17 @@ _AS_WRITTEN = ("integer", "number", "decimal", "boolean")
 
 class MessageParts:
     def __init__(self, columns: Sequence[Column], key_decoder: Decoder) -> None:
-        self._columns = [column for column in columns if column.message_part]
+        self.columns = [column for column in columns if column.message_part]
         self._key_decoder = key_decoder
-        self._names = {key: column.name for column in self._columns for key in column.source_keys}
+        self._names = {key: column.name for column in self.columns for key in column.source_keys}
 
-    def add_to(self, values: Decoded, messages: Sequence[Any]) -> None:
-        if not self._columns:
+    def add_to(self, values: Decoded, messages: Sequence[Any], headers: Sequence[Headers | None]) -> None:
+        if not self.columns:
             return
         tokens = {}
-        for column in self._columns:
-            read = self._from_key if column.message_part == "key" else _from_header
-            part = read(column, messages)
+        for column in self.columns:
+            is_key = column.message_part == "key"
+            part = self._from_key(column, messages, headers) if is_key else _from_header(column, headers)
             values.flaws = {at: f"{column.name}: {flaw}" for at, flaw in part.flaws.items()} | values.flaws
             tokens[column.name] = part.texts.fill_null("null").alias("")
         texts = self._without_namesakes(values.texts, tokens)
@@ -57,10 +57,10 @@ class MessageParts:
                     changed[at] = written(tuple(kept))
         return texts.scatter(suspects, pl.Series(changed, dtype=pl.String)) if changed else texts
 
-    def _from_key(self, column: Column, messages: Sequence[Any]) -> Decoded:
+    def _from_key(self, column: Column, messages: Sequence[Any], headers: Sequence[Headers | None]) -> Decoded:
         """A key that is a record gives its member of the column's name. Any other is the column's value."""
         keys = [message.key() for message in messages]
-        ids = [header_schema_id(message.headers(), "__key_schema_id") for message in messages]
+        ids = [header_schema_id(own, "__key_schema_id") for own in headers]
         framed = [at for at, key in enumerate(keys) if key and (ids[at] or (key[0] == 0 and len(key) >= 5))]
         part = _as_tokens(column, keys)
         records = [at for at, key in enumerate(keys) if key and key[0] == ord("{") and at not in part.flaws]
@@ -88,19 +88,21 @@ def _member(column: Column, text: str) -> str | None:
     return written(next((value for name, value in key if folded(name) in column.source_keys), None))
 
 
-def _from_header(column: Column, messages: Sequence[Any]) -> Decoded:
+def _from_header(column: Column, headers: Sequence[Headers | None]) -> Decoded:
     """The last of that name counts, as it does to Kafka's own clients."""
     matches: dict[str, bool] = {}
     values = []
-    for message in messages:
+    for own in headers:
         found = None
-        for name, value in message.headers() or ():
+        for name, value in own or ():
             if name not in matches:
                 matches[name] = folded(name) in column.source_keys
             if matches[name]:
                 found = value
         values.append(found)
-    return _as_tokens(column, values)
+    part = _as_tokens(column, values)
+    part.flaws |= {at: "a header's name is not UTF-8 text" for at, own in enumerate(headers) if own is None}
+    return part
 
 
 def _as_tokens(column: Column, values: Sequence[bytes | None]) -> Decoded:

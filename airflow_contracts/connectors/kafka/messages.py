@@ -15,7 +15,7 @@ from airflow_contracts.base.scratch import scratch_faults
 from airflow_contracts.base.specs import Topic
 from airflow_contracts.connectors.files.json_lines import PYTHON_OVERHEAD
 from airflow_contracts.connectors.kafka import decoded
-from airflow_contracts.connectors.kafka.cluster import Cluster, time_of
+from airflow_contracts.connectors.kafka.cluster import Cluster, headers_of, time_of
 from airflow_contracts.connectors.kafka.decoding import PROTOBUF, Decoder, as_base64, header_schema_id
 from airflow_contracts.connectors.kafka.message_parts import MessageParts
 from airflow_contracts.connectors.kafka.offsets import Span, size_of
@@ -120,13 +120,13 @@ class Messages(OwnReader, decoded.BlockReader):
         if None in values:
             filled = [message for message, value in zip(messages, values, strict=True) if value is not None]
         bodies = [value for value in values if value is not None]
-        ids = None
-        if self._topic.registry_conn_id:
-            ids = [header_schema_id(message.headers(), "__value_schema_id") for message in filled]
+        has_registry = bool(self._topic.registry_conn_id)
+        headers = list(map(headers_of, filled)) if has_registry or self._parts.columns else []
+        ids = [header_schema_id(own, "__value_schema_id") for own in headers] if has_registry else None
         found = self._decoder.decode(bodies, ids)
         self._with_values += len(bodies)
         self._protobuf += list(found.flaws.values()).count(PROTOBUF)
-        self._parts.add_to(found, filled)
+        self._parts.add_to(found, filled, headers)
         texts = found.texts
         flaws = pl.Series(dtype=pl.String).clear(len(bodies))
         if flawed := sorted(found.flaws):

@@ -1,9 +1,11 @@
 """Runs of a topic's offsets, and how the unread ones are shared out."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.wording import listed
 
 
@@ -17,6 +19,15 @@ class Span(NamedTuple):
     @property
     def size(self) -> int:
         return max(0, self.end - self.start)
+
+    def within(self, other: "Span") -> "Span":
+        end = min(self.end, other.end) if self.partition == other.partition else 0
+        return Span(self.partition, max(self.start, other.start), end)
+
+    def without(self, other: "Span") -> list["Span"]:
+        if not self.within(other).size:
+            return [self]
+        return [part for part in (self._replace(end=other.start), self._replace(start=other.end)) if part.size]
 
 
 @dataclass(frozen=True)
@@ -36,8 +47,7 @@ class Extent:
         return [span for span in gone if span.size]
 
     def kept(self, spans: Iterable[Span]) -> list[Span]:
-        known = ((span, self.spans[span.partition]) for span in spans if span.partition in self.spans)
-        clipped = (Span(span.partition, max(span.start, has.start), min(span.end, has.end)) for span, has in known)
+        clipped = (span.within(self.spans[span.partition]) for span in spans if span.partition in self.spans)
         return [span for span in clipped if span.size]
 
     def reaches(self, spans: Iterable[Span]) -> bool:
@@ -68,6 +78,13 @@ def shortened(spans: Sequence[Span], most: int) -> list[Span]:
 def as_position(spans: Sequence[Span]) -> str:
     """For a report, such as ``0:120-179 1:0-44``."""
     return " ".join(f"{span.partition}:{span.start}-{span.end - 1}" for span in spans) or "no new offsets"
+
+
+def span_in(position: str) -> Span:
+    found = re.fullmatch("([0-9]{1,9}):([0-9]{1,19})(?:-([0-9]{1,19}))?", position)
+    if not found:
+        raise UsageError(f'"{position}" names no offsets. Write PARTITION:OFFSET, or PARTITION:FIRST-LAST.')
+    return Span(int(found[1]), int(found[2]), int(found[3] or found[2]) + 1)
 
 
 def in_words(spans: Sequence[Span]) -> str:

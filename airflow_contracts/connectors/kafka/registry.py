@@ -109,9 +109,15 @@ class SchemaRegistry:
         # No registry gives such an id, and asking for one gets a plain 404, so a poison message would stop the topic.
         if isinstance(schema_id, int) and not 0 <= schema_id <= _LARGEST_ID:
             return None
-        answer = self._ask(
-            f"/schemas/{'guids' if isinstance(schema_id, UUID) else 'ids'}/{schema_id}", absent=[_NO_SCHEMA]
-        )
+        try:
+            kind_of_id = "guids" if isinstance(schema_id, UUID) else "ids"
+            answer = self._ask(f"/schemas/{kind_of_id}/{schema_id}", absent=[_NO_SCHEMA])
+        except _UnknownPathError:
+            if not isinstance(schema_id, UUID):
+                raise
+            # An older registry has no GUIDs. If it knows the path for ids, the URL is right.
+            self._ask(f"/schemas/ids/{_LARGEST_ID}", absent=[_NO_SCHEMA])
+            return None
         if answer is None:
             return None
         with self._reading_answer():

@@ -17,11 +17,11 @@ from airflow_contracts.connectors.avro_values import AvroValues
 from airflow_contracts.connectors.kafka.claims import Claim, Claims, cannot_check_again
 from airflow_contracts.connectors.kafka.cluster import Cluster, time_of
 from airflow_contracts.connectors.kafka.decoding import Decoder
+from airflow_contracts.connectors.kafka.follow_up import FollowUp
 from airflow_contracts.connectors.kafka.message_parts import MessageParts
 from airflow_contracts.connectors.kafka.messages import HOLDING, Messages, last_messages, last_spans
 from airflow_contracts.connectors.kafka.offsets import Extent, Span, as_position, shortened
 from airflow_contracts.connectors.kafka.registry import SchemaRegistry
-from airflow_contracts.connectors.kafka.settling import Settling
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.connectors.snapshot import Request, Snapshot
 from airflow_contracts.contract import Contract
@@ -51,6 +51,7 @@ class TopicSnapshot(Snapshot):
             self._claim = self._claims.take() if self._claims else self._unclaimed()
             self.position = as_position(self._claim.spans)
             self.notices = self._claim.notices
+            self.is_behind = self._claim.is_behind
             self._messages = self._part(self._claim.spans)
             super().__init__([self._messages])
 
@@ -84,13 +85,14 @@ class TopicSnapshot(Snapshot):
     def acknowledge(self) -> Sequence[str]:
         if not self._claims:
             return ()
-        return Settling(self._topic, self._cluster, self._claims, self._contract).after(self._claim)
+        return FollowUp(self._topic.name, self._cluster, self._claims, self._contract).after(self._claim)
 
     def _unclaimed(self) -> Claim:
         """Without a store, what the group has not read."""
         extent = self._extent()
-        spans = shortened(extent.kept(self._unread(extent)), self._topic.max_messages)
-        return Claim(extent.topic_id, [span for span in spans if span.size])
+        unread = extent.kept(self._unread(extent))
+        spans = [span for span in shortened(unread, self._topic.max_messages) if span.size]
+        return Claim(extent.topic_id, spans, is_behind=spans != unread)
 
     def _unread(self, extent: Extent) -> list[Span]:
         offsets = self._claims.unread(extent) if self._claims else None
@@ -121,7 +123,7 @@ def cluster_of(topic: Topic, contract: str, runtime: Runtime) -> Cluster:
     with runtime.connect(topic.conn_id) as connection:
         if not isinstance(connection, KafkaConnection):
             raise UsageError(f"{name} is no Kafka connection. Name one, or give kafka://host:port.")
-        return Cluster(connection, name, topic.group or f"airflow-contracts.{contract}")
+        return Cluster(connection, name, topic.group_of(contract))
 
 
 def _bare_avro(topic: Topic, runtime: Runtime) -> AvroValues | None:

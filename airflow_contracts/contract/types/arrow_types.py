@@ -8,6 +8,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+_FARTHEST = {"days": 10**7, "s": 9 * 10**11, "ms": 9 * 10**14, "us": 9 * 10**17}
+"""About 28,000 years. Nanoseconds do not reach so far."""
 
 
 def stored_type(kind: pa.DataType) -> pa.DataType:
@@ -89,7 +93,26 @@ def decoded(array: pa.Array) -> pa.Array:
 
 def with_times_as_text(array: pa.Array) -> pa.Array:
     """As text, times keep their nanoseconds."""
-    return retyped(retyped(array, _in_utc), _as_text)
+    text = retyped(retyped(array, _in_utc), _as_text)
+    return text if text.type == array.type else _with_far_times_as_counts(array, text)
+
+
+def _with_far_times_as_counts(array: pa.Array, text: pa.Array) -> pa.Array:
+    """Arrow writes a year in 16 bits, so that 67562 would pass for 2026."""
+    kind = array.type
+    if pa.types.is_struct(kind) and kind.num_fields:
+        members = list(map(_with_far_times_as_counts, array.flatten(), text.flatten()))
+        return pa.StructArray.from_arrays(members, [field.name for field in kind], mask=array.is_null())
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        ends = np.cumsum([0, *array.value_lengths().fill_null(0).to_numpy()])
+        items = _with_far_times_as_counts(array.flatten(), text.flatten())
+        return pa.LargeListArray.from_arrays(pa.array(ends, pa.int64()), items, mask=array.is_null())
+    unit = "days" if kind == pa.date32() else kind.unit if pa.types.is_timestamp(kind) else None
+    if unit not in _FARTHEST:
+        return text
+    counts = array.view(pa.int32() if unit == "days" else pa.int64())
+    is_far = pc.or_(pc.less(counts, -_FARTHEST[unit]), pc.greater(counts, _FARTHEST[unit]))
+    return pc.if_else(is_far, pc.binary_join_element_wise(counts.cast(pa.string()), f"{unit} since 1970", " "), text)
 
 
 def json_values(array: pa.Array) -> list[Any]:

@@ -89,12 +89,15 @@ def _look_at(file: Path, topic: Topic | None, store: "Store", alerts: "TaskAlert
         )
         incident = read_case(store, event).incident
         found = watch(contract, store, now, incident.opened_at if incident.failures else None)
-        if topic:
-            reading = look(contract, topic, now, airflow_runtime(), store=store)
-            found = with_topic(contract, found, reading)
     except GateError as error:
         return alerts.event(Subject.of_broken(file), "fault", now, finding=str(error).removesuffix("."))
-    return replace(event, kind=found[0], finding=found[1]) if found else event
+    event = replace(event, kind=found[0], finding=found[1]) if found else event
+    if topic is None:
+        return event
+    try:
+        return with_topic(event, contract, look(contract, topic, now, airflow_runtime(), store=store))
+    except GateError as error:
+        return event if event.kind == "stale" else replace(event, kind="fault", finding=str(error).removesuffix("."))
 
 
 def watchdog_dag(

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from confluent_kafka import Producer
 from typer.testing import CliRunner
 
 from airflow_contracts import SourceError, Topic, UsageError, check, release, replay
@@ -40,10 +41,10 @@ def crash(gate, topic, batch, monkeypatch):
             gate(BODY, topic.source(), batch)
 
 
-def skip_lost(topic, store):
+def skip_lost(topic, store, *more):
     file = write(store.parent / "contract.yaml", HEAD + BODY)
     options = ["--topic", topic.name, "--conn-id", topic.broker.url, "--store", str(store), "--by", "Sari"]
-    return CliRunner().invoke(app, ["skip-lost", str(file), *options], catch_exceptions=False).output
+    return CliRunner().invoke(app, ["skip-lost", str(file), *options, *more], catch_exceptions=False).output
 
 
 def test_a_run_takes_what_has_arrived_and_a_cleared_one_takes_the_same(gate, topic):
@@ -62,6 +63,7 @@ def test_a_run_takes_what_has_arrived_and_a_cleared_one_takes_the_same(gate, top
     assert gate(BODY, topic.source(), "second").values("n") == [5, 6]
     assert gate(BODY, topic.source(), "first").values("n") == [1, 3, 4]
     assert topic.group_offsets(GROUP) == {0: 3, 1: 3, 2: 1}
+    assert gate(BODY, topic.source(group=GROUP), "the same group").values("n") == []
     assert gate(BODY, topic.source(group="other"), "other").values("n") == [1, 3, 4, 5, 6]
 
 
@@ -115,6 +117,29 @@ def test_a_retry_reads_the_same_messages_and_an_abandoned_batch_gives_them_up(ga
     assert '"abandoned", which never got a result' in later.report.notices[0]
     assert gate(BODY, topic.source(), "abandoned").values("n") == []
     assert topic.group_offsets(GROUP)[0] == 3
+
+
+def test_the_group_stays_at_the_oldest_offset_that_has_no_result(gate, topic, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(claims, "ABANDONED_AFTER", timedelta())
+        for batch in ("abandoned", "took it over"):
+            topic.send(*numbers(1))
+            crash(gate, topic, batch, monkeypatch)
+    gate(BODY, topic.source())
+    assert topic.group_offsets(GROUP)[0] == 0
+
+
+def test_tombstones_do_not_dilute_a_tolerance(gate, topic):
+    topic.send(*numbers(-1, -2, 3), *[None] * 10)
+    report = gate(BODY, topic.source()).report
+    assert report.verdict == "failed"
+    assert "10 tombstones skipped" in report.whereabouts
+
+
+def test_a_backlog_is_not_held_as_stale(gate, topic):
+    body = "freshness: {column: at, max_age: 1h}\ncolumns: {at: {type: timestamp}}"
+    topic.send({"at": "2020-01-01"}, {"at": "2020-01-02"})
+    assert [gate(body, topic.source(max_messages=1), batch).report.verdict for batch in "ab"] == ["passed", "failed"]
 
 
 def test_a_slow_batch_whose_messages_were_taken_over_publishes_nothing(gate, topic, store, monkeypatch):
@@ -194,6 +219,30 @@ def test_a_topic_that_was_made_again_is_not_taken_for_the_old_one(gate, topic, s
     assert gate(BODY, topic.source(), "new").values("n") == [7, 8]
     with pytest.raises(UsageError, match="its result stands"):
         gate(BODY, topic.source(), "old")
+
+
+def test_a_batch_that_was_checked_on_another_topic_or_group_keeps_its_result(gate, topic):
+    other = LiveTopic(topic.broker, f"{topic.name}.v2")
+    topic.send(*numbers(1))
+    other.send(*numbers(2))
+    gate(BODY, topic.source())
+    for source in (other.source(), topic.source(group="new")):
+        with pytest.raises(UsageError, match="checked on another source or group"):
+            gate(BODY, source)
+    assert gate(BODY, other.source(), "its own").values("n") == [2]
+
+
+def test_a_message_that_cannot_be_fetched_can_be_given_up(gate, topic, store, monkeypatch):
+    monkeypatch.setitem(cluster._READING, "receive.message.max.bytes", 2_000_000)
+    monkeypatch.setitem(cluster._READING, "fetch.max.bytes", 1_500_000)
+    topic.send(*numbers(1))
+    compressing = Producer(topic.settings | {"compression.type": "zstd", "message.max.bytes": 10**8})
+    topic.send(b"a" * 9_000_000, producer=compressing)
+    topic.send(*numbers(3))
+    with pytest.raises(SourceError, match="run skip-lost with --offsets 0:1"):
+        gate(BODY, topic.source())
+    assert "Gave up offsets 1 to 1 of partition 0" in skip_lost(topic, store, "--offsets", "0:1")
+    assert gate(BODY, topic.source()).values("n") == [1, 3]
 
 
 def test_a_batch_is_not_checked_again_once_compaction_has_thinned_it(gate, broker):

@@ -1,6 +1,7 @@
 """Dead letters and later tries, on the real broker."""
 
-from datetime import timedelta
+import random
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from confluent_kafka.admin import ConfigResource
@@ -8,9 +9,10 @@ from confluent_kafka.admin import ConfigResource
 from airflow_contracts import SourceError, load
 from airflow_contracts.connectors.kafka import dead_letters
 from airflow_contracts.connectors.kafka.cluster import Cluster
-from tests.connectors.kafka.topics import origin
-from tests.kit import AS_OF, write
+from tests.connectors.kafka.topics import LiveTopic, origin
+from tests.kit import write
 
+TOMORROW = datetime.now(UTC) + timedelta(days=1)
 BODY = """
 tolerance: 100%
 retention: 3d
@@ -52,14 +54,63 @@ def test_a_crash_while_sending_loses_none_and_repeats_none(next_batch, gate, top
 
     def send_one(self, producer, letters):
         send(self, producer, letters[:1])
-        raise SourceError("The worker died.")
+        raise SystemExit("The worker died.")
 
     with monkeypatch.context() as patch:
         patch.setattr(Cluster, "send", send_one)
-        with pytest.raises(SourceError, match="died"):
+        with pytest.raises(SystemExit, match="died"):
             gate(BODY, topic.source(dead_letter=True))
-    gate(BODY, topic.source(dead_letter=True), next_batch)
+    gate(BODY, topic.source(), next_batch)
     assert origins(topic, "business") == [(0, 0), (0, 1), (0, 2)]
+
+
+def test_a_fault_in_sending_holds_no_good_row_back_and_the_next_batch_sends_them(gate, topic, monkeypatch):
+    monkeypatch.setattr(dead_letters, "LEASE_SECONDS", 1.5)
+    topic.send({"n": 1}, {"n": -1})
+
+    def refuse(*_):
+        raise SourceError("Not authorised.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Cluster, "send", refuse)
+        first = gate(BODY, topic.source(dead_letter=True))
+    assert first.values("n") == [1]
+    assert first.report.notices == ("Not authorised. The next batch tries that again.",)
+    gate(BODY, topic.source(dead_letter=True), "next")
+    assert origins(topic, "business") == [(0, 1)]
+
+
+def test_large_messages_fit_a_topic_that_we_made_and_one_that_does_not_fit_stops_nothing(gate, broker):
+    topic = LiveTopic(broker, "large", 1, **{"max.message.bytes": "100000"})
+    LiveTopic(broker, "dlq.large.schema", 1, **{"max.message.bytes": "2000"})
+    noise = random.Random(0).randbytes
+    for _ in range(20):
+        topic.send({"n": -1, "noise": noise(40_000).hex()})
+    topic.send(noise(50_000), b"\xff")
+    assert (
+        "has 1 bad message: gone from the topic, or too large"
+        in gate(BODY, topic.source(dead_letter=True)).report.notices[1]
+    )
+    assert len(origins(topic, "business")) == 20
+    assert origins(topic, "schema") == [(0, 21)]
+
+
+def test_a_group_waits_with_its_early_member_and_a_looser_contract_releases_nothing(gate, topic, store):
+    shops = write(store.parent / "shops.csv", "shop\nknown\n")
+    body = f"""
+tolerance: 100%
+group: {{by: [cart]}}
+columns:
+  cart: {{type: integer}}
+  n: {{type: integer, min: 0}}
+  shop: {{type: string, references: {{file: '{shops}'}}}}
+"""
+    topic.send({"cart": 1, "shop": "soon"}, {"cart": 1}, {"cart": 2, "shop": "soon", "n": -1}, {"cart": 3})
+    gate(body, topic.source(dead_letter=True), as_of=TOMORROW)
+    write(shops, "shop\nsoon\n")
+    later = gate(body.replace("min: 0", "min: -5"), topic.source(), "later", as_of=TOMORROW + timedelta(minutes=1))
+    assert "released 2 rows" in later.report.notices[0]
+    assert origins(topic, "business") == [(0, 2)]
 
 
 @pytest.mark.parametrize("tolerance", ["100%", "0"])
@@ -68,7 +119,7 @@ def test_an_early_message_is_tried_three_more_times_and_is_then_a_dead_letter(to
     body = f"tolerance: {tolerance}\ncolumns: {{shop: {{type: string, references: {{file: '{shops}'}}}}}}"
 
     def run(minutes):
-        as_of = AS_OF + timedelta(minutes=minutes)
+        as_of = TOMORROW + timedelta(minutes=minutes)
         return gate(body, topic.source(dead_letter=True), f"at {minutes}", as_of=as_of).report
 
     def tries():

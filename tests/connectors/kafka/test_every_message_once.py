@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from airflow_contracts import SourceError, check, load
-from airflow_contracts.connectors.kafka import claims, cluster, dead_letters, messages, settling
+from airflow_contracts.connectors.kafka import claims, cluster, dead_letters, follow_up, messages
 from airflow_contracts.store import attempt
 from tests.connectors.kafka.topics import origin
 from tests.kit import AS_OF, contract
@@ -31,7 +31,7 @@ STEPS = [
     (claims.Claims, "confirm"),
     (attempt.CheckAttempt, "commit"),
     (cluster.Cluster, "send"),
-    (settling.Settling, "_close"),
+    (follow_up.FollowUp, "_close"),
 ]
 """A task may be killed just after each of these."""
 
@@ -86,6 +86,7 @@ def test_every_message_ends_in_one_place_and_the_good_ones_in_postgresql_once(se
             tries = chain([process], (start(batch)[1] for _ in range(3)))
             assert any(one.join(120) or one.exitcode == 0 for one in tries)
 
+    killed = 0
     kills = rng.sample(range(len(STEPS)), len(STEPS))
     for turn in range(3):
         produce()
@@ -98,7 +99,9 @@ def test_every_message_ends_in_one_place_and_the_good_ones_in_postgresql_once(se
             topic.broker.kill()
             topic.broker.start()
         finish(running)
+        killed += sum(process.exitcode == -signal.SIGKILL for _, process in running)
     finish([start("0a"), start("last")])
+    assert killed >= len(STEPS) - 2  # the two that meet the restart may have a fault first
 
     latest = (max(batch.glob("*/report.json")) for batch in store.glob("*/batches/*"))
     reports = {file: json.loads(file.read_text()) for file in latest}

@@ -129,6 +129,35 @@ columns:
     assert gate(body, topic.source(), "second").report.rows.skipped == 1
 
 
+def test_a_time_beyond_any_calendar_is_not_wrapped_into_this_century(gate, topic, tmp_path):
+    far = (20455 + int(65536 * 365.2425)) * 86_400_000_000
+    stop = {"type": "record", "name": "Stop", "fields": [{"name": "at", "type": TIME}]}
+    fields = [{"name": "at", "type": TIME}, {"name": "stops", "type": {"type": "array", "items": ["null", stop]}}]
+    schema = FIRST | {"fields": fields}
+    topic.send(avro(schema, {"at": far, "stops": [None, {"at": 0}, {"at": far}]}), avro(schema, {"at": 0, "stops": []}))
+    result = gate(EVENTS, topic.source(avro_schema=str(write(tmp_path / "e.avsc", json.dumps(schema)))))
+    assert result.bad == {1: ["at.type"]}
+    stops = [None, {"at": "1970-01-01 00:00:00.000000Z"}, {"at": f"{far} us since 1970"}]
+    assert result.quarantined[0]["data"] == {"at": f"{far} us since 1970", "stops": stops}
+
+
+def test_one_odd_message_takes_no_other_with_it(gate, topic, registry, monkeypatch):
+    answer = registry.answer
+    monkeypatch.setattr(registry, "answer", lambda *ask: (404, {}) if "/guids/" in ask[1] else answer(*ask))
+    topic.send({"n": 1}, {f"k{number}": 0 for number in range(10_001)})
+    topic.send({"n": 3}, headers={"__value_schema_id": b"\1" + uuid.uuid4().bytes})
+    topic.send_with_header_named(b"caf\xe9", b'{"n": 4}')
+    body = LENIENT + "columns: {n: {type: integer}, trace: {type: string, from: header}}"
+    result = gate(body, topic.source(registry_conn_id=registry.url, dead_letter=True))
+    assert result.values("n") == [1]
+    assert flaws(result) == {
+        1: "it has over 5,000 members",
+        2: "the registry does not have its schema",
+        3: "trace: a header's name is not UTF-8 text",
+    }
+    assert "contracts.headers" in dict(topic.dead_letters("schema")[2].headers())
+
+
 def test_a_key_may_have_the_registrys_framing(gate, topic, registry):
     body = LENIENT + "columns: {n: {type: integer, from: key}, x: {type: integer}}"
     topic.send({"x": 1}, key=framed(registry.add("k", '"long"'), avro("long", 7)))

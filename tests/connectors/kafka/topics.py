@@ -1,6 +1,9 @@
 """A topic on the real broker, as a producer and a bystander see it."""
 
 import json
+import socket
+import struct
+import time
 from contextlib import closing, contextmanager
 
 from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, Producer, TopicPartition
@@ -46,6 +49,19 @@ class LiveTopic:
             producer.produce(self.name, data, partition=partition, **options)
         assert producer.flush(60) == 0
 
+    def send_with_header_named(self, name, value):
+        """In Kafka's own protocol, since this client sends only names that are text. Both must be short."""
+        record = bytes([0, 0, 0, 1, 2 * len(value)]) + value + bytes([2, 2 * len(name)]) + name + b"\2v"
+        now = int(time.time() * 1000)
+        body = struct.pack(">hiqqqhiiB", 0, 0, now, now, -1, -1, -1, 1, 2 * len(record)) + record
+        batch = struct.pack(">qiibI", 0, len(body) + 9, -1, 2, _crc32c(body)) + body
+        request = struct.pack(">hhihhhiih", 0, 3, 1, -1, -1, -1, 5000, 1, len(self.name)) + self.name.encode()
+        request += struct.pack(">iii", 1, 0, len(batch)) + batch
+        host, port = self.broker.address.split(":")
+        with socket.create_connection((host, int(port))) as connection:
+            connection.sendall(struct.pack(">i", len(request)) + request)
+            connection.recv(1000)
+
     @contextmanager
     def transaction(self):
         producer = Producer(self.settings | {"transactional.id": self.name, "retry.backoff.ms": 10})
@@ -88,6 +104,15 @@ class LiveTopic:
             consumer.assign([TopicPartition(name, span.partition, span.start) for span in spans])
             count = sum(span.size for span in spans)
             return consumer.consume(count, timeout=30) if count else []
+
+
+def _crc32c(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+    return crc ^ 0xFFFFFFFF
 
 
 def origin(letter):
