@@ -14,6 +14,7 @@ from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.connectors.chunk import Chunk, undeclared_array
+from airflow_contracts.connectors.closed_messages import with_extra_members_malformed
 from airflow_contracts.connectors.endings import Follower
 from airflow_contracts.connectors.envelopes import KeysSeen, NoColumnsError, with_foreign_objects_malformed
 from airflow_contracts.connectors.files.delimited import DelimitedReader
@@ -51,6 +52,7 @@ class Batch:
         self.totals: Mapping[str | None, Sequence[int]] = {}
         """The quarantined lines of sums, by their chunks' file. They are known once the rows are judged."""
         self._declared = contract.names_by_source_key
+        self._is_closed = contract.extra_columns == "block" and "extra_columns" not in contract.warn
         self._never_seen = set(contract.columns)
         self._has_records = False
         self._readers: list[Reader] = []
@@ -97,7 +99,7 @@ class Batch:
         row = 1
         for file, reader in zip(self.parts, self._readers, strict=True):
             first_row = row
-            wanted = _keys_of(columns, reader.header) if only else []
+            wanted = _keys_of(columns, reader.header) if only and (reader.header.names or not self._is_closed) else []
             parsing = (records for records in reader.records(chunk_bytes, wanted))
             folders = _folders_of(file, reader.header)
             text_header = reader.header if reader.header.delimiter else None
@@ -114,6 +116,8 @@ class Batch:
                         keys.see(records)
                     own_folders = records.folders or folders
                     own = self._without_foreign(records, own_folders) if has_own_keys else records
+                    if self._is_closed and own.are_messages:
+                        own = with_extra_members_malformed(own, self.contract)
                     own = replace(own, places=self._places(records, file, row - first_row + 1))
                     joins = may_join and row == first_row and own.places and not len(own.malformed)
                     kind = (tuple(own.cells), in_folders) if joins else None
@@ -221,8 +225,9 @@ class Batch:
         self._has_records = True
         top_level = (read_field(column, cells_of(column, by_key, records.size), records.size) for column in columns)
         fields = {field.column.name: field for parent in top_level for field in parent.walk()}
-        for path in self._members.keys() & fields.keys():
-            self._members[path].see(fields[path].others)
+        if not (self._is_closed and records.are_messages):
+            for path in self._members.keys() & fields.keys():
+                self._members[path].see(fields[path].others)
         undeclared = {
             field.name: undeclared_array(by_key.get(folded(field.name)), field.type, records.size)
             for field in self._published_fields()

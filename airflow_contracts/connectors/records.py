@@ -98,6 +98,10 @@ class Records:
     """The columns that carry their own types, as they were before any repair."""
     places: Places | None = None
 
+    @property
+    def are_messages(self) -> bool:
+        return self.places is not None and self.places.unit == "offset"
+
 
 class Reader(Protocol):
     header: Header

@@ -85,7 +85,7 @@ class Freshness(ContractRule):
     def subject(self) -> str:
         if self.column and self.per:
             return f"newest {self.column.name} of the stalest {self.per.column.name}"
-        return f"newest {self.column.name}" if self.column else "file's modification time"
+        return f"newest {self.column.name}" if self.column else "source's modification time"
 
     @property
     def sentence(self) -> str:

@@ -158,6 +158,26 @@ def test_one_odd_message_takes_no_other_with_it(gate, topic, registry, monkeypat
     assert "contracts.headers" in dict(topic.dead_letters("schema")[2].headers())
 
 
+@pytest.mark.parametrize("tolerance", ["100%", "0"])
+def test_an_undeclared_member_blocks_only_its_own_message(tolerance, gate, topic, store):
+    body = f"""
+tolerance: {tolerance}
+primary_key: [n]
+deduplicate: 1d
+columns:
+  n: {{type: integer}}
+  items: {{type: array, items: {{type: object, columns: {{sku: {{type: string}}}}}}}}
+"""
+    closed = contract(body + "extra_columns: block")
+    topic.send({"n": 1, "x": 1}, {"n": 1, "x": None, "items": [{"y": None}]}, {"n": 3, "items": [{}, {"y": 1}]}, b"?")
+    first = gate(closed, topic.source())
+    assert first.bad == {1: ["record"], 3: ["record"], 4: ["record"]}
+    assert flaws(first)[2] == "it has a member that the contract does not declare"
+    assert Checked.of(replay(closed, store=store, batch="b")).bad == first.bad
+    opened = contract(body.replace("tolerance: 0", "tolerance: 50%") + "extra_columns: drop")
+    assert 3 in Checked.of(replay(opened, store=store, batch="b")).values("n")
+
+
 def test_a_key_may_have_the_registrys_framing(gate, topic, registry):
     body = LENIENT + "columns: {n: {type: integer, from: key}, x: {type: integer}}"
     topic.send({"x": 1}, key=framed(registry.add("k", '"long"'), avro("long", 7)))
