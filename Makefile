@@ -90,7 +90,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable '.[demo]'
 	@touch $@
 
-# uv takes a third of pip's time over this many packages.
+# pip takes minutes over this many packages.
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
