@@ -208,6 +208,11 @@ class Report:
         return self.rows.skipped if self.rows else 0
 
     @property
+    def position_kind(self) -> str:
+        """A table's version is a number, and offsets are written with their partitions."""
+        return "version" if (self.position or "").lstrip("-").isdigit() else "offsets"
+
+    @property
     def whereabouts(self) -> str:
         """What was and was not published, in a sentence."""
         action = self.action

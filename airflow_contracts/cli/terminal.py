@@ -66,7 +66,10 @@ def print_report(report: Report) -> None:
     for notice in report.notices:
         console.print(printable(notice), soft_wrap=True)
     if report.position:
-        console.print(printable(f"{'Source:':<13}{report.sources[0]}, at version {report.position}"), soft_wrap=True)
+        console.print(
+            printable(f"{'Source:':<13}{report.sources[0]}, at {report.position_kind} {report.position}"),
+            soft_wrap=True,
+        )
     for name, path in report.places:
         console.print(printable(f"{name + ':':<13}{path}"), soft_wrap=True)
 

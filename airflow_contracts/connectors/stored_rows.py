@@ -26,6 +26,8 @@ from airflow_contracts.contract.types.recalled import RecalledCells, StillMistyp
 from airflow_contracts.contract.types.series import VALUE, computed, null_unless
 from airflow_contracts.contract.types.sheet import SheetCells, errors_in
 
+_BLOCKS_IN_A_CHUNK = 5
+"""A block's lines are copied several times as they are taken apart."""
 _DOUBTFUL = "it is a header or a footer, or has escapes that were read as text: discard it, or check its file again"
 
 SCHEMA = pl.Schema(
@@ -83,11 +85,11 @@ class Originals(Protocol):
 
 
 class StoredRows(OwnReader):
-    """Calls ``blocks`` again for each pass, since there may be too many to hold in memory."""
+    """Calls ``blocks``, with their size in bytes, again for each pass, since there may be too many to hold in memory."""
 
     def __init__(
         self,
-        blocks: Callable[[], Iterable[pl.DataFrame]],
+        blocks: Callable[[int], Iterable[pl.DataFrame]],
         key_lists: Callable[[], Iterable[Sequence[str]]],
         originals: Originals,
         sources: Sequence[Provenance],
@@ -123,7 +125,8 @@ class StoredRows(OwnReader):
         return self
 
     def records(self, chunk_bytes: int, only: Collection[str]) -> Iterator[Records]:
-        runs = (rows for block in self._blocks() for rows in self._runs(block, chunk_bytes))
+        blocks = self._blocks(chunk_bytes // _BLOCKS_IN_A_CHUNK + 1)
+        runs = (rows for block in blocks for rows in self._runs(block, chunk_bytes))
         with read_ahead(runs) as ahead:
             for rows in ahead:
                 yield from self._records(rows, chunk_bytes)

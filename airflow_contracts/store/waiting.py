@@ -24,7 +24,7 @@ from airflow_contracts.store.plain_rows import layout_of, plain_rows, without_kn
 from airflow_contracts.store.quarantine import Parse, QuarantinedRow, quarantined_row, read_discarded, read_quarantine
 from airflow_contracts.store.typed_rows import TypedRows
 
-_BLOCK_BYTES = 6 * 1024 * 1024
+_SCANNED_BYTES = 2 * 1024 * 1024
 _FIRST_LINES = 100
 _NAME_START = 200
 """Polars refuses a very long pattern."""
@@ -107,7 +107,7 @@ def _stored_rows(
 
     key_lists = partial(_key_lists, read, blocks, sources, repairs)
     originals = TypedRows(stored.data_folder(first))
-    return StoredRows(partial(read, blocks, _BLOCK_BYTES), key_lists, originals, sources, contract)
+    return StoredRows(partial(read, blocks), key_lists, originals, sources, contract)
 
 
 def _key_lists(
@@ -126,7 +126,7 @@ def _key_lists(
                 yield from blocks(rest)
 
     data = pl.col("data")
-    for block in read(new_blocks, _BLOCK_BYTES):
+    for block in read(new_blocks, _SCANNED_BYTES):
         firsts = block.filter(data.str.starts_with("{"), pl.struct("file", layout_of(data)).is_first_distinct())
         for file, text in firsts.select("file", "data").iter_rows():
             if source_of(json.loads(file)).names:

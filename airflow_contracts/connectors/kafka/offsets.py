@@ -77,7 +77,7 @@ def shortened(spans: Sequence[Span], most: int) -> list[Span]:
 
 def as_position(spans: Sequence[Span]) -> str:
     """For a report, such as ``0:120-179 1:0-44``."""
-    return " ".join(f"{span.partition}:{span.start}-{span.end - 1}" for span in spans) or "no new offsets"
+    return " ".join(f"{span.partition}:{span.start}-{span.end - 1}" for span in spans) or "none"
 
 
 def span_in(position: str) -> Span:

@@ -70,7 +70,7 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
         for line in (heading, report.summary, report.whereabouts, *(f"{name}: {path}" for name, path in report.places)):
             self.log.info("%s", printable(line))
         if report.position:
-            self.log.info("Source's version or offsets: %s", printable(report.position))
+            self.log.info("Source's %s: %s", report.position_kind, printable(report.position))
         for notice in report.notices:
             self.log.warning("%s", printable(notice))
         for rule in report.failures:
