@@ -85,7 +85,7 @@ class Originals(Protocol):
 
 
 class StoredRows(OwnReader):
-    """Calls ``blocks``, with their size in bytes, again for each pass, since there may be too many to hold in memory."""
+    """Calls ``blocks`` with a size in bytes, again for each pass, since they may not all fit in memory."""
 
     def __init__(
         self,
