@@ -7,9 +7,8 @@ import pytest
 from confluent_kafka.admin import ConfigResource
 
 from airflow_contracts import SourceError, load
-from airflow_contracts.connectors.kafka import dead_letters
 from airflow_contracts.connectors.kafka.cluster import Cluster
-from tests.connectors.kafka.topics import LiveTopic, origin
+from tests.connectors.kafka.topics import LiveTopic, expire_leases, origin
 from tests.kit import write
 
 TOMORROW = datetime.now(UTC) + timedelta(days=1)
@@ -47,8 +46,7 @@ def test_a_bad_message_goes_byte_for_byte_to_the_topic_of_its_kind_once(gate, to
 
 
 @pytest.mark.parametrize("next_batch", ["b", "another"])
-def test_a_crash_while_sending_loses_none_and_repeats_none(next_batch, gate, topic, monkeypatch):
-    monkeypatch.setattr(dead_letters, "LEASE_SECONDS", 1.5)
+def test_a_crash_while_sending_loses_none_and_repeats_none(next_batch, gate, topic, store, monkeypatch):
     topic.send({"n": -1}, {"n": -2}, {"n": -3})
     send = Cluster.send
 
@@ -60,12 +58,12 @@ def test_a_crash_while_sending_loses_none_and_repeats_none(next_batch, gate, top
         patch.setattr(Cluster, "send", send_one)
         with pytest.raises(SystemExit, match="died"):
             gate(BODY, topic.source(dead_letter=True))
+    expire_leases(store)
     gate(BODY, topic.source(), next_batch)
     assert origins(topic, "business") == [(0, 0), (0, 1), (0, 2)]
 
 
-def test_a_fault_in_sending_holds_no_good_row_back_and_the_next_batch_sends_them(gate, topic, monkeypatch):
-    monkeypatch.setattr(dead_letters, "LEASE_SECONDS", 1.5)
+def test_a_fault_in_sending_holds_no_good_row_back_and_the_next_batch_sends_them(gate, topic, store, monkeypatch):
     topic.send({"n": 1}, {"n": -1})
 
     def refuse(*_):
@@ -76,6 +74,7 @@ def test_a_fault_in_sending_holds_no_good_row_back_and_the_next_batch_sends_them
         first = gate(BODY, topic.source(dead_letter=True))
     assert first.values("n") == [1]
     assert first.report.notices == ("Not authorised. The next batch tries that again.",)
+    expire_leases(store)
     gate(BODY, topic.source(dead_letter=True), "next")
     assert origins(topic, "business") == [(0, 1)]
 

@@ -12,7 +12,9 @@ from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 from airflow_contracts import Topic
 from airflow_contracts.base.connecting import KafkaConnection
 from airflow_contracts.base.errors import MissingSourceError
+from airflow_contracts.base.locations import locate
 from airflow_contracts.connectors.kafka.cluster import Cluster
+from airflow_contracts.store import versioned
 from demo.local_airflow import wait_for
 
 
@@ -22,18 +24,20 @@ class LiveTopic:
         self.name = name
         self.settings = {"bootstrap.servers": broker.address, "log_level": 0}
         self.admin = AdminClient(self.settings)
-        self.cluster = Cluster(KafkaConnection(self.settings), "test", "bystander")
         self.producer = Producer(self.settings | {"enable.idempotence": True, "message.max.bytes": 10**8})
         self._create(partitions, config)
 
-    def _create(self, partitions, config):
+    def _create(self, partitions, config, former_id=None):
         self.admin.create_topics([NewTopic(self.name, partitions, 1, config=config)])[self.name].result()
-        self._wait_for_partitions(partitions)
+        self._wait_for_partitions(partitions, former_id)
 
-    def _wait_for_partitions(self, count):
+    def _wait_for_partitions(self, count, former_id=None):
         def are_ready():
+            # An old client that has known a topic of this name waits in vain for that topic's leaders.
+            self.cluster = Cluster(KafkaConnection(self.settings), "test", "bystander")
             try:
-                return len(self.cluster.extent(self.name).spans) == count
+                extent = self.cluster.extent(self.name)
+                return len(extent.spans) == count and extent.topic_id != former_id
             except Exception:  # noqa: BLE001 - the broker has not heard of them yet
                 return False
 
@@ -84,8 +88,8 @@ class LiveTopic:
     def make_again(self):
         old = self.cluster.extent(self.name).topic_id
         self.admin.delete_topics([self.name])[self.name].result()
-        self._create(2, {})
-        wait_for(lambda: self.cluster.extent(self.name).topic_id != old, "the new topic")
+        self.admin = AdminClient(self.settings)
+        self._create(2, {}, old)
         self.producer = Producer(self.settings)
 
     def group_offsets(self, group):
@@ -104,6 +108,16 @@ class LiveTopic:
             consumer.assign([TopicPartition(name, span.partition, span.start) for span in spans])
             count = sum(span.size for span in spans)
             return consumer.consume(count, timeout=30) if count else []
+
+
+def expire_leases(store):
+    """As if the half minute had passed that a dead sender of dead letters is waited for."""
+    for folder in store.glob("*/topics/*/batches/*"):
+        versioned.change(locate(folder), _without_lease)
+
+
+def _without_lease(own):
+    return own | {"sending": own["sending"] | {"until": 0}} if "sending" in own else own, None
 
 
 def _crc32c(data):
