@@ -8,6 +8,7 @@ from airflow_contracts.base.report import Report
 
 T = TypeVar("T")
 Document: TypeAlias = dict[str, Any]
+Kind: TypeAlias = Literal["schema", "business"]
 
 
 class Refused(NamedTuple):
@@ -16,10 +17,12 @@ class Refused(NamedTuple):
     partition: int
     offset: int
     rules: Sequence[str]
-    kind: Literal["schema", "business"]
+    kind: Kind
     """``schema`` if any of those rules is of that kind, and otherwise ``business``."""
     may_be_early: bool
     """Whether it broke only ``references``, or waits for a member of its group that may have."""
+    is_published: bool
+    """By an earlier check, which a held one has not replaced."""
 
 
 class Bookkeeping(Protocol):

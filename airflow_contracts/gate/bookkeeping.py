@@ -12,12 +12,13 @@ from airflow_contracts.base.locations import Location
 from airflow_contracts.base.report import Report
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.base.wording import counted
-from airflow_contracts.connectors.bookkeeping import Document, Refused, T
+from airflow_contracts.connectors.bookkeeping import Document, Kind, Refused, T
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.group.rules import Group
 from airflow_contracts.contract.rules.references import References
 from airflow_contracts.store import versioned
-from airflow_contracts.store.batches import StoredBatch, intact_current, open_batch
+from airflow_contracts.store.batches import StoredBatch, enforced_checks, intact_current, open_batch
+from airflow_contracts.store.late_rows import note_late_rows
 from airflow_contracts.store.layout import TOPICS, Store, folder_name
 from airflow_contracts.store.life import Life
 from airflow_contracts.store.quarantine import quarantined_rows
@@ -33,14 +34,14 @@ class StoreBookkeeping:
     is_enforced: bool = False
 
     def read(self, names: Sequence[str]) -> Document:
-        return versioned.latest(self._folder(names))
+        return versioned.latest(self._folder(names), strict=True)
 
     def change(self, names: Sequence[str], edit: Callable[[Document], T]) -> T:
         def on_a_copy(stored: Document) -> tuple[Document, T]:
             document = deepcopy(stored)
             return document, edit(document)
 
-        return versioned.change(self._folder(names), on_a_copy)
+        return versioned.change(self._folder(names), on_a_copy, strict=True)
 
     def result(self, batch: str) -> Report | None:
         stored = self._current(batch)
@@ -54,13 +55,14 @@ class StoreBookkeeping:
         if only_early and not references:
             return
         may_pass_later = {*references, Group.id} if references else set()
+        published = self._published_before(stored)
         for entry in quarantined_rows(stored, stored.current):
             may_be_early = may_pass_later >= set(entry.broken)
             if entry.partition is not None and entry.place and (may_be_early or not only_early):
+                origin = (entry.partition, entry.place[1])
                 is_schema = any(reason["kind"] == "schema" for reason in entry.reasons)
-                yield Refused(
-                    entry.partition, entry.place[1], entry.broken, "schema" if is_schema else "business", may_be_early
-                )
+                kind: Kind = "schema" if is_schema else "business"
+                yield Refused(*origin, entry.broken, kind, may_be_early, published(origin))
 
     def try_again(self, batch: str, number: int) -> list[str]:
         # Slow to import, and few checks need them.
@@ -79,10 +81,25 @@ class StoreBookkeeping:
             lines = [f'Tried the early messages of "{batch}" again, and released {released}.']
         except UsageError as error:  # it counts as a try, since the next would end the same way
             lines = [f'Could not try the early messages of "{batch}" again: {error}']
-        lines += deliver(self.store, self.contract.name, batch, self._runtime)
-        if undelivered := Life.of(open_batch(self.store, self.contract.name, batch)).undelivered:
+        life = Life.of(open_batch(self.store, self.contract.name, batch))
+        goes_to_a_task = life.deliveries.has_own_task or not (life.deliveries.has_loader or life.destinations)
+        if goes_to_a_task and stored.check.origin and life.undelivered:
+            note_late_rows(self.store, life.batch)
+        if life.deliveries.has_loader or not goes_to_a_task:
+            lines += deliver(self.store, self.contract.name, batch, self._runtime)
+        if not (goes_to_a_task and stored.check.origin) and (undelivered := Life.of(life.batch).undelivered):
             lines.append(f"Not delivered: {counted(undelivered, 'row')}. That batch's `status` says how to.")
         return lines
+
+    def _published_before(self, stored: StoredBatch) -> Callable[[tuple[int, int]], bool]:
+        """While a new check is held, the table still has the rows of the one before."""
+        checks = enforced_checks(stored.folder.parent) if stored.is_held else ()
+        earlier = next((check for check in checks if check.published), None)
+        if earlier is None:
+            return lambda _: False
+        waiting = quarantined_rows(earlier, earlier.current) if earlier.is_unresolved else ()
+        refused = {(entry.partition, entry.place[1]) for entry in waiting if entry.place}
+        return lambda origin: origin not in refused
 
     @property
     def _runtime(self) -> Runtime:

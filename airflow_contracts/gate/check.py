@@ -24,12 +24,17 @@ from airflow_contracts.store.attempt import CheckAttempt, pin_position
 from airflow_contracts.store.batches import OvertakenError
 from airflow_contracts.store.history import earlier_reports
 from airflow_contracts.store.keys import KeyStore
+from airflow_contracts.store.late_rows import standing_result
 from airflow_contracts.store.layout import Store, new_attempt_id
 from airflow_contracts.store.mapped import is_named_by
 from airflow_contracts.store.ownership import Claimant
 from airflow_contracts.store.profiles import StoredHistory, write_profile
 
 _TRIES = 20
+_STANDS = (
+    "The batch was not checked again, since a later run has handed on its early messages, and they would go on twice. "
+    "Its result stands. To judge its quarantined rows again, replay it."
+)
 
 
 def check(
@@ -70,6 +75,19 @@ def check(
 
 
 def _check_into(store: Store, context: BatchContext, claimant: Claimant) -> Report:
+    report = _standing_result(store, context, claimant) or _judge_into(store, context, claimant)
+    if claimant.mode == "enforce":
+        report = replace(report, notices=(*report.notices, *context.snapshot.acknowledge()))
+    return report
+
+
+def _standing_result(store: Store, context: BatchContext, claimant: Claimant) -> Report | None:
+    is_bound = context.snapshot.is_stream and claimant.mode == "enforce"
+    report = standing_result(store, context.contract.name, claimant.batch) if is_bound else None
+    return report and replace(report, notices=(*report.notices, _STANDS))
+
+
+def _judge_into(store: Store, context: BatchContext, claimant: Claimant) -> Report:
     contract = context.contract
     keys = KeyStore.of(store, contract, claimant.batch, context.as_of)
     context.published_keys = keys
@@ -79,10 +97,9 @@ def _check_into(store: Store, context: BatchContext, claimant: Claimant) -> Repo
         findings = judge_batch(context, attempt)
         write_profile(attempt.folder, findings.profile)
         report = report_of(context, findings, decide_check, claimant.batch, attempt.id)
-        report = attempt.commit(replace(report, mode=claimant.mode), findings.batch, context.snapshot)
-    if claimant.mode == "enforce":
-        report = replace(report, notices=(*report.notices, *context.snapshot.acknowledge()))
-    return report
+        if _standing_result(store, context, claimant):
+            raise OvertakenError
+        return attempt.commit(replace(report, mode=claimant.mode), findings.batch, context.snapshot)
 
 
 def _refuse_misuse(contract: object, batch: str | None, mode: str) -> None:

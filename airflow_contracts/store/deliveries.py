@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 from urllib.parse import unquote_plus
 from uuid import UUID
 
@@ -18,6 +18,8 @@ from airflow_contracts.base.secrets import connection_name
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
+
+Followers: TypeAlias = Literal["own task", "loader", "both", "by hand"]
 
 WITHHELD = "***"
 """Stands in for a secret, as it does in SQLAlchemy's URLs."""
@@ -142,7 +144,7 @@ class Handover:
     to: str
     at: datetime
     reports: list[str]
-    followers: Literal["own task", "loader", "both", "by hand"]
+    followers: Followers
 
     @property
     def reached_own_task(self) -> bool:
@@ -165,6 +167,9 @@ class Deliveries:
     """Whether the gate's consumers wait for assets that only its own DAG's tasks name."""
     loads: list[Load] = field(default_factory=list)
     handovers: list[Handover] = field(default_factory=list)
+    late_rows_from: list[str] = field(default_factory=list)
+    """The earlier batches of a topic whose late rows went on with this one's."""
+    gave_late_rows: bool = False
 
     def add_load(self, load: Load) -> None:
         same_table = [earlier for earlier in self.loads if earlier.destination.place == load.destination.place]

@@ -18,7 +18,8 @@ from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter, parts_in, read_part
 from airflow_contracts.store.batches import StoredBatch, find_batch
-from airflow_contracts.store.deliveries import Destination, Handover
+from airflow_contracts.store.deliveries import Destination, Followers, Handover
+from airflow_contracts.store.late_rows import LateRows, take_late_rows
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.life import Life, record
 from airflow_contracts.store.relations import keep_together, required_relations
@@ -34,6 +35,12 @@ class Taker:
     has_own_task: bool = False
     has_own_outlets: bool = False
 
+    @property
+    def followers(self) -> Followers:
+        if self.has_loader:
+            return "both" if self.has_own_task else "loader"
+        return "own task"
+
 
 def hand_on(store: Store, report: Report, taker: Taker, connect: Connector = connecting.connect) -> Report:
     """Record the handover, and return the report that downstream tasks are to see. A retry gets the same rows."""
@@ -43,6 +50,9 @@ def hand_on(store: Store, report: Report, taker: Taker, connect: Connector = con
     life = record(batch, lambda life: _record_handover(life, taker))
     steps = life.taken_by(taker.origin.instance)
     report = replace(report, origin=taker.origin)
+    takes_late_rows = report.is_published and batch.check.origin == taker.origin and taker.followers != "loader"
+    if takes_late_rows and (late := take_late_rows(store, life, taker.followers)):
+        return _with_late_rows(late, steps, report, store, batch)
     if not (steps or taker.has_loader or taker.has_own_task):
         return report
     has_only_own_rows = [step.attempt for step in steps] == ([report.attempt] if report.published_rows else [])
@@ -61,6 +71,22 @@ def hand_on(store: Store, report: Report, taker: Taker, connect: Connector = con
     )
 
 
+def _with_late_rows(
+    late: Sequence[LateRows], steps: Sequence[Report], report: Report, store: Store, batch: StoredBatch
+) -> Report:
+    folder = batch.folder / layout.HANDED / layout.new_attempt_id()
+    _merge(store, folder, [*map(batch.data_folder, steps), *(one.folder for one in late)])
+    rows = report.rows or Rows(0, 0, 0, 0)
+    more = sum(one.rows for one in late)
+    count = sum(step.published_rows for step in steps) + more
+    return replace(
+        report,
+        accepted=str(folder),
+        rows=replace(rows, total=rows.total - rows.accepted + count, accepted=count),
+        summary=f"{report.summary} Also handing on {counted(more, 'row')} of earlier batches.",
+    )
+
+
 def _with_rows_of(
     steps: Sequence[Report], report: Report, store: Store, batch: StoredBatch, connect: Connector
 ) -> Report:
@@ -68,7 +94,8 @@ def _with_rows_of(
         return replace(report, accepted=steps[0].accepted, accepted_table=steps[0].accepted_table)
     folder = batch.folder / layout.HANDED / layout.new_attempt_id()
     if not batch.is_in_place:
-        return replace(report, accepted=str(_merge_steps(store, folder, batch, steps)))
+        _merge(store, folder, list(map(batch.data_folder, steps or batch.published[-1:])), empty=not steps)
+        return replace(report, accepted=str(folder))
     relations = [required_relations(batch.data_folder(step)) for step in steps or batch.published[-1:]]
     return replace(report, accepted_table=keep_together(store, folder, relations, connect, empty=not steps))
 
@@ -96,28 +123,24 @@ def _record_handover(life: Life, taker: Taker) -> None:
         deliveries.has_own_task = taker.has_own_task
         deliveries.has_own_outlets = taker.has_own_outlets
     if attempts := [step.attempt for step in untaken(life, taker)]:
-        handover = Handover(taker.origin.instance, datetime.now(UTC), attempts, "own task")
-        if taker.has_loader:
-            handover = replace(handover, followers="both" if taker.has_own_task else "loader")
-        deliveries.handovers.append(handover)
+        deliveries.handovers.append(Handover(taker.origin.instance, datetime.now(UTC), attempts, taker.followers))
     deliveries.routes |= {name: route or deliveries.routes.get(name) for name, route in taker.routes.items()}
 
 
-def _merge_steps(store: Store, folder: Location, batch: StoredBatch, steps: Sequence[Report]) -> Location:
+def _merge(store: Store, folder: Location, steps: Sequence[Location], *, empty: bool = False) -> None:
     """Copy the steps' accepted rows into one folder with one schema.
 
     The steps may have been judged by different contracts, and readers expect a folder to have one schema.
     """
-    sources = [batch.data_folder(step) / layout.ACCEPTED for step in steps or batch.published[-1:]]
+    sources = [step / layout.ACCEPTED for step in steps]
     with faults_as(StoreError, f"gather the rows in {folder}"):
         schema = _common_schema([_schema_in(source) for source in sources])
         writer = AcceptedWriter(folder, never_null=set())
-        for part in (part for source in sources if steps for part in parts_in(source)):
+        for part in (part for source in sources if not empty for part in parts_in(source)):
             for rows in read_part(part):
                 writer.write(pa.table([_cast_column(rows, wanted) for wanted in schema], schema=schema))
         writer.finish(schema)
     layout.flush(store, folder)
-    return folder
 
 
 def _schema_in(folder: Location) -> pa.Schema:

@@ -22,15 +22,16 @@ _KEPT = 100
 """Old versions to keep. A writer would have to stall for this many changes to reuse a deleted number."""
 
 
-def latest(folder: Location) -> Document:
-    return _newest(_versions(folder))
+def latest(folder: Location, *, strict: bool = False) -> Document:
+    """A damaged version is passed over, unless ``strict``."""
+    return _newest(_versions(folder), strict)
 
 
-def change(folder: Location, edit: Callable[[Document], tuple[Document, T]]) -> T:
+def change(folder: Location, edit: Callable[[Document], tuple[Document, T]], *, strict: bool = False) -> T:
     """Apply an edit to the latest version. It may be called several times, so it must do nothing else."""
     for _ in range(_TRIES):
         versions = _versions(folder)
-        before = _newest(versions)
+        before = _newest(versions, strict)
         after, result = edit(before)
         if after == before:
             return result
@@ -50,6 +51,12 @@ def _versions(folder: Location) -> list[Location]:
     return [file for file in children(folder) if file.name.removesuffix(".json").isdigit()]
 
 
-def _newest(versions: list[Location]) -> Document:
-    stored = next(filter(None, map(read_json, reversed(versions))), {})
+def _newest(versions: list[Location], strict: bool) -> Document:
+    stored: Document = {}
+    for file in reversed(versions):
+        stored = read_json(file) or {}
+        if stored:
+            break
+        if strict:
+            raise StoreError(f"{file} is damaged, and going on without it could read messages twice. Restore it.")
     return {key: value for key, value in stored.items() if key not in ("format", "writer")}

@@ -380,3 +380,17 @@ def test_a_table_that_would_change_a_value_is_refused(request, checked, gate, st
     with pytest.raises(UsageError, match=r'would \w+.* a value of "v"'):
         load(checked(f"id,v\n2,{does_not}\n", body=body), **place)
     assert database.run("SELECT id FROM t") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("{type: string%s}", lambda text: text), ("{type: array, items: {type: string%s}}", lambda text: [text])],
+)
+def test_a_nul_that_postgresql_cannot_hold_is_named_and_the_advice_works(column, value, gate, store, postgres):
+    rows = [{"note": value(text)} for text in ("a\0b", "a\n\\u0000")]
+    body = "tolerance: 50%\ncolumns:\n  note: "
+    options = {"store": store, "conn_id": postgres.url, "table": "notes"}
+    with pytest.raises(UsageError, match='"note" has the character NUL') as refusal:
+        load(gate(body + column % "", rows).report, **options)
+    advice = str(refusal.value).split("`")[1]
+    assert load(gate(body + column % f", {advice}", rows).report, **options) == 1

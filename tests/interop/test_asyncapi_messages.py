@@ -105,11 +105,17 @@ def test_what_headers_cannot_enforce_is_listed(tmp_path):
     properties = "{ID: {type: integer, multipleOf: 2}, ref: {}, tags: {type: [array, 'null']}}"
     headers = f"{{required: [ID], additionalProperties: false, properties: {properties}}}"
     loaded = message(tmp_path, f"payload: {{$ref: order.avsc}}, headers: {headers}")
-    assert parts(loaded) == {"id": None, "tags": "header"}
-    assert set(clauses(loaded)) == {"header_ID", "header_ref", "tags_type", "the_header_additionalProperties"}
-    assert "required, ID: {type: integer, multipleOf: 2}" in clauses(loaded)["header_ID"]
+    assert parts(loaded) == {"id": None, "header.ID": "header", "header.ref": "header", "tags": "header"}
+    assert set(clauses(loaded)) == {"tags_type", "the_header_additionalProperties"}
     assert loaded.extra_columns == "keep"
-    assert checked(loaded, "id,tags\n1,a\n").bad == {}
+    assert list(checked(loaded, "id,header.ID,tags\n1,2,a\n1,3,a\n1,,a\n").bad) == [2, 3]
+
+
+def test_a_header_with_the_name_of_a_personal_member_is_personal_and_one_with_no_free_name_is_listed(tmp_path):
+    payload = "{properties: {email: {x-pii: true}, id: {}, header: {properties: {id: {}}}}}"
+    loaded = message(tmp_path, f"payload: {payload}, headers: {{properties: {{email: {{}}, id: {{maximum: 1}}}}}}")
+    assert loaded.personal == {"email", "header.email"}
+    assert [text for text in clauses(loaded).values() if "maximum: 1" in text]
 
 
 def test_a_key_that_is_a_string_is_a_column_under_a_free_name(tmp_path):

@@ -72,6 +72,10 @@ class Claims:
         claims = {batch: Claim.of(one) for batch, one in self.books.read(self.of_topic).get("open", {}).items()}
         return {batch: claim for batch, claim in claims.items() if self._has_result(batch, claim)}
 
+    def has_records(self) -> bool:
+        """Whether any batch of this topic has had one."""
+        return bool(self.books.read(self.of_topic).get("has_records"))
+
     def keep(self, batch: str, claim: Claim) -> None:
         """Before the claim leaves the open ones."""
         self.books.change(self.of_batch(batch), lambda own: own.update(claim=claim.stored))

@@ -50,9 +50,12 @@ class FollowUp:
     def _close(self, batch: str, claim: Claim) -> None:
         self._claims.keep(batch, claim)
         wait = self._dead_letter(batch)
+        report = self._books.result(batch)
+        has_records = bool(report and report.rows and report.rows.total > report.tombstones)
 
         def close(state: Document) -> None:
             state["open"].pop(batch, None)
+            state["has_records"] = state.get("has_records") or has_records
             if wait:
                 state["early"].setdefault(batch, (self._now + wait).isoformat())
 
@@ -97,7 +100,7 @@ class FollowUp:
         for refused in self._books.refused(batch, only_early=not claim.dead_letter):
             if refused.may_be_early and tries < len(INTERVALS):
                 wait = INTERVALS[tries]
-            elif claim.dead_letter:
+            elif claim.dead_letter and not refused.is_published:
                 bad.append(refused)
         self._notices += DeadLetters(self._cluster, self._claims, self._contract, self._topic, batch).send(claim, bad)
         return wait

@@ -78,6 +78,10 @@ class MessageParts:
         return part
 
 
+def _is_named(column: Column, name: str) -> bool:
+    return folded(name) in (folded(column.name_in_message), *column.source_keys)
+
+
 def _member(column: Column, text: str) -> str | None:
     try:
         key = parse_json(text)
@@ -85,7 +89,7 @@ def _member(column: Column, text: str) -> str | None:
         return None
     if not isinstance(key, tuple) or column.type == "object" or column.untyped:
         return written(key)
-    return written(next((value for name, value in key if folded(name) in column.source_keys), None))
+    return written(next((value for name, value in key if _is_named(column, name)), None))
 
 
 def _from_header(column: Column, headers: Sequence[Headers | None]) -> Decoded:
@@ -96,7 +100,7 @@ def _from_header(column: Column, headers: Sequence[Headers | None]) -> Decoded:
         found = None
         for name, value in own or ():
             if name not in matches:
-                matches[name] = folded(name) in column.source_keys
+                matches[name] = _is_named(column, name)
             if matches[name]:
                 found = value
         values.append(found)

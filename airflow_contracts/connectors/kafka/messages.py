@@ -9,7 +9,6 @@ from typing import IO, Any
 
 import polars as pl
 
-from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.base.scratch import scratch_faults
 from airflow_contracts.base.specs import Topic
@@ -48,6 +47,10 @@ class Messages(OwnReader, decoded.BlockReader):
         self._newest: datetime | None = None
         self._protobuf = 0
         self._with_values = 0
+
+    @property
+    def is_all_protobuf(self) -> bool:
+        return 0 < self._protobuf == self._with_values
 
     @property
     def label(self) -> str:
@@ -96,8 +99,6 @@ class Messages(OwnReader, decoded.BlockReader):
                     self._spool.seek(0, SEEK_END)
                     decoded.write_block(self._spool, block)
                 yield block
-            if 0 < self._protobuf == self._with_values:
-                raise UsageError(f"{self._topic.name} carries Protobuf, which cannot be read. Only JSON and Avro can.")
         except Exception as fault:
             self._fault = fault
             raise

@@ -61,7 +61,10 @@ class TopicSnapshot(Snapshot):
         if not last:
             raise MissingSourceError(f"{self._topic.address} has no message.")
         filled = [span._replace(end=last[span.partition] + 1) for span in spans if span.partition in last]
-        return Snapshot([self._part(last_spans(filled, _SENSOR_READS))]).newest(contract, promise, as_of)
+        messages = self._part(last_spans(filled, _SENSOR_READS))
+        newest = Snapshot([messages]).newest(contract, promise, as_of)
+        self._refuse_protobuf(messages)
+        return newest
 
     def oldest_unread(self) -> datetime | None:
         extent = self._extent()
@@ -72,9 +75,10 @@ class TopicSnapshot(Snapshot):
         return min(times, default=None)
 
     def confirm_unchanged(self) -> None:
+        self._messages.fetch_the_rest()
+        self._refuse_protobuf(self._messages)
         if not self._claims or not self._claims.books.is_enforced:
             return
-        self._messages.fetch_the_rest()
         books = self._claims.books
         earlier = books.result(books.batch)
         # Compaction may have removed some, and this result would take their rows out of the table.
@@ -86,6 +90,11 @@ class TopicSnapshot(Snapshot):
         if not self._claims:
             return ()
         return FollowUp(self._topic.name, self._cluster, self._claims, self._contract).after(self._claim)
+
+    def _refuse_protobuf(self, messages: Messages) -> None:
+        """In a topic that has had other records, they are only bad messages."""
+        if messages.is_all_protobuf and not (self._claims and self._claims.has_records()):
+            raise UsageError(f"{self._topic.name} carries Protobuf, which cannot be read. Only JSON and Avro can.")
 
     def _unclaimed(self) -> Claim:
         """Without a store, what the group has not read."""

@@ -52,6 +52,11 @@ class Column:
         """The folded names that it may have in the source, or in its object. Its own comes first."""
         return tuple(map(folded, (self.key, *self.aliases)))
 
+    @property
+    def name_in_message(self) -> str:
+        """``header.id`` reads the header ``id``, so that the value may have an ``id`` too. Likewise ``key.id``."""
+        return self.key.removeprefix(f"{self.message_part}.") if self.message_part else self.key
+
     def walk(self) -> Iterator["Column"]:
         yield self
         for part in self.parts:

@@ -34,6 +34,7 @@ def add_envelope(draft: Draft, layers: list[Place], references: References, pii:
         columns |= own
         read.update(keys)
     _mark(columns, pii)
+    _mark_like_namesakes(columns, draft.document["columns"])
     reader.finish()
     _merge(reader.draft, draft)
     draft.document["columns"] |= columns
@@ -60,6 +61,7 @@ def _members(part: str, schemas: list[Subschema], reader: Columns, taken: set[st
     clauses.narrow({"object"})
     clauses.drop([clause for clause in clauses.of("type") if "object" in clause.types])
     clauses.resolve(clauses.of("additionalProperties"), "only what it names is read")
+    _prefix_taken_names(part, clauses, taken)
     _set_aside(part, clauses, taken, reader.draft)
     columns = reader.members(clauses, Position())
     reader.list_unenforced(clauses, f"the {part}")
@@ -73,8 +75,22 @@ def _mark(columns: Keys, pii: str | None) -> None:
             column.setdefault("pii", pii)
 
 
+def _mark_like_namesakes(columns: Keys, payload: Keys) -> None:
+    """A header with the name of a personal member most likely has its value."""
+    marks = {folded(name): column.get("pii") for name, column in payload.items()}
+    for name, column in columns.items():
+        _mark({name: column}, marks.get(folded(name.removeprefix(f"{column['from']}."))))
+
+
+def _prefix_taken_names(part: str, clauses: Clauses, taken: set[str]) -> None:
+    for clause in clauses.of("properties", "required"):
+        names = [f"{part}.{name}" if folded(name) in taken else name for name in clause.value]
+        value = names if clause.keyword == "required" else dict(zip(names, clause.value.values(), strict=True))
+        clause.schema = clause.schema.with_value({**clause.schema.mapping, clause.keyword: value})
+
+
 def _set_aside(part: str, clauses: Clauses, taken: set[str], draft: Draft) -> None:
-    """Lists each member whose name another column has, and takes it out of the clauses."""
+    """Lists each member whose name is taken even with its prefix, and takes it out of the clauses."""
     said: dict[str, list[str]] = {}
     for clause in clauses.of("properties", "required"):
         is_list = clause.keyword == "required"

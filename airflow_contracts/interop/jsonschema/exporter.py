@@ -101,8 +101,8 @@ class RecordSchema:
     def _members(self, columns: Collection[Column]) -> Keywords:
         return without_none(
             {
-                "properties": {column.key: self.value(column) for column in columns},
-                "required": [column.key for column in columns if column.name in self._required] or None,
+                "properties": {column.name_in_message: self.value(column) for column in columns},
+                "required": [column.name_in_message for column in columns if column.name in self._required] or None,
                 "additionalProperties": False if self._contract.extra_columns == "block" else None,
             }
         )

@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka import Producer
 from typer.testing import CliRunner
 
-from airflow_contracts import SourceError, Topic, UsageError, check, release, replay
+from airflow_contracts import SourceError, StoreError, Topic, UsageError, check, release, replay
 from airflow_contracts.base.runtime import Runtime
 from airflow_contracts.cli.app import app
 from airflow_contracts.connectors.kafka import claims, cluster
@@ -305,3 +305,12 @@ def test_the_command_checks_a_topic(topic, tmp_path):
     assert "partition 0, offset 2" in " ".join(
         CliRunner().invoke(app, ["quarantine", "show", file, *store], env={"COLUMNS": "200"}).stdout.split()
     )
+
+
+def test_damaged_offsets_are_a_fault_and_no_message_is_read_twice(gate, topic, store):
+    topic.send(*numbers(1))
+    gate(BODY, topic.source(), "first")
+    for file in store.glob("*/topics/*/*.json"):
+        file.write_text("")
+    with pytest.raises(StoreError, match="is damaged"):
+        gate(BODY, topic.source(), "second")

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from confluent_kafka.admin import ConfigResource
 
-from airflow_contracts import SourceError, load
+from airflow_contracts import SourceError, load, replay
 from airflow_contracts.connectors.kafka.cluster import Cluster
 from tests.connectors.kafka.topics import LiveTopic, expire_leases, origin
-from tests.kit import write
+from tests.kit import contract, write
 
 TOMORROW = datetime.now(UTC) + timedelta(days=1)
 BODY = """
@@ -26,7 +26,7 @@ def origins(topic, kind):
 
 
 def test_a_bad_message_goes_byte_for_byte_to_the_topic_of_its_kind_once(gate, topic):
-    topic.send({"n": 1}, b"\xff\0", {"n": "x", "email": "budi at home"})
+    topic.send({"n": 1}, b"\xff\0", {"n": "x", "email": "budi at home"}, {"n": 2})
     topic.send(b' {"n":  -1}\n', key=b"\xfe", headers=[("trace", b"1"), ("trace", None)], partition=1)
     for _ in range(2):
         gate(BODY, topic.source(dead_letter=True))
@@ -141,3 +141,21 @@ def test_an_early_message_is_tried_three_more_times_and_is_then_a_dead_letter(to
     run(71)
     run(500)
     assert (tries(), origins(topic, "business")) == (3, [(0, 2)])
+
+
+def test_a_new_check_that_is_held_sends_no_message_that_is_still_in_the_table(gate, topic):
+    topic.send({"n": 1}, {"n": 2}, {"n": -1})
+    gate(BODY, topic.source())
+    stricter = BODY.replace("min: 0", "min: 2").replace("100%", "0")
+    assert gate(stricter, topic.source(dead_letter=True)).report.verdict == "failed"
+    assert origins(topic, "business") == [(0, 2)]
+
+
+def test_a_dead_letter_that_is_both_replayed_and_sent_again_reaches_the_table_once(gate, topic, store, sqlite):
+    body = BODY + "  id: {type: integer}\nprimary_key: [id]\ndeduplicate: 7d"
+    topic.send({"id": 1, "n": 1}, {"id": 2, "n": -2})
+    gate(body, topic.source(dead_letter=True))
+    load(replay(contract(body), store=store, batch="b", set="n = 2"), store=store, conn_id=sqlite.url, table="events")
+    topic.send({"id": 2, "n": 2})
+    load(gate(body, topic.source(dead_letter=True), "next").report, store=store, conn_id=sqlite.url, table="events")
+    assert sqlite.run("SELECT id, n FROM events ORDER BY 1") == [(1, 1), (2, 2)]

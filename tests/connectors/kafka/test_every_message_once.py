@@ -13,6 +13,8 @@ import pytest
 
 from airflow_contracts import SourceError, check, load
 from airflow_contracts.connectors.kafka import claims, cluster, dead_letters, follow_up, messages
+from airflow_contracts.connectors.sql.databases import writing
+from airflow_contracts.gate.load import steps
 from airflow_contracts.store import attempt
 from tests.connectors.kafka.topics import origin
 from tests.kit import AS_OF, contract
@@ -32,12 +34,14 @@ STEPS = [
     (attempt.CheckAttempt, "commit"),
     (cluster.Cluster, "send"),
     (follow_up.FollowUp, "_close"),
+    (writing.Writing, "send"),
+    (steps.Loader, "load"),
 ]
 """A task may be killed just after each of these."""
 
 
 def task(source, store, batch, database, killed_after):
-    dead_letters.LEASE_SECONDS = 4.5
+    dead_letters.LEASE_SECONDS = 9
     if killed_after is not None:
         owner, name = STEPS[killed_after]
         step = getattr(owner, name)
@@ -88,7 +92,7 @@ def test_every_message_ends_in_one_place_and_the_good_ones_in_postgresql_once(se
 
     killed = 0
     kills = rng.sample(range(len(STEPS)), len(STEPS))
-    for turn in range(3):
+    for turn in range(len(STEPS) // 2):
         produce()
         if turn == 0:
             with topic.transaction() as producer:

@@ -76,7 +76,7 @@ def test_each_message_is_read_by_its_writers_schema(gate, topic, registry):
     }
 
 
-def test_a_registry_that_is_down_is_a_fault_and_a_protobuf_topic_is_refused(gate, topic, registry):
+def test_a_registry_that_is_down_is_a_fault(gate, topic, registry):
     topic.send(framed(registry.add("s", FIRST), avro(FIRST, {"n": 1})))
     source = topic.source(registry_conn_id=registry.url)
     registry.outage = (503, {})
@@ -84,9 +84,36 @@ def test_a_registry_that_is_down_is_a_fault_and_a_protobuf_topic_is_refused(gate
         gate(EVENTS, source)
     registry.outage = None
     assert gate(EVENTS, source).values("n") == [1]
-    topic.send(framed(registry.add("p", 'syntax = "proto3";', "PROTOBUF"), b"\0\x08\1"))
-    with pytest.raises(UsageError, match="carries Protobuf"):
-        gate(EVENTS, source, "next")
+
+
+def test_a_protobuf_topic_is_refused_and_a_stray_message_in_another_is_only_bad(gate, topic, registry):
+    source = topic.source(registry_conn_id=registry.url)
+    protobuf = framed(registry.add("p", 'syntax = "proto3";', "PROTOBUF"), b"\0\x08\1")
+    gate(EVENTS, source, "empty")
+    topic.send(protobuf)
+    for batch in ("first", "first"):
+        with pytest.raises(UsageError, match="carries Protobuf"):
+            gate(EVENTS, source, batch)
+    topic.send({"n": 1})
+    gate(EVENTS, source, "second")
+    topic.send(protobuf)
+    assert flaws(gate(EVENTS, source, "third")) == {2: "it is Protobuf, which cannot be read: send JSON or Avro"}
+
+
+def test_a_header_and_a_key_may_have_the_name_of_a_member(gate, topic):
+    body = """
+tolerance: 100%
+extra_columns: block
+columns:
+  id: {type: integer}
+  header.id: {type: string, from: header, required: true}
+  key.id: {type: integer, from: key}
+"""
+    topic.send({"id": 1}, headers={"ID": "a"}, key=b'{"id": 2}')
+    topic.send({"id": 3})
+    result = gate(body, topic.source())
+    assert result.accepted.to_pylist() == [{"id": 1, "header.id": "a", "key.id": 2}]
+    assert result.bad == {2: ["header.id.required"]}
 
 
 def test_bare_avro_is_read_by_the_schema_that_is_named(gate, topic, tmp_path):

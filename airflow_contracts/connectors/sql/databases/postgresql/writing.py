@@ -75,6 +75,11 @@ class PostgresWriting(Writing):
     def misfit(self, column: Column, values: pl.Series, capacity: Capacity) -> str | None:
         if column.type == "string" and capacity.declared == "json":
             return None  # unlike jsonb, it keeps the text
+        if values.dtype == pl.String and _has_nul(values, is_json=capacity.declared == "jsonb"):
+            raise UsageError(
+                f'A value of "{column.name}" has the character NUL, which PostgreSQL cannot hold. Nothing was loaded. '
+                r"To quarantine such rows, give its texts `pattern: '[^\x00]*'`, and check the batch again."
+            )
         return super().misfit(column, values, capacity)
 
     def analyze(self, table: sa.TableClause) -> None:
@@ -100,6 +105,10 @@ class PostgresWriting(Writing):
             else:
                 with cursor.copy(statement) as copy:
                     copy.write(data.getbuffer())
+
+
+def _has_nul(texts: pl.Series, *, is_json: bool) -> bool:
+    return bool(texts.str.contains(r"(?:^|[^\\])(?:\\\\)*\\u0000" if is_json else "\0", literal=not is_json).any())
 
 
 def _capacity(row: sa.Row[Any]) -> Capacity:
