@@ -12,7 +12,7 @@ from airflow_contracts.cli.app import main
 from airflow_contracts.contract import parse_contract
 from airflow_contracts.contract.columns import COLUMN_KEYS
 from airflow_contracts.contract.dialect import CSV_KEYS
-from airflow_contracts.contract.loader import CONTRACT_KEYS
+from airflow_contracts.contract.keys import CONTRACT_KEYS
 from tests.kit import PROJECT, blocks
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]

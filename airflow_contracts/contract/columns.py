@@ -34,6 +34,7 @@ _SETTINGS: dict[TypeName, tuple[Key, ...]] = {
 _SYMBOL = Key("symbol", TEXT, "A currency sign or unit that may stand before or after a number. It scales nothing.")
 COLUMN_KEYS = (
     Key("type", {"enum": list(_TYPES)}, f"It is one of {', '.join(_TYPES)}.", indonesian="tipe", needed=True),
+    Key("use", TEXT, "One of the contract's types, whose keys to start from."),
     Key("description", TEXT, "What the column means.", indonesian="deskripsi"),
     Key("aliases", {"anyOf": [TEXT, list_of(TEXT)]}, "Other names that the source may use for the column."),
     Key("from", {"enum": list(_MESSAGE_PARTS)}, "Where a Kafka message has the column, if not in its value."),
@@ -54,6 +55,11 @@ class ColumnsRead:
     rules: list[Rule] = field(default_factory=list)
     warn: set[str] = field(default_factory=set)
     deprecated: dict[str, Deprecation] = field(default_factory=dict)
+    noun: str = "column"
+    """What its errors call one."""
+
+    def alone(self, name: str, node: Node) -> Column:
+        return self._column(node, Column(name, "string", key=name, shape=name), None)
 
     def members(self, node: Node, parent: Column | None = None) -> tuple[Column, ...]:
         columns = []
@@ -76,7 +82,10 @@ class ColumnsRead:
 
     def _column(self, node: Node, placeholder: Column, parent: Column | None) -> Column:
         self.paths[placeholder.name] = None
-        fields = node.called(f'column "{placeholder.name}"').fields(COLUMN_KEYS)
+        node = node.called(f'{self.noun} "{placeholder.name}"')
+        if use := node.entries().get("use"):
+            use.refuse(f"{use.label} names a type, and there are none. Add types, or extend a file that has them.")
+        fields = node.fields(COLUMN_KEYS)
         kind = fields.get("type", lambda given: given.choice(_TYPES)) or node.give_up()
         with node.problems.not_counting_refusals():
             deprecation = fields.get("deprecated", read_deprecation)
@@ -88,7 +97,7 @@ class ColumnsRead:
             type="string" if kind == "any" else kind,
             untyped=kind == "any",
             description=description,
-            pii=fields.get("pii", _pii) or (parent.pii if parent else None),
+            pii=fields.get("pii", read_pii) or (parent.pii if parent else None),
             aliases=tuple(fields.get("aliases", lambda given: _aliases(given, placeholder), [])),
             message_part=fields.get("from", lambda given: _message_part(given, parent)),
             timezone=self.timezone,
@@ -178,7 +187,7 @@ def _symbol(node: Node) -> str:
     return symbol
 
 
-def _pii(node: Node) -> str | None:
+def read_pii(node: Node) -> str | None:
     if node.text().lower() in ("true", "yes", "false", "no"):
         return "direct" if node.flag() else None
     return node.choice(_PII)

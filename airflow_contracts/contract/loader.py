@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import get_args
+from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
@@ -14,9 +14,10 @@ import semver
 
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import suggestion
-from airflow_contracts.contract.columns import COLUMN, ColumnsRead
-from airflow_contracts.contract.deprecation import DEPRECATED, read_deprecation
-from airflow_contracts.contract.dialect import CSV_KEYS, JSON_KEYS, read_dialect, read_records_path
+from airflow_contracts.contract.columns import ColumnsRead
+from airflow_contracts.contract.deprecation import read_deprecation
+from airflow_contracts.contract.dialect import read_dialect, read_records_path
+from airflow_contracts.contract.keys import CONTRACT_KEYS, POLICIES, SHARING_KEYS
 from airflow_contracts.contract.model import Contract
 from airflow_contracts.contract.rules import COLUMN_RULES, CONTRACT_RULES
 from airflow_contracts.contract.rules.base import Declared, Rule
@@ -24,40 +25,15 @@ from airflow_contracts.contract.rules.freshness import read_duration
 from airflow_contracts.contract.rules.keys import PrimaryKey
 from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.rules.structure import ExtraColumns, ExtraPolicy, Present, Readable, Record, Type
-from airflow_contracts.contract.tolerance import TOLERANCE, Tolerance, read_default, read_limits
+from airflow_contracts.contract.sharing.files import layers_of
+from airflow_contracts.contract.sharing.parts import documents_of
+from airflow_contracts.contract.tolerance import Tolerance, read_default, read_limits
 from airflow_contracts.contract.types.column import Column, Dialect
-from airflow_contracts.contract.yaml import (
-    TEXT,
-    Fields,
-    Key,
-    Node,
-    list_of,
-    map_of,
-    object_of,
-    parse_document,
-)
+from airflow_contracts.contract.yaml import Fields, Node, parse_document
+from airflow_contracts.contract.yaml.emit import as_text
+from airflow_contracts.contract.yaml.plain import plain_value
 
 _SUFFIXES_OF_RULES = {rule.suffix for rule in COLUMN_RULES}
-_POLICIES: tuple[ExtraPolicy, ...] = get_args(ExtraPolicy)
-_NAMES = {"anyOf": [TEXT, list_of(TEXT)]}
-CONTRACT_KEYS = (
-    Key("name", TEXT, "It names the data, such as daily_orders.", indonesian="nama", needed=True),
-    Key("version", {"type": ["string", "number"]}, "It is a version such as 1.0.0.", indonesian="versi", needed=True),
-    Key("owner", TEXT, "It is the team that produces the data.", indonesian="pemilik", needed=True),
-    Key("consumers", _NAMES, "The teams that use the data.", indonesian="konsumen"),
-    Key("description", TEXT, "What the data is.", indonesian="deskripsi"),
-    DEPRECATED,
-    Key("runbook", TEXT, "The web address of what on-call should do. Alerts link to it."),
-    TOLERANCE,
-    Key("retention", TEXT, "How long a purge leaves stored rows, such as 90d (default 30d)."),
-    Key("timezone", TEXT, "The zone of times that carry no offset (default UTC)."),
-    Key("extra_columns", {"enum": list(_POLICIES)}, "What to do with columns that the contract lacks."),
-    Key("columns", map_of(COLUMN), "It gives each column's type.", indonesian="kolom", needed=True),
-    *(key for rule in CONTRACT_RULES for key in rule.keys),
-    Key("warn", _NAMES, "The ids of the rules that only warn."),
-    Key("csv", object_of(CSV_KEYS), "How delimited text is written."),
-    Key("json", object_of(JSON_KEYS), "How JSON is written."),
-)
 
 
 def parse_contract(text: str, file: str, *, stored: bool = False) -> Contract:
@@ -67,11 +43,23 @@ def parse_contract(text: str, file: str, *, stored: bool = False) -> Contract:
     needed to read its rows.
     """
     root = parse_document(text, file, "the contract")
+    if root.is_mapping and SHARING_KEYS & root.entries().keys():
+        return _put_together(root)
     with root.collect_errors():
         contract = _read(root.fields(CONTRACT_KEYS), text)
     if not stored or root.problems.refusals or not (contract.name and contract.columns):
         root.problems.raise_any()
     return contract
+
+
+def _put_together(root: Node) -> Contract:
+    """Every environment is read, so that a mistake in one is found before it is deployed there."""
+    variants = {}
+    for environment, document in documents_of(root).items():
+        with root.problems.in_environment(environment), root.collect_errors():
+            variants[environment] = _read(document.fields(CONTRACT_KEYS), as_text(document))
+    root.problems.raise_any()
+    return replace(variants[None], variants=variants) if len(variants) > 1 else variants[None]
 
 
 def identity_in(text: str, file: str) -> tuple[str | None, str | None]:
@@ -83,8 +71,16 @@ def identity_in(text: str, file: str) -> tuple[str | None, str | None]:
             root = parse_document(document, name, "the contract")
             with root.collect_errors():
                 fields = root.fields(CONTRACT_KEYS)
-                return fields.get("name", Node.name), fields.get("owner", Node.name)
+                return fields.get("name", Node.name), fields.get("owner", Node.name) or _inherited_owner(root)
     return None, None
+
+
+def _inherited_owner(root: Node) -> str | None:
+    with suppress(ContractError):
+        for layer in reversed(layers_of(root)):
+            with layer.collect_errors():
+                return layer.fields(CONTRACT_KEYS).get("owner", Node.name) or layer.give_up()
+    return None
 
 
 def _read(fields: Fields, text: str) -> Contract:
@@ -106,7 +102,7 @@ def _build_contract(
     for rule_class in CONTRACT_RULES:
         with fields.node.collect_errors():
             rules += rule_class.read(fields, declared)
-    policy: ExtraPolicy = fields.get("extra_columns", lambda node: node.choice(_POLICIES)) or "keep"
+    policy: ExtraPolicy = fields.get("extra_columns", lambda node: node.choice(POLICIES)) or "keep"
     required_columns = {
         required for rule in rules if isinstance(rule, Required | PrimaryKey) for required in rule.columns
     }
@@ -123,6 +119,8 @@ def _build_contract(
         owner=fields.get("owner", Node.name, ""),
         consumers=tuple(fields.get("consumers", lambda node: node.each(Node.name), [])),
         description=fields.get("description", Node.text),
+        tags=tuple(dict.fromkeys(fields.get("tags", lambda node: node.each(Node.name), []))),
+        meta=fields.get("meta", _meta, {}),
         deprecated=fields.get("deprecated", read_deprecation),
         deprecated_columns=columns_read.deprecated,
         runbook=fields.get("runbook", _web_address),
@@ -172,6 +170,10 @@ def _timezone(node: Node) -> str:
             f'"{name}" is not a time zone. {fix if fix.startswith("Did") else "Write one such as Asia/Jakarta."}'
         )
     return name
+
+
+def _meta(node: Node) -> dict[str, Any]:
+    return {key: plain_value(value, str) for key, value in node.entries().items()}
 
 
 def _web_address(node: Node) -> str:

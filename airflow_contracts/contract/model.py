@@ -1,12 +1,14 @@
 """A contract as it is once loaded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.contract.deprecation import Deprecation
+from airflow_contracts.contract.environment_names import NAME, resembled
 from airflow_contracts.contract.rules.base import Rule
 from airflow_contracts.contract.rules.freshness import Freshness
 from airflow_contracts.contract.rules.lag import Lag
@@ -25,6 +27,9 @@ class Contract:
     owner: str
     consumers: tuple[str, ...]
     description: str | None
+    tags: tuple[str, ...]
+    meta: Mapping[str, Any]
+    """Texts, or lists and mappings of them."""
     deprecated: Deprecation | None
     deprecated_columns: Mapping[str, Deprecation]
     runbook: str | None
@@ -39,7 +44,33 @@ class Contract:
     rules: tuple[Rule, ...]
     warn: frozenset[str]
     text: str = field(compare=False, repr=False)
+    """It stands alone: shared files, types and the environment are written out in it."""
     file: str = field(compare=False)
+    environment: str | None = field(default=None, compare=False)
+    """The one that was chosen, whether or not the contract has an entry for it."""
+    variants: Mapping[str | None, "Contract"] = field(default_factory=dict, compare=False, repr=False)
+    """If it has environments: the contract in each of them, and under None as it is."""
+
+    @property
+    def environments(self) -> tuple[str, ...]:
+        """The names of those that it has an entry for."""
+        return tuple(name for name in self.variants if name is not None)
+
+    def in_environment(self, name: str | None) -> "Contract":
+        """With no entry for that name, or with None, it is the contract as it is."""
+        if name is not None and name not in self.variants:
+            if not NAME.fullmatch(name):
+                raise UsageError(f"{name!r} is no name for an environment. Use up to 40 letters, digits, - and _.")
+            if like := resembled(name, self.environments):
+                raise UsageError(
+                    f'{self.file}: the environment is "{name}", and the contract has an entry for "{like}". '
+                    f'If one is mistyped, correct it. If they are two environments, add "{name}: {{}}" to environments.'
+                )
+        return replace(self.variant(name), file=self.file, environment=name, variants=self.variants)
+
+    def variant(self, name: str | None) -> "Contract":
+        """The rules that hold in an environment, as a contract that has no environments."""
+        return self.variants.get(name, self.variants.get(None, self))
 
     def rules_of(self, kind: type[R]) -> list[R]:
         return [rule for rule in self.rules if isinstance(rule, kind)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from airflow_contracts.base.wording import printable
-from airflow_contracts.contract.loader import CONTRACT_KEYS
+from airflow_contracts.contract.keys import CONTRACT_KEYS
 from airflow_contracts.contract.yaml.write import on_one_line
 
 Document: TypeAlias = dict[str, Any]

@@ -25,8 +25,15 @@ _OUR_KEYS = {"columns", "kolom", "owner", "pemilik"}
 _CHOICE = re.compile(r"(?is)(.*?\.(?:ya?ml|json|avsc))#(.+)")
 
 
-def load_contract(path: str | os.PathLike[str]) -> Contract:
-    """Load a contract, or an ODCS, JSON Schema, AsyncAPI, Avro, dbt or GX file. A ContractError lists every problem."""
+def load_contract(path: str | os.PathLike[str], environment: str | None = None) -> Contract:
+    """Load a contract, or an ODCS, JSON Schema, AsyncAPI, Avro, dbt or GX file. A ContractError lists every problem.
+
+    :param environment: The entry of ``environments`` to apply. A contract that has no such entry is used as it is.
+    """
+    return _load(path).in_environment(environment or None)
+
+
+def _load(path: str | os.PathLike[str]) -> Contract:
     file, name = split_choice(path)
     if (objects := _objects(file)) is not None:
         return replace(imported(objects, file, name).contract, file=os.fspath(path))

@@ -1,7 +1,7 @@
 """A key that a document may hold. The loader and the JSON Schema both derive from these."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 Schema: TypeAlias = dict[str, Any]
@@ -23,6 +23,10 @@ class Key:
     @property
     def spellings(self) -> tuple[str, ...]:
         return (self.name, self.indonesian) if self.indonesian else (self.name,)
+
+    @property
+    def optional(self) -> "Key":
+        return replace(self, needed=False)
 
 
 def list_of(item: Schema) -> Schema:

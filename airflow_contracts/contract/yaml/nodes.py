@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, field
-from typing import NoReturn, TypeVar, overload
+from dataclasses import dataclass, field, replace
+from typing import NoReturn, TypeAlias, TypeVar, overload
 
 import yaml
 
@@ -14,6 +14,8 @@ from airflow_contracts.contract.yaml.keys import Key
 
 T = TypeVar("T")
 Choice = TypeVar("Choice", bound=str)
+Pair: TypeAlias = tuple["Node", "Node"]
+"""A key and its value."""
 
 _FLAGS = {"true": True, "yes": True, "on": True, "ya": True, "false": False, "no": False, "off": False, "tidak": False}
 _WHOLE = re.compile(r"[+-]?[0-9]{1,30}")
@@ -27,7 +29,9 @@ class _RefusedError(Exception):
 @dataclass
 class Problems:
     file: str
-    found: list[tuple[int, str]] = field(default_factory=list)
+    found: dict[tuple[str, int, str], str | None] = field(default_factory=dict)
+    """Each problem's file, line and message, with the first environment that had it."""
+    environment: str | None = None
     refusals: int = 0
     """How many values were skipped because of a problem."""
 
@@ -37,10 +41,27 @@ class Problems:
         yield
         self.refusals = before
 
+    @contextmanager
+    def in_environment(self, name: str | None) -> Iterator[None]:
+        self.environment = name
+        yield
+        self.environment = None
+
+    @property
+    def led_from(self) -> str:
+        """Follows a problem that lies in a shared file."""
+        return f"(Extended by {self.file}.)"
+
     def raise_any(self) -> None:
         if self.found:
-            by_line = sorted(dict.fromkeys(self.found), key=lambda problem: problem[0])
-            raise ContractError(*(f"{self.file}:{line}: {printable(message)}" for line, message in by_line))
+            by_line = sorted(self.found, key=lambda problem: problem[:2])
+            raise ContractError(*(self._worded(*problem) for problem in by_line))
+
+    def _worded(self, file: str, line: int, message: str) -> str:
+        environment = self.found[file, line, message]
+        start = f'in the environment "{environment}", ' if environment else ""
+        end = f" {self.led_from}" if file != self.file else ""
+        return f"{file}:{line}: {start}{printable(message)}{end}"
 
 
 @dataclass(frozen=True)
@@ -49,8 +70,16 @@ class Node:
     label: str
     problems: Problems
 
+    @property
+    def file(self) -> str:
+        return str(self.raw.start_mark.name)
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.raw.start_mark.line + 1}"
+
     def note(self, message: str) -> None:
-        self.problems.found.append((self.raw.start_mark.line + 1, message))
+        self.problems.found.setdefault((self.file, self.raw.start_mark.line + 1, message), self.problems.environment)
 
     def refuse(self, message: str) -> NoReturn:
         self.note(message)
@@ -71,6 +100,16 @@ class Node:
     @property
     def is_mapping(self) -> bool:
         return isinstance(self.raw, yaml.MappingNode)
+
+    @property
+    def is_null(self) -> bool:
+        """Written out as such. An empty value is more often a mistake."""
+        return isinstance(self.raw, yaml.ScalarNode) and not self.raw.style and self.raw.value in ("null", "~")
+
+    def holding(self, pairs: Iterable[Pair]) -> "Node":
+        """A mapping of these pairs, at this node's place."""
+        raw = [(key.raw, value.raw) for key, value in pairs]
+        return replace(self, raw=yaml.MappingNode("tag:yaml.org,2002:map", raw, self.raw.start_mark, self.raw.end_mark))
 
     def text(self) -> str:
         if not isinstance(self.raw, yaml.ScalarNode):
@@ -122,13 +161,13 @@ class Node:
         return values if len(values) == len(items) else self.give_up()
 
     def entries(self) -> dict[str, "Node"]:
-        return {name: value for name, (_, value) in self._pairs().items()}
+        return {name: value for name, (_, value) in self.pairs().items()}
 
     def fields(self, keys: Sequence[Key]) -> "Fields":
         known = {spelling: key for key in keys for spelling in key.spellings}
         nodes: dict[str, Node] = {}
         spelled: dict[str, str] = {}
-        for name, (key_node, value) in self._pairs().items():
+        for name, (key_node, value) in self.pairs().items():
             if name not in known:
                 fix = suggestion(name, known)
                 if not fix.startswith("Did"):
@@ -144,18 +183,18 @@ class Node:
                 self.note(f'{self.label} has no "{key.name}". Add it. {key.help}')
         return Fields(self, nodes, frozenset(spelled.values()))
 
-    def _pairs(self) -> dict[str, tuple["Node", "Node"]]:
+    def pairs(self) -> dict[str, Pair]:
         if not self.is_mapping:
             self.refuse(f'{self.label} must be a mapping, written as "key: value".')
-        merged: dict[str, tuple[Node, Node]] = {}
-        own: dict[str, tuple[Node, Node]] = {}
+        merged: dict[str, Pair] = {}
+        own: dict[str, Pair] = {}
         for raw_key, raw_value in self.raw.value:
             key = Node(raw_key, f"a key in {self.label}", self.problems)
             with self.collect_errors():
                 value = Node(raw_value, f'"{key.text()}" in {self.label}', self.problems)
                 if raw_key.tag == "tag:yaml.org,2002:merge":
                     for base in [value] if value.is_mapping else value.items():
-                        merged = base.called(self.label)._pairs() | merged
+                        merged = base.called(self.label).pairs() | merged
                 elif key.text() in own:
                     key.note(f'"{key.text()}" appears twice in {self.label}. Keep one.')
                 else:

@@ -1,5 +1,6 @@
 """From a file to YAML nodes, within limits."""
 
+import io
 import json
 from pathlib import Path
 
@@ -42,7 +43,9 @@ def parse_document(text: str, file: str, label: str) -> Node:
 def _compose(text: str, file: str) -> yaml.Node | None:
     try:
         _check_limits(text, file)
-        root: yaml.Node | None = yaml.compose(text, _Loader)
+        stream = io.StringIO(text)
+        stream.name = file  # each node's mark then has its file
+        root: yaml.Node | None = yaml.compose(stream, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         start = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""

@@ -52,16 +52,16 @@ def _yaml_1_2(text: str) -> Any:
 def as_plain(root: Node, unquoted: Callable[[str], Any] = _yaml_1_2) -> Any:
     """``unquoted`` gives the value of a scalar that is not in quotes."""
     with root.collect_errors():
-        data = _plain(root, unquoted)
+        data = plain_value(root, unquoted)
     root.problems.raise_any()
     return data
 
 
-def _plain(node: Node, unquoted: Callable[[str], Any]) -> Any:
+def plain_value(node: Node, unquoted: Callable[[str], Any]) -> Any:
     if node.is_mapping:
-        return {key: _plain(value.called(f'"{key}"'), unquoted) for key, value in node.entries().items()}
+        return {key: plain_value(value.called(f'"{key}"'), unquoted) for key, value in node.entries().items()}
     if isinstance(node.raw, yaml.SequenceNode):
-        return [_plain(Node(item, node.label, node.problems), unquoted) for item in node.raw.value]
+        return [plain_value(Node(item, node.label, node.problems), unquoted) for item in node.raw.value]
     text = str(node.raw.value)
     return text if getattr(node.raw, "style", None) else unquoted(text)
 

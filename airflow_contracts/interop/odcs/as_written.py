@@ -6,7 +6,7 @@ from typing import Any
 
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.columns import COLUMN_KEYS
-from airflow_contracts.contract.loader import CONTRACT_KEYS
+from airflow_contracts.contract.keys import CONTRACT_KEYS
 from airflow_contracts.contract.rules.keys import PrimaryKey
 from airflow_contracts.contract.rules.row_count import RowCount
 from airflow_contracts.contract.writer import Document

@@ -3,7 +3,7 @@
 from typing import Any
 
 from airflow_contracts.contract import parse_contract
-from airflow_contracts.contract.loader import CONTRACT_KEYS
+from airflow_contracts.contract.keys import CONTRACT_KEYS
 from airflow_contracts.contract.tolerance import DEFAULT
 from airflow_contracts.contract.writer import write_contract
 from airflow_contracts.contract.yaml.write import on_one_line

@@ -1,0 +1,20 @@
+"""A contract need not list every environment, so a mistyped name is known only by being like a listed one."""
+
+import re
+from collections.abc import Iterable
+
+NAME = re.compile(r"[\w-]{1,40}")
+
+
+def resembled(name: str, others: Iterable[str]) -> str | None:
+    """Another name that differs only in case, by one slip of the hand, or by being cut short."""
+    return next((other for other in others if other != name and _is_like(name.casefold(), other.casefold())), None)
+
+
+def _is_like(one: str, other: str) -> bool:
+    while one and one[0] == other[:1]:
+        one = one[1:]
+        other = other[1:]
+    short, long = sorted((one, other), key=len)
+    is_swapped = short == long[:2][::-1] + long[2:]
+    return not short or is_swapped or long[1:] in (short, short[1:])
