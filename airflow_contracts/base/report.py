@@ -141,6 +141,8 @@ class Report:
     format: int = FORMAT
     contract: str
     version: str
+    environment: str | None = None
+    """The one that was chosen, whether or not the contract has an entry for it."""
     owner: str
     consumers: tuple[str, ...]
     batch: str

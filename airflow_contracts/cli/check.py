@@ -40,6 +40,7 @@ def check(
     dead_letter: Annotated[bool, typer.Option("--dead-letter", help="Also send a topic's bad messages on.")] = False,
     max_messages: Annotated[int | None, typer.Option(metavar="N", help="The most to take of a topic.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the result as one web page.")] = None,
+    chosen_environment: shared.EnvironmentOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Check a batch against its contract. Without --store, nothing is written."""
@@ -47,7 +48,7 @@ def check(
     from airflow_contracts.gate import check as gate
 
     environment = shared.environment_of(context)
-    loaded_contract = environment.contract(contract)
+    loaded_contract = environment.deployed(contract, chosen_environment)
     source = shared.source(
         sources,
         table,

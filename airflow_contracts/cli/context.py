@@ -8,7 +8,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any, NoReturn
@@ -54,6 +54,10 @@ StoreOption = Annotated[
     str | None, typer.Option("--store", metavar="DIR", help="The store. `airflow contracts` uses Airflow's by default.")
 ]
 BatchOption = Annotated[str, typer.Option(metavar="ID", help="The batch's id, as `quarantine list` shows it.")]
+EnvironmentOption = Annotated[
+    str | None,
+    typer.Option("--environment", metavar="NAME", help="The contract's environment. By default, the setting's."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -69,6 +73,7 @@ class CliEnvironment:
     default_store: "Callable[[], Location] | None" = None
     further_folders: Callable[[], Iterable[Path]] = tuple
     """Searched only for a contract that is in none of the others."""
+    default_environment: str | None = field(default_factory=lambda: os.environ.get("AIRFLOW__CONTRACTS__ENVIRONMENT"))
 
     @property
     def runtime(self) -> "Runtime":
@@ -100,14 +105,23 @@ class CliEnvironment:
 
     def files(self, paths: list[str]) -> list[Path]:
         """The contract files and teams files at the paths. By default, those in the contracts folder."""
-        from airflow_contracts.interop.contract_files import files_in, find_contract
+        from airflow_contracts.interop.contract_files import find_contract
 
         places = [Path(path) if Path(path).exists() else find_contract(path, self.folders) for path in paths]
         places = places or [folder for folder in self.folders if folder.is_dir()][:1]
-        if found := [file for place in places for file in files_in(place)]:
+        if found := [file for place in places for file in self._files_at(place)]:
             return list({file.resolve(): file for file in found}.values())
         looked = ", ".join(map(str, places or self.folders))
         raise UsageError(f"There is no contract in {looked}. Name a file or a folder.")
+
+    def _files_at(self, place: Path) -> list[Path]:
+        """A shared file is only a part of a contract, so the contracts that extend it stand for it."""
+        from airflow_contracts.interop.contract_files import files_in, identity_of, users_of
+
+        if place.is_dir():
+            return files_in(place) or users_of(place, self.folders)
+        is_nameless = identity_of(place)[0] is None
+        return (users_of(place, [*self.folders, place.parent]) if is_nameless else []) or [place]
 
     def batch(self, contract: str, batch: str, store: str | None) -> "StoredBatch":
         from airflow_contracts.store.batches import open_batch
@@ -116,11 +130,16 @@ class CliEnvironment:
         return open_batch(results, self.name_of(contract, results), batch)
 
     def contract(self, name: str) -> "Contract":
+        """As it is, in no environment."""
         from airflow_contracts.interop.contract_files import load_contract
 
         return load_contract(self.file_of(name))
 
-    def contract_for(self, given: str, stored: "StoredBatch") -> "Contract":
+    def deployed(self, name: str, chosen: str | None = None) -> "Contract":
+        """In the chosen environment, or else in the setting's."""
+        return self.contract(name).in_environment(chosen or self.default_environment or None)
+
+    def contract_for(self, given: str, stored: "StoredBatch", chosen: str | None = None) -> "Contract":
         """The current contract for a stored batch.
 
         If the name finds a file with another contract or version, look the contract up by the batch's own contract
@@ -131,9 +150,9 @@ class CliEnvironment:
         loaded = self.contract(given)
         check = stored.check
         is_path = split_choice(given)[0].suffix.lower() in SUFFIXES
-        if is_path or (loaded.name, loaded.version) == (check.contract, check.version):
-            return loaded
-        return load_contract(self.file_of(check.contract, by_file=False))
+        if not is_path and (loaded.name, loaded.version) != (check.contract, check.version):
+            loaded = load_contract(self.file_of(check.contract, by_file=False))
+        return loaded.in_environment(chosen or self.default_environment or check.environment)
 
     def file_of(self, name: str, *, by_file: bool = True) -> Path:
         """Find a contract by its file name, or else by the name inside it, which alerts and pages use."""

@@ -61,9 +61,11 @@ def export(
     exact: Annotated[
         bool, typer.Option("--exact", help="For gx: the gate's own suite, with our expectations.")
     ] = False,
+    chosen_environment: shared.EnvironmentOption = None,
 ) -> None:
     """Print a contract in another format, and list what that could not carry."""
-    loaded = shared.environment_of(context).contract(contract)
+    loaded = shared.environment_of(context).deployed(contract, chosen_environment)
+    tell_of_environments(loaded)
     if to == Target.GX:
         return _export_suite(loaded, exact=exact)
     if exact:
@@ -72,6 +74,11 @@ def export(
     shared.print_file(exported.text)
     for line in exported.lost:
         shared.tell(printable(line))
+
+
+def tell_of_environments(contract: "Contract") -> None:
+    if others := [name for name in contract.environments if name != contract.environment]:
+        shared.tell(f"Left out: the overrides for {listed(others, len(others))} (choose one with --environment)")
 
 
 def _export_suite(contract: "Contract", *, exact: bool) -> None:

@@ -25,6 +25,7 @@ def freshness(
     avro_schema: topics.AvroSchemaOption = None,
     group: topics.GroupOption = None,
     store: Annotated[str | None, typer.Option(metavar="DIR", help="The store, for a topic's lag.")] = None,
+    chosen_environment: shared.EnvironmentOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Tell whether a source is as fresh as its contract promises. One that does not exist is stale."""
@@ -33,7 +34,7 @@ def freshness(
     from airflow_contracts.gate.freshness import look
 
     environment = shared.environment_of(context)
-    loaded = environment.contract(contract)
+    loaded = environment.deployed(contract, chosen_environment)
     time = judging_time(as_of, loaded.timezone)
     reading = look(
         loaded,
@@ -59,10 +60,18 @@ def freshness(
         identity = {
             "contract": loaded.name,
             "version": loaded.version,
+            "environment": loaded.environment,
             "owner": loaded.owner,
             "as_of": time.isoformat(),
         }
         shared.print_json(identity | {"fresh": reading.fresh, "state": reading.state, "message": reading.message})
     else:
-        print_heading(reading.state, loaded.name, loaded.version, loaded.owner, f"{reading.message}.")
+        print_heading(
+            reading.state,
+            loaded.name,
+            loaded.version,
+            loaded.owner,
+            f"{reading.message}.",
+            environment=loaded.environment,
+        )
     raise typer.Exit(0 if reading.fresh else shared.FAILED)

@@ -36,7 +36,7 @@ def mute(
     if not names_in(results.contract_folder(name)):
         name = Subject.of_broken(environment.file_of(contract)).name
     if rule and not lift:
-        rule_ids = [known.id for known in environment.contract(contract).rules]
+        rule_ids = [known.id for known in environment.deployed(contract).rules]
         if rule not in rule_ids:
             raise UsageError(f'{name} has no rule "{rule}". {suggestion(rule, rule_ids)}')
     if lift:

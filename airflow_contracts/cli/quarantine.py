@@ -171,7 +171,7 @@ def discard(
     arguments: dict[str, Any] = {"by": by, "reason": reason, "rule": rule, "where": where, "dry_run": dry_run}
     arguments |= {"store": environment.store(store).root, "runtime": environment.runtime}
     if batch is None:
-        today = environment.contract(contract)
+        today = environment.deployed(contract)
         folder = environment.store(store).contract_folder(today.name)
         if held := Timeline(folder).total("held"):
             shared.tell(f"Left alone, since they have good rows too: {counted(held, 'held batch', 'held batches')}.")
@@ -195,6 +195,7 @@ def purge(
     unresolved: Annotated[bool, typer.Option("--unresolved", help="Also delete rows that still wait.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be deleted.")] = False,
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Measure retention at this time, not now.")] = None,
+    chosen_environment: shared.EnvironmentOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Delete rows that are older than their contract's retention. Reports stay, as do rows that are not delivered."""
@@ -206,7 +207,7 @@ def purge(
     environment = shared.environment_of(context)
     now = judging_time(None, "UTC")
     results = environment.store(store)
-    loaded = list(map(environment.contract, contracts))
+    loaded = [environment.deployed(contract, chosen_environment) for contract in contracts]
     terms: dict[str, Any] = {"unresolved": unresolved, "as_of": judging_time(as_of, "UTC")}
     planned = [removal for contract in loaded for removal in removals(results, contract, now, batch=batch, **terms)]
     opened = [folder for one in loaded for folder in batches_to_purge(results, one, now, batch=batch, **terms)]

@@ -40,12 +40,13 @@ def check(
     subject: SubjectArgument,
     conn_id: RegistryOption,
     schema_format: AsOption = None,
+    chosen_environment: shared.EnvironmentOption = None,
 ) -> None:
     """Ask whether the subject would take the contract's schema. Exits 1 if it would not."""
     from airflow_contracts.authoring.registry.disagreement import explanation
     from airflow_contracts.authoring.registry.schemas import proposal_for
 
-    loaded = shared.environment_of(context).contract(contract)
+    loaded = shared.environment_of(context).deployed(contract, chosen_environment)
     registry = _open(context, conn_id)
     latest = registry.version(subject)
     proposal = proposal_for(loaded, subject, latest, _KINDS.get(schema_format))
@@ -66,12 +67,14 @@ def push(
     subject: SubjectArgument,
     conn_id: RegistryOption,
     schema_format: AsOption = None,
+    chosen_environment: shared.EnvironmentOption = None,
 ) -> None:
     """Register the contract's schema, and list what that could not carry. Exits 1 if it is incompatible."""
     from airflow_contracts.authoring.registry.schemas import proposal_for
+    from airflow_contracts.cli.exchange import tell_of_environments
     from airflow_contracts.connectors.kafka.registry import IncompatibleSchemaError
 
-    loaded = shared.environment_of(context).contract(contract)
+    loaded = shared.environment_of(context).deployed(contract, chosen_environment)
     registry = _open(context, conn_id)
     latest = registry.version(subject)
     proposal = proposal_for(loaded, subject, latest, _KINDS.get(schema_format))
@@ -80,6 +83,7 @@ def push(
     except IncompatibleSchemaError as error:
         _refuse(subject, latest, proposal, [str(error)])
     _print(f'The subject "{subject}" has it, as the schema with the id {schema_id}.')
+    tell_of_environments(loaded)
     for line in proposal.lost:
         shared.tell(printable(line))
 

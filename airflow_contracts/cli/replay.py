@@ -35,6 +35,7 @@ def replay(
     replay_id: IdOption = None,
     no_load: NoLoadOption = False,
     as_json: shared.JsonOption = False,
+    chosen_environment: shared.EnvironmentOption = None,
 ) -> None:
     """Repair quarantined rows, judge them again, and load those that now pass where their gate's batches go."""
     from airflow_contracts.gate import replay as replaying
@@ -57,11 +58,11 @@ def replay(
         return [] if dry_run else deliver(context, contract, batch, store, declined=no_load)
 
     if batch is not None:
-        loaded = environment.contract_for(contract, environment.batch(contract, batch, store))
+        loaded = environment.contract_for(contract, environment.batch(contract, batch, store), chosen_environment)
         shared.finish(replaying.replay(loaded, batch=batch, fixed=fixed, **arguments), as_json, partial(load, batch))
     if fixed:
         raise UsageError("A repaired file is of one batch. Give --batch, or repair them all with --set.")
-    bulk.finish(partial(replay_all, environment.contract(contract), **arguments), as_json, load)
+    bulk.finish(partial(replay_all, environment.deployed(contract, chosen_environment), **arguments), as_json, load)
 
 
 def _login_name() -> str | None:

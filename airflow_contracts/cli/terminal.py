@@ -40,16 +40,27 @@ def progress_bar(name: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def print_heading(state: str, contract: str, version: str, owner: str, *lines: str) -> None:
+def print_heading(
+    state: str, contract: str, version: str, owner: str, *lines: str, environment: str | None = None
+) -> None:
     console = _console()
-    about = printable(f" {contract} {version}, owned by {owner}")
+    where = f" in {environment}" if environment else ""
+    about = printable(f" {contract} {version}{where}, owned by {owner}")
     console.print(Text.assemble((state.upper(), f"bold {_COLOURS[state]}"), (about, "bold")), soft_wrap=True)
     for line in lines:
         console.print(printable(line), soft_wrap=True)
 
 
 def print_report(report: Report) -> None:
-    print_heading(report.verdict, report.contract, report.version, report.owner, report.summary, report.whereabouts)
+    print_heading(
+        report.verdict,
+        report.contract,
+        report.version,
+        report.owner,
+        report.summary,
+        report.whereabouts,
+        environment=report.environment,
+    )
     console = _console()
     if report.failures:
         table = Table("Rule", "Effect", "Problem", "Samples", box=box.SIMPLE_HEAD, pad_edge=False)

@@ -68,6 +68,8 @@ def replay(
 ) -> Report:
     """Judge a batch's quarantined rows again, or a held batch whole. ``accepted`` has only what this replay released.
 
+    A contract that was loaded for no environment is applied in the one that the batch was checked in.
+
     :param fixed: A copy of the quarantine, or an export of it, whose data was repaired.
     :param rule: Only the rows that broke this rule.
     :param where: Only the rows that meet this condition.
@@ -79,13 +81,21 @@ def replay(
     :param replay_id: Giving the id of an earlier replay returns that replay's report, so a retry loses nothing.
     """
     runtime = runtime or Runtime()
-    choice = Choice.of(contract, rule, where, set, masked, ever_personal(store, contract, runtime))
+    personal = ever_personal(store, contract, runtime)
+    choice = Choice.of(contract, rule, where, set, masked, personal)
     if fixed and (choice.assignments or not choice.is_everything):
         raise UsageError("A repaired file says which rows to change. Give it without a rule, condition or assignment.")
     refuse_placeholders(by)
     action = choice.recorded_in(Action("replay", replay_id or new_attempt_id(), by or None, dry_run=dry_run))
-    take = partial(_replay, choice=choice, fixed=fixed)
-    return take_step(store, contract.name, batch, action, runtime, lambda _: contract, take, after)
+
+    def contract_for(stored: StoredBatch) -> Contract:
+        return contract if contract.environment else contract.in_environment(stored.check.environment)
+
+    def take(step: Step) -> Report:
+        # The batch's environment may have other rules, and what may be changed depends on them.
+        return _replay(step, Choice.of(step.contract, rule, where, set, masked, personal), fixed)
+
+    return take_step(store, contract.name, batch, action, runtime, contract_for, take, after)
 
 
 def release(
@@ -133,7 +143,7 @@ def _replay(step: Step, choice: Choice, fixed: PathOrUrl | File | None) -> Repor
         if changes and step.attempt:
             statements = list(choice.statements.values())
             step.attempt.record_changes({"where": choice.where and choice.where.sql, "set": statements}, changes)
-        notices = _notices(step.action, chosen)
+        notices = [*_notices(step.action, chosen), *_change_of_environment(step)]
         if stored.is_held:
             return _replay_whole(step, changes, notices, choice)
         rows = with_their_groups(step, chosen.rows, changes) if chosen else None
@@ -151,6 +161,13 @@ def _notices(action: Action, chosen: Chosen | None) -> list[str]:
     changed = [f"{'Would change' if action.dry_run else 'Changed'} {counted(action.rows or 0, 'row')}."]
     examples = chosen.examples if chosen and action.dry_run else []
     return [*(changed if action.rows or action.set else []), *examples, *(chosen.notices if chosen else [])]
+
+
+def _change_of_environment(step: Step) -> list[str]:
+    checked_in = step.stored.check.environment
+    if checked_in in (None, step.contract.environment):
+        return []
+    return [f'The batch was checked in the environment "{checked_in}", and replayed in "{step.contract.environment}".']
 
 
 def _with_notices(report: Report, notices: Sequence[str]) -> Report:

@@ -75,4 +75,6 @@ class RequestedStep:
 
     @property
     def _contract_digest(self) -> str:
-        return hashlib.sha256(self.contract.text.encode()).hexdigest()
+        """A replay may take the batch's environment, so each one's rules count."""
+        texts = [self.contract.text, *(variant.text for variant in self.contract.variants.values())]
+        return hashlib.sha256("".join(texts).encode()).hexdigest()

@@ -13,14 +13,15 @@ _NAME_CHARACTERS = 63
 
 
 def export(contract: Contract) -> Exported:
-    definition = asyncapi.export(contract, carried_elsewhere=("runbook", "deprecated"))
+    definition = asyncapi.export(contract, carried_elsewhere=("runbook", "deprecated", "tags"))
     name = _entity_name(contract.name)
     owner = _entity_name(contract.owner)
+    tags = {tag: _tag(tag) for tag in contract.tags}
     metadata = {
         "name": name,
         "title": contract.name,
         "description": contract.description,
-        "tags": ["data-contract", *(["pii"] if contract.has_pii else [])],
+        "tags": list(dict.fromkeys(["data-contract", *(["pii"] if contract.has_pii else []), *tags.values()])),
         "links": [{"url": contract.runbook, "title": "Runbook"}] if contract.runbook else None,
     }
     spec = {"type": "asyncapi", "lifecycle": "deprecated" if contract.deprecated else "production", "owner": owner}
@@ -29,13 +30,17 @@ def export(contract: Contract) -> Exported:
     )
     lost = [
         f'Approximated: "{ours}" becomes "{theirs}" (Backstage limits the characters of a name)'
-        for ours, theirs in ((contract.name, name), (contract.owner, owner))
+        for ours, theirs in ((contract.name, name), (contract.owner, owner), *tags.items())
         if ours != theirs
     ]
     if contract.deprecated:
         lost.append("Approximated: deprecated (a lifecycle has no sunset or note)")
     # As a block, the definition stays readable in a review.
     return Exported(f"{entity}  definition: |\n{indent(definition.text, '    ')}", definition.lost + lost)
+
+
+def _tag(tag: str) -> str:
+    return re.sub(r"[^a-z0-9:+#]+", "-", tag.lower())[:_NAME_CHARACTERS].strip("-") or "unnamed"
 
 
 def _entity_name(name: str) -> str:

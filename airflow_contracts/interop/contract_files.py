@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import suggestion
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.contract.loader import identity_in
+from airflow_contracts.contract.sharing.files import extended_by
 from airflow_contracts.contract.yaml import read_text
 from airflow_contracts.contract.yaml.plain import JSON_SUFFIXES, read_plain
 from airflow_contracts.interop import dbt
@@ -22,6 +23,8 @@ TEAMS_FILES = ("teams.yaml", "teams.yml")
 SUFFIXES = (".yaml", ".yml", *JSON_SUFFIXES)
 _FILE_ENDINGS = (".yaml", ".yml", ".odcs.yaml", ".schema.json", ".odcs.json", *JSON_SUFFIXES)
 _OUR_KEYS = {"columns", "kolom", "owner", "pemilik"}
+_NAME_KEYS = {"name", "nama"}
+_VERSION_KEYS = {"version", "versi"}
 _CHOICE = re.compile(r"(?is)(.*?\.(?:ya?ml|json|avsc))#(.+)")
 
 
@@ -91,12 +94,23 @@ def loadable(name: str, folders: Sequence[Path]) -> list[Contract]:
 
 
 def files_in(place: Path) -> list[Path]:
-    """A file itself, or the contracts and teams files in a folder and below it, except hidden ones."""
+    """A file itself, or the contracts and teams files in a folder and below it, except hidden and shared ones."""
     if not place.is_dir():
         return [place]
     found = (path for path in place.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
-    visible = (path for path in found if not any(part.startswith(".") for part in path.relative_to(place).parts))
-    return sorted(path for path in visible if path.name in TEAMS_FILES or not _is_not_a_contract(path))
+    visible = [path for path in found if not any(part.startswith(".") for part in path.relative_to(place).parts)]
+    extended = {base for path in visible for base in extended_by(path)}
+    shared = {path for path in visible if Path(os.path.abspath(path)) in extended and identity_of(path)[0] is None}
+    return sorted(
+        path for path in visible if path.name in TEAMS_FILES or not (path in shared or _is_not_a_contract(path))
+    )
+
+
+def users_of(place: Path, folders: Iterable[Path]) -> list[Path]:
+    """The contracts in the folders that extend a file, or a file in a folder."""
+    shared = Path(os.path.abspath(place))
+    files = (file for folder in folders if folder.is_dir() for file in files_in(folder))
+    return [file for file in files if any(base.is_relative_to(shared) for base in extended_by(file))]
 
 
 def contracts_in(place: Path) -> list[Path]:
@@ -130,7 +144,14 @@ def _is_not_a_contract(file: Path) -> bool:
         objects = objects_in(document, file)
     except ContractError:
         return False
-    return (is_any_json or not document.keys() & _OUR_KEYS) if objects is None else not objects
+    return (is_any_json or not _is_meant_as_contract(set(document))) if objects is None else not objects
+
+
+def _is_meant_as_contract(keys: set[str]) -> bool:
+    """A file with no name may be a base that nothing extends yet, or a contract that forgot its name."""
+    if keys & (_NAME_KEYS | _VERSION_KEYS):
+        return bool(keys & {*_OUR_KEYS, "extends"})
+    return bool(keys & {"columns", "kolom"} and keys & {"owner", "pemilik", "extends"})
 
 
 def _each_object(file: Path) -> list[Path]:

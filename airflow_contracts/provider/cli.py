@@ -28,14 +28,22 @@ def _run(parsed: argparse.Namespace) -> None:
     warnings.filterwarnings("ignore", "ProvidersManager", module="airflow")  # Airflow's warning to itself
     from airflow_contracts.cli.app import app, main
     from airflow_contracts.cli.context import CliEnvironment
-    from airflow_contracts.provider.settings import airflow_runtime, contract_folders, dags_folder, store_location
+    from airflow_contracts.provider.settings import (
+        airflow_runtime,
+        chosen_environment,
+        contract_folders,
+        dags_folder,
+        store_location,
+    )
 
     if airflow_runtime().expectation_modules:
         sys.path.append(str(dags_folder()))  # as in a task, where a team's module is often found
     if not HAS_DAGS_CLEAR:
         app.command()(clear)
     arguments = ["--version"] if parsed.version else [parsed.contracts_command or "--help", *parsed.output]
-    environment = CliEnvironment(contract_folders(), airflow_runtime(), store_location, folders_in_bundles)
+    environment = CliEnvironment(
+        contract_folders(), airflow_runtime(), store_location, folders_in_bundles, chosen_environment()
+    )
     main(arguments, environment, "airflow contracts")
 
 

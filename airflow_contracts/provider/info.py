@@ -14,6 +14,7 @@ _OPTIONS = {
         "s3://data-quality/contracts",
     ),
     "store_conn_id": ("The connection that opens the store.", "aws_default"),
+    "environment": ("The entry of each contract's ``environments`` that applies in this deployment.", "prod"),
     "expectation_modules": (
         "The Python modules that register your teams' own Great Expectations expectations, separated by commas.",
         "quality.expectations",

@@ -112,7 +112,7 @@ class _Work:
         """Today's, wherever a command would find it. Only a replay judges by it, so the others can do without."""
         request = self.stored.request
         try:
-            return load_contract(self._contract_file())
+            return load_contract(self._contract_file(), settings.chosen_environment())
         except UsageError:
             if request.kind == "replay":
                 raise

@@ -23,6 +23,10 @@ def airflow_runtime(origin: Origin | None = None) -> Runtime:
     return Runtime(locate, connect, module_names(_setting("expectation_modules")), origin)
 
 
+def chosen_environment() -> str | None:
+    return _setting("environment")
+
+
 def dags_folder() -> Path:
     return Path(conf.get_mandatory_value("core", "dags_folder")).expanduser()
 

@@ -23,7 +23,7 @@ from airflow_contracts.interop.contract_files import (
 )
 from airflow_contracts.provider.connections import locate
 from airflow_contracts.provider.run_time import time_of_run
-from airflow_contracts.provider.settings import contract_folders, store_location
+from airflow_contracts.provider.settings import chosen_environment, contract_folders, store_location
 from airflow_contracts.store import mapped
 from airflow_contracts.store.layout import Store, require_supported_mount
 
@@ -50,7 +50,7 @@ def path_in_bundle(name: str | Path, root: Path | None) -> Path:
 
 
 def contract_of(name: str | Path, context: Context) -> Contract:
-    return load_contract(contract_path(name, context))
+    return load_contract(contract_path(name, context), chosen_environment())
 
 
 def likely_path(name: str | Path, context: Context) -> Path:

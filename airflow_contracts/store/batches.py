@@ -94,11 +94,12 @@ class StoredBatch:
 
     def contract(self, report: Report | None = None) -> Contract:
         """The contract that a report was judged by. By default, that of the latest report."""
-        file = self.data_folder(report or self.current) / layout.CONTRACT
+        report = report or self.current
+        file = self.data_folder(report) / layout.CONTRACT
         with faults_as(StoreError, f"read {file}"):
             text = file.fs.cat_file(file.path).decode()
         try:
-            return replace(_parsed(text), file=str(file))
+            return replace(_parsed(text), file=str(file), environment=report.environment)
         except ContractError as error:
             raise StoreError(f"{file} cannot be read: {error}") from None
 

@@ -38,8 +38,8 @@ def create_app(site_of: Callable[..., Site], runner: Runner | None = None, base_
     site_dependency = Depends(site_of)
 
     @app.get("/")
-    def overview(site: Annotated[Site, site_dependency], search: str = "") -> HTMLResponse:
-        return _response(overview_page(site, search))
+    def overview(site: Annotated[Site, site_dependency], search: str = "", tag: str = "") -> HTMLResponse:
+        return _response(overview_page(site, search, tag))
 
     @app.get("/contract")
     def contract(site: Annotated[Site, site_dependency], name: str, page: Page = 1) -> HTMLResponse:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.sharing.files import extended_by
 from airflow_contracts.interop.contract_files import SUFFIXES, contracts_in, load_contract
 from airflow_contracts.store.layout import folder_name
 
@@ -21,11 +22,12 @@ def declared_contracts(folders: Sequence[Path]) -> dict[str, Contract]:
 
 def _stamps(folder: Path) -> frozenset[tuple[Path, int, int]]:
     stamps = set()
-    for file in folder.rglob("*"):
-        if file.suffix.lower() in SUFFIXES:
-            with suppress(OSError):  # a deployment may be replacing it
-                status = file.stat()
-                stamps.add((file, status.st_mtime_ns, status.st_size))
+    files = [file for file in folder.rglob("*") if file.suffix.lower() in SUFFIXES]
+    # A shared file may lie outside the folder.
+    for file in {*files, *(base for file in files for base in extended_by(file))}:
+        with suppress(OSError):  # a deployment may be replacing it
+            status = file.stat()
+            stamps.add((file, status.st_mtime_ns, status.st_size))
     return frozenset(stamps)
 
 

@@ -9,7 +9,7 @@ from airflow_contracts.web.site import Site
 from airflow_contracts.web.standing import Standing, standing_of
 
 
-def overview_page(site: Site, search: str = "") -> str:
+def overview_page(site: Site, search: str = "", tag: str = "") -> str:
     declared = declared_contracts(site.contract_folders)
 
     def line_of(name: str) -> Standing | None:
@@ -21,7 +21,9 @@ def overview_page(site: Site, search: str = "") -> str:
     counts = Counter(standing.level for standing in found if standing.last or standing.level)
     return render(
         "overview.html",
-        contracts=[standing for standing in found if standing.matches(search)],
+        contracts=[standing for standing in found if standing.matches(search) and (not tag or tag in standing.tags)],
+        tags=sorted(Counter(name for standing in found for name in standing.tags).items()),
+        tag=tag,
         total=len(found),
         search=search,
         stopped=counts[Level.STOPPED],

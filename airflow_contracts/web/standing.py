@@ -61,6 +61,7 @@ class Standing:
     """Held batches that add nothing to ``rows_waiting``, as when a check stopped at the header."""
     batches_ahead: int = 0
     contract: Contract | None = None
+    tags: Sequence[str] = ()
     age: Age | None = None
     sunsets: Sequence[Sunset] = ()
     fault: str | None = None
@@ -86,7 +87,7 @@ class Standing:
         return max([level, *(incident.level for incident, _ in self.incidents)])
 
     def matches(self, search: str) -> bool:
-        texts = (self.name, self.owner, *(self.contract.consumers if self.contract else ()))
+        texts = (self.name, self.owner, *self.tags, *(self.contract.consumers if self.contract else ()))
         return all(any(word in text.casefold() for text in texts) for word in search.casefold().split())
 
 
@@ -128,7 +129,8 @@ def _named(standing: Standing, declared: Contract | None, now: datetime) -> Stan
         return replace(standing, name=trouble.contract, owner=trouble.owner) if trouble else standing
     # The file counts too, since a contract that is going away may never check another batch.
     sunsets = _sunsets(declared or contract, now) or _sunsets(contract, now)
-    return replace(standing, name=contract.name, owner=contract.owner, contract=contract, sunsets=sunsets)
+    tags = (declared or contract).tags
+    return replace(standing, name=contract.name, owner=contract.owner, contract=contract, sunsets=sunsets, tags=tags)
 
 
 def _sunsets(contract: Contract, now: datetime) -> list[Sunset]:

@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.interop.contract_files import SUFFIXES
 
+_LINK_MODE = b"120000"
+
 
 @contextmanager
 def checked_out(path: Path, ref: str) -> Iterator[Path]:
@@ -29,7 +31,11 @@ def checked_out(path: Path, ref: str) -> Iterator[Path]:
         copy = Path(folder, "tree")
         _git(top, "-c", "core.sparseCheckout=false", "read-tree", tree, index=index)
         names = _git(top, "ls-files", "-z", "--", *(f":(icase)*{suffix}" for suffix in SUFFIXES), index=index)
-        _git(top, "checkout-index", "-z", "--stdin", f"--prefix={copy}/", index=index, given=names)
+        # The way to a shared file may lead through a link to its folder.
+        entries = _git(top, "ls-files", "-z", "--stage", index=index).split(b"\0")
+        links = {entry.partition(b"\t")[2] for entry in entries if entry.startswith(_LINK_MODE)}
+        wanted = b"".join(name + b"\0" for name in sorted({*names.split(b"\0"), *links}) if name)
+        _git(top, "checkout-index", "-z", "--stdin", f"--prefix={copy}/", index=index, given=wanted)
         yield copy / path.relative_to(top)
 
 

@@ -23,13 +23,16 @@ def setting_changes(old: Contract, new: Contract) -> Iterator[Change]:
     shifts = {
         "name": Shift(Bump.MAJOR),
         "extra_columns": _EXTRA_COLUMNS.get((old.extra_columns, new.extra_columns), TIGHTENED),
-        **dict.fromkeys(("owner", "consumers", "runbook", "retention"), REWORDED),
+        **dict.fromkeys(("owner", "consumers", "tags", "runbook", "retention"), REWORDED),
     }
     for key in before:
         if before[key] != after[key]:
             yield from_to(key, key, before[key], after[key], shifts.get(key, UNCLASSIFIED))
     if old.description != new.description:
         yield Change("description", "The description changed.", REWORDED)
+    for key in {**old.meta, **new.meta}:
+        if old.meta.get(key) != new.meta.get(key):
+            yield Change("meta", f"meta.{key} changed.", REWORDED)
     yield from deprecation_change("deprecated", "The contract", old.deprecated, new.deprecated)
 
 
@@ -48,6 +51,7 @@ def _settings(contract: Contract) -> dict[str, object]:
         "name": contract.name,
         "owner": contract.owner,
         "consumers": tuple(sorted(contract.consumers)),
+        "tags": tuple(sorted(contract.tags)),
         "runbook": contract.runbook,
         "retention": duration(contract.retention),
         "timezone": contract.timezone,

@@ -38,7 +38,16 @@ def export_suite(contract: Contract, *, exact: bool = False) -> Export:
     formats = [f"the format of {column.name}" for column in contract.paths if column.time_format]
     left_out |= dict.fromkeys(reading_settings(contract) + formats, "GX starts from rows that were already read")
     left_out |= {f"the tolerance of {rule_id}": "GX fails a rule at its first bad row" for rule_id in contract.limits}
-    meta = {"owner": contract.owner, "version": contract.version, "approximated": approximated, "left_out": left_out}
+    meta: dict[str, Any] = {
+        "owner": contract.owner,
+        "version": contract.version,
+        "approximated": approximated,
+        "left_out": left_out,
+    }
+    if contract.tags:
+        meta["tags"] = list(contract.tags)
+    if contract.meta:
+        meta["meta"] = dict(contract.meta)
     if contract.has_pii:
         meta["pii"] = {contract.column_holding(path).name: path.pii for path in contract.paths if path.pii}
     if exact:

@@ -56,12 +56,17 @@ class Model:
             "consumers": list(map(escape_jinja, contract.consumers)),
             "runbook": escape_jinja(contract.runbook or ""),
         }
+        config = {
+            "materialized": "table",  # a view takes no constraints
+            "contract": {"enforced": True},
+            "tags": list(map(escape_jinja, contract.tags)),
+            "meta": _without_empty(meta),
+        }
         model = {
             "name": self._name,
             "description": escape_jinja(contract.description or ""),
             "deprecation_date": contract.deprecated and str(contract.deprecated.sunset),
-            # A view takes no constraints.
-            "config": {"materialized": "table", "contract": {"enforced": True}, "meta": _without_empty(meta)},
+            "config": _without_empty(config),
             "constraints": self._constraints,
             "columns": list(map(_without_empty, self._columns.values())),
         }
@@ -166,6 +171,8 @@ class Model:
             yield f"Left out: the time zone {contract.timezone} (timestamps and their bounds are in UTC)."
         if settings := reading_settings(contract):
             yield f"Left out: {', '.join(settings)} (a model reads no file)."
+        if contract.meta:
+            yield "Left out: meta (the model's own has the owner, the version and the consumers)."
         if contract.deprecated and contract.deprecated.note:
             yield "Left out: the note on the contract's deprecation (dbt has only the date)."
         for name in contract.deprecated_columns:

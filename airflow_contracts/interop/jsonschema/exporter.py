@@ -48,6 +48,8 @@ def settings_lost(contract: Contract, carried: Collection[str] = ()) -> list[str
     """A message that lists the settings, other than rules, that the export leaves out."""
     settings = {
         "consumers": contract.consumers,
+        "tags": contract.tags,
+        "meta": contract.meta,
         "deprecated": contract.deprecated,
         "runbook": contract.runbook,
         "tolerance": contract.tolerance.amount or contract.limits,

@@ -27,6 +27,7 @@ def as_written(contract: Contract) -> Document:
         "name": contract.name,
         "version": contract.version,
         "owner": contract.owner,
+        "tags": list(contract.tags) or None,
         "columns": _members(document["columns"]),
         "row_count": {"min": Number(rows.fewest)} | ({} if rows.most is None else {"max": Number(rows.most)}),
     }

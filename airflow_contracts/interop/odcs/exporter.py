@@ -22,7 +22,7 @@ from airflow_contracts.interop.odcs.importer import read_object
 from airflow_contracts.interop.odcs.service_levels import latency
 from airflow_contracts.interop.place import Place
 
-_NOT_RULES = ("consumers", "runbook", "deprecated", "description", "required", "unique", "pii", "precision")
+_NOT_RULES = ("meta", "consumers", "runbook", "deprecated", "description", "required", "unique", "pii", "precision")
 """Keys that no tool enforces, or that are carried only for their spelling."""
 
 
@@ -83,6 +83,8 @@ def _document(contract: Contract, properties: dict[str, dict[str, Any]]) -> dict
         "team": {"name": contract.owner},
         "schema": [table],
     }
+    if contract.tags:
+        document["tags"] = list(contract.tags)
     if freshness := contract.freshness:
         value, unit = latency(freshness.max_age)
         element = {"element": f"{contract.name}.{freshness.column.name}"} if freshness.column else {}

@@ -45,6 +45,8 @@ def read_object(root: Place, table: Place) -> TableDraft:
     if not table.children("properties"):
         table.refuse(f'"{table.name()}" has no properties, so there is nothing to check. List its columns there.')
     draft = TableDraft({"name": table.name(), "description": _description(root, table)})
+    if tags := _tags(root, table):
+        draft.document["tags"] = tags
     read_columns(draft, table)
     _spread_marks(draft, root, table)
     draft.identify(table.name(), root.text("version"), _owner(root))
@@ -76,6 +78,12 @@ def _description(root: Place, table: Place) -> str | None:
         return table.text("description")
     is_text = isinstance(root.get("description"), str)
     return root.text("description") if is_text else root.child("description").text("purpose")
+
+
+def _tags(*elements: Place) -> list[str]:
+    """They promise nothing, so one that is no text is passed over."""
+    given = (tags for element in elements if isinstance(tags := element.get("tags"), list))
+    return list(dict.fromkeys(tag.strip() for tags in given for tag in tags if isinstance(tag, str) and tag.strip()))
 
 
 def _spread_marks(draft: TableDraft, root: Place, table: Place) -> None:

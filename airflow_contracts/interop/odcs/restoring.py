@@ -3,7 +3,7 @@
 from typing import Any
 
 from airflow_contracts.contract import parse_contract
-from airflow_contracts.contract.keys import CONTRACT_KEYS
+from airflow_contracts.contract.keys import CONTRACT_KEYS, SHARING_KEYS
 from airflow_contracts.contract.tolerance import DEFAULT
 from airflow_contracts.contract.writer import write_contract
 from airflow_contracts.contract.yaml.write import on_one_line
@@ -55,7 +55,7 @@ def _restore_column(draft: TableDraft, prop: Property) -> None:
 
 
 def _restore_contract(draft: TableDraft, keys: dict[str, Any]) -> None:
-    known = {key.name for key in CONTRACT_KEYS}
+    known = {key.name for key in CONTRACT_KEYS} - SHARING_KEYS
     all_fit = keys.keys() <= known and not draft.contract_refusal(keys)
 
     def fits(name: str, value: Any, alone: dict[str, Any]) -> bool:

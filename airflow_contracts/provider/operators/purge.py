@@ -33,7 +33,7 @@ class ContractPurgeOperator(BaseOperator):
         with task.no_retry_on_usage_error():
             store = Store(settings.store_location(self.executor))
             files = [task.contract_path(name, context) for name in self.contracts] or task.every_contract(context)
-            contracts = list(map(load_contract, files))
+            contracts = [load_contract(file, settings.chosen_environment()) for file in files]
         planned = [
             removal for contract in contracts for removal in removals(store, contract, now, unresolved=self.unresolved)
         ]

@@ -15,6 +15,7 @@ from airflow_contracts.provider.base import ContractTask
 from airflow_contracts.provider.operators.publisher import PublishingOperator
 from airflow_contracts.provider.operators.purge import ContractPurgeOperator
 from airflow_contracts.provider.operators.watchdog import ContractWatchdogOperator
+from airflow_contracts.provider.settings import chosen_environment
 from airflow_contracts.provider.task import path_in_bundle
 
 _OPERATORS_WITH_CONTRACTS = (ContractTask, PublishingOperator, ContractPurgeOperator, ContractWatchdogOperator)
@@ -34,7 +35,7 @@ def contract_problems(dagbag: Any) -> list[str]:
         names = [_name_at_parse_time(given, task) for given in _contracts_of(task)]
         for name in (name for name in names if name is not None):
             try:
-                load_contract(path_in_bundle(name, bundle))
+                load_contract(path_in_bundle(name, bundle), chosen_environment())
             except UsageError as error:
                 problems.append(f"{task.dag_id}.{task.task_id}: {error}")
     return problems

@@ -79,11 +79,11 @@ def _look_at(file: Path, topic: Topic | None, store: "Store", alerts: "TaskAlert
     from airflow_contracts.base.errors import GateError
     from airflow_contracts.gate.freshness import look
     from airflow_contracts.interop.contract_files import load_contract
-    from airflow_contracts.provider.settings import airflow_runtime
+    from airflow_contracts.provider.settings import airflow_runtime, chosen_environment
 
     now = datetime.now(UTC)
     try:
-        contract = load_contract(file)
+        contract = load_contract(file, chosen_environment())
         event = alerts.event(
             Subject.of(contract), "good", now, finding="The contract has no freshness promise to watch"
         )
