@@ -1,7 +1,7 @@
 """A contract need not list every environment, so a mistyped name is known only by being like a listed one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 NAME = re.compile(r"[\w-]{1,40}")
 
@@ -9,6 +9,15 @@ NAME = re.compile(r"[\w-]{1,40}")
 def resembled(name: str, others: Iterable[str]) -> str | None:
     """Another name that differs only in case, by one slip of the hand, or by being cut short."""
     return next((other for other in others if other != name and _is_like(name.casefold(), other.casefold())), None)
+
+
+def lookalikes(names_by_file: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
+    """A warning for each contract that would be refused in an environment that another contract names."""
+    known = {name: file for file, names in names_by_file.items() for name in names}
+    for file, names in names_by_file.items():
+        for name, other_file in known.items():
+            if name not in names and (like := resembled(name, names)):
+                yield f'{file}: it has the environment "{like}", and {other_file} has "{name}". Is one mistyped?'
 
 
 def _is_like(one: str, other: str) -> bool:

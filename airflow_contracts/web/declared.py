@@ -24,7 +24,8 @@ def _stamps(folder: Path) -> frozenset[tuple[Path, int, int]]:
     stamps = set()
     files = [file for file in folder.rglob("*") if file.suffix.lower() in SUFFIXES]
     # A shared file may lie outside the folder.
-    for file in {*files, *(base for file in files for base in extended_by(file))}:
+    shared = {base for file in files for base in extended_by(file)}
+    for file in {*files, *shared}:
         with suppress(OSError):  # a deployment may be replacing it
             status = file.stat()
             stamps.add((file, status.st_mtime_ns, status.st_size))

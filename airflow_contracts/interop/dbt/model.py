@@ -50,6 +50,8 @@ class Model:
                 self._export_rule(rule)
             except InexactError as reason:
                 lost.append(f"Left out: {rule.id}, that {rule.sentence} ({reason}).")
+        if contract.meta:
+            lost.append("Left out: meta (the model's own has the owner, the version and the consumers).")
         meta = {
             "owner": escape_jinja(contract.owner),
             "version": contract.version,
@@ -171,8 +173,6 @@ class Model:
             yield f"Left out: the time zone {contract.timezone} (timestamps and their bounds are in UTC)."
         if settings := reading_settings(contract):
             yield f"Left out: {', '.join(settings)} (a model reads no file)."
-        if contract.meta:
-            yield "Left out: meta (the model's own has the owner, the version and the consumers)."
         if contract.deprecated and contract.deprecated.note:
             yield "Left out: the note on the contract's deprecation (dbt has only the date)."
         for name in contract.deprecated_columns:
