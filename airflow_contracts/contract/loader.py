@@ -119,7 +119,7 @@ def _build_contract(
         owner=fields.get("owner", Node.name, ""),
         consumers=tuple(fields.get("consumers", lambda node: node.each(Node.name), [])),
         description=fields.get("description", Node.text),
-        tags=tuple(dict.fromkeys(fields.get("tags", lambda node: node.each(Node.name), []))),
+        tags=fields.get("tags", _tags, ()),
         meta=fields.get("meta", _meta, {}),
         deprecated=fields.get("deprecated", read_deprecation),
         deprecated_columns=columns_read.deprecated,
@@ -170,6 +170,10 @@ def _timezone(node: Node) -> str:
             f'"{name}" is not a time zone. {fix if fix.startswith("Did") else "Write one such as Asia/Jakarta."}'
         )
     return name
+
+
+def _tags(node: Node) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(node.each(Node.name)))
 
 
 def _meta(node: Node) -> dict[str, Any]:

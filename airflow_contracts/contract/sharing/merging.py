@@ -11,6 +11,7 @@ from airflow_contracts.base.wording import shortened, suggestion
 from airflow_contracts.contract.columns import COLUMN_KEYS, read_pii
 from airflow_contracts.contract.keys import CONTRACT_KEYS
 from airflow_contracts.contract.tolerance import DEFAULT
+from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.yaml import Key, Node
 from airflow_contracts.contract.yaml.nodes import Pair
 from airflow_contracts.contract.yaml.parse import MAX_BYTES, MAX_DEPTH
@@ -66,6 +67,8 @@ class Merger:
     types: dict[str, Node] = field(default_factory=dict)
     """With the types that they use written out."""
     size: int = 0
+    removed_personal: dict[tuple[int, str], Node] = field(default_factory=dict)
+    """The columns with a pii mark that were removed, by their depth and folded name."""
 
     def merged(self, base: Node | None, over: Node, kind: Kind, depth: int = 1) -> Node:
         if base and kind in _SHORT_FOR and base.is_mapping != over.is_mapping:
@@ -81,8 +84,12 @@ class Merger:
         pairs = by_key(base, kind)
         if base:
             for written in [written for written, (_, value) in own.items() if value.is_null]:
-                _remove(pairs, kind, *own.pop(written))
+                removed = _remove(pairs, kind, *own.pop(written))
+                if removed and kind == "columns" and _is_marked(removed):
+                    self.removed_personal[depth, folded(written)] = removed
         self._override(pairs, own, kind, depth)
+        if base and kind == "columns":
+            self._keep_marks({key: pairs[key] for key in map(str.strip, own)}, depth)
         return over.holding(pairs.values())
 
     def _override(self, pairs: dict[str, Pair], own: Mapping[str, Pair], kind: Kind, depth: int) -> None:
@@ -97,6 +104,14 @@ class Merger:
             part = _KIND_OF_ALL.get(kind) or _KIND_BY_KEY.get(kind, {}).get(key, "other")
             merged = self.merged(inherited, named, part, depth + 1)
             pairs[key] = (key_node, _adjusted(inherited, merged, kind, key))
+
+    def _keep_marks(self, columns: Mapping[str, Pair], depth: int) -> None:
+        """A column that is renamed, or removed and declared again, still has the same values."""
+        for key, (_, column) in columns.items():
+            aliases = by_key(column, "column").get("aliases")
+            for name in (key, *(aliases[1].each(Node.text) if aliases else ())):
+                if (removed := self.removed_personal.get((depth, folded(name)))) and not _is_marked(column):
+                    column.note(f"{column.label} takes the place of the one at {removed.place}. Give it pii too.")
 
     def _with_type(self, base: Node | None, use: Node, depth: int) -> Node:
         name = use.name()
@@ -132,7 +147,8 @@ def _with_text(node: Node, text: str, kind: type[yaml.ScalarNode] = yaml.ScalarN
     return replace(node, raw=kind("tag:yaml.org,2002:str", text, node.raw.start_mark, node.raw.end_mark))
 
 
-def _remove(pairs: dict[str, Pair], kind: Kind, key_node: Node, value: Node) -> None:
+def _remove(pairs: dict[str, Pair], kind: Kind, key_node: Node, value: Node) -> Node | None:
+    """Gives the value that it removed."""
     key = _key_of(key_node.text(), kind)
     if key not in pairs:
         fix = suggestion(key, pairs) if pairs else "Leave it out."
@@ -140,16 +156,21 @@ def _remove(pairs: dict[str, Pair], kind: Kind, key_node: Node, value: Node) -> 
     elif kind == "column" and _has_mark(key, pairs[key][1]):
         _refuse_unmarking(pairs[key][1], value)
     else:
-        del pairs[key]
+        return pairs.pop(key)[1]
+    return None
+
+
+def _is_marked(column: Node) -> bool:
+    return any(_has_mark(key, value) for key, (_, value) in by_key(column, "column").items())
 
 
 def _has_mark(key: str, value: Node) -> bool:
     """Whether this key of a column is a pii mark, or has one inside."""
     if key == "pii":
         return read_pii(value) is not None
-    members = [member for _, member in by_key(value, "columns").values()] if key == "columns" else []
-    parts = [value] if key == "items" else members
-    return any(_has_mark(name, inner) for part in parts for name, (_, inner) in by_key(part, "column").items())
+    if key == "columns":
+        return any(_is_marked(member) for _, member in by_key(value, "columns").values())
+    return key == "items" and _is_marked(value)
 
 
 def _refuse_unmarking(mark: Node, value: Node) -> None:

@@ -40,7 +40,7 @@ def _documents(root: Node) -> Iterator[tuple[str | None, Node]]:
                 check_overrides(given, contract)
                 if not root.problems.found:
                     document = merger.merged(document, given, "contract")
-        yield name, document
+        yield name, root.holding(document.pairs().values())
 
 
 def _own_keys(layer: Node, root: Node) -> Node:
