@@ -7,6 +7,7 @@ from pathlib import Path
 from airflow_contracts.alerts.teams import load_teams, teams_beside
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import printable
+from airflow_contracts.contract.environment_names import lookalikes
 from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.interop.contract_files import TEAMS_FILES, contracts_in, load_contract
 
@@ -22,6 +23,7 @@ def lint_files(files: Sequence[Path]) -> Lint:
     problems: list[str] = []
     warnings: list[str] = []
     by_name: dict[str, Path] = {}
+    environments: dict[str, tuple[str, ...]] = {}
     files = [one for file in files for one in contracts_in(file) or [file]]
     for file in files:
         try:
@@ -29,6 +31,7 @@ def lint_files(files: Sequence[Path]) -> Lint:
                 load_teams(file)
                 continue
             contract = load_contract(file)
+            environments[str(file)] = contract.environments
             if (first := by_name.setdefault(contract.name, file)) != file:
                 problems.append(
                     f'{file}:1: {first} is also named "{contract.name}". They would share results: rename one.'
@@ -42,4 +45,5 @@ def lint_files(files: Sequence[Path]) -> Lint:
                     warnings.append(f"{file}: nobody would tell {team} {missed}. {teams.no_route(team)}")
         except ContractError as error:
             problems += error.problems
+    warnings += lookalikes(environments)
     return Lint(sum(file.name not in TEAMS_FILES for file in files), list(dict.fromkeys(problems)), warnings)

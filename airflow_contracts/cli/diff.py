@@ -99,7 +99,7 @@ def _load_contracts_at_ref(place: Path, ref: str) -> list["Contract"]:
 
 
 def _with_trial(diffs: list["Diff"], given: str, as_of: str | None, environment: shared.CliEnvironment) -> list["Diff"]:
-    from airflow_contracts.authoring.changes.trial import try_change
+    from airflow_contracts.authoring.changes.environments import try_everywhere
 
     by_name = {result.name: result for result in diffs}
     name, _, data = given.partition("=")
@@ -110,7 +110,7 @@ def _with_trial(diffs: list["Diff"], given: str, as_of: str | None, environment:
         data = given
     result = by_name[name]
     if result.old and result.new:
-        trial = try_change(
+        trials = try_everywhere(
             result.old,
             result.new,
             {change.subject for change in result.changes},
@@ -118,5 +118,5 @@ def _with_trial(diffs: list["Diff"], given: str, as_of: str | None, environment:
             as_of,
             runtime=environment.runtime,
         )
-        by_name[name] = replace(result, trials=[*result.trials, trial])
+        by_name[name] = replace(result, trials=[*result.trials, *trials])
     return list(by_name.values())

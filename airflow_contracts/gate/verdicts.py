@@ -76,6 +76,7 @@ def report_of(context: BatchContext, findings: Findings, decide: Decide, batch_i
     return Report(
         contract=contract.name,
         version=contract.version,
+        environment=contract.environment,
         owner=contract.owner,
         consumers=contract.consumers,
         batch=batch_id,
@@ -117,4 +118,6 @@ def _notices(contract: Contract, as_of: datetime) -> tuple[str, ...]:
     said = [notice.notice(subject, contract.day_of(as_of)) for subject, notice in contract.deprecations.items()]
     if names := [rule.name for rule in contract.rules_of(Unenforced)]:
         said.append(f"{counted(len(names), 'clause is', 'clauses are')} not enforced: {listed(names)}.")
+    if contract.environments and contract.environment not in (None, *contract.environments):
+        said.append(f'The contract has no entry for the environment "{contract.environment}", so it is used as it is.')
     return tuple(said)

@@ -9,6 +9,7 @@ import semver
 
 from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.authoring.changes.columns import column_changes
+from airflow_contracts.authoring.changes.environments import environment_changes
 from airflow_contracts.authoring.changes.rules import rule_changes
 from airflow_contracts.authoring.changes.settings import setting_changes
 from airflow_contracts.authoring.changes.tolerances import tolerance_changes
@@ -105,6 +106,7 @@ def compare(old: Contract, new: Contract) -> Diff:
         *rule_changes(old, new),
         *setting_changes(old, new),
         *tolerance_changes(old, new),
+        *environment_changes(old, new, lambda before, after: compare(before, after).changes),
     ]
     return Diff(new.name, old, new, sorted(changes, key=lambda change: -change.shift.bump))
 
