@@ -12,6 +12,7 @@ from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.specs import Query, Table
 from airflow_contracts.cli import context as shared
 from airflow_contracts.cli import topics
+from airflow_contracts.cli.sources import source_of, topic_of
 
 if TYPE_CHECKING:
     from airflow_contracts.store.batches import StoredBatch
@@ -49,21 +50,25 @@ def check(
 
     environment = shared.environment_of(context)
     loaded_contract = environment.deployed(contract, chosen_environment)
-    source = shared.source(
-        sources,
-        table,
-        query,
-        conn_id,
-        file_format,
-        sheet,
-        table_version,
-        where,
+    topic_spec = topic_of(
         topic,
+        conn_id,
         registry_conn_id=registry_conn_id,
         avro_schema=avro_schema,
         group=group,
         dead_letter=dead_letter,
         max_messages=max_messages,
+    )
+    source = source_of(
+        sources,
+        conn_id,
+        table=table,
+        query=query,
+        file_format=file_format,
+        sheet=sheet,
+        version=table_version,
+        where=where,
+        topic=topic_spec,
     )
     if in_place or work_schema:
         if not isinstance(source, Table | Query):

@@ -16,7 +16,6 @@ from typing import IO, TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 
 from airflow_contracts.base.errors import UsageError
-from airflow_contracts.base.specs import File, Query, Source, Table, Topic
 
 if TYPE_CHECKING:
     from airflow_contracts.base.locations import Location
@@ -182,36 +181,6 @@ def _file_declaring_name(name: str, folders: tuple[Path, ...]) -> Path | None:
 
 def environment_of(context: typer.Context) -> CliEnvironment:
     return context.ensure_object(CliEnvironment)
-
-
-def source(
-    paths: list[str] | None,
-    table: str | None,
-    query: str | None,
-    conn_id: str | None,
-    file_format: str | None,
-    sheet: str | None,
-    version: str | None = None,
-    where: str | None = None,
-    topic: str | None = None,
-    **topic_options: Any,
-) -> Source:
-    if [bool(paths), bool(table), bool(query), bool(topic)].count(True) != 1 or not (paths or conn_id):
-        raise UsageError("Name one source: files, or --table, --query or --topic with its --conn-id.")
-    given = {name: value for name, value in topic_options.items() if value is not None and value is not False}
-    if topic and (file_format or sheet or version or where):
-        raise UsageError("--format, --sheet, --table-version and --where are not for a topic. Leave them out.")
-    if topic:
-        return Topic(topic, str(conn_id), **given)
-    if given:
-        raise UsageError(f"--{next(iter(given)).replace('_', '-')} is for a --topic.")
-    if paths:
-        return [File(path, conn_id, file_format, sheet, version=version, where=where) for path in paths]
-    if table:
-        return Table(table, str(conn_id), version=version, where=where)
-    if version is not None or where is not None:
-        raise UsageError("--table-version and --where are for a table. Put that in the query.")
-    return Query(str(query), str(conn_id))
 
 
 def finish(report: "Report", as_json: bool, then: Callable[[], list[str]] = list) -> NoReturn:

@@ -6,6 +6,7 @@ import typer
 
 from airflow_contracts.cli import context as shared
 from airflow_contracts.cli import topics
+from airflow_contracts.cli.sources import source_of, topic_of
 
 
 def freshness(
@@ -36,22 +37,21 @@ def freshness(
     environment = shared.environment_of(context)
     loaded = environment.deployed(contract, chosen_environment)
     time = judging_time(as_of, loaded.timezone)
+    topic_spec = topic_of(topic, conn_id, registry_conn_id=registry_conn_id, avro_schema=avro_schema, group=group)
+    source = source_of(
+        sources,
+        conn_id,
+        table=table,
+        query=query,
+        file_format=file_format,
+        sheet=sheet,
+        version=table_version,
+        where=where,
+        topic=topic_spec,
+    )
     reading = look(
         loaded,
-        shared.source(
-            sources,
-            table,
-            query,
-            conn_id,
-            file_format,
-            sheet,
-            table_version,
-            where,
-            topic,
-            registry_conn_id=registry_conn_id,
-            avro_schema=avro_schema,
-            group=group,
-        ),
+        source,
         time,
         runtime=environment.runtime,
         store=environment.store(store) if topic and (store or environment.default_store) else None,

@@ -7,6 +7,7 @@ import typer
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.cli import context as shared
+from airflow_contracts.cli.sources import source_of
 
 
 def init(
@@ -52,7 +53,7 @@ def init(
     if records is not None and not all(records.split(".")):
         raise UsageError("--records needs keys joined by points, such as data.items, or none.")
     given = Dialect(encoding=encoding, quote=quote, escape=escape, footer=footer, records=records)
-    source = shared.source(data, table, query, conn_id, file_format, sheet)
+    source = source_of(data, conn_id, table=table, query=query, file_format=file_format, sheet=sheet)
     with open_source(source, Request(shared.environment_of(context).runtime)) as snapshot:
         if snapshot.executor != "local":
             raise UsageError("init does not read from Spark. Write a sample as Parquet, and give it that.")
