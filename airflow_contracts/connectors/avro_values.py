@@ -1,10 +1,9 @@
 """Avro values of one schema as records, whether a file or a message holds them."""
 
 from collections.abc import Collection, Sequence
-from importlib import import_module
-from typing import IO, Any
+from typing import Any
 
-from airflow_contracts.base.errors import UsageError
+from airflow_contracts.connectors.avro_binary import Input
 from airflow_contracts.connectors.avro_schema import AvroType, avro_type
 from airflow_contracts.connectors.records import Header, Records, UnreadableError, typed_records
 from airflow_contracts.contract.types.arrow import ArrowCells
@@ -15,48 +14,37 @@ from airflow_contracts.contract.types.json import MAX_DEPTH, JsonCells, json_cel
 _TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH} levels"
 
 
-def load_fastavro() -> Any:
-    try:
-        import fastavro  # noqa: PLC0415 - an extra
-    except ImportError:
-        raise UsageError("Reading Avro needs an extra: pip install 'airflow-contracts[avro]'") from None
-    return fastavro
-
-
 class AvroValues:
     def __init__(self, schema: Any) -> None:
         """``schema`` is the writer's, as parsed JSON."""
-        fastavro = load_fastavro()
         try:
             whole = avro_type(schema)
-            self._plain = fastavro.parse_schema(whole.plain)
         except RecursionError:
             raise UnreadableError(_TOO_DEEP) from None
-        except (LookupError, TypeError, ValueError, AttributeError, fastavro.schema.SchemaParseException):
+        except (LookupError, TypeError, ValueError, AttributeError):
             raise UnreadableError("its Avro schema is not valid. Write it again") from None
         if not whole.fields:
             raise UnreadableError("its Avro values are not records with fields, so it has no columns")
         self._fields = whole.fields
-        # Older versions' compiled reader overflows its stack on a very deep value, where this one raises.
-        self._decoder = import_module("fastavro._read_py") if whole.is_recursive else fastavro
+        self._read = whole.read
         types = {name: one.arrow for name, one in self._fields if one.arrow is not None}
         if max(map(depth_of, types.values()), default=0) >= MAX_DEPTH:
             raise UnreadableError(_TOO_DEEP)
         self.names = tuple(name.strip() for name, _ in self._fields)
         self.header = Header(self.names, types={name.strip(): stored_type(kind) for name, kind in types.items()})
 
-    def read(self, data: IO[bytes]) -> dict[str, Any]:
-        """The next value, for ``records``. Damaged data raises nearly anything."""
+    def read(self, data: Input) -> tuple[Any, ...]:
+        """The next value, for ``records``. Raises one of ``DAMAGE``, or UnreadableError beyond a limit."""
         try:
-            value: dict[str, Any] = self._decoder.schemaless_reader(data, self._plain)
+            value: tuple[Any, ...] = self._read(data)
         except RecursionError:
             raise UnreadableError(_TOO_DEEP) from None
         return value
 
-    def records(self, values: Sequence[dict[str, Any]], only: Collection[str] = ()) -> Records:
+    def records(self, values: Sequence[tuple[Any, ...]], only: Collection[str] = ()) -> Records:
         cells = {
-            name.strip(): _cells(one, [value[name] for value in values])
-            for name, one in self._fields
+            name.strip(): _cells(one, [value[at] for value in values])
+            for at, (name, one) in enumerate(self._fields)
             if not only or folded(name) in only
         }
         return typed_records(len(values), cells)

@@ -2,7 +2,6 @@
 
 import io
 import json
-import sys
 import uuid
 import zlib
 from datetime import UTC, date, datetime, time
@@ -12,7 +11,6 @@ import fastavro
 import pyarrow as pa
 import pytest
 
-from airflow_contracts import UsageError
 from tests.gate.test_replay_agrees import assert_agreement
 from tests.kit import checked, write
 
@@ -197,9 +195,3 @@ def test_a_broken_file_is_a_verdict(name):
     result = checked(COUNTS, data, "in.avro")
     assert result.report.verdict == "failed"
     assert words in result.rule("readable").message
-
-
-def test_without_the_extra_it_names_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "fastavro", None)
-    with pytest.raises(UsageError, match=r"airflow-contracts\[avro\]"):
-        checked(COUNTS, WHOLE, "in.avro")

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import socket
 import ssl
 import subprocess
@@ -14,7 +15,8 @@ import pytest
 from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.http_service import HttpService
 from airflow_contracts.base.runtime import Runtime
-from airflow_contracts.connectors.avro_schema import avro_type
+from airflow_contracts.connectors.avro_values import AvroValues
+from airflow_contracts.connectors.kafka.decoding import Decoder
 from airflow_contracts.connectors.kafka.registry import SchemaRegistry, WriterSchema
 from demo.local_registry import Registry, serving
 from tests.kit import program
@@ -67,7 +69,7 @@ def test_avro_references_are_written_in_once_each(registry, url):
     value = {"unit": "EUR", "lines": [{"price": {"unit": "EUR"}, "next": None}], "total": {"unit": "EUR"}}
     written = io.BytesIO()
     fastavro.schemaless_writer(written, schema, value)
-    assert fastavro.schemaless_reader(io.BytesIO(written.getvalue()), avro_type(schema).plain) == value
+    assert json.loads(Decoder(None, AvroValues(schema)).decode([written.getvalue()]).texts[0]) == value
 
 
 def test_a_lost_reference_is_a_fault(registry, url):

@@ -1,8 +1,4 @@
-"""An Avro file, a block at a time.
-
-fastavro decodes only the values. Its own reader of files rounds logical types, inflates a block without limit, and
-checks neither a block's length nor its checksum.
-"""
+"""An Avro file, a block at a time."""
 
 import bz2
 import io
@@ -16,21 +12,14 @@ from typing import IO, Any
 import pyarrow as pa
 
 from airflow_contracts.base.errors import GateError
-from airflow_contracts.connectors.avro_values import AvroValues, load_fastavro
+from airflow_contracts.connectors import avro_binary as binary
+from airflow_contracts.connectors.avro_values import AvroValues
 from airflow_contracts.connectors.files.file import SourceFile
-from airflow_contracts.connectors.records import (
-    CHUNK_CELLS,
-    MAX_RECORD_BYTES,
-    Records,
-    UnreadableError,
-    check_names,
-    too_long,
-)
+from airflow_contracts.connectors.records import CHUNK_CELLS, MAX_RECORD_BYTES, Records, UnreadableError, check_names
 from airflow_contracts.contract.types.column import Dialect
 
 MAX_BLOCK_BYTES = 256 * 1024**2
 _MAGIC = b"Obj\x01"
-_METADATA = {"type": "map", "values": "bytes"}
 _SYNC_BYTES = 16
 _PYTHON_OVERHEAD = 8
 
@@ -38,11 +27,10 @@ _PYTHON_OVERHEAD = 8
 class AvroReader:
     def __init__(self, file: SourceFile, _dialect: Dialect, declared: Mapping[str, str]) -> None:
         self._file = file
-        self._decode = load_fastavro().schemaless_reader
         with self._opened() as raw:
             if raw.read(len(_MAGIC)) != _MAGIC:
                 raise ValueError
-            metadata = self._decode(raw, _METADATA)
+            metadata = dict(binary.map_reader(binary.read_bytes)(_input(raw)))
             self._sync = _exactly(raw, _SYNC_BYTES)
             self._start = raw.tell()
             self._values = AvroValues(json.loads(metadata["avro.schema"]))
@@ -67,27 +55,25 @@ class AvroReader:
             if values:
                 yield self._values.records(values, only)
 
-    def _each_value(self, raw: IO[bytes]) -> Iterator[tuple[dict[str, Any], int]]:
-        """With the bytes that it took."""
+    def _each_value(self, raw: IO[bytes]) -> Iterator[tuple[tuple[Any, ...], int]]:
+        """With its size, in which a value that took no bytes counts as one."""
         for count, data in self._blocks(raw):
             block = io.BytesIO(data)
-            end = 0
-            for _ in range(count):
-                start = end
-                value = self._values.read(block)
-                end = block.tell()
-                if end - start > MAX_RECORD_BYTES:
-                    raise too_long()
-                yield value, end - start
-            if end != len(data):
+            for number in range(count):
+                record = binary.Input(block.read, block.tell)
+                if number >= binary.MAX_EMPTY_VALUES + record.start:
+                    raise binary.too_many_empty_values()
+                value = self._values.read(record)
+                yield value, record.size() + record.empty_values
+            if block.tell() != len(data):
                 raise ValueError
 
     def _blocks(self, raw: IO[bytes]) -> Iterator[tuple[int, bytes]]:
         raw.seek(self._start)
         while first := raw.read(1):
             raw.seek(-len(first), io.SEEK_CUR)
-            count = self._decode(raw, "long")
-            size = self._decode(raw, "long")
+            count = binary.read_long(_input(raw))
+            size = binary.read_long(_input(raw))
             if count < 0 or not 0 <= size <= self._file.size:
                 raise ValueError
             _check_block(size)
@@ -108,6 +94,11 @@ class AvroReader:
             except Exception:  # noqa: BLE001 - damaged data raises nearly anything, and may quote a value
                 reason = "it is cut short, damaged or not Avro. Send it again" if self._file.size else "it is empty"
                 raise UnreadableError(reason) from None
+
+
+def _input(raw: IO[bytes]) -> binary.Input:
+    """A file sets aside all the memory that it is asked to read, and a damaged length may be any number."""
+    return binary.Input(lambda size: raw.read(size if 0 <= size <= MAX_RECORD_BYTES else 0), raw.tell)
 
 
 def _exactly(raw: IO[bytes], size: int) -> bytes:

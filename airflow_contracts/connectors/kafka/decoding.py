@@ -12,6 +12,7 @@ from uuid import UUID
 
 import polars as pl
 
+from airflow_contracts.connectors.avro_binary import DAMAGE, Input
 from airflow_contracts.connectors.avro_values import AvroValues
 from airflow_contracts.connectors.kafka.registry import SchemaRegistry
 from airflow_contracts.connectors.records import MAX_COLUMNS, MAX_RECORD_BYTES, UnreadableError
@@ -25,6 +26,7 @@ _FRAME_BYTES = 5
 """A zero, and the schema's id."""
 _MOST_MEMBERS = MAX_COLUMNS // 2
 """So that one message cannot make its whole batch too wide to read."""
+_TOO_LONG = f"it is over {MAX_RECORD_BYTES >> 20} MiB"
 _NO_REGISTRY = "it seems to have a registry's framing: give the topic a registry_conn_id"
 _NO_BREAK_IN_A_TEXT = r'^(?:[^"]|"(?:[^"\\\n\r]|\\[^\n\r])*")*$'
 
@@ -133,7 +135,7 @@ def _from_json(bodies: Sequence[bytes] | pl.Series) -> Decoded:
     raw = pl.Series("", bodies, pl.Binary)
     texts = as_utf8(raw).str.strip_prefix("\ufeff").str.strip_chars(" \t\r\n")
     flaws = dict.fromkeys(texts.is_null().arg_true(), "it is not UTF-8 text. If it is Avro, name its schema")
-    flaws |= dict.fromkeys((raw.bin.size() > MAX_RECORD_BYTES).arg_true(), f"it is over {MAX_RECORD_BYTES >> 20} MiB")
+    flaws |= dict.fromkeys((raw.bin.size() > MAX_RECORD_BYTES).arg_true(), _TOO_LONG)
     for at in (raw.bin.size() > _MOST_MEMBERS * len('"":0,')).arg_true():
         if at not in flaws and _has_too_many_members(texts[at]):
             flaws[at] = f"it has over {_MOST_MEMBERS:,} members"
@@ -166,21 +168,30 @@ def _all_flawed(bodies: list[bytes], flaw: str) -> Decoded:
 
 def _from_avro(schema: AvroValues, bodies: list[bytes]) -> Decoded:
     values = {}
+    flaws = {}
     for position, body in enumerate(bodies):
+        if len(body) > MAX_RECORD_BYTES:
+            flaws[position] = _TOO_LONG
+            continue
         data = io.BytesIO(body)
-        with suppress(Exception):  # damaged data raises nearly anything, and may quote a value
-            value = schema.read(data)
-            if data.tell() == len(body) <= MAX_RECORD_BYTES:
+        try:
+            value = schema.read(Input(data.read, data.tell))
+        except UnreadableError as error:
+            flaws[position] = str(error)
+        except DAMAGE:
+            continue
+        else:
+            if data.tell() == len(body):
                 values[position] = value
     texts = pl.Series(dtype=pl.String).clear(len(bodies))
     if values:
         texts = texts.scatter(list(values), _as_json(schema, list(values.values())))
     if isinstance(schema, _Single):
         texts = texts.str.strip_prefix(f"{{{json.dumps('value')}:").str.strip_suffix("}")
-    return Decoded(texts, dict.fromkeys(texts.is_null().arg_true(), "it does not fit its Avro schema"))
+    return Decoded(texts, dict.fromkeys(texts.is_null().arg_true(), "it does not fit its Avro schema") | flaws)
 
 
-def _as_json(schema: AvroValues, values: list[dict[str, Any]]) -> pl.Series:
+def _as_json(schema: AvroValues, values: list[tuple[Any, ...]]) -> pl.Series:
     """Null for a value that cannot be held. Halving finds it, so that it does not take the others with it."""
     try:
         return schema.records(values).received(pl.int_range(len(values), eager=True))
