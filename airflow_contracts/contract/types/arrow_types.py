@@ -103,8 +103,11 @@ def _with_far_times_as_counts(array: pa.Array, text: pa.Array) -> pa.Array:
     if pa.types.is_struct(kind) and kind.num_fields:
         members = list(map(_with_far_times_as_counts, array.flatten(), text.flatten()))
         return pa.StructArray.from_arrays(members, [field.name for field in kind], mask=array.is_null())
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        ends = np.cumsum([0, *array.value_lengths().fill_null(0).to_numpy()])
+    if pa.types.is_map(kind):
+        entries = _with_far_times_as_counts(*(one.cast(pa.list_(one.type.field(0))) for one in (array, text)))
+        return pa.MapArray.from_arrays(entries.offsets, *entries.values.flatten(), mask=array.is_null())
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        ends = np.cumsum([0, *pc.list_value_length(array).fill_null(0).to_numpy()])
         items = _with_far_times_as_counts(array.flatten(), text.flatten())
         return pa.LargeListArray.from_arrays(pa.array(ends, pa.int64()), items, mask=array.is_null())
     unit = "days" if kind == pa.date32() else kind.unit if pa.types.is_timestamp(kind) else None
