@@ -8,7 +8,7 @@ import polars as pl
 
 from airflow_contracts.connectors.records import Records, UnreadableError
 from airflow_contracts.contract.types.column import NUMERIC, PLAIN, Column, folded
-from airflow_contracts.contract.types.json import JsonCells, Parsed, from_python, json_cells, written
+from airflow_contracts.contract.types.json import DECODER, JsonCells, Parsed, from_python, json_cells, written
 from airflow_contracts.contract.types.series import all_but
 from airflow_contracts.contract.types.text import from_text
 
@@ -44,23 +44,31 @@ def _with_column(records: Records, column: Column, key: str, text: str | None) -
     one = json_cells([value])
     repeated = JsonCells(one.text.new_from_index(0, records.size), one.kinds.new_from_index(0, records.size))
     repeated = repeated.where(all_but(records.malformed, records.size))
-    name = next((name for name in records.cells if folded(name) in column.source_keys), None)
-    if name is not None:
-        own = records.cells[name]
-        if isinstance(own, JsonCells) and text is not None and records.numbers is not None:
-            own = own.where(~_is_unedited(own.text, text))
-        return (
-            replace(records, cells={**records.cells, name: own.or_else(repeated)})
-            if isinstance(own, JsonCells)
-            else records
-        )
-    name = column.name if key == folded(column.name) else key
-    member = f"{json.dumps(name, ensure_ascii=False)}:{written(value)}}}"
+    new_name = column.name if key == folded(column.name) else key
+    member = f"{json.dumps(new_name, ensure_ascii=False)}:{written(value)}}}"
+    name = next((name for name in records.cells if folded(name) in column.source_keys), new_name)
+    own = records.cells.get(name)
+    if own is not None and not isinstance(own, JsonCells):
+        return records
 
     def received(positions: pl.Series) -> pl.Series:
         texts = records.received(positions)
+        lacks = texts.str.starts_with("{")
+        if own is not None:
+            lacks &= own.text.gather(positions).is_null()
+            lacks = lacks.scatter([at for at in lacks.arg_true() if _has_member(texts[at], column)], False)
         opened = texts.str.strip_suffix("}").str.strip_chars_end()
         joined = (opened + ("," + member)).zip_with(opened != "{", opened + member)
-        return joined.zip_with(texts.str.starts_with("{"), texts)
+        return joined.zip_with(lacks, texts)
 
-    return replace(records, cells={**records.cells, name: repeated}, received=received)
+    if own is None:
+        cells = repeated
+    elif text is None or records.numbers is None:
+        cells = own.or_else(repeated)
+    else:
+        cells = own.where(~_is_unedited(own.text, text)).or_else(repeated)
+    return replace(records, cells={**records.cells, name: cells}, received=received)
+
+
+def _has_member(record: str, column: Column) -> bool:
+    return any(folded(key) in column.source_keys for key, _ in DECODER.decode(record))

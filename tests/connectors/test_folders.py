@@ -72,6 +72,30 @@ def test_a_replay_has_the_folders_columns_and_can_repair_them(tmp_path, kind, to
     assert sorted(tuple(row.values()) for row in rows) == [(1, "eu", 1), (2, "NA", 1), (3, "GB", 1)]
 
 
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
+def test_a_repair_of_a_held_batch_leaves_the_folders_columns_in_the_other_rows(tmp_path, kind):
+    rows = {
+        "csv": "id\n-1\n-2\n3\n",
+        "jsonl": '{"id":-1}\n{"id":-2}\n{"id":3}',
+        "parquet": pa.table({"id": [-1, -2, 3]}),
+    }
+    source = write(tmp_path / f"t/_m=01/region=eu/a.{kind}", rows[kind])
+    loaded = contract(BODY % "eu")
+    place = {"store": tmp_path / "store", "batch": "b"}
+    first, second = Checked.of(check(loaded, source, **place)).quarantined
+    fixed = write(tmp_path / "fixed.jsonl", json.dumps(first | {"data": first["data"] | {"id": 1}}))
+    (left,) = Checked.of(replay(loaded, fixed=fixed, **place)).quarantined
+    assert left["data"] == second["data"]
+    assert left["data"]["region"] == "eu"
+
+
+def test_a_quarantined_record_gains_only_the_folders_columns_that_it_lacks(tmp_path):
+    source = write(tmp_path / "t/_m=1/a.jsonl", '{"id":-1,"month":2}\n{"id":-2,"Month":null}\n{"id":-3}\n{"id"')
+    result = Checked.of(check(contract(BODY % "eu"), source, store=tmp_path / "store"))
+    expected = [{"id": -1, "month": 2}, {"id": -2, "Month": None}, {"id": -3, "_m": 1}, '{"id"']
+    assert [row["data"] for row in result.quarantined] == expected
+
+
 def test_a_repaired_ragged_record_and_a_release_get_the_folders_columns(tmp_path):
     source = write(tmp_path / "t/region=eu/_m=2/a.csv", "id\n1\n2,x\n")
     loaded = contract(BODY % "eu")
