@@ -99,7 +99,9 @@ class Batch:
         row = 1
         for file, reader in zip(self.parts, self._readers, strict=True):
             first_row = row
-            wanted = _keys_of(columns, reader.header) if only and (reader.header.names or not self._is_closed) else []
+            # Any key can make a message malformed. Other records with no header come from files.
+            needs_all_keys = self._is_closed and reader.header.names is None and not file.is_file
+            wanted = _keys_of(columns, reader.header) if only and not needs_all_keys else []
             parsing = (records for records in reader.records(chunk_bytes, wanted))
             folders = _folders_of(file, reader.header)
             text_header = reader.header if reader.header.delimiter else None

@@ -11,7 +11,6 @@ from airflow_contracts.contract.types.aliases import cells_of
 from airflow_contracts.contract.types.cells import no_positions
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.types.nested import read_field
-from airflow_contracts.contract.types.series import all_but
 
 _FLAW = "it has a member that the contract does not declare"
 
@@ -26,17 +25,7 @@ def with_extra_members_malformed(records: Records, contract: Contract) -> Record
         for field in read_field(column, cells_of(column, by_key, records.size), records.size).walk():
             rows = field.level.rows
             found += [_filled(one) if rows is None else rows.gather(_filled(one)) for one in field.others.values()]
-    extra = pl.concat(found).unique()
-    if not len(extra):
-        return replace(records, cells=declared)
-    kept = all_but(extra, records.size)
-    malformed = pl.concat([records.malformed, extra])
-    return replace(
-        records,
-        cells={name: one.where(kept) for name, one in declared.items()},
-        malformed=malformed.sort(),
-        flaws=records.flaws.extend_constant(_FLAW, len(extra)).gather(malformed.arg_sort()),
-    )
+    return replace(records, cells=declared).with_malformed(pl.concat(found).unique(), _FLAW)
 
 
 def _filled(cells: Any) -> pl.Series:

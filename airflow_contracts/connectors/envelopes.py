@@ -110,13 +110,8 @@ def with_foreign_objects_malformed(records: Records, declared: Set[str], folders
     foreign = empty.filter(pl.Series(is_foreign))
     their_keys = set[str]().union(*compress(keys, is_foreign)) - declared
     kept = all_but(foreign, records.size)
-    cells = {name: column.where(kept) for name, column in cells.items()}
-    malformed = pl.concat([records.malformed, foreign])
-    flaws = records.flaws.extend_constant("it has none of the contract's columns", len(foreign))
-    return replace(
-        records,
-        # The keys that only they have are no columns of the batch.
-        cells={name: one for name, one in cells.items() if folded(name) not in their_keys or one.text.count()},
-        malformed=malformed.sort(),
-        flaws=flaws.gather(malformed.arg_sort()),
-    )
+    # The keys that only they have are no columns of the batch.
+    cells = {
+        name: one for name, one in cells.items() if folded(name) not in their_keys or one.text.filter(kept).count()
+    }
+    return replace(records, cells=cells).with_malformed(foreign, "it has none of the contract's columns")

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Protocol, Self, TypeAlias
+from typing import Any, Literal, Protocol, Self, TypeAlias
 
 import polars as pl
 import pyarrow as pa
@@ -13,6 +13,7 @@ from airflow_contracts.contract.types.arrow import ArrowCells
 from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import Dialect, folded
 from airflow_contracts.contract.types.json import JsonCells
+from airflow_contracts.contract.types.series import all_but
 
 CHUNK_CELLS = 3_000_000
 CHUNK_ROWS = 330_000
@@ -101,6 +102,20 @@ class Records:
     @property
     def are_messages(self) -> bool:
         return self.places is not None and self.places.unit == "offset"
+
+    def with_malformed(self, positions: pl.Series, flaw: str) -> Self:
+        """Only for JSON. The positions are of records that are not yet malformed."""
+        if not len(positions):
+            return self
+        kept = all_but(positions, self.size)
+        cells: Mapping[str, Any] = self.cells
+        malformed = pl.concat([self.malformed, positions])
+        return replace(
+            self,
+            cells={name: one.where(kept) for name, one in cells.items()},
+            malformed=malformed.sort(),
+            flaws=self.flaws.extend_constant(flaw, len(positions)).gather(malformed.arg_sort()),
+        )
 
 
 class Reader(Protocol):

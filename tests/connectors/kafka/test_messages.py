@@ -1,5 +1,6 @@
 """How a message's bytes become a row, on the real broker."""
 
+import base64
 import io
 import json
 import uuid
@@ -10,8 +11,12 @@ import fastavro
 import pytest
 
 from airflow_contracts import SourceError, UsageError, replay
+from airflow_contracts.base.locations import locate
+from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.files.listing import find_files
+from airflow_contracts.gate.freshness import look
 from demo.local_registry import Registry, serving
-from tests.kit import Checked, contract, write
+from tests.kit import AS_OF, Checked, contract, write
 
 LENIENT = "tolerance: 100%\n"
 AMOUNT = {"type": "bytes", "logicalType": "decimal", "precision": 30, "scale": 2}
@@ -123,6 +128,18 @@ def test_bare_avro_is_read_by_the_schema_that_is_named(gate, topic, tmp_path):
     assert list(flaws(result)) == [2]
 
 
+def test_damaged_avro_is_quarantined_with_its_bytes(gate, topic, tmp_path):
+    fields = [{"name": "n", "type": ["null", "long"]}, {"name": "gaps", "type": {"type": "array", "items": "null"}}]
+    bad = [b"\1\2\0", b"\0" + avro("long", 2**62) + b"\0"]
+    topic.send(b"\2\2\0", *bad)
+    schema = write(tmp_path / "e.avsc", json.dumps(FIRST | {"fields": fields}))
+    result = gate(EVENTS, topic.source(avro_schema=str(schema)))
+    assert result.values("n") == [1]
+    assert result.bad == {2: ["record"], 3: ["record"]}
+    assert [base64.b64decode(one["data"].removeprefix("base64:")) for one in result.quarantined] == bad
+    assert "limit of 10,000 values" in flaws(result)[2]
+
+
 def test_columns_come_from_headers_and_the_key_and_make_the_consumer_idempotent(gate, topic, store):
     body = """
 tolerance: 100%
@@ -203,6 +220,17 @@ columns:
     assert Checked.of(replay(closed, store=store, batch="b")).bad == first.bad
     opened = contract(body.replace("tolerance: 0", "tolerance: 50%") + "extra_columns: drop")
     assert 3 in Checked.of(replay(opened, store=store, batch="b")).values("n")
+
+
+def test_the_sensor_reads_every_key_of_a_closed_message_and_only_the_time_of_a_file(topic, tmp_path):
+    closed = contract("extra_columns: block\nfreshness: {column: at, max_age: 1h}\ncolumns: {at: {type: timestamp}}")
+    records = [{"at": "2020-01-01T00:00:00Z"}, {"at": AS_OF.isoformat(), "x": 1}]
+    topic.send(*records)
+    assert not look(closed, topic.source(), AS_OF).fresh
+    file = write(tmp_path / "in.jsonl", "\n".join(map(json.dumps, records)))
+    batch = Batch(closed, find_files(file, locate))
+    batch.open()
+    assert {key for chunk in batch.chunks(only=[closed.columns["at"]]) for key in chunk.records.cells} == {"at"}
 
 
 def test_a_key_may_have_the_registrys_framing(gate, topic, registry):
