@@ -1,7 +1,11 @@
 """Avro values of one schema as records, whether a file or a message holds them."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
+
+import polars as pl
+import pyarrow as pa
 
 from airflow_contracts.connectors.avro_binary import Input
 from airflow_contracts.connectors.avro_schema import AvroType, avro_type
@@ -48,6 +52,20 @@ class AvroValues:
             if not only or folded(name) in only
         }
         return typed_records(len(values), cells)
+
+    def as_json(self, values: Sequence[tuple[Any, ...]]) -> pl.Series:
+        """A map is an object, where Arrow would give a list of pairs."""
+        cells = {
+            name.strip(): _cells(replace(one, arrow=None) if _has_map(one.arrow) else one, [row[at] for row in values])
+            for at, (name, one) in enumerate(self._fields)
+        }
+        return typed_records(len(values), cells).received(pl.int_range(len(values), eager=True))
+
+
+def _has_map(kind: pa.DataType | None) -> bool:
+    if kind is None:
+        return False
+    return pa.types.is_map(kind) or any(_has_map(kind.field(at).type) for at in range(kind.num_fields))
 
 
 def _cells(kind: AvroType, values: list[Any]) -> ArrowCells | JsonCells:

@@ -194,7 +194,7 @@ def _from_avro(schema: AvroValues, bodies: list[bytes]) -> Decoded:
 def _as_json(schema: AvroValues, values: list[tuple[Any, ...]]) -> pl.Series:
     """Null for a value that cannot be held. Halving finds it, so that it does not take the others with it."""
     try:
-        return schema.records(values).received(pl.int_range(len(values), eager=True))
+        return schema.as_json(values)
     except (UnreadableError, ValueError, ArithmeticError):
         half = len(values) // 2
         if not half:

@@ -128,6 +128,16 @@ def test_bare_avro_is_read_by_the_schema_that_is_named(gate, topic, tmp_path):
     assert list(flaws(result)) == [2]
 
 
+def test_an_avro_map_is_an_object(gate, topic, tmp_path):
+    maps = {"type": "array", "items": ["null", {"type": "map", "values": TIME}]}
+    schema = FIRST | {"fields": [{"name": "v", "type": maps}]}
+    rows = [{"v": [{"at": AS_OF}, None]}]
+    topic.send(avro(schema, rows[0]))
+    body = "columns: {v: {type: array, items: {type: object, columns: {at: {type: timestamp}}}}}"
+    result = gate(body, topic.source(avro_schema=str(write(tmp_path / "e.avsc", json.dumps(schema)))))
+    assert result.accepted.to_pylist() == rows
+
+
 def test_damaged_avro_is_quarantined_with_its_bytes(gate, topic, tmp_path):
     fields = [{"name": "n", "type": ["null", "long"]}, {"name": "gaps", "type": {"type": "array", "items": "null"}}]
     bad = [b"\1\2\0", b"\0" + avro("long", 2**62) + b"\0"]
