@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := slack pagerduty webhook openlineage spark xlsx avro delta iceberg duckdb kafka
+EXTRAS := slack pagerduty webhook openlineage spark xlsx delta iceberg duckdb kafka
 AT_THE_FLOOR := tests/contract tests/cli/test_cli.py tests/store/test_store.py tests/authoring/test_init.py \
 	$(filter-out %/test_spark.py,$(wildcard tests/engine/test_*.py)) \
 	$(addprefix tests/gate/test_,cases.py deduplicate.py freshness.py groups.py properties.py repair.py) \
@@ -67,7 +67,7 @@ schema: .venv/.dev  ## Write the contract's JSON Schema again
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct $(EXTRAS:%=--extra %) pyproject.toml \
 		--output-file .venv/oldest/floors.txt >/dev/null
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/oldest --requirement .venv/oldest/floors.txt --editable . \
-		aiosmtpd apache-airflow-providers-sqlite httpx hypothesis jsonschema 'psycopg[binary]' psycopg2-binary pymysql pytest pytest-xdist statsd
+		aiosmtpd apache-airflow-providers-sqlite fastavro httpx hypothesis jsonschema 'psycopg[binary]' psycopg2-binary pymysql pytest pytest-xdist statsd
 	@touch $@
 
 # dbt has an environment of its own, since its pins are not Airflow's. Later versions fetch a binary from GitHub.

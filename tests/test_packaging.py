@@ -28,7 +28,6 @@ PINNED = {
     "duckdb-engine": "",
     "durationpy": "0.10",
     "fastapi": "0.136.0 0.136.3",
-    "fastavro": "1.12.1 1.12.2",
     "fsspec": "2026.3.0 2026.7.0",
     "great-expectations": "",
     "isodate": "0.7.2",

@@ -54,18 +54,21 @@ class AvroValues:
         return typed_records(len(values), cells)
 
     def as_json(self, values: Sequence[tuple[Any, ...]]) -> pl.Series:
-        """A map is an object, where Arrow would give a list of pairs."""
+        """A map is an object and a decimal a number, where Arrow would give a list of pairs and a text."""
         cells = {
-            name.strip(): _cells(replace(one, arrow=None) if _has_map(one.arrow) else one, [row[at] for row in values])
+            name.strip(): _cells(_for_json(one), [row[at] for row in values])
             for at, (name, one) in enumerate(self._fields)
         }
         return typed_records(len(values), cells).received(pl.int_range(len(values), eager=True))
 
 
-def _has_map(kind: pa.DataType | None) -> bool:
-    if kind is None:
-        return False
-    return pa.types.is_map(kind) or any(_has_map(kind.field(at).type) for at in range(kind.num_fields))
+def _for_json(kind: AvroType) -> AvroType:
+    return replace(kind, arrow=None) if kind.arrow is not None and _has_map_or_decimal(kind.arrow) else kind
+
+
+def _has_map_or_decimal(kind: pa.DataType) -> bool:
+    parts = (kind.field(at).type for at in range(kind.num_fields))
+    return pa.types.is_map(kind) or pa.types.is_decimal(kind) or any(map(_has_map_or_decimal, parts))
 
 
 def _cells(kind: AvroType, values: list[Any]) -> ArrowCells | JsonCells:

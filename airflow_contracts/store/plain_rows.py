@@ -6,6 +6,7 @@ import polars as pl
 
 from airflow_contracts.contract.types.json import written
 from airflow_contracts.contract.types.json_split import NUMBER_OR_WORD
+from airflow_contracts.contract.types.series import as_utf8
 
 _NOT = r'^"\\\x00-\x1f'
 # No text starts with a colon or ends in a comma, so those marks beside a quote are always JSON's own.
@@ -71,4 +72,4 @@ def layout_of(data: pl.Expr) -> pl.Expr:
 
 def _numbered(lines: list[bytes]) -> pl.DataFrame:
     """A line that is not UTF-8 is null."""
-    return pl.Series("line", lines, pl.Binary).cast(pl.String, strict=False).to_frame().with_row_index("position")
+    return as_utf8(pl.Series("line", lines, pl.Binary)).to_frame().with_row_index("position")

@@ -17,7 +17,7 @@ from airflow_contracts.connectors.avro_values import AvroValues
 from airflow_contracts.connectors.kafka.registry import SchemaRegistry
 from airflow_contracts.connectors.records import MAX_COLUMNS, MAX_RECORD_BYTES, UnreadableError
 from airflow_contracts.contract.types.json import parse_json
-from airflow_contracts.contract.types.series import null_unless
+from airflow_contracts.contract.types.series import as_utf8, null_unless
 
 Headers: TypeAlias = Sequence[tuple[str, bytes | None]]
 
@@ -116,19 +116,6 @@ def as_base64(value: bytes) -> str:
     """Stands for a message that cannot be decoded. It is no JSON, so a replay does not take it for a record."""
     kept = value[: MAX_RECORD_BYTES // 2]
     return ("base64:" if kept == value else "base64, cut short:") + base64.b64encode(kept).decode()
-
-
-def as_utf8(raw: pl.Series) -> pl.Series:
-    """Null for bytes that are not."""
-    with suppress(pl.exceptions.ComputeError):
-        return raw.cast(pl.String)
-    return pl.Series("", list(map(_text_of, raw)), pl.String)
-
-
-def _text_of(value: bytes | None) -> str | None:
-    with suppress(UnicodeError):
-        return None if value is None else value.decode()
-    return None
 
 
 def _from_json(bodies: Sequence[bytes] | pl.Series) -> Decoded:

@@ -7,11 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from airflow_contracts.connectors.kafka.decoding import Decoded, Decoder, Headers, as_utf8, header_schema_id
+from airflow_contracts.connectors.kafka.decoding import Decoded, Decoder, Headers, header_schema_id
 from airflow_contracts.contract.types.cells import json_strings
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import parse_json, written
 from airflow_contracts.contract.types.json_split import NUMBER_OR_WORD
+from airflow_contracts.contract.types.series import as_utf8
 
 _AS_WRITTEN = ("integer", "number", "decimal", "boolean")
 

@@ -1,6 +1,7 @@
 """Series are kept nameless, because Polars reads a name such as ``^cost $`` as a pattern."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import polars as pl
 
@@ -21,6 +22,19 @@ def null_unless(values: pl.Series, where: pl.Series) -> pl.Series:
 def copied(values: pl.Series) -> pl.Series:
     """Through Arrow's plain strings, since a view of a string keeps its whole chunk in memory."""
     return pl.Series("", values.to_arrow())
+
+
+def as_utf8(raw: pl.Series) -> pl.Series:
+    """Null for bytes that are not."""
+    with suppress(pl.exceptions.ComputeError):
+        return raw.cast(pl.String)
+    return pl.Series(raw.name, list(map(_text_of, raw)), pl.String)
+
+
+def _text_of(value: bytes | None) -> str | None:
+    with suppress(UnicodeError):
+        return None if value is None else value.decode()
+    return None
 
 
 def has_digits(text: pl.Series) -> bool:

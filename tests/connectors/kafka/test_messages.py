@@ -121,6 +121,13 @@ columns:
     assert result.bad == {2: ["header.id.required"]}
 
 
+@pytest.mark.parametrize(("kind", "value"), [("number", 2.0), ("integer", 2), ("decimal, scale: 1", Decimal(2))])
+def test_an_avro_decimal_is_a_number(kind, value, gate, topic, registry):
+    topic.send(framed(registry.add("s", SECOND), avro(SECOND, {"n": 1, "amount": Decimal("2.00"), "at": AS_OF})))
+    result = gate(f"columns: {{amount: {{type: {kind}}}}}", topic.source(registry_conn_id=registry.url))
+    assert result.values("amount") == [value]
+
+
 def test_bare_avro_is_read_by_the_schema_that_is_named(gate, topic, tmp_path):
     topic.send(avro(FIRST, {"n": 0}), avro(FIRST, {"n": -(2**63)}), b"")
     result = gate(EVENTS, topic.source(avro_schema=str(write(tmp_path / "e.avsc", json.dumps(FIRST)))))
