@@ -1,4 +1,4 @@
-"""Between ECMA-262 patterns, which match anywhere, and RE2 patterns that match the whole value.
+"""Between the patterns of ECMA-262, Python and Polars, which match anywhere, and RE2's that match the whole value.
 
 Each function raises ValueError, with the reason, for a pattern that has no exact equivalent.
 """
@@ -8,7 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 
+OMITTED_MINIMUM = re.compile(r"(?<!\\)\{,[0-9]*\}")
+NO_MINIMUM = "RE2 reads {,n} as plain text; write {0,n}"
 _ANYTHING = "(?s:.*)"
+_ANY_CASE = "(?i)"
 _ESCAPE = (
     r"\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|[ux]\{\w+\}|u\w{4}|x\w\w|[pP]\{[^}]*\}|[pP][A-Z]|c[A-Za-z]|[0-9]+|.)"
 )
@@ -32,6 +35,8 @@ class _Translation:
     """Tokens that the target writes differently, outside a character class and inside one."""
     inside: Mapping[str, str]
     code_point: str
+    lacks: tuple[str, ...] = ()
+    """Tokens that mean something else in the target, where neither mapping has them."""
 
     def pieces(self, pattern: str) -> list[str]:
         return [self._piece(piece) for piece in _PIECE.findall(pattern)]
@@ -39,6 +44,8 @@ class _Translation:
     def _piece(self, piece: str) -> str:
         if piece in self.outside:
             return self.outside[piece]
+        if piece in self.lacks:
+            raise self._untranslatable(piece)
         if piece in ("(?:", r"\b", r"\B") or piece in "^$|()*+?" or re.fullmatch(r"\{.+\}", piece):
             return piece
         if re.fullmatch(r"\(\?P?<\w+>", piece):
@@ -64,6 +71,8 @@ class _Translation:
         return f"{start}{''.join(written)}]"
 
     def _atom(self, piece: str, special: str) -> str:
+        if piece in self.lacks:
+            raise self._untranslatable(piece)
         if re.fullmatch(r"\\[dDwW]", piece):
             return piece
         if category := re.fullmatch(r"(\\[pP])\{?([LMNPSZ][a-z]?)\}?", piece):
@@ -106,8 +115,66 @@ _TO_ECMA = _Translation(
 )
 
 
+def _from_unicode(word: str, space: str, own: Mapping[str, str]) -> _Translation:
+    """For a dialect whose sets are Unicode's, where RE2's are ASCII."""
+    digits = {r"\d": r"\p{Nd}", r"\D": r"\P{Nd}"}
+    sets = {r"\w": f"[{word}]", r"\W": f"[^{word}]", r"\s": f"[{space}]", r"\S": f"[^{space}]", r"[\s\S]": "(?s:.)"}
+    outside = {".": ".", r"\A": "^", **digits, **sets, **own}
+    return _Translation(
+        "RE2", outside, digits | {r"\w": word, r"\s": space}, r"\x{{{:x}}}", (r"\b", r"\B", r"\W", r"\S")
+    )
+
+
+_FROM_PYTHON = _from_unicode(r"\p{L}\p{N}_", r"\t-\r\x1c-\x1f\x85\p{Z}", {"$": r"\n?$", r"\Z": "$"})
+_FROM_POLARS = _from_unicode(r"\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc}\x{200c}\x{200d}", r"\t-\r\x85\p{Z}", {r"\z": "$"})
+
+
+def python_as_re2(pattern: str, *, at_start: bool) -> str:
+    """As ``re.match`` reads it, or else as ``re.search`` does."""
+    bare = pattern.removeprefix(_ANY_CASE)
+    if OMITTED_MINIMUM.search(bare):
+        raise ValueError(NO_MINIMUM)
+    # Python's $ also matches before a final line break, which ours has to consume.
+    pieces = [part for piece in _FROM_PYTHON.pieces(bare) for part in _split_end(piece)]
+    if at_start and ("|", 0) in zip(pieces, _depths(pieces), strict=True):
+        pieces = ["^", "(?:", *pieces, ")"]
+    elif at_start and pieces[:1] != ["^"]:
+        pieces = ["^", *pieces]
+    return pattern.removesuffix(bare) + _whole(pieces)
+
+
+def _split_end(piece: str) -> list[str]:
+    return [r"\n?", "$"] if piece == _FROM_PYTHON.outside["$"] else [piece]
+
+
+def polars_as_re2(pattern: str) -> str:
+    bare = pattern.removeprefix(_ANY_CASE)
+    for piece in _PIECE.findall(bare):
+        if piece[0] == "[" and re.search(r"(?<!\\)\[|&&|--|~~", piece[1:]):
+            raise ValueError("RE2 cannot combine character classes")
+        if piece in (r"\<", r"\>"):
+            raise ValueError(f"RE2 has no exact equivalent of {piece}")
+    return pattern.removesuffix(bare) + _whole(_FROM_POLARS.pieces(bare))
+
+
+def starting_with(text: str) -> str:
+    return _literal(text) + _ANYTHING
+
+
+def ending_with(text: str) -> str:
+    return _ANYTHING + _literal(text)
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", text)
+
+
 def as_re2(pattern: str) -> str:
-    pieces = _TO_RE2.pieces(pattern)
+    return _whole(_TO_RE2.pieces(pattern))
+
+
+def _whole(pieces: list[str]) -> str:
+    """From the pieces of an RE2 pattern that matches anywhere."""
     depths = _depths(pieces)
     if min(depths, default=0) < 0:
         raise ValueError("RE2 cannot read it: it closes a bracket that it never opened")

@@ -80,7 +80,7 @@ def declared_keys(expectation: SuiteExpectation) -> dict[str, Any]:
     if not expectation.blocks_every_row:
         raise InexactError("a column's type always blocks, and holds for every row")
     names = expectation.arguments.get("type_list") or [expectation.arguments.get("type_")]
-    options = [_named_type(str(name)) for name in (names if isinstance(names, list) else [names])]
+    options = [named_type(str(name)) for name in (names if isinstance(names, list) else [names])]
     if all(option == options[0] for option in options) and not refusal({"column": options[0]}):
         return options[0]
     families = {_family(option["type"]) for option in options}
@@ -89,7 +89,8 @@ def declared_keys(expectation: SuiteExpectation) -> dict[str, Any]:
     return {"type": families.pop()}
 
 
-def _named_type(written: str) -> dict[str, Any]:
+def named_type(written: str) -> dict[str, Any]:
+    """The column's keys for a scalar type, as a warehouse, pandas or Spark names it."""
     name = re.sub(r"d?type(?=\(|$)", "", written.lower())  # as in IntegerType() and Int64Dtype
     others = (kind for kind, names in _PYTHON_AND_SPARK_NAMES.items() if re.fullmatch(names, name))
     kind = contract_type(name) or next(others, None)

@@ -7,6 +7,7 @@ from typing import Any
 from airflow_contracts.contract.rules.catalogue import CATALOGUE, REFUSED
 from airflow_contracts.contract.yaml.plain import Number
 from airflow_contracts.contract.yaml.write import on_one_line
+from airflow_contracts.interop.patterns import NO_MINIMUM, OMITTED_MINIMUM
 from airflow_contracts.interop.place import Place
 
 COLUMN_SETS = {
@@ -75,6 +76,9 @@ class SuiteExpectation:
             return "a row_condition is not run; write the condition under checks"
         if _has_parameter(self.arguments):
             return "a $PARAMETER has a value only when GX runs; write the value in its place"
+        regexes = str([self.arguments.get("regex"), self.arguments.get("regex_list")])
+        if self.type in CATALOGUE and OMITTED_MINIMUM.search(regexes):
+            return NO_MINIMUM
         return None
 
 

@@ -1,7 +1,6 @@
 """Writes each expectation into a draft: as our own keys, under ``expectations``, or as not enforced."""
 
 import math
-import re
 from decimal import Decimal
 from typing import Any
 
@@ -14,7 +13,6 @@ from airflow_contracts.interop.gx.column_types import TYPE_EXPECTATIONS, ColumnT
 from airflow_contracts.interop.gx.expectations import COLUMN_SETS, SuiteExpectation
 
 _IGNORE_NULLS = ("_values_to_be_in_set", "_values_to_not_be_in_set")
-_OMITTED_MINIMUM = re.compile(r"(?<!\\)\{,[0-9]*\}")
 _ANY_COLUMN = {"column": {"type": "any"}}
 
 
@@ -93,11 +91,9 @@ class RuleWriter:
             arguments["value_set"] = [value for value in arguments["value_set"] if value is not None]
         if _holds_null([arguments.get(name, []) for name in ("value_set", "value_pairs_set")]):
             raise InexactError("null is among its values")
-        if _OMITTED_MINIMUM.search(str([arguments.get("regex"), arguments.get("regex_list")])):
-            raise InexactError("RE2 reads {,n} as plain text; write {0,n}")
         is_integer = [self.columns[name]["type"] for name in expectation.columns] == ["integer"]
         if is_integer and CATALOGUE[expectation.type].arguments.get("min_value") == "value":
-            arguments = _with_whole_bounds(arguments)
+            arguments = with_whole_bounds(arguments)
         if self._add_row_count(expectation, arguments) or self._add_column_keys(expectation, arguments):
             return
         if CATALOGUE[expectation.type].scope == "rows":
@@ -175,7 +171,7 @@ def _inclusive_counts(arguments: dict[str, Any], lower: str, upper: str) -> dict
     return {key: value for key, value in bounds.items() if value is not None}
 
 
-def _with_whole_bounds(arguments: dict[str, Any]) -> dict[str, Any]:
+def with_whole_bounds(arguments: dict[str, Any]) -> dict[str, Any]:
     """For integers, above 0.5 is the same as at least 1."""
     whole = dict(arguments)
     for side, inward in (("min", math.ceil), ("max", math.floor)):
