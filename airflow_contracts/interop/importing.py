@@ -9,13 +9,13 @@ from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import listed, suggestion
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.contract.writer import write_contract
-from airflow_contracts.interop import asyncapi, dbt, gx, jsonschema, odcs
+from airflow_contracts.interop import asyncapi, datacontract, dbt, gx, jsonschema, odcs, pandera
 from airflow_contracts.interop.avro import importer as avro
 from airflow_contracts.interop.draft import Draft, Importer
 
 NO_OWNER = "default"
 """The fallback team for alerts."""
-_IMPORTERS: tuple[Importer, ...] = (odcs, asyncapi, avro, dbt, gx, jsonschema)
+_IMPORTERS: tuple[Importer, ...] = (datacontract, odcs, asyncapi, avro, dbt, gx, jsonschema)
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ def objects_in(document: Any, file: Path) -> Mapping[str, Callable[[], Draft]] |
     # A schema may have keywords of its own, such as "columns" or "sources", by which another format is known.
     if {"$schema", "properties"} <= document.keys():
         return jsonschema.objects(document, file)
+    if pandera.recognises(document):
+        return pandera.objects(document, file)
     if document.keys() & {"columns", "kolom"}:
         return None
     importer = next((importer for importer in _IMPORTERS if importer.recognises(document)), None)

@@ -28,7 +28,7 @@ def recognises(document: Mapping[str, Any]) -> bool:
 
 def is_fragment(document: Mapping[str, Any]) -> bool:
     """Whether it has only what a file that others refer to may have. A folder's listing passes over such a file."""
-    is_another_kind = document.keys() & {"owner", "pemilik", "columns", "kolom"}
+    is_another_kind = document.keys() & {"owner", "pemilik", "columns", "kolom", "dataContractSpecification"}
     return bool(document.keys() & _OF_ANY_SCHEMA) and not (is_another_kind or _stands_alone(document))
 
 
