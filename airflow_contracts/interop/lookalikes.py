@@ -11,7 +11,8 @@ from urllib.parse import unquote
 
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import printable
-from airflow_contracts.contract.loader import CONTRACT_KEYS
+from airflow_contracts.contract.keys import CONTRACT_KEYS
+from airflow_contracts.contract.sharing.files import extended_by
 from airflow_contracts.contract.yaml import read_text
 from airflow_contracts.contract.yaml.plain import read_plain
 from airflow_contracts.interop.jsonschema import is_fragment
@@ -31,7 +32,7 @@ _SIGNS = re.compile(
     r"""(?m)^(columns|kolom|dataContractSpecification|schema_type|apiVersion|asyncapi|models) *:"""
     r"""|"(\$schema|properties|columns|expectations|fields|apiVersion|asyncapi|dataContractSpecification)" *:"""
 )
-_REFERRED = re.compile(r"""(?:\$ref|extends)["']? *:\s*["']?([^"'#\s,}]+)""")
+_REFERRED = re.compile(r"""\$ref["']? *:\s*["']?([^"'#\s,}]+)""")
 _OUR_KEYS = [spelling for key in CONTRACT_KEYS for spelling in key.spellings]
 _TYPES = {"type", "tipe", "use"}
 
@@ -127,6 +128,8 @@ def _nearly_ours(file: Path, document: Mapping[str, Any]) -> Unread | None:
     described = [key for key, value in document.items() if _describes_columns(value)]
     if file.suffix.lower() == ".json" and {"columns", "kolom"} & {*described}:
         return Unread(file, "in a folder, a contract of ours is read only from YAML. Rename it to .yaml.", True)
+    if {"columns", "kolom"} & {*described}:
+        return Unread(file, 'it has columns but no "name", and no contract here extends it.')
     meant = {key: get_close_matches(key.lower(), _OUR_KEYS, n=1, cutoff=0.7) for key in document}
     ours = {match for matches in meant.values() for match in matches}
     is_named = bool(ours & {"name", "nama"})
@@ -155,7 +158,8 @@ def _without_a_table(file: Path, document: Mapping[str, Any]) -> Unread | None:
 
 def _referred_to(file: Path) -> set[str]:
     """Only names, since a reference may go by an ``$id`` and not by a path."""
-    return {unquote(address).rpartition("/")[2] for address in _REFERRED.findall(_text(file))}
+    names = {unquote(address).rpartition("/")[2] for address in _REFERRED.findall(_text(file))}
+    return names | {base.name for base in extended_by(file)}
 
 
 def _text(file: Path) -> str:

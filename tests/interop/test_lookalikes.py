@@ -32,6 +32,7 @@ def unread(folder):
         ("orders.yaml", "Name: a\nOwner: b\nColumns: [a]", '"Columns"', True),
         ("orders.yaml", "name: a\nversion: 1\nfields: {a: {type: string}}", '"fields"', True),
         ("orders.yaml.txt", OURS, "Rename it", True),
+        ("orders.yaml", "nmae: a\ncolumns: {a: {type: string}}", 'no "name"', False),
         ("orders.ymal", OURS, "Rename it", True),
     ],
 )
@@ -45,7 +46,8 @@ def test_a_lookalike_is_named_with_the_reason(tmp_path, name, text, said, is_mis
 
 def test_other_files_stay_quiet(tmp_path):
     files = {
-        "orders.yaml": OURS,
+        "orders.yaml": OURS + "extends: parts/audit.yaml",
+        "parts/audit.yaml": "columns: {at: {type: date}}",
         "orders.yaml.bak": OURS,
         ".hidden/orders.yaml.txt": OURS,
         "teams.yaml": "checkout: {email: a@example.com}",
