@@ -10,6 +10,7 @@ from airflow_contracts.base.wording import printable
 from airflow_contracts.contract.environment_names import lookalikes
 from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.interop.contract_files import TEAMS_FILES, contracts_in, load_contract
+from airflow_contracts.interop.lookalikes import Unread, unread_in
 
 
 @dataclass(frozen=True)
@@ -17,11 +18,19 @@ class Lint:
     contracts: int
     problems: list[str]
     warnings: list[str]
+    unread: int
+    """How many files look like contracts and were not read."""
 
 
-def lint_files(files: Sequence[Path]) -> Lint:
-    problems: list[str] = []
-    warnings: list[str] = []
+def unread_files(read: Sequence[Path], folders: Sequence[Path]) -> list[Unread]:
+    return list(dict.fromkeys(one for folder in folders for one in unread_in(folder, read)))
+
+
+def lint_files(files: Sequence[Path], folders: Sequence[Path] = ()) -> Lint:
+    """The folders are those in which the files were found."""
+    unread = unread_files(files, folders)
+    problems = [str(one) for one in unread if one.is_mistake]
+    warnings = [str(one) for one in unread if not one.is_mistake]
     by_name: dict[str, Path] = {}
     environments: dict[str, tuple[str, ...]] = {}
     files = [one for file in files for one in contracts_in(file) or [file]]
@@ -46,4 +55,7 @@ def lint_files(files: Sequence[Path]) -> Lint:
         except ContractError as error:
             problems += error.problems
     warnings += lookalikes(environments)
-    return Lint(sum(file.name not in TEAMS_FILES for file in files), list(dict.fromkeys(problems)), warnings)
+    contracts = sum(file.name not in TEAMS_FILES for file in files)
+    if folders and not contracts:
+        problems.append(f"There is no contract in {', '.join(map(str, folders))}. Name a file or another folder.")
+    return Lint(contracts, list(dict.fromkeys(problems)), warnings, len(unread))

@@ -102,12 +102,16 @@ class CliEnvironment:
         # The argument may be one contract's name and another's file name. Prefer the one with stored batches.
         return contract if name != contract and BATCHES in names_in(store.contract_folder(contract)) else name
 
-    def files(self, paths: list[str]) -> list[Path]:
-        """The contract files and teams files at the paths. By default, those in the contracts folder."""
+    def places(self, paths: list[str]) -> list[Path]:
+        """The files and folders that the paths or names mean. By default, the contracts folder."""
         from airflow_contracts.interop.contract_files import find_contract
 
         places = [Path(path) if Path(path).exists() else find_contract(path, self.folders) for path in paths]
-        places = places or [folder for folder in self.folders if folder.is_dir()][:1]
+        return places or [folder for folder in self.folders if folder.is_dir()][:1]
+
+    def files(self, paths: list[str]) -> list[Path]:
+        """The contract files and teams files at the paths. By default, those in the contracts folder."""
+        places = self.places(paths)
         if found := [file for place in places for file in self._files_at(place)]:
             return list({file.resolve(): file for file in found}.values())
         looked = ", ".join(map(str, places or self.folders))

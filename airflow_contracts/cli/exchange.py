@@ -27,7 +27,12 @@ class Target(StrEnum):
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="ODCS, JSON Schema, AsyncAPI, Avro, dbt or GX.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="ODCS, datacontract.yaml, Pandera, JSON Schema, AsyncAPI, Avro, dbt or GX."
+        ),
+    ],
     name: Annotated[str | None, typer.Option(metavar="OBJECT", help="Which table, model or message.")] = None,
     owner: Annotated[str | None, typer.Option(metavar="TEAM", help="The owner, in place of the file's.")] = None,
     conn_id: Annotated[

@@ -2,6 +2,7 @@
 
 import typer
 
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.wording import counted
 from airflow_contracts.cli import context as shared
 
@@ -12,13 +13,20 @@ def lint(
     as_json: shared.JsonOption = False,
 ) -> None:
     """List every problem in contracts and their teams.yaml. By default, those in the contracts folder."""
-    from airflow_contracts.authoring.lint import lint_files
+    from airflow_contracts.authoring.lint import lint_files, unread_files
 
-    result = lint_files(shared.environment_of(context).files(paths or []))
+    environment = shared.environment_of(context)
+    folders = [place for place in environment.places(paths or []) if place.is_dir()]
+    try:
+        files = environment.files(paths or [])
+    except UsageError as error:
+        raise UsageError("\n".join([*map(str, unread_files([], folders)), str(error)])) from None
+    result = lint_files(files, folders)
     if as_json:
         shared.print_json({"contracts": result.contracts, "problems": result.problems, "warnings": result.warnings})
     else:
         for line in (*result.problems, *(f"warning: {warning}" for warning in result.warnings)):
             typer.echo(line)
-        typer.echo(f"{counted(result.contracts, 'contract')}, {counted(len(result.problems), 'problem')}.")
+        unread = f", {counted(result.unread, 'file')} not read" if result.unread else ""
+        typer.echo(f"{counted(result.contracts, 'contract')}, {counted(len(result.problems), 'problem')}{unread}.")
     raise typer.Exit(shared.FAILED if result.problems else 0)

@@ -21,7 +21,11 @@ from airflow_contracts.interop.jsonschema import is_fragment
 
 TEAMS_FILES = ("teams.yaml", "teams.yml")
 SUFFIXES = (".yaml", ".yml", *JSON_SUFFIXES)
-_FILE_ENDINGS = (".yaml", ".yml", ".odcs.yaml", ".schema.json", ".odcs.json", *JSON_SUFFIXES)
+_DATA_CONTRACTS = ("datacontract.yaml", "datacontract.yml")
+_FILE_ENDINGS = (
+    *(".yaml", ".yml", ".odcs.yaml", ".schema.json", ".odcs.json", *JSON_SUFFIXES, ".pandera.yaml", ".pandera.json"),
+    *(f"{mark}{name}" for mark in "./" for name in _DATA_CONTRACTS),
+)
 _OUR_KEYS = {"columns", "kolom", "owner", "pemilik"}
 _NAME_KEYS = {"name", "nama"}
 _VERSION_KEYS = {"version", "versi"}
@@ -29,7 +33,7 @@ _CHOICE = re.compile(r"(?is)(.*?\.(?:ya?ml|json|avsc))#(.+)")
 
 
 def load_contract(path: str | os.PathLike[str], environment: str | None = None) -> Contract:
-    """Load a contract, or an ODCS, JSON Schema, AsyncAPI, Avro, dbt or GX file. A ContractError lists every problem.
+    """Load a contract, or a file in any format that can be imported. A ContractError lists every problem.
 
     :param environment: The entry of ``environments`` to apply. A contract that has no such entry is used as it is.
     """
@@ -52,7 +56,8 @@ def import_contract(
     document = read_plain(file)
     if (objects := objects_in(document, file)) is None:
         raise ContractError(
-            f"{file}: only ODCS, JSON Schema, AsyncAPI, Avro, dbt and GX suites are imported, and it is none of them."
+            f"{file}: only ODCS, the Data Contract Specification, Pandera, JSON Schema, AsyncAPI, Avro, dbt and "
+            "GX suites are imported, and it is none of them."
         )
     if warehouse:
         if not dbt.recognises(document):
@@ -79,11 +84,23 @@ def find_contract(name: str, folders: Sequence[Path]) -> Path:
     candidates = [Path(name), *candidates] if has_suffix else [*candidates, Path(name)]
     for path in candidates:
         if is_contract_file(path):
-            return path
+            return _model_named(name, path) or path
+    for path in (folder / file for folder in folders for file in _DATA_CONTRACTS):
+        if model := _model_named(name, path):
+            return model
     known = sorted({path.stem for folder in folders for path in folder.glob("*.y*ml")} - {"teams"})
     looked = f" Looked in {', '.join(map(str, folders))}." if folders and not os.path.isabs(name) else ""
     fix = suggestion(Path(name).stem, known) if known else "Give the path of its file, or set [contracts] folder."
     raise ContractError(f'There is no contract "{name}".{looked} {fix}')
+
+
+def _model_named(name: str, file: Path) -> Path | None:
+    """A file of the Data Contract Specification is often not named after its models."""
+    if file.name.endswith(_DATA_CONTRACTS):
+        with suppress(ContractError):
+            if name in (objects := _objects(file) or {}):
+                return Path(f"{file}#{name}") if len(objects) > 1 else file
+    return None
 
 
 def loadable(name: str, folders: Sequence[Path]) -> list[Contract]:

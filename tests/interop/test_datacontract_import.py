@@ -187,9 +187,12 @@ def test_freshness_blocks_and_latency_warns(model, tmp_path):
 
 
 def test_an_import_is_an_equal_contract(model, tmp_path):
-    contract = model("a: {type: int, description: How many}", "additionalFields: false", "definitions: {}")
+    contract = model(
+        "a: {type: int, description: How many}", "additionalFields: false", "definitions: {}\ntags: [shop]"
+    )
     assert (contract.name, contract.version, contract.owner) == ("orders", "2.1.0", "checkout")
     assert contract.extra_columns == "block"
+    assert contract.tags == ("shop",)
     assert [path.name for path in contracts_in(tmp_path)] == ["datacontract.yaml#orders", "datacontract.yaml#lines"]
     text = import_contract(tmp_path / "datacontract.yaml", "orders", None).contract.text
     assert load_contract(write(tmp_path / "ours.yaml", text)).rules == contract.rules

@@ -14,6 +14,7 @@ from airflow_contracts.interop.datacontract.service_levels import read_service_l
 from airflow_contracts.interop.datacontract.specification import embedded, read_file_quality
 from airflow_contracts.interop.draft import Draft, InexactError
 from airflow_contracts.interop.marks import Marks, spread
+from airflow_contracts.interop.odcs.importer import tags_of
 from airflow_contracts.interop.odcs.restoring import restore
 from airflow_contracts.interop.odcs.table_draft import TableDraft
 from airflow_contracts.interop.place import Place
@@ -40,7 +41,7 @@ def objects(document: Mapping[str, Any], file: Path) -> Mapping[str, Callable[[]
 def _draft(name: str, root: Place, model: Place) -> Draft:
     if not by_name(model, "fields"):
         model.refuse(f'"{name}" has no fields, so there is nothing to check. List its columns there.')
-    draft = TableDraft({"columns": {}, "description": model.annotation("description")})
+    draft = TableDraft({"columns": {}, "description": model.annotation("description"), "tags": tags_of(root, model)})
     _identify(draft, name, root)
     definitions = Definitions(root)
     reader = FieldReader(draft, definitions)

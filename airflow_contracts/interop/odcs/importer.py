@@ -45,7 +45,7 @@ def read_object(root: Place, table: Place) -> TableDraft:
     if not table.children("properties"):
         table.refuse(f'"{table.name()}" has no properties, so there is nothing to check. List its columns there.')
     draft = TableDraft({"name": table.name(), "description": _description(root, table)})
-    if tags := _tags(root, table):
+    if tags := tags_of(root, table):
         draft.document["tags"] = tags
     read_columns(draft, table)
     _spread_marks(draft, root, table)
@@ -80,7 +80,7 @@ def _description(root: Place, table: Place) -> str | None:
     return root.text("description") if is_text else root.child("description").text("purpose")
 
 
-def _tags(*elements: Place) -> list[str]:
+def tags_of(*elements: Place) -> list[str]:
     """They promise nothing, so one that is no text is passed over."""
     given = (tags for element in elements if isinstance(tags := element.get("tags"), list))
     return list(dict.fromkeys(tag.strip() for tags in given for tag in tags if isinstance(tag, str) and tag.strip()))
