@@ -174,7 +174,8 @@ def _scalar(read: Read[Any], kind: pa.DataType, schema: dict[str, Any]) -> AvroT
     if holds_bytes and logical == "decimal":
         precision = schema.get("precision", -1)
         scale = schema.get("scale", 0)
-        if 0 <= scale <= min(precision, _LARGEST_SCALE):
+        are_whole = isinstance(precision, int) and isinstance(scale, int)
+        if are_whole and precision > 0 and 0 <= scale <= min(precision, _LARGEST_SCALE):
             return _decimal(read, precision, scale)
     if logical == "uuid" and kind == pa.binary(16):
         return AvroType(lambda data: str(uuid.UUID(bytes=read(data))), pa.large_string(), str)

@@ -14,21 +14,22 @@ from airflow_contracts.base.hive import with_masked_folders
 from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.connectors.chunk import Chunk, undeclared_array
-from airflow_contracts.connectors.closed_messages import with_extra_members_malformed
 from airflow_contracts.connectors.endings import Follower
 from airflow_contracts.connectors.envelopes import KeysSeen, NoColumnsError, with_foreign_objects_malformed
 from airflow_contracts.connectors.files.delimited import DelimitedReader
 from airflow_contracts.connectors.folder_columns import with_folder_columns
 from airflow_contracts.connectors.joined import Piece, joined, runs
+from airflow_contracts.connectors.message_members import with_extra_members_malformed, with_surplus_members_malformed
 from airflow_contracts.connectors.part import Part, Provenance
 from airflow_contracts.connectors.records import Header, Places, Reader, Records, UnreadableError
 from airflow_contracts.connectors.undeclared import UndeclaredName, UndeclaredNames
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.required import Required
 from airflow_contracts.contract.types.aliases import TwoValuesError, cells_of
+from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import Column, folded
 from airflow_contracts.contract.types.json import TooSparseError
-from airflow_contracts.contract.types.nested import published_type, read_field
+from airflow_contracts.contract.types.nested import Field, published_type, read_field
 
 _WORTH_A_THREAD = 64 * 1024
 _JOINED_SHARE = 8
@@ -220,16 +221,24 @@ class Batch:
         needs_numbers = part.has_places and len(self.parts) > 1
         return records.places or (Places("record", first) if needs_numbers else None)
 
+    def _others(self, records: Records) -> dict[str, Cells]:
+        return {name: one for name, one in records.cells.items() if folded(name) not in self._declared}
+
     def _typed_chunk(self, records: Records, row: int, file: Part, columns: list[Column]) -> Chunk:
-        self._undeclared.see({name: one for name, one in records.cells.items() if folded(name) not in self._declared})
+        fields = _fields_of(records, columns)
+        objects = {self._members[path]: field for path, field in fields.items() if path in self._members}
+        if records.are_messages and not self._is_closed:
+            narrower = with_surplus_members_malformed(records, self._others(records), self._undeclared, objects)
+            if narrower:
+                records = narrower
+                fields = _fields_of(records, columns)
+        self._undeclared.see(self._others(records))
         by_key = {folded(name): cells for name, cells in records.cells.items()}
         self._never_seen.difference_update(map(self._declared.get, by_key))
         self._has_records = True
-        top_level = (read_field(column, cells_of(column, by_key, records.size), records.size) for column in columns)
-        fields = {field.column.name: field for parent in top_level for field in parent.walk()}
         if not (self._is_closed and records.are_messages):
-            for path in self._members.keys() & fields.keys():
-                self._members[path].see(fields[path].others)
+            for members, field in objects.items():
+                members.see(fields[field.column.name].others, only_noted=records.are_messages)
         undeclared = {
             field.name: undeclared_array(by_key.get(folded(field.name)), field.type, records.size)
             for field in self._published_fields()
@@ -245,6 +254,12 @@ def shown_address(part: Part, contract: Contract) -> str:
 
 def _folders_of(part: Part, header: Header) -> dict[str, str | None]:
     return header.describing(Provenance(part.address)).folders if part.is_file else {}
+
+
+def _fields_of(records: Records, columns: list[Column]) -> dict[str, Field]:
+    by_key = {folded(name): cells for name, cells in records.cells.items()}
+    top_level = (read_field(column, cells_of(column, by_key, records.size), records.size) for column in columns)
+    return {field.column.name: field for parent in top_level for field in parent.walk()}
 
 
 def _keys_of(columns: Sequence[Column], header: Header) -> list[str]:

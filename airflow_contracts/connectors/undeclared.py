@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from airflow_contracts.connectors.records import check_width
+from airflow_contracts.connectors.records import MAX_COLUMNS, check_width
 from airflow_contracts.contract.types.cells import Cells
 from airflow_contracts.contract.types.column import Column, folded
 
@@ -46,8 +46,17 @@ class UndeclaredNames:
         check_width(len(self._by_key))
         return known
 
-    def see(self, cells: Mapping[str, Cells]) -> None:
+    def surplus_of(self, cells: Mapping[str, Cells]) -> dict[str, Cells]:
+        """Notes as many of their names as there is room for, and gives the other cells."""
+        for name in cells:
+            if len(self._by_key) < MAX_COLUMNS:
+                self.note(name, is_key=True)
+        return {name: one for name, one in cells.items() if folded(name) not in self._by_key}
+
+    def see(self, cells: Mapping[str, Cells], *, only_noted: bool = False) -> None:
         for name, values in cells.items():
+            if only_noted and folded(name) not in self._by_key:
+                continue
             known = self.note(name, is_key=True)
             if known.is_key and not known.recurs:
                 array = values.undeclared()

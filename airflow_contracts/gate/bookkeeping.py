@@ -18,7 +18,7 @@ from airflow_contracts.contract.rules.group.rules import Group
 from airflow_contracts.contract.rules.references import References
 from airflow_contracts.store import versioned
 from airflow_contracts.store.batches import StoredBatch, enforced_checks, intact_current, open_batch
-from airflow_contracts.store.late_rows import note_late_rows
+from airflow_contracts.store.late_rows import feeds_a_task, note_late_rows
 from airflow_contracts.store.layout import TOPICS, Store, folder_name
 from airflow_contracts.store.life import Life
 from airflow_contracts.store.quarantine import quarantined_rows
@@ -82,12 +82,10 @@ class StoreBookkeeping:
         except UsageError as error:  # it counts as a try, since the next would end the same way
             lines = [f'Could not try the early messages of "{batch}" again: {error}']
         life = Life.of(open_batch(self.store, self.contract.name, batch))
-        goes_to_a_task = life.deliveries.has_own_task or not (life.deliveries.has_loader or life.destinations)
-        if goes_to_a_task and stored.check.origin and life.undelivered:
-            note_late_rows(self.store, life.batch)
-        if life.deliveries.has_loader or not goes_to_a_task:
+        waits_for_a_run = note_late_rows(self.store, life)
+        if life.deliveries.has_loader or not feeds_a_task(life):
             lines += deliver(self.store, self.contract.name, batch, self._runtime)
-        if not (goes_to_a_task and stored.check.origin) and (undelivered := Life.of(life.batch).undelivered):
+        if not waits_for_a_run and (undelivered := Life.of(life.batch).undelivered):
             lines.append(f"Not delivered: {counted(undelivered, 'row')}. That batch's `status` says how to.")
         return lines
 

@@ -32,8 +32,8 @@ from airflow_contracts.store.profiles import StoredHistory, write_profile
 
 _TRIES = 20
 _STANDS = (
-    "The batch was not checked again, since a later run has handed on its early messages, and they would go on twice. "
-    "Its result stands. To judge its quarantined rows again, replay it."
+    "The batch was not checked again: a later run has handed on those of its rows that passed a later try, and they "
+    "would go on twice. Its result stands, and its `status` shows what still waits."
 )
 
 
@@ -82,8 +82,10 @@ def _check_into(store: Store, context: BatchContext, claimant: Claimant) -> Repo
 
 
 def _standing_result(store: Store, context: BatchContext, claimant: Claimant) -> Report | None:
-    is_bound = context.snapshot.is_stream and claimant.mode == "enforce"
-    report = standing_result(store, context.contract.name, claimant.batch) if is_bound else None
+    if not context.snapshot.is_stream or claimant.mode != "enforce":
+        return None
+    claimant.refuse_anothers_batch(store)
+    report = standing_result(store, context.contract.name, claimant.batch)
     return report and replace(report, notices=(*report.notices, _STANDS))
 
 
@@ -97,8 +99,6 @@ def _judge_into(store: Store, context: BatchContext, claimant: Claimant) -> Repo
         findings = judge_batch(context, attempt)
         write_profile(attempt.folder, findings.profile)
         report = report_of(context, findings, decide_check, claimant.batch, attempt.id)
-        if _standing_result(store, context, claimant):
-            raise OvertakenError
         return attempt.commit(replace(report, mode=claimant.mode), findings.batch, context.snapshot)
 
 

@@ -17,6 +17,7 @@ from airflow_contracts.base.wording import counted
 from airflow_contracts.connectors.batch import Batch
 from airflow_contracts.connectors.files.file import SourceFile
 from airflow_contracts.connectors.files.listing import find_files
+from airflow_contracts.connectors.kafka.decoded import FORMAT as MESSAGES
 from airflow_contracts.connectors.kept_file import KeptFile, Repairs
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.connectors.snapshot import Snapshot
@@ -129,8 +130,22 @@ def release(
     )
 
 
+def _refuse_other_message_parts(stored: StoredBatch, contract: Contract) -> None:
+    """A stored message has only the headers and the key's members that its check read, as members of its value."""
+    checked_by = stored.contract(stored.check)
+    before = {key: column.message_part for column in checked_by.columns.values() for key in column.source_keys}
+    for column in contract.columns.values():
+        was = next((before[key] for key in column.source_keys if key in before), None)
+        if was != column.message_part and any(source.format == MESSAGES for source in read_sources(stored)):
+            raise UsageError(
+                f'The column "{column.name}" is now read from another part of a message than this batch kept. '
+                "Clear its task, or replay it under a contract whose `from` columns are as they were."
+            )
+
+
 def _replay(step: Step, choice: Choice, fixed: PathOrUrl | File | None) -> Report:
     stored = step.stored
+    _refuse_other_message_parts(stored, step.contract)
     with repaired_rows() as changes:
         chosen = None
         if fixed:

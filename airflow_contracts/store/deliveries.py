@@ -170,6 +170,8 @@ class Deliveries:
     late_rows_from: list[str] = field(default_factory=list)
     """The earlier batches of a topic whose late rows went on with this one's."""
     gave_late_rows: bool = False
+    being_replaced: str | None = None
+    """The attempt of the last check that a new one has begun to replace. No later run takes its rows."""
 
     def add_load(self, load: Load) -> None:
         same_table = [earlier for earlier in self.loads if earlier.destination.place == load.destination.place]

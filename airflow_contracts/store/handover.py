@@ -1,8 +1,10 @@
 """Gives a task the published rows that no task has taken yet, as one folder or table, and each row to one task only."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 
 import polars as pl
 import pyarrow as pa
@@ -19,7 +21,7 @@ from airflow_contracts.store import layout
 from airflow_contracts.store.accepted import AcceptedWriter, parts_in, read_part
 from airflow_contracts.store.batches import StoredBatch, find_batch
 from airflow_contracts.store.deliveries import Destination, Followers, Handover
-from airflow_contracts.store.late_rows import LateRows, take_late_rows
+from airflow_contracts.store.late_rows import LateRows, late_rows_of, take_late_rows
 from airflow_contracts.store.layout import Store
 from airflow_contracts.store.life import Life, record
 from airflow_contracts.store.relations import keep_together, required_relations
@@ -50,8 +52,9 @@ def hand_on(store: Store, report: Report, taker: Taker, connect: Connector = con
     life = record(batch, lambda life: _record_handover(life, taker))
     steps = life.taken_by(taker.origin.instance)
     report = replace(report, origin=taker.origin)
-    takes_late_rows = report.is_published and batch.check.origin == taker.origin and taker.followers != "loader"
-    if takes_late_rows and (late := take_late_rows(store, life, taker.followers)):
+    late = _late_rows(store, life, report, taker)
+    report = replace(report, notices=(*report.notices, *late.notices))
+    if late.count:
         return _with_late_rows(late, steps, report, store, batch)
     if not (steps or taker.has_loader or taker.has_own_task):
         return report
@@ -71,19 +74,38 @@ def hand_on(store: Store, report: Report, taker: Taker, connect: Connector = con
     )
 
 
+def _late_rows(store: Store, life: Life, report: Report, taker: Taker) -> LateRows:
+    batch = life.batch
+    if taker.followers == "loader":
+        return LateRows()
+    if batch.check.origin == taker.origin and report.is_published:
+        return take_late_rows(store, life, taker.followers, partial(_have_common_types, batch.data_folder(report)))
+    # Whoever takes the rows of a new check that was held stands in for its gate.
+    takes_first_step = any(step in life.taken_by(taker.origin.instance) for step in life.steps[:1])
+    return late_rows_of(store, life) if takes_first_step and not batch.check.is_published else LateRows()
+
+
+def _have_common_types(*steps: Location) -> bool:
+    with faults_as(StoreError, f"read the rows in {steps[-1]}"):
+        schemas = [_schema_in(step / layout.ACCEPTED) for step in steps]
+    with suppress(pa.ArrowException):
+        pa.unify_schemas(schemas)
+        return True
+    return False
+
+
 def _with_late_rows(
-    late: Sequence[LateRows], steps: Sequence[Report], report: Report, store: Store, batch: StoredBatch
+    late: LateRows, steps: Sequence[Report], report: Report, store: Store, batch: StoredBatch
 ) -> Report:
     folder = batch.folder / layout.HANDED / layout.new_attempt_id()
-    _merge(store, folder, [*map(batch.data_folder, steps), *(one.folder for one in late)])
+    _merge(store, folder, [*map(batch.data_folder, steps or batch.published[:1]), *late.folders])
     rows = report.rows or Rows(0, 0, 0, 0)
-    more = sum(one.rows for one in late)
-    count = sum(step.published_rows for step in steps) + more
+    count = sum(step.published_rows for step in steps) + late.count
     return replace(
         report,
         accepted=str(folder),
         rows=replace(rows, total=rows.total - rows.accepted + count, accepted=count),
-        summary=f"{report.summary} Also handing on {counted(more, 'row')} of earlier batches.",
+        summary=f"{report.summary} Also handing on {counted(late.count, 'row')} of earlier batches.",
     )
 
 

@@ -14,6 +14,7 @@ from airflow_contracts.connectors.files.text import TextFile
 from airflow_contracts.connectors.records import (
     CHUNK_CELLS,
     CHUNK_ROWS,
+    MAX_COLUMNS,
     MAX_RECORD_BYTES,
     Header,
     Records,
@@ -151,7 +152,8 @@ def gathered(texts: Iterator[str], only: Collection[str], characters: int) -> It
     table = _Table()
     for text in texts:
         table.add(text)
-        if len(table.texts) * (len(table.names) + PYTHON_OVERHEAD) >= CHUNK_CELLS or table.characters > characters:
+        cells = len(table.texts) * (len(table.names) + PYTHON_OVERHEAD)
+        if cells >= CHUNK_CELLS or table.characters > characters or len(table.names) > MAX_COLUMNS:
             yield table.as_records(only)
             table = _Table()
     if table.texts:
@@ -190,8 +192,8 @@ class _Table:
         names = {folded(key): key.strip() for key in keys}
         if len(names) < len(keys):
             return False
+        check_width(len(names))
         self.names |= {key: name for key, name in names.items() if key not in self.names}
-        check_width(len(self.names))
         self._by_keys[keys] = ([], [])
         return True
 

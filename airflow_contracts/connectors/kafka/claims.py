@@ -59,7 +59,7 @@ class Claims:
         """Just before the commit. It also keeps others from taking the claim over meanwhile."""
 
         def renew(state: Document) -> None:
-            held = self._held_by(self.books.batch, state)
+            held = self._renewed(self.books.batch, state)
             if held is None or held.spans != claim.spans:
                 raise SourceError("This batch took so long that a later one has read its messages. Try again.")
 
@@ -73,7 +73,7 @@ class Claims:
         return {batch: claim for batch, claim in claims.items() if self._has_result(batch, claim)}
 
     def has_records(self) -> bool:
-        """Whether any batch of this topic has had one."""
+        """Whether any batch of this topic has had a message that could be decoded."""
         return bool(self.books.read(self.of_topic).get("has_records"))
 
     def keep(self, batch: str, claim: Claim) -> None:
@@ -127,7 +127,7 @@ class Claims:
     def _claim(self, state: Document) -> Claim:
         # Only after the document is read, or another batch may have claimed offsets beyond it.
         extent = self._extent()
-        if held := self._held_by(self.books.batch, state):
+        if held := self._renewed(self.books.batch, state):
             self._refuse_if_lost(held, extent, held.spans)
             return replace(held, dead_letter=held.dead_letter or self._topic.dead_letter)
         self._refuse_anothers_batch(None)
@@ -146,7 +146,7 @@ class Claims:
         state["open"][self.books.batch] = claim.stored | {"at": _now().isoformat()}
         return claim
 
-    def _held_by(self, batch: str, state: Document) -> Claim | None:
+    def _renewed(self, batch: str, state: Document) -> Claim | None:
         if stored := state.get("open", {}).get(batch):
             stored["at"] = _now().isoformat()
         stored = stored or self.books.read(self.of_batch(batch)).get("claim")

@@ -99,9 +99,8 @@ class DeadLetters:
             extent = self._cluster.extent_once_made(name, self._topic, self._contract.retention)
             spans = extent.kept(extent.after({int(partition): end for partition, end in ends.items()}))
             for messages in self._cluster.messages(name, spans):
-                for headers in (
-                    {key: value or b"" for key, value in headers_of(message) or ()} for message in messages
-                ):
+                for message in messages:
+                    headers = {key: value or b"" for key, value in headers_of(message) or ()}
                     if common.items() <= headers.items():
                         yield int(headers["contracts.partition"]), int(headers["contracts.offset"])
 

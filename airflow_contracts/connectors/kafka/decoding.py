@@ -25,7 +25,7 @@ PROTOBUF = "it is Protobuf, which cannot be read: send JSON or Avro"
 _FRAME_BYTES = 5
 """A zero, and the schema's id."""
 _MOST_MEMBERS = MAX_COLUMNS // 2
-"""So that one message cannot make its whole batch too wide to read."""
+"""So that one message cannot use up its batch's room for members."""
 _TOO_LONG = f"it is over {MAX_RECORD_BYTES >> 20} MiB"
 _NO_REGISTRY = "it seems to have a registry's framing: give the topic a registry_conn_id"
 _NO_BREAK_IN_A_TEXT = r'^(?:[^"]|"(?:[^"\\\n\r]|\\[^\n\r])*")*$'
@@ -123,15 +123,18 @@ def _from_json(bodies: Sequence[bytes] | pl.Series) -> Decoded:
     texts = as_utf8(raw).str.strip_prefix("\ufeff").str.strip_chars(" \t\r\n")
     flaws = dict.fromkeys(texts.is_null().arg_true(), "it is not UTF-8 text. If it is Avro, name its schema")
     flaws |= dict.fromkeys((raw.bin.size() > MAX_RECORD_BYTES).arg_true(), _TOO_LONG)
-    for at in (raw.bin.size() > _MOST_MEMBERS * len('"":0,')).arg_true():
-        if at not in flaws and _has_too_many_members(texts[at]):
-            flaws[at] = f"it has over {_MOST_MEMBERS:,} members"
+    flaws |= _too_wide(texts.clone().scatter(list(flaws), None) if flaws else texts)
     breaks = (texts.str.contains("\n", literal=True) | texts.str.contains("\r", literal=True)).arg_true()
     if len(breaks):
         lines = texts.gather(breaks)
         flaws |= dict.fromkeys(breaks.filter(~lines.str.contains(_NO_BREAK_IN_A_TEXT)), "not valid JSON")
         texts = texts.scatter(breaks, lines.str.replace_all("[\n\r]", " "))
     return Decoded(texts.scatter(list(flaws), None) if flaws else texts, flaws)
+
+
+def _too_wide(texts: pl.Series) -> dict[int, str]:
+    long = (texts.str.len_bytes() > _MOST_MEMBERS * len('"":0,')).fill_null(False).arg_true()
+    return {at: f"it has over {_MOST_MEMBERS:,} members" for at in long if _has_too_many_members(texts[at])}
 
 
 def _has_too_many_members(text: str) -> bool:
@@ -175,7 +178,8 @@ def _from_avro(schema: AvroValues, bodies: list[bytes]) -> Decoded:
         texts = texts.scatter(list(values), _as_json(schema, list(values.values())))
     if isinstance(schema, _Single):
         texts = texts.str.strip_prefix(f"{{{json.dumps('value')}:").str.strip_suffix("}")
-    return Decoded(texts, dict.fromkeys(texts.is_null().arg_true(), "it does not fit its Avro schema") | flaws)
+    flaws = dict.fromkeys(texts.is_null().arg_true(), "it does not fit its Avro schema") | flaws | _too_wide(texts)
+    return Decoded(texts.scatter(list(flaws), None) if flaws else texts, flaws)
 
 
 def _as_json(schema: AvroValues, values: list[tuple[Any, ...]]) -> pl.Series:

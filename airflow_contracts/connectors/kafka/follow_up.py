@@ -4,18 +4,33 @@ Each step may be taken again, and by any later batch, so a crash leaves nothing 
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from airflow_contracts.base.errors import GateError
-from airflow_contracts.connectors.bookkeeping import Document
+from airflow_contracts.base.errors import GateError, StoreError
+from airflow_contracts.base.report import Report
+from airflow_contracts.connectors.bookkeeping import Document, Refused
 from airflow_contracts.connectors.kafka.claims import Claim, Claims
 from airflow_contracts.connectors.kafka.cluster import Cluster
 from airflow_contracts.connectors.kafka.dead_letters import DeadLetters
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.rules.structure import Record
 
 INTERVALS = (timedelta(minutes=1), timedelta(minutes=10), timedelta(hours=1))
 """Before each new try of a message that may just be early."""
+
+
+@dataclass
+class _Plan:
+    """What is to become of a batch's quarantined messages."""
+
+    claim: Claim
+    letters: list[Refused] = field(default_factory=list)
+    wait: timedelta | None = None
+    """Before the next try, if some may be early."""
+    withholds: bool = False
+    """Whether some are bad, but still in the table. The claim then stays open, so that later batches look again."""
 
 
 class FollowUp:
@@ -35,30 +50,39 @@ class FollowUp:
         self._succeeds(self._commit)
         return self._notices
 
-    def _succeeds(self, step: Callable[[], None]) -> bool:
+    def _succeeds(self, step: Callable[[], None], fault: type[GateError] = GateError) -> bool:
         try:
             step()
-        except GateError as error:
+        except fault as error:
             self._notices.append(f"{error} The next batch tries that again.")
             return False
         return True
 
     def _close_others(self) -> None:
+        """A fault of the brokers would be the same for each, and slow, so it ends the loop."""
         for batch, claim in self._claims.with_results().items():
-            self._close(batch, claim)
+            if batch != self._books.batch:
+                self._succeeds(partial(self._close, batch, claim), StoreError)
 
     def _close(self, batch: str, claim: Claim) -> None:
         self._claims.keep(batch, claim)
-        wait = self._dead_letter(batch)
-        report = self._books.result(batch)
-        has_records = bool(report and report.rows and report.rows.total > report.tombstones)
+        plan = self._plan(batch)
+        has_records = _has_readable_records(self._books.result(batch))
+
+        def schedule(state: Document) -> None:
+            state["has_records"] = state.get("has_records") or has_records
+            if plan.wait:
+                state["early"].setdefault(batch, (self._now + plan.wait).isoformat())
 
         def close(state: Document) -> None:
+            schedule(state)
             state["open"].pop(batch, None)
-            state["has_records"] = state.get("has_records") or has_records
-            if wait:
-                state["early"].setdefault(batch, (self._now + wait).isoformat())
+            if plan.withholds:
+                state["open"][batch] = claim.stored | {"at": self._now.isoformat()}
 
+        if plan.letters:  # first, since sending may fail for days
+            self._books.change(self._claims.of_topic, schedule)
+        self._send(batch, plan)
         self._books.change(self._claims.of_topic, close)
 
     def _try_those_due(self) -> None:
@@ -81,29 +105,34 @@ class FollowUp:
         if number <= len(INTERVALS):
             self._notices += self._books.try_again(batch, number)
             self._books.change(document, lambda own: own.update(tries=max(number, own.get("tries", 0))))
-        wait = self._dead_letter(batch)
+        plan = self._plan(batch)
+        self._send(batch, plan)
 
         def schedule(state: Document) -> None:
             state["early"].pop(batch, None)
-            if wait:
-                state["early"][batch] = (self._now + wait).isoformat()
+            if plan.wait:
+                state["early"][batch] = (self._now + plan.wait).isoformat()
+            if plan.withholds:
+                state["open"][batch] = plan.claim.stored | {"at": self._now.isoformat()}
 
         self._books.change(self._claims.of_topic, schedule)
 
-    def _dead_letter(self, batch: str) -> timedelta | None:
-        """Gives how long the messages that may be early are to wait, if there are any."""
+    def _plan(self, batch: str) -> _Plan:
         own = self._books.read(self._claims.of_batch(batch))
-        claim = Claim.of(own["claim"])
+        plan = _Plan(Claim.of(own["claim"]))
         tries = own.get("tries", 0)
-        bad = []
-        wait = None
-        for refused in self._books.refused(batch, only_early=not claim.dead_letter):
+        for refused in self._books.refused(batch, only_early=not plan.claim.dead_letter):
             if refused.may_be_early and tries < len(INTERVALS):
-                wait = INTERVALS[tries]
-            elif claim.dead_letter and not refused.is_published:
-                bad.append(refused)
-        self._notices += DeadLetters(self._cluster, self._claims, self._contract, self._topic, batch).send(claim, bad)
-        return wait
+                plan.wait = INTERVALS[tries]
+            elif plan.claim.dead_letter and refused.is_published:
+                plan.withholds = True
+            elif plan.claim.dead_letter:
+                plan.letters.append(refused)
+        return plan
+
+    def _send(self, batch: str, plan: _Plan) -> None:
+        sender = DeadLetters(self._cluster, self._claims, self._contract, self._topic, batch)
+        self._notices += sender.send(plan.claim, plan.letters)
 
     @property
     def _now(self) -> datetime:
@@ -116,3 +145,10 @@ class FollowUp:
     def _commit(self) -> None:
         if offsets := self._claims.unread(self._cluster.extent(self._topic)):
             self._cluster.commit(self._topic, offsets)
+
+
+def _has_readable_records(report: Report | None) -> bool:
+    if report is None or report.rows is None:
+        return False
+    malformed = sum(rule.count or 0 for rule in report.rules if rule.id == Record.id)
+    return report.rows.total > report.tombstones + malformed

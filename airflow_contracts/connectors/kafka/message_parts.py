@@ -15,6 +15,8 @@ from airflow_contracts.contract.types.json_split import NUMBER_OR_WORD
 from airflow_contracts.contract.types.series import as_utf8
 
 _AS_WRITTEN = ("integer", "number", "decimal", "boolean")
+_WITH_ESCAPED_ASCII = r'[^"]*\\(?:/|u00[2-7])[^"]*'
+_BEYOND_ASCII = r'[^"]*(?:\\u|[^\x00-\x7f])[^"]*'
 
 
 class MessageParts:
@@ -41,8 +43,10 @@ class MessageParts:
 
     def _without_namesakes(self, texts: pl.Series, tokens: dict[str, pl.Series]) -> pl.Series:
         """A value may have a member of such a name too. If it says something else, it is kept as ``value.<name>``."""
-        names = "|".join(map(pl.escape_regex, self._names))
-        suspects = texts.str.contains(rf'(?i)"\s*(?:{names})\s*"\s*:').arg_true()
+        spellings = [*map(pl.escape_regex, self._names), _WITH_ESCAPED_ASCII]
+        if not all(map(str.isascii, (key for column in self.columns for key in (column.key, *column.aliases)))):
+            spellings.append(_BEYOND_ASCII)
+        suspects = texts.str.contains(rf'(?i)"\s*(?:{"|".join(spellings)})\s*"\s*:').arg_true()
         own = {name: one.gather(suspects).to_list() for name, one in tokens.items()}
         changed = texts.gather(suspects).to_list()
         for at, text in enumerate(changed):
@@ -53,7 +57,7 @@ class MessageParts:
                         name = self._names.get(folded(key))
                         if name is None:
                             kept.append((key, value))
-                        elif written(value) != own[name][at]:
+                        elif not _says_the_same(written(value), own[name][at]):
                             kept.append((f"value.{key}", value))
                     changed[at] = written(tuple(kept))
         return texts.scatter(suspects, pl.Series(changed, dtype=pl.String)) if changed else texts
@@ -75,8 +79,16 @@ class MessageParts:
         tokens = {at: token for at, text in texts.items() if text and (token := _member(column, text))}
         if tokens:
             part.texts = part.texts.scatter(list(tokens), pl.Series(list(tokens.values()), dtype=pl.String))
-        part.flaws |= {at: "not valid JSON" for at in framed if at not in tokens and at not in part.flaws}
+        # Text in braces is a usual key, but not with a quote after the first.
+        meant_as_json = [*framed, *(at for at in records if keys[at][1:].lstrip().startswith(b'"'))]
+        part.flaws |= {at: "not valid JSON" for at in meant_as_json if at not in tokens and at not in part.flaws}
         return part
+
+
+def _says_the_same(member: str, token: str) -> bool:
+    """Bytes have no types, so the key 7 may be read as a number or as a text."""
+    bare, quoted = sorted((member, token), key=len)
+    return bare == quoted or (bare != "null" and f'"{bare}"' == quoted)
 
 
 def _is_named(column: Column, name: str) -> bool:

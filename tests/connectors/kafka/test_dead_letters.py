@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from confluent_kafka.admin import ConfigResource
 
-from airflow_contracts import SourceError, load, replay
+from airflow_contracts import SourceError, load, release, replay
 from airflow_contracts.connectors.kafka.cluster import Cluster
 from tests.connectors.kafka.topics import LiveTopic, expire_leases, origin
 from tests.kit import contract, write
@@ -143,12 +143,30 @@ def test_an_early_message_is_tried_three_more_times_and_is_then_a_dead_letter(to
     assert (tries(), origins(topic, "business")) == (3, [(0, 2)])
 
 
-def test_a_new_check_that_is_held_sends_no_message_that_is_still_in_the_table(gate, topic):
+def test_a_new_check_that_is_held_sends_no_message_that_is_still_in_the_table(gate, topic, store):
     topic.send({"n": 1}, {"n": 2}, {"n": -1})
     gate(BODY, topic.source())
     stricter = BODY.replace("min: 0", "min: 2").replace("100%", "0")
     assert gate(stricter, topic.source(dead_letter=True)).report.verdict == "failed"
+    gate(BODY, topic.source(), "while it is held")
     assert origins(topic, "business") == [(0, 2)]
+    release(contract(BODY), store=store, batch="b", by="Ani", reason="The rule is right")
+    gate(BODY, topic.source(), "after its release")
+    assert origins(topic, "business") == [(0, 0), (0, 2)]
+
+
+def test_early_messages_are_tried_while_dead_letters_cannot_be_sent(gate, topic, store, monkeypatch):
+    def refuse(*_):
+        raise SourceError("Not authorised.")
+
+    monkeypatch.setattr(Cluster, "extent_once_made", refuse)
+    shops = write(store.parent / "shops.csv", "shop\nknown\n")
+    body = f"tolerance: 100%\ncolumns: {{shop: {{type: string, references: {{file: '{shops}'}}}}}}"
+    topic.send({"shop": "known"}, {"shop": "soon"}, b"\xff")
+    gate(body, topic.source(dead_letter=True), as_of=TOMORROW)
+    write(shops, "shop\nsoon\n")
+    later = gate(body, topic.source(), "later", as_of=TOMORROW + timedelta(minutes=1))
+    assert 'Tried the early messages of "b" again, and released 1 row.' in later.report.notices
 
 
 def test_a_dead_letter_that_is_both_replayed_and_sent_again_reaches_the_table_once(gate, topic, store, sqlite):

@@ -12,7 +12,9 @@ import pytest
 
 from airflow_contracts import SourceError, UsageError, replay
 from airflow_contracts.base.locations import locate
+from airflow_contracts.connectors import records, undeclared
 from airflow_contracts.connectors.batch import Batch
+from airflow_contracts.connectors.files import json_lines
 from airflow_contracts.connectors.files.listing import find_files
 from airflow_contracts.gate.freshness import look
 from demo.local_registry import Registry, serving
@@ -94,7 +96,8 @@ def test_a_registry_that_is_down_is_a_fault(gate, topic, registry):
 def test_a_protobuf_topic_is_refused_and_a_stray_message_in_another_is_only_bad(gate, topic, registry):
     source = topic.source(registry_conn_id=registry.url)
     protobuf = framed(registry.add("p", 'syntax = "proto3";', "PROTOBUF"), b"\0\x08\1")
-    gate(EVENTS, source, "empty")
+    topic.send(b"ping")
+    gate(EVENTS, source, "no record")
     topic.send(protobuf)
     for batch in ("first", "first"):
         with pytest.raises(UsageError, match="carries Protobuf"):
@@ -102,7 +105,7 @@ def test_a_protobuf_topic_is_refused_and_a_stray_message_in_another_is_only_bad(
     topic.send({"n": 1})
     gate(EVENTS, source, "second")
     topic.send(protobuf)
-    assert flaws(gate(EVENTS, source, "third")) == {2: "it is Protobuf, which cannot be read: send JSON or Avro"}
+    assert flaws(gate(EVENTS, source, "third")) == {3: "it is Protobuf, which cannot be read: send JSON or Avro"}
 
 
 def test_a_header_and_a_key_may_have_the_name_of_a_member(gate, topic):
@@ -258,3 +261,45 @@ def test_a_key_may_have_the_registrys_framing(gate, topic, registry):
     result = gate(body, topic.source(registry_conn_id=registry.url))
     assert result.values("n") == [7, 8]
     assert list(flaws(result)) == [2]
+
+
+@pytest.mark.parametrize(("name", "sent"), [("café", r"caf\u00e9"), ("größe", "größe"), ("id", r"\u0069d")])
+def test_a_member_that_repeats_the_key_is_no_extra_however_it_is_spelled(name, sent, gate, topic):
+    topic.send(f'{{"{sent}": 7}}'.encode(), key=b"7")
+    result = gate(f"extra_columns: block\ncolumns: {{{name}: {{type: string, from: key}}}}", topic.source())
+    assert result.values(name) == ["7"]
+
+
+def test_a_key_that_is_broken_json_is_no_value(gate, topic):
+    topic.send({}, key=b'{"id": 1, "who": "Budi"')
+    topic.send({}, key=b"{shop}:1")
+    result = gate("tolerance: 50%\ncolumns: {id: {type: string, from: key}}", topic.source())
+    assert result.values("id") == ["{shop}:1"]
+    assert flaws(result) == {0: "id: not valid JSON"}
+
+
+def test_a_replay_does_not_take_a_member_for_a_header_that_was_not_kept(gate, topic, store):
+    topic.send({"n": -1, "shop": "of the value"}, headers={"shop": "of the header"})
+    gate("columns: {n: {type: integer, min: 0}}", topic.source())
+    newer = contract("columns: {n: {type: integer}, shop: {type: string, from: header}}")
+    with pytest.raises(UsageError, match="another part of a message"):
+        replay(newer, store=store, batch="b")
+
+
+@pytest.mark.parametrize("inside", [False, True])
+def test_messages_with_too_many_members_between_them_hold_no_other_back(inside, gate, topic, monkeypatch):
+    for module in (records, undeclared, json_lines):
+        monkeypatch.setattr(module, "MAX_COLUMNS", 10)
+    wide = [{f"k{number}_{member}": 1 for member in range(4)} for number in range(4)]
+    topic.send(*({"n": n, **({"o": one} if inside else one)} for n, one in enumerate(wide)), {"n": 4})
+    body = "tolerance: 50%\ncolumns: {n: {type: integer, unique: true}, o: {type: object, columns: {a: {type: any}}}}"
+    result = gate(body, topic.source())
+    assert result.values("n") == [0, 1, 4]
+    assert list(flaws(result)) == [2, 3]
+
+
+def test_an_avro_map_with_too_many_members_is_one_bad_message(gate, topic, registry):
+    schema = {"type": "map", "values": "int"}
+    topic.send({"n": 1}, framed(registry.add("m", schema), avro(schema, {f"k{n}": 1 for n in range(11_000)})))
+    result = gate(EVENTS, topic.source(registry_conn_id=registry.url))
+    assert flaws(result) == {1: "it has over 5,000 members"}
