@@ -1,4 +1,4 @@
-# Both look at the whole folder, since a change to teams.yaml or a deleted file concerns other contracts.
+# Each looks at the whole folder, since a change to teams.yaml or a deleted file concerns other contracts.
 - id: contracts-lint
   name: Lint data contracts
   entry: airflow-contracts lint
@@ -9,6 +9,13 @@
 - id: contracts-diff
   name: Stop breaking changes to data contracts
   entry: airflow-contracts diff
+  args: [contracts, --ref, origin/HEAD]
+  language: python
+  pass_filenames: false
+  always_run: true
+- id: contracts-can-i-deploy
+  name: Stop changes that break a consumer's needs
+  entry: airflow-contracts can-i-deploy
   args: [contracts, --ref, origin/HEAD]
   language: python
   pass_filenames: false

@@ -1,13 +1,15 @@
-"""Finds the problems in a set of contracts, and the teams that no alert would reach."""
+"""Finds the problems in a set of contracts and needs, and the teams that no alert would reach."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from airflow_contracts.alerts.teams import load_teams, teams_beside
+from airflow_contracts.authoring.needs.lint import lint_needs
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import printable
 from airflow_contracts.contract.environment_names import lookalikes
+from airflow_contracts.contract.needs.files import is_needs_file
 from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.interop.contract_files import TEAMS_FILES, contracts_in, load_contract
 from airflow_contracts.interop.lookalikes import Unread, unread_in
@@ -16,6 +18,7 @@ from airflow_contracts.interop.lookalikes import Unread, unread_in
 @dataclass(frozen=True)
 class Lint:
     contracts: int
+    needs_files: int
     problems: list[str]
     warnings: list[str]
     unread: int
@@ -29,8 +32,11 @@ def unread_files(read: Sequence[Path], folders: Sequence[Path]) -> list[Unread]:
 def lint_files(files: Sequence[Path], folders: Sequence[Path] = ()) -> Lint:
     """The folders are those in which the files were found."""
     unread = unread_files(files, folders)
-    problems = [str(one) for one in unread if one.is_mistake]
-    warnings = [str(one) for one in unread if not one.is_mistake]
+    needs_files = list(filter(is_needs_file, files))
+    files = [file for file in files if file not in needs_files]
+    problems, warnings = lint_needs(needs_files, files)
+    problems += [str(one) for one in unread if one.is_mistake]
+    warnings += [str(one) for one in unread if not one.is_mistake]
     by_name: dict[str, Path] = {}
     environments: dict[str, tuple[str, ...]] = {}
     files = [one for file in files for one in contracts_in(file) or [file]]
@@ -56,6 +62,6 @@ def lint_files(files: Sequence[Path], folders: Sequence[Path] = ()) -> Lint:
             problems += error.problems
     warnings += lookalikes(environments)
     contracts = sum(file.name not in TEAMS_FILES for file in files)
-    if folders and not contracts:
+    if folders and not contracts and not needs_files:
         problems.append(f"There is no contract in {', '.join(map(str, folders))}. Name a file or another folder.")
-    return Lint(contracts, list(dict.fromkeys(problems)), warnings, len(unread))
+    return Lint(contracts, len(needs_files), list(dict.fromkeys(problems)), warnings, len(unread))

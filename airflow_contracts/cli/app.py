@@ -13,6 +13,7 @@ from airflow_contracts import __version__
 from airflow_contracts.base.errors import GateError
 from airflow_contracts.base.tuning import tuned_interpreter
 from airflow_contracts.cli import (
+    can_i_deploy,
     check,
     delivery,
     diff,
@@ -44,6 +45,7 @@ for command in (
     freshness.freshness,
     init.init,
     diff.diff,
+    can_i_deploy.can_i_deploy,
     review.review,
     exchange.export,
     mute.mute,

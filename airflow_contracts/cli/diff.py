@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from airflow_contracts.base.errors import ContractError, UsageError
+from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.specs import File
 from airflow_contracts.base.wording import suggestion
 from airflow_contracts.cli import context as shared
+from airflow_contracts.cli.can_i_deploy import NeedsOption
 
 if TYPE_CHECKING:
     from airflow_contracts.authoring.changes.diff import Diff
-    from airflow_contracts.contract import Contract
 
 
 class Require(StrEnum):
@@ -34,25 +34,19 @@ def diff(
         list[str] | None, typer.Option(metavar="DATA", help="A real batch to try. For a folder, CONTRACT=DATA.")
     ] = None,
     as_of: shared.AsOfOption = None,
+    needs: NeedsOption = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")] = False,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Compare two versions. Exits 1 if the version was not raised enough, or the change breaks compatibility."""
     from airflow_contracts.authoring.changes import wording
-    from airflow_contracts.authoring.changes.diff import compare, compare_sets
 
     if len(paths) != (1 if ref else 2):
         raise UsageError("Name two files or two folders, or one with --ref, as in: diff contracts --ref origin/main")
     environment = shared.environment_of(context)
     now = datetime.now(UTC)
     is_pair = not ref and not any(Path(path).is_dir() for path in paths)
-    if is_pair:
-        diffs = [compare(environment.contract(paths[0]), environment.contract(paths[1]))]
-    else:
-        old = _load_contracts_at_ref(Path(paths[0]), ref) if ref else _load_contracts(Path(paths[0]))
-        new_path = Path(paths[-1])
-        was_deleted = bool(old) and not _is_folder_or_contract(new_path)
-        diffs = compare_sets(old, [] if was_deleted else _load_contracts(new_path))
+    diffs = [_compare_files(paths, needs or [], environment)] if is_pair else _compare_folders(paths, ref, needs or [])
     for given in against or ():
         diffs = _with_trial(diffs, given, as_of, environment)
     judged = [(result, result.problems(require.value, now)) for result in diffs]
@@ -66,36 +60,31 @@ def diff(
     raise typer.Exit(shared.FAILED if any(problems for _, problems in judged) else 0)
 
 
-def _is_folder_or_contract(place: Path) -> bool:
-    from airflow_contracts.interop.contract_files import is_contract_file
+def _compare_files(paths: list[str], needs: list[Path], environment: shared.CliEnvironment) -> "Diff":
+    from airflow_contracts.authoring.changes.diff import compare
+    from airflow_contracts.authoring.folder import read_folder
 
-    return place.is_dir() or is_contract_file(place)
-
-
-def _load_contracts(place: Path) -> list["Contract"]:
-    from airflow_contracts.interop.contract_files import contracts_in, load_contract
-
-    by_name: dict[str, Contract] = {}
-    for contract in map(load_contract, contracts_in(place)):
-        first = by_name.setdefault(contract.name, contract)
-        if first is not contract:
-            raise UsageError(f'{first.file} and {contract.file} are both named "{contract.name}". Rename one.')
-    return list(by_name.values())
+    old, new = map(environment.contract, paths)
+    return compare(old, new).with_needs(*(read_folder(Path(side.file), needs).needs for side in (old, new)))
 
 
-def _load_contracts_at_ref(place: Path, ref: str) -> list["Contract"]:
-    from airflow_contracts.authoring.changes.git import checked_out
-    from airflow_contracts.interop.contract_files import contracts_in, load_contract
+def _compare_folders(paths: list[str], ref: str | None, needs: list[Path]) -> list["Diff"]:
+    from airflow_contracts.authoring.changes.diff import compare_sets
+    from airflow_contracts.authoring.folder import is_there, read_folder, read_folder_at
 
-    found = []
-    with checked_out(place, ref) as copy:
-        if _is_folder_or_contract(copy):
-            for file in contracts_in(copy):
-                try:
-                    found.append(load_contract(file))
-                except ContractError:  # a broken contract must not block the change that fixes it
-                    shared.tell(f"{place / file.relative_to(copy)} does not load at {ref}, so it counts as new.")
-    return found
+    old_path = Path(paths[0])
+    new_path = Path(paths[-1])
+    old = read_folder_at(old_path, ref, needs) if ref else read_folder(old_path, needs)
+    if not ref:
+        old.require_sound_contracts()
+    for broken in old.broken:  # a broken contract must not block the change that fixes it
+        shared.tell(f"{broken.file} does not load at {ref}, so it counts as new.")
+    for path in (new_path,) if ref else (old_path, new_path):
+        if not old.loaded and not is_there(path):
+            raise UsageError(f"{path}: there is no such file or folder. Check the path.")
+    new = read_folder(new_path, needs)
+    new.require_sound_contracts()
+    return [result.with_needs(old.needs, new.needs) for result in compare_sets(old.loaded, new.loaded)]
 
 
 def _with_trial(diffs: list["Diff"], given: str, as_of: str | None, environment: shared.CliEnvironment) -> list["Diff"]:

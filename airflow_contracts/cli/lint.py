@@ -1,5 +1,7 @@
 """``lint``: find what is wrong with contracts, without any data."""
 
+from dataclasses import asdict
+
 import typer
 
 from airflow_contracts.base.errors import UsageError
@@ -12,7 +14,7 @@ def lint(
     paths: shared.PathArguments = None,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """List every problem in contracts and their teams.yaml. By default, those in the contracts folder."""
+    """List every problem in contracts, needs and teams.yaml. By default, those in the contracts folder."""
     from airflow_contracts.authoring.lint import lint_files, unread_files
 
     environment = shared.environment_of(context)
@@ -23,10 +25,12 @@ def lint(
         raise UsageError("\n".join([*map(str, unread_files([], folders)), str(error)])) from None
     result = lint_files(files, folders)
     if as_json:
-        shared.print_json({"contracts": result.contracts, "problems": result.problems, "warnings": result.warnings})
+        shared.print_json(asdict(result))
     else:
         for line in (*result.problems, *(f"warning: {warning}" for warning in result.warnings)):
             typer.echo(line)
+        needs = f", {counted(result.needs_files, 'needs file')}" if result.needs_files else ""
         unread = f", {counted(result.unread, 'file')} not read" if result.unread else ""
-        typer.echo(f"{counted(result.contracts, 'contract')}, {counted(len(result.problems), 'problem')}{unread}.")
+        problems = counted(len(result.problems), "problem")
+        typer.echo(f"{counted(result.contracts, 'contract')}{needs}, {problems}{unread}.")
     raise typer.Exit(shared.FAILED if result.problems else 0)

@@ -1,14 +1,12 @@
 """diff, review and deprecation, as a user meets them."""
 
-import json
 import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
 
-from airflow_contracts.cli.app import main
+from tests.authoring.conftest import git
 from tests.kit import PROJECT, checked, write
 
 BASE = """\
@@ -23,24 +21,6 @@ columns: {{n: {{type: integer, min: {min}}}{more}}}
 
 def save(path, version="1.0.0", name="orders", top="", min=0, more=""):  # noqa: A002
     return str(write(Path(path), BASE.format(name=name, version=version, top=top, min=min, more=more)))
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as ending:
-            main(arguments)
-        out, err = capsys.readouterr()
-        return ending.value.code, json.loads(out) if "--json" in arguments and out else out + err
-
-    return run
-
-
-def git(*arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout
 
 
 @pytest.mark.parametrize(
@@ -176,7 +156,7 @@ def test_the_hooks_stop_a_broken_contract_and_a_breaking_change(cli):
     git("commit", "-qm", "start")
     git("update-ref", "refs/remotes/origin/HEAD", "HEAD")
     hooks = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
-    for minimum, statuses in ((0, [0, 0]), (1, [0, 1]), ("x", [1, 2])):
+    for minimum, statuses in ((0, [0, 0, 0]), (1, [0, 1, 0]), ("x", [1, 2, 2])):
         save("contracts/orders.yaml", min=minimum)
         assert [cli(*shlex.split(hook["entry"])[1:], *hook["args"])[0] for hook in hooks] == statuses
 

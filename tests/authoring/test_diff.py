@@ -115,7 +115,7 @@ CHANGES = [
     (one(f"{INT}, min: 0"), one(f"{INT}, min: 0, description: Grams"), "patch", BOTH, "patch"),
     (one(INT), one(f"{INT}, pii: direct"), "patch", BOTH, "major"),
     (one(INT), one(f"{INT}, deprecated: 2027-01-01"), "patch", BOTH, "patch"),
-    (one(INT), one(INT, "consumers: [finance]\ndescription: Numbers."), "patch", BOTH, "patch"),
+    (one(INT), one(INT, "consumers: [finance]\ndescription: Numbers."), "patch", BOTH, "minor"),
     (one(INT), one(INT, "not_enforced: {a: b}"), "patch", BOTH, "minor"),
     (one(INT, "not_enforced: {a: b}"), one(INT, "not_enforced: {a: c}"), "major", BOTH, "major"),
     (

@@ -76,7 +76,7 @@ def test_what_cannot_be_checked_exits_2_with_the_cause(cli, arguments, words):
 
 
 def test_lint_lists_the_problems_of_every_file(cli, tmp_path):
-    assert cli("lint") == (0, "3 contracts, 0 problems.\n", "")
+    assert cli("lint") == (0, "3 contracts, 1 needs file, 0 problems.\n", "")
     write(tmp_path / "contracts/new.yml", HEAD + "columns:\n  a: {type: string, requierd: true}")
     shutil.copy("contracts/daily_orders.yaml", "contracts/twin.yaml")
     write(tmp_path / "contracts/teams.yaml", "checkout: {email: nobody}")

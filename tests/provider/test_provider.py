@@ -34,7 +34,7 @@ def test_the_commands_exist_under_airflow(airflow, tmp_path):
     done = airflow.run("contracts", "check", "--json", "in_the_bundle", str(source), check=False)
     assert done.returncode == 1
     assert json.loads(done.stdout)["verdict"] == "failed"
-    assert "lint" in airflow.run("contracts").stdout
+    assert {"lint", "can-i-deploy"} <= set(airflow.run("contracts").stdout.split())
     assert airflow.run("contracts", "--version").stdout.startswith("airflow-contracts ")
 
 

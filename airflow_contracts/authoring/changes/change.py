@@ -11,3 +11,6 @@ class Change:
     """A key, a column or a rule's id."""
     sentence: str
     shift: Shift
+    columns: tuple[str, ...] = ()
+    """The paths that it concerns. With none, it concerns the whole contract."""
+    dropped_team: str | None = None

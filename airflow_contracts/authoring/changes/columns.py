@@ -1,6 +1,7 @@
 """Columns that were added, removed or changed, at any depth."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.authoring.changes.settings import deprecation_change, from_to
@@ -10,10 +11,13 @@ from airflow_contracts.contract.types.column import Column, folded
 
 _PARSING_KEYS = {"time_format": "format", "ambiguous": "ambiguous", "unit": "unit", "truncate": "truncate"}
 _NO_LONGER_READ = Shift(Bump.MAJOR, tighter=True)
+_REORDERED = Change("columns", "The columns are published in another order.", REWORDED)
 
 
 def column_changes(old: Contract, new: Contract) -> Iterator[Change]:
-    return _compare_lists(list(old.columns.values()), list(new.columns.values()), old, new)
+    within = {column.name: tuple(part.name for part in column.walk()) for column in (*new.paths, *old.paths)}
+    for change in _compare_lists(list(old.columns.values()), list(new.columns.values()), old, new):
+        yield change if change is _REORDERED else replace(change, columns=within[change.subject])
 
 
 def _compare_lists(before: Sequence[Column], after: Sequence[Column], old: Contract, new: Contract) -> Iterator[Change]:
@@ -44,7 +48,7 @@ def _compare_lists(before: Sequence[Column], after: Sequence[Column], old: Contr
             )
     kept = [name for name in later if name in earlier]
     if kept != [name for name in earlier if name in later]:
-        yield Change("columns", "The columns are published in another order.", REWORDED)
+        yield _REORDERED
     for name in kept:
         yield from _compare_column(earlier[name], later[name], old, new)
 

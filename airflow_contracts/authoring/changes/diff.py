@@ -1,7 +1,7 @@
 """Compares two versions of a contract, and decides whether the change is allowed."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,16 +10,20 @@ import semver
 from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.authoring.changes.columns import column_changes
 from airflow_contracts.authoring.changes.environments import environment_changes
+from airflow_contracts.authoring.changes.consumers import consumer_changes
 from airflow_contracts.authoring.changes.rules import rule_changes
 from airflow_contracts.authoring.changes.settings import setting_changes
 from airflow_contracts.authoring.changes.tolerances import tolerance_changes
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.needs.model import NeedsFile
+from airflow_contracts.contract.needs.usage import Usage, usage_of
 from airflow_contracts.contract.rules.shift import UNCLASSIFIED, Bump, Shift
 
 if TYPE_CHECKING:
     from airflow_contracts.authoring.changes.trial import Trial
 
 Direction = Literal["backward", "forward", "full", "none"]
+DELETED = Change("name", "The contract is deleted.", UNCLASSIFIED)
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,19 @@ class Diff:
     new: Contract | None
     changes: Sequence[Change]
     trials: Sequence["Trial"] = ()
+    usages: Sequence[Usage] = ()
+    """Before the change, and after it."""
+
+    def with_needs(self, old: Sequence[NeedsFile], new: Sequence[NeedsFile]) -> "Diff":
+        if self.old is None:
+            return self
+        return replace(self, usages=[usage_of(self.old, old), usage_of(self.new or self.old, new)])
+
+    def used_by(self, change: Change) -> list[str]:
+        """The teams that use the columns concerned. Nobody yet uses one that is added."""
+        existing = {column.name for column in self.old.paths} if self.old else set()
+        paths = existing.intersection(change.columns)
+        return list(dict.fromkeys(team for usage in self.usages for team in usage.users_of(paths)))
 
     @property
     def bump(self) -> Bump:
@@ -44,8 +61,12 @@ class Diff:
 
     @property
     def consumers(self) -> list[str]:
-        sides = filter(None, (self.old, self.new)) if self.changes and self.old else ()
-        return list(dict.fromkeys(team for contract in sides for team in contract.consumers))
+        """Those affected: a team that has said what it needs is not, by a change to other columns."""
+        teams: list[str] = []
+        for usage in self.usages:
+            for change in self.changes:
+                teams += usage.users_of(change.columns) if change.columns else usage.teams
+        return list(dict.fromkeys(teams))
 
     def problems(self, require: Direction, now: datetime) -> list[str]:
         """The reasons to refuse the change, each with its fix."""
@@ -92,6 +113,7 @@ class Diff:
                     "bump": str(change.shift.bump),
                     "backward": not change.shift.tighter,
                     "forward": not change.shift.looser,
+                    "used_by": self.used_by(change),
                 }
                 for change in self.changes
             ],
@@ -103,6 +125,7 @@ class Diff:
 def compare(old: Contract, new: Contract) -> Diff:
     changes = [
         *column_changes(old, new),
+        *consumer_changes(old, new),
         *rule_changes(old, new),
         *setting_changes(old, new),
         *tolerance_changes(old, new),
@@ -115,9 +138,8 @@ def compare_sets(old: Sequence[Contract], new: Sequence[Contract]) -> list[Diff]
     """Contracts are paired by name, so moving a file changes nothing."""
     before, after = ({contract.name: contract for contract in side} for side in (old, new))
     diffs = [compare(before[name], after[name]) for name in before.keys() & after.keys()]
-    deleted = Change("name", "The contract is deleted.", UNCLASSIFIED)
     added = Change("name", "The contract is new.", Shift(Bump.NONE))
-    diffs += [Diff(name, before[name], None, [deleted]) for name in before.keys() - after.keys()]
+    diffs += [Diff(name, before[name], None, [DELETED]) for name in before.keys() - after.keys()]
     diffs += [Diff(name, None, after[name], [added]) for name in after.keys() - before.keys()]
     return sorted(diffs, key=lambda diff: (-diff.bump, diff.name))
 

@@ -1,12 +1,14 @@
 """Rules that were added, removed or changed, or switched between warning and blocking."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 
 from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import OnColumn, Rule
-from airflow_contracts.contract.rules.freshness import Freshness
+from airflow_contracts.contract.rules.deduplicate.rules import Deduplicate
+from airflow_contracts.contract.rules.freshness import Freshness, Lateness
+from airflow_contracts.contract.rules.group.rules import Group
 from airflow_contracts.contract.rules.lag import Lag
 from airflow_contracts.contract.rules.shift import REWORDED, TIGHTENED, UNCLASSIFIED, Bump, Shift
 from airflow_contracts.contract.rules.structure import ExtraColumns, Present, Type
@@ -15,6 +17,27 @@ from airflow_contracts.contract.types.column import Column
 
 
 def rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
+    for change in _rule_changes(old, new):
+        rules = [rule for rule in (*old.rules, *new.rules) if rule.id == change.subject]
+        paths = [column.name for rule in rules for column in rule.columns]
+        # These are about whole batches, whichever columns they read.
+        is_of_batch = any(isinstance(rule, Freshness | Lateness | Deduplicate | Group) for rule in rules)
+        yield change if is_of_batch else replace(change, columns=tuple(dict.fromkeys(paths)))
+
+
+def implies(rule: Rule, other: Rule) -> bool:
+    """Whether data that keeps a rule is sure to keep another of its kind, on the same columns."""
+    if type(rule) is not type(other):
+        return False
+    return definition(rule) == definition(other) or not _shift(other, rule).looser
+
+
+def _shift(before: Rule, after: Rule) -> Shift:
+    same_types = type(before) is type(after) and _types(before) == _types(after)
+    return after.shift_from(before) if same_types else UNCLASSIFIED
+
+
+def _rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
     """Skips the rules of added and removed columns, which the column's own change covers."""
     shared = {column.name for column in old.paths} & {column.name for column in new.paths}
     before = _comparable_rules(old, shared, old.warn ^ new.warn)
@@ -24,7 +47,7 @@ def rule_changes(old: Contract, new: Contract) -> Iterator[Change]:
         before.setdefault(Lag.id, Lag(old.max_lag))
         after.setdefault(Lag.id, Lag(new.max_lag))
     for rule_id, rule in after.items():
-        unpaired = (r for r in before.values() if r.id not in after and _definition(r) == _definition(rule))
+        unpaired = (r for r in before.values() if r.id not in after and definition(r) == definition(rule))
         earlier = before.get(rule_id) or next(unpaired, None)
         if earlier:
             yield from _changed(before.pop(earlier.id), rule, old, new)
@@ -58,9 +81,8 @@ def _changed(before: Rule, after: Rule, old: Contract, new: Contract) -> Iterato
     warns = new.only_warns(after)
     if before.id != after.id:
         yield Change(after.id, f"{before.id} is renamed to {after.id}.", REWORDED)
-    if _definition(before) != _definition(after) and not isinstance(after, Present):
-        same_types = type(before) is type(after) and _types(before) == _types(after)
-        shift = after.shift_from(before) if same_types else UNCLASSIFIED
+    if definition(before) != definition(after) and not isinstance(after, Present):
+        shift = _shift(before, after)
         only_warns = not (old.can_hold(before) or new.can_hold(after)) and not isinstance(after, Unenforced)
         yield Change(after.id, after.difference_from(before), _as_warning(shift) if only_warns else shift)
     if warned != warns and not _implied_by_required(before, after, old, new):
@@ -85,13 +107,13 @@ def _as_warning(shift: Shift) -> Shift:
     return Shift(min(shift.bump, Bump.MINOR))
 
 
-def _definition(value: object) -> object:
+def definition(value: object) -> object:
     """A rule's comparable content: without its name and time zone, and with columns reduced to their names."""
     if isinstance(value, Column):
         return value.name
     if is_dataclass(value):
         compared = (field.name for field in fields(value) if field.compare and field.name not in ("name", "timezone"))
-        return type(value), [_definition(getattr(value, name)) for name in compared]
+        return type(value), [definition(getattr(value, name)) for name in compared]
     if isinstance(value, Mapping):
-        return {key: _definition(member) for key, member in value.items()}
-    return list(map(_definition, value)) if isinstance(value, tuple) else value
+        return {key: definition(member) for key, member in value.items()}
+    return list(map(definition, value)) if isinstance(value, tuple) else value

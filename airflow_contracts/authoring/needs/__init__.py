@@ -1,0 +1,1 @@
+"""Whether contracts meet their consumers' needs, and whether a change breaks one."""
