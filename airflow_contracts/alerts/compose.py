@@ -1,6 +1,6 @@
 """Words each alert, so that one message is enough to act on."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -62,7 +62,7 @@ class Composer:
         report = self.event.report
         failures = [rule for rule in report.failures if rule.id in rule_ids] if report else []
         headline = f"warning ({_line(listed([rule.id for rule in failures], 1), 60)})"
-        message = self._for_owner(self._base_message("warning", headline, self._facts(None)))
+        message = self._for_owner(self._base_message("warning", headline, self._facts(None, sorted(rule_ids))))
         more = [f"These are the first {MAX_FINDINGS} of {len(failures):,} warnings."] * (len(failures) > MAX_FINDINGS)
         return replace(
             message,
@@ -149,14 +149,22 @@ class Composer:
             self._base_message("recovered", _HEADLINES["recovered"], facts), summary=tuple(map(_line, summary))
         )
 
-    def _facts(self, ongoing: Incident | None) -> list[tuple[str, str | None]]:
+    def _facts(self, ongoing: Incident | None, rule_ids: Sequence[str] = ()) -> list[tuple[str, str | None]]:
         event = self.event
         return [
             ("Waiting for it" if event.level == Level.STOPPED else "Used by", listed(event.subject.consumers, 20)),
+            ("Who uses the columns", self._users(rule_ids)),
             ("Last good batch", self._last_good),
             ("Open since", moment(ongoing.opened_at) if ongoing and ongoing.opened_at else None),
             ("This batch", event.report.batch) if event.report else ("As of", moment(event.as_of)),
         ]
+
+    def _users(self, rule_ids: Sequence[str]) -> str:
+        """Of the columns that these rules read, or by default the broken ones."""
+        report = self.event.report
+        broken = [rule.id for rule in report.failures] if report else []
+        users = self.event.subject.users_of(rule_ids or broken)
+        return "; ".join(f"{column}: {listed(teams) or 'no consumer'}" for column, teams in users.items())
 
     @cached_property
     def _last_good(self) -> str | None:

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Literal, Self
 
 from airflow_contracts.base.report import Origin, Report
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.needs.usage import Usage, usage_near
 from airflow_contracts.contract.rules.freshness import Freshness, Lateness
 from airflow_contracts.contract.rules.lag import Lag
 from airflow_contracts.contract.rules.row_count import RowCount
@@ -37,11 +39,23 @@ class Subject:
     owner: str
     file: str
     consumers: tuple[str, ...] = ()
+    """The teams that it lists, and those that have needs of it."""
     runbook: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    columns_of_rules: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, contract: Contract) -> Self:
-        return cls(contract.name, contract.owner, contract.file, contract.consumers, contract.runbook)
+        usage = usage_near(contract)
+        columns = {rule.id: tuple(column.name for column in rule.columns) for rule in contract.rules}
+        return cls(contract.name, contract.owner, contract.file, usage.teams, contract.runbook, usage, columns)
+
+    def users_of(self, rule_ids: Collection[str]) -> dict[str, list[str]]:
+        """The teams that use each column which these rules read. Empty until a team has said what it needs."""
+        if not self.usage.needs:
+            return {}
+        columns = (column for rule_id in rule_ids for column in self.columns_of_rules.get(rule_id, ()))
+        return {column: self.usage.users_of([column]) for column in columns}
 
     @classmethod
     def of_broken(cls, path: Path) -> Self:

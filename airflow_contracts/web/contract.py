@@ -4,6 +4,10 @@ import math
 from collections.abc import Iterable
 from itertools import islice
 
+from airflow_contracts.authoring.needs.promises import Promises
+from airflow_contracts.contract import Contract
+from airflow_contracts.contract.needs.model import Need
+from airflow_contracts.contract.needs.usage import Usage, usage_near
 from airflow_contracts.contract.rules.base import ColumnRule, OnColumn, Rule
 from airflow_contracts.contract.rules.structure import Readable, Record
 from airflow_contracts.store.entries import ListedBatch
@@ -24,7 +28,8 @@ _LISTED = 10
 def contract_page(site: Site, name: str, page: int = 1) -> str:
     folder = site.store.contract_folder(name)
     timeline = site.timeline(folder)
-    standing = standing_of(site, timeline, declared_contracts(site.contract_folders).get(folder.name))
+    declared = declared_contracts(site.contract_folders).get(folder.name)
+    standing = standing_of(site, timeline, declared)
     if standing is None:
         raise NotShownError
 
@@ -41,6 +46,8 @@ def contract_page(site: Site, name: str, page: int = 1) -> str:
     if contract:
         for rule in contract.rules_of(ColumnRule):
             column_rules.setdefault(rule.column.name, []).append(rule)
+    # Needs lie beside a contract's file, which this server may not have.
+    usage = usage_near(declared) if declared else Usage(dict.fromkeys(contract.consumers if contract else ()))
     tasks = set()
     for run in readable:
         if origin := run.report.origin:
@@ -52,6 +59,8 @@ def contract_page(site: Site, name: str, page: int = 1) -> str:
         contract=contract,
         rules=[r for r in contract.rules if not isinstance(r, Readable | Record | OnColumn)] if contract else [],
         column_rules=column_rules,
+        usage=usage,
+        unmet=_unmet(declared, usage) if declared else [],
         tasks=sorted(tasks),
         runs=runs,
         slots=RUNS,
@@ -67,3 +76,8 @@ def contract_page(site: Site, name: str, page: int = 1) -> str:
         page=page,
         has_earlier=due > page * RUNS,
     )
+
+
+def _unmet(contract: Contract, usage: Usage) -> list[Need]:
+    promises = Promises(contract)
+    return [need for need in usage.needs if not promises.meet(need)]

@@ -541,3 +541,16 @@ def test_a_report_with_a_time_that_is_none_is_unreadable(pages):
     file = report_file(pages.check(GOOD))
     file.write_text(file.read_text().replace('"as_of": "', '"as_of": "x'))
     assert "Unreadable" in pages.get("/").text
+
+
+def test_a_contracts_page_says_who_uses_each_column_and_what_is_not_met(pages):
+    write(pages.folder / "contracts/sample.yaml", HEAD + "consumers: [analytics]\n" + BODY)
+    needs = "consumer: <b>risk\nneeds: {sample: {columns: {n: {type: integer, min: 1}}}}"
+    write(pages.folder / "contracts/needs/risk.yaml", needs)
+    write(pages.folder / "contracts/needs/broken.yaml", "consumer: ml\nneeds: {other: [")
+    pages.check(GOOD)
+    page = pages.get("/contract", name="sample")
+    assert "n Is an integer; is at least 0. analytics, <b>risk" in page.all("tr")
+    assert "note Is a string; is at most 40 characters long. analytics" in page.all("tr")
+    assert "analytics uses everything <b>risk needs 1 column" in page.all("dd")
+    assert "<b>risk needs that n is at least 1." in page.all("li")
