@@ -316,3 +316,13 @@ def test_the_manual_shows_the_example_and_its_real_output(cli):
     edit(Path("contracts/daily_orders.yaml"), "warn: [", "warn: [total.range, ")
     command, output = blocks("docs/needs.md", "console")[0].split("\n", 1)
     assert cli(*shlex.split(command)[2:]) == (1, output)
+
+
+def test_a_change_to_a_shared_file_breaks_the_needs_of_contracts_that_use_it(deploy):
+    base = write(Path("shared/base.yaml"), "types: {money: {type: integer, min: 0}}")
+    edit(CONTRACT, TOTAL, "  total: {use: money}\n")
+    edit(CONTRACT, "tolerance: 1%", "extends: ../shared/base.yaml")
+    commit()
+    assert deploy()[0] == 0
+    edit(base, "min: 0", "min: -1")
+    assert deploy()[0] == 1

@@ -70,6 +70,7 @@ def test_each_bound_is_a_need_with_its_own_line():
         ),
         (one("array, items: {type: object, columns: {a: {type: integer, symbol: $}}}"), '"symbol" means nothing'),
         (one("string, nilai_diizinkan: [a]"), "it only warns"),
+        ("columns: {x: {use: money}}", '"use" means nothing'),
         ("freshness: {max_age: 2d, warn_after: 1d}", '"warn_after" means nothing'),
         ("tolerance: {default: 1, x.range: 0}", '"x.range" means nothing'),
         (one("string, requierd: true"), 'Did you mean "required"?'),

@@ -9,8 +9,8 @@ import semver
 
 from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.authoring.changes.columns import column_changes
-from airflow_contracts.authoring.changes.environments import environment_changes
 from airflow_contracts.authoring.changes.consumers import consumer_changes
+from airflow_contracts.authoring.changes.environments import environment_changes
 from airflow_contracts.authoring.changes.rules import rule_changes
 from airflow_contracts.authoring.changes.settings import setting_changes
 from airflow_contracts.authoring.changes.tolerances import tolerance_changes

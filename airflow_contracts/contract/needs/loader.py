@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.contract.columns import COLUMN_KEYS, ColumnsRead
-from airflow_contracts.contract.loader import CONTRACT_KEYS, read_timezone
+from airflow_contracts.contract.keys import CONTRACT_KEYS
+from airflow_contracts.contract.loader import read_timezone
 from airflow_contracts.contract.needs.model import ColumnExists, ContractExists, FewQuarantined, Need, Wanted
 from airflow_contracts.contract.rules import CONTRACT_RULES
 from airflow_contracts.contract.rules.allowed import WARNING_SPELLING
@@ -41,6 +42,7 @@ _NOT_OF_A_COLUMN = {
     **dict.fromkeys(("aliases", "from", "symbol", "ambiguous", "truncate"), _ABOUT_THE_SOURCE),
     **dict.fromkeys(("pii", "deprecated"), _PRODUCERS),
     WARNING_SPELLING: _ONLY_WARNS,
+    "use": "names one of the producer's types, and a need writes its type out",
 }
 
 
@@ -82,6 +84,8 @@ def _read(team: str, contract: str, node: Node, file: str) -> list[Need]:
     fields.get("description", Node.text)
     timezone = fields.get("timezone", read_timezone, "UTC")
     nodes = fields.get("columns", lambda columns: dict(_members(columns, ""))) or {}
+    if any("use" in column.entries() for column in nodes.values()):
+        node.give_up()  # the contract's loader would advise adding types
     rules = _rules(fields, timezone)
     tolerance = fields.get("tolerance", _tolerance)
     if node.problems.found:
