@@ -84,7 +84,7 @@ def _inherited_owner(root: Node) -> str | None:
 
 
 def _read(fields: Fields, text: str) -> Contract:
-    timezone = fields.get("timezone", _timezone, "UTC")
+    timezone = fields.get("timezone", read_timezone, "UTC")
     columns_read = ColumnsRead(timezone)
     valid_columns = {column.name: column for column in fields.get("columns", columns_read.members) or ()}
     dialect = fields.get("csv", read_dialect, Dialect())
@@ -159,7 +159,7 @@ def _warn_rule_id(node: Node, rules: list[Rule], declared: Declared) -> str:
     return rule_id
 
 
-def _timezone(node: Node) -> str:
+def read_timezone(node: Node) -> str:
     name = node.text()
     try:
         ZoneInfo(name)

@@ -11,6 +11,7 @@ from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import suggestion
 from airflow_contracts.contract import Contract, parse_contract
 from airflow_contracts.contract.loader import identity_in
+from airflow_contracts.contract.needs.files import is_needs_file
 from airflow_contracts.contract.sharing.files import extended_by
 from airflow_contracts.contract.yaml import read_text
 from airflow_contracts.contract.yaml.plain import JSON_SUFFIXES, read_plain
@@ -111,16 +112,14 @@ def loadable(name: str, folders: Sequence[Path]) -> list[Contract]:
 
 
 def files_in(place: Path) -> list[Path]:
-    """A file itself, or the contracts and teams files in a folder and below it, except hidden and shared ones."""
+    """A file itself, or the contracts, needs and teams files in and below a folder, except hidden and shared ones."""
     if not place.is_dir():
         return [place]
     found = (path for path in place.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
     visible = [path for path in found if not any(part.startswith(".") for part in path.relative_to(place).parts)]
     extended = {base for path in visible for base in extended_by(path)}
     shared = {path for path in visible if Path(os.path.abspath(path)) in extended and identity_of(path)[0] is None}
-    return sorted(
-        path for path in visible if path.name in TEAMS_FILES or not (path in shared or _is_not_a_contract(path))
-    )
+    return sorted(path for path in visible if _is_about_teams(path) or not (path in shared or _is_not_a_contract(path)))
 
 
 def users_of(place: Path, folders: Iterable[Path]) -> list[Path]:
@@ -132,7 +131,7 @@ def users_of(place: Path, folders: Iterable[Path]) -> list[Path]:
 
 def contracts_in(place: Path) -> list[Path]:
     """Paths for load_contract: one for each file, or for each object in a file that has several."""
-    return [one for file in files_in(place) if file.name not in TEAMS_FILES for one in _each_object(file)]
+    return [one for file in files_in(place) if not _is_about_teams(file) for one in _each_object(file)]
 
 
 def identity_of(path: Path) -> tuple[str | None, str | None]:
@@ -144,6 +143,10 @@ def identity_of(path: Path) -> tuple[str | None, str | None]:
     with suppress(ContractError):
         return (choice, None) if choice else identity_in(read_text(file), str(file))
     return None, None
+
+
+def _is_about_teams(file: Path) -> bool:
+    return file.name in TEAMS_FILES or is_needs_file(file)
 
 
 def _is_not_a_contract(file: Path) -> bool:

@@ -23,7 +23,7 @@ def setting_changes(old: Contract, new: Contract) -> Iterator[Change]:
     shifts = {
         "name": Shift(Bump.MAJOR),
         "extra_columns": _EXTRA_COLUMNS.get((old.extra_columns, new.extra_columns), TIGHTENED),
-        **dict.fromkeys(("owner", "consumers", "tags", "runbook", "retention"), REWORDED),
+        **dict.fromkeys(("owner", "tags", "runbook", "retention"), REWORDED),
     }
     for key in before:
         if before[key] != after[key]:
@@ -50,7 +50,6 @@ def _settings(contract: Contract) -> dict[str, object]:
     return {
         "name": contract.name,
         "owner": contract.owner,
-        "consumers": tuple(sorted(contract.consumers)),
         "tags": tuple(sorted(contract.tags)),
         "runbook": contract.runbook,
         "retention": duration(contract.retention),
