@@ -78,12 +78,13 @@ class Composer:
             ("Open the task", self.event.link),
             ("Runbook", subject.runbook),
         )
+        where = f" in {subject.environment}" if subject.environment else ""
         return Message(
             state=state,
             contract=subject.name,
             owner=subject.owner,
             batch=report.batch if report else None,
-            subject=f"{_line(subject.name, 80)}: {headline}, contact {_line(subject.owner, 40)}",
+            subject=f"{_line(subject.name, 80)}{where}: {headline}, contact {_line(subject.owner, 40)}",
             summary=(),
             facts=_labelled(facts),
             links=tuple((label, url) for label, url in links if url),

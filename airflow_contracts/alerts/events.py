@@ -43,12 +43,22 @@ class Subject:
     runbook: str | None = None
     usage: Usage = field(default_factory=Usage)
     columns_of_rules: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    environment: str | None = None
 
     @classmethod
     def of(cls, contract: Contract) -> Self:
         usage = usage_near(contract)
         columns = {rule.id: tuple(column.name for column in rule.columns) for rule in contract.rules}
-        return cls(contract.name, contract.owner, contract.file, usage.teams, contract.runbook, usage, columns)
+        return cls(
+            contract.name,
+            contract.owner,
+            contract.file,
+            usage.teams,
+            contract.runbook,
+            usage,
+            columns,
+            contract.environment,
+        )
 
     def users_of(self, rule_ids: Collection[str]) -> dict[str, list[str]]:
         """The teams that use each column which these rules read. Empty until a team has said what it needs."""

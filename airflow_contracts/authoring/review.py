@@ -11,6 +11,7 @@ from airflow_contracts.authoring.drafting.personal import named_as_personal
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import counted, listed, shortened
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.needs.usage import usage_near
 from airflow_contracts.contract.rules.keys import KeyRule
 from airflow_contracts.contract.rules.patterns import Format
 from airflow_contracts.contract.rules.unenforced import Unenforced
@@ -101,7 +102,7 @@ def _audit_unenforced(contract: Contract) -> Iterator[Weakness]:
 
 
 def _audit_consumers(contract: Contract) -> Iterator[Weakness]:
-    if not contract.consumers:
+    if not usage_near(contract).teams:
         evidence = "It names no consumers, so nobody downstream hears of a held batch or a change."
         yield Weakness(Rank.LOW, "consumers", evidence, "List the teams that use the data under consumers.")
 

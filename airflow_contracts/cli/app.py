@@ -29,7 +29,7 @@ from airflow_contracts.cli import (
     selftest,
     topics,
 )
-from airflow_contracts.cli.context import COULD_NOT_CHECK, CliEnvironment, tell
+from airflow_contracts.cli.context import COULD_NOT_CHECK, Setup, tell
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -75,11 +75,9 @@ def _options(
     pass
 
 
-def main(
-    arguments: Sequence[str] | None = None, environment: CliEnvironment | None = None, name: str | None = None
-) -> None:
+def main(arguments: Sequence[str] | None = None, setup: Setup | None = None, name: str | None = None) -> None:
     try:
-        _run(arguments, environment, name or "airflow-contracts")
+        _run(arguments, setup, name or "airflow-contracts")
     except GateError as error:
         tell(str(error))
         raise SystemExit(COULD_NOT_CHECK) from None
@@ -90,11 +88,11 @@ def main(
         raise SystemExit(COULD_NOT_CHECK) from None
 
 
-def _run(arguments: Sequence[str] | None, environment: CliEnvironment | None, name: str) -> None:
+def _run(arguments: Sequence[str] | None, setup: Setup | None, name: str) -> None:
     try:
         try:
             with tuned_interpreter():
-                app(arguments, prog_name=name, obj=environment)
+                app(arguments, prog_name=name, obj=setup)
         finally:
             sys.stdout.flush()
     except OSError as error:

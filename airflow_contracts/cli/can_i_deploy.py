@@ -26,6 +26,9 @@ def can_i_deploy(
         str | None, typer.Option("--ref", metavar="REF", help="A need that this git ref did not meet is pending.")
     ] = None,
     needs: NeedsOption = None,
+    environment: Annotated[
+        str | None, typer.Option("--environment", metavar="NAME", help="Judge only this environment.")
+    ] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")] = False,
     as_json: shared.JsonOption = False,
 ) -> None:
@@ -34,10 +37,10 @@ def can_i_deploy(
     from airflow_contracts.authoring.needs.deploy import Deployment
     from airflow_contracts.authoring.needs.sides import read_sides
 
-    new, old = read_sides(_place(shared.environment_of(context), path), ref, needs or [])
+    new, old = read_sides(_place(shared.setup_of(context), path), ref, needs or [])
     for contract in old.broken if old else ():
         shared.tell(f"{contract.file} does not load at {ref}, so only the needs that are written down are judged.")
-    deployment = Deployment(new, old, datetime.now(UTC))
+    deployment = Deployment(new, old, datetime.now(UTC), environment)
     for file in deployment.require_readable_needs():
         shared.tell(f"{file.file} does not load, now or at {ref}. Nothing that it names has changed.")
     findings = deployment.findings()
@@ -51,11 +54,11 @@ def can_i_deploy(
     raise typer.Exit(shared.FAILED if is_broken else 0)
 
 
-def _place(environment: shared.CliEnvironment, path: str | None) -> Path:
+def _place(setup: shared.Setup, path: str | None) -> Path:
     """It may not exist, if it was deleted since the ref."""
     if path is None:
-        return next(filter(Path.is_dir, environment.folders), environment.folders[0])
+        return next(filter(Path.is_dir, setup.folders), setup.folders[0])
     if not Path(path).exists():
         with suppress(UsageError):
-            return environment.file_of(path)
+            return setup.file_of(path)
     return Path(path)

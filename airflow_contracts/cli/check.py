@@ -41,15 +41,15 @@ def check(
     dead_letter: Annotated[bool, typer.Option("--dead-letter", help="Also send a topic's bad messages on.")] = False,
     max_messages: Annotated[int | None, typer.Option(metavar="N", help="The most to take of a topic.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the result as one web page.")] = None,
-    chosen_environment: shared.EnvironmentOption = None,
+    environment: shared.EnvironmentOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Check a batch against its contract. Without --store, nothing is written."""
     from airflow_contracts.cli.terminal import progress_bar
     from airflow_contracts.gate import check as gate
 
-    environment = shared.environment_of(context)
-    loaded_contract = environment.deployed(contract, chosen_environment)
+    setup = shared.setup_of(context)
+    loaded_contract = setup.deployed(contract, environment)
     topic_spec = topic_of(
         topic,
         conn_id,
@@ -89,10 +89,10 @@ def check(
                 store=store_path,
                 batch=batch,
                 as_of=as_of,
-                runtime=replace(environment.runtime, progress=progress),
+                runtime=replace(setup.runtime, progress=progress),
             )
         if html:
-            _write_page(html, environment.batch(contract, report.batch, store_path), contract, store)
+            _write_page(html, setup.batch(contract, report.batch, store_path), contract, store)
     if not store:
         report = replace(report, accepted=None, quarantine=None, held_source=None, gx_result=None)
     shared.finish(report, as_json)

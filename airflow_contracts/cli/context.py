@@ -61,7 +61,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @dataclass(frozen=True)
-class CliEnvironment:
+class Setup:
     """Where the commands find contracts, the store and connections.
 
     Under `airflow contracts`, these come from Airflow's configuration.
@@ -183,8 +183,8 @@ def _file_declaring_name(name: str, folders: tuple[Path, ...]) -> Path | None:
     return None
 
 
-def environment_of(context: typer.Context) -> CliEnvironment:
-    return context.ensure_object(CliEnvironment)
+def setup_of(context: typer.Context) -> Setup:
+    return context.ensure_object(Setup)
 
 
 def finish(report: "Report", as_json: bool, then: Callable[[], list[str]] = list) -> NoReturn:

@@ -26,9 +26,9 @@ def status(
     from airflow_contracts.store.batches import known_batch
     from airflow_contracts.store.life import Life
 
-    environment = shared.environment_of(context)
-    result_store = environment.store(store)
-    life = Life.of(known_batch(result_store, environment.name_of(contract, result_store), batch))
+    setup = shared.setup_of(context)
+    result_store = setup.store(store)
+    life = Life.of(known_batch(result_store, setup.name_of(contract, result_store), batch))
     if as_json:
         shared.print_json(life_as_json(life))
         return
@@ -70,8 +70,8 @@ def load(
     from airflow_contracts.store.deliveries import Partition
     from airflow_contracts.store.life import Life, record_delivery_by_hand
 
-    environment = shared.environment_of(context)
-    stored = environment.batch(contract, batch, store)
+    setup = shared.setup_of(context)
+    stored = setup.batch(contract, batch, store)
     if not stored.published:
         reason = "is held. Replay or release it" if stored.is_held else f"was {Life.of(stored).state}"
         raise UsageError(f'The batch "{batch}" has no rows to load: it {reason}.')
@@ -96,11 +96,11 @@ def load(
             for known in choose_destinations(life, conn_id, table)
         ]
         loads = (
-            load_into(destination, environment.store(store), life, environment.runtime, asked_for, is_copy=copy)
+            load_into(destination, setup.store(store), life, setup.runtime, asked_for, is_copy=copy)
             for destination in destinations
         )
         lines = [line for done in loads for line in done]
-    life = Life.of(environment.batch(contract, batch, store))
+    life = Life.of(setup.batch(contract, batch, store))
     if life.undelivered:
         lines.append(_how_to_deliver(life, _load_command(context, contract, batch, store)))
     for line in lines:
@@ -121,13 +121,13 @@ def deliver(context: typer.Context, contract: str, batch: str, store: str | None
     from airflow_contracts.gate.load import delivery
     from airflow_contracts.store.life import Life
 
-    environment = shared.environment_of(context)
-    stored = environment.batch(contract, batch, store)
+    setup = shared.setup_of(context)
+    stored = setup.batch(contract, batch, store)
     command = _load_command(context, contract, batch, store)
     lines = []
     if not declined:
         try:
-            lines = delivery.deliver(environment.store(store), stored.check.contract, batch, environment.runtime)
+            lines = delivery.deliver(setup.store(store), stored.check.contract, batch, setup.runtime)
         except GateError as error:
             raise LoadError(f"{error}\nThe released rows are kept. Once that is mended, run: {command}") from None
     life = Life.of(stored)

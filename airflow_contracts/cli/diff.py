@@ -43,12 +43,12 @@ def diff(
 
     if len(paths) != (1 if ref else 2):
         raise UsageError("Name two files or two folders, or one with --ref, as in: diff contracts --ref origin/main")
-    environment = shared.environment_of(context)
+    setup = shared.setup_of(context)
     now = datetime.now(UTC)
     is_pair = not ref and not any(Path(path).is_dir() for path in paths)
-    diffs = [_compare_files(paths, needs or [], environment)] if is_pair else _compare_folders(paths, ref, needs or [])
+    diffs = [_compare_files(paths, needs or [], setup)] if is_pair else _compare_folders(paths, ref, needs or [])
     for given in against or ():
-        diffs = _with_trial(diffs, given, as_of, environment)
+        diffs = _with_trial(diffs, given, as_of, setup)
     judged = [(result, result.problems(require.value, now)) for result in diffs]
     if as_json:
         plain = [result.to_dict(require.value, now) for result in diffs]
@@ -60,11 +60,11 @@ def diff(
     raise typer.Exit(shared.FAILED if any(problems for _, problems in judged) else 0)
 
 
-def _compare_files(paths: list[str], needs: list[Path], environment: shared.CliEnvironment) -> "Diff":
+def _compare_files(paths: list[str], needs: list[Path], setup: shared.Setup) -> "Diff":
     from airflow_contracts.authoring.changes.diff import compare
     from airflow_contracts.authoring.folder import read_folder
 
-    old, new = map(environment.contract, paths)
+    old, new = map(setup.contract, paths)
     return compare(old, new).with_needs(*(read_folder(Path(side.file), needs).needs for side in (old, new)))
 
 
@@ -87,7 +87,7 @@ def _compare_folders(paths: list[str], ref: str | None, needs: list[Path]) -> li
     return [result.with_needs(old.needs, new.needs) for result in compare_sets(old.loaded, new.loaded)]
 
 
-def _with_trial(diffs: list["Diff"], given: str, as_of: str | None, environment: shared.CliEnvironment) -> list["Diff"]:
+def _with_trial(diffs: list["Diff"], given: str, as_of: str | None, setup: shared.Setup) -> list["Diff"]:
     from airflow_contracts.authoring.changes.environments import try_everywhere
 
     by_name = {result.name: result for result in diffs}
@@ -105,7 +105,7 @@ def _with_trial(diffs: list["Diff"], given: str, as_of: str | None, environment:
             {change.subject for change in result.changes},
             File(data),
             as_of,
-            runtime=environment.runtime,
+            runtime=setup.runtime,
         )
         by_name[name] = replace(result, trials=[*result.trials, *trials])
     return list(by_name.values())

@@ -66,10 +66,10 @@ def export(
     exact: Annotated[
         bool, typer.Option("--exact", help="For gx: the gate's own suite, with our expectations.")
     ] = False,
-    chosen_environment: shared.EnvironmentOption = None,
+    environment: shared.EnvironmentOption = None,
 ) -> None:
     """Print a contract in another format, and list what that could not carry."""
-    loaded = shared.environment_of(context).deployed(contract, chosen_environment)
+    loaded = shared.setup_of(context).deployed(contract, environment)
     tell_of_environments(loaded)
     if to == Target.GX:
         return _export_suite(loaded, exact=exact)

@@ -26,7 +26,7 @@ def freshness(
     avro_schema: topics.AvroSchemaOption = None,
     group: topics.GroupOption = None,
     store: Annotated[str | None, typer.Option(metavar="DIR", help="The store, for a topic's lag.")] = None,
-    chosen_environment: shared.EnvironmentOption = None,
+    environment: shared.EnvironmentOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Tell whether a source is as fresh as its contract promises. One that does not exist is stale."""
@@ -34,8 +34,8 @@ def freshness(
     from airflow_contracts.cli.terminal import print_heading
     from airflow_contracts.gate.freshness import look
 
-    environment = shared.environment_of(context)
-    loaded = environment.deployed(contract, chosen_environment)
+    setup = shared.setup_of(context)
+    loaded = setup.deployed(contract, environment)
     time = judging_time(as_of, loaded.timezone)
     topic_spec = topic_of(topic, conn_id, registry_conn_id=registry_conn_id, avro_schema=avro_schema, group=group)
     source = source_of(
@@ -53,8 +53,8 @@ def freshness(
         loaded,
         source,
         time,
-        runtime=environment.runtime,
-        store=environment.store(store) if topic and (store or environment.default_store) else None,
+        runtime=setup.runtime,
+        store=setup.store(store) if topic and (store or setup.default_store) else None,
     )
     if as_json:
         identity = {

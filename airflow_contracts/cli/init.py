@@ -54,7 +54,7 @@ def init(
         raise UsageError("--records needs keys joined by points, such as data.items, or none.")
     given = Dialect(encoding=encoding, quote=quote, escape=escape, footer=footer, records=records)
     source = source_of(data, conn_id, table=table, query=query, file_format=file_format, sheet=sheet)
-    with open_source(source, Request(shared.environment_of(context).runtime)) as snapshot:
+    with open_source(source, Request(shared.setup_of(context).runtime)) as snapshot:
         if snapshot.executor != "local":
             raise UsageError("init does not read from Spark. Write a sample as Parquet, and give it that.")
         parts = snapshot.parts

@@ -17,10 +17,10 @@ def lint(
     """List every problem in contracts, needs and teams.yaml. By default, those in the contracts folder."""
     from airflow_contracts.authoring.lint import lint_files, unread_files
 
-    environment = shared.environment_of(context)
-    folders = [place for place in environment.places(paths or []) if place.is_dir()]
+    setup = shared.setup_of(context)
+    folders = [place for place in setup.places(paths or []) if place.is_dir()]
     try:
-        files = environment.files(paths or [])
+        files = setup.files(paths or [])
     except UsageError as error:
         raise UsageError("\n".join([*map(str, unread_files([], folders)), str(error)])) from None
     result = lint_files(files, folders)

@@ -28,15 +28,15 @@ def mute(
     from airflow_contracts.base.clock import DURATION_FORMS, parse_duration
     from airflow_contracts.store.layout import names_in
 
-    environment = shared.environment_of(context)
+    setup = shared.setup_of(context)
     # A contract that does not load still sends alerts, so it must be possible to mute it by name alone.
-    results = environment.store(store)
+    results = setup.store(store)
     now = datetime.now(UTC)
-    name = environment.name_of(contract, results)
+    name = setup.name_of(contract, results)
     if not names_in(results.contract_folder(name)):
-        name = Subject.of_broken(environment.file_of(contract)).name
+        name = Subject.of_broken(setup.file_of(contract)).name
     if rule and not lift:
-        rule_ids = [known.id for known in environment.deployed(contract).rules]
+        rule_ids = [known.id for known in setup.deployed(contract).rules]
         if rule not in rule_ids:
             raise UsageError(f'{name} has no rule "{rule}". {suggestion(rule, rule_ids)}')
     if lift:

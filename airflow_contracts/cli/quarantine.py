@@ -54,11 +54,9 @@ def list_batches(
     from airflow_contracts.store.layout import children
     from airflow_contracts.store.unfinished import Unfinished
 
-    environment = shared.environment_of(context)
-    results = environment.store(store)
-    folders = (
-        [results.contract_folder(environment.name_of(contract, results))] if contract else results.contract_folders()
-    )
+    setup = shared.setup_of(context)
+    results = setup.store(store)
+    folders = [results.contract_folder(setup.name_of(contract, results))] if contract else results.contract_folders()
     if not children(results.root):
         raise UsageError(f"The store {results.root} is empty or does not exist. Check its path.")
     found: list[dict[str, Any]] = []
@@ -102,10 +100,10 @@ def show(
     from airflow_contracts.store.life import Life
     from airflow_contracts.store.personal import personal_paths
 
-    environment = shared.environment_of(context)
-    stored = environment.batch(contract, batch, store)
+    setup = shared.setup_of(context)
+    stored = setup.batch(contract, batch, store)
     stored_contract = stored.contract()
-    personal = personal_paths(environment.store(store), stored_contract.name, loadable(contract, environment.folders))
+    personal = personal_paths(setup.store(store), stored_contract.name, loadable(contract, setup.folders))
     entries = islice(_matching_rows(stored, rule, kind), limit)
     rows = [shown_row(entry, stored.current, stored_contract, personal) for entry in entries]
     report = masked_report(stored.current, stored_contract, personal)
@@ -137,7 +135,7 @@ def export(
     """Write a batch's quarantined rows for repair, personal data included. Give the result to replay --fixed."""
     from airflow_contracts.store.repairs import json_lines, write_csv
 
-    stored = shared.environment_of(context).batch(contract, batch, store)
+    stored = shared.setup_of(context).batch(contract, batch, store)
     if output and os.path.lexists(output):
         raise UsageError(f"{output} exists, and may hold repairs. Choose another name.")
     with shared.write_atomically(output) if output else nullcontext(sys.stdout.buffer) as out:
@@ -167,18 +165,18 @@ def discard(
     from airflow_contracts.store.timeline import Timeline
 
     bulk.require_one(batch, every)
-    environment = shared.environment_of(context)
+    setup = shared.setup_of(context)
     arguments: dict[str, Any] = {"by": by, "reason": reason, "rule": rule, "where": where, "dry_run": dry_run}
-    arguments |= {"store": environment.store(store).root, "runtime": environment.runtime}
+    arguments |= {"store": setup.store(store).root, "runtime": setup.runtime}
     if batch is None:
-        today = environment.deployed(contract)
-        folder = environment.store(store).contract_folder(today.name)
+        today = setup.deployed(contract)
+        folder = setup.store(store).contract_folder(today.name)
         if held := Timeline(folder).total("held"):
             shared.tell(f"Left alone, since they have good rows too: {counted(held, 'held batch', 'held batches')}.")
         bulk.finish(partial(discard_all, today, **arguments), as_json)
-    stored = environment.batch(contract, batch, store)
+    stored = setup.batch(contract, batch, store)
     # Only a condition needs today's contract, whose file may be gone.
-    loaded = environment.contract_for(contract, stored) if where else stored.contract()
+    loaded = setup.contract_for(contract, stored) if where else stored.contract()
     report = discarding.discard(loaded, batch=batch, **arguments)
     if as_json:
         shared.print_json(report.to_dict())
@@ -195,7 +193,7 @@ def purge(
     unresolved: Annotated[bool, typer.Option("--unresolved", help="Also delete rows that still wait.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be deleted.")] = False,
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Measure retention at this time, not now.")] = None,
-    chosen_environment: shared.EnvironmentOption = None,
+    environment: shared.EnvironmentOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Delete rows that are older than their contract's retention. Reports stay, as do rows that are not delivered."""
@@ -204,15 +202,15 @@ def purge(
     from airflow_contracts.store.life import Life
     from airflow_contracts.store.purge import batches_to_purge, finish_purge, removals, remove
 
-    environment = shared.environment_of(context)
+    setup = shared.setup_of(context)
     now = judging_time(None, "UTC")
-    results = environment.store(store)
-    loaded = [environment.deployed(contract, chosen_environment) for contract in contracts]
+    results = setup.store(store)
+    loaded = [setup.deployed(contract, environment) for contract in contracts]
     terms: dict[str, Any] = {"unresolved": unresolved, "as_of": judging_time(as_of, "UTC")}
     planned = [removal for contract in loaded for removal in removals(results, contract, now, batch=batch, **terms)]
     opened = [folder for one in loaded for folder in batches_to_purge(results, one, now, batch=batch, **terms)]
     if not dry_run:
-        planned = remove(planned, now, environment.runtime.connect)
+        planned = remove(planned, now, setup.runtime.connect)
     if not dry_run and batch is None:
         for contract in loaded:
             finish_purge(results, contract, now, **terms)

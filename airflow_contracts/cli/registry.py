@@ -40,13 +40,13 @@ def check(
     subject: SubjectArgument,
     conn_id: RegistryOption,
     schema_format: AsOption = None,
-    chosen_environment: shared.EnvironmentOption = None,
+    environment: shared.EnvironmentOption = None,
 ) -> None:
     """Ask whether the subject would take the contract's schema. Exits 1 if it would not."""
     from airflow_contracts.authoring.registry.disagreement import explanation
     from airflow_contracts.authoring.registry.schemas import proposal_for
 
-    loaded = shared.environment_of(context).deployed(contract, chosen_environment)
+    loaded = shared.setup_of(context).deployed(contract, environment)
     registry = _open(context, conn_id)
     latest = registry.version(subject)
     proposal = proposal_for(loaded, subject, latest, _KINDS.get(schema_format))
@@ -67,14 +67,14 @@ def push(
     subject: SubjectArgument,
     conn_id: RegistryOption,
     schema_format: AsOption = None,
-    chosen_environment: shared.EnvironmentOption = None,
+    environment: shared.EnvironmentOption = None,
 ) -> None:
     """Register the contract's schema, and list what that could not carry. Exits 1 if it is incompatible."""
     from airflow_contracts.authoring.registry.schemas import proposal_for
     from airflow_contracts.cli.exchange import tell_of_environments
     from airflow_contracts.connectors.kafka.registry import IncompatibleSchemaError
 
-    loaded = shared.environment_of(context).deployed(contract, chosen_environment)
+    loaded = shared.setup_of(context).deployed(contract, environment)
     registry = _open(context, conn_id)
     latest = registry.version(subject)
     proposal = proposal_for(loaded, subject, latest, _KINDS.get(schema_format))
@@ -111,7 +111,7 @@ def pull(
 def _open(context: typer.Context, conn_id: str) -> "SchemaRegistry":
     from airflow_contracts.connectors.kafka.registry import SchemaRegistry
 
-    return SchemaRegistry.open(conn_id, shared.environment_of(context).runtime)
+    return SchemaRegistry.open(conn_id, shared.setup_of(context).runtime)
 
 
 def _refuse(subject: str, latest: "SubjectVersion | None", proposal: "Proposal", reasons: list[str]) -> NoReturn:

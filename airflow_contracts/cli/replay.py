@@ -35,34 +35,34 @@ def replay(
     replay_id: IdOption = None,
     no_load: NoLoadOption = False,
     as_json: shared.JsonOption = False,
-    chosen_environment: shared.EnvironmentOption = None,
+    environment: shared.EnvironmentOption = None,
 ) -> None:
     """Repair quarantined rows, judge them again, and load those that now pass where their gate's batches go."""
     from airflow_contracts.gate import replay as replaying
     from airflow_contracts.gate.bulk import replay_all
 
     bulk.require_one(batch, every)
-    environment = shared.environment_of(context)
+    setup = shared.setup_of(context)
     arguments: dict[str, Any] = {
-        "store": environment.store(store).root,
+        "store": setup.store(store).root,
         "rule": rule,
         "where": where,
         "set": assignments or (),
         "by": by or _login_name(),
         "dry_run": dry_run,
         "replay_id": replay_id,
-        "runtime": environment.runtime,
+        "runtime": setup.runtime,
     }
 
     def load(batch: str) -> list[str]:
         return [] if dry_run else deliver(context, contract, batch, store, declined=no_load)
 
     if batch is not None:
-        loaded = environment.contract_for(contract, environment.batch(contract, batch, store), chosen_environment)
+        loaded = setup.contract_for(contract, setup.batch(contract, batch, store), environment)
         shared.finish(replaying.replay(loaded, batch=batch, fixed=fixed, **arguments), as_json, partial(load, batch))
     if fixed:
         raise UsageError("A repaired file is of one batch. Give --batch, or repair them all with --set.")
-    bulk.finish(partial(replay_all, environment.deployed(contract, chosen_environment), **arguments), as_json, load)
+    bulk.finish(partial(replay_all, setup.deployed(contract, environment), **arguments), as_json, load)
 
 
 def _login_name() -> str | None:
@@ -86,16 +86,16 @@ def release(
     """Publish a held batch's good rows, though the batch failed, and load them where its gate's batches go."""
     from airflow_contracts.gate import replay as replaying
 
-    environment = shared.environment_of(context)
+    setup = shared.setup_of(context)
     report = replaying.release(
-        environment.batch(contract, batch, store).contract(),
-        store=environment.store(store).root,
+        setup.batch(contract, batch, store).contract(),
+        store=setup.store(store).root,
         batch=batch,
         by=by,
         reason=reason,
         dry_run=dry_run,
         release_id=release_id,
-        runtime=environment.runtime,
+        runtime=setup.runtime,
     )
     shared.finish(
         report, as_json, list if dry_run else partial(deliver, context, contract, batch, store, declined=no_load)

@@ -28,7 +28,7 @@ def review(
     from airflow_contracts.authoring.review import Rank, review_files
     from airflow_contracts.base.clock import judging_time
 
-    by_file = review_files(shared.environment_of(context).files(paths or []), judging_time(as_of, "UTC"))
+    by_file = review_files(shared.setup_of(context).files(paths or []), judging_time(as_of, "UTC"))
     found = sorted(
         ((file, finding) for file, in_file in by_file.items() for finding in in_file), key=lambda pair: -pair[1].rank
     )

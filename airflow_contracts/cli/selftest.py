@@ -18,7 +18,7 @@ def selftest(
     from airflow_contracts.gate.selftest import run_selftest
 
     results = []
-    for result in run_selftest(conn_id, schema, shared.environment_of(context).runtime):
+    for result in run_selftest(conn_id, schema, shared.setup_of(context).runtime):
         results.append(result)
         if not as_json:
             typer.echo(f"ok      {result.name}" if result.passed else f"FAILED  {result.name}: {result.cause}")

@@ -30,7 +30,7 @@ def skip_lost(
     """Give up the messages that a topic deleted before they were judged, so that its batches go on."""
     from airflow_contracts.gate import lost_messages
 
-    environment = shared.environment_of(context)
+    setup = shared.setup_of(context)
     source = Topic(topic, conn_id, group=group)
-    loaded = environment.contract(contract)
-    typer.echo(lost_messages.skip_lost(loaded, source, environment.store(store), by, environment.runtime, offsets))
+    loaded = setup.contract(contract)
+    typer.echo(lost_messages.skip_lost(loaded, source, setup.store(store), by, setup.runtime, offsets))

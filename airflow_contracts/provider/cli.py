@@ -27,7 +27,7 @@ def _run(parsed: argparse.Namespace) -> None:
     os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
     warnings.filterwarnings("ignore", "ProvidersManager", module="airflow")  # Airflow's warning to itself
     from airflow_contracts.cli.app import app, main
-    from airflow_contracts.cli.context import CliEnvironment
+    from airflow_contracts.cli.context import Setup
     from airflow_contracts.provider.settings import (
         airflow_runtime,
         chosen_environment,
@@ -41,10 +41,8 @@ def _run(parsed: argparse.Namespace) -> None:
     if not HAS_DAGS_CLEAR:
         app.command()(clear)
     arguments = ["--version"] if parsed.version else [parsed.contracts_command or "--help", *parsed.output]
-    environment = CliEnvironment(
-        contract_folders(), airflow_runtime(), store_location, folders_in_bundles, chosen_environment()
-    )
-    main(arguments, environment, "airflow contracts")
+    setup = Setup(contract_folders(), airflow_runtime(), store_location, folders_in_bundles, chosen_environment())
+    main(arguments, setup, "airflow contracts")
 
 
 def folders_in_bundles() -> Iterator[Path]:

@@ -16,7 +16,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from airflow_contracts.base.errors import GateError, UsageError
 from airflow_contracts.base.report import Report
 from airflow_contracts.base.wording import counted
-from airflow_contracts.cli.context import CliEnvironment
+from airflow_contracts.cli.context import Setup
 from airflow_contracts.contract import Contract
 from airflow_contracts.gate.load.delivery import deliver
 from airflow_contracts.gate.requests import RequestedStep
@@ -121,5 +121,5 @@ class _Work:
     def _contract_file(self) -> Path:
         bundle = getattr(self.context["ti"], "bundle_instance", None)
         folders = settings.contract_folders(Path(bundle.path) if bundle else None)
-        environment = CliEnvironment(folders, further_folders=folders_in_bundles)
-        return environment.file_of(self.stored.request.contract, by_file=False)
+        setup = Setup(folders, further_folders=folders_in_bundles)
+        return setup.file_of(self.stored.request.contract, by_file=False)

@@ -60,6 +60,7 @@ def contract_page(site: Site, name: str, page: int = 1) -> str:
         rules=[r for r in contract.rules if not isinstance(r, Readable | Record | OnColumn)] if contract else [],
         column_rules=column_rules,
         usage=usage,
+        environments=declared.environments if declared else (),
         unmet=_unmet(declared, usage) if declared else [],
         tasks=sorted(tasks),
         runs=runs,

@@ -3,10 +3,12 @@
 import html
 import json
 import sys
+from dataclasses import replace
 
 import pytest
 from slack_sdk.models.blocks import Block
 
+from airflow_contracts.alerts.events import Subject
 from demo.inbox import html_of
 from tests.alerts.conftest import GOOD
 from tests.kit import write
@@ -119,3 +121,9 @@ def test_a_missing_extra_names_its_install_command(pipeline, monkeypatch, channe
 def test_a_missing_connection_is_named(pipeline, monkeypatch):
     monkeypatch.delenv("AIRFLOW_CONN_SMTP_DEFAULT")
     assert 'create the connection "smtp_default"' in str(pipeline.run("failed"))
+
+
+def test_the_subject_names_the_environment(pipeline):
+    event = pipeline.event("failed")
+    pipeline.send(replace(event, subject=Subject.of(pipeline.contract.in_environment("dev"))))
+    assert pipeline.mail()[0]["Subject"] == "orders in dev: failed batch, contact checkout"

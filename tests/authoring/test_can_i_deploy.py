@@ -326,3 +326,21 @@ def test_a_change_to_a_shared_file_breaks_the_needs_of_contracts_that_use_it(dep
     assert deploy()[0] == 0
     edit(base, "min: 0", "min: -1")
     assert deploy()[0] == 1
+
+
+@pytest.mark.parametrize(("name", "status"), [("prod", 1), ("eu", 1), ("dev", 0), ("staging-2", 0)])
+def test_a_need_binds_every_environment_that_is_not_for_trying(name, status, deploy):
+    write(CONTRACT, ORDERS + f"environments: {{{name}: {{warn: [total.range]}}}}")
+    assert deploy()[0] == status
+    only_there, printed = deploy(f"--environment={name}")
+    assert only_there == 1
+    assert f"Why: In {name}: total.range only warns" in printed
+    assert deploy("--environment=other")[0] == 0
+
+
+def test_a_need_that_is_pending_in_one_environment_can_be_broken_in_another(deploy):
+    write(CONTRACT, ORDERS + "environments: {eu: {warn: [total.range]}}")
+    commit()
+    assert deploy()[0] == 0
+    edit(CONTRACT, "min: 0", "min: -1")
+    assert deploy()[0] == 1

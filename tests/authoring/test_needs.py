@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 
 from airflow_contracts import ContractError
-from airflow_contracts.authoring.needs.deploy import Judge
+from airflow_contracts.authoring.needs.judge import Judge
 from airflow_contracts.contract.needs.loader import parse_needs
 from tests.kit import AS_OF, checked, contract
 
@@ -19,7 +19,7 @@ def needs(body):
 
 def reasons(promised, needed):
     judge = Judge({"sample": contract(promised)})
-    return [judge.reason(need) for need in needs(needed) if not judge.meets(need)]
+    return [judge.reason(need, None) for need in needs(needed) if judge.unmet_in(need)]
 
 
 def one(keys, top=""):
@@ -296,7 +296,7 @@ def test_whatever_a_contract_publishes_keeps_the_needs_that_it_meets():
         for needed in single_needs(kind) if published else ():
             wanted, as_contract = loaded(needed)
             asked += 1
-            if needed != body(kind, "string", []) and all(map(judge.meets, wanted)):
+            if needed != body(kind, "string", []) and not any(map(judge.unmet_in, wanted)):
                 tried += 1
                 if as_contract.freshness:
                     assert arrived_fresh(as_contract, batch, published), (promised, needed, batch)

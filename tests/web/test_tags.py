@@ -35,3 +35,11 @@ def test_the_pages_follow_a_shared_file_outside_the_folder_and_outlive_it(pages)
     assert names(pages.get("/", tag="old")) == ["sample"]
     assert "1.0.0 in dev" in pages.batch().text
     assert "90%" in pages.get("/contract", name="sample").text
+
+
+def test_the_contracts_page_has_its_tags_notes_and_environments(pages):
+    more = f"tags: [finance]\nmeta: {{ticket: '{MARKUP}'}}\nenvironments: {{dev: {{tolerance: 90%}}}}\n"
+    write(pages.folder / "contracts/sample.yaml", HEAD + more + BODY)
+    page = pages.get("/contract", name="sample")
+    assert {"finance", "dev", MARKUP} <= set(page.all("dd"))
+    assert MARKUP not in page.source

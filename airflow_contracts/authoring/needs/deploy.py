@@ -1,6 +1,6 @@
 """Decides whether contracts may be deployed: which needs they meet, and which of the others a change has broken."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -10,10 +10,8 @@ from airflow_contracts.authoring.changes.change import Change
 from airflow_contracts.authoring.changes.diff import DELETED, compare
 from airflow_contracts.authoring.changes.rules import definition
 from airflow_contracts.authoring.folder import Folder
-from airflow_contracts.authoring.needs.promises import Promises
-from airflow_contracts.authoring.needs.reasons import why_not
+from airflow_contracts.authoring.needs.judge import Judge, relied_on
 from airflow_contracts.base.errors import ContractError
-from airflow_contracts.base.wording import suggestion
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.needs.files import names
 from airflow_contracts.contract.needs.model import ColumnExists, ContractExists, Need, NeedsFile
@@ -62,31 +60,18 @@ class Notice:
     message: str
 
 
-class Judge:
-    """Holds needs against one set of contracts."""
-
-    def __init__(self, contracts: Mapping[str, Contract]) -> None:
-        self._promises = {name: Promises(contract) for name, contract in contracts.items()}
-
-    def meets(self, need: Need) -> bool:
-        return need.contract in self._promises and self._promises[need.contract].meet(need)
-
-    def reason(self, need: Need) -> str:
-        if need.contract in self._promises:
-            return why_not(self._promises[need.contract], need)
-        hint = suggestion(need.contract, self._promises)
-        return f'There is no contract "{need.contract}".' + (f" {hint}" if hint.startswith("Did") else "")
-
-
 class Deployment:
-    def __init__(self, new: Folder, old: Folder | None, now: datetime) -> None:
-        """With no ``old``, nothing is pending."""
+    def __init__(self, new: Folder, old: Folder | None, now: datetime, environment: str | None = None) -> None:
+        """With no ``old``, nothing is pending. With an ``environment``, only that one is judged."""
         self._new = new
         self._old = old or Folder()
         self._has_past = old is not None
         self._now = now
-        self._judge = Judge(new.contracts)
-        self._judge_at_ref = Judge(self._old.contracts)
+        for contract in new.loaded:
+            contract.in_environment(environment)  # refuses a mistyped name
+        environments = [environment] if environment else relied_on([*new.loaded, *self._old.loaded])
+        self._judge = Judge(new.contracts, environments)
+        self._judge_at_ref = Judge(self._old.contracts, environments)
 
     def require_readable_needs(self) -> list[NeedsFile]:
         """Returns the broken files that cannot matter: those that are as at the ref, and name nothing that changed."""
@@ -105,14 +90,14 @@ class Deployment:
         # What was needed at the ref binds too, or a producer could break a need and delete it in one change.
         for need in (need for file in self._old.needs for need in file.needs):
             status = statuses.get(_identity(need))
-            if status != "broken" and self._is_newly_unmet(need):
-                found.append(self._broken(need, _WITHDRAWN_TOO_LATE.format(team=need.team)))
+            if status != "broken" and (unmet := self._newly_unmet_in(need)):
+                found.append(self._broken(need, unmet, _WITHDRAWN_TOO_LATE.format(team=need.team)))
             elif status is None:
                 found.append(Finding(need, "withdrawn"))
         for contract in self._old.contracts.values():
             for need in self._unspoken_needs(contract):
-                if not self._judge.meets(need):
-                    found.append(self._broken(need, _USES_EVERYTHING.format(team=need.team)))  # noqa: PERF401
+                if unmet := self._judge.unmet_in(need):
+                    found.append(self._broken(need, unmet, _USES_EVERYTHING.format(team=need.team)))  # noqa: PERF401
         return found
 
     def notices(self) -> list[Notice]:
@@ -135,13 +120,12 @@ class Deployment:
         }
 
     def _of_today(self, need: Need) -> Finding:
-        if self._judge.meets(need):
+        unmet = self._judge.unmet_in(need)
+        if not unmet:
             return Finding(need, "met")
-        if not self._has_past or self._judge_at_ref.meets(need):
-            return self._broken(need)
-        if self._did_not_load(need):
-            return self._broken(need, _NO_PAST)
-        return Finding(need, "pending", self._judge.reason(need))
+        if newly_unmet := self._newly_unmet_in(need):
+            return self._broken(need, newly_unmet, _NO_PAST if self._did_not_load(need) else None)
+        return Finding(need, "pending", self._judge.reason(need, unmet[0]))
 
     def _did_not_load(self, need: Need) -> bool:
         if need.contract in self._old.contracts:
@@ -150,12 +134,14 @@ class Deployment:
         file = self._new.contracts[need.contract].file if need.contract in self._new.contracts else ""
         return any(need.contract == one.name or file.split("#")[0] == str(one.file) for one in self._old.broken)
 
-    def _is_newly_unmet(self, need: Need) -> bool:
-        return not self._judge.meets(need) and (self._judge_at_ref.meets(need) or self._did_not_load(need))
+    def _newly_unmet_in(self, need: Need) -> list[str | None]:
+        has_past = self._has_past and not self._did_not_load(need)
+        unmet_before = self._judge_at_ref.unmet_in(need) if has_past else []
+        return [environment for environment in self._judge.unmet_in(need) if environment not in unmet_before]
 
-    def _broken(self, need: Need, advice: str | None = None) -> Finding:
-        causes = _causes(need, self._changes.get(need.contract, ()))
-        return Finding(need, "broken", self._judge.reason(need), tuple(change.sentence for change in causes), advice)
+    def _broken(self, need: Need, unmet_in: Sequence[str | None], advice: str | None = None) -> Finding:
+        causes = tuple(change.sentence for change in _causes(need, self._changes.get(need.contract, ())))
+        return Finding(need, "broken", self._judge.reason(need, unmet_in[0]), causes, advice)
 
     def _unspoken_needs(self, contract: Contract) -> Iterator[Need]:
         """A team that has not said what it needs uses each column as it is typed, until that column's sunset."""

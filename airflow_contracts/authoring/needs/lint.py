@@ -6,7 +6,8 @@ from pathlib import Path
 
 from airflow_contracts.alerts.teams import teams_beside
 from airflow_contracts.authoring.folder import read_contracts
-from airflow_contracts.authoring.needs.deploy import Finding, Judge
+from airflow_contracts.authoring.needs.deploy import Finding
+from airflow_contracts.authoring.needs.judge import Judge
 from airflow_contracts.authoring.needs.wording import grouped
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import printable
@@ -34,7 +35,10 @@ def lint_needs(files: Sequence[Path], beside: Sequence[Path]) -> tuple[list[str]
 
 def _unmet(needs: Iterable[Need], contracts: Mapping[str, Contract]) -> Iterator[str]:
     judge = Judge(contracts)
-    for first, *_ in grouped(Finding(need, "pending", judge.reason(need)) for need in needs if not judge.meets(need)):
+    pending = (
+        Finding(need, "pending", judge.reason(need, unmet[0])) for need in needs if (unmet := judge.unmet_in(need))
+    )
+    for first, *_ in grouped(pending):
         need = first.need
         yield f"{need.place}: {need.team} needs of {need.contract} that {need.sentence}. {first.reason}"
 

@@ -66,7 +66,8 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
         return result
 
     def _log_report(self, report: "Report") -> None:
-        heading = f"{report.verdict.upper()} {report.contract} {report.version}, owned by {report.owner}"
+        where = f" in {report.environment}" if report.environment else ""
+        heading = f"{report.verdict.upper()} {report.contract} {report.version}{where}, owned by {report.owner}"
         for line in (heading, report.summary, report.whereabouts, *(f"{name}: {path}" for name, path in report.places)):
             self.log.info("%s", printable(line))
         if report.position:
