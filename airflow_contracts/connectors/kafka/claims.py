@@ -1,22 +1,38 @@
 """Which batch reads which offsets. Every offset belongs to one batch, whoever else is running.
 
-The topic's document has the offsets that come ``next``, and the claims that are still ``open``. Once a batch has its
-result, its claim moves to a document of its own, so that a cleared task reads the same messages.
+Once a batch has its result, its claim moves from the topic's state to a document of its own, so that a cleared task
+reads the same messages.
 """
 
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import TypedDict, cast
 
 from airflow_contracts.base.errors import SourceError, UsageError
 from airflow_contracts.base.secrets import connection_name
 from airflow_contracts.base.specs import Topic
-from airflow_contracts.connectors.bookkeeping import Bookkeeping, Document
+from airflow_contracts.connectors.bookkeeping import Bookkeeping, Document, T
 from airflow_contracts.connectors.kafka.offsets import Extent, Span, as_position, in_words, shortened, size_of, spans_of
 
 ABANDONED_AFTER = timedelta(hours=1)
 """A batch that has no result so long after its last try began gives its offsets up to the next."""
+
+
+class TopicState(TypedDict, total=False):
+    """Empty until the first claim."""
+
+    topic_id: str
+    next: dict[str, int]
+    """For each partition, the first offset that no batch has claimed."""
+    open: dict[str, Document]
+    """By batch, the claims with work left, and when each was last renewed."""
+    early: dict[str, str]
+    """By batch, when its early messages are next tried."""
+    untold: list[str]
+    """Notices for the next batch."""
+    has_records: bool
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,9 @@ class Claim:
         spans = spans_of(stored["spans"])
         return cls(stored["topic_id"], spans, tuple(stored["notices"]), stored["dead_letter"], stored["is_behind"])
 
+    def open_since(self, time: datetime) -> Document:
+        return self.stored | {"at": time.isoformat()}
+
     @property
     def stored(self) -> Document:
         return vars(self) | {"spans": list(map(list, self.spans)), "notices": list(self.notices)}
@@ -42,39 +61,45 @@ class Claim:
 class Claims:
     def __init__(self, topic: Topic, contract: str, books: Bookkeeping, extent: Callable[[], Extent]) -> None:
         self.books = books
-        self.of_topic = (f"{topic.name} {topic.group_of(contract)}",)
+        self._of_topic = (f"{topic.name} {topic.group_of(contract)}",)
         self._topic = topic
         self._contract = contract
         self._extent = extent
 
     def of_batch(self, batch: str) -> tuple[str, ...]:
-        return (*self.of_topic, "batches", batch)
+        return (*self._of_topic, "batches", batch)
+
+    def read(self) -> TopicState:
+        return cast("TopicState", self.books.read(self._of_topic))
+
+    def change(self, edit: Callable[[TopicState], T]) -> T:
+        return self.books.change(self._of_topic, lambda document: edit(cast("TopicState", document)))
 
     def take(self) -> Claim:
         if self.books.is_enforced:
-            return self.books.change(self.of_topic, self._claim)
-        return self._claim(self.books.read(self.of_topic))
+            return self.change(self._claim)
+        return self._claim(self.read())
 
     def confirm(self, claim: Claim) -> None:
         """Just before the commit. It also keeps others from taking the claim over meanwhile."""
 
-        def renew(state: Document) -> None:
+        def renew(state: TopicState) -> None:
             held = self._renewed(self.books.batch, state)
             if held is None or held.spans != claim.spans:
                 raise SourceError("This batch took so long that a later one has read its messages. Try again.")
 
         self._refuse_anothers_batch(claim)
         self._refuse_if_lost(claim, self._extent(), [])
-        self.books.change(self.of_topic, renew)
+        self.change(renew)
 
     def with_results(self) -> dict[str, Claim]:
         """The open claims whose batches have been judged."""
-        claims = {batch: Claim.of(one) for batch, one in self.books.read(self.of_topic).get("open", {}).items()}
+        claims = {batch: Claim.of(one) for batch, one in self.read().get("open", {}).items()}
         return {batch: claim for batch, claim in claims.items() if self._has_result(batch, claim)}
 
     def has_records(self) -> bool:
         """Whether any batch of this topic has had a message that could be decoded."""
-        return bool(self.books.read(self.of_topic).get("has_records"))
+        return bool(self.read().get("has_records"))
 
     def keep(self, batch: str, claim: Claim) -> None:
         """Before the claim leaves the open ones."""
@@ -82,7 +107,7 @@ class Claims:
 
     def unread(self, extent: Extent) -> dict[int, int] | None:
         """For each partition, the first offset that no batch has judged. None if none has read this topic."""
-        state = self.books.read(self.of_topic)
+        state = self.read()
         if state.get("topic_id") != extent.topic_id:
             return None
         offsets = _next(state)
@@ -96,7 +121,7 @@ class Claims:
     def skip_lost(self, by: str, unreadable: Span | None = None) -> str | None:
         """Give up what the topic no longer has, or else some claimed offsets. Gives what that was."""
 
-        def skip(state: Document) -> str | None:
+        def skip(state: TopicState) -> str | None:
             extent = self._extent()
             waiting = {batch: Claim.of(stored) for batch, stored in state["open"].items()}
             waiting = {batch: claim for batch, claim in waiting.items() if not self._has_result(batch, claim)}
@@ -110,7 +135,7 @@ class Claims:
                     state["open"][batch]["spans"] = list(map(list, rest))
             elif self._is_another_topic(state, extent):
                 lost = f"whatever {self._topic.name} held unread before it was made again"
-                state.update(topic_id=extent.topic_id, next={})
+                state.update(TopicState(topic_id=extent.topic_id, next={}))
                 state["open"] = {batch: one for batch, one in state["open"].items() if batch not in waiting}
             elif expired := extent.expired([*unread, *extent.after(_next(state))]):
                 lost = in_words(sorted(expired))
@@ -122,9 +147,9 @@ class Claims:
             state["untold"].append(f"{by} gave up {lost}.")
             return lost
 
-        return self.books.change(self.of_topic, skip)
+        return self.change(skip)
 
-    def _claim(self, state: Document) -> Claim:
+    def _claim(self, state: TopicState) -> Claim:
         # Only after the document is read, or another batch may have claimed offsets beyond it.
         extent = self._extent()
         if held := self._renewed(self.books.batch, state):
@@ -132,7 +157,7 @@ class Claims:
             return replace(held, dead_letter=held.dead_letter or self._topic.dead_letter)
         self._refuse_anothers_batch(None)
         if not state:
-            state.update(topic_id=extent.topic_id, next={}, open={}, early={}, untold=[])
+            state.update(TopicState(topic_id=extent.topic_id, next={}, open={}, early={}, untold=[]))
         if self._is_another_topic(state, extent):
             raise self._made_again()
         notices = state["untold"]
@@ -142,17 +167,17 @@ class Claims:
         new = shortened(arrived, self._topic.max_messages - size_of(spans))
         spans = sorted(span for span in (*spans, *new) if span.size)
         claim = Claim(extent.topic_id, spans, tuple(notices), self._topic.dead_letter, size_of(new) < size_of(arrived))
-        state.update(next={str(span.partition): span.end for span in new}, untold=[])
-        state["open"][self.books.batch] = claim.stored | {"at": _now().isoformat()}
+        state.update(TopicState(next={str(span.partition): span.end for span in new}, untold=[]))
+        state["open"][self.books.batch] = claim.open_since(_now())
         return claim
 
-    def _renewed(self, batch: str, state: Document) -> Claim | None:
+    def _renewed(self, batch: str, state: TopicState) -> Claim | None:
         if stored := state.get("open", {}).get(batch):
             stored["at"] = _now().isoformat()
         stored = stored or self.books.read(self.of_batch(batch)).get("claim")
         return Claim.of(stored) if stored else None
 
-    def _abandoned(self, state: Document, notices: list[str]) -> list[Span]:
+    def _abandoned(self, state: TopicState, notices: list[str]) -> list[Span]:
         spans: list[Span] = []
         for batch, stored in list(state["open"].items()):
             claim = Claim.of(stored)
@@ -181,7 +206,7 @@ class Claims:
                 "Give this check another batch id."
             )
 
-    def _is_another_topic(self, state: Document, extent: Extent) -> bool:
+    def _is_another_topic(self, state: TopicState, extent: Extent) -> bool:
         """Offsets also go back where a broker has lost messages, or has no ids for its topics."""
         read = (Span(partition, offset, offset) for partition, offset in _next(state).items())
         return state["topic_id"] != extent.topic_id or not extent.reaches(read)
@@ -223,7 +248,7 @@ def cannot_check_again(topic: Topic, batch: str) -> UsageError:
     )
 
 
-def _next(state: Document) -> dict[int, int]:
+def _next(state: TopicState) -> dict[int, int]:
     return {int(partition): offset for partition, offset in state["next"].items()}
 
 

@@ -10,8 +10,8 @@ from functools import partial
 
 from airflow_contracts.base.errors import GateError, StoreError
 from airflow_contracts.base.report import Report
-from airflow_contracts.connectors.bookkeeping import Document, Refused
-from airflow_contracts.connectors.kafka.claims import Claim, Claims
+from airflow_contracts.connectors.bookkeeping import Refused
+from airflow_contracts.connectors.kafka.claims import Claim, Claims, TopicState
 from airflow_contracts.connectors.kafka.cluster import Cluster
 from airflow_contracts.connectors.kafka.dead_letters import DeadLetters
 from airflow_contracts.contract import Contract
@@ -69,36 +69,36 @@ class FollowUp:
         plan = self._plan(batch)
         has_records = _has_readable_records(self._books.result(batch))
 
-        def schedule(state: Document) -> None:
+        def schedule(state: TopicState) -> None:
             state["has_records"] = state.get("has_records") or has_records
             if plan.wait:
                 state["early"].setdefault(batch, (self._now + plan.wait).isoformat())
 
-        def close(state: Document) -> None:
+        def close(state: TopicState) -> None:
             schedule(state)
             state["open"].pop(batch, None)
             if plan.withholds:
-                state["open"][batch] = claim.stored | {"at": self._now.isoformat()}
+                state["open"][batch] = claim.open_since(self._now)
 
         if plan.letters:  # first, since sending may fail for days
-            self._books.change(self._claims.of_topic, schedule)
+            self._claims.change(schedule)
         self._send(batch, plan)
-        self._books.change(self._claims.of_topic, close)
+        self._claims.change(close)
 
     def _try_those_due(self) -> None:
-        for batch, due in self._books.read(self._claims.of_topic)["early"].items():
+        for batch, due in self._claims.read()["early"].items():
             if self._is_due(due):
                 self._succeeds(partial(self._try_again, batch))
 
     def _try_again(self, batch: str) -> None:
-        def take_turn(state: Document) -> bool:
+        def take_turn(state: TopicState) -> bool:
             """So that of two runs at once only one tries. If it fails, another does later."""
             if batch not in state["early"] or not self._is_due(state["early"][batch]):
                 return False
             state["early"][batch] = (self._now + INTERVALS[1]).isoformat()
             return True
 
-        if not self._books.change(self._claims.of_topic, take_turn):
+        if not self._claims.change(take_turn):
             return
         document = self._claims.of_batch(batch)
         number = self._books.read(document).get("tries", 0) + 1
@@ -108,14 +108,14 @@ class FollowUp:
         plan = self._plan(batch)
         self._send(batch, plan)
 
-        def schedule(state: Document) -> None:
+        def schedule(state: TopicState) -> None:
             state["early"].pop(batch, None)
             if plan.wait:
                 state["early"][batch] = (self._now + plan.wait).isoformat()
             if plan.withholds:
-                state["open"][batch] = plan.claim.stored | {"at": self._now.isoformat()}
+                state["open"][batch] = plan.claim.open_since(self._now)
 
-        self._books.change(self._claims.of_topic, schedule)
+        self._claims.change(schedule)
 
     def _plan(self, batch: str) -> _Plan:
         own = self._books.read(self._claims.of_batch(batch))
