@@ -21,7 +21,7 @@ def skip_lost(contract: Contract, topic: Topic, store: Store, by: str, runtime: 
     cluster = cluster_of(topic, contract.name, runtime)
     books = StoreBookkeeping(store, contract, runtime, datetime.now(UTC))
     claims = Claims(topic, contract.name, books, lambda: cluster.extent(topic.name))
-    if not books.read(claims.of_topic):
+    if not claims.read():
         raise UsageError(
             f"No batch of {contract.name} in {store.root} has read {topic.name}. Check those, and --group."
         )
