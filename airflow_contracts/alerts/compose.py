@@ -88,6 +88,7 @@ class Composer:
             summary=(),
             facts=_labelled(facts),
             links=tuple((label, url) for label, url in links if url),
+            environment=subject.environment,
         )
 
     def _for_owner(self, message: Message) -> Message:

@@ -34,6 +34,7 @@ class Message:
     commands: tuple[tuple[str, str], ...] = ()
     """Facts, links and commands each come with a label."""
     footnote: str | None = None
+    environment: str | None = None
 
     @property
     def text(self) -> str:

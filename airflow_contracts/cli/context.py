@@ -57,6 +57,9 @@ EnvironmentOption = Annotated[
     str | None,
     typer.Option("--environment", metavar="NAME", help="The contract's environment. By default, the setting's."),
 ]
+BatchEnvironmentOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="By default, the setting's environment, or else the batch's own.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

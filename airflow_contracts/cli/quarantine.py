@@ -193,7 +193,7 @@ def purge(
     unresolved: Annotated[bool, typer.Option("--unresolved", help="Also delete rows that still wait.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be deleted.")] = False,
     as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Measure retention at this time, not now.")] = None,
-    environment: shared.EnvironmentOption = None,
+    environment: shared.BatchEnvironmentOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Delete rows that are older than their contract's retention. Reports stay, as do rows that are not delivered."""

@@ -35,7 +35,7 @@ def replay(
     replay_id: IdOption = None,
     no_load: NoLoadOption = False,
     as_json: shared.JsonOption = False,
-    environment: shared.EnvironmentOption = None,
+    environment: shared.BatchEnvironmentOption = None,
 ) -> None:
     """Repair quarantined rows, judge them again, and load those that now pass where their gate's batches go."""
     from airflow_contracts.gate import replay as replaying

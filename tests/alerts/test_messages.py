@@ -127,3 +127,4 @@ def test_the_subject_names_the_environment(pipeline):
     event = pipeline.event("failed")
     pipeline.send(replace(event, subject=Subject.of(pipeline.contract.in_environment("dev"))))
     assert pipeline.mail()[0]["Subject"] == "orders in dev: failed batch, contact checkout"
+    assert pipeline.posted("/hook")[0]["environment"] == "dev"
