@@ -1,16 +1,33 @@
 """The contracts and the needs at one place, as they are or as they were at a git ref."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from airflow_contracts.authoring.changes.git import checked_out
 from airflow_contracts.base.errors import ContractError, UsageError
 from airflow_contracts.contract import Contract
-from airflow_contracts.contract.needs.files import folder_around, load_needs, needs_files_in, needs_files_near
+from airflow_contracts.contract.needs.files import (
+    folder_around,
+    is_needs_file,
+    load_needs,
+    names,
+    needs_files_above,
+    needs_files_in,
+    needs_files_near,
+)
 from airflow_contracts.contract.needs.model import NeedsFile
-from airflow_contracts.interop.contract_files import contracts_in, identity_of, is_contract_file, load_contract
+from airflow_contracts.contract.sharing.files import extended_by
+from airflow_contracts.contract.yaml.folders import text_of, visible_files
+from airflow_contracts.interop.contract_files import (
+    contracts_in,
+    files_in,
+    identity_of,
+    is_contract_file,
+    load_contract,
+)
 
 
 @dataclass(frozen=True)
@@ -55,21 +72,71 @@ def read_folder(place: Path, further_needs: Sequence[Path] = ()) -> Folder:
     return _with_needs(_read(place, folder_around(place)), [_needs_at(path) for path in further_needs])
 
 
-def read_folder_at(place: Path, ref: str, further_needs: Sequence[Path] = ()) -> Folder:
-    """Files are named as in the working tree. The needs of another repository have no past here, and are today's."""
+def read_change(place: Path, ref: str, further_needs: Sequence[Path] = ()) -> tuple[Folder, Folder]:
+    """The contracts that are at a place or were there, as they are and as they were, wherever they have moved.
+
+    The place may also be the name of a deleted contract. Files are named as in the working tree.
+    """
     around = folder_around(place)
+    new = read_folder(place, further_needs)
     with checked_out(around or place, ref) as copy:
-        within = copy / os.path.relpath(place, around or place)
-        folder = _read(within, around and copy, lambda path: _moved(path, copy, around or place))
-    further = []
-    for path in further_needs:
-        needs = None
-        if _repository_of(path) == _repository_of(place):
-            with checked_out(path, ref) as copy:
-                if copy.exists():
-                    needs = [load_needs(file, _moved(file, copy, path)) for file in needs_files_in(copy)]
-        further.append(_needs_at(path) if needs is None else needs)
-    return _with_needs(folder, further)
+
+        def shown(path: Path) -> Path:
+            return _moved(path, copy, around or place)
+
+        _add_untracked_bases(copy, shown)
+        old = _read(copy / os.path.relpath(place, around or place), around and copy, shown)
+        wanted = new.names - old.names
+        if not is_there(copy) or not (new.names or old.names):
+            wanted |= {str(place), *(need.contract for file in new.needs for need in file.needs)}
+        old = _with_found(old, wanted, _gone_since(copy, shown) if wanted else [], shown)
+    if around and (left := old.names - new.names):
+        new = _with_found(new, left, files_in(around), Path)
+    return new, _with_needs(old, [_needs_at_ref(path, ref, place) for path in further_needs])
+
+
+def _gone_since(copy: Path, shown: Callable[[Path], Path]) -> list[Path]:
+    """The files in the whole checkout that the working tree no longer has."""
+    top = next(folder for folder in (copy, *copy.parents) if (folder / ".git").exists())
+    return [file for file in visible_files(top) if not shown(file).exists()]
+
+
+def _with_found(folder: Folder, wanted: set[str], files: Sequence[Path], shown: Callable[[Path], Path]) -> Folder:
+    """Adds the contracts of those names, and the needs of them, that are in the files."""
+    loaded = list(folder.loaded)
+    broken = list(folder.broken)
+    needs = {one.file: one for one in folder.needs}
+    for file in files:
+        text = text_of(file)
+        if is_needs_file(file):
+            if any(names(text, name) for name in wanted):
+                needs.setdefault(str(shown(file)), load_needs(file, shown(file)))
+        elif any(names(text, name) or file.name.startswith(f"{name}.") for name in wanted):
+            found = read_contracts(file, shown)
+            known = {contract.name for contract in loaded}
+            loaded += [contract for contract in found.loaded if contract.name in wanted - known]
+            broken += [contract for contract in found.broken if identity_of(file)[0] in wanted - known]
+    return Folder(loaded, broken, list(needs.values()))
+
+
+def _add_untracked_bases(copy: Path, shown: Callable[[Path], Path]) -> None:
+    """A shared file in a submodule or an ignored folder has no past here, so today's stands in for it."""
+    top = next(folder for folder in (copy, *copy.parents) if (folder / ".git").exists())
+    waiting = files_in(copy)
+    while waiting:
+        for base in extended_by(waiting.pop()):
+            if not base.exists() and base.resolve().is_relative_to(top.resolve()) and shown(base).is_file():
+                base.parent.mkdir(parents=True, exist_ok=True)
+                waiting.append(Path(shutil.copy(shown(base), base)))
+
+
+def _needs_at_ref(path: Path, ref: str, place: Path) -> list[NeedsFile]:
+    """The needs of another repository have no past here, and are today's."""
+    if _repository_of(path) == _repository_of(place):
+        with checked_out(path, ref) as copy:
+            if copy.exists():
+                return [load_needs(file, _moved(file, copy, path)) for file in needs_files_in(copy)]
+    return _needs_at(path)
 
 
 def read_contracts(place: Path, shown: Callable[[Path], Path] = Path) -> Folder:
@@ -86,8 +153,22 @@ def read_contracts(place: Path, shown: Callable[[Path], Path] = Path) -> Folder:
 
 
 def _read(place: Path, around: Path | None, shown: Callable[[Path], Path] = Path) -> Folder:
-    needs = needs_files_in(around or place) if around or place.is_dir() else needs_files_near(place)
-    return replace(read_contracts(place, shown), needs=[load_needs(file, shown(file)) for file in needs])
+    folder = read_contracts(place, shown)
+    own = needs_files_in(around or place) if around or place.is_dir() else needs_files_near(place)
+    needs = [load_needs(file, shown(file)) for file in own]
+    if place.is_dir() and not around:
+        above = (load_needs(file, shown(file)) for file in needs_files_above(place) if file not in own)
+        needs += needs_of(above, folder.names.__contains__, folder.names)
+    return replace(folder, needs=needs)
+
+
+def needs_of(files: Iterable[NeedsFile], is_asked: Callable[[str], bool], here: set[str]) -> list[NeedsFile]:
+    """A file that does not load is kept if it names a contract that is here."""
+    return [
+        replace(file, needs=tuple(need for need in file.needs if is_asked(need.contract)))
+        for file in files
+        if not file.problems or any(names(file.text, name) for name in here)
+    ]
 
 
 def _needs_at(place: Path) -> list[NeedsFile]:

@@ -8,7 +8,7 @@ from airflow_contracts.alerts.teams import load_teams, teams_beside
 from airflow_contracts.authoring.needs.lint import lint_needs
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import printable
-from airflow_contracts.contract.environment_names import lookalikes
+from airflow_contracts.contract.environment_names import mistyped_pairs
 from airflow_contracts.contract.needs.files import is_needs_file
 from airflow_contracts.contract.rules.unenforced import Unenforced
 from airflow_contracts.interop.contract_files import TEAMS_FILES, contracts_in, load_contract
@@ -60,7 +60,7 @@ def lint_files(files: Sequence[Path], folders: Sequence[Path] = ()) -> Lint:
                     warnings.append(f"{file}: nobody would tell {team} {missed}. {teams.no_route(team)}")
         except ContractError as error:
             problems += error.problems
-    warnings += lookalikes(environments)
+    warnings += mistyped_pairs(environments)
     contracts = sum(file.name not in TEAMS_FILES for file in files)
     if folders and not contracts and not needs_files:
         problems.append(f"There is no contract in {', '.join(map(str, folders))}. Name a file or another folder.")

@@ -61,4 +61,4 @@ def _place(setup: shared.Setup, path: str | None) -> Path:
     if not Path(path).exists():
         with suppress(UsageError):
             return setup.file_of(path)
-    return Path(path)
+    return setup.compared(Path(path))

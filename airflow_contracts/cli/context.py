@@ -121,13 +121,27 @@ class Setup:
         raise UsageError(f"There is no contract in {looked}. Name a file or a folder.")
 
     def _files_at(self, place: Path) -> list[Path]:
+        from airflow_contracts.interop.contract_files import files_in
+
+        return self._standing_for(place) or files_in(place)
+
+    def compared(self, place: Path) -> Path:
+        """For shared files, the folder that has the contracts which extend them."""
+        contracts = self._standing_for(place)
+        return (
+            Path(os.path.relpath(os.path.commonpath([file.parent.absolute() for file in contracts])))
+            if contracts
+            else place
+        )
+
+    def _standing_for(self, place: Path) -> list[Path]:
         """A shared file is only a part of a contract, so the contracts that extend it stand for it."""
-        from airflow_contracts.interop.contract_files import files_in, identity_of, users_of
+        from airflow_contracts.interop.contract_files import extending, files_in, identity_of
 
         if place.is_dir():
-            return files_in(place) or users_of(place, self.folders)
+            return [] if files_in(place) else extending(place, self.folders)
         is_nameless = identity_of(place)[0] is None
-        return (users_of(place, [*self.folders, place.parent]) if is_nameless else []) or [place]
+        return extending(place, [*self.folders, place.parent]) if is_nameless else []
 
     def batch(self, contract: str, batch: str, store: str | None) -> "StoredBatch":
         from airflow_contracts.store.batches import open_batch

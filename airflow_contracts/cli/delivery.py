@@ -65,6 +65,7 @@ def load(
 ) -> None:
     """Make a table hold exactly what a batch has published so far."""
     from airflow_contracts.cli.life import life_as_json
+    from airflow_contracts.contract.environment_names import refuse_other_environment
     from airflow_contracts.gate.load.delivery import load_into
     from airflow_contracts.gate.load.destinations import choose_destinations
     from airflow_contracts.store.deliveries import Partition
@@ -72,6 +73,7 @@ def load(
 
     setup = shared.setup_of(context)
     stored = setup.batch(contract, batch, store)
+    refuse_other_environment(batch, stored.check.environment, setup.default_environment)
     if not stored.published:
         reason = "is held. Replay or release it" if stored.is_held else f"was {Life.of(stored).state}"
         raise UsageError(f'The batch "{batch}" has no rows to load: it {reason}.')

@@ -46,7 +46,7 @@ def diff(
     setup = shared.setup_of(context)
     now = datetime.now(UTC)
     is_pair = not ref and not any(Path(path).is_dir() for path in paths)
-    diffs = [_compare_files(paths, needs or [], setup)] if is_pair else _compare_folders(paths, ref, needs or [])
+    diffs = [_compare_files(paths, needs or [], setup)] if is_pair else _compare_folders(paths, ref, needs or [], setup)
     for given in against or ():
         diffs = _with_trial(diffs, given, as_of, setup)
     judged = [(result, result.problems(require.value, now)) for result in diffs]
@@ -68,21 +68,21 @@ def _compare_files(paths: list[str], needs: list[Path], setup: shared.Setup) -> 
     return compare(old, new).with_needs(*(read_folder(Path(side.file), needs).needs for side in (old, new)))
 
 
-def _compare_folders(paths: list[str], ref: str | None, needs: list[Path]) -> list["Diff"]:
+def _compare_folders(paths: list[str], ref: str | None, needs: list[Path], setup: shared.Setup) -> list["Diff"]:
     from airflow_contracts.authoring.changes.diff import compare_sets
-    from airflow_contracts.authoring.folder import is_there, read_folder, read_folder_at
+    from airflow_contracts.authoring.folder import is_there, read_change, read_folder
 
-    old_path = Path(paths[0])
-    new_path = Path(paths[-1])
-    old = read_folder_at(old_path, ref, needs) if ref else read_folder(old_path, needs)
-    if not ref:
+    places = [setup.compared(Path(path)) if ref else Path(path) for path in paths]
+    if ref:
+        new, old = read_change(places[0], ref, needs)
+    else:
+        old, new = (read_folder(place, needs) for place in places)
         old.require_sound_contracts()
     for broken in old.broken:  # a broken contract must not block the change that fixes it
         shared.tell(f"{broken.file} does not load at {ref}, so it counts as new.")
-    for path in (new_path,) if ref else (old_path, new_path):
-        if not old.loaded and not is_there(path):
-            raise UsageError(f"{path}: there is no such file or folder. Check the path.")
-    new = read_folder(new_path, needs)
+    for place in places:
+        if not old.loaded and not is_there(place):
+            raise UsageError(f"{place}: there is no such file or folder. Check the path.")
     new.require_sound_contracts()
     return [result.with_needs(old.needs, new.needs) for result in compare_sets(old.loaded, new.loaded)]
 

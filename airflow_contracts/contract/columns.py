@@ -44,6 +44,7 @@ COLUMN_KEYS = (
     *(key for keys in _SETTINGS.values() for key in keys),
     *(key for rule in COLUMN_RULES for key in rule.keys),
 )
+OPTIONAL_COLUMN_KEYS = tuple(key.optional for key in COLUMN_KEYS)
 
 
 @dataclass
@@ -57,6 +58,8 @@ class ColumnsRead:
     deprecated: dict[str, Deprecation] = field(default_factory=dict)
     noun: str = "column"
     """What its errors call one."""
+    needs_types: bool = True
+    """If not, a column with none is of any type."""
 
     def alone(self, name: str, node: Node) -> Column:
         return self._column(node, Column(name, "string", key=name, shape=name), None)
@@ -85,8 +88,9 @@ class ColumnsRead:
         node = node.called(f'{self.noun} "{placeholder.name}"')
         if use := node.entries().get("use"):
             use.refuse(f"{use.label} names a type, and there are none. Add types, or extend a file that has them.")
-        fields = node.fields(COLUMN_KEYS)
-        kind = fields.get("type", lambda given: given.choice(_TYPES)) or node.give_up()
+        fields = node.fields(COLUMN_KEYS if self.needs_types else OPTIONAL_COLUMN_KEYS)
+        is_any = not self.needs_types and "type" not in fields
+        kind = "any" if is_any else fields.get("type", lambda given: given.choice(_TYPES)) or node.give_up()
         with node.problems.not_counting_refusals():
             deprecation = fields.get("deprecated", read_deprecation)
             description = fields.get("description", Node.text)

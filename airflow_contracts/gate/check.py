@@ -133,4 +133,4 @@ def _claimant(context: BatchContext, source: Any, store: Store, batch_id: str, m
     origin = context.runtime.origin
     is_named = origin is not None and is_named_by(source, batch_id, store, name, origin, context.runtime.locate)
     addresses = [shown_address(part, context.contract) for part in context.snapshot.parts]
-    return Claimant(name, batch_id, mode, origin, addresses, is_named)
+    return Claimant(name, batch_id, mode, origin, addresses, is_named, context.contract.environment)

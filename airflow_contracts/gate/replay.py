@@ -22,6 +22,7 @@ from airflow_contracts.connectors.kept_file import KeptFile, Repairs
 from airflow_contracts.connectors.part import Part
 from airflow_contracts.connectors.snapshot import Snapshot
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.environment_names import refuse_other_environment
 from airflow_contracts.contract.rules.base import RowRule
 from airflow_contracts.contract.rules.deduplicate.rules import Deduplicate
 from airflow_contracts.contract.rules.references import References
@@ -90,6 +91,7 @@ def replay(
     action = choice.recorded_in(Action("replay", replay_id or new_attempt_id(), by or None, dry_run=dry_run))
 
     def contract_for(stored: StoredBatch) -> Contract:
+        refuse_other_environment(batch, stored.check.environment, contract.environment)
         return contract if contract.environment else contract.in_environment(stored.check.environment)
 
     def take(step: Step) -> Report:
@@ -179,10 +181,10 @@ def _notices(action: Action, chosen: Chosen | None) -> list[str]:
 
 
 def _change_of_environment(step: Step) -> list[str]:
-    checked_in = step.stored.check.environment
-    if checked_in in (None, step.contract.environment):
+    chosen = step.contract.environment
+    if step.stored.check.environment == chosen:
         return []
-    return [f'The batch was checked in the environment "{checked_in}", and replayed in "{step.contract.environment}".']
+    return [f'The batch was checked in no environment, and replayed in "{chosen}".']
 
 
 def _with_notices(report: Report, notices: Sequence[str]) -> Report:
@@ -214,6 +216,7 @@ def _judge_waiting(step: Step, changes: Mapping[int, str], chosen: Collection[in
 
 
 def _release(step: Step, today: Contract) -> Report:
+    refuse_other_environment(step.stored.check.batch, step.stored.check.environment, today.environment)
     stored = step.stored
     if not stored.is_held:
         raise NotHeldError(stored)

@@ -14,6 +14,7 @@ from airflow_contracts.contract.loader import identity_in
 from airflow_contracts.contract.needs.files import is_needs_file
 from airflow_contracts.contract.sharing.files import extended_by
 from airflow_contracts.contract.yaml import read_text
+from airflow_contracts.contract.yaml.folders import visible_files
 from airflow_contracts.contract.yaml.plain import JSON_SUFFIXES, read_plain
 from airflow_contracts.interop import dbt
 from airflow_contracts.interop.draft import Draft
@@ -45,9 +46,12 @@ def _load(path: str | os.PathLike[str]) -> Contract:
     file, name = split_choice(path)
     if (objects := _objects(file)) is not None:
         return replace(imported(objects, file, name).contract, file=os.fspath(path))
+    if is_needs_file(file):
+        raise ContractError(f"{file}: it is a consumer's needs, and no contract. Name the contract that it needs.")
+    contract = parse_contract(read_text(file), os.fspath(file if name else path))
     if name is not None:
         raise ContractError(f'{file}: it is one contract, so there is nothing to choose. Leave out "#{name}".')
-    return parse_contract(read_text(file), os.fspath(path))
+    return contract
 
 
 def import_contract(
@@ -89,10 +93,15 @@ def find_contract(name: str, folders: Sequence[Path]) -> Path:
     for path in (folder / file for folder in folders for file in _DATA_CONTRACTS):
         if model := _model_named(name, path):
             return model
-    known = sorted({path.stem for folder in folders for path in folder.glob("*.y*ml")} - {"teams"})
+    files = (path for folder in folders for path in folder.glob("*.y*ml") if not _is_about_teams(path))
+    known = sorted({_without_ending(path.name) for path in files})
     looked = f" Looked in {', '.join(map(str, folders))}." if folders and not os.path.isabs(name) else ""
     fix = suggestion(Path(name).stem, known) if known else "Give the path of its file, or set [contracts] folder."
     raise ContractError(f'There is no contract "{name}".{looked} {fix}')
+
+
+def _without_ending(file_name: str) -> str:
+    return min((file_name.removesuffix(ending) for ending in _FILE_ENDINGS), key=len)
 
 
 def _model_named(name: str, file: Path) -> Path | None:
@@ -115,14 +124,13 @@ def files_in(place: Path) -> list[Path]:
     """A file itself, or the contracts, needs and teams files in and below a folder, except hidden and shared ones."""
     if not place.is_dir():
         return [place]
-    found = (path for path in place.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
-    visible = [path for path in found if not any(part.startswith(".") for part in path.relative_to(place).parts)]
+    visible = [path for path in visible_files(place) if path.suffix.lower() in SUFFIXES]
     extended = {base for path in visible for base in extended_by(path)}
     shared = {path for path in visible if Path(os.path.abspath(path)) in extended and identity_of(path)[0] is None}
     return sorted(path for path in visible if _is_about_teams(path) or not (path in shared or _is_not_a_contract(path)))
 
 
-def users_of(place: Path, folders: Iterable[Path]) -> list[Path]:
+def extending(place: Path, folders: Iterable[Path]) -> list[Path]:
     """The contracts in the folders that extend a file, or a file in a folder."""
     shared = Path(os.path.abspath(place))
     files = (file for folder in folders if folder.is_dir() for file in files_in(folder))
@@ -168,10 +176,8 @@ def _is_not_a_contract(file: Path) -> bool:
 
 
 def _is_meant_as_contract(keys: set[str]) -> bool:
-    """A file with no name may be a base that nothing extends yet, or a contract that forgot its name."""
-    if keys & (_NAME_KEYS | _VERSION_KEYS):
-        return bool(keys & {*_OUR_KEYS, "extends"})
-    return bool(keys & {"columns", "kolom"} and keys & {"owner", "pemilik", "extends"})
+    """One with neither a name nor a version is a base, even if nothing extends it now."""
+    return bool(keys & (_NAME_KEYS | _VERSION_KEYS) and keys & {*_OUR_KEYS, "extends"})
 
 
 def _each_object(file: Path) -> list[Path]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,12 +12,12 @@ from airflow_contracts.base.errors import ContractError
 from airflow_contracts.base.wording import printable
 from airflow_contracts.contract.keys import CONTRACT_KEYS
 from airflow_contracts.contract.sharing.files import extended_by
-from airflow_contracts.contract.yaml import read_text
+from airflow_contracts.contract.yaml.folders import DOCUMENT_SUFFIXES, text_of, visible_files
+from airflow_contracts.contract.yaml.parse import MAX_BYTES
 from airflow_contracts.contract.yaml.plain import read_plain
 from airflow_contracts.interop.jsonschema import is_fragment
 from airflow_contracts.interop.warehouse_types import contract_type
 
-_DOCUMENTS = (".yaml", ".yml", ".json")
 _BY_SUFFIX = {".proto": "Protocol Buffers", ".xsd": "an XML Schema", ".avdl": "Avro IDL", ".thrift": "Thrift"}
 _BY_KEY = {
     "openapi": "OpenAPI",
@@ -29,7 +28,7 @@ _BY_KEY = {
 _SECOND_SUFFIX = re.compile(r"(?i)\.(ya?ml|json|avsc)(\.\w+|~| +)$")
 _COPIES_AND_DATA = re.compile(r"(?i)(~|\.(bak|orig|old|swp|tmp|gz|bz2|zst|xz|zip|crc|md5|sha256))$")
 _SIGNS = re.compile(
-    r"""(?m)^(columns|kolom|dataContractSpecification|schema_type|apiVersion|asyncapi|models) *:"""
+    r"""(?m)^(columns|kolom|dataContractSpecification|schema_type|apiVersion|asyncapi|models|needs) *:"""
     r"""|"(\$schema|properties|columns|expectations|fields|apiVersion|asyncapi|dataContractSpecification)" *:"""
 )
 _REFERRED = re.compile(r"""\$ref["']? *:\s*["']?([^"'#\s,}]+)""")
@@ -50,11 +49,10 @@ class Unread:
 
 def unread_in(folder: Path, read: Collection[Path]) -> list[Unread]:
     """Among the visible files in a folder and below it, other than those that were read or that a file refers to."""
-    found = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    visible = [path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
+    visible = visible_files(folder)
     known = {path.resolve() for path in read}
     unread = [one for path in visible if path.resolve() not in known and (one := lookalike(path))]
-    referring = [path for path in visible if path.suffix.lower() in _DOCUMENTS] if unread else []
+    referring = [path for path in visible if path.suffix.lower() in DOCUMENT_SUFFIXES] if unread else []
     referred = {target for path in referring for target in _referred_to(path)}
     return [one for one in unread if one.file.name not in referred]
 
@@ -64,7 +62,7 @@ def lookalike(file: Path) -> Unread | None:
     suffix = file.suffix.lower()
     if suffix in _BY_SUFFIX:
         return _other_format(file, _BY_SUFFIX[suffix])
-    if suffix not in _DOCUMENTS:
+    if suffix not in DOCUMENT_SUFFIXES:
         return _misnamed(file)
     try:
         document = read_plain(file)
@@ -85,7 +83,7 @@ def _other_format(file: Path, name: str) -> Unread:
 
 def _misnamed(file: Path) -> Unread | None:
     is_near = _SECOND_SUFFIX.search(file.name) or file.suffix.lower() in (".yam", ".yal", ".ymal", ".yamll", ".jsn")
-    if not is_near or _COPIES_AND_DATA.search(file.name) or not _SIGNS.search(_text(file)):
+    if not is_near or _COPIES_AND_DATA.search(file.name) or not _SIGNS.search(text_of(file)):
         return None
     reason = "its name does not end in .yaml, .yml, .json or .avsc. Rename it."
     return Unread(file, reason, is_mistake=file.suffix.lower() not in (".j2", ".jinja", ".tpl", ".example", ".sample"))
@@ -93,8 +91,8 @@ def _misnamed(file: Path) -> Unread | None:
 
 def _broken(file: Path, error: ContractError) -> Unread | None:
     """JSON Lines, and a file that is too large to be a contract, are data."""
-    text = _text(file)
-    if not text.strip() or re.match(r"\s*\{.*\}\s*\n\s*\{", text):
+    text = text_of(file)
+    if not text.strip() or file.stat().st_size > MAX_BYTES or re.match(r"\s*\{.*\}\s*\n\s*\{", text):
         return None
     problem = error.problems[0].removeprefix(f"{file}:")
     return Unread(file, f"line {problem}", is_mistake=bool(_SIGNS.search(text)))
@@ -105,6 +103,8 @@ def _format_of(document: Mapping[str, Any]) -> str | None:
         return name
     if any(key.startswith(("checks for ", "for each dataset")) for key in document):
         return "Soda's checks"
+    if "dataset" in document and isinstance(document.get("columns"), list):
+        return "a contract of Soda's"
     resources = document.get("resources")
     if isinstance(resources, list) and any(isinstance(one, dict) and "schema" in one for one in resources):
         return "a Frictionless data package"
@@ -128,7 +128,7 @@ def _nearly_ours(file: Path, document: Mapping[str, Any]) -> Unread | None:
     described = [key for key, value in document.items() if _describes_columns(value)]
     if file.suffix.lower() == ".json" and {"columns", "kolom"} & {*described}:
         return Unread(file, "in a folder, a contract of ours is read only from YAML. Rename it to .yaml.", True)
-    if {"columns", "kolom"} & {*described}:
+    if {"columns", "kolom"} & {*described} or {"columns", "owner"} <= document.keys():
         return Unread(file, 'it has columns but no "name", and no contract here extends it.')
     meant = {key: get_close_matches(key.lower(), _OUR_KEYS, n=1, cutoff=0.7) for key in document}
     ours = {match for matches in meant.values() for match in matches}
@@ -150,6 +150,10 @@ def _describes_columns(value: Any) -> bool:
 def _without_a_table(file: Path, document: Mapping[str, Any]) -> Unread | None:
     if "dataContractSpecification" in document or document.get("kind") == "DataContract" or "asyncapi" in document:
         return Unread(file, "it describes no table, model or message, so there is nothing to check.")
+    models = document.get("models")
+    has_fields = isinstance(models, dict) and any(isinstance(one, dict) and "fields" in one for one in models.values())
+    if has_fields or "datacontract" in file.name.lower().split("."):
+        return Unread(file, 'it has no "dataContractSpecification". Add that, with its version, such as 1.1.0.', True)
     # Data often has "items" too, as a list.
     if is_fragment(document) and not isinstance(document.get("items"), list):
         return Unread(file, 'it looks like a part of a JSON Schema, and no file refers to it. Add "$schema" to use it.')
@@ -158,11 +162,5 @@ def _without_a_table(file: Path, document: Mapping[str, Any]) -> Unread | None:
 
 def _referred_to(file: Path) -> set[str]:
     """Only names, since a reference may go by an ``$id`` and not by a path."""
-    names = {unquote(address).rpartition("/")[2] for address in _REFERRED.findall(_text(file))}
+    names = {unquote(address).rpartition("/")[2] for address in _REFERRED.findall(text_of(file))}
     return names | {base.name for base in extended_by(file)}
-
-
-def _text(file: Path) -> str:
-    with suppress(ContractError):
-        return read_text(file)
-    return ""

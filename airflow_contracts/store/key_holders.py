@@ -29,14 +29,16 @@ class Holder:
     copies_of: tuple[str, ...] = field(compare=False)
     folder: Location | None = field(compare=False)
     """Of its rows, unless they are purged."""
+    environment: str | None = field(compare=False)
 
 
 def holders_of(check: StoredBatch) -> list[Holder]:
     as_of = datetime.fromisoformat(check.check.as_of)
+    environment = check.check.environment
 
     def holder(step: Report) -> Holder:
         folder = None if check.is_purged else check.data_folder(step)
-        return Holder(as_of, step.attempt, step.batch, bool(step.published_rows), step.copies_of, folder)
+        return Holder(as_of, step.attempt, step.batch, bool(step.published_rows), step.copies_of, folder, environment)
 
     return list(map(holder, check.published))
 

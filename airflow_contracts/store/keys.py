@@ -11,6 +11,7 @@ from airflow_contracts.base.errors import StoreError
 from airflow_contracts.base.locations import Location, faults_as
 from airflow_contracts.base.report import Report
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.environment_names import share_a_table
 from airflow_contracts.contract.rules.deduplicate.digests import DIGESTS
 from airflow_contracts.contract.rules.deduplicate.keys import Fate
 from airflow_contracts.contract.rules.deduplicate.rules import Deduplicate
@@ -43,6 +44,7 @@ class KeyStore:
         self._batch = batch
         self._as_of = as_of
         self._own = own
+        self._environment = own.check.environment if own else contract.environment
         self._files = KeyFiles(self._folder, contract)
         self._turn = turns.settled_turn(self._folder)
         self._lookups: list[_Lookup] = []
@@ -117,7 +119,8 @@ class KeyStore:
 
     def _others(self) -> list[Holder]:
         """A batch that is checked again as of another time still meets those whose rows it skipped."""
-        return key_holders.holders_around(self._batch_folder, self._as_of, self._rule.span, self._copied_from())
+        around = key_holders.holders_around(self._batch_folder, self._as_of, self._rule.span, self._copied_from())
+        return [holder for holder in around if share_a_table(holder.environment, self._environment)]
 
     def _copied_from(self) -> set[str]:
         return {batch for holder in (*self._replaced(), *self._own_steps()) for batch in holder.copies_of}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from airflow_contracts.base.errors import UsageError
 from airflow_contracts.base.report import Mode, Origin
+from airflow_contracts.contract.environment_names import refuse_other_environment
 from airflow_contracts.store.layout import Store
 
 
@@ -19,11 +20,14 @@ class Claimant:
     sources: Sequence[str]
     is_named_by_source: bool
     """Whether the batch id was derived from this source, even if its map index or files have changed since."""
+    environment: str | None = None
 
     def refuse_anothers_batch(self, store: Store) -> None:
-        """Raise if another task owns this batch id. Only checks in the same mode supersede each other."""
+        """Raise if another task or environment owns this batch id. Only checks in one mode supersede each other."""
         origin = self.origin
-        reports = store.reports(self.contract, self.batch) if origin else ()
+        reports = list(store.reports(self.contract, self.batch)) if origin or self.environment else []
+        checked_in = next((one.environment for one in reports if one.environment and one.mode == self.mode), None)
+        refuse_other_environment(self.batch, checked_in, self.environment)
         earlier = next((report for report in reports if report.origin and report.mode == self.mode), None)
         if origin is None or earlier is None or earlier.origin is None:
             return

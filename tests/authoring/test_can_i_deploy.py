@@ -219,7 +219,9 @@ def test_needs_from_other_repositories(deploy, cli, tmp_path_factory):
     write(theirs / "ml.yml", "consumer: ml\nneeds: {orders: {columns: {note: {type: any}}}, clicks: {}}")
     write(more / "risk.json", '{"consumer": "risk", "needs": {"orders": {"tolerance": "1%"}}}')
     options = [f"--needs={theirs}", f"--needs={more / 'risk.json'}"]
-    assert cli("lint", str(theirs)) == (0, "0 contracts, 1 needs file, 0 problems.\n")
+    status, said = cli("lint", str(theirs))
+    assert status == 0
+    assert said.endswith("to hold the needs against: clicks, orders.\n0 contracts, 1 needs file, 0 problems.\n")
     assert "Name the producer's folder" in cli("can-i-deploy", str(theirs))[1]
     assert deploy(*options)[0] == 0
     edit(CONTRACT, NOTE, "")
@@ -344,3 +346,114 @@ def test_a_need_that_is_pending_in_one_environment_can_be_broken_in_another(depl
     assert deploy()[0] == 0
     edit(CONTRACT, "min: 0", "min: -1")
     assert deploy()[0] == 1
+
+
+def move(old, new):
+    Path(new).parent.mkdir(exist_ok=True)
+    Path(old).rename(new)
+
+
+@pytest.mark.parametrize("has_needs", [True, False])
+@pytest.mark.parametrize(
+    ("old", "new", "asked"),
+    [
+        ("contracts", "dags/contracts", "dags/contracts"),
+        ("contracts", "schemas", "schemas"),
+        (CONTRACT, "contracts/sales/orders.yaml", "contracts/sales"),
+        (CONTRACT, "contracts/sales/orders.yaml", "contracts/sales/orders.yaml"),
+        (CONTRACT, "contracts/sales/orders.yaml", str(CONTRACT)),
+        (CONTRACT, "contracts/orders.yml", "orders"),
+    ],
+)
+def test_a_move_breaks_nothing_and_excuses_nothing(old, new, asked, has_needs, deploy, cli):
+    if not has_needs:
+        FINANCE.unlink()
+        commit()
+    move(old, new)
+    assert deploy(asked)[0] == 0
+    edit(next(Path().rglob("orders.y*ml")), TOTAL, "")
+    assert deploy(asked)[0] == 1
+    assert asked == "orders" or "is removed" in cli("diff", asked, "--ref=HEAD")[1]
+
+
+def test_a_deleted_contract_breaks_its_needs_however_it_is_asked_about(deploy, cli):
+    write(Path("contracts/shared/base.yaml"), "owner: checkout\ncolumns: {at: {type: date}}")
+    edit(CONTRACT, "name:", "extends: shared/base.yaml\nname:")
+    commit()
+    CONTRACT.unlink()
+    for status, said in (deploy(), deploy("orders"), cli("can-i-deploy")):
+        assert status == 1
+        assert "Broken: what finance needs of orders" in said
+    assert "no contract here to hold the needs against: orders" in cli("lint")[1]
+
+
+@pytest.mark.parametrize("asked", ["shared", "shared/base.yaml"])
+def test_a_shared_file_stands_for_the_contracts_that_extend_it(asked, deploy, cli):
+    shared = write(Path("shared/base.yaml"), f"columns:\n{TOTAL}")
+    write(CONTRACT, "extends: ../shared/base.yaml\n" + ORDERS.replace(TOTAL, ""))
+    commit()
+    edit(shared, "min: 0", "min: -1")
+    assert deploy(asked)[0] == 1
+    assert "orders" in cli("diff", asked, "--ref=HEAD")[1]
+
+
+def test_a_shared_file_that_git_does_not_have_excuses_nothing(deploy):
+    write(Path(".gitignore"), "shared\n")
+    write(Path("shared/base.yaml"), "tags: [sales]\n")
+    FINANCE.unlink()
+    edit(CONTRACT, "name:", "extends: ../shared/base.yaml\nname:")
+    commit()
+    edit(CONTRACT, TOTAL, "")
+    assert deploy()[0] == 1
+
+
+@pytest.mark.parametrize("is_linked", [True, False])
+def test_needs_are_found_behind_a_link_and_above_a_folder_of_any_name(is_linked, deploy):
+    edit(CONTRACT, "consumers: [finance]\n", "")
+    move("contracts", "schemas")
+    move("schemas/orders.yaml", "schemas/sales/orders.yaml")
+    if is_linked:
+        move("schemas/needs", "finance/wishes")
+        Path("schemas/needs").symlink_to("../finance/wishes")
+    commit()
+    edit(Path("schemas/sales/orders.yaml"), TOTAL, "")
+    assert [deploy(asked)[0] for asked in ("schemas", "schemas/sales", "schemas/sales/orders.yaml")] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NEEDS.title(),
+        "version: 1\n" + NEEDS.replace("consumer", "team"),
+        NEEDS.replace("r:", "rs:").replace("needs", "need"),
+    ],
+)
+def test_a_needs_file_with_mistyped_keys_is_a_problem(text, deploy, cli):
+    write(FINANCE, text)
+    assert cli("lint")[0] == 1
+    assert deploy()[0] == 2
+
+
+def test_a_pending_part_of_a_check_hides_no_other(deploy):
+    write(FINANCE, NEEDS.replace(", min: 0", "") + "    checks: {sane: total >= 0 AND total < 1000}\n")
+    commit()
+    assert deploy()[0] == 0
+    edit(CONTRACT, ", min: 0", "")
+    assert deploy()[0] == 1
+
+
+def test_a_column_needs_no_type_and_a_needs_file_is_no_contract(deploy, cli):
+    write(FINANCE, "consumer: finance\nneeds: {orders: {columns: {id: {}, total: {required: true}}}}")
+    assert cli("can-i-deploy") == (0, "Yes: of 4 needs, 4 met.\n")
+    assert "it is a consumer's needs" in cli("check", str(FINANCE), "in.csv")[1]
+    write(FINANCE, "consumer: finance\nneeds: {orders: {primary_key: id}}")
+    assert "List it, with its type, under this need's columns" in cli("lint")[1]
+
+
+def test_a_new_sunset_is_shown_to_those_who_use_the_column(deploy):
+    edit(CONTRACT, "min: 0", "min: 0, deprecated: 2020-01-01")
+    edit(CONTRACT, "note: {type: string", "note: {type: string, deprecated: 2999-01-01")
+    status, said = deploy()
+    assert status == 0
+    assert 'For finance, of orders: The column "total" is deprecated, with a sunset of 2020-01-01. That day has' in said
+    assert '"note"' not in said

@@ -263,6 +263,7 @@ def single_needs(kind):
     yield from (body(f"{kind}, {key}", "string", []) for keys in KEYS_OF_N for key in keys)
     yield from (body(kind, f"string, {key}", []) for keys in KEYS_OF_S for key in keys)
     yield from (body(kind, "string", [key]) for keys in TOP_KEYS for key in keys)
+    yield from (body(kind, "string", [f"tolerance: {most}"]) for most in (0, 10, 30, "100%"))
 
 
 def random_batch(rng):
@@ -292,13 +293,16 @@ def test_whatever_a_contract_publishes_keeps_the_needs_that_it_meets():
         kind, promised = random_contract(rng)
         judge = Judge({"sample": contract(promised)})
         batch = random_batch(rng)
-        published = checked(promised, batch).accepted
+        result = checked(promised, batch)
+        published = result.accepted
         for needed in single_needs(kind) if published else ():
             wanted, as_contract = loaded(needed)
             asked += 1
             if needed != body(kind, "string", []) and not any(map(judge.unmet_in, wanted)):
                 tried += 1
-                if as_contract.freshness:
+                if "tolerance" in needed:
+                    assert as_contract.tolerance.allows(result.report.rows.quarantined, 30), (promised, needed, batch)
+                elif as_contract.freshness:
                     assert arrived_fresh(as_contract, batch, published), (promised, needed, batch)
                 else:
                     assert checked(as_contract, published).report.verdict == "passed", (promised, needed, batch)

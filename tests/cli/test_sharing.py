@@ -45,24 +45,41 @@ def test_the_option_comes_before_the_setting_and_the_report_names_it(checked, ru
     assert checked()["environment"] is None
     monkeypatch.setenv("AIRFLOW__CONTRACTS__ENVIRONMENT", "prod")
     assert checked()["rows"]["quarantined"] == 3
-    report = checked("--environment=dev")
+    report = checked("--environment=dev", "--batch=c")
     assert report["environment"] == "dev"
     assert report["rows"]["quarantined"] == 1
     assert run_cli("check", "sample", "in.csv").startswith("PARTIAL sample 1.0.0 in prod, owned by checkout")
-    assert 'no entry for the environment "live"' in checked("--environment=live")["notices"][0]
+    assert 'no entry for the environment "live"' in checked("--environment=live", "--batch=d")["notices"][0]
     run_cli("check", "sample", "in.csv", "--environment=prdo", status=2)
     assert 'has an entry for "prod"' in run_cli.said
 
 
-def test_a_replay_stays_in_the_batchs_environment_unless_another_is_chosen(checked, run_cli):
+def test_a_batch_stays_in_its_environment(checked, run_cli, monkeypatch):
     checked("--environment=prod")
     assert run_cli("replay", *BATCH, "--json", status=1)["environment"] == "prod"
     assert replay(load_contract(FILE), store="store", batch="b").rows.accepted == 0
     assert "0 released" in run_cli("replay", "sample", "--store=store", "--all", status=1)
+    monkeypatch.setenv("AIRFLOW__CONTRACTS__ENVIRONMENT", "dev")
+    for command, *more in (("check", "in.csv"), ("replay",), ("load", "--conn-id=sqlite:///w.db", "--table=t")):
+        run_cli(command, *BATCH, *more, status=2)
+        assert 'belongs to the environment "prod", and this is "dev"' in run_cli.said
+
+
+def test_a_batch_of_no_environment_may_be_replayed_in_one(checked, run_cli):
+    checked()
     report = run_cli("replay", *BATCH, "--environment=dev", "--json")
-    assert report["environment"] == "dev"
-    assert report["rows"]["accepted"] == 2
-    assert 'The batch was checked in the environment "prod", and replayed in "dev".' in report["notices"]
+    assert report["rows"]["accepted"] == 1
+    assert 'The batch was checked in no environment, and replayed in "dev".' in report["notices"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "skipped"),
+    [("dev", "prod", 0), ("dev", "", 0), ("", "dev", 0), ("prod", "prod", 4), ("", "prod", 5)],
+)
+def test_rows_are_copies_only_of_what_their_own_environment_published(first, second, skipped, checked):
+    write(FILE, OWN + "deduplicate: 1d")
+    checked(f"--environment={first}")
+    assert checked(f"--environment={second}", "--batch=c")["rows"]["skipped"] == skipped
 
 
 def test_a_replay_sees_an_edit_of_the_shared_file(checked, run_cli):
@@ -102,10 +119,14 @@ def test_a_base_is_no_broken_contract_and_one_that_forgot_its_name_is(run_cli):
     assert run_cli("diff", "contracts", "contracts") == "No contract has changed.\n"
     write(Path("contracts/a.yaml"), "version: 1\nowner: a\ncolumns: {n: {type: integer}}")
     write(Path("contracts/b.yaml"), "extends: shared/used.yaml\ncolumns: {m: {type: integer}}")
-    found = run_cli("lint", "--json", status=1)["problems"]
-    assert [problem.partition(" Add")[0] for problem in found] == [
-        f'contracts/{name}.yaml:1: the contract has no "name".' for name in "ab"
+    found = run_cli("lint", "--json", status=1)
+    assert [problem.partition(" Add")[0] for problem in found["problems"]] == [
+        'contracts/a.yaml:1: the contract has no "name".'
     ]
+    assert (
+        'contracts/b.yaml: not read: it has columns but no "name", and no contract here extends it.'
+        in found["warnings"]
+    )
 
 
 def test_a_broken_contract_still_has_its_inherited_owner():

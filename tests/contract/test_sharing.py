@@ -279,3 +279,26 @@ def test_the_examples_load():
     assert refunds.meta == {"ticket": "DATA-142"}
     assert str(refunds.tolerance) == "20%"
     assert load_contract(PROJECT / "contracts/order_events.yaml").personal == {"email"}
+
+
+@pytest.mark.parametrize(
+    ("middle", "own"),
+    [
+        ("tags: []", "columns: {email: null, mail: {type: string}}"),
+        ("tags: []", "columns: {email: null, contact: {type: string, aliases: [mail]}}"),
+        ("columns: null", "columns: {email: {type: string}}"),
+        ("types: {address: null}", "types: {address: {type: string}}"),
+    ],
+)
+def test_a_mark_is_not_lost_through_an_alias_or_a_file_in_between(middle, own):
+    base = "types: {address: {type: string, pii: direct}}\ncolumns: {email: {use: address, aliases: [mail]}}"
+    write(Path("shared/middle.yaml"), middle)
+    with pytest.raises(ContractError, match=r"Give it pii too|a type cannot be removed"):
+        loaded(base, own, head=HEAD + "extends: [../shared/base.yaml, ../shared/middle.yaml]\n")
+
+
+def test_an_expectation_of_another_type_inherits_no_argument():
+    base = N + "expectations: {e: {type: expect_column_values_to_not_be_null, column: n, mostly: 0.5}}"
+    own = "expectations: {e: {type: expect_column_values_to_be_between, column: n, min_value: 0}}"
+    assert "mostly" not in loaded(base, own).text
+    assert "expect_column_values_to_not_be_null" in loaded(base, "expectations: {e: {mostly: 0.9}}").text

@@ -225,3 +225,9 @@ def test_the_first_files_had_a_schema_in_another_format(tmp_path, schema):
 def test_a_mistake_is_located(tmp_path, text, said):
     with pytest.raises(ContractError, match=said):
         load_contract(write(tmp_path / "datacontract.yaml", text))
+
+
+def test_a_mark_within_a_definition_outlasts_fields_of_ones_own(model):
+    definitions = "definitions: {person: {type: object, fields: {email: {type: string, pii: true}}}}"
+    contract = model("a: {$ref: '#/definitions/person', fields: {email: {type: string}}}", rest=definitions)
+    assert "a.email" in contract.personal

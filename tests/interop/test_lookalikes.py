@@ -17,6 +17,7 @@ def unread(folder):
     ("name", "text", "said", "is_mistake"),
     [
         ("checks.yml", "checks for orders: [row_count > 0]", "Soda", False),
+        ("orders.yml", "dataset: orders\ncolumns: [{name: a}]", "Soda", False),
         ("table.json", '{"fields": [{"name": "a", "type": "string"}]}', "Frictionless table", False),
         ("datapackage.json", '{"resources": [{"name": "a", "schema": "a.json"}]}', "Frictionless data", False),
         ("table.json", '[{"name": "a", "type": "STRING"}]', "BigQuery", False),
@@ -33,6 +34,9 @@ def unread(folder):
         ("orders.yaml", "name: a\nversion: 1\nfields: {a: {type: string}}", '"fields"', True),
         ("orders.yaml.txt", OURS, "Rename it", True),
         ("orders.yaml", "nmae: a\ncolumns: {a: {type: string}}", 'no "name"', False),
+        ("a.datacontract.yaml", "dataContractSpec: 1.1.0\ninfo: {}", "dataContractSpecification", True),
+        ("shop.yaml", "models: {a: {fields: {}}}", "dataContractSpecification", True),
+        ("finance.yaml.txt", "consumer: finance\nneeds: {}", "Rename it", True),
         ("orders.ymal", OURS, "Rename it", True),
     ],
 )

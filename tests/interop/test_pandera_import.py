@@ -116,3 +116,14 @@ def test_an_import_is_an_equal_contract(tmp_path):
 def test_a_contract_of_ours_with_a_dtype_is_told_of_its_mistake(tmp_path):
     with pytest.raises(ContractError, match='"dtype"'):
         load_contract(write(tmp_path / "s.yaml", "name: a\nversion: 1\nowner: b\ncolumns: {a: {dtype: string}}"))
+
+
+@pytest.mark.parametrize(("pattern", "personal"), [(".*_email", {"work_email"}), ("(?!n)", {"work_email", "n"})])
+def test_the_mark_of_a_regex_column_covers_those_that_it_may_match(schema, pattern, personal):
+    columns = f"'{pattern}': {{regex: true, metadata: {{pii: true}}}}, work_email: {{dtype: str}}, n: {{dtype: int64}}"
+    assert schema(columns).personal == personal
+
+
+@pytest.mark.parametrize("check", ["isin: ['1']", "str_matches: '1'"])
+def test_a_number_does_not_pass_for_a_text_where_there_is_no_dtype(schema, check):
+    assert list(checked(schema(f"a: {{{check}}}"), '{"a": "1"}\n{"a": 1}', "batch.jsonl").bad) == [2]

@@ -1,6 +1,7 @@
 """One difference between two versions of a contract."""
 
 from dataclasses import dataclass
+from datetime import date
 
 from airflow_contracts.contract.rules.shift import Shift
 
@@ -14,3 +15,5 @@ class Change:
     columns: tuple[str, ...] = ()
     """The paths that it concerns. With none, it concerns the whole contract."""
     dropped_team: str | None = None
+    sunset: date | None = None
+    """If the change sets one."""

@@ -36,6 +36,7 @@ def checked_out(path: Path, ref: str) -> Iterator[Path]:
         links = {entry.partition(b"\t")[2] for entry in entries if entry.startswith(_LINK_MODE)}
         wanted = b"".join(name + b"\0" for name in sorted({*names.split(b"\0"), *links}) if name)
         _git(top, "checkout-index", "-z", "--stdin", f"--prefix={copy}/", index=index, given=wanted)
+        (copy / ".git").mkdir(parents=True)  # it marks the top, for searches that go up
         yield copy / path.relative_to(top)
 
 

@@ -43,7 +43,7 @@ def from_to(subject: str, what: str, before: object, after: object, shift: Shift
 def deprecation_change(subject: str, what: str, old: Deprecation | None, new: Deprecation | None) -> Iterator[Change]:
     if old != new:
         now = f"deprecated, with a sunset of {new.sunset}" if new else "no longer deprecated"
-        yield Change(subject, f"{what} is {now}.", REWORDED)
+        yield Change(subject, f"{what} is {now}.", REWORDED, sunset=new.sunset if new else None)
 
 
 def _settings(contract: Contract) -> dict[str, object]:

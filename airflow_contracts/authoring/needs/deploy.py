@@ -11,11 +11,13 @@ from airflow_contracts.authoring.changes.diff import DELETED, compare
 from airflow_contracts.authoring.changes.rules import definition
 from airflow_contracts.authoring.folder import Folder
 from airflow_contracts.authoring.needs.judge import Judge, relied_on
+from airflow_contracts.authoring.needs.promises import conditions_in
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.needs.files import names
 from airflow_contracts.contract.needs.model import ColumnExists, ContractExists, Need, NeedsFile
 from airflow_contracts.contract.needs.usage import usage_of
+from airflow_contracts.contract.rules.check import Check
 from airflow_contracts.contract.rules.shift import REWORDED, Bump
 from airflow_contracts.contract.rules.structure import Type
 
@@ -23,6 +25,7 @@ Status = Literal["broken", "pending", "withdrawn", "met"]
 
 _WITHDRAWN_TOO_LATE = "This change also edits or removes the need. Let {team} do that first, in a change of its own."
 _NO_PAST = "The contract does not load at the ref, so the need cannot be shown to be pending. Try an earlier ref."
+_NO_WAIT = " That day has passed, so the next change may remove it."
 _USES_EVERYTHING = (
     "{team} has no needs that can be read at the ref, so it uses every column. "
     "Mark what is to go as deprecated and wait for its sunset, or let {team} first say what it needs."
@@ -85,10 +88,10 @@ class Deployment:
         return broken
 
     def findings(self) -> list[Finding]:
-        found = [self._of_today(need) for file in self._new.needs for need in file.needs]
+        found = [self._of_today(need) for need in _single_needs(self._new)]
         statuses = {_identity(finding.need): finding.status for finding in found}
         # What was needed at the ref binds too, or a producer could break a need and delete it in one change.
-        for need in (need for file in self._old.needs for need in file.needs):
+        for need in _single_needs(self._old):
             status = statuses.get(_identity(need))
             if status != "broken" and (unmet := self._newly_unmet_in(need)):
                 found.append(self._broken(need, unmet, _WITHDRAWN_TOO_LATE.format(team=need.team)))
@@ -109,6 +112,9 @@ class Deployment:
                     found.append(Notice(name, [change.dropped_team], change.sentence))
                 elif change.subject == "tolerance" and change.shift.looser and usage.teams:
                     found.append(Notice(name, usage.teams, change.sentence))
+                elif change.sunset and (teams := usage.users_of(change.columns) if change.columns else usage.teams):
+                    is_over = change.sunset < self._old.contracts[name].day_of(self._now)
+                    found.append(Notice(name, teams, change.sentence + (_NO_WAIT if is_over else "")))
         return found
 
     @cached_property
@@ -159,6 +165,16 @@ class Deployment:
                         yield replace(exists, wanted=ColumnExists(column))
                         if not column.untyped:
                             yield replace(exists, wanted=Type(column))
+
+
+def _single_needs(folder: Folder) -> Iterator[Need]:
+    """Each part of a check's AND is a need of its own, so that one which is pending does not hide another."""
+    for need in (need for file in folder.needs for need in file.needs):
+        wanted = need.wanted
+        if isinstance(wanted, Check) and len(parts := conditions_in(wanted)) > 1:
+            yield from (replace(need, wanted=replace(wanted, sql=part.sql, reads=part.columns)) for part in parts)
+        else:
+            yield need
 
 
 def _identity(need: Need) -> tuple[str, ...]:

@@ -1,21 +1,19 @@
 """Holds needs against a set of contracts, in each environment that a consumer may rely on."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from airflow_contracts.authoring.needs.promises import Promises
 from airflow_contracts.authoring.needs.reasons import why_not
 from airflow_contracts.base.wording import suggestion
 from airflow_contracts.contract import Contract
+from airflow_contracts.contract.environment_names import is_for_trying
 from airflow_contracts.contract.needs.model import Need
-
-_FOR_TRYING = re.compile(r"(?i)(dev|development|local|ci|test|testing|qa|uat|stage|staging|sandbox)([-_0-9].*)?")
 
 
 def relied_on(contracts: Iterable[Contract]) -> list[str | None]:
-    """None stands for a contract as it is. An environment of an unknown name may be production."""
+    """None stands for a contract as it is."""
     names = {name for contract in contracts for name in contract.environments}
-    return [None, *sorted(name for name in names if not _FOR_TRYING.fullmatch(name))]
+    return [None, *sorted(name for name in names if not is_for_trying(name))]
 
 
 class Judge:

@@ -10,7 +10,7 @@ from airflow_contracts.authoring.needs.deploy import Finding
 from airflow_contracts.authoring.needs.judge import Judge
 from airflow_contracts.authoring.needs.wording import grouped
 from airflow_contracts.base.errors import ContractError
-from airflow_contracts.base.wording import printable
+from airflow_contracts.base.wording import listed, printable
 from airflow_contracts.contract import Contract
 from airflow_contracts.contract.needs.files import folder_around, load_needs
 from airflow_contracts.contract.needs.model import ContractExists, Need
@@ -26,8 +26,11 @@ def lint_needs(files: Sequence[Path], beside: Sequence[Path]) -> tuple[list[str]
     folders = [read_contracts(place) for place in places]
     contracts = {name: contract for folder in folders for name, contract in folder.contracts.items()}
     broken = {contract.name for folder in folders for contract in folder.broken}
-    if not contracts:  # a consumer's own repository
-        return problems, []
+    if not contracts and not broken:  # as in a consumer's own repository
+        needed = listed(sorted({need.contract for file in loaded for need in file.needs}))
+        return problems, [
+            printable(f"There is no contract here to hold the needs against: {needed}.")
+        ] if needed else []
     needs = [need for file in loaded for need in file.needs if need.contract not in broken]
     warnings = [*_unmet(needs, contracts), *_unreachable(needs, contracts)]
     return problems, list(map(printable, dict.fromkeys(warnings)))

@@ -63,7 +63,7 @@ class Promises:
             case Range() | Allowed() | Length() | Pattern() | Format():
                 return self._keeps_values(wanted)
             case Check():
-                return all(self._holds(part, need.timezone) for part in _conditions_of(wanted))
+                return all(self._holds(part, need.timezone) for part in conditions_in(wanted))
         return self._keeps_batch(wanted, need.timezone)
 
     def _keeps_batch(self, wanted: Rule, timezone: str) -> bool:
@@ -101,7 +101,7 @@ class Promises:
 
     @cached_property
     def _conditions(self) -> list["Condition"]:
-        return [part for check in self._of(Check) for part in _conditions_of(check)]
+        return [part for check in self._of(Check) for part in conditions_in(check)]
 
     def values(self, wanted: Column) -> Values:
         own = self._paths[wanted.shape]
@@ -196,7 +196,7 @@ class Promises:
         return wanted.per.allowed is not None and set(wanted.per.allowed) <= set(promised.per.allowed)
 
 
-def _conditions_of(check: Check) -> list["Condition"]:
+def conditions_in(check: Check) -> list["Condition"]:
     from airflow_contracts.authoring.needs.conditions import conditions_of  # noqa: PLC0415 - the parser is slow
 
     return conditions_of(check.sql, check.reads)

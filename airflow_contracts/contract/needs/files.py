@@ -2,28 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.contract.needs.loader import parse_needs, team_in
 from airflow_contracts.contract.needs.model import NeedsFile
 from airflow_contracts.contract.yaml import read_text
-from airflow_contracts.contract.yaml.parse import MAX_BYTES
+from airflow_contracts.contract.yaml.folders import DOCUMENT_SUFFIXES, NEEDS_FOLDER, text_of, visible_files
 from airflow_contracts.contract.yaml.plain import read_plain
 
 _CONTRACTS_FOLDER = "contracts"
-_SUFFIXES = (".yaml", ".yml", ".json")
+_LEVELS_ABOVE = 4
 _OWN_KEYS = {"consumer", "needs"}
-_OWN_KEY = re.compile(r"\b(?:consumer|needs)[\"']?\s*:")
+_OWN_KEY = re.compile(r"(?i)\b(?:consumer|needs?)[\"']?\s*:")
 _TOP_KEY = re.compile(r"(?m)^[\"']?([\w$]+)[\"']?\s*:")
-_KEYS_OF_CONTRACTS = {"columns", "kolom", "version", "versi", "extends", "$schema", "properties"}
+_KEYS_OF_CONTRACTS = {"columns", "kolom", "name", "nama", "extends", "$schema", "properties"}
 
 
 def is_needs_file(path: Path) -> bool:
     """One of its two keys is enough, so that a typo in the other is reported."""
-    text = text_of(path) if path.suffix.lower() in _SUFFIXES else ""
+    text = text_of(path) if path.suffix.lower() in DOCUMENT_SUFFIXES else ""
     if not _OWN_KEY.search(text):
         return False
     try:
@@ -31,12 +29,13 @@ def is_needs_file(path: Path) -> bool:
         keys = set(document) if isinstance(document, dict) else set()
     except ContractError:
         keys = set(_TOP_KEY.findall(text))
+    keys = {"needs" if key.lower() == "need" else key.lower() for key in keys}
     return keys >= _OWN_KEYS or bool(keys & _OWN_KEYS and not keys & _KEYS_OF_CONTRACTS)
 
 
 def needs_files_in(place: Path) -> list[Path]:
     """A file itself, or those in a folder and below it, except hidden ones."""
-    return sorted(filter(is_needs_file, _files_below(place) if place.is_dir() else [place]))
+    return sorted(filter(is_needs_file, visible_files(place) if place.is_dir() else [place]))
 
 
 def folder_around(place: Path) -> Path | None:
@@ -51,11 +50,22 @@ def folder_around(place: Path) -> Path | None:
 
 
 def needs_files_near(contract_file: Path) -> list[Path]:
-    """Outside ``contracts``, only the file's folder and ``needs`` in it are searched: the rest may be huge."""
+    """Outside ``contracts``, only the file's folder and those called ``needs`` are searched: the rest may be huge."""
     folder = contract_file.parent
     if around := folder_around(folder):
         return needs_files_in(around)
-    return [*sorted(filter(is_needs_file, folder.glob("[!.]*"))), *needs_files_in(folder / "needs")]
+    return [*sorted(filter(is_needs_file, folder.glob("[!.]*"))), *needs_files_above(folder)]
+
+
+def needs_files_above(folder: Path) -> list[Path]:
+    """Those in a folder called ``needs``, in this one or a few levels above it in its repository."""
+    found = []
+    for _ in range(1 + _LEVELS_ABOVE):
+        found += needs_files_in(folder / NEEDS_FOLDER)
+        if os.path.exists(folder / ".git"):
+            break
+        folder = Path(os.path.normpath(folder / os.pardir))
+    return list(dict.fromkeys(found))
 
 
 def load_needs(path: Path, shown_as: Path | None = None) -> NeedsFile:
@@ -72,20 +82,3 @@ def load_needs(path: Path, shown_as: Path | None = None) -> NeedsFile:
 def names(text: str, contract: str) -> bool:
     """Whether the text of a needs file, which may not load, could be about this contract."""
     return bool(re.search(rf"(?<![\w.-]){re.escape(contract)}(?![\w.-])", text))
-
-
-def _files_below(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        yield from (Path(parent, name) for name in files if not name.startswith("."))
-
-
-def text_of(path: Path) -> str:
-    """As much as can be read."""
-    if not os.path.isfile(path):
-        return ""
-    with suppress(ContractError):
-        return read_text(path)
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(MAX_BYTES).decode(errors="replace")
-    return ""

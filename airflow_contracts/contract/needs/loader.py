@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from airflow_contracts.base.errors import ContractError
-from airflow_contracts.contract.columns import COLUMN_KEYS, ColumnsRead
+from airflow_contracts.contract.columns import OPTIONAL_COLUMN_KEYS, ColumnsRead
 from airflow_contracts.contract.keys import CONTRACT_KEYS
 from airflow_contracts.contract.loader import read_timezone
 from airflow_contracts.contract.needs.model import ColumnExists, ContractExists, FewQuarantined, Need, Wanted
@@ -99,10 +99,10 @@ def _read(team: str, contract: str, node: Node, file: str) -> list[Need]:
 
 
 def _rules(fields: Fields, timezone: str) -> list[Rule]:
-    columns = ColumnsRead(timezone)
+    columns = ColumnsRead(timezone, needs_types=False)
     fields.get("columns", columns.members)
     rules = columns.rules
-    declared = Declared(columns.paths, timezone, rules)
+    declared = Declared(columns.paths, timezone, rules, "List it, with its type, under this need's columns.")
     for rule_class in CONTRACT_RULES:
         # A rule's default is the producer's promise, and no need.
         if any(key.name in fields for key in rule_class.keys):
@@ -146,7 +146,7 @@ def _tolerance(node: Node) -> FewQuarantined:
 
 def _of_column(rule: Type | ColumnRule, nodes: Mapping[str, Node]) -> list[tuple[Wanted, Node]]:
     """Each bound is a need of its own, so that one which is pending does not hide the other."""
-    fields = nodes[rule.column.shape].fields(COLUMN_KEYS)
+    fields = nodes[rule.column.shape].fields(OPTIONAL_COLUMN_KEYS)
 
     def at(*keys: str) -> Node:
         return next(fields[key] for key in keys if key in fields)

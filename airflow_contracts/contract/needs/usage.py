@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from airflow_contracts.contract.model import Contract
-from airflow_contracts.contract.needs.files import load_needs, names, needs_files_near, text_of
+from airflow_contracts.contract.needs.files import load_needs, names, needs_files_near
 from airflow_contracts.contract.needs.model import ColumnExists, Need, NeedsFile
+from airflow_contracts.contract.yaml.folders import text_of
 
 log = logging.getLogger(__name__)
 

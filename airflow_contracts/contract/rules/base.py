@@ -29,11 +29,14 @@ class Declared:
     timezone: str
     rules: Sequence["Rule"] = ()
     """Those that have been read so far, in the registry's order."""
+    advice: str | None = None
+    """For a name that is none of them."""
 
     def named(self, node: Node, name: str | None = None) -> Column:
         name = node.name() if name is None else name
         if name not in self.columns:
-            node.refuse(f'{node.label} names "{name}", which is not a column. {suggestion(name, self.columns)}')
+            fix = self.advice or suggestion(name, self.columns)
+            node.refuse(f'{node.label} names "{name}", which is not a column. {fix}')
         column = self.columns[name] or node.give_up()
         if column.parts or column.in_array:
             node.refuse(f'{node.label} names "{name}", which is not one value for each row. Name a plain column.')

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from airflow_contracts.base.errors import ContractError
 from airflow_contracts.contract.yaml import Node, parse_document, read_text
+from airflow_contracts.contract.yaml.folders import DOCUMENT_SUFFIXES
 
 MAX_FILES = 32
-_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def layers_of(root: Node) -> list[Node]:
@@ -70,7 +70,7 @@ def _extends(layer: Node) -> list[Node]:
 def _path(given: Node) -> Path:
     # An absolute path would name today's file in a checkout of an older commit too, and hide its changes from diff.
     name = given.name()
-    if os.path.isabs(name) or "://" in name or not name.isprintable() or not name.lower().endswith(_SUFFIXES):
+    if os.path.isabs(name) or "://" in name or not name.isprintable() or not name.lower().endswith(DOCUMENT_SUFFIXES):
         given.wrong("the path of a YAML file from this file's folder, such as ../shared/base.yaml")
     return Path(os.path.normpath(os.path.join(os.path.dirname(given.file), name)))
 

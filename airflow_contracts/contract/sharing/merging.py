@@ -16,7 +16,18 @@ from airflow_contracts.contract.yaml import Key, Node
 from airflow_contracts.contract.yaml.nodes import Pair
 from airflow_contracts.contract.yaml.parse import MAX_BYTES, MAX_DEPTH
 
-Kind: TypeAlias = Literal["contract", "columns", "column", "references", "row_count", "tolerance", "limit", "other"]
+Kind: TypeAlias = Literal[
+    "contract",
+    "columns",
+    "column",
+    "references",
+    "row_count",
+    "tolerance",
+    "limit",
+    "expectations",
+    "expectation",
+    "other",
+]
 
 COLUMN_DEPTH = 3
 _PUNCTUATION = 5
@@ -34,10 +45,15 @@ _SAME_KEY: dict[Kind, dict[str, str]] = {
 }
 """Keys that take each other's place."""
 _KIND_BY_KEY: dict[Kind, dict[str, Kind]] = {
-    "contract": {"columns": "columns", "tolerance": "tolerance", "row_count": "row_count"},
+    "contract": {
+        "columns": "columns",
+        "tolerance": "tolerance",
+        "row_count": "row_count",
+        "expectations": "expectations",
+    },
     "column": {"columns": "columns", "items": "column", "references": "references"},
 }
-_KIND_OF_ALL: dict[Kind, Kind] = {"columns": "column", "tolerance": "limit"}
+_KIND_OF_ALL: dict[Kind, Kind] = {"columns": "column", "tolerance": "limit", "expectations": "expectation"}
 _SHORT_FOR: dict[Kind, str] = {"tolerance": DEFAULT, "limit": "hold_above"}
 """The key that a single value stands for."""
 
@@ -74,6 +90,8 @@ class Merger:
         if base and kind in _SHORT_FOR and base.is_mapping != over.is_mapping:
             base = _written_out(base, _SHORT_FOR[kind])
             over = _written_out(over, _SHORT_FOR[kind])
+        if kind == "expectation" and _type_of(over) not in (None, _type_of(base)):
+            base = None  # the arguments of another type of expectation mean nothing to it
         if not over.is_mapping:
             self._count(over, over.raw, depth)
             return over
@@ -84,11 +102,10 @@ class Merger:
         pairs = by_key(base, kind)
         if base:
             for written in [written for written, (_, value) in own.items() if value.is_null]:
-                removed = _remove(pairs, kind, *own.pop(written))
-                if removed and kind == "columns" and _is_marked(removed):
-                    self.removed_personal[depth, folded(written)] = removed
+                if removed := _remove(pairs, kind, *own.pop(written)):
+                    self._note_removed(kind, written, removed, depth)
         self._override(pairs, own, kind, depth)
-        if base and kind == "columns":
+        if kind == "columns":
             self._keep_marks({key: pairs[key] for key in map(str.strip, own)}, depth)
         return over.holding(pairs.values())
 
@@ -105,12 +122,18 @@ class Merger:
             merged = self.merged(inherited, named, part, depth + 1)
             pairs[key] = (key_node, _adjusted(inherited, merged, kind, key))
 
+    def _note_removed(self, kind: Kind, key: str, removed: Node, depth: int) -> None:
+        if kind == "columns" and _is_marked(removed):
+            self.removed_personal |= {(depth, name): removed for name in _names_of(key, removed)}
+        elif kind == "contract" and _key_of(key, kind) == "columns":
+            for name, (_, column) in by_key(removed, "columns").items():
+                self._note_removed("columns", name, column, depth + 1)
+
     def _keep_marks(self, columns: Mapping[str, Pair], depth: int) -> None:
         """A column that is renamed, or removed and declared again, still has the same values."""
         for key, (_, column) in columns.items():
-            aliases = by_key(column, "column").get("aliases")
-            for name in (key, *(aliases[1].each(Node.text) if aliases else ())):
-                if (removed := self.removed_personal.get((depth, folded(name)))) and not _is_marked(column):
+            for name in _names_of(key, column):
+                if (removed := self.removed_personal.get((depth, name))) and not _is_marked(column):
                     column.note(f"{column.label} takes the place of the one at {removed.place}. Give it pii too.")
 
     def _with_type(self, base: Node | None, use: Node, depth: int) -> Node:
@@ -133,6 +156,17 @@ class Merger:
             for item in raw.value:
                 for part in item if isinstance(item, tuple) else (item,):
                     self._count(node, part, depth + 1)
+
+
+def _names_of(key: str, column: Node) -> list[str]:
+    """Folded, with its aliases."""
+    aliases = by_key(column, "column").get("aliases")
+    return list(map(folded, (key, *(aliases[1].each(Node.text) if aliases else ()))))
+
+
+def _type_of(expectation: Node | None) -> object:
+    given = by_key(expectation, "other").get("type")
+    return given and given[1].raw.value
 
 
 def _key_of(written: str, kind: Kind) -> str:

@@ -59,6 +59,8 @@ def _resolve_types(layers: Sequence[Node], merger: Merger) -> None:
     definitions = defaultdict(list)
     uses: dict[str, dict[str, Node]] = defaultdict(dict)
     for name, definition in _section(layers, "types"):
+        if definition.is_null:
+            definition.refuse(f'the type "{name}" is null, and a type cannot be removed. Leave it out.')
         definitions[name].append(definition.called(f'type "{name}"'))
         uses[name] |= {use.name(): use for use in types_used_by(definitions[name][-1])}
     try:

@@ -13,6 +13,7 @@ from airflow_contracts.contract import Contract
 from airflow_contracts.contract.rules.base import RowRule, Rule
 from airflow_contracts.contract.rules.questions import EXISTS_IN, KEEPS_RULE, Expectation, GxExport, column_arguments
 from airflow_contracts.contract.rules.references import Referenced
+from airflow_contracts.contract.tolerance import Tolerance
 from airflow_contracts.interop.reading import reading_settings
 
 
@@ -38,6 +39,8 @@ def export_suite(contract: Contract, *, exact: bool = False) -> Export:
     formats = [f"the format of {column.name}" for column in contract.paths if column.time_format]
     left_out |= dict.fromkeys(reading_settings(contract) + formats, "GX starts from rows that were already read")
     left_out |= {f"the tolerance of {rule_id}": "GX fails a rule at its first bad row" for rule_id in contract.limits}
+    if contract.tolerance != Tolerance():
+        left_out["tolerance"] = "GX fails a batch at its first bad row"
     meta: dict[str, Any] = {
         "owner": contract.owner,
         "version": contract.version,

@@ -140,7 +140,8 @@ class FieldReader:
 
     def _read_marks(self, prop: Property, given: Field, read: set[str]) -> None:
         """A mark counts wherever it is: on a definition, or within parts that are not read as columns."""
-        unread = [layer[key] for layer in given.layers for key in _HOLD_FIELDS if key not in read]
+        parts = ((layer, key) for layer in given.layers for key in _HOLD_FIELDS)
+        unread = [layer[key] for layer, key in parts if key not in read or layer != given.holder(key)]
         fields = [given, *self.definitions.fields_within(unread)]
         marks = marks_of(*(layer for one in fields for layer in one.layers))
         self.marks[prop.name] = marks

@@ -87,7 +87,7 @@ def _type_keys(rules: ColumnRules, frame: Place, checks: list[Check]) -> dict[st
 
 
 def _implied_type(checks: list[Check]) -> str:
-    """A value that is no number cannot pass a comparison with one."""
+    """A value of another kind cannot pass a comparison with a number, a flag or a text."""
     for check in (check for check in checks if not check.warns):
         if check.name in ("isin", "equal_to"):
             values = check.argument if isinstance(check.argument, list) else [check.argument]
@@ -96,6 +96,10 @@ def _implied_type(checks: list[Check]) -> str:
                 return "boolean"
             if values and all(isinstance(value, Number) for value in values):
                 return "integer" if all(re.fullmatch(r"-?[0-9]{1,18}", value) for value in values) else "number"
+            if values and all(isinstance(value, str) and not isinstance(value, Number) for value in values):
+                return "string"
+        elif check.name.startswith("str_") and check.name != "str_length":
+            return "string"
         elif check.name in ORDERS and isinstance(check.argument, Number):
             return "number"
     return "any"

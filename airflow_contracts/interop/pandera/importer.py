@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from airflow_contracts.contract.types.column import folded
 from airflow_contracts.contract.yaml.plain import Number
@@ -66,6 +70,7 @@ def _draft(name: str, frame: Place) -> Draft:
     if frame.flag("drop_invalid_rows"):
         draft.document["tolerance"] = "100%"
     skip_unknown(draft, None, frame, _KNOWN)
+    _mark_by_regex(frame, columns)
     draft.notes += spread(marks_of(frame), [(marks_of(prop.element), prop.column) for prop in columns + index])
     draft.document["warn"] = sorted(draft.warn)
     _note_differences(draft, frame, index)
@@ -102,6 +107,18 @@ def _declare(draft: TableDraft, named: Iterator[tuple[Any, Place]], kind: str) -
             for twin in (prop for prop in draft.properties.values() if folded(prop.name) == folded(name)):
                 twin.column["pii"] = level
     return declared
+
+
+def _mark_by_regex(frame: Place, columns: list[Property]) -> None:
+    """A pattern that cannot be read may match any of them."""
+    names = pl.Series([prop.name for prop in columns], dtype=pl.String)
+    for pattern, place in _columns(frame):
+        if place.flag("regex") and (level := marks_of(place).level):
+            matches = [True] * len(names)
+            with suppress(pl.exceptions.PolarsError):
+                matches = names.str.contains(f"^(?:{pattern})").to_list()
+            for prop in compress(columns, matches):
+                prop.column.setdefault("pii", level)
 
 
 def _read_zone(draft: TableDraft, frame: Place) -> None:
