@@ -155,7 +155,8 @@ def test_every_rule_is_exported_or_listed():
     loaded = contract(ALL.replace("day: {type: date}", "day: {type: date, min: 2020-01-01}"))
     exported = export_suite(loaded)
     suite = gx.ExpectationSuite(**json.loads(json.dumps(exported.suite)))
-    assert {e.meta["rule"] for e in suite.expectations} | set(exported.left_out) == {rule.id for rule in loaded.rules}
+    told = {expectation.meta["rule"] for expectation in suite.expectations} | set(exported.left_out)
+    assert told == {rule.id for rule in loaded.rules} | {"tolerance"}
 
 
 keys = st.lists(st.lists(st.tuples(st.none() | st.integers(0, 6), st.sampled_from(["a", "b", "a" * 20]))), max_size=8)
