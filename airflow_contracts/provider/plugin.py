@@ -24,8 +24,8 @@ def _icon(colour: str) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(_ICON.format(colour).encode()).decode()}"
 
 
-def _view(destination: str, page: str, **more: Any) -> dict[str, Any]:
-    """Its address is relative, so that it works under a base_url with a path."""
+def _view(destination: str, page: str, **more: Any) -> Any:
+    """Its address is relative, so that it works under a base_url with a path. Only newer Airflows name its type."""
     route = "contracts" if destination == "nav" else f"contracts-{destination.replace('_', '-')}"
     return {"name": "Contracts", "destination": destination, "href": f"{PREFIX[1:]}/{page}", "url_route": route, **more}
 
