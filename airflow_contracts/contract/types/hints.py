@@ -30,7 +30,7 @@ def text_hints(text: pl.Series, column: Column, dialect: Dialect, *, delimited: 
     numerals = null_unless(distinct, distinct.str.contains(_NUMERAL if is_bare else "[0-9]"))
     settings = [(hint, other, dialect) for hint, other in other_columns(column)]
     marks = [(hint if delimited else _NO_MARKS, column, other) for hint, other in _other_dialects(column, dialect)]
-    # Marks come first for money, where a higher scale would make 150 of Rp 150.000.
+    # Marks come first for money, where a higher scale would make 150 of €150.000.
     others = marks + settings if column.symbol else settings + (marks if delimited else [])
     hints: list[pl.Expr] = [
         pl.when(from_text(numerals, as_column, as_dialect).is_not_null()).then(pl.lit(hint))

@@ -30,6 +30,8 @@ _FORMS = (
 _COMMAS_AND_A_POINT = r"^[^0-9]*[1-9][0-9]{0,2}(?:,[0-9]{3})+\.[0-9]+[^0-9]*$"
 _MAY_BE_THOUSANDS = r"^[1-9][0-9]{0,2}\.[0-9]{3}$"
 _DIGITS_IN_A_GROUP = 3
+_WITHOUT_CENTS = ("Rp", "Rp.", "IDR", "₫", "VND")
+"""Points group their thousands, so a column's scale is no sign that they have three decimals."""
 
 
 def bare_numbers(text: pl.Series, symbol: str, dialect: Dialect) -> pl.Series:
@@ -51,7 +53,8 @@ def without_symbol(text: pl.Series, symbol: str, column: Column, dialect: Dialec
     """As ``bare_numbers``, with null for an amount such as Rp 150.000, unless a setting says what its point means."""
     bare = bare_numbers(text, symbol, dialect)
     has_marks = dialect is not PLAIN and bool(dialect.decimal or dialect.thousands)
-    if has_marks or (column.type == "number" and symbol not in CURRENCIES) or column.scale >= _DIGITS_IN_A_GROUP:
+    has_thousandths = column.scale >= _DIGITS_IN_A_GROUP or (column.type == "number" and symbol not in CURRENCIES)
+    if has_marks or (has_thousandths and symbol not in _WITHOUT_CENTS):
         return bare
     doubtful = VALUE.str.strip_prefix("-").str.contains(_MAY_BE_THOUSANDS) & text.str.contains(symbol, literal=True)
     return computed(bare, pl.when(~doubtful).then(VALUE))

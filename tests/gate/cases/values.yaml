@@ -358,7 +358,15 @@ money whose point may group thousands is not guessed at:
   failed: {d.type: 1}
   says: [csv.thousands]
 
-nor is it in JSON:
+a large scale gives thousandths to dollars, and not to rupiah:
+  contract: "tolerance: 1\ncolumns: {d: {type: decimal, scale: 4, symbol: Rp}, e: {type: decimal, scale: 4, symbol: $}}"
+  csv: "d,e\nRp 150.000,$1\nRp 500,$3.459\n"
+  verdict: partial
+  failed: {d.type: 1}
+  values: {d: ["500.0000"], e: ["3.4590"]}
+  says: [csv.thousands]
+
+nor is money guessed at in JSON:
   contract: *rupiah
   jsonl: "{\"d\": \"Rp 150.000\"}\n{\"d\": \"Rp 1,500\"}\n{\"d\": 150.000}\n"
   verdict: failed
