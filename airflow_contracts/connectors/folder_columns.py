@@ -41,9 +41,7 @@ def _is_unedited(stored: pl.Series, text: str) -> pl.Series:
 
 def _with_column(records: Records, column: Column, key: str, text: str | None) -> Records:
     value = _parsed(text, column)
-    one = json_cells([value])
-    repeated = JsonCells(one.text.new_from_index(0, records.size), one.kinds.new_from_index(0, records.size))
-    repeated = repeated.where(all_but(records.malformed, records.size))
+    repeated = json_cells([value]).repeated(records.size).where(all_but(records.malformed, records.size))
     new_name = column.name if key == folded(column.name) else key
     member = f"{json.dumps(new_name, ensure_ascii=False)}:{written(value)}}}"
     name = next((name for name in records.cells if folded(name) in column.source_keys), new_name)

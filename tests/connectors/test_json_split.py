@@ -10,6 +10,7 @@ import pytest
 from airflow_contracts.connectors.files import json_array, json_lines
 from airflow_contracts.connectors.records import UnreadableError
 from airflow_contracts.contract.types import json as json_types
+from airflow_contracts.contract.types import json_split
 from airflow_contracts.contract.types.json_split import as_written, members_of
 from tests.kit import contract
 
@@ -58,6 +59,11 @@ def listed(cells):
     return [(name, one.text.to_list(), one.kinds.to_list()) for name, one in cells.items()]
 
 
+@pytest.fixture(autouse=True)
+def _short_stretches(monkeypatch):
+    monkeypatch.setattr(json_split, "_STRETCH_BYTES", 1500)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_records(seed, monkeypatch):
     rng = random.Random(seed)
@@ -87,6 +93,22 @@ def test_arrays_and_objects(seed, name, kinds, monkeypatch):
 
     for some in (text, text.head(1), text.slice(2, 1), pl.Series(["[]", "{}", None])):
         assert read(some, 0) == read(some, NEVER)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("name", "kinds"), [("a", "[[[[[{ts"), ("o", "{{{{{[ts")])
+def test_arrays_and_objects_that_were_validated_with_their_records(seed, name, kinds, monkeypatch):
+    lines = pl.Series([f'{{"{name}":{text}}}' for text in texts(random.Random(seed), kinds)])
+
+    def read(worth):
+        monkeypatch.setattr(json_lines, "WORTH_A_PATTERN", worth)
+        monkeypatch.setattr(json_types, "WORTH_SPLITTING", worth)
+        (records,) = json_lines.records_of(lines, (), 2**25)
+        assert records.cells[name].is_vouched == (worth == 0)
+        typed, inner = records.cells[name].opened(COLUMNS.columns[name])
+        return typed.values.to_list(), typed.mistyped.to_list(), listed(inner)
+
+    assert read(0) == read(NEVER)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

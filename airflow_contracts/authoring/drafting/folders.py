@@ -29,9 +29,5 @@ def with_folders(records: Records, folders: dict[str, JsonCells]) -> Records:
     """A file's own column comes before its folder's."""
     own = set(map(folded, records.cells))
     well_formed = all_but(records.malformed, records.size)
-    added = {
-        name: JsonCells(*(part.new_from_index(0, records.size) for part in (cell.text, cell.kinds))).where(well_formed)
-        for name, cell in folders.items()
-        if name not in own
-    }
+    added = {name: cell.repeated(records.size).where(well_formed) for name, cell in folders.items() if name not in own}
     return replace(records, cells={**records.cells, **added})

@@ -23,7 +23,7 @@ except ImportError:
 PATIENCE_SECONDS = 30.0
 """How long the brokers may stay silent before that is a fault."""
 _FIRST_MESSAGES = 16
-_MESSAGES_AT_ONCE = 2000
+_MESSAGES_AT_ONCE = 8000
 _BYTES_AT_ONCE = 8 * 1024 * 1024
 _ROOM_FOR_OUR_HEADERS = 64 * 1024
 _READING = {

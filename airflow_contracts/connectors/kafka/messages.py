@@ -1,14 +1,15 @@
 """Some offsets of a topic, as the one part of a batch. They are fetched and decoded once."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from io import SEEK_END
 from typing import IO, Any
 
 import polars as pl
 
+from airflow_contracts.base.overlap import read_ahead
 from airflow_contracts.base.runtime import CHUNK_BYTES
 from airflow_contracts.base.scratch import scratch_faults
 from airflow_contracts.base.specs import Topic
@@ -43,6 +44,8 @@ class Messages(OwnReader, decoded.BlockReader):
         self._parts = parts
         self._spool: IO[bytes] = spool
         self._fetched = cluster.messages(topic.name, spans)
+        self._fetching = ExitStack()
+        """Closing it stops the thread that fetches ahead. What that has fetched is in the spool."""
         self._fault: Exception | None = None
         self._newest: datetime | None = None
         self._protobuf = 0
@@ -70,13 +73,15 @@ class Messages(OwnReader, decoded.BlockReader):
         return self
 
     def blocks(self, chunk_bytes: int) -> Iterator[pl.DataFrame]:
+        self._fetching.close()
         with scratch_faults(HOLDING):
             self._spool.seek(0)
             yield from decoded.read_blocks(self._spool)
-        yield from self._new_blocks(chunk_bytes)
+        yield from self._fetching.enter_context(read_ahead(self._new_blocks(chunk_bytes)))
 
     def fetch_the_rest(self) -> None:
         """A check may have stopped early."""
+        self._fetching.close()
         deque(self._new_blocks(CHUNK_BYTES), maxlen=0)
 
     @contextmanager
@@ -86,9 +91,10 @@ class Messages(OwnReader, decoded.BlockReader):
         yield self._spool
 
     def close(self) -> None:
+        self._fetching.close()
         self._fetched.close()
 
-    def _new_blocks(self, chunk_bytes: int) -> Iterator[pl.DataFrame]:
+    def _new_blocks(self, chunk_bytes: int) -> Generator[pl.DataFrame, None, None]:
         # A fault in reading ahead may go unseen, and what is left of the fetch would then seem to be its end.
         if self._fault:
             raise self._fault
@@ -117,10 +123,10 @@ class Messages(OwnReader, decoded.BlockReader):
 
     def _decoded(self, messages: list[Any]) -> pl.DataFrame:
         values = [message.value() for message in messages]
-        filled = messages
-        if None in values:
-            filled = [message for message, value in zip(messages, values, strict=True) if value is not None]
         bodies = [value for value in values if value is not None]
+        filled = messages
+        if len(bodies) < len(values):
+            filled = [message for message, value in zip(messages, values, strict=True) if value is not None]
         has_registry = bool(self._topic.registry_conn_id)
         headers = list(map(headers_of, filled)) if has_registry or self._parts.columns else []
         ids = [header_schema_id(own, "__value_schema_id") for own in headers] if has_registry else None

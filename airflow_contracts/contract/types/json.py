@@ -51,6 +51,8 @@ class JsonCells:
     text: pl.Series
     """A string's content, or any other value as it was written."""
     kinds: pl.Series
+    is_vouched: bool = False
+    """Whether its arrays and objects were validated with their record, and are as ``written`` gives them."""
 
     def typed(self, column: Column) -> Typed:
         takes_both = column.symbol or column.time_format in EPOCH_UNITS
@@ -68,14 +70,20 @@ class JsonCells:
         return Typed(read.values, mistyped, notation_hints(self.text.gather(mistyped), column).fill_null(hints))
 
     def opened(self, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
-        return opened_json(null_unless(self.text, self.kinds != "text"), self.text, column)
+        return opened_json(null_unless(self.text, self.kinds != "text"), self.text, column, vouched=self.is_vouched)
 
     def where(self, kept: pl.Series) -> "JsonCells":
         """Null wherever ``kept`` is not true."""
         return JsonCells(null_unless(self.text, kept), null_unless(self.kinds, kept))
 
+    def repeated(self, size: int) -> "JsonCells":
+        """The first cell, that many times."""
+        return JsonCells(self.text.new_from_index(0, size), self.kinds.new_from_index(0, size))
+
     def with_cells(self, positions: pl.Series, cells: Any) -> "JsonCells":
-        return JsonCells(self.text.scatter(positions, cells.text), self.kinds.scatter(positions, cells.kinds))
+        """``cells`` must come from the parser."""
+        text = self.text.scatter(positions, cells.text)
+        return replace(self, text=text, kinds=self.kinds.scatter(positions, cells.kinds))
 
     def or_else(self, other: "JsonCells") -> "JsonCells":
         """The other's cell wherever this one is null."""
@@ -164,20 +172,21 @@ def cells_of_tokens(tokens: pl.Series) -> JsonCells:
         text = text.str.strip_chars('"')
         if len(escaped := (tokens.str.contains("\\", literal=True) & (kinds == "text")).arg_true()):
             text = text.scatter(escaped, tokens.gather(escaped).str.json_decode(pl.String))
-    return JsonCells(text, kinds)
+    return JsonCells(text, kinds, is_vouched=True)
 
 
-def opened_json(text: pl.Series, arrived: pl.Series, column: Column) -> tuple[Typed, Mapping[str, Cells]]:
+def opened_json(
+    text: pl.Series, arrived: pl.Series, column: Column, *, vouched: bool = False
+) -> tuple[Typed, Mapping[str, Cells]]:
     """Parses arrays or objects from JSON text. Any other value that is not null is mistyped."""
-    split = _split(text, column) if len(text) > WORTH_SPLITTING else None
+    split = _split(text, text if vouched else as_written(text), column) if len(text) > WORTH_SPLITTING else None
     shape, inner = split or _parsed(text, column)
     mistyped = mistyped_between(arrived, shape)
     return Typed(shape, mistyped, pl.Series(dtype=pl.String).clear(len(mistyped))), inner
 
 
-def _split(text: pl.Series, column: Column) -> tuple[pl.Series, dict[str, JsonCells]] | None:
+def _split(text: pl.Series, plain: pl.Series, column: Column) -> tuple[pl.Series, dict[str, JsonCells]] | None:
     is_array = column.type == "array"
-    plain = as_written(text)
     unsure = (plain.is_null() & text.is_not_null()).arg_true()
     if len(unsure) > len(text) / 2:
         return None

@@ -4,6 +4,7 @@ A pattern vouches for a text. Only then is it cut, at its commas and colons. Any
 """
 
 import json
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +20,9 @@ STRING = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u(?:[0-9a-cA-Ce-fE-F][0-9a-fA-F]|
 NUMBER_OR_WORD = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|true|false|null"
 
 _LEVELS = 5
-_IS_MARK = bytes(byte in b'"[]{},:' for byte in range(256))
-_IS_SPACING = bytes(byte in b'" \t\r\n,:' for byte in range(256))
 _STEP = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
-_STAND_INS = np.frombuffer(bytes.maketrans(b",: \t\r\n", b"\1\2\3\3\3\3"), np.uint8)
+_SPACE = ord(" ")
+_STRETCH_BYTES = 1024 * 1024
 
 Positions = NDArray[np.intp]
 
@@ -43,31 +43,51 @@ _VALID = _grammar(STRING, r"[ \t\r\n]*", r"[ \t\r\n]*")
 _AS_WRITTEN = _grammar(r'"(?:[^"\\\x00-\x1f]|\\["\\bfnrt])*"', "", " ")
 
 
-def _matches(texts: pl.Series, grammar: str) -> pl.Series:
-    return texts.str.replace_many(["]", "}"], [", ]", ", }"]).str.contains(grammar)
+def _with_last_commas(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_many(["]", "}"], [", ]", ", }"])
 
 
 def is_surely_valid(texts: pl.Series) -> pl.Series:
-    return _matches(texts, _VALID)
+    return _with_last_commas(texts).str.contains(_VALID)
 
 
 def as_written(texts: pl.Series) -> pl.Series:
     """Each text as ``written`` gives it once it is parsed, or null where only the parser can tell."""
-    is_ready = _matches(texts, _AS_WRITTEN)
+    with_commas = _with_last_commas(texts)
+    is_ready = with_commas.str.contains(_AS_WRITTEN)
     others = (~is_ready).arg_true()
-    others = others.filter(is_surely_valid(texts.gather(others)))
+    others = others.filter(with_commas.gather(others).str.contains(_VALID))
     ready = null_unless(texts, is_ready)
-    return ready.scatter(others, _plainly_escaped(_respaced(texts.gather(others)))) if len(others) else ready
+    if not len(others):
+        return ready
+    respaced = pl.concat(_respaced(some) for _, some in _stretches(texts.gather(others)))
+    return ready.scatter(others, _plainly_escaped(respaced))
+
+
+def _stretches(texts: pl.Series) -> Iterator[tuple[int, pl.Series]]:
+    """Slices, each with its start, whose working arrays fit the processor's cache. There is at least one."""
+    length = len(texts) * _STRETCH_BYTES // (int(texts.str.len_bytes().cast(pl.Int64).sum()) + 1) + 1
+    for start in range(0, len(texts) or 1, length):
+        yield start, texts.slice(start, length)
 
 
 def _respaced(texts: pl.Series) -> pl.Series:
-    # Valid JSON has no such control characters, so they can stand for what is to change.
+    """Valid texts, with one space after each comma and colon, and no other outside their strings."""
     data = _joined(texts, "\0")
-    at, found = _outside_strings(data, _IS_SPACING)
-    marked = np.frombuffer(data, np.uint8).copy()
-    marked[at] = _STAND_INS[found]
-    data = marked.tobytes().replace(b"\3", b"").replace(b"\1", b", ").replace(b"\2", b": ")
-    return pl.Series(data.decode().split("\0"))
+    at, found = _outside_strings(data, b" \t\r\n,:")
+    spaces = at[found <= _SPACE]
+    marks = at[found > _SPACE]
+    compact = np.frombuffer(data, np.uint8)
+    if len(spaces):
+        compact = np.delete(compact, spaces)
+        marks -= spaces.searchsorted(marks)
+    # As np.insert does it, without sorting the positions.
+    is_old = np.ones(len(compact) + len(marks), np.bool_)
+    is_old[marks + np.arange(1, len(marks) + 1)] = False
+    spaced = np.full(len(is_old), _SPACE, np.uint8)
+    spaced[is_old] = compact
+    separators = np.flatnonzero(spaced == 0)
+    return _slices(spaced.data, np.append(0, separators + 1), np.append(separators, len(spaced)))
 
 
 def _plainly_escaped(texts: pl.Series) -> pl.Series:
@@ -84,20 +104,32 @@ def _joined(texts: pl.Series, separator: str = "") -> bytes:
 def _outside_strings(data: bytes, wanted: bytes) -> tuple[Positions, NDArray[np.uint8]]:
     if b"\\" in data:
         data = data.replace(b"\\\\", b"__").replace(b'\\"', b"__")
-    at = np.flatnonzero(np.frombuffer(data.translate(wanted), np.bool_))
-    found = np.frombuffer(data, np.uint8).take(at)
-    is_quote = found == ord('"')
-    outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
-    return at.take(outside), found.take(outside)
+    codes = np.frombuffer(data, np.uint8)
+    is_wanted = np.zeros(len(codes), np.bool_)
+    for code in wanted:
+        is_wanted |= codes == code
+    at = np.flatnonzero(is_wanted & ~_running_parity(codes == ord('"')))
+    return at, codes.take(at)
+
+
+def _running_parity(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Gives what np.logical_xor.accumulate does, several times faster, by taking 64 flags at a time."""
+    packed = np.packbits(flags, bitorder="little")
+    words = np.pad(packed, (0, -len(packed) % 8)).view("<u8")
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << np.uint64(shift)
+    is_odd_so_far = np.bitwise_xor.accumulate(words >> np.uint64(63))
+    words[1:] ^= -is_odd_so_far[:-1]
+    return np.unpackbits(words.view(np.uint8), count=len(flags), bitorder="little").view(np.bool_)
 
 
 def _marks(data: bytes) -> tuple[Positions, NDArray[np.uint8], NDArray[np.int32]]:
     """The brackets, commas and colons, each with the depth after it."""
-    at, found = _outside_strings(data, _IS_MARK)
+    at, found = _outside_strings(data, b"[]{},:")
     return at, found, _STEP.take(found).cumsum(dtype=np.int32)
 
 
-def _slices(data: bytes, starts: Positions, ends: Positions) -> pl.Series:
+def _slices(data: bytes | memoryview, starts: Positions, ends: Positions) -> pl.Series:
     """They must be in order, and not overlap."""
     if not len(starts):
         return pl.Series(dtype=pl.String)
@@ -116,6 +148,11 @@ def leading_items(text: str) -> pl.Series:
 
 def _pieces(texts: pl.Series) -> tuple[pl.Series, Positions]:
     """What stands between the outermost marks of arrays or objects as written, and the position of each one's text."""
+    pieces, owners = zip(*(_pieces_of_stretch(some, start) for start, some in _stretches(texts)), strict=True)
+    return pl.concat(pieces, rechunk=True), np.concatenate(owners)
+
+
+def _pieces_of_stretch(texts: pl.Series, start: int) -> tuple[pl.Series, Positions]:
     data = _joined(texts)
     at, found, depth = _marks(data)
     step = _STEP.take(found)
@@ -125,7 +162,7 @@ def _pieces(texts: pl.Series) -> tuple[pl.Series, Positions]:
     starts = (at + 1 + (step == 0))[:-1]
     filled = np.flatnonzero(starts < at[1:])
     owners = texts.is_not_null().arg_true().to_numpy().astype(np.intp).take((step > 0).cumsum().take(filled) - 1)
-    return _slices(data, starts.take(filled), at.take(filled + 1)), owners
+    return _slices(data, starts.take(filled), at.take(filled + 1)), owners + start
 
 
 def items_of(arrays: pl.Series) -> tuple[pl.Series, pl.Series]:
