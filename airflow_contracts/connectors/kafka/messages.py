@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from io import SEEK_END
+from threading import Lock
 from typing import IO, Any
 
 import polars as pl
@@ -46,6 +47,8 @@ class Messages(OwnReader, decoded.BlockReader):
         self._fetched = cluster.messages(topic.name, spans)
         self._fetching = ExitStack()
         """Closing it stops the thread that fetches ahead. What that has fetched is in the spool."""
+        self._in_use = Lock()
+        """Held during a fetch. A task's timeout may cut short the wait for that thread."""
         self._fault: Exception | None = None
         self._newest: datetime | None = None
         self._protobuf = 0
@@ -92,7 +95,8 @@ class Messages(OwnReader, decoded.BlockReader):
 
     def close(self) -> None:
         self._fetching.close()
-        self._fetched.close()
+        with self._in_use:
+            self._fetched.close()
 
     def _new_blocks(self, chunk_bytes: int) -> Generator[pl.DataFrame, None, None]:
         # A fault in reading ahead may go unseen, and what is left of the fetch would then seem to be its end.
@@ -112,13 +116,14 @@ class Messages(OwnReader, decoded.BlockReader):
     def _pieces(self, max_bytes: int) -> list[pl.DataFrame]:
         pieces = []
         size = rows = 0
-        for messages in self._fetched:
-            pieces.append(self._decoded(messages))
-            size += int(pieces[-1]["text"].str.len_bytes().sum())
-            rows += len(messages)
-            self.bytes_read = self.count = self.count + len(messages)
-            if size >= max_bytes * 0.9 or rows >= CHUNK_ROWS:
-                break
+        with self._in_use:
+            for messages in self._fetched:
+                pieces.append(self._decoded(messages))
+                size += int(pieces[-1]["text"].str.len_bytes().sum())
+                rows += len(messages)
+                self.bytes_read = self.count = self.count + len(messages)
+                if size >= max_bytes * 0.9 or rows >= CHUNK_ROWS:
+                    break
         return pieces
 
     def _decoded(self, messages: list[Any]) -> pl.DataFrame:
