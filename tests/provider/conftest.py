@@ -4,14 +4,13 @@ import json
 import shutil
 from pathlib import Path
 
-import httpx
 import pytest
 
 from demo.inbox import Inbox, free_port
 from demo.local_airflow import LocalAirflow, wait_for
 from tests.kit import PROJECT, write
 from tests.provider.browser import page, site  # noqa: F401 - fixtures
-from tests.provider.live import Live
+from tests.provider.live import Live, signed_in
 from tests.servers import SPARK, statsd_server
 
 HERE = Path(__file__).parent
@@ -44,8 +43,7 @@ def live(tmp_path_factory):
             AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME="0.3",
         )
         airflow.run("db", "migrate")
-        with airflow.serving() as url, httpx.Client(base_url=url, timeout=60, trust_env=False) as api:
-            api.headers["Authorization"] = f"Bearer {api.get('/auth/token').json()['access_token']}"
+        with airflow.serving() as url, signed_in(url) as api:
             parsed = (
                 "SELECT fileloc FROM dag JOIN serialized_dag USING (dag_id) UNION SELECT filename FROM import_error"
             )

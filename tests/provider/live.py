@@ -5,7 +5,9 @@ import json
 import re
 import shlex
 import uuid
+from contextlib import contextmanager
 from dataclasses import dataclass
+from urllib.parse import quote
 
 import httpx
 
@@ -32,6 +34,13 @@ DATA = {
 
 def commands_in(body):
     return [shlex.split(html.unescape(command))[1:] for command in re.findall(r"<pre[^>]*>(.*?)</pre>", body)]
+
+
+@contextmanager
+def signed_in(url):
+    with httpx.Client(base_url=url, timeout=60, trust_env=False) as api:
+        api.headers["Authorization"] = f"Bearer {api.get('/auth/token').json()['access_token']}"
+        yield api
 
 
 @dataclass
@@ -73,27 +82,29 @@ class Run:
     def deliver(self, batch, index=0):
         write(self.folder / "partial.tmp", DATA[batch]).rename(self.folder / f"{index}.csv")
 
-    def _rows(self, columns, table):
-        return self.live.airflow.query(f"SELECT {columns} FROM {table} WHERE run_id = ?", self.id)
+    def _get(self, path, **params):
+        """The tables of tasks and XComs differ from one Airflow version to the next, and the API does not."""
+        address = f"/api/v2/dags/{self.dag_id}/dagRuns/{quote(self.id, safe='')}/taskInstances{path}"
+        return self.live.api.get(address, params=params).raise_for_status().json()
 
     @property
     def state(self):
-        return self._rows("state", "dag_run")[0][0]
+        return self.live.airflow.query("SELECT state FROM dag_run WHERE run_id = ?", self.id)[0][0]
 
     @property
     def tasks(self):
-        rows = self._rows("task_id, map_index, state", "task_instance")
-        return {task if index < 0 else f"{task}[{index}]": state for task, index, state in rows}
+        return {
+            one["task_id"] if one["map_index"] < 0 else f"{one['task_id']}[{one['map_index']}]": one["state"]
+            for one in self._get("")["task_instances"]
+        }
 
     def tries(self, task_id):
-        return dict(self._rows("task_id, try_number", "task_instance"))[task_id]
+        return self._get(f"/{task_id}")["try_number"]
 
     def xcom(self, task_id):
-        return {
-            key: json.loads(value)
-            for task, key, value in self._rows("task_id, key, CAST(value AS TEXT)", "xcom")
-            if task == task_id
-        }
+        entries = f"/{task_id}/xcomEntries"
+        keys = [entry["key"] for entry in self._get(entries)["xcom_entries"]]
+        return {key: self._get(f"{entries}/{key}", deserialize=True, stringify=False)["value"] for key in keys}
 
     def log(self, task_id):
         folder = self.live.airflow.home / "logs" / f"dag_id={self.dag_id}" / f"run_id={self.id}" / f"task_id={task_id}"

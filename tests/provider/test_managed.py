@@ -3,14 +3,14 @@
 import json
 import subprocess
 from dataclasses import dataclass
-from types import SimpleNamespace
 
+import httpx
 import pytest
 
 from demo.inbox import Inbox, html_of
 from demo.local_airflow import LocalAirflow, wait_for
 from tests.kit import Database, program, write
-from tests.provider.live import CONTRACT, DATA, Run, commands_in
+from tests.provider.live import CONTRACT, DATA, Live, Run, commands_in, signed_in
 from tests.servers import s3_server
 
 DAG = """
@@ -32,6 +32,7 @@ class Managed:
     """The same Airflow's command line, on a machine that has none of the workers' files."""
     warehouse: Database
     inbox: Inbox
+    api: httpx.Client | None = None
 
     def push(self, contract):
         repository = write(self.airflow.home / "repository/contracts/in_git.yaml", contract).parent.parent
@@ -42,7 +43,7 @@ class Managed:
     def trigger(self, name, date):
         conf = json.dumps({"source": str(write(self.airflow.home / f"{name}.csv", DATA[name]))})
         self.laptop.run("dags", "trigger", "orders", "--run-id", name, "--logical-date", date, "--conf", conf)
-        return Run(SimpleNamespace(airflow=self.airflow), "orders", name).finished()
+        return Run(Live(self.airflow, self.api, self.inbox, []), "orders", name).finished()
 
     def numbers(self):
         return [n for (n,) in self.warehouse.run("SELECT n FROM orders ORDER BY n")]
@@ -65,6 +66,7 @@ def managed(tmp_path_factory, postgres_server):
         "AIRFLOW__COMMON_IO__XCOM_OBJECTSTORAGE_PATH": "s3://lake@data/xcom",
         "AIRFLOW__COMMON_IO__XCOM_OBJECTSTORAGE_THRESHOLD": "0",
         "AIRFLOW__CORE__PARALLELISM": "2",
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "true",
         "AWS_EC2_METADATA_DISABLED": "true",
     }
     airflow = LocalAirflow(home, home / "no dags", **settings)
@@ -80,7 +82,7 @@ def managed(tmp_path_factory, postgres_server):
         airflow.run("connections", "add", "lake", "--conn-json", json.dumps(s3))
         airflow.run("connections", "add", "wh", "--conn-uri", warehouse.url.replace("postgresql+psycopg", "postgres"))
         airflow.run("connections", "add", "smtp_default", "--conn-uri", inbox.connection)
-        with airflow.serving():
+        with airflow.serving() as url, signed_in(url) as own.api:
             wait_for(lambda: airflow.query("SELECT 1 FROM serialized_dag"), f"the DAG; see the logs in {home}")
             yield own
 
