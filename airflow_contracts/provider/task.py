@@ -75,6 +75,15 @@ def origin_of(context: Context) -> Origin:
     return Origin(ti.dag_id, ti.task_id, ti.run_id, -1 if ti.map_index is None else ti.map_index)
 
 
+def refuse_a_loop(context: Context) -> None:
+    """A loop's iterations share their task, run and map index, so the store would take each for a retry."""
+    if context.get("loop") is not None:
+        raise UsageError(
+            f"The task {context['ti'].task_id} is in a task group's loop, where each iteration would replace the "
+            "result of the one before. Move it out of the loop. To check several sources, map it with .expand()."
+        )
+
+
 def user_of(context: Context) -> str | None:
     """Whoever triggered the run."""
     return getattr(context["dag_run"], "triggering_user_name", None)

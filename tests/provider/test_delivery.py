@@ -37,6 +37,13 @@ def repair(run, dag_id):
     return run.live.trigger(dag_id, f"{run.id}-{uuid.uuid4().hex[:6]}", **conf).finished()
 
 
+def test_a_gate_in_a_loop_is_refused_before_one_iteration_replaces_another(live, warehouse):
+    run = live.start("looped", "passed", "partial").finished()
+    assert run.tasks["pages.gate"] == "failed"
+    assert "is in a task group's loop" in run.log("pages.gate")
+    assert warehouse.run(f"SELECT name FROM sqlite_master WHERE name = '{run.id}'") == []
+
+
 def test_clearing_a_run_over_an_inbox_keeps_the_files_that_have_left_it(live, warehouse):
     from airflow_contracts.provider.cli import HAS_DAGS_CLEAR
 

@@ -40,6 +40,7 @@ class _OnChosenRows(BaseOperator):
         from airflow_contracts.provider import settings, task
 
         with task.no_retry_on_usage_error(), tuned_interpreter():
+            task.refuse_a_loop(context)
             arguments = {
                 "store": settings.store_location(self.executor),
                 "rule": self.rule,

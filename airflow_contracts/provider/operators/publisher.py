@@ -42,6 +42,7 @@ class PublishingOperator(TemplatedFiles, SkipMixin):
         from airflow_contracts.store.runs import Finding
 
         with task.no_retry_on_usage_error(), tuned_interpreter():
+            task.refuse_a_loop(context)
             contract = task.contract_of(self.contract, context)
             report = self._hand_on(self.judge(contract, context), context)
         self._log_report(report)

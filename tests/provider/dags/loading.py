@@ -4,7 +4,7 @@ import json
 import sqlite3
 from pathlib import Path
 
-from airflow.sdk import DAG, Asset, task
+from airflow.sdk import DAG, Asset, task, task_group
 
 from airflow_contracts import (
     BulkReplayOperator,
@@ -64,6 +64,17 @@ with DAG("over_tables"):
     gate = ContractGateOperator(task_id="gate", contract=CONTRACT, source=SOURCE)
     tables = task(lambda run_id=None: [f"{run_id}_copy", run_id], task_id="tables")()
     ContractLoadOperator.partial(task_id="load", report=gate.output, conn_id="in_the_database").expand(table=tables)
+
+
+@task_group
+def pages():
+    gate = ContractGateOperator(task_id="gate", contract=CONTRACT, source=SOURCE.replace("0", "{{ loop.index - 1 }}"))
+    ContractLoadOperator(task_id="load", report=gate.output, **TABLE)
+
+
+if hasattr(pages, "loop"):  # from Airflow 3.4
+    with DAG("looped"):
+        pages.loop(max_iterations=2)
 
 with DAG("consumer", schedule=[Asset("contracts/consumed")]):
     count_rows()
