@@ -90,8 +90,9 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable '.[demo]'
 	@touch $@
 
-# pip takes minutes over this many packages.
+# pip takes minutes over this many packages. Under PYTHONDONTWRITEBYTECODE, each process would compile our source again.
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
+	$(BIN)/python -m compileall -q airflow_contracts demo
 	@touch $@

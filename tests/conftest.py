@@ -1,3 +1,4 @@
+import gc
 import json
 import logging
 import os
@@ -37,6 +38,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(group))
         if needs_a_server(item):
             item.add_marker(pytest.mark.server)
+
+
+def pytest_collection_finish():
+    # Or the collector would spend a sixth of the run on the objects of Airflow, GX and Spark.
+    gc.freeze()
+    gc.set_threshold(40_000, 20, 20)
 
 
 def needs_a_server(item):

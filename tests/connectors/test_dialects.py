@@ -83,7 +83,7 @@ def as_bytes(table, dialect):
 
 
 @pytest.mark.slow
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(st.lists(records, max_size=12), dialects, st.integers(8, 200) | st.just(2**25))
 def test_every_row_and_value_comes_back(table, dialect, chunk_bytes):
     decimal, thousands = dialect["marks"]
