@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import uuid
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,6 +20,7 @@ for name in [name for name in os.environ if name.startswith("AIRFLOW")]:
     del os.environ[name]
 _HOME = tempfile.TemporaryDirectory(prefix="airflow-")
 os.environ["AIRFLOW_HOME"] = _HOME.name
+os.environ["PYTHONPATH"] = str(Path(__file__).parent / "startup")
 
 
 # Tests that share one of these run in one process, so that it starts once.

@@ -41,7 +41,7 @@ def azure(tmp_path_factory):
     server = subprocess.Popen(command, cwd=folder, env=os.environ | {"AZURITE_ACCOUNTS": f"acct:{KEY};other:{KEY}"})
     try:
         wait_for(lambda: is_listening(port), "Azurite")
-        settings = {"PYTHONPATH": os.pathsep.join(map(str, (PROJECT, folder / "provider")))}
+        settings = {"PYTHONPATH": os.pathsep.join(map(str, (PROJECT, folder / "provider", os.environ["PYTHONPATH"])))}
         for account in ("acct", "other"):
             text = f"AccountName={account};AccountKey={KEY};BlobEndpoint=http://127.0.0.1:{port}/{account}"
             client = BlobServiceClient.from_connection_string(text)
