@@ -77,8 +77,9 @@ def files():
 @pytest.mark.slow
 def test_files_beyond_a_limit(tmp_path):
     expected = {write(tmp_path / name, data): words for name, data, words in files()}
-    # Polars 1 would keep freed pages until the system asks for them.
-    command = ["env", "_RJEM_MALLOC_CONF=muzzy_decay_ms:0", sys.executable, "-c", PROGRAM]
+    # Polars 1 would keep freed pages until the system asks for them. The shell forks, since a child of this process
+    # would inherit its peak memory.
+    command = ["sh", "-c", '_RJEM_MALLOC_CONF=muzzy_decay_ms:0 "$@" || exit', "sh", sys.executable, "-c", PROGRAM]
     command += [write(tmp_path / "contract.yaml", CONTRACT), *expected]
     messages = dict(zip(expected, json.loads(subprocess.check_output(command)), strict=True))
     assert {path.name: message for path, message in messages.items() if expected[path] not in message} == {}
