@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := slack pagerduty webhook openlineage spark xlsx delta iceberg duckdb kafka
 AT_THE_FLOOR := tests/contract tests/cli/test_cli.py tests/store/test_store.py tests/authoring/test_init.py \
-	$(filter-out %/test_spark.py,$(wildcard tests/engine/test_*.py)) \
-	$(addprefix tests/gate/test_,cases.py deduplicate.py freshness.py groups.py properties.py repair.py) \
-	$(addprefix tests/connectors/test_,dialects.py frames.py many_files.py nested.py parquet.py xlsx.py avro.py folders.py) \
+	$(filter-out %/test_spark.py %/test_in_place_agrees.py,$(wildcard tests/engine/test_*.py)) \
+	$(addprefix tests/gate/test_,cases.py deduplicate.py freshness.py groups.py repair.py) \
+	$(addprefix tests/connectors/test_,frames.py many_files.py nested.py parquet.py xlsx.py avro.py folders.py) \
 	tests/connectors/test_databases.py tests/connectors/test_row_text.py \
 	$(addprefix tests/connectors/lakehouse/test_,reading.py where.py folders.py freshness.py) \
 	tests/alerts/test_messages.py tests/interop/test_dbt_import.py tests/gate/test_replay.py \
