@@ -92,7 +92,15 @@ def read_change(place: Path, ref: str, further_needs: Sequence[Path] = ()) -> tu
         old = _with_found(old, wanted, _gone_since(copy, shown) if wanted else [], shown)
     if around and (left := old.names - new.names):
         new = _with_found(new, left, files_in(around), Path)
-    return new, _with_needs(old, [_needs_at_ref(path, ref, place) for path in further_needs])
+    old = _with_needs(old, [_needs_at_ref(path, ref, place) for path in further_needs])
+    return _without_displaced(new, old), old
+
+
+def _without_displaced(new: Folder, old: Folder) -> Folder:
+    """A gate finds its contract by the file. Once another contract has that file, a copy elsewhere is not what runs."""
+    names_now = {contract.file: contract.name for contract in new.loaded}
+    displaced = {one.name for one in old.loaded if names_now.get(one.file, one.name) != one.name}
+    return replace(new, loaded=[contract for contract in new.loaded if contract.name not in displaced])
 
 
 def _gone_since(copy: Path, shown: Callable[[Path], Path]) -> list[Path]:

@@ -457,3 +457,12 @@ def test_a_new_sunset_is_shown_to_those_who_use_the_column(deploy):
     assert status == 0
     assert 'For finance, of orders: The column "total" is deprecated, with a sunset of 2020-01-01. That day has' in said
     assert '"note"' not in said
+
+
+@pytest.mark.parametrize("place", [(), ("contracts",), ("contracts/orders.yaml",)])
+def test_a_contract_whose_file_another_has_taken_is_not_kept_by_a_copy_elsewhere(deploy, place):
+    write(Path("contracts/archive/orders.yaml"), ORDERS)
+    write(CONTRACT, ORDERS.replace("name: orders", "name: new_orders").replace(TOTAL, ""))
+    status, said = deploy(*place)
+    assert status == 1
+    assert "Broken: what finance needs of orders" in said
